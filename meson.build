@@ -50,6 +50,7 @@ endif
 root = include_directories('.')
 libexec = get_option('libexecdir') / 'keymoat'
 
+brotli = dependency('libbrotlidec')
 cares = dependency('libcares', version: '>= 1.18')
 curl = dependency('libcurl', version: '>= 7.81')
 idn2 = dependency('libidn2')
@@ -63,6 +64,7 @@ psl = dependency('libpsl')
 seccomp = dependency('libseccomp', version: '>= 2.5')
 yaml = dependency('yaml-0.1')
 zlib = dependency('zlib')
+zstd = dependency('libzstd', version: '>= 1.4')
 
 # Debian backports this limit, so the version does not tell.
 if cc.has_function('nghttp2_option_set_max_continuations', dependencies: nghttp2)
