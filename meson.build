@@ -8,6 +8,13 @@ project(
 
 cc = meson.get_compiler('c')
 sanitized = get_option('b_sanitize') != 'none'
+old_gcc = cc.get_id() == 'gcc' and cc.version().version_compare('< 12')
+if old_gcc
+  warning(
+    'gcc @0@ lacks some hardening options, and is not tested.'.format(cc.version()),
+    'Install gcc 12 or later, remove this build folder, and name the compiler in CC.',
+  )
+endif
 
 add_project_arguments(
   '-D_GNU_SOURCE',
@@ -40,7 +47,8 @@ add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', language: 'c')
 if sanitized
   add_project_arguments('-fno-sanitize-recover=all', language: 'c')
 elif get_option('optimization') not in ['0', 'plain']
-  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=3', language: 'c')
+  fortify = '-D_FORTIFY_SOURCE=@0@'.format(old_gcc ? 2 : 3)
+  add_project_arguments('-U_FORTIFY_SOURCE', fortify, language: 'c')
 endif
 # Sanitizers and coverage write their reports from inside confined processes.
 if sanitized or get_option('b_coverage')
@@ -50,21 +58,26 @@ endif
 root = include_directories('.')
 libexec = get_option('libexecdir') / 'keymoat'
 
-brotli = dependency('libbrotlidec')
-cares = dependency('libcares', version: '>= 1.18')
-curl = dependency('libcurl', version: '>= 7.81')
-idn2 = dependency('libidn2')
-jansson = dependency('jansson')
-libevent = dependency('libevent_core', version: '>= 2.1.12')
-mnl = dependency('libmnl')
-nftnl = dependency('libnftnl')
-nghttp2 = dependency('libnghttp2', version: '>= 1.47')
-openssl = dependency('openssl', version: '>= 3.0')
-psl = dependency('libpsl')
-seccomp = dependency('libseccomp', version: '>= 2.5')
-yaml = dependency('yaml-0.1')
-zlib = dependency('zlib')
-zstd = dependency('libzstd', version: '>= 1.4')
+needed = {
+  'not_found_message': 'A library is missing or too old; the error below names it. Build on '
+  + 'Debian 12 or later, or install a newer copy and put its pkgconfig folder in PKG_CONFIG_PATH. '
+  + 'See "What it needs" in docs/install.md.',
+}
+brotli = dependency('libbrotlidec', kwargs: needed)
+cares = dependency('libcares', version: '>= 1.18', kwargs: needed)
+curl = dependency('libcurl', version: '>= 7.81', kwargs: needed)
+idn2 = dependency('libidn2', kwargs: needed)
+jansson = dependency('jansson', kwargs: needed)
+libevent = dependency('libevent_core', version: '>= 2.1.12', kwargs: needed)
+mnl = dependency('libmnl', kwargs: needed)
+nftnl = dependency('libnftnl', kwargs: needed)
+nghttp2 = dependency('libnghttp2', version: '>= 1.47', kwargs: needed)
+openssl = dependency('openssl', version: '>= 3.0', kwargs: needed)
+psl = dependency('libpsl', kwargs: needed)
+seccomp = dependency('libseccomp', version: '>= 2.5', kwargs: needed)
+yaml = dependency('yaml-0.1', kwargs: needed)
+zlib = dependency('zlib', kwargs: needed)
+zstd = dependency('libzstd', version: '>= 1.4', kwargs: needed)
 
 # Debian backports this limit, so the version does not tell.
 if cc.has_function('nghttp2_option_set_max_continuations', dependencies: nghttp2)

@@ -45,7 +45,8 @@ static const struct {
 
 static const char namespace_cure[] =
 	"keymoat needs user namespaces. On Ubuntu 23.10 and later, load the AppArmor profile that "
-	"comes with it (keymoat.apparmor); elsewhere run `sudo sysctl user.max_user_namespaces=10000`, "
+	"comes with it (keymoat.apparmor), and add the program's path there unless it is in /usr/bin "
+	"or /usr/local/bin; elsewhere run `sudo sysctl user.max_user_namespaces=10000`, "
 	"and set kernel.unprivileged_userns_clone=1 if that exists; in a container, start that with "
 	"--privileged";
 
