@@ -1,4 +1,6 @@
+base_needs = [brotli, zlib, zstd]
 base = declare_dependency(
+  dependencies: base_needs,
   include_directories: root,
   link_with: static_library(
     'base',
@@ -6,6 +8,7 @@ base = declare_dependency(
     'block.c',
     'buffer.c',
     'clock.c',
+    'codec/decoder.c',
     'encoding.c',
     'error.c',
     'file.c',
@@ -20,6 +23,7 @@ base = declare_dependency(
     'spelling.c',
     'table.c',
     'text.c',
+    dependencies: base_needs,
     include_directories: root,
   ),
 )

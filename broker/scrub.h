@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/codec/decoder.h"
 #include "broker/filter.h"
 #include "broker/scanner.h"
 
@@ -32,7 +33,8 @@ MUST_USE struct filter *scrub_plain_new(const struct scanner *scanner, bool *fou
 MUST_USE struct filter *scrub_grpc_new(const struct scanner *scanner, bool *found);
 
 /*
- * For gzip and deflate. Masking would mean compressing anew, so the bytes go on unchanged, or are
+ * For a compressed body. Masking would mean compressing anew, so the bytes go on unchanged, or are
  * cut off before any that hold a part of a match. Memory is bounded whatever they expand to.
  */
-MUST_USE struct filter *scrub_compressed_new(const struct scanner *scanner, bool *found);
+MUST_USE struct filter *scrub_compressed_new(const struct scanner *scanner,
+                                             enum content_coding coding, bool *found);

@@ -1,5 +1,6 @@
 #include "daemon/cli/explain_body.h"
 
+#include "base/codec/decoder.h"
 #include "base/file.h"
 
 #include <fcntl.h>
@@ -23,6 +24,36 @@ bool explain_read_body(const char *path, struct buffer *body, struct error *erro
 	return count >= 0 || error_set_errno(error, "cannot read %s", path);
 }
 
+/* Whether all of the body is one stream in this coding, or it decodes to more than is inspected. */
+static bool decodes_as(struct slice body, struct slice coding)
+{
+	SCOPED(buffer_release) struct buffer decoded = buffer_growing(HELD_BODY_MAX + PIECE_MAX);
+	struct decoder *decoder = decoder_new(coding_named(coding), DECODER_STRICT);
+	enum decoder_result result = DECODER_HAS_MORE;
+
+	while (result == DECODER_HAS_MORE && buffer_length(&decoded) <= HELD_BODY_MAX)
+		result = decoder_read(decoder, &body, &decoded, PIECE_MAX);
+	bool decodes = result == DECODER_HAS_MORE || decoder_is_complete(decoder);
+	decoder_free(decoder);
+	return decodes && buffer_length(&decoded) > 0;
+}
+
+/* A file has no Content-Encoding. gzip and zstd have magic numbers, and the others are tried. */
+static struct slice coding_of(struct slice body)
+{
+	static const struct slice tried[] = {SLICE_INIT("zstd"), SLICE_INIT("deflate"),
+	                                     SLICE_INIT("br")};
+
+	if (slice_starts_with(body, SLICE("\x1f\x8b")))
+		return SLICE("gzip");
+	if (slice_starts_with(body, SLICE("\x28\xb5\x2f\xfd")))
+		return SLICE("zstd");
+	for (size_t i = 0; i < COUNT_OF(tried); i++)
+		if (decodes_as(body, tried[i]))
+			return tried[i];
+	return SLICE("identity");
+}
+
 static struct message request_for(const struct target *target, struct slice query,
                                   struct slice body, struct arena *arena)
 {
@@ -31,8 +62,7 @@ static struct message request_for(const struct target *target, struct slice quer
 	if (body.length)
 		fields.items[fields.count++] =
 			(struct field){SLICE("Content-Type"), SLICE("application/json")};
-	if (slice_starts_with(body, SLICE("\x1f\x8b")))
-		fields.items[fields.count++] = (struct field){SLICE("Content-Encoding"), SLICE("gzip")};
+	fields.items[fields.count++] = (struct field){SLICE("Content-Encoding"), coding_of(body)};
 	return (struct message){
 		.method = target->method,
 		.path = target->path,

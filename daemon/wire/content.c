@@ -56,11 +56,6 @@ bool content_is_utf8(const struct message *message, const char *types)
 	        slice_is_listed(slice_trim(rest), "charset=utf-8 charset=\"utf-8\" charset=utf8"));
 }
 
-static bool is_deflated(struct slice coding)
-{
-	return slice_is_listed(coding, "gzip x-gzip deflate");
-}
-
 enum content_coding content_coding_of(const struct message *message)
 {
 	enum content_coding coding = CODING_NONE;
@@ -70,8 +65,7 @@ enum content_coding content_coding_of(const struct message *message)
 		if (field->value.length == 0 || slice_equal_caseless(field->value, SLICE("identity")))
 			continue;
 		if (slice_equal_caseless(field->name, SLICE("content-encoding")))
-			coding =
-				coding == CODING_NONE && is_deflated(field->value) ? CODING_DEFLATED : CODING_OTHER;
+			coding = coding == CODING_NONE ? coding_named(field->value) : CODING_OTHER;
 		else if (slice_equal_caseless(field->name, SLICE("grpc-encoding")) ||
 		         slice_equal_caseless(field->name, SLICE("sec-websocket-extensions")))
 			return CODING_OTHER;
@@ -85,8 +79,7 @@ struct slice content_scannable_offer(struct slice offer, struct arena *arena)
 
 	for (struct slice item; offer.length;) {
 		slice_cut(&offer, ',', &item);
-		struct slice coding = without_parameters(item);
-		if (!is_deflated(coding) && !slice_equal_caseless(coding, SLICE("identity")))
+		if (coding_named(without_parameters(item)) == CODING_OTHER)
 			continue;
 		if (buffer_length(&kept))
 			buffer_add_byte(&kept, ',');

@@ -2,18 +2,13 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/codec/decoder.h"
 #include "daemon/wire/message.h"
 
 enum content_type {
 	CONTENT_OTHER,
 	CONTENT_FORM,
 	CONTENT_JSON
-};
-
-enum content_coding {
-	CODING_NONE,
-	CODING_DEFLATED, /* gzip or deflate, once */
-	CODING_OTHER,    /* also compression within gRPC or a WebSocket */
 };
 
 enum content_type content_type_of(const struct message *message);
@@ -23,6 +18,7 @@ bool content_is_events(const struct message *message);
 /* Whether there is one Content-Type, of those that spaces divide, with no charset but UTF-8. */
 bool content_is_utf8(const struct message *message, const char *types);
 
+/* CODING_OTHER also for several codings, and for compression within gRPC or a WebSocket. */
 enum content_coding content_coding_of(const struct message *message);
 
 /* An Accept-Encoding value with only the codings that keymoat can decode. */

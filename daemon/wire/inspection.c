@@ -1,24 +1,20 @@
 #include "daemon/wire/inspection.h"
 
+#include "base/codec/decoder.h"
 #include "base/memory.h"
 #include "policy/decide.h"
 
 #include <stdlib.h>
 
-#define ZLIB_CONST
-#include <zlib.h>
-
 enum {
-	/* Little at a time, so that no more is inflated than the inspector needs. */
-	INFLATE_STEP = 16 * 1024,
-	GZIP_ONLY = MAX_WBITS + 16,
-	INFLATER_BYTES = 40 * 1024,
+	/* Little at a time, so that no more is decoded than the inspector needs. */
+	DECODE_STEP = 16 * 1024,
 };
 
-struct inflation {
-	z_stream stream;
+struct decoding {
+	struct decoder *decoder;
+	size_t taken; /* of the body as it was sent */
 	struct buffer body;
-	bool has_ended;
 };
 
 static const struct inspector *const inspectors[INTENT_KIND_COUNT] = {
@@ -36,7 +32,6 @@ const struct inspector *inspection_inspector(const struct inspection *inspection
 	return inspectors[inspection->kind];
 }
 
-/* Servers disagree on every other coding, "deflate" among them. */
 static bool find_coding(struct inspection *inspection, struct failure *failure)
 {
 	const struct fields *fields = &inspection->request->fields;
@@ -46,12 +41,14 @@ static bool find_coding(struct inspection *inspection, struct failure *failure)
 		if (!slice_equal_caseless(field->name, SLICE("content-encoding")) ||
 		    slice_equal_caseless(field->value, SLICE("identity")))
 			continue;
-		if (inspection->inflation || !slice_is_listed(field->value, "gzip x-gzip"))
-			return failure_malformed(failure, "a body that is inspected has no coding but gzip");
-		inspection->inflation = NEW(struct inflation);
-		inspection->inflation->body = buffer_growing(HELD_BODY_MAX + INFLATE_STEP);
-		if (inflateInit2(&inspection->inflation->stream, GZIP_ONLY) != Z_OK)
-			return failure_malformed(failure, "its gzip coding cannot be read");
+		enum content_coding coding = coding_named(field->value);
+		if (inspection->decoding || coding == CODING_OTHER)
+			return failure_malformed(
+				failure,
+				"a body that is inspected has at most one coding: gzip, deflate, zstd or br");
+		inspection->decoding = NEW(struct decoding);
+		inspection->decoding->decoder = decoder_new(coding, DECODER_STRICT);
+		inspection->decoding->body = buffer_growing(HELD_BODY_MAX + DECODE_STEP);
 	}
 	return true;
 }
@@ -83,35 +80,30 @@ static enum progress read_plain(struct inspection *inspection, struct slice body
 	return is_whole ? inspection_malformed(failure, "its body is cut short") : progress;
 }
 
-static enum progress read_gzip(struct inspection *inspection, struct slice sent, bool is_whole,
-                               struct failure *failure)
+static enum progress read_coded(struct inspection *inspection, struct slice sent, bool is_whole,
+                                struct failure *failure)
 {
-	struct inflation *inflation = inspection->inflation;
-	z_stream *stream = &inflation->stream;
+	struct decoding *decoding = inspection->decoding;
+	struct slice rest = slice_skip(sent, decoding->taken);
+	enum decoder_result result;
 	enum progress progress;
 
 	do {
-		struct slice rest = slice_skip(sent, stream->total_in);
-		stream->next_in = (const unsigned char *)rest.data;
-		stream->avail_in = (unsigned)rest.length;
-		stream->next_out = (unsigned char *)buffer_reserve(&inflation->body, INFLATE_STEP);
-		stream->avail_out = INFLATE_STEP;
-
-		int result = inflate(stream, Z_NO_FLUSH);
-		buffer_commit(&inflation->body, INFLATE_STEP - stream->avail_out);
-		inflation->has_ended = result == Z_STREAM_END;
-		if (inflation->has_ended ? stream->avail_in > 0 : result != Z_OK && result != Z_BUF_ERROR)
-			return inspection_malformed(failure, "its body is not one valid gzip stream");
-		progress = read_plain(inspection, buffer_slice(&inflation->body),
-		                      is_whole && inflation->has_ended, failure);
-	} while (progress == PARSE_INCOMPLETE && !inflation->has_ended && stream->avail_out == 0);
+		result = decoder_read(decoding->decoder, &rest, &decoding->body, DECODE_STEP);
+		decoding->taken = sent.length - rest.length;
+		if (result == DECODER_FAILED)
+			return inspection_malformed(failure, decoder_error(decoding->decoder));
+		bool has_ended = result == DECODER_NEEDS_INPUT && decoder_is_complete(decoding->decoder);
+		progress =
+			read_plain(inspection, buffer_slice(&decoding->body), is_whole && has_ended, failure);
+	} while (progress == PARSE_INCOMPLETE && result == DECODER_HAS_MORE);
 
 	if (progress == PARSE_INCOMPLETE && sent.length > HELD_BODY_MAX) {
 		*failure = too_large;
 		return PARSE_INVALID;
 	}
 	return progress == PARSE_INCOMPLETE && is_whole
-	           ? inspection_malformed(failure, "its gzip stream is cut short")
+	           ? inspection_malformed(failure, "its compressed body is cut short")
 	           : progress;
 }
 
@@ -126,7 +118,7 @@ enum progress inspection_read(struct inspection *inspection, struct slice sent, 
 			return PARSE_INVALID;
 	}
 	enum progress progress =
-		(inspection->inflation ? read_gzip : read_plain)(inspection, sent, is_whole, failure);
+		(inspection->decoding ? read_coded : read_plain)(inspection, sent, is_whole, failure);
 	if (progress == PARSE_INVALID && failure->reason == REASON_TOO_LARGE)
 		failure->status = too_large.status;
 	if (progress != PARSE_INCOMPLETE)
@@ -136,17 +128,19 @@ enum progress inspection_read(struct inspection *inspection, struct slice sent, 
 
 size_t inspection_held(const struct inspection *inspection)
 {
-	return inspection->inflation ? INFLATER_BYTES + buffer_length(&inspection->inflation->body) : 0;
+	const struct decoding *decoding = inspection->decoding;
+
+	return decoding ? decoder_size(decoding->decoder) + buffer_length(&decoding->body) : 0;
 }
 
 void inspection_release(struct inspection *inspection)
 {
-	struct inflation *inflation = STEAL(inspection->inflation);
+	struct decoding *decoding = STEAL(inspection->decoding);
 
-	if (inflation) {
-		inflateEnd(&inflation->stream);
-		buffer_release(&inflation->body);
-		free(inflation);
+	if (decoding) {
+		decoder_free(decoding->decoder);
+		buffer_release(&decoding->body);
+		free(decoding);
 	}
 }
 

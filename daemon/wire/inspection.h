@@ -23,7 +23,7 @@ struct inspection {
 	void *state;          /* the inspector's own, in the arena */
 	bool drains;          /* its client reads no refusal until it has sent the whole body */
 	bool has_begun;
-	struct inflation *inflation;
+	struct decoding *decoding;
 };
 
 /* A refusal, as an inspector may word it anew. */
@@ -41,7 +41,7 @@ struct answer_filters {
 /* All but `read` may be NULL. */
 struct inspector {
 	/*
-	 * Is given the body so far, without its gzip coding: first nothing, then all of it again each
+	 * Is given the body so far, decompressed: first nothing, then all of it again each
 	 * time that it has grown, up to HELD_BODY_MAX. The bytes move between calls. It may be done at
 	 * any point, and the rest of the body then streams. PARSE_INVALID comes with a failure, and
 	 * PARSE_INCOMPLETE for a whole body refuses it as cut short.

@@ -2,11 +2,6 @@
 
 #include "base/memory.h"
 
-#include <stdlib.h>
-
-#define ZLIB_CONST
-#include <zlib.h>
-
 enum {
 	ROOM_SIZE = 4096,
 	CODED_BYTE_WORTH = 4 /* the bytes that one is taken to stand for, where it cannot be decoded */
@@ -59,35 +54,17 @@ static void read_decoded(struct usage_body *body, struct slice text)
 		read_events(body, text);
 }
 
-/* "deflate" comes with zlib's header or without (RFC 9110, 8.4.1.2). */
-static bool start_inflater(struct usage_body *body, uint8_t first)
+static bool read_compressed(struct usage_body *body, struct slice data)
 {
-	bool is_wrapped = first == 0x1f || (first & 0x8f) == 0x08;
+	char room[ROOM_SIZE];
+	enum decoder_result result;
 
-	body->inflater = NEW(z_stream);
-	return inflateInit2(body->inflater, is_wrapped ? MAX_WBITS + 32 : -MAX_WBITS) == Z_OK;
-}
-
-static bool read_deflated(struct usage_body *body, struct slice data)
-{
-	unsigned char room[ROOM_SIZE];
-
-	if (!body->inflater && !start_inflater(body, (uint8_t)data.data[0]))
-		return false;
-	z_stream *inflater = body->inflater;
-	inflater->next_in = (const unsigned char *)data.data;
-	inflater->avail_in = (unsigned)data.length;
 	do {
-		inflater->next_out = room;
-		inflater->avail_out = sizeof room;
-		int result = inflate(inflater, Z_NO_FLUSH);
-		read_decoded(body, slice_make(room, sizeof room - inflater->avail_out));
-		if (result == Z_STREAM_END)
-			result = inflateReset(inflater);
-		if (result != Z_OK && result != Z_BUF_ERROR)
-			return false;
-	} while (inflater->avail_in || inflater->avail_out == 0);
-	return true;
+		struct buffer decoded = buffer_fixed(room, sizeof room);
+		result = decoder_read(body->answer_decoder, &data, &decoded, sizeof room);
+		read_decoded(body, buffer_slice(&decoded));
+	} while (result == DECODER_HAS_MORE);
+	return result != DECODER_FAILED;
 }
 
 static bool read_messages(struct usage_body *body, struct slice data)
@@ -106,6 +83,20 @@ static bool read_messages(struct usage_body *body, struct slice data)
 	return true;
 }
 
+static struct decoder *decoder_for(enum content_coding coding)
+{
+	return coding == CODING_NONE || coding == CODING_OTHER ? NULL
+	                                                       : decoder_new(coding, DECODER_LENIENT);
+}
+
+void usage_body_begin_request(struct usage_body *body, const struct message *request)
+{
+	enum content_coding coding = content_coding_of(request);
+
+	body->request_decoder = decoder_for(coding);
+	body->is_request_unreadable = coding == CODING_OTHER;
+}
+
 void usage_body_begin_answer(struct usage_body *body, const struct message *response)
 {
 	enum content_coding coding = content_coding_of(response);
@@ -113,7 +104,7 @@ void usage_body_begin_answer(struct usage_body *body, const struct message *resp
 	body->usage.is_session = response->websocket;
 	if (response->websocket)
 		body->usage.turn = (struct usage_turn){0};
-	body->is_deflated = coding == CODING_DEFLATED;
+	body->answer_decoder = decoder_for(coding);
 	if (coding == CODING_OTHER)
 		body->shape = ANSWER_UNREADABLE;
 }
@@ -125,9 +116,9 @@ void usage_body_read_answer(struct usage_body *body, struct slice data)
 	if (data.length == 0)
 		return;
 	if (body->shape != ANSWER_UNREADABLE) {
-		if (!usage->is_session && !body->is_deflated)
+		if (!usage->is_session && !body->answer_decoder)
 			read_decoded(body, data);
-		else if (!(usage->is_session ? read_messages : read_deflated)(body, data))
+		else if (!(usage->is_session ? read_messages : read_compressed)(body, data))
 			body->shape = ANSWER_UNREADABLE;
 	}
 	if (body->shape != ANSWER_UNREADABLE)
@@ -154,20 +145,46 @@ static bool count_messages(struct usage_body *body, struct slice data)
 	return has_data || body->has_broken_request;
 }
 
+/* A sandbox chooses these bytes, so no more is decoded than an inspected body may have. */
+static void read_compressed_request(struct usage_body *body, struct slice data)
+{
+	char room[ROOM_SIZE];
+	enum decoder_result result;
+
+	do {
+		struct buffer decoded = buffer_fixed(room, sizeof room);
+		result = decoder_read(body->request_decoder, &data, &decoded, sizeof room);
+		usage_read_request(&body->usage, buffer_slice(&decoded));
+		body->request_decoded += buffer_length(&decoded);
+		body->is_request_unreadable =
+			result == DECODER_FAILED || body->request_decoded > HELD_BODY_MAX;
+	} while (result == DECODER_HAS_MORE && !body->is_request_unreadable);
+	if (body->is_request_unreadable) {
+		body->usage.turn.asked_bytes += CODED_BYTE_WORTH * data.length;
+		decoder_free(STEAL(body->request_decoder));
+	}
+}
+
 bool usage_body_read_request(struct usage_body *body, struct slice data)
 {
 	if (body->usage.is_session)
 		return count_messages(body, data);
-	if (body->is_request_coded)
+	if (body->is_request_unreadable)
 		body->usage.turn.asked_bytes += CODED_BYTE_WORTH * data.length;
+	else if (body->request_decoder)
+		read_compressed_request(body, data);
 	else
 		usage_read_request(&body->usage, data);
 	return true;
 }
 
+size_t usage_body_held(const struct usage_body *body)
+{
+	return decoder_size(body->request_decoder) + decoder_size(body->answer_decoder);
+}
+
 void usage_body_release(struct usage_body *body)
 {
-	if (body->inflater)
-		inflateEnd(body->inflater);
-	free(STEAL(body->inflater));
+	decoder_free(STEAL(body->request_decoder));
+	decoder_free(STEAL(body->answer_decoder));
 }

@@ -1,6 +1,6 @@
 /*
  * Finds the JSON in the bodies of a call to a model: plain, in server-sent events or in WebSocket
- * messages, and under gzip or deflate. It only watches, holds nothing back, and never fails: what
+ * messages, and compressed or not. It only watches, holds nothing back, and never fails: what
  * it cannot read is estimated from its size.
  */
 #pragma once
@@ -12,15 +12,15 @@
 /* Set up `usage`, and zero the rest. Ends with usage_body_release(). */
 struct usage_body {
 	struct usage usage;
-	bool is_request_coded;
+	struct decoder *request_decoder, *answer_decoder;
+	size_t request_decoded; /* in bytes */
+	bool is_request_unreadable;
 	enum {
 		ANSWER_UNKNOWN,
 		ANSWER_JSON,
 		ANSWER_EVENTS,
 		ANSWER_UNREADABLE
 	} shape;
-	struct z_stream_s *inflater;
-	bool is_deflated;
 	struct {
 		size_t column;
 		bool is_other, follows_return;
@@ -29,11 +29,16 @@ struct usage_body {
 	bool has_broken_request;
 };
 
+void usage_body_begin_request(struct usage_body *body, const struct message *request);
+
 /* The final head of the answer, or a 101. */
 void usage_body_begin_answer(struct usage_body *body, const struct message *response);
 
 /* Bytes as they pass. The first says whether they hold more than a WebSocket's control frames. */
 bool usage_body_read_request(struct usage_body *body, struct slice data);
 void usage_body_read_answer(struct usage_body *body, struct slice data);
+
+/* The bytes of memory that its decoders use. */
+size_t usage_body_held(const struct usage_body *body);
 
 void usage_body_release(struct usage_body *body);

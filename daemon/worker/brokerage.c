@@ -191,8 +191,8 @@ static bool choose_filters(struct brokerage *brokerage, const struct message *re
 		return failure_set(failure, REASON_UNSCANNABLE, NULL);
 	if (response->websocket)
 		brokerage->to_client = websocket_scrub_new(scanner, &brokerage->scrubbed);
-	else if (coding == CODING_DEFLATED)
-		brokerage->to_client = scrub_compressed_new(scanner, &brokerage->scrubbed);
+	else if (coding != CODING_NONE)
+		brokerage->to_client = scrub_compressed_new(scanner, coding, &brokerage->scrubbed);
 	else if (content_is_grpc(response))
 		brokerage->to_client = scrub_grpc_new(scanner, &brokerage->scrubbed);
 	else

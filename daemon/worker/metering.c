@@ -31,7 +31,7 @@ struct metering *metering_new(struct arena *arena, const struct tenant *tenant,
 	metering->tenant = tenant;
 	metering->body.usage.format = format;
 	metering->body.usage.turn.asked_bytes = request->query.length;
-	metering->body.is_request_coded = content_coding_of(request) != CODING_NONE;
+	usage_body_begin_request(&metering->body, request);
 	usage_name_model(&metering->body.usage, model_in(request->path));
 	return metering;
 }
@@ -45,6 +45,11 @@ void metering_receive(struct metering *metering, const struct message *response)
 {
 	metering->status = response->status;
 	usage_body_begin_answer(&metering->body, response);
+}
+
+size_t metering_held(const struct metering *metering)
+{
+	return usage_body_held(&metering->body);
 }
 
 static bool was_turned_down(const struct metering *metering)

@@ -35,3 +35,6 @@ enum metering_end {
  * the secrets that the answer could hold, or is NULL. */
 void metering_end(struct metering *metering, enum metering_end end, const struct scanner *scanner,
                   struct audit_outcome *outcome);
+
+/* The bytes of memory that it uses to decompress the bodies. */
+size_t metering_held(const struct metering *metering);

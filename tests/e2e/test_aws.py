@@ -39,12 +39,12 @@ def assert_signed(request, keys=KEYS, service="s3"):
 @pytest.mark.parametrize("payload", [None, "UNSIGNED-PAYLOAD",
                                      "STREAMING-UNSIGNED-PAYLOAD-TRAILER"])
 def test_an_upload_is_signed_as_it_is_sent(proxy, origin, signer, payload):
-    headers = {"Accept-Encoding": "br, gzip", "Cookie": "a=b", "X-Amz-Meta-Note": "two   words"}
+    headers = {"Accept-Encoding": "xz, gzip", "Cookie": "a=b", "X-Amz-Meta-Note": "two   words"}
     url = f"https://{BUCKET}/a%20b/%C3%A9%2B?uploadId=x%2Fy&partNumber=1&acl"
     assert signed_call(proxy, signer, "PUT", url, headers, b"data", payload).status == 200
     request, = origin.requests
     assert_signed(request)
-    assert request.body == b"data" and "br" not in request["Accept-Encoding"]
+    assert request.body == b"data" and "xz" not in request["Accept-Encoding"]
     assert "accept-encoding;host;x-amz-content-sha256" in request["Authorization"]
     assert sorted(proxy.record(method="PUT")["secrets"]) == NAMES
 

@@ -77,9 +77,9 @@ def test_tokens_reach_the_record_the_report_and_the_metrics(models, origin):
     serve(origin, "/v1/messages", MESSAGE)
     serve(origin, path, {"usageMetadata": {"promptTokenCount": 7, "candidatesTokenCount": 2}})
 
-    answer = models.call(MESSAGES, "POST", JSON | {"Accept-Encoding": "br, gzip, zstd"}, ASKED)
+    answer = models.call(MESSAGES, "POST", JSON | {"Accept-Encoding": "xz, gzip, zstd"}, ASKED)
     assert json.loads(gzip.decompress(answer.body)) == MESSAGE
-    assert origin.requests[0]["Accept-Encoding"] == "gzip"
+    assert origin.requests[0]["Accept-Encoding"] == "gzip, zstd"
     assert Http2Client(models, ANTHROPIC).request("/v1/messages", "POST", JSON, ASKED).status == 200
     models.call(f"https://{GEMINI}{path}", "POST", JSON, "{}")
     models.call(f"https://{API}/v1/messages", "POST", JSON, ASKED)

@@ -198,8 +198,9 @@ def test_gzip_without_a_secret_is_unchanged(proxy, origin):
     assert proxy.record(ended="complete")["flags"] == []
 
 
-@pytest.mark.parametrize("offer, passed", [("br, gzip;q=0.5, zstd, deflate", "gzip;q=0.5, deflate"),
-                                           ("br", "identity"), ("*", "identity")])
+@pytest.mark.parametrize("offer, passed", [
+    ("br, gzip;q=0.5, dcz, zstd, deflate", "br, gzip;q=0.5, zstd, deflate"),
+    ("compress", "identity"), ("*", "identity")])
 def test_only_what_can_be_scanned_is_offered(proxy, origin, offer, passed):
     for host in (API, OTHER):
         proxy.assert_serves(f"https://{host}/", headers={"Accept-Encoding": offer})
@@ -213,7 +214,7 @@ def test_no_websocket_extension_is_offered(proxy, origin):
 
 
 @pytest.mark.parametrize("headers", [
-    {"Content-Encoding": "br"}, {"Content-Encoding": "gzip, gzip"}, {"grpc-encoding": "gzip"},
+    {"Content-Encoding": "xz"}, {"Content-Encoding": "gzip, gzip"}, {"grpc-encoding": "gzip"},
     [("Content-Encoding", "gzip"), ("Content-Encoding", "gzip")]])
 def test_a_coding_that_cannot_be_scanned(proxy, origin, headers):
     show(origin, "opaque", headers)

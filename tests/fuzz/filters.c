@@ -71,7 +71,8 @@ static void check_compressed(struct slice input)
 {
 	struct buffer *out = fuzz_buffer();
 	bool found = false;
-	enum reason reason = fuzz_filter(scrub_compressed_new(the_scanner(), &found), input, true, out);
+	enum reason reason =
+		fuzz_filter(scrub_compressed_new(the_scanner(), CODING_GZIP, &found), input, true, out);
 
 	REQUIRE(slice_starts_with(input, buffer_slice(out)) && !secret_shows(buffer_slice(out)));
 	REQUIRE(reason != REASON_NONE || buffer_length(out) == input.length);

@@ -1,5 +1,6 @@
 # Each folder adds to `unit_tests` a name and what it links. NAME.c defines `unit_suite`.
 unit_tests = {}
+encoders = dependency('libbrotlienc') # for compress.h; zlib and libzstd come with `base`
 subdir('base')
 subdir('policy')
 subdir('certs')

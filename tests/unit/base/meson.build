@@ -1,5 +1,6 @@
 unit_tests += {
   'base/buffer': [],
+  'base/decoder': [encoders],
   'base/encoding': [jansson, openssl],
   'base/file': [],
   'base/number': [],

@@ -160,8 +160,8 @@ END_TEST
 
 START_TEST(other_codings_are_refused)
 {
-	begin(PUSH, "deflate");
-	expect(1, "!no coding but gzip");
+	begin(PUSH, "compress");
+	expect(1, "!at most one coding");
 	begin(PUSH, "gzip");
 	add_lines(MOVE("a") "||PACK");
 	expect(1, "!valid gzip");

@@ -222,7 +222,8 @@ static void check_compressed(struct sample sample, int bits, int level)
 	struct buffer out = new_buffer();
 
 	for (size_t cut = 0; cut <= input.length; cut++) {
-		enum reason reason = pass_split(scrub_compressed_new(scanner, &found), input, cut, &out);
+		enum reason reason =
+			pass_split(scrub_compressed_new(scanner, CODING_DEFLATE, &found), input, cut, &out);
 		struct slice seen = buffer_slice(&out);
 		bool is_cut = reason == REASON_UNSCANNABLE && found && slice_starts_with(input, seen);
 		bool is_whole = reason == REASON_NONE && !found && slice_equal(input, seen);
