@@ -3,6 +3,11 @@
 #include "broker/capture_seal.h"
 #include "policy/path.h"
 
+enum {
+	SCHEME_MAX = 16,     /* as long as AWS4-HMAC-SHA256 */
+	CREDENTIALS_MIN = 8, /* fewer bytes would be found in answers by chance */
+};
+
 /* A wallet that is being added to. */
 struct finder {
 	const struct captor *captor;
@@ -13,12 +18,22 @@ struct finder {
 
 const struct capture *capture_at(const struct sandbox *sandbox, size_t index)
 {
-	for (size_t i = 0; i < sandbox->use_count; i++) {
-		if (index < sandbox->uses[i]->capture_count)
-			return &sandbox->uses[i]->captures[index];
-		index -= sandbox->uses[i]->capture_count;
+	for (; sandbox; sandbox = sandbox->parent) {
+		if (index < sandbox->capture_count)
+			return sandbox->captures[index];
+		index -= sandbox->capture_count;
 	}
 	return NULL;
+}
+
+struct slice capture_without_scheme(struct slice token)
+{
+	struct slice rest = token, scheme;
+
+	slice_cut(&rest, ' ', &scheme);
+	return slice_is_token(scheme) && scheme.length <= SCHEME_MAX && rest.length >= CREDENTIALS_MIN
+	           ? rest
+	           : token;
 }
 
 bool capture_applies(const struct capture *capture, const struct target *target)
@@ -55,7 +70,69 @@ bool capture_looks_into_form(const struct permit *permit)
 	return false;
 }
 
-static void add_holding(struct finder *finder, const struct capture *capture,
+/* The captures that found a token, by their identities. */
+struct token_source {
+	const char *first;
+	struct slice others; /* one on each line */
+};
+
+static bool is_source(const struct token_source *source, const struct capture *capture)
+{
+	for (struct slice rest = source->others, line; rest.length;) {
+		slice_cut(&rest, '\n', &line);
+		if (slice_equal(line, slice_of(capture->identity)))
+			return true;
+	}
+	return strcmp(source->first, capture->identity) == 0;
+}
+
+/* Within one sandbox, a token may go wherever any capture that found it says. NULL for none. */
+static struct secret_spec *spec_within(const struct finder *finder, const struct sandbox *sandbox,
+                                       const struct token_source *source)
+{
+	const struct target *target = finder->captor->permit->target;
+	struct secret_spec *spec = NULL;
+	enum secret_scope best = SCOPE_ELSEWHERE;
+
+	for (size_t i = 0; i < sandbox->capture_count; i++) {
+		const struct secret_spec *own = sandbox->captures[i]->secret;
+		if (!is_source(source, sandbox->captures[i]))
+			continue;
+
+		enum secret_scope scope = policy_secret_scope(own, target);
+		if (!spec || scope > best) {
+			spec = ARENA_NEW(finder->arena, struct secret_spec, 1);
+			*spec = *own;
+			best = scope;
+		} else if (scope == best) {
+			spec->places = places_unite(spec->places, own->places, finder->arena);
+			spec->name = strcmp(own->name, spec->name) < 0 ? own->name : spec->name;
+		}
+	}
+	return spec;
+}
+
+/* The token as a secret, for this call alone. Each ancestor that captured it must agree too. */
+static const struct secret_spec *spec_for_call(const struct finder *finder,
+                                               const struct token_source *source)
+{
+	const struct permit *permit = finder->captor->permit;
+	struct secret_spec *spec = NULL;
+
+	for (const struct sandbox *sandbox = permit->sandbox; sandbox; sandbox = sandbox->parent) {
+		struct secret_spec *next = spec_within(finder, sandbox, source);
+		if (spec && next) {
+			spec->places = places_intersect(spec->places, next->places, finder->arena);
+			if (policy_secret_scope(next, permit->target) <
+			    policy_secret_scope(spec, permit->target))
+				spec->to = next->to;
+		}
+		spec = spec ? spec : next;
+	}
+	return spec;
+}
+
+static void add_holding(struct finder *finder, const struct secret_spec *spec,
                         struct slice placeholder, struct slice token)
 {
 	struct arena *arena = finder->arena;
@@ -69,22 +146,25 @@ static void add_holding(struct finder *finder, const struct capture *capture,
 	for (size_t i = 0; i < count; i++)
 		holdings[i] = finder->wallet.holdings[i];
 	holdings[count] = (struct holding){
-		.spec = capture->secret, .placeholder = arena_copy(arena, placeholder), .value = value};
+		.spec = spec, .placeholder = arena_copy(arena, placeholder), .value = value};
 	finder->wallet.holdings = holdings;
 	finder->wallet.count++;
 }
 
 static void try_placeholder(struct finder *finder, struct slice placeholder)
 {
-	SCOPED(buffer_release) struct buffer token = {.limit = CAPTURE_TOKEN_MAX, .sensitive = true};
+	SCOPED(buffer_release) struct buffer text = {.limit = CAPTURE_TEXT_MAX, .sensitive = true};
 	const struct captor *captor = finder->captor;
 	const struct capture *capture;
 
 	if (wallet_find(&finder->wallet, placeholder) || finder->tries++ >= CAPTURES_IN_CALL_MAX)
 		return;
 	for (size_t i = 0; (capture = capture_at(captor->permit->sandbox, i)); i++) {
-		if (capture_open(&token, captor->key, capture->identity, placeholder)) {
-			add_holding(finder, capture, placeholder, buffer_slice(&token));
+		if (capture_open(&text, captor->key, capture->identity, placeholder)) {
+			struct token_source source = {capture->identity, buffer_slice(&text)};
+			struct slice token;
+			slice_cut(&source.others, '\n', &token);
+			add_holding(finder, spec_for_call(finder, &source), placeholder, token);
 			return;
 		}
 	}

@@ -8,7 +8,7 @@
 #include "broker/sites.h"
 
 enum {
-	CAPTURE_ANSWER_MAX = 64 * 1024,
+	CAPTURE_ANSWER_MAX = 1024 * 1024,
 	CAPTURES_IN_CALL_MAX = 8,
 };
 
@@ -18,7 +18,7 @@ struct captor {
 	const struct secret *key; /* the sandbox's */
 };
 
-/* The sandbox's capture with this index, or NULL past the last. */
+/* Among the captures of a sandbox and then of its ancestors, this one; or NULL past the last. */
 const struct capture *capture_at(const struct sandbox *sandbox, size_t index);
 
 /* Whether the answer to this call must pass through capture_answer(). */
@@ -26,6 +26,12 @@ bool capture_is_due(const struct permit *permit);
 
 /* Whether it is one of the answers that this capture names. */
 bool capture_applies(const struct capture *capture, const struct target *target);
+
+/*
+ * What to scrub for a token. One that is a whole Authorization value can be echoed without its
+ * "Basic " or other scheme, which is no secret.
+ */
+struct slice capture_without_scheme(struct slice token);
 
 /* Whether this call could bring a token back in a form, which must then be held. */
 bool capture_looks_into_form(const struct permit *permit);

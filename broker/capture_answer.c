@@ -1,31 +1,49 @@
+#include "base/table.h"
 #include "broker/capture.h"
 #include "broker/capture_seal.h"
 #include "broker/json_scan.h"
 #include "broker/scrub.h"
 
 #include <jansson.h>
+#include <stdlib.h>
 
 enum {
-	REWRITTEN_MAX = 4 * CAPTURE_ANSWER_MAX
+	REWRITTEN_MAX = 2 * CAPTURE_ANSWER_MAX,
+	MATCHES_MAX = 4096,
+	/* The scanner that masks other copies of the tokens is some hundred times their size. */
+	DISTINCT_BYTES_MAX = 128 * 1024,
+};
+
+/* A token that one capture found. Several captures may find the same one. */
+struct match {
+	struct slice old; /* a field's value, or a part of the body */
+	struct slice token;
+	const char *identity;
+	struct slice placeholder; /* only in the first match at each position */
 };
 
 /* The tokens of one answer. */
 struct haul {
 	const struct captor *captor;
 	struct arena *arena;
-	struct slice tokens[CAPTURES_IN_CALL_MAX];
-	struct edit {
-		struct slice old, placeholder; /* `old` is a field's value, or a part of the body */
-	} edits[CAPTURES_IN_CALL_MAX];
-	size_t count;
+	const struct capture *capture; /* the one that is being applied */
+	struct buffer matches;
+	bool needs_token, is_readable;
 };
 
-static const struct edit *find_edit(const struct haul *haul, const char *at)
+static void haul_release(struct haul *haul)
 {
-	for (size_t i = 0; i < haul->count; i++)
-		if (haul->edits[i].old.data == at)
-			return &haul->edits[i];
-	return NULL;
+	buffer_release(&haul->matches);
+}
+
+static struct match *matches_of(const struct haul *haul)
+{
+	return (struct match *)(void *)haul->matches.data;
+}
+
+static size_t match_count(const struct haul *haul)
+{
+	return buffer_length(&haul->matches) / sizeof(struct match);
 }
 
 /* It will be written into a request's head. */
@@ -37,20 +55,14 @@ static bool is_visible(struct slice token)
 	return true;
 }
 
-static bool take(struct haul *haul, const struct capture *capture, struct slice old,
-                 struct slice token)
+static bool take(struct haul *haul, struct slice old, struct slice token)
 {
-	SCOPED(buffer_release) struct buffer placeholder = buffer_growing(REWRITTEN_MAX);
+	struct match match = {.old = old, .token = token, .identity = haul->capture->identity};
 
-	/* Two uses of a service name the same places. */
-	if (token.length == 0 || find_edit(haul, old.data))
-		return true;
-	if (haul->count == CAPTURES_IN_CALL_MAX || !is_visible(token) ||
-	    !capture_seal(&placeholder, haul->captor->key, capture->identity, token))
+	if (token.length > CAPTURE_TOKEN_MAX || !is_visible(token))
 		return false;
-	haul->tokens[haul->count] = token;
-	haul->edits[haul->count++] =
-		(struct edit){old, arena_copy(haul->arena, buffer_slice(&placeholder))};
+	if (token.length)
+		buffer_add(&haul->matches, slice_make(&match, sizeof match));
 	return true;
 }
 
@@ -65,101 +77,172 @@ static bool unescape(struct slice quoted, struct arena *arena, struct slice *tex
 	return true;
 }
 
-static bool take_json(struct haul *haul, const struct capture *capture, struct slice pointer,
-                      struct slice body)
+static void take_value(struct slice value, void *context)
 {
-	struct slice value = {0};
-	enum json_search search = json_scan(body, pointer, &value);
-	bool found = search == JSON_FOUND || search == JSON_SIMILAR;
-
-	if (search == JSON_ABSENT || (found && slice_equal(value, SLICE("null"))))
-		return true;
-	if (!found || !slice_starts_with(value, SLICE("\"")))
-		return false;
-
+	struct haul *haul = context;
 	struct slice inside = slice_skip(slice_head(value, value.length - 1), 1), token = inside;
-	return (!slice_has(inside, '\\') || unescape(value, haul->arena, &token)) &&
-	       take(haul, capture, inside, token);
+
+	if (!slice_equal(value, SLICE("null")))
+		haul->is_readable &= slice_starts_with(value, SLICE("\"")) &&
+		                     (!slice_has(inside, '\\') || unescape(value, haul->arena, &token)) &&
+		                     take(haul, inside, token);
 }
 
-static bool take_fields(struct haul *haul, const struct capture *capture, struct slice name,
-                        const struct fields *fields)
+static void take_json(struct haul *haul, struct slice pointer, struct slice body)
+{
+	enum json_search search = json_scan_each(body, pointer, take_value, haul);
+
+	if (search == JSON_INVALID || search == JSON_TOO_DEEP ||
+	    (search == JSON_REPEATED && !slice_has(pointer, '*')))
+		haul->is_readable = false;
+}
+
+static bool take_fields(struct haul *haul, struct slice name, const struct fields *fields)
 {
 	for (size_t i = 0; i < fields->count; i++)
 		if (slice_equal_caseless(fields->items[i].name, name) &&
-		    !take(haul, capture, fields->items[i].value, fields->items[i].value))
+		    !take(haul, fields->items[i].value, fields->items[i].value))
 			return false;
 	return true;
 }
 
 /* False if the head cannot pass. A body that cannot clears `is_readable`. */
-static bool take_all(struct haul *haul, const struct fields *fields, struct slice body,
-                     bool *is_readable)
+static bool take_all(struct haul *haul, const struct fields *fields, struct slice body)
 {
 	const struct permit *permit = haul->captor->permit;
-	const struct capture *capture;
 
-	for (size_t i = 0; (capture = capture_at(permit->sandbox, i)); i++) {
-		size_t count = capture_applies(capture, permit->target) ? capture->take.count : 0;
-		for (size_t j = 0; j < count; j++) {
-			const struct place *place = &capture->take.items[j];
-			if (place->kind == PLACE_HEADER && !take_fields(haul, capture, place->name, fields))
+	for (size_t i = 0; (haul->capture = capture_at(permit->sandbox, i)); i++) {
+		if (!capture_applies(haul->capture, permit->target))
+			continue;
+		haul->needs_token |= !haul->capture->is_optional;
+		for (size_t j = 0; j < haul->capture->take.count; j++) {
+			const struct place *place = &haul->capture->take.items[j];
+			if (place->kind == PLACE_HEADER && !take_fields(haul, place->name, fields))
 				return false;
 			if (place->kind == PLACE_JSON && body.length)
-				*is_readable &= take_json(haul, capture, place->name, body);
+				take_json(haul, place->name, body);
 		}
+	}
+	return !haul->matches.overflowed;
+}
+
+/* By position, and then by identity, so that the order of `use` makes no difference. */
+static int compare_matches(const void *a, const void *b)
+{
+	const struct match *first = a, *second = b;
+	uintptr_t here = (uintptr_t)first->old.data, there = (uintptr_t)second->old.data;
+
+	return here == there ? strcmp(first->identity, second->identity) : here > there ? 1 : -1;
+}
+
+/* Gives the first of the matches at one position a placeholder that names all their captures. */
+static bool seal_position(struct haul *haul, struct match *matches, size_t count)
+{
+	SCOPED(buffer_release) struct buffer text = {.limit = CAPTURE_TEXT_MAX, .sensitive = true};
+	SCOPED(buffer_release) struct buffer placeholder = buffer_growing(REWRITTEN_MAX);
+
+	buffer_add(&text, matches->token);
+	for (size_t i = 1; i < count; i++)
+		if (strcmp(matches[i].identity, matches[i - 1].identity) != 0)
+			buffer_format(&text, "\n%s", matches[i].identity);
+	if (text.overflowed ||
+	    !capture_seal(&placeholder, haul->captor->key, matches->identity, buffer_slice(&text)))
+		return false;
+	matches->placeholder = arena_copy(haul->arena, buffer_slice(&placeholder));
+	return true;
+}
+
+static bool seal_all(struct haul *haul)
+{
+	struct match *matches = matches_of(haul);
+	size_t count = match_count(haul);
+
+	qsort(matches, count, sizeof *matches, compare_matches);
+	for (size_t start = 0, end = 0; start < count; start = end) {
+		while (end < count && matches[end].old.data == matches[start].old.data)
+			end++;
+		if (!seal_position(haul, &matches[start], end - start))
+			return false;
 	}
 	return true;
 }
 
-/* Masks keep their length, so each token's place in `masked` is the one that it had in `body`. */
-static bool rewrite_body(const struct haul *haul, struct slice masked, struct slice *body)
+/* NULL if the tokens are too large together. */
+static struct scanner *make_scanner(const struct haul *haul)
+{
+	SCOPED(table_release) struct table seen = {0};
+	struct slice *values = ARENA_NEW(haul->arena, struct slice, match_count(haul));
+	size_t count = 0, bytes = 0;
+
+	for (size_t i = 0; i < match_count(haul); i++) {
+		struct slice value = capture_without_scheme(matches_of(haul)[i].token);
+		if (table_add(&seen, value, values)) {
+			values[count++] = value;
+			bytes += value.length;
+		}
+	}
+	return bytes <= DISTINCT_BYTES_MAX ? scanner_new(values, count) : NULL;
+}
+
+/* `text` with placeholders where its tokens stand, and stars wherever else they show. */
+static bool rewrite_text(const struct haul *haul, const struct scanner *scanner, struct slice *text)
 {
 	SCOPED(buffer_release) struct buffer out = buffer_growing(REWRITTEN_MAX);
+	bool found = false;
+	/* Masks keep their length, so each token's position is the same in both texts. */
+	struct slice masked = scrub_text(scanner, &found, *text, haul->arena);
+	size_t done = 0;
 
-	for (size_t at = 0; at < body->length;) {
-		const struct edit *edit = find_edit(haul, body->data + at);
-		buffer_add(&out, edit ? edit->placeholder : slice_make(masked.data + at, 1));
-		at += edit ? edit->old.length : 1;
+	for (size_t i = 0; i < match_count(haul); i++) {
+		const struct match *match = &matches_of(haul)[i];
+		size_t at = (uintptr_t)match->old.data - (uintptr_t)text->data;
+		if (match->placeholder.length == 0 || at >= text->length)
+			continue;
+		buffer_add(&out, slice_skip(slice_head(masked, at), done));
+		buffer_add(&out, match->placeholder);
+		done = at + match->old.length;
 	}
-	*body = arena_copy(haul->arena, buffer_slice(&out));
+	buffer_add(&out, slice_skip(masked, done));
+	*text = arena_copy(haul->arena, buffer_slice(&out));
 	return !out.overflowed;
 }
 
 static bool rewrite(const struct haul *haul, struct fields *fields, struct slice *body)
 {
-	struct scanner *scanner = scanner_new(haul->tokens, haul->count);
+	struct scanner *scanner = make_scanner(haul);
 	struct field *items = ARENA_NEW(haul->arena, struct field, fields->count);
-	bool found = false;
+	bool is_written = scanner && rewrite_text(haul, scanner, body), found = false;
 
-	for (size_t i = 0; i < fields->count; i++) {
-		const struct field *field = &fields->items[i];
-		const struct edit *edit = field->value.length ? find_edit(haul, field->value.data) : NULL;
-		items[i].name = scrub_text(scanner, &found, field->name, haul->arena);
-		items[i].value =
-			edit ? edit->placeholder : scrub_text(scanner, &found, field->value, haul->arena);
+	for (size_t i = 0; is_written && i < fields->count; i++) {
+		items[i].name = scrub_text(scanner, &found, fields->items[i].name, haul->arena);
+		items[i].value = fields->items[i].value;
+		is_written = rewrite_text(haul, scanner, &items[i].value);
 	}
 	fields->items = items;
-
-	struct slice masked = scrub_text(scanner, &found, *body, haul->arena);
 	scanner_drop(scanner);
-	return rewrite_body(haul, masked, body);
+	return is_written;
 }
 
 bool capture_answer(const struct captor *captor, bool is_success, struct fields *fields,
                     struct slice *body, struct arena *arena)
 {
-	struct haul haul = {.captor = captor, .arena = arena};
-	bool is_readable = true;
+	SCOPED(haul_release)
+	struct haul haul = {
+		.captor = captor,
+		.arena = arena,
+		.matches = buffer_growing(MATCHES_MAX * sizeof(struct match)),
+		.is_readable = true,
+	};
 
 	arena->sensitive = true;
 	/* A reload may have taken the capture away since the request went out. */
-	if (!capture_is_due(captor->permit) || !take_all(&haul, fields, *body, &is_readable))
+	if (!capture_is_due(captor->permit) || !take_all(&haul, fields, *body))
 		return false;
 	/* A success without a token in any known place is likely to have it in another. */
-	if (is_success && (!is_readable || (body->length && haul.count == 0)))
+	bool lacks_token = haul.needs_token && body->length && match_count(&haul) == 0;
+	if (is_success && (!haul.is_readable || lacks_token))
 		return false;
-	if (!is_readable)
+	if (!haul.is_readable)
 		*body = SLICE("");
-	return haul.count == 0 || rewrite(&haul, fields, body);
+	return match_count(&haul) == 0 || (seal_all(&haul) && rewrite(&haul, fields, body));
 }

@@ -1,6 +1,9 @@
 /*
  * The placeholder of a captured token is that token, encrypted. So whichever worker or replica has
  * the sandbox's key can open it, and nothing is stored.
+ *
+ * Where several captures found the token, it is sealed with the identity of one, and the sealed
+ * text has those of the others after it, each on a line of its own. A token has no line break.
  */
 #pragma once
 
@@ -13,6 +16,7 @@
 enum {
 	CAPTURE_KEY_SIZE = 32,
 	CAPTURE_TOKEN_MAX = 16 * 1024,
+	CAPTURE_TEXT_MAX = CAPTURE_TOKEN_MAX + 4096,
 };
 
 /* Adds a placeholder that opens only with the same key and identity. */

@@ -25,6 +25,8 @@ struct scan {
 	size_t found;
 	struct slice value;
 	bool is_exact;
+	json_visitor *visit; /* NULL unless the pointer may have wildcards */
+	void *context;
 };
 
 static char peek(struct scan *scan)
@@ -170,7 +172,8 @@ static bool begin_member(struct scan *scan)
 	if (level->is_object && !(take_string(scan, &key) && take(scan, ':')))
 		return false;
 	scan->rest = slice_skip(after, token.length);
-	scan->on_path = compare_member(level, key, token);
+	bool is_any = scan->visit && slice_equal(token, SLICE("*"));
+	scan->on_path = is_any ? level->on_path : compare_member(level, key, token);
 	level->index++;
 	return true;
 }
@@ -196,6 +199,8 @@ static enum json_search take_value(struct scan *scan)
 		scan->found++;
 		scan->is_exact = scan->on_path == SAME;
 		scan->value = slice_head(start, start.length - scan->text.length);
+		if (scan->visit)
+			scan->visit(scan->value, scan->context);
 	}
 	if (opens && scan->depth == JSON_DEPTH_MAX)
 		return JSON_TOO_DEEP;
@@ -205,20 +210,32 @@ static enum json_search take_value(struct scan *scan)
 	return (has_member ? begin_member(scan) : move_on(scan)) ? JSON_FOUND : JSON_INVALID;
 }
 
-enum json_search json_scan(struct slice text, struct slice pointer, struct slice *value)
+static enum json_search scan_all(struct scan *scan, struct slice *value)
 {
-	struct scan scan = {.text = text, .on_path = SAME, .rest = pointer};
-
 	do {
-		enum json_search step = take_value(&scan);
+		enum json_search step = take_value(scan);
 		if (step != JSON_FOUND)
 			return step;
-	} while (scan.depth);
-	peek(&scan);
-	if (scan.text.length)
+	} while (scan->depth);
+	peek(scan);
+	if (scan->text.length)
 		return JSON_INVALID;
-	*value = scan.value;
-	if (scan.found != 1)
-		return scan.found ? JSON_REPEATED : JSON_ABSENT;
-	return scan.is_exact ? JSON_FOUND : JSON_SIMILAR;
+	*value = scan->value;
+	if (scan->found != 1)
+		return scan->found ? JSON_REPEATED : JSON_ABSENT;
+	return scan->is_exact ? JSON_FOUND : JSON_SIMILAR;
+}
+
+enum json_search json_scan(struct slice text, struct slice pointer, struct slice *value)
+{
+	return scan_all(&(struct scan){.text = text, .on_path = SAME, .rest = pointer}, value);
+}
+
+enum json_search json_scan_each(struct slice text, struct slice pointer, json_visitor *visit,
+                                void *context)
+{
+	struct scan scan = {
+		.text = text, .on_path = SAME, .rest = pointer, .visit = visit, .context = context};
+
+	return scan_all(&scan, &(struct slice){0});
 }

@@ -21,3 +21,12 @@ enum json_search {
  * quotes. Keys match through escapes.
  */
 MUST_USE enum json_search json_scan(struct slice text, struct slice pointer, struct slice *value);
+
+typedef void json_visitor(struct slice value, void *context);
+
+/*
+ * The same, but a "*" in the pointer stands for any key or index, and each value that it names is
+ * visited. That happens as it is read, so the text may still turn out to be invalid.
+ */
+MUST_USE enum json_search json_scan_each(struct slice text, struct slice pointer,
+                                         json_visitor *visit, void *context);

@@ -117,6 +117,21 @@ static void plan_add(struct planner *planner, const struct holding *holding, boo
 	plan->placeholders[plan->count++] = arena_copy(planner->arena, holding->placeholder);
 }
 
+/* For a placeholder that stands in one of its secret's places. */
+static enum secret_scope scope_at(const struct site *site, const struct secret_spec *spec,
+                                  const struct target *target)
+{
+	enum secret_scope scope = policy_secret_scope(spec, target);
+
+	if (scope != SCOPE_WITHIN || spec->by_use_count == 0)
+		return scope;
+	for (size_t i = 0; i < spec->by_use_count; i++)
+		if (is_place_of(site, &spec->by_use[i]) &&
+		    policy_secret_scope(&spec->by_use[i], target) == SCOPE_WITHIN)
+			return SCOPE_WITHIN;
+	return SCOPE_ORIGIN;
+}
+
 static enum reason plan_holding(struct planner *planner, const struct site *site,
                                 const struct holding *holding)
 {
@@ -129,7 +144,7 @@ static enum reason plan_holding(struct planner *planner, const struct site *site
 		if (next_in_place <= at)
 			next_in_place = swap_next_placeholder(site, holding, at);
 		if (next_in_place == at)
-			scope = policy_secret_scope(holding->spec, planner->permit->target);
+			scope = scope_at(site, holding->spec, planner->permit->target);
 
 		if (scope == SCOPE_ORIGIN)
 			return REASON_SECRET_OUT_OF_SCOPE;

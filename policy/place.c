@@ -80,3 +80,27 @@ bool places_have_kind(struct places places, enum place_kind kind)
 			return true;
 	return false;
 }
+
+struct places places_unite(struct places a, struct places b, struct arena *arena)
+{
+	struct place *items = ARENA_NEW(arena, struct place, a.count + b.count);
+	size_t count = 0;
+
+	for (size_t i = 0; i < a.count; i++)
+		items[count++] = a.items[i];
+	for (size_t i = 0; i < b.count; i++)
+		if (!places_have(a, &b.items[i]))
+			items[count++] = b.items[i];
+	return (struct places){items, count};
+}
+
+struct places places_intersect(struct places a, struct places b, struct arena *arena)
+{
+	struct place *items = ARENA_NEW(arena, struct place, a.count);
+	size_t count = 0;
+
+	for (size_t i = 0; i < a.count; i++)
+		if (places_have(b, &a.items[i]))
+			items[count++] = a.items[i];
+	return (struct places){items, count};
+}

@@ -1,6 +1,7 @@
 /* Where in a request a credential stands. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/buffer.h"
 #include "base/error.h"
 
@@ -35,3 +36,7 @@ void place_format(struct buffer *out, const struct place *place);
 bool places_have(struct places places, const struct place *place);
 
 bool places_have_kind(struct places places, enum place_kind kind);
+
+/* Those that are in either list, and those that are in both. The new list is in `arena`. */
+struct places places_unite(struct places a, struct places b, struct arena *arena);
+struct places places_intersect(struct places a, struct places b, struct arena *arena);

@@ -50,6 +50,9 @@ struct secret_spec {
 	const struct injection *inject; /* NULL unless it is added where its placeholder is absent */
 	bool allows_foreign;
 	const struct rule_set *to;
+	/* Where several uses know it, the `places` and `to` of each: a place holds only on those. */
+	const struct secret_spec *by_use;
+	size_t by_use_count;
 	const struct shape *shape;                 /* of its placeholders; NULL for keymoat's own */
 	const struct service_spec *service;        /* the first that knows the variable, or NULL */
 	bool has_own_from, has_own_to, has_own_in; /* written in the file, so no service changes them */
@@ -77,6 +80,9 @@ struct sandbox {
 	size_t secret_count;
 	const struct service_use *const *uses;
 	size_t use_count;
+	/* Those of its uses, and the optional ones of the services that know its secrets. */
+	const struct capture *const *captures;
+	size_t capture_count;
 	struct limits limits;
 	enum sandbox_mode mode;
 	struct rule_sets allow, ask, deny; /* with what it extends */

@@ -47,6 +47,7 @@ struct capture_spec {
 	const char *name;
 	struct routes from, to;
 	struct places take, places; /* in the answer, and in the calls that bring it back */
+	bool is_optional;           /* the call is ordinary work, whose answer may have no token */
 };
 
 struct capture_specs {
@@ -59,6 +60,7 @@ struct capture {
 	const char *identity; /* what its placeholders are bound to */
 	const struct rule_set *from;
 	struct places take;
+	bool is_optional;
 	const struct secret_spec *secret; /* with no source and no index */
 };
 

@@ -76,7 +76,7 @@ static void recount_held(struct call *call)
 {
 	size_t held = buffer_length(&call->kept) + buffer_length(&call->queued) +
 	              held_by(call->brokerage.to_origin) + held_by(call->brokerage.to_client) +
-	              call->brokerage.scanner_bytes +
+	              call->brokerage.scanner_bytes + buffer_length(&call->brokerage.answer.body) +
 	              (call->inspection ? inspection_held(&call->inspection->inspection) : 0);
 
 	call->counted_by->held_bytes = call->counted_by->held_bytes - call->counted_bytes + held;
@@ -256,7 +256,8 @@ static void pass_body(struct side *from, struct slice data)
 	call_note_progress(call);
 	if (!call->brokerage.answer.is_awaited)
 		pass_to_client(call, data);
-	else if (!held_answer_add(&call->brokerage.answer, data, &failure))
+	else if (!held_answer_add(&call->brokerage.answer, data, &failure) ||
+	         !call_may_hold(call, &failure))
 		call_fail(call, &failure);
 }
 

@@ -51,7 +51,7 @@ bool held_answer_add(struct held_answer *held, struct slice data, struct failure
 {
 	buffer_add(&held->body, data);
 	return !held->body.overflowed ||
-	       failure_set(failure, REASON_UNSCANNABLE, "an answer with a token has at most 64 KiB");
+	       failure_set(failure, REASON_UNSCANNABLE, "an answer with a token has at most 1 MiB");
 }
 
 bool held_answer_finish(struct held_answer *held, const struct captor *captor, struct slice *body,

@@ -1,6 +1,7 @@
 #include "daemon/worker/scanners.h"
 
 #include "base/memory.h"
+#include "broker/capture.h"
 #include "policy/guard.h"
 
 enum {
@@ -40,7 +41,7 @@ static struct scanner *make_scanner(const struct snapshot *snapshot, struct slic
 			values[count++] = secret_reveal(&snapshot->histories[i].values[j]);
 	}
 	for (size_t i = 0; i < captured->count; i++)
-		values[count++] = secret_reveal(captured->holdings[i].value);
+		values[count++] = capture_without_scheme(secret_reveal(captured->holdings[i].value));
 	return count ? scanner_new(values, count) : NULL;
 }
 

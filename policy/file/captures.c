@@ -43,11 +43,19 @@ static bool read_in(struct loader *loader, const struct node *value, void *into)
 	return read_places(loader, value, PLACE_FORM, &((struct draft_capture *)into)->spec->places);
 }
 
+static bool read_optional(struct loader *loader, const struct node *value, void *into)
+{
+	((struct draft_capture *)into)->spec->is_optional = slice_is_listed(value->text, "true");
+	return slice_is_listed(value->text, "true false") ||
+	       loader_fail(loader, value, "optional takes true or false");
+}
+
 static bool read_capture(struct loader *loader, const struct node *name, const struct node *value,
                          struct draft_capture draft)
 {
 	static const struct key keys[] = {
-		{"from", read_from}, {"take", read_take}, {"to", read_to}, {"in", read_in}, {0},
+		{"from", read_from}, {"take", read_take},         {"to", read_to},
+		{"in", read_in},     {"optional", read_optional}, {0},
 	};
 	static const struct place authorization = {PLACE_HEADER, SLICE_INIT("Authorization")};
 	struct capture_spec *spec = draft.spec;
@@ -128,6 +136,7 @@ static bool bind_one(struct loader *loader, const struct service_use *use, size_
 		.identity = arena_format(loader->kept, "%s@%s", secret->name, url ? url : ""),
 		.from = draft_rules_finish(loader, &from, NULL),
 		.take = spec->take,
+		.is_optional = spec->is_optional,
 		.secret = secret,
 	};
 	return true;
@@ -149,7 +158,52 @@ bool captures_add_routes(struct loader *loader, struct draft_rules *rules,
                          const struct service_use *use)
 {
 	for (size_t i = 0; i < count_captures(use); i++)
-		if (!draft_rules_add(loader, rules, use, &spec_at(use, i)->from, url_at(use, i)))
+		if (!spec_at(use, i)->is_optional &&
+		    !draft_rules_add(loader, rules, use, &spec_at(use, i)->from, url_at(use, i)))
 			return false;
+	return true;
+}
+
+static bool has_optional(struct capture_specs specs)
+{
+	for (size_t i = 0; i < specs.count; i++)
+		if (specs.items[i].is_optional)
+			return true;
+	return false;
+}
+
+static void add_captures(struct buffer *list, struct table *seen, const struct service_use *use,
+                         bool only_optional)
+{
+	for (size_t i = 0; i < use->capture_count; i++) {
+		const struct capture *capture = &use->captures[i];
+		if ((capture->is_optional || !only_optional) &&
+		    table_add(seen, slice_of(capture->identity), list))
+			buffer_add(list, slice_make(&capture, sizeof(void *)));
+	}
+}
+
+bool captures_gather(struct loader *loader, struct sandbox *sandbox)
+{
+	SCOPED(buffer_release) struct buffer list = buffer_growing(SIZE_MAX / 2);
+	SCOPED(table_release) struct table seen = {0};
+
+	for (size_t i = 0; i < sandbox->use_count; i++)
+		add_captures(&list, &seen, sandbox->uses[i], false);
+	for (size_t i = 0; i < sandbox->secret_count; i++) {
+		const struct service_spec *service = sandbox->secrets[i]->service;
+		if (!service || !service->routes[ROUTE_READ].count || !has_optional(service->captures))
+			continue;
+
+		const struct service_use *use =
+			use_read(loader, slice_of(service->name), &(struct node){0});
+		if (!use)
+			return false;
+		add_captures(&list, &seen, use, true);
+	}
+	sandbox->capture_count = buffer_length(&list) / sizeof(void *);
+	sandbox->captures =
+		slice_copy(ARENA_NEW(loader->kept, const struct capture *, sandbox->capture_count),
+	               buffer_slice(&list));
 	return true;
 }

@@ -86,7 +86,10 @@ const struct rule_set *draft_rules_finish(struct loader *loader, const struct dr
 /* Gives a use its captures, once it has its hosts. */
 MUST_USE bool captures_bind(struct loader *loader, struct service_use *use);
 
-/* Adds the routes whose answers the use captures. */
+/* Gives a sandbox its captures, once it has its uses and secrets. */
+MUST_USE bool captures_gather(struct loader *loader, struct sandbox *sandbox);
+
+/* Adds the routes that exist to hand out a token: those of the captures that are not optional. */
 MUST_USE bool captures_add_routes(struct loader *loader, struct draft_rules *rules,
                                   const struct service_use *use);
 

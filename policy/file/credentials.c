@@ -18,32 +18,64 @@ static bool add_destinations(struct loader *loader, const struct service_use *us
 }
 
 /*
- * Each of the uses knows the secret. The first gives the places and the shape. Unless they are the
- * sandbox's own, nothing captures their tokens, so the secret must not buy any.
+ * Where these uses, which each know the secret, send it. Unless they are the sandbox's own, it
+ * lacks their captures, so the secret must not be traded for a token.
  */
+static const struct rule_set *make_destinations(struct loader *loader, const char *name,
+                                                const struct service_use *const *uses, size_t count,
+                                                bool are_own)
+{
+	struct draft_rules to = {.use = RULE_SECRET}, except = {.use = RULE_DENY};
+
+	for (size_t i = 0; i < count; i++)
+		if (!add_destinations(loader, uses[i], service_find_secret(uses[i]->service, name), &to) ||
+		    !draft_rules_add_kind(loader, &except, uses[i], ROUTE_ANONYMOUS) ||
+		    !draft_rules_add_kind(loader, &except, uses[i], ROUTE_LOGINS) ||
+		    (!are_own && !captures_add_routes(loader, &except, uses[i])))
+			return NULL;
+	return draft_rules_finish(loader, &to, &except);
+}
+
+/* A place that one service reads a credential from may be one that another stores and shows. */
+static bool divide_by_use(struct loader *loader, struct secret_spec *secret,
+                          const struct service_use *const *uses, size_t count)
+{
+	struct secret_spec *parts = ARENA_NEW(loader->kept, struct secret_spec, count);
+
+	for (size_t i = 0; i < count; i++) {
+		parts[i].places = service_find_secret(uses[i]->service, secret->name)->places;
+		parts[i].inject = secret->inject;
+		parts[i].to = make_destinations(loader, secret->name, &uses[i], 1, true);
+		if (!parts[i].to)
+			return false;
+	}
+	secret->by_use = parts;
+	secret->by_use_count = count;
+	return true;
+}
+
+/* Each of the uses knows the secret. The first gives the shape, and all give places and hosts. */
 static bool follow(struct loader *loader, struct secret_spec *secret,
                    const struct service_use *const *uses, size_t count, bool are_own)
 {
 	const struct service_secret *first = service_find_secret(uses[0]->service, secret->name);
-	struct draft_rules to = {.use = RULE_SECRET}, except = {.use = RULE_DENY};
+	bool is_aws = aws_part_of(secret->name) != AWS_PART_COUNT;
 
 	secret->shape = first->shape;
 	secret->known_places = first->places;
-	if (aws_part_of(secret->name) != AWS_PART_COUNT)
+	for (size_t i = 1; i < count; i++)
+		secret->known_places =
+			places_unite(secret->known_places,
+		                 service_find_secret(uses[i]->service, secret->name)->places, loader->kept);
+	if (is_aws)
 		secret->places = (struct places){0};
 	else if (!secret->has_own_in)
-		secret->places = first->places;
+		secret->places = secret->known_places;
 	if (secret->has_own_to)
 		return true;
-	for (size_t i = 0; i < count; i++)
-		if (!add_destinations(loader, uses[i], service_find_secret(uses[i]->service, secret->name),
-		                      &to) ||
-		    !draft_rules_add_kind(loader, &except, uses[i], ROUTE_ANONYMOUS) ||
-		    !draft_rules_add_kind(loader, &except, uses[i], ROUTE_LOGINS) ||
-		    (!are_own && !captures_add_routes(loader, &except, uses[i])))
-			return false;
-	secret->to = draft_rules_finish(loader, &to, &except);
-	return true;
+	secret->to = make_destinations(loader, secret->name, uses, count, are_own);
+	return secret->to && (count == 1 || is_aws || secret->has_own_in ||
+	                      divide_by_use(loader, secret, uses, count));
 }
 
 bool credentials_complete(struct loader *loader, struct secret_spec *secret)
@@ -114,5 +146,5 @@ bool credentials_bind(struct loader *loader, struct sandbox *sandbox)
 		if (!bound[i])
 			return false;
 	}
-	return true;
+	return captures_gather(loader, sandbox);
 }

@@ -2,6 +2,7 @@ version: 1
 summary: Docker Hub's images
 read:
   - GET HEAD registry-1.docker.io/v2/**
+  - GET HEAD index.docker.io/v2/**
   - GET POST auth.docker.io/token
 downloads:
   - production.cloudflare.docker.com
@@ -9,11 +10,12 @@ downloads:
   - docker-images-prod.6aa30f8b08e16409b46e0173d6de2f56.r2.cloudflarestorage.com
 write:
   - POST PUT PATCH registry-1.docker.io/v2/**
+  - POST PUT PATCH index.docker.io/v2/**
 captures:
   token:
     from: [auth.docker.io/token*/**]
     take: [json:/token, json:/access_token]
-    to: [registry-1.docker.io/v2/**]
+    to: [registry-1.docker.io/v2/**, index.docker.io/v2/**]
   refresh_token:
     from: [auth.docker.io/token*/**]
     take: [json:/refresh_token]
@@ -34,6 +36,6 @@ mirror:
       in: [form:refresh_token]
 secrets:
   DOCKERHUB_TOKEN:
-    to: [auth.docker.io/token, registry-1.docker.io/v2/**]
+    to: [auth.docker.io/token, registry-1.docker.io/v2/**, index.docker.io/v2/**]
     in: [header:Authorization, form:password, form:refresh_token]
     shape: dckr_pat_<27 base64url>

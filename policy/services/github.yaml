@@ -7,6 +7,7 @@ read:
   # This also begins an upload, whose transfer is among the writes.
   - POST github.com/*/*/info/lfs/objects/batch
   - POST lfs.github.com/*/*/objects/batch
+  - POST gist.github.com/**/git-upload-pack
 downloads:
   - codeload.github.com
   - raw.githubusercontent.com
@@ -15,6 +16,32 @@ downloads:
   - release-assets.githubusercontent.com
   - github-cloud.githubusercontent.com
   - github-cloud.s3.amazonaws.com
+  - patch-diff.githubusercontent.com
+  - gist.github.com
+  - gist.githubusercontent.com
+  # The logs and artifacts of Actions. Anyone can rent another name under blob.core.windows.net, so
+  # these are just the accounts that api.github.com/meta lists.
+  - results-receiver.actions.githubusercontent.com/rest/runs/**
+  - productionresultssa0.blob.core.windows.net
+  - productionresultssa1.blob.core.windows.net
+  - productionresultssa2.blob.core.windows.net
+  - productionresultssa3.blob.core.windows.net
+  - productionresultssa4.blob.core.windows.net
+  - productionresultssa5.blob.core.windows.net
+  - productionresultssa6.blob.core.windows.net
+  - productionresultssa7.blob.core.windows.net
+  - productionresultssa8.blob.core.windows.net
+  - productionresultssa9.blob.core.windows.net
+  - productionresultssa10.blob.core.windows.net
+  - productionresultssa11.blob.core.windows.net
+  - productionresultssa12.blob.core.windows.net
+  - productionresultssa13.blob.core.windows.net
+  - productionresultssa14.blob.core.windows.net
+  - productionresultssa15.blob.core.windows.net
+  - productionresultssa16.blob.core.windows.net
+  - productionresultssa17.blob.core.windows.net
+  - productionresultssa18.blob.core.windows.net
+  - productionresultssa19.blob.core.windows.net
 write:
   - POST github.com/*/*/git-receive-pack
   - POST github.com/*/*/info/lfs/**
@@ -40,6 +67,7 @@ graphql:
 logins:
   - github.com/login/**
   - github.com/session/**
+  - gist.github.com/auth/**
   - api.github.com/app/installations/*/access_tokens/**
   - api.github.com/applications/**
   - api.github.com/authorizations/**
@@ -50,6 +78,20 @@ logins:
   - POST api.github.com/user/keys
   - POST api.github.com/repos/*/*/keys
   - POST api.github.com/repositories/*/keys
+captures:
+  lfs:
+    from:
+      - POST github.com/**/info/lfs/objects/batch*/**
+      - POST lfs.github.com/**/objects/batch*/**
+    take: [json:/objects/*/actions/*/header/Authorization]
+    optional: true
+    to:
+      - github.com/*/*/info/lfs/**
+      - lfs.github.com
+      - github-cloud.s3.amazonaws.com
+      - github-cloud.githubusercontent.com
+      - media.githubusercontent.com
+      - objects.githubusercontent.com
 secrets:
   GH_TOKEN: &token
     to:

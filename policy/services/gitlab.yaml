@@ -8,6 +8,10 @@ read:
   - GET POST gitlab.com/jwt/auth*
 downloads:
   - cdn.registry.gitlab-static.net
+  - cdn.artifacts.gitlab-static.net
+  - storage.googleapis.com/gitlab-gprd-artifacts/**
+  - storage.googleapis.com/gitlab-gprd-lfs-objects/**
+  - storage.googleapis.com/gitlab-gprd-package-repo/**
 write:
   - POST gitlab.com/**/git-receive-pack
   - POST gitlab.com/**/info/lfs/locks/**
@@ -41,6 +45,11 @@ captures:
     take: [json:/refresh_token]
     to: [POST gitlab.com/jwt/auth]
     in: [form:refresh_token]
+  lfs:
+    from: [POST gitlab.com/**/info/lfs/objects/batch*/**]
+    take: [json:/objects/*/actions/*/header/Authorization]
+    optional: true
+    to: [gitlab.com/**/gitlab-lfs/objects/**]
 secrets:
   GITLAB_TOKEN: &token
     to: [gitlab.com, registry.gitlab.com/v2/**]

@@ -175,7 +175,7 @@ def test_an_unreadable_answer_lets_nothing_through(keymoat, origin):
         (f"token={TOKEN}", {}),
         (f'{{"token": "a", "token": "{TOKEN}"}}', {}),
         (json.dumps({"jwt": TOKEN}), {}),
-        (ANSWER + " " * 65536, {}),
+        (ANSWER + " " * 2**20, {}),
         (json.dumps({"token": TOKEN * 600}), {}),
         (ANSWER, {"status": 206}),
         (gzip.compress(ANSWER.encode()), {"headers": {"Content-Encoding": "gzip"}}),
