@@ -8,7 +8,7 @@
 #include "policy/names.h"
 #include "policy/rule_set.h"
 
-/* Of two for one endpoint, the higher counts. */
+/* Where an entry was written. */
 enum binding_rank {
 	BINDING_OF_SERVICE,
 	BINDING_OF_WRITE_SERVICE,
@@ -31,24 +31,34 @@ struct binding {
 struct binding_set {
 	const struct binding *bindings;
 	size_t count;
+	const struct binding_sets *inherited;     /* all the sets of its sandbox; NULL for a service */
 	const struct rule_set *allow;             /* the `rule` of each that allows its endpoint */
 	const struct rule_set *repos, *endpoints; /* deny rules, for the sake of how they match */
 	struct table by_rule;                     /* from the address of one of those */
 };
 
-/* Of two with one rank for one endpoint, the later counts. */
+/* The order of the sets has no effect. */
 struct binding_sets {
 	const struct binding_set *const *sets;
 	size_t count;
 };
 
-struct bound {
-	const struct binding *binding; /* NULL if the call is free */
-	enum reason reason;            /* REASON_NONE unless the route itself is refused */
-	bool is_allowed;               /* the call is to the very endpoint, which the entry allows */
+enum {
+	BOUND_MAX = 32 /* of the entries that cover one call, replaced ones included */
 };
 
-/* The narrowest entry for a request, under any reading of its path. */
+/* The entries that judge one call. The call must satisfy each of them. */
+struct bound {
+	const struct binding *bindings[BOUND_MAX]; /* the narrowest first, and all of one kind */
+	size_t count;                              /* 0 if the call is free */
+	enum reason reason;                        /* REASON_NONE unless the route itself is refused */
+	const struct rule *allowing; /* of an entry that allows this very endpoint, or NULL */
+};
+
+/*
+ * The entries for a request, under any reading of its path: all that cover it, less those that
+ * another one replaces. docs/rules.md says when one does.
+ */
 struct bound bindings_find(struct binding_sets sets, const struct target *target);
 
 enum ruling {
@@ -59,6 +69,12 @@ enum ruling {
 
 enum ruling binding_weigh_act(const struct binding *binding, const struct intent_act *act);
 
-/* The strictest of the rulings on its acts. Unless that allows, `*act` is the first with it. */
-enum ruling binding_weigh(const struct binding *binding, const struct intent *intent,
-                          const struct intent_act **act);
+struct weighing {
+	enum ruling ruling;
+	/* Unless the ruling allows: the entry that gave it, and the first act that has it, or NULL. */
+	const struct binding *binding;
+	const struct intent_act *act;
+};
+
+/* The strictest ruling of any of the entries on any of the acts. */
+struct weighing bindings_weigh(const struct bound *bound, const struct intent *intent);

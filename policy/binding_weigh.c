@@ -1,5 +1,6 @@
 /* What an entry says to the acts of a call that it binds. */
 #include "policy/binding.h"
+#include "policy/service.h"
 
 static enum ruling weigh_name(const struct binding *binding, struct slice name)
 {
@@ -63,18 +64,30 @@ enum ruling binding_weigh_act(const struct binding *binding, const struct intent
 	return RULING_REFUSE;
 }
 
-enum ruling binding_weigh(const struct binding *binding, const struct intent *intent,
-                          const struct intent_act **act)
+static struct weighing weigh_intent(const struct binding *binding, const struct intent *intent)
 {
-	enum ruling strictest = allow_if(intent->kind == binding->kind);
+	struct weighing strictest = {allow_if(intent->kind == binding->kind), binding, NULL};
 
-	*act = NULL;
-	for (size_t i = 0; i < intent->count && strictest != RULING_REFUSE; i++) {
+	for (size_t i = 0; i < intent->count && strictest.ruling != RULING_REFUSE; i++) {
 		enum ruling ruling = binding_weigh_act(binding, &intent->acts[i]);
-		if (ruling < strictest) {
-			strictest = ruling;
-			*act = &intent->acts[i];
-		}
+		if (ruling < strictest.ruling)
+			strictest = (struct weighing){ruling, binding, &intent->acts[i]};
+	}
+	return strictest;
+}
+
+struct weighing bindings_weigh(const struct bound *bound, const struct intent *intent)
+{
+	struct weighing strictest = {.ruling = RULING_ALLOW};
+
+	for (size_t i = 0; i < bound->count; i++) {
+		const struct binding *binding = bound->bindings[i];
+		struct weighing weighing = weigh_intent(binding, intent);
+		/* Every model service refuses a fetch. The refusal should name the one that found it. */
+		bool is_finder =
+			binding->service && slice_equal(intent->service, slice_of(binding->service->name));
+		if (weighing.ruling < strictest.ruling || (weighing.ruling == RULING_REFUSE && is_finder))
+			strictest = weighing;
 	}
 	return strictest;
 }

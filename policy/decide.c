@@ -193,24 +193,24 @@ static struct opinion opinion_of(const struct sandbox *sandbox, const struct tar
 		return opinion_on_route(sandbox, target, query, kept, NULL);
 
 	struct bound bound = bindings_find(sandbox->bindings, target);
-	const struct rule *entry = bound.binding ? bound.binding->rule : NULL;
-	struct opinion opinion =
-		opinion_on_route(sandbox, target, query, kept, bound.is_allowed ? entry : NULL);
-	if (!entry || opinion.reason == REASON_DENIED)
+	struct opinion opinion = opinion_on_route(sandbox, target, query, kept, bound.allowing);
+	if (bound.count == 0 || opinion.reason == REASON_DENIED)
 		return opinion;
 	if (bound.reason != REASON_NONE)
-		return (struct opinion){.reason = bound.reason, .rule = entry};
+		return (struct opinion){.reason = bound.reason, .rule = bound.bindings[0]->rule};
 	if (opinion.reason != REASON_NONE && opinion.reason != REASON_NOT_APPROVED)
 		return opinion;
-	opinion.binding = bound.binding;
-
-	enum ruling ruling =
-		target->intent ? binding_weigh(bound.binding, target->intent, &opinion.act) : RULING_ALLOW;
-	if (ruling == RULING_ALLOW)
+	opinion.binding = bound.bindings[0];
+	if (!target->intent)
 		return opinion;
-	opinion.rule = entry;
-	if (ruling == RULING_REFUSE)
-		opinion.reason = intent_kind_reason(bound.binding->kind);
+
+	struct weighing weighing = bindings_weigh(&bound, target->intent);
+	if (weighing.ruling == RULING_ALLOW)
+		return opinion;
+	opinion.rule = weighing.binding->rule;
+	opinion.act = weighing.act;
+	if (weighing.ruling == RULING_REFUSE)
+		opinion.reason = intent_kind_reason(weighing.binding->kind);
 	else /* Nobody is asked to approve more than can be shown. */
 		opinion.reason =
 			intent_fits_detail(target->intent) ? REASON_NOT_APPROVED : REASON_TOO_LARGE;
@@ -221,9 +221,10 @@ bool policy_permits_act(const struct sandbox *sandbox, const struct target *targ
                         const struct intent_act *act)
 {
 	for (; sandbox; sandbox = sandbox->parent) {
-		const struct binding *binding = bindings_find(sandbox->bindings, target).binding;
-		if (binding && binding_weigh_act(binding, act) == RULING_REFUSE)
-			return false;
+		struct bound bound = bindings_find(sandbox->bindings, target);
+		for (size_t i = 0; i < bound.count; i++)
+			if (binding_weigh_act(bound.bindings[i], act) == RULING_REFUSE)
+				return false;
 	}
 	return true;
 }
@@ -235,11 +236,10 @@ static struct verdict refuse(enum reason reason, const struct rule *rule)
 
 /* A refusal anywhere in the line refuses, and a denial is the one that is told. Then come asks. */
 static struct verdict decide_line(const struct sandbox *sandbox, const struct target *target,
-                                  struct standing standing)
+                                  struct rule_query query, struct standing standing)
 {
 	struct verdict verdict = {{sandbox, target, NULL, true}, .reason = REASON_NONE};
 	struct opinion refusal = {.reason = REASON_NONE}, question = refusal;
-	struct rule_query query = query_for(target);
 	size_t level = 0;
 
 	for (; sandbox && level <= POLICY_ANCESTORS_MAX; sandbox = sandbox->parent, level++) {
@@ -272,6 +272,48 @@ static struct verdict decide_line(const struct sandbox *sandbox, const struct ta
 	return verdict;
 }
 
+static bool is_same_verdict(const struct verdict *a, const struct verdict *b)
+{
+	return a->reason == b->reason && a->asks == b->asks && a->learned == b->learned &&
+	       a->permit.is_named == b->permit.is_named &&
+	       memcmp(a->reliance.grants, b->reliance.grants, sizeof a->reliance.grants) == 0;
+}
+
+static bool is_within(const struct secret_spec *secret, const struct target *target,
+                      struct rule_query query)
+{
+	return match_both(destinations(secret), query, target->override) != NULL;
+}
+
+static bool has_same_secrets(const struct sandbox *sandbox, const struct target *target,
+                             struct rule_query a, struct rule_query b)
+{
+	for (size_t i = 0; i < sandbox->secret_count; i++)
+		if (is_within(sandbox->secrets[i], target, a) != is_within(sandbox->secrets[i], target, b))
+			return false;
+	return true;
+}
+
+/*
+ * For a path such as /pool//a.rpm. True if it may pass or be held, because each path that an origin
+ * could normalize it to gets the same verdict and the same secrets.
+ */
+static bool variants_agree(const struct sandbox *sandbox, const struct target *target,
+                           struct standing standing, struct verdict *verdict)
+{
+	SCOPED(path_variants_release) struct path_variants variants = {.path = target->path};
+	struct rule_query sent = query_for(target);
+
+	sent.is_ambiguous = false;
+	*verdict = decide_line(sandbox, target, sent, standing);
+	for (struct rule_query query = sent; path_next_variant(&variants, &query.path);) {
+		struct verdict other = decide_line(sandbox, target, query, standing);
+		if (!is_same_verdict(verdict, &other) || !has_same_secrets(sandbox, target, sent, query))
+			return false;
+	}
+	return verdict_allows(verdict) || verdict->asks;
+}
+
 struct verdict policy_decide_again(const struct sandbox *sandbox, const struct target *target,
                                    struct standing standing)
 {
@@ -283,7 +325,11 @@ struct verdict policy_decide_again(const struct sandbox *sandbox, const struct t
 	if (is_request && (method_echoes(target->method) || method_echoes(target->override)))
 		return refuse(REASON_DENIED, NULL);
 
-	struct verdict verdict = decide_line(sandbox, target, standing);
+	struct rule_query query = query_for(target);
+	struct verdict verdict;
+	if (!query.is_ambiguous || !path_has_variants(target->path) ||
+	    !variants_agree(sandbox, target, standing, &verdict))
+		verdict = decide_line(sandbox, target, query, standing);
 	if (!host_is_internal(&target->origin.host) || verdict.reason == REASON_DENIED)
 		return verdict;
 	return (struct verdict){.reason = REASON_NOT_ALLOWED, .is_internal = is_request};
@@ -305,10 +351,17 @@ enum secret_scope policy_secret_scope(const struct secret_spec *secret, const st
 {
 	if (!rule_sets_touch(destinations(secret), &target->origin))
 		return SCOPE_ELSEWHERE;
-	if (!is_well_formed(target) || method_echoes(target->method) ||
-	    method_echoes(target->override) ||
-	    !match_both(destinations(secret), query_for(target), target->override))
+	if (!is_well_formed(target) || method_echoes(target->method) || method_echoes(target->override))
 		return SCOPE_ORIGIN;
+
+	struct rule_query query = query_for(target);
+	if (!query.is_ambiguous || !path_has_variants(target->path))
+		return is_within(secret, target, query) ? SCOPE_WITHIN : SCOPE_ORIGIN;
+
+	SCOPED(path_variants_release) struct path_variants variants = {.path = target->path};
+	for (query.is_ambiguous = false; path_next_variant(&variants, &query.path);)
+		if (!is_within(secret, target, query))
+			return SCOPE_ORIGIN;
 	return SCOPE_WITHIN;
 }
 

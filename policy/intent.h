@@ -45,7 +45,8 @@ struct intent_act {
 /* A call passes only if each of its acts does. With its kind set, the zero intent is ready. */
 struct intent {
 	enum intent_kind kind;
-	struct slice repo; /* for git: "github.com/acme/app" */
+	struct slice repo;    /* for git: "github.com/acme/app" */
+	struct slice service; /* for a provider fetch: the service whose `fetches` found it */
 	struct intent_act *acts;
 	size_t count, capacity;
 };

@@ -22,8 +22,16 @@ static inline bool meter_is_format(enum meter_kind kind)
 	return kind != METER_FREE && kind != METER_UNSEEN;
 }
 
+/* What one service says of the calls that it knows no format for. */
+struct unmetered_routes {
+	const struct rule_set *unseen, *free;
+};
+
 struct metered_routes {
-	const struct rule_set *sets[METER_KIND_COUNT];
+	const struct rule_set
+		*sets[METER_KIND_COUNT];             /* of all services together; NULL for METER_FREE */
+	const struct unmetered_routes *services; /* of each that has `unseen` routes */
+	size_t service_count;
 };
 
 /* The key in a service's file: "anthropic". */

@@ -123,3 +123,59 @@ bool path_is_ambiguous(struct slice path)
 	return slice_has(path, '#') || slice_has(path, '?') || has_doubled_slash(path) ||
 	       slice_has(decoded, '\\') || slice_has(decoded, '\0') || has_dot_segment(decoded);
 }
+
+/* What an origin may do to a path, in this order. */
+enum normalization {
+	DROP_DOTS = 1,      /* RFC 3986, 5.2.4 */
+	DROP_AUTHORITY = 2, /* a URL parser takes "//name/a" for the path "/a" on the host "name" */
+	MERGE_SLASHES = 4,
+	NORMALIZATION_COMBINATIONS = 8,
+};
+
+static struct slice normalize(struct path_form *form, struct slice path, unsigned steps)
+{
+	struct buffer out = buffer_fixed(make_room(form, path.length + 1), path.length + 1);
+	struct slice rest = slice_skip(path, 1), segment;
+	bool awaits_authority = false;
+
+	for (bool more = true, is_first = true; more;) {
+		more = slice_cut(&rest, '/', &segment);
+		if (steps & DROP_DOTS && slice_equal(segment, SLICE("."))) {
+			if (more)
+				continue;
+			segment.length = 0;
+		}
+		awaits_authority |= is_first && segment.length == 0 && steps & DROP_AUTHORITY;
+		is_first = false;
+		if (awaits_authority) {
+			awaits_authority = segment.length == 0;
+		} else if (segment.length || !more || !(steps & MERGE_SLASHES)) {
+			buffer_add_byte(&out, '/');
+			buffer_add(&out, segment);
+		}
+	}
+	return buffer_length(&out) ? buffer_slice(&out) : SLICE("/");
+}
+
+bool path_has_variants(struct slice path)
+{
+	SCOPED(path_form_release) struct path_form form = {0};
+
+	return path_is_ambiguous(path) &&
+	       !path_is_ambiguous(normalize(&form, path, DROP_DOTS | MERGE_SLASHES));
+}
+
+void path_variants_release(struct path_variants *variants)
+{
+	path_form_release(&variants->form);
+}
+
+bool path_next_variant(struct path_variants *variants, struct slice *variant)
+{
+	unsigned steps = variants->count++;
+
+	if (steps >= NORMALIZATION_COMBINATIONS || (steps == 1 && !path_has_variants(variants->path)))
+		return false;
+	*variant = steps ? normalize(&variants->form, variants->path, steps) : variants->path;
+	return true;
+}

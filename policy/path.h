@@ -38,3 +38,24 @@ size_t path_decode(char *out, struct slice text, unsigned reading);
  * any depth of encoding, a dot segment, a backslash or a NUL.
  */
 bool path_is_ambiguous(struct slice path);
+
+/*
+ * Whether an ambiguous path is so only by doubled slashes and plain "." segments. Origins normalize
+ * those in a few known ways, which path_next_variant() lists.
+ */
+bool path_has_variants(struct slice path);
+
+/* Set `path` and zero the rest. */
+struct path_variants {
+	struct slice path;
+	unsigned count; /* of the combinations that have been tried */
+	struct path_form form;
+};
+
+void path_variants_release(struct path_variants *variants);
+
+/*
+ * Gives first the path as it was sent, and then, if path_has_variants(), each path that an origin
+ * could normalize it to. A variant is valid until the next call.
+ */
+MUST_USE bool path_next_variant(struct path_variants *variants, struct slice *variant);

@@ -59,7 +59,7 @@ bool rule_covers_hosts(const struct rule *outer, const struct rule *inner)
 }
 
 enum {
-	MEASURE_COUNT = 8
+	MEASURE_COUNT = 7
 };
 
 /* What makes a rule specific, weightiest first. More is narrower. */
@@ -78,21 +78,31 @@ static void measure(const struct rule *rule, size_t measures[MEASURE_COUNT])
 		SIZE_MAX - stars,
 		rule->method_count ? SIZE_MAX - rule->method_count : 0,
 		(size_t)(rule->port != 0) + !rule->any_scheme,
-		SIZE_MAX - rule->line,
 	};
 	memcpy(measures, values, sizeof values);
 }
 
-const struct rule *rule_narrower(const struct rule *a, const struct rule *b)
+int rule_compare_width(const struct rule *a, const struct rule *b)
 {
 	size_t of_a[MEASURE_COUNT], of_b[MEASURE_COUNT];
 
-	if (!a || !b || a == b)
-		return a ? a : b;
 	measure(a, of_a);
 	measure(b, of_b);
 	for (size_t i = 0; i < MEASURE_COUNT; i++)
 		if (of_a[i] != of_b[i])
-			return of_a[i] > of_b[i] ? a : b;
+			return of_a[i] > of_b[i] ? -1 : 1;
+	return 0;
+}
+
+const struct rule *rule_narrower(const struct rule *a, const struct rule *b)
+{
+	if (!a || !b || a == b)
+		return a ? a : b;
+
+	int order = rule_compare_width(a, b);
+	if (order)
+		return order < 0 ? a : b;
+	if (a->line != b->line)
+		return a->line < b->line ? a : b;
 	return strcmp(a->text, b->text) <= 0 ? a : b;
 }

@@ -65,3 +65,12 @@ bool rule_covers_hosts(const struct rule *outer, const struct rule *inner);
 
 /* The more specific of two, either of which may be NULL. Their order does not matter. */
 const struct rule *rule_narrower(const struct rule *a, const struct rule *b);
+
+/* Negative if `a` is the more specific, positive if `b` is, and 0 if they are equally specific. */
+int rule_compare_width(const struct rule *a, const struct rule *b);
+
+/* Whether `rule` comes later than `earlier` in rule_narrower()'s order. True if that is NULL. */
+static inline bool rule_is_after(const struct rule *rule, const struct rule *earlier)
+{
+	return !earlier || rule_narrower(rule, earlier) != rule;
+}

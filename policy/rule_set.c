@@ -119,11 +119,12 @@ static const struct site *next_site(struct site_cursor *cursor)
 	}
 }
 
-typedef const struct rule *service_pick(const struct service *, const struct rule_query *);
+typedef const struct rule *service_pick(const struct service *, const struct rule_query *,
+                                        const struct rule *after);
 
 /* The narrowest of what `pick` gives for each service that covers the query's origin. */
 static const struct rule *search(struct rule_sets sets, const struct rule_query *query,
-                                 service_pick *pick)
+                                 const struct rule *after, service_pick *pick)
 {
 	const struct origin *origin = query->origin;
 	struct site_cursor cursor = {.sets = sets, .host = &origin->host};
@@ -136,14 +137,15 @@ static const struct rule *search(struct rule_sets sets, const struct rule_query 
 			const struct service *service = table_get(&site->services, KEY_OF(ports[i]));
 			for (; service; service = service->next)
 				if (rule_covers_service(service->narrowest, origin->scheme, origin->port))
-					best = rule_narrower(best, pick(service, query));
+					best = rule_narrower(best, pick(service, query, after));
 		}
 	}
 	return best;
 }
 
 /* A deny or ask rule holds if any origin could read the path as one that it names. */
-static const struct rule *match_path(const struct service *service, const struct rule_query *query)
+static const struct rule *match_path(const struct service *service, const struct rule_query *query,
+                                     const struct rule *after)
 {
 	SCOPED(path_form_release) struct path_form form = {0};
 	bool is_loose = rule_use_stops(service->narrowest->use);
@@ -153,33 +155,38 @@ static const struct rule *match_path(const struct service *service, const struct
 	do {
 		struct slice segments =
 			path_read(&form, query->path, is_loose ? PATH_LOOSE | choice : PATH_EXACT);
-		best = rule_narrower(best,
-		                     trie_match(service->paths, segments, query->method, query->any_case));
+		best = rule_narrower(
+			best, trie_match(service->paths, segments, query->method, query->any_case, after));
 	} while (next_choice(&choice, choices));
 	return best;
 }
 
-static const struct rule *pick_match(const struct service *service, const struct rule_query *query)
+static const struct rule *pick_match(const struct service *service, const struct rule_query *query,
+                                     const struct rule *after)
 {
-	const struct rule *best = service->whole;
+	const struct rule *best = rule_is_after(service->whole, after) ? service->whole : NULL;
 
 	if (service->any_path)
 		best = rule_narrower(
-			best, trie_match(service->any_path, SLICE(""), query->method, query->any_case));
+			best, trie_match(service->any_path, SLICE(""), query->method, query->any_case, after));
 	if (service->paths && !query->is_ambiguous)
-		best = rule_narrower(best, match_path(service, query));
+		best = rule_narrower(best, match_path(service, query, after));
 	return best;
 }
 
-static const struct rule *pick_any(const struct service *service, const struct rule_query *query)
+static const struct rule *pick_any(const struct service *service, const struct rule_query *query,
+                                   const struct rule *after)
 {
 	(void)query;
+	(void)after;
 	return service->narrowest;
 }
 
-static const struct rule *pick_whole(const struct service *service, const struct rule_query *query)
+static const struct rule *pick_whole(const struct service *service, const struct rule_query *query,
+                                     const struct rule *after)
 {
 	(void)query;
+	(void)after;
 	return service->whole;
 }
 
@@ -189,30 +196,35 @@ static bool is_excepted(const struct rule_set *set, struct rule_query query)
 
 	query.any_case = true;
 	return set->except &&
-	       (search(except, &query, pick_match) ||
+	       (search(except, &query, NULL, pick_match) ||
 	        (query.is_ambiguous && rule_sets_have_path(except, &query.origin->host)));
+}
+
+const struct rule *rule_set_next_match(const struct rule_set *set, const struct rule_query *query,
+                                       const struct rule *after)
+{
+	const struct rule *rule = search((struct rule_sets){&set, 1}, query, after, pick_match);
+
+	return rule && !is_excepted(set, *query) ? rule : NULL;
 }
 
 const struct rule *rule_sets_match(struct rule_sets sets, const struct rule_query *query)
 {
 	const struct rule *best = NULL;
 
-	for (size_t i = 0; i < sets.count; i++) {
-		const struct rule *rule = search((struct rule_sets){&sets.sets[i], 1}, query, pick_match);
-		if (rule && !is_excepted(sets.sets[i], *query))
-			best = rule_narrower(best, rule);
-	}
+	for (size_t i = 0; i < sets.count; i++)
+		best = rule_narrower(best, rule_set_next_match(sets.sets[i], query, NULL));
 	return best;
 }
 
 const struct rule *rule_sets_touch(struct rule_sets sets, const struct origin *origin)
 {
-	return search(sets, &(struct rule_query){.origin = origin}, pick_any);
+	return search(sets, &(struct rule_query){.origin = origin}, NULL, pick_any);
 }
 
 const struct rule *rule_sets_cover(struct rule_sets sets, const struct origin *origin)
 {
-	return search(sets, &(struct rule_query){.origin = origin}, pick_whole);
+	return search(sets, &(struct rule_query){.origin = origin}, NULL, pick_whole);
 }
 
 bool rule_sets_have_path(struct rule_sets sets, const struct host *host)

@@ -38,6 +38,10 @@ const struct rule *rule_sets_match(struct rule_sets sets, const struct rule_quer
 const struct rule *rule_sets_touch(struct rule_sets sets, const struct origin *origin);
 const struct rule *rule_sets_cover(struct rule_sets sets, const struct origin *origin);
 
+/* Visits every rule that matches a request, narrowest first: `after` is NULL, or the last one. */
+const struct rule *rule_set_next_match(const struct rule_set *set, const struct rule_query *query,
+                                       const struct rule *after);
+
 /* Whether a rule for this host has a path, whatever its scheme and port. */
 bool rule_sets_have_path(struct rule_sets sets, const struct host *host);
 

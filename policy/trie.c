@@ -212,7 +212,7 @@ static void walk_descend(struct walk *walk, const struct trie *node, struct slic
 }
 
 const struct rule *trie_match(const struct trie *root, struct slice segments, struct slice method,
-                              bool any_case)
+                              bool any_case, const struct rule *after)
 {
 	SCOPED(walk_release) struct walk walk = {0};
 	const struct rule *best = NULL;
@@ -224,7 +224,8 @@ const struct rule *trie_match(const struct trie *root, struct slice segments, st
 			walk_descend(&walk, step.node, step.rest);
 		} else {
 			for (const struct ending *ending = step.node->endings; ending; ending = ending->next)
-				if (rule_covers_method(ending->rule, method, any_case))
+				if (rule_covers_method(ending->rule, method, any_case) &&
+				    rule_is_after(ending->rule, after))
 					best = rule_narrower(best, ending->rule);
 		}
 		walk_push(&walk, step.node->deep, step.rest);

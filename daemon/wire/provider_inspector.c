@@ -19,23 +19,37 @@ static bool refuse(struct failure *failure, const char *cause)
 	return failure_set(failure, REASON_PROVIDER_FETCH, cause);
 }
 
-/* Adds an act if the JSON asks for a fetch, by any service that binds the sandbox or a parent. */
-static bool read_prompt(struct inspection *inspection, struct slice json, struct failure *failure)
+/* Adds an act if the JSON asks for a fetch, as this service defines one. */
+static bool check_fetches(struct inspection *inspection, const struct service_spec *service,
+                          struct slice json, struct failure *failure)
 {
 	SCOPED(buffer_release) struct buffer feature = buffer_growing(ACT_NAME_MAX);
+
+	if (!provider_fetch_find(&service->fetches, json, &feature, failure))
+		return false;
+	if (buffer_length(&feature) == 0)
+		return true;
+	inspection->intent.service = arena_copy(inspection->arena, slice_of(service->name));
+	return inspection_add(inspection, ACT_PROVIDER_FETCH, buffer_slice(&feature), failure);
+}
+
+/* Checks it for each service that binds the sandbox or a parent, until one finds a fetch. */
+static bool read_prompt(struct inspection *inspection, struct slice json, struct failure *failure)
+{
 	const struct service_spec *done = NULL;
 
 	for (const struct sandbox *sandbox = inspection->sandbox; sandbox; sandbox = sandbox->parent) {
-		const struct binding *binding =
-			bindings_find(sandbox->bindings, inspection->target).binding;
-		if (!binding || binding->kind != INTENT_PROVIDER || binding->service == done)
-			continue;
-		done = binding->service;
-		if (!provider_fetch_find(&done->fetches, json, &feature, failure))
-			return false;
+		struct bound bound = bindings_find(sandbox->bindings, inspection->target);
+		for (size_t i = 0; i < bound.count && inspection->intent.count == 0; i++) {
+			const struct binding *binding = bound.bindings[i];
+			if (binding->kind != INTENT_PROVIDER || binding->service == done)
+				continue;
+			done = binding->service;
+			if (!check_fetches(inspection, done, json, failure))
+				return false;
+		}
 	}
-	return buffer_length(&feature) == 0 ||
-	       inspection_add(inspection, ACT_PROVIDER_FETCH, buffer_slice(&feature), failure);
+	return true;
 }
 
 /* With these, Google's servers take the method, the type or the body itself from the query. */

@@ -264,7 +264,8 @@ static bool read_forms(struct loader *loader, const struct node *section,
 }
 
 bool bindings_read(struct loader *loader, const struct node *section, enum binding_rank rank,
-                   const struct service_spec *service, const struct binding_set **set)
+                   const struct service_spec *service, const struct sandbox *sandbox,
+                   const struct binding_set **set)
 {
 	size_t count = 0;
 
@@ -290,6 +291,7 @@ bool bindings_read(struct loader *loader, const struct node *section, enum bindi
 	if (!is_read)
 		return false;
 	draft.set->bindings = draft.bindings;
+	draft.set->inherited = sandbox ? &sandbox->bindings : NULL;
 	draft.set->allow = draft_rules_finish(loader, &draft.allow, NULL);
 	draft.set->repos = draft_rules_finish(loader, &draft.repos, NULL);
 	draft.set->endpoints = draft_rules_finish(loader, &draft.endpoints, NULL);

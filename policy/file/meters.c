@@ -36,19 +36,37 @@ bool meter_read_alone(struct loader *loader, struct slice text, struct service_s
 	return root && loader_keys(loader, root, keys, service);
 }
 
+static bool gather(struct loader *loader, const struct service_spec *const *services, size_t count,
+                   enum meter_kind kind, const struct rule_set **set)
+{
+	struct draft_rules rules = {.use = use_of(kind)};
+
+	for (size_t i = 0; i < count; i++) {
+		const struct service_use use = {.service = services[i]};
+		const struct routes *routes = &services[i]->metered[kind];
+		if (routes->count && !draft_rules_add(loader, &rules, &use, routes, NULL))
+			return false;
+	}
+	*set = draft_rules_finish(loader, &rules, NULL);
+	return true;
+}
+
 bool meters_gather(struct loader *loader, const struct service_spec *const *services, size_t count)
 {
 	struct metered_routes *metered = &loader->policy->metered;
+	struct unmetered_routes *unmetered = ARENA_NEW(loader->kept, struct unmetered_routes, count);
 
-	for (enum meter_kind kind = 0; kind < METER_KIND_COUNT; kind++) {
-		struct draft_rules rules = {.use = use_of(kind)};
-		for (size_t i = 0; i < count; i++) {
-			const struct service_use use = {.service = services[i]};
-			const struct routes *routes = &services[i]->metered[kind];
-			if (routes->count && !draft_rules_add(loader, &rules, &use, routes, NULL))
-				return false;
-		}
-		metered->sets[kind] = draft_rules_finish(loader, &rules, NULL);
+	for (enum meter_kind kind = METER_FREE + 1; kind < METER_KIND_COUNT; kind++)
+		if (!gather(loader, services, count, kind, &metered->sets[kind]))
+			return false;
+	metered->services = unmetered;
+	for (size_t i = 0; i < count; i++) {
+		if (services[i]->metered[METER_UNSEEN].count == 0)
+			continue;
+		struct unmetered_routes *own = &unmetered[metered->service_count++];
+		if (!gather(loader, &services[i], 1, METER_UNSEEN, &own->unseen) ||
+		    !gather(loader, &services[i], 1, METER_FREE, &own->free))
+			return false;
 	}
 	return true;
 }

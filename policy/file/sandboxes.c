@@ -203,7 +203,7 @@ static bool read_sandbox(struct loader *loader, const struct node *section, stru
 	const struct binding_set *set;
 
 	if (!loader_keys(loader, section, sandbox_keys, draft) ||
-	    !bindings_read(loader, section, BINDING_OF_SANDBOX, NULL, &set))
+	    !bindings_read(loader, section, BINDING_OF_SANDBOX, NULL, draft->sandbox, &set))
 		return false;
 	add_bindings(loader, draft, set);
 	return true;

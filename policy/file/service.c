@@ -224,8 +224,9 @@ static bool read_variables(struct loader *loader, const struct node *value, void
 static bool read_service_bindings(struct loader *loader, const struct node *root,
                                   struct service_spec *service)
 {
-	return bindings_read(loader, root, BINDING_OF_SERVICE, service, &service->bindings) &&
-	       bindings_read(loader, root, BINDING_OF_WRITE_SERVICE, service, &service->write_bindings);
+	return bindings_read(loader, root, BINDING_OF_SERVICE, service, NULL, &service->bindings) &&
+	       bindings_read(loader, root, BINDING_OF_WRITE_SERVICE, service, NULL,
+	                     &service->write_bindings);
 }
 
 static bool read_root(struct loader *loader, const struct node *root, struct service_spec *service)

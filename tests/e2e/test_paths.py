@@ -5,8 +5,9 @@ import pytest
 from harness import API, OTHER
 
 AMBIGUOUS = [
-    "/public/../admin", "/public/./x", "/public/..", "/public/%2e%2e/admin", "/public/.%2E/admin",
-    "/public/..;/admin", "/public/..;x=1/admin", "/public\\..\\admin", "/public//x", "//admin",
+    "/public/../admin", "/public/%2e/x", "/public/..", "/public/%2e%2e/admin", "/public/.%2E/admin",
+    "/public/..;/admin", "/public/..;x=1/admin", "/public\\..\\admin", "/./admin", "//admin",
+    "//public/admin",
 ]
 
 
@@ -17,6 +18,19 @@ def test_ambiguous_paths_on_a_host_with_a_path_rule(keymoat, rules):
     for path in AMBIGUOUS:
         keymoat.assert_refused(keymoat.call(f"https://{API}{path}"), 400, "ambiguous_path")
     keymoat.assert_only_control_arrives(f"https://{API}/public/a..b/.c?x=/../")
+
+
+def test_a_path_passes_as_sent_if_every_reading_gets_the_same(keymoat, origin):
+    keymoat.config["secrets"]["API_KEY"]["to"] = [f"{API}/pool/**"]
+    keymoat.start(allow=[f"GET {API}/pool/**"], deny=[f"{API}/pool/private/**"])
+    paths = ["/pool//a.rpm", "/pool/./a.deb"]
+    login = {"Authorization": f"Bearer {keymoat.placeholder()}"}
+    for path in paths:
+        assert keymoat.call(f"https://{API}{path}", headers=login).status == 200
+        assert keymoat.record(path=path)["secrets"] == ["API_KEY"]
+    for path in ["/pool/./private/a", "/pool//private/a", "/pool//a/../b"]:
+        keymoat.assert_refused(keymoat.call(f"https://{API}{path}"), 400, "ambiguous_path")
+    assert origin.targets == paths
 
 
 def test_other_hosts_get_such_paths_as_sent(keymoat, origin):

@@ -1,7 +1,7 @@
 /*
  * Rules, one a line, and then a call. A set finds a rule for the call exactly if one of its rules
  * does alone. As a deny rule, a text covers all that it would allow. The rule that is suggested for
- * the call allows it.
+ * the call allows it. Normalizing a path never lengthens it, and ends in one that is not ambiguous.
  */
 #include "policy/path.h"
 #include "policy/rule_set.h"
@@ -58,6 +58,18 @@ static void check_suggestion(const struct target *target, const struct rule_quer
 		REQUIRE(matches(&rule, 1, query));
 }
 
+static void check_variants(struct slice path)
+{
+	SCOPED(path_variants_release) struct path_variants variants = {.path = path};
+	bool is_last_ambiguous = false;
+
+	for (struct slice variant; path_next_variant(&variants, &variant);) {
+		REQUIRE(variant.length <= path.length);
+		is_last_ambiguous = path_is_ambiguous(variant);
+	}
+	REQUIRE(is_last_ambiguous == (path_is_ambiguous(path) && !path_has_variants(path)));
+}
+
 /* "METHOD URL", as far as a request could carry it. */
 static bool read_target(struct slice text, struct target *target)
 {
@@ -81,8 +93,11 @@ void fuzz_one(struct slice input)
 
 	if (!read_target(input, &target))
 		return;
-	struct rule_query query = {&target.origin, target.method, target.path, false,
-	                           path_is_ambiguous(target.path)};
+	struct rule_query query = {.origin = &target.origin,
+	                           .method = target.method,
+	                           .path = target.path,
+	                           .is_ambiguous = path_is_ambiguous(target.path)};
+	check_variants(target.path);
 	check_set(lines, RULE_ALLOW, &query);
 	check_set(lines, RULE_DENY, &query);
 	check_set(lines, RULE_SECRET, &query);

@@ -69,9 +69,8 @@ bool offer_covers(const struct offer *offer, const struct target *target)
 
 bool offer_binds(const struct offer *offer, const struct target *target)
 {
-	const struct binding *binding =
-		bindings_find(offer->policy->sandboxes->bindings, target).binding;
+	struct bound bound = bindings_find(offer->policy->sandboxes->bindings, target);
 
 	/* A plain rule for prompts would let the provider fetch anything, so the service is better. */
-	return binding && binding->kind != INTENT_PROVIDER;
+	return bound.count && bound.bindings[0]->kind != INTENT_PROVIDER;
 }

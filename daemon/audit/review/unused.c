@@ -75,13 +75,21 @@ static bool exceeds_reading(const struct service_spec *service, const struct aud
 {
 	SCOPED(arena_release) struct arena arena = {0};
 	struct binding_sets entries = {&service->bindings, service->bindings != NULL};
-	const struct binding *binding = bindings_find(entries, target).binding;
-	const struct intent_act *act;
+	struct bound bound = bindings_find(entries, target);
 	struct intent intent;
 
-	return binding &&
+	return bound.count &&
 	       (!intent_read_detail(call->detail, &arena, &intent) || facts_omit_acts(call) ||
-	        binding_weigh(binding, &intent, &act) != RULING_ALLOW);
+	        bindings_weigh(&bound, &intent).ruling != RULING_ALLOW);
+}
+
+static void mark_entries(struct unused *unused, const struct sandbox *sandbox,
+                         const struct target *target)
+{
+	struct bound bound = bindings_find(sandbox->bindings, target);
+
+	for (size_t i = 0; i < bound.count; i++)
+		mark_rule(unused, sandbox, bound.bindings[i]->rule);
 }
 
 static void mark_writes(struct unused *unused, const struct sandbox *sandbox,
@@ -125,7 +133,7 @@ static void add_to_sandbox(struct unused *unused, const struct sandbox *sandbox,
 	if (judgement.rule)
 		mark_rule(unused, sandbox, judgement.rule);
 	if (judgement.binding)
-		mark_rule(unused, sandbox, judgement.binding->rule);
+		mark_entries(unused, sandbox, target);
 	mark_writes(unused, sandbox, call, target);
 	for (size_t i = 0; i < call->secrets.count; i++) {
 		const struct secret_spec *secret = rejudge_secret(sandbox, call->secrets.items[i]);

@@ -112,14 +112,14 @@ static const struct row {
 	},
 	{
 		"allow: h/a/**",
-		.allowed = "/a/...,/a/..b,/a/.x;y,/a/%2F%2F,/a/100%,/a/;x",
+		.allowed = "/a/...,/a/..b,/a/.x;y,/a/%2F%2F,/a/100%,/a/;x,/a/./b,/a//b",
 		.ambiguous =
-			"/a/..,/a/./b,/a/%2e%2E/b,/a/.%2e,/a/..;x/b,/a/..%3Bx/b,/a/..%2Fb,/a/b%2f..%2f..,/a/"
-			"%252e%252e/b,/a/%25%32%65,/a\\b,/a/%5c,/a//b,//a,/a/;/b,/a/%00,/a/b#c,/a/b?c",
+			"/a/..,/./a/b,/a/%2e%2E/b,/a/.%2e,/a/..;x/b,/a/..%3Bx/b,/a/..%2Fb,/a/b%2f..%2f..,/a/"
+			"%252e%252e/b,/a/%25%32%65,/a\\b,/a/%5c,//a,/a/;/b,/a/%00,/a/b#c,/a/b?c",
 	},
 	{
 		"allow: ['http://h', 'https://h/a']",
-		.ambiguous = "GET http://h//",
+		.ambiguous = "GET http://h/..",
 	},
 	{
 		"allow: [h, x], deny: h/a",

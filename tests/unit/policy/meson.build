@@ -4,3 +4,4 @@ endforeach
 unit_tests += {'policy/alias': [policy], 'policy/sandbox_keys': [policy]}
 unit_tests += {'policy/parent': [policy], 'policy/client_files': [policy]}
 unit_tests += {'policy/modes': [policy], 'policy/bindings': [policy]}
+unit_tests += {'policy/overlaps': [policy], 'policy/variants': [policy]}
