@@ -33,6 +33,21 @@ void mask_finish(struct mask *mask, struct buffer *out)
 	mask->state = 0;
 }
 
+/* The match that ends at `end` and has `length` bytes, not counting the spaces in it. */
+static void mask_between_spaces(char *copy, struct slice text, size_t end, size_t length)
+{
+	for (; length; end--)
+		if (text.data[end - 1] != ' ') {
+			copy[end - 1] = '*';
+			length--;
+		}
+}
+
+static char *copy_once(char *copy, struct slice text, struct arena *arena)
+{
+	return copy ? copy : slice_copy(arena_new(arena, text.length, 1), text);
+}
+
 struct slice scrub_text(const struct scanner *scanner, bool *found, struct slice text,
                         struct arena *arena)
 {
@@ -43,11 +58,21 @@ struct slice scrub_text(const struct scanner *scanner, bool *found, struct slice
 	if (text.length < scanner_shortest(scanner))
 		return text;
 	for (size_t length; (length = scanner_next(scanner, &state, &rest));) {
-		if (!copy)
-			copy = memcpy(arena_new(arena, text.length, 1), text.data, text.length);
+		copy = copy_once(copy, text, arena);
 		memset(copy + text.length - rest.length - length, '*', length);
-		*found = true;
 	}
+	/* A fold or a control character inside a secret has become a space, so read on across those. */
+	state = 0;
+	for (rest = slice_has(text, ' ') ? text : SLICE(""); rest.length;) {
+		struct slice word;
+		slice_cut(&rest, ' ', &word);
+		size_t end = (size_t)(word.data - text.data) + word.length;
+		for (size_t length; (length = scanner_next(scanner, &state, &word));) {
+			copy = copy_once(copy, text, arena);
+			mask_between_spaces(copy, text, end - word.length, length);
+		}
+	}
+	*found |= copy != NULL;
 	return copy ? slice_make(copy, text.length) : text;
 }
 

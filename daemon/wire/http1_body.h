@@ -14,6 +14,8 @@ struct http1_body {
 		HTTP1_BODY_TRAILERS,
 	} state;
 	uint64_t left;
+	bool is_answer; /* so its chunks and trailers may be untidy */
+	bool untidy;    /* they were, and the connection must not be reused */
 	struct http1_scan trailers;
 };
 

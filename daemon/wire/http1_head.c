@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "daemon/wire/http1_tidy.h"
 
 enum {
 	CONNECTION_OPTIONS_MAX = 32
@@ -17,7 +18,14 @@ static const struct {
                         "the head has over 2000 fields"},
 	[HTTP1_TRAILERS] = {REQUEST_HEAD_MAX, REQUEST_FIELDS_MAX, "the trailers are over 64 KiB",
                         "there are over 200 trailers"},
+	[HTTP1_RESPONSE_TRAILERS] = {REQUEST_HEAD_MAX, REQUEST_FIELDS_MAX,
+                                 "the trailers are over 64 KiB", "there are over 200 trailers"},
 };
+
+static bool is_blank(struct slice line)
+{
+	return line.length == 0 || slice_equal(line, SLICE("\r"));
+}
 
 /* Tells another protocol from the first bytes, since its speaker may send no more. */
 static bool could_begin(enum http1_section section, struct slice line, bool whole)
@@ -25,9 +33,11 @@ static bool could_begin(enum http1_section section, struct slice line, bool whol
 	struct slice start = slice_head(line, sizeof "HTTP/1." - 1), method;
 
 	if (section == HTTP1_RESPONSE)
-		return slice_starts_with(SLICE("HTTP/1."), start);
+		return slice_starts_with(SLICE("HTTP/1."), start) || is_blank(line);
+	if (section != HTTP1_REQUEST)
+		return true;
 	slice_cut(&start, ' ', &method);
-	if (line.length && !slice_is_token(method) && !slice_equal(line, SLICE("\r")))
+	if (!is_blank(line) && !slice_is_token(method))
 		return false;
 	return !whole || slice_find(line, SLICE(" HTTP/")) < line.length;
 }
@@ -36,17 +46,20 @@ bool http1_scan(struct http1_scan *scan, enum http1_section section, struct slic
                 struct failure *failure)
 {
 	struct slice rest = slice_skip(slice_head(input, limits[section].bytes), scan->length), line;
+	bool is_answer = section == HTTP1_RESPONSE || section == HTTP1_RESPONSE_TRAILERS;
 
 	while (!scan->done) {
 		bool whole = slice_cut(&rest, '\n', &line);
-		if (scan->lines == 0 && section != HTTP1_TRAILERS && !could_begin(section, line, whole))
+		if (scan->lines == 0 && !could_begin(section, line, whole))
 			return failure_malformed(failure, "this is not HTTP/1");
 		if (!whole)
 			break;
-		if (!slice_ends_with(line, SLICE("\r")))
+		if (!is_answer && !slice_ends_with(line, SLICE("\r")))
 			return failure_malformed(failure, "a line ends without a carriage return");
 		scan->length += line.length + 1;
-		scan->done = line.length == 1;
+		if (section == HTTP1_RESPONSE && scan->lines == 0 && is_blank(line))
+			continue;
+		scan->done = is_blank(line);
 		if (!scan->done && ++scan->lines > limits[section].lines)
 			return failure_set(failure, REASON_TOO_LARGE, limits[section].too_many);
 	}
@@ -58,13 +71,17 @@ bool http1_scan(struct http1_scan *scan, enum http1_section section, struct slic
 	return false;
 }
 
-/* The next line without its CRLF; empty at the end of the section. */
+/*
+ * The next line without its CRLF; empty at the end of the section. A bare LF stays in the line,
+ * which is then refused like one with any other control character.
+ */
 static struct slice next_line(struct slice *rest)
 {
-	struct slice line;
+	struct slice whole = *rest, line;
 
 	slice_cut(rest, '\n', &line);
-	return slice_head(line, line.length ? line.length - 1 : 0);
+	return slice_head(whole,
+	                  slice_ends_with(line, SLICE("\r")) ? line.length - 1 : line.length + 1);
 }
 
 static bool split_field(struct slice line, struct field *field, struct failure *failure)
@@ -213,9 +230,9 @@ bool http1_parse_request(struct http1_text text, struct message *request, struct
 	return request->has_host || terms->old_version || failure_malformed(failure, "Host is missing");
 }
 
-bool http1_parse_response(struct http1_text text, struct slice request_method,
-                          struct message *response, struct http1_terms *terms,
-                          struct failure *failure)
+static bool parse_strict_response(struct http1_text text, struct slice request_method,
+                                  struct message *response, struct http1_terms *terms,
+                                  struct failure *failure)
 {
 	struct slice line = next_line(&text.bytes), version, digits;
 	uint64_t status;
@@ -231,6 +248,9 @@ bool http1_parse_response(struct http1_text text, struct slice request_method,
 	    !parse_fields(text, BODY_UNMARKED, response, terms, failure))
 		return false;
 
+	/* It may go on to send the body that it announces, and that must not be the next answer. */
+	terms->untidy =
+		(status < 200 || status == 204) && (response->length || response->body == BODY_STREAMED);
 	if (response_is_bodiless(response->status, request_method))
 		response->body = BODY_NONE;
 	if (status == 101)
@@ -241,6 +261,21 @@ bool http1_parse_response(struct http1_text text, struct slice request_method,
 		response->has_length = false;
 	if (response->body == BODY_UNMARKED)
 		terms->persistent = false;
+	return true;
+}
+
+bool http1_parse_response(struct http1_text text, struct slice request_method,
+                          struct message *response, struct http1_terms *terms,
+                          struct failure *failure)
+{
+	if (parse_strict_response(text, request_method, response, terms, failure))
+		return true;
+	*response = (struct message){0};
+	*terms = (struct http1_terms){0};
+	if (!http1_tidy_head(&text, request_method, failure) ||
+	    !parse_strict_response(text, request_method, response, terms, failure))
+		return false;
+	terms->untidy = true;
 	return true;
 }
 

@@ -1,5 +1,6 @@
 /*
- * Reads HTTP/1 heads (RFC 9112), strictly: whatever two readers could take in two ways is refused.
+ * Reads HTTP/1 heads (RFC 9112). A request must follow the grammar exactly. An answer that does not
+ * is untidy, and is accepted if it has only one reading (http1_tidy.h).
  * A failure is REASON_MALFORMED or REASON_TOO_LARGE, for responses too.
  */
 #pragma once
@@ -10,7 +11,8 @@
 enum http1_section {
 	HTTP1_REQUEST,
 	HTTP1_RESPONSE,
-	HTTP1_TRAILERS
+	HTTP1_TRAILERS, /* of a request */
+	HTTP1_RESPONSE_TRAILERS
 };
 
 /* Finds where a section ends, and looks at no byte twice. Zero it for each section. */
@@ -28,6 +30,7 @@ MUST_USE bool http1_scan(struct http1_scan *scan, enum http1_section section, st
 struct http1_terms {
 	bool old_version; /* HTTP/1.0, which has no chunks and no interim answers */
 	bool persistent;
+	bool untidy;        /* the connection must not be reused, even if this is an interim answer */
 	int64_t idle_limit; /* from Keep-Alive; 0 if it names none */
 };
 

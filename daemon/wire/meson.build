@@ -14,6 +14,7 @@ wire = declare_dependency(
     'graphql_syntax.c',
     'http1_body.c',
     'http1_head.c',
+    'http1_tidy.c',
     'http1_write.c',
     'http2_head.c',
     'inspection.c',

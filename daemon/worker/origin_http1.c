@@ -170,6 +170,7 @@ static bool read_head(struct back *back)
 	back->in_body = response.status >= 200 || back->upgraded;
 	/* An origin that answers early may not read the rest of the body as one. */
 	back->spent |= back->in_body && !back->sent_all;
+	back->spent |= back->terms.untidy;
 	back->body = http1_body_of(&response);
 	call_pass_head(&back->side, &response);
 	return true;
@@ -186,6 +187,7 @@ static bool read_body(struct back *back)
 		fail(back, REASON_ORIGIN_MALFORMED, failure.cause);
 		return false;
 	}
+	back->spent |= back->body.untidy;
 	buffer_consume(in, piece.consumed);
 	if (piece.data.length)
 		call_pass_body(&back->side, piece.data);

@@ -55,7 +55,8 @@ struct failure parent_refusal(unsigned status)
 	return failure_of(REASON_CONNECT_FAILED, "the parent proxy could not reach the origin");
 }
 
-static bool check_head(const struct parent_answer *answer, struct failure *failure)
+/* After an interim answer, `answer` is ready for the next head. */
+static bool check_head(struct parent_answer *answer, struct failure *failure)
 {
 	SCOPED(arena_release) struct arena arena = {0};
 	struct http1_text text = {slice_head(buffer_slice(&answer->head), answer->scan.length),
@@ -66,6 +67,11 @@ static bool check_head(const struct parent_answer *answer, struct failure *failu
 	if (!http1_parse_response(text, SLICE("CONNECT"), &response, &terms, failure))
 		return failure_set(failure, REASON_CONNECT_FAILED,
 		                   "the parent proxy's answer is malformed");
+	if (response.status < 200 && response.status != 101) {
+		buffer_release(&answer->head);
+		answer->scan = (struct http1_scan){0};
+		return true;
+	}
 	*failure = parent_refusal(response.status);
 	return response.status / 100 == 2;
 }

@@ -1,4 +1,4 @@
-"""HTTP/1.1 is read strictly in both directions, so that no request hides inside another."""
+"""A request is read strictly and an answer in one way only, so that none hides inside another."""
 
 import pytest
 
@@ -9,7 +9,8 @@ POST = f"POST / HTTP/1.1\r\n{HOST}"
 SMUGGLED = f"GET /smuggled HTTP/1.1\r\n{HOST}\r\n"
 OK = "HTTP/1.1 200 OK\r\n"
 
-BAD_FIELDS = {
+# test_untidy_answers.py shows that an answer may have these.
+UNTIDY_FIELDS = {
     "bare LF": "A: 1\nB: 2\r\n",
     "bare CR": "A: 1\rB: 2\r\n",
     "folding": "A: 1\r\n 2\r\n",
@@ -17,20 +18,27 @@ BAD_FIELDS = {
     "no colon": "A\r\n",
     "no name": ": 1\r\n",
     "NUL": "A: 1\0002\r\n",
-    "two lengths": "Content-Length: 0\r\nContent-Length: 5\r\n",
     "one length twice": "Content-Length: 5\r\nContent-Length: 5\r\n",
     "list of lengths": "Content-Length: 5, 5\r\n",
+    "length and coding": "Content-Length: 5\r\nTransfer-Encoding: chunked\r\n",
+    "identity coding": "Transfer-Encoding: identity\r\n",
+    "chunked twice": "Transfer-Encoding: chunked\r\nTransfer-Encoding: chunked\r\n",
+}
+
+BAD_FIELDS = {
+    "two lengths": "Content-Length: 0\r\nContent-Length: 5\r\n",
+    "list of two lengths": "Content-Length: 5, 0\r\n",
+    "control in a length's name": "Content-Length\v: 5\r\n",
     "signed length": "Content-Length: +5\r\n",
     "negative length": "Content-Length: -1\r\n",
     "hexadecimal length": "Content-Length: 0x5\r\n",
     "wrapping length": "Content-Length: 18446744073709551621\r\n",
-    "length and coding": "Content-Length: 5\r\nTransfer-Encoding: chunked\r\n",
-    "unknown coding": "Transfer-Encoding: identity\r\n",
+    "unknown coding": "Transfer-Encoding: other\r\n",
     "two codings": "Transfer-Encoding: gzip, chunked\r\n",
-    "chunked twice": "Transfer-Encoding: chunked\r\nTransfer-Encoding: chunked\r\n",
 }
 
-BAD_REQUESTS = {name: f"{POST}{fields}\r\n0\r\n\r\n" for name, fields in BAD_FIELDS.items()} | {
+BAD_REQUESTS = {name: f"{POST}{fields}\r\n0\r\n\r\n"
+                for name, fields in (UNTIDY_FIELDS | BAD_FIELDS).items()} | {
     "two hosts": f"{POST}{HOST}\r\n",
     "no host": "GET / HTTP/1.1\r\n\r\n",
     "LF only": f"GET / HTTP/1.1\nHost: {API}\n\n",
@@ -46,12 +54,12 @@ BAD_REQUESTS = {name: f"{POST}{fields}\r\n0\r\n\r\n" for name, fields in BAD_FIE
 BAD_RESPONSES = {name: f"{OK}{fields}\r\n0\r\n\r\n" for name, fields in BAD_FIELDS.items()} | {
     "not HTTP": "SSH-2.0-Made_Up\r\n\r\n",
     "short status": "HTTP/1.1 20 OK\r\n\r\n",
-    "LF only": "HTTP/1.1 200 OK\nContent-Length: 0\n\n",
     "upgrade unasked": "HTTP/1.1 101 Switching\r\nConnection: upgrade\r\nUpgrade: x\r\n\r\n",
 }
 
-BAD_CHUNKS = ["zz\r\n", "-1\r\n", "0x1\r\nx\r\n", " 1\r\nx\r\n", "1\nx\r\n", "1\r\nx\n",
-              "1\r\nxy\r\n", "1;a\nb\r\nx\r\n", "10000000000000001\r\nx\r\n"]
+UNTIDY_CHUNKS = [" 1\r\nx\r\n", "1 \r\nx\r\n", "1\nx\r\n", "1\r\nx\n"]
+BAD_CHUNKS = ["zz\r\n", "-1\r\n", "0x1\r\nx\r\n", "1\r\nxy\r\n", "1;a\nb\r\nx\r\n",
+              "10000000000000001\r\nx\r\n"]
 
 
 def test_malformed_requests_harm_no_other_call(proxy, origin):
@@ -75,7 +83,7 @@ def test_malformed_responses(proxy, origin):
 
 
 def test_a_bad_chunk_from_the_sandbox_never_completes_a_request(proxy, origin):
-    for bad in BAD_CHUNKS:
+    for bad in UNTIDY_CHUNKS + BAD_CHUNKS:
         client = proxy.tunnel()
         response = client.exchange(
             f"{POST}Transfer-Encoding: chunked\r\n\r\n{bad}0\r\n\r\n{SMUGGLED}")

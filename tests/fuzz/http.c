@@ -1,6 +1,7 @@
 /*
  * HTTP/1 in both directions, and HTTP/2's lists of fields. A stream reads the same however it
- * arrives. What is written from it reads back as the same messages, with no byte left over.
+ * arrives. What is written from it reads back as the same messages, with no byte left over and
+ * nothing untidy. A request is never read as untidy.
  */
 #include "daemon/wire/http1_body.h"
 #include "daemon/wire/http1_write.h"
@@ -13,6 +14,7 @@ struct wire {
 	struct slice rest;
 	size_t arrived;
 	bool in_pieces;
+	bool may_be_untidy;
 };
 
 static bool await_more(struct wire *wire)
@@ -46,9 +48,12 @@ static bool read_head(struct wire *wire, enum http1_section section, struct mess
 	struct http1_text text = {fuzz_copy(slice_head(wire->rest, scan.length)), scan.lines,
 	                          &fuzz_arena};
 	consume(wire, scan.length);
-	return section == HTTP1_REQUEST
-	           ? http1_parse_request(text, message, &terms, &failure)
-	           : http1_parse_response(text, SLICE("GET"), message, &terms, &failure);
+	bool valid = section == HTTP1_REQUEST
+	                 ? http1_parse_request(text, message, &terms, &failure)
+	                 : http1_parse_response(text, SLICE("GET"), message, &terms, &failure);
+	REQUIRE(wire->may_be_untidy || !terms.untidy);
+	REQUIRE(message->fields.count <= scan.lines);
+	return valid;
 }
 
 static bool read_body(struct wire *wire, const struct message *message, struct buffer *data,
@@ -65,6 +70,7 @@ static bool read_body(struct wire *wire, const struct message *message, struct b
 		buffer_add(data, piece.data);
 		consume(wire, piece.consumed);
 	} while (!piece.ended && (piece.consumed || await_more(wire)));
+	REQUIRE(wire->may_be_untidy || !body.untidy);
 	*trailers = piece.trailers;
 	return piece.ended || message->body == BODY_UNMARKED;
 }
@@ -124,12 +130,12 @@ static size_t forward(struct wire wire, enum http1_section section, bool address
 static void check_http1(struct slice input, enum http1_section section)
 {
 	struct buffer *whole = fuzz_buffer(), *pieced = fuzz_buffer(), *again = fuzz_buffer();
-	bool addresses = section == HTTP1_REQUEST;
+	bool addresses = section == HTTP1_REQUEST, is_answer = !addresses;
 
-	REQUIRE(forward((struct wire){input, 0, false}, section, addresses, whole) ==
-	        forward((struct wire){input, 0, true}, section, addresses, pieced));
+	REQUIRE(forward((struct wire){input, 0, false, is_answer}, section, addresses, whole) ==
+	        forward((struct wire){input, 0, true, is_answer}, section, addresses, pieced));
 	REQUIRE(fuzz_same(whole, pieced));
-	REQUIRE(forward((struct wire){buffer_slice(whole), 0, false}, section, false, again) ==
+	REQUIRE(forward((struct wire){buffer_slice(whole), 0, false, false}, section, false, again) ==
 	        buffer_length(whole));
 	REQUIRE(fuzz_same(whole, again));
 }
@@ -154,7 +160,7 @@ static void check_downgrade(const struct message *message, enum http1_section se
 	struct message again = {0};
 
 	write_head(text, message);
-	struct wire wire = {buffer_slice(text), 0, false};
+	struct wire wire = {buffer_slice(text), 0, false, false};
 	REQUIRE(read_head(&wire, section, &again) && wire.rest.length == 0);
 	REQUIRE(slice_equal(again.method, message->method) && again.status == message->status);
 	REQUIRE(slice_equal(again.path, message->path) && slice_equal(again.query, message->query));

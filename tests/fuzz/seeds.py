@@ -81,6 +81,9 @@ HTTP = [
     b"traceparent: 00-" + b"1a" * 16 + b"-" + b"2b" * 8 + b"-01\r\n\r\n",
     b"CONNECT a.test:443 HTTP/1.1\r\n\r\n",
     b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nKeep-Alive: timeout=5\r\n" + CHUNKS,
+    b"\r\nHTTP/1.2  100 G\0o\n\nHTTP/1.0 200 OK\n X: 1\nA : 1\n\t2\rb\nB\nContent-Length: 2, 2\n"
+    b"Transfer-Encoding: identity, chunked\nTransfer-Encoding: chunked\n\n"
+    b"2 ;a\nok\n0\nC : 1\n 2\n\n",
     b"HTTP/1.1 304 \r\nContent-Length: 9\r\n\r\nHTTP/1.0 200 OK\r\n\r\nto the end",
     b"HTTP/1.1 101 Go\r\n" + UPGRADE + b"\r\n\x81\0",
     b":method=POST|:scheme=https|:authority=a.test|:path=/x?y|cookie=a|cookie=b|te=trailers|"

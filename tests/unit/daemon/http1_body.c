@@ -38,11 +38,29 @@ static const struct {
 	{BODY_STREAMED, "0\r\n A: 1\r\n\r\n", "!a field is folded over two lines"},
 };
 
+/* The chunks of an answer. "~" follows if they were untidy. */
+static const struct {
+	const char *input, *expected;
+} answers[] = {
+	{"1\r\nx\r\n0\r\nA: 1\r\n\r\nnext", "x A=1$next"},
+	{"1\nx\r\n0\r\n\r\nnext", "x$next~"},
+	{"1\r\n\r\n0\r\n\r\nnext", "\r$next~"},
+	{"1\r\nx\r\n0\r\n\nnext", "x$next~"},
+	{" 1 \t;a\r\nx\r\n0 \r\n\r\n", "x$~"},
+	{"0\r\nA : 1\r\n 2\nB\r\nC: \x01!\r\nContent-Length: x\r\n\r\n", " A=1 2 C=!$~"},
+	{"1 1\r\nx", NOT_HEX},
+	{"\n", NOT_HEX},
+	{"1;a\rb\r\nx", NOT_HEX},
+	{"1\nxy\n", "x!a chunk is longer than its size"},
+	{"1\nx\r0\n\n", "x!a chunk is longer than its size"},
+};
+
 /* `have` bytes are there at first, and `step` more whenever the parser needs them. */
-static void decode(enum body kind, struct slice input, size_t have, size_t step, struct buffer *out)
+static void decode(const struct message *head, struct slice input, size_t have, size_t step,
+                   struct buffer *out)
 {
 	SCOPED(arena_release) struct arena arena = {0};
-	struct http1_body body = http1_body_of(&(struct message){.body = kind, .length = 5});
+	struct http1_body body = http1_body_of(head);
 	struct http1_piece piece = {0};
 	struct failure failure;
 
@@ -60,29 +78,44 @@ static void decode(enum body kind, struct slice input, size_t have, size_t step,
 		input = slice_skip(input, piece.consumed);
 		have = piece.consumed ? have - piece.consumed : size_min(have + step, input.length);
 	}
-	buffer_format(out, "$%.*s", SLICE_ARGS(input));
+	buffer_format(out, "$%.*s%s", SLICE_ARGS(input), body.untidy ? "~" : "");
 }
 
-static void assert_decodes(enum body kind, struct slice input, size_t have, size_t step,
+static void assert_decodes(const struct message *head, struct slice input, size_t have, size_t step,
                            const char *expected)
 {
 	SCOPED(buffer_release) struct buffer out = buffer_growing(1000);
 
-	decode(kind, input, have, step, &out);
+	decode(head, input, have, step, &out);
 	assert_slice(buffer_slice(&out), expected);
+}
+
+static void assert_decodes_at_every_split(struct message head, const char *text,
+                                          const char *expected)
+{
+	struct slice input = slice_of(text);
+
+	assert_decodes(&head, input, 0, 1, expected);
+	for (size_t split = 0; split <= input.length; split++)
+		assert_decodes(&head, input, split, input.length, expected);
 }
 
 START_TEST(bodies_read_alike_at_every_split)
 {
-	struct slice input = slice_of(rows[_i].input);
+	assert_decodes_at_every_split((struct message){.body = rows[_i].body, .length = 5},
+	                              rows[_i].input, rows[_i].expected);
+}
 
-	assert_decodes(rows[_i].body, input, 0, 1, rows[_i].expected);
-	for (size_t split = 0; split <= input.length; split++)
-		assert_decodes(rows[_i].body, input, split, input.length, rows[_i].expected);
+START_TEST(the_chunks_of_an_answer_may_be_untidy)
+{
+	assert_decodes_at_every_split((struct message){.status = 200, .body = BODY_STREAMED},
+	                              answers[_i].input, answers[_i].expected);
 }
 
 START_TEST(a_size_line_has_at_most_4096_bytes)
 {
+	const struct message head = {.body = BODY_STREAMED};
+
 	for (size_t size = 4095; size <= 4097; size++) {
 		SCOPED(buffer_release) struct buffer input = buffer_growing(5000);
 		const char *expected = size <= 4096 ? "x" : "!a chunk's size line is over 4 KiB";
@@ -90,13 +123,14 @@ START_TEST(a_size_line_has_at_most_4096_bytes)
 		buffer_add_text(&input, "1;");
 		fixture_repeat(&input, "e", size - 4);
 		buffer_add_text(&input, "\r\nx");
-		assert_decodes(BODY_STREAMED, buffer_slice(&input), 0, 1, expected);
-		assert_decodes(BODY_STREAMED, buffer_slice(&input), 0, 5000, expected);
+		assert_decodes(&head, buffer_slice(&input), 0, 1, expected);
+		assert_decodes(&head, buffer_slice(&input), 0, 5000, expected);
 	}
 }
 
 void unit_suite(TCase *tests)
 {
 	unit_add_rows(tests, bodies_read_alike_at_every_split, rows);
+	unit_add_rows(tests, the_chunks_of_an_answer_may_be_untidy, answers);
 	tcase_add_test(tests, a_size_line_has_at_most_4096_bytes);
 }

@@ -5,6 +5,7 @@
 #define GET "GET / HTTP/1.1\r\nHost: a\r\n"
 #define OK "HTTP/1.1 200 OK\r\n"
 #define CHUNKED "Transfer-Encoding: chunked\r\n"
+#define EMPTY "Content-Length: 0\r\n"
 #define EIGHT "a,b,c,d,e,f,g,h,"
 
 /* A head, without its blank line, and what describe() makes of it or why it is malformed. */
@@ -44,9 +45,30 @@ static const struct row valid[] = {
 	ROW(OK "Content-Length: 5\r\n", "200 OK none 5", "HEAD"),
 	ROW(OK CHUNKED, "200 OK none", "HEAD"),
 	ROW("HTTP/1.1 304 Not Modified\r\nContent-Length: 5\r\n", "304 Not Modified none 5", "GET"),
-	ROW("HTTP/1.1 204\r\nContent-Length: 5\r\n", "204  none", "GET"),
+	ROW("HTTP/1.1 204\r\nContent-Length: 5\r\n", "204  none untidy", "GET"),
 	ROW("HTTP/1.1 100 Continue\r\n", "100 Continue none", "PUT"),
 	ROW("HTTP/1.0 999 \r\nContent-Length: 1\r\n", "999  sized 1 closes", "GET"),
+	ROW("HTTP/1.1 204\r\nContent-Length: 0\r\n", "204  none", "GET"),
+	ROW("HTTP/1.1 100\r\n" CHUNKED, "100  none untidy", "GET"),
+	ROW("HTTP/1.1 200 OK\n" EMPTY, "200 OK none 0 untidy", "GET"),
+	{SLICE_INIT(OK EMPTY "\n"), "200 OK none 0 untidy", "GET"},
+	ROW("\r\n\n" OK EMPTY, "200 OK none 0 untidy", "GET"),
+	ROW("HTTP/1.2 \t200\tO\rK \r\n" EMPTY, "200 O K none 0 untidy", "GET"),
+	ROW("HTTP/1.0 200OK\r\n" EMPTY, "200 OK none 0 closes untidy", "GET"),
+	ROW("HTTP/1.0 200 OK\r\n" CHUNKED, "200 OK streamed untidy", "GET"),
+	ROW(OK "Content-Length: 2\r\nContent-Length : 02 ,2\r\n", "200 OK sized 2 untidy", "GET"),
+	ROW(OK "Content-Length:\r\n 2\0\r\n", "200 OK sized 2 untidy", "GET"),
+	ROW(OK "Content-Length: 1\r\n" CHUNKED CHUNKED, "200 OK streamed untidy", "GET"),
+	ROW(OK CHUNKED "Content-Length: 1\r\n", "200 OK none untidy", "HEAD"),
+	ROW(OK "Transfer-Encoding: identity,, Chunked\r\n", "200 OK streamed untidy", "GET"),
+	ROW(OK "Transfer-Encoding: identity\r\n" EMPTY, "200 OK none 0 untidy", "GET"),
+	ROW(OK EMPTY "A: 1 \r\n\t 2\n " CHUNKED "B\t: 3\r\n",
+        "200 OK none 0 untidy A=1 2 Transfer-Encoding: chunked B=3", "GET"),
+	ROW(OK " A: 1\r\nB C: 2\r\n D: 3\r\nE\r\n: 4\r\nF\0: 5\r\nG: 6\r\n" EMPTY,
+        "200 OK none 0 untidy G=6", "GET"),
+	ROW(OK "A: 1\rB:\0\x7f!\r\r\n" EMPTY, "200 OK none 0 untidy A=1 B:  !", "GET"),
+	ROW(OK "Host: a\r\nHost: b\r\n" EMPTY, "200 OK none 0 untidy", "GET"),
+	ROW(OK "Content-Length: -1\r\n", "200 OK unmarked closes untidy", "CONNECT"),
 };
 
 static const struct row malformed[] = {
@@ -87,11 +109,20 @@ static const struct row malformed[] = {
 	ROW("GET / HTTP/1.0\r\n" CHUNKED, "transfer coding"),
 	ROW("CONNECT a:1 HTTP/1.1\r\nContent-Length: 1\r\n", "has a body"),
 	ROW("ICY 200 OK\r\n", "not HTTP/1", "GET"),
-	ROW("HTTP/1.2 200 OK\r\n", "version", "GET"),
+	ROW("HTTP/1.x 200 OK\r\n", "version", "GET"),
+	ROW("HTTP/1.1200 OK\r\n", "status line", "GET"),
+	ROW("HTTP/1.1\n", "status line", "GET"),
 	ROW("HTTP/1.1 099 Low\r\n", "status line", "GET"),
 	ROW("HTTP/1.1 2000 Long\r\n", "status line", "GET"),
-	ROW("HTTP/1.1 200 O\rK\r\n", "status line", "GET"),
-	ROW(OK CHUNKED "Content-Length: 1\r\n", "beside", "HEAD"),
+	ROW(OK EMPTY "Content-Length: 1\r\n", "disagree", "GET"),
+	ROW(OK CHUNKED "Content-Length: 1, 2\r\n", "disagree", "HEAD"),
+	ROW(OK "Content-Length: 1,\r\n", "not a number", "GET"),
+	ROW(OK "Content-Length: 1\r\n 2\r\n", "not a number", "GET"),
+	ROW(OK "Transfer-Encoding: gzip, chunked\r\n", "transfer coding", "GET"),
+	ROW(OK CHUNKED "Transfer-Encoding: identity\r\n", "transfer coding", "GET"),
+	ROW(OK " " CHUNKED, "bad name", "GET"),
+	ROW(OK "Content-Encoding\v: gzip\r\n", "bad name", "GET"),
+	ROW(OK "\r\r\n" EMPTY, "stray carriage return", "GET"),
 };
 
 static void describe(struct buffer *out, const struct message *message,
@@ -112,6 +143,8 @@ static void describe(struct buffer *out, const struct message *message,
 		buffer_format(out, " %" PRId64 "ms", terms->idle_limit);
 	if (!terms->persistent)
 		buffer_add_text(out, " closes");
+	if (terms->untidy)
+		buffer_add_text(out, " untidy");
 	fixture_list_fields(out, &message->fields);
 }
 
@@ -183,6 +216,9 @@ static const struct {
 	{"GET / HTTP/1.1\r\n", "A: 1\r\n", "\r\n", 200, HTTP1_REQUEST},
 	{OK, "A: 1\r\n", "\r\n", 2000, HTTP1_RESPONSE},
 	{"", "A: 1\r\n", "\r\n", 200, HTTP1_TRAILERS},
+	{"A: ", "a", "\n\n", 65536, HTTP1_RESPONSE_TRAILERS},
+	{"", "A: 1\n", "\n", 200, HTTP1_RESPONSE_TRAILERS},
+	{"", "\n", OK "\n", 262144, HTTP1_RESPONSE},
 };
 
 START_TEST(limits_are_exact)
