@@ -7,6 +7,7 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define HTTP1_ONLY "\x08http/1.1"
@@ -165,6 +166,23 @@ void tls_forget_guest(SSL *connection)
 	SSL_set_app_data(connection, NULL);
 }
 
+/*
+ * OpenSSL's wildcard matches no underscore, though those of curl, Go and browsers do. So for a
+ * first label that has one, the wildcard's own spelling is a second acceptable name.
+ */
+static bool accept_wildcard(X509_VERIFY_PARAM *check, const struct host *host)
+{
+	char wildcard[HOST_LENGTH_MAX + 1];
+	struct slice domain = host_slice(host), label;
+
+	slice_cut(&domain, '.', &label);
+	/* OpenSSL would compare "*.com" or "*.a_b.com", which it takes for no wildcard, as text. */
+	if (!slice_has(label, '_') || !slice_has(domain, '.') || slice_has(domain, '_'))
+		return true;
+	snprintf(wildcard, sizeof wildcard, "*.%.*s", SLICE_ARGS(domain));
+	return X509_VERIFY_PARAM_add1_host(check, wildcard, strlen(wildcard)) == 1;
+}
+
 static bool expect_host(SSL *connection, const struct host *host)
 {
 	X509_VERIFY_PARAM *check = SSL_get0_param(connection);
@@ -172,7 +190,7 @@ static bool expect_host(SSL *connection, const struct host *host)
 	if (host_is_address(host))
 		return X509_VERIFY_PARAM_set1_ip_asc(check, host->text) == 1;
 	return X509_VERIFY_PARAM_set1_host(check, host->text, host->length) == 1 &&
-	       SSL_set_tlsext_host_name(connection, host->text) == 1;
+	       accept_wildcard(check, host) && SSL_set_tlsext_host_name(connection, host->text) == 1;
 }
 
 SSL *tls_connect(struct tls *tls, const struct host *host, bool offers_http2)
