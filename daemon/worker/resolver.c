@@ -20,6 +20,11 @@ enum {
 	TRIES = 3
 };
 
+/* Older headers lack this option, and older libraries ignore it. */
+#ifndef ARES_OPT_QUERY_CACHE
+#define ARES_OPT_QUERY_CACHE (1 << 21)
+#endif
+
 /* The floor also bounds what a sandbox can signal by repeating a name. */
 #define KEPT_LEAST MINUTE
 #define KEPT_MOST HOUR
@@ -261,17 +266,26 @@ struct resolver *resolver_new(struct error *error)
 {
 	struct resolver *resolver = NEW(struct resolver);
 	char servers_only[] = "b";
-	struct ares_options options = {
-		.flags = ARES_FLAG_NOSEARCH | ARES_FLAG_NOALIASES | ARES_FLAG_EDNS,
-		.timeout = TRY_MILLISECONDS,
-		.tries = TRIES,
-		.lookups = servers_only,
-		.sock_state_cb = on_socket_state,
-		.sock_state_cb_data = resolver,
-	};
-	int status = ares_init_options(&resolver->channel, &options,
-	                               ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES |
-	                                   ARES_OPT_LOOKUPS | ARES_OPT_SOCK_STATE_CB);
+	/*
+	 * Since 1.31, c-ares has a cache of its own, which all sandboxes would share. A qcache_max_ttl
+	 * of zero turns it off. A library that is newer than the headers reads that field past the end
+	 * of the structure, so zeros follow it.
+	 */
+	struct {
+		struct ares_options options;
+		unsigned later_fields[16];
+	} padded = {.options = {
+					.flags = ARES_FLAG_NOSEARCH | ARES_FLAG_NOALIASES | ARES_FLAG_EDNS,
+					.timeout = TRY_MILLISECONDS,
+					.tries = TRIES,
+					.lookups = servers_only,
+					.sock_state_cb = on_socket_state,
+					.sock_state_cb_data = resolver,
+				}};
+	int status =
+		ares_init_options(&resolver->channel, &padded.options,
+	                      ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_LOOKUPS |
+	                          ARES_OPT_SOCK_STATE_CB | ARES_OPT_QUERY_CACHE);
 
 	if (status != ARES_SUCCESS) {
 		error_set(error, "cannot set up the resolver: %s", ares_strerror(status));
