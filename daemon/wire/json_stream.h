@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 enum {
-	JSON_STREAM_LEVELS = 4,
+	JSON_STREAM_LEVELS = 5,
 	JSON_STREAM_TEXT_MAX = 96
 };
 

@@ -129,6 +129,8 @@ static void take_string(struct usage *usage, enum usage_field field, const struc
 		usage_name_model(usage, find->text);
 	} else if (field == USAGE_FINISH) {
 		usage->turn.has_finish = true;
+	} else if (field == USAGE_TYPE && usage->format == METER_GEMINI) {
+		usage->turn.has_finish |= slice_equal(find->text, SLICE("interaction.completed"));
 	} else if (field == USAGE_TYPE && usage->is_session) {
 		usage->document.opens = slice_equal(find->text, SLICE("response.created"));
 		usage->document.closes = slice_is_listed(find->text, endings);
@@ -197,7 +199,9 @@ void usage_finish(struct usage *usage, bool is_whole)
 	struct usage_turn *turn = &usage->turn;
 
 	usage_end_event(usage);
-	turn->is_final |= is_whole && turn->has_report && usage->format == METER_GEMINI;
+	/* An interaction in the background goes on after its answer, which has the use so far. */
+	turn->is_final |=
+		is_whole && turn->has_report && !turn->is_background && usage->format == METER_GEMINI;
 	if (!usage->is_session || turn->began || turn->asked_bytes)
 		settle(usage, is_whole && !usage->is_session);
 }

@@ -63,6 +63,17 @@ static const struct row gemini[] = {
 	{SLICE_INIT("/usageMetadata/responseTokenCount"), USAGE_OUTPUT},
 	{SLICE_INIT("/usageMetadata/thoughtsTokenCount"), USAGE_OUTPUT},
 	{SLICE_INIT("/usageMetadata/totalTokenCount"), USAGE_TOTAL},
+	/* The Interactions API. */
+	{SLICE_INIT("/steps/"), USAGE_TEXT},
+	{SLICE_INIT("/outputs/"), USAGE_TEXT},
+	{SLICE_INIT("/delta/"), USAGE_TEXT},
+	{SLICE_INIT("/event_type"), USAGE_TYPE},
+	{SLICE_INIT("/model"), USAGE_MODEL},
+	{SLICE_INIT("/usage/total_input_tokens"), USAGE_INPUT},
+	{SLICE_INIT("/usage/total_tool_use_tokens"), USAGE_INPUT},
+	{SLICE_INIT("/usage/total_output_tokens"), USAGE_OUTPUT},
+	{SLICE_INIT("/usage/total_thought_tokens"), USAGE_OUTPUT},
+	{SLICE_INIT("/usage/total_tokens"), USAGE_TOTAL},
 	{.field = USAGE_UNKNOWN},
 };
 
@@ -73,6 +84,8 @@ static const struct row request[] = {
 	{SLICE_INIT("/max_completion_tokens"), USAGE_OUTPUT_MAX},
 	{SLICE_INIT("/max_output_tokens"), USAGE_OUTPUT_MAX},
 	{SLICE_INIT("/generationConfig/maxOutputTokens"), USAGE_OUTPUT_MAX},
+	{SLICE_INIT("/request/generationConfig/maxOutputTokens"), USAGE_OUTPUT_MAX},
+	{SLICE_INIT("/generation_config/max_output_tokens"), USAGE_OUTPUT_MAX},
 	{.field = USAGE_UNKNOWN},
 };
 
@@ -86,12 +99,23 @@ static enum usage_field look_up(const struct row *row, struct slice path)
 	return USAGE_UNKNOWN;
 }
 
+/* Code Assist puts Gemini's answer in `response`, and an interaction's events in `interaction`. */
+static struct slice without_envelope(struct slice path)
+{
+	static const struct slice envelopes[] = {SLICE_INIT("/response/"), SLICE_INIT("/interaction/")};
+
+	for (size_t i = 0; i < COUNT_OF(envelopes); i++)
+		if (slice_starts_with(path, envelopes[i]))
+			return slice_skip(path, envelopes[i].length - 1);
+	return path;
+}
+
 enum usage_field usage_field_of_answer(enum meter_kind format, struct slice path)
 {
 	static const struct row *const tables[] = {
 		[METER_ANTHROPIC] = anthropic, [METER_OPENAI] = openai, [METER_GEMINI] = gemini};
 
-	return look_up(tables[format], path);
+	return look_up(tables[format], format == METER_GEMINI ? without_envelope(path) : path);
 }
 
 enum usage_field usage_field_of_request(struct slice path)

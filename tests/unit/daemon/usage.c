@@ -15,6 +15,9 @@
 #define PART(more)                                                                                 \
 	"{'candidates':[{'content':{'parts':[{'text':'8 bytes.'}]}" more "}],"                         \
 	"'usageMetadata':{'promptTokenCount':7,'candidatesTokenCount':1,'totalTokenCount':8}}"
+#define INTERACTION                                                                                \
+	"'model':'gemini','usage':{'total_input_tokens':7,'total_tool_use_tokens':1,"                  \
+	"'total_output_tokens':2,'total_thought_tokens':30,'total_tokens':40}"
 #define ASKED "{'model':'asked','max_tokens':900,'x':{'model':'no'}}" /* 14 tokens by its size */
 
 enum {
@@ -81,6 +84,17 @@ static const struct story {
      "{'candidates':[{'content':{'parts':[{'text':'8 bytes.'}]}}],"
      "'usageMetadata':{'thoughtsTokenCount':1}}",
      "asked 14 2 estimated"},
+	/* Code Assist. */
+	{METER_GEMINI, WHOLE, "{'traceId':'a','response':" PART("") "}", "asked 7 1"},
+	{METER_GEMINI, 0, EVENT("{'response':" PART(",'finishReason':'STOP'") "}"), "asked 7 1"},
+	{METER_GEMINI, 0, EVENT("{'response':" PART("") "}"), "asked 7 2 estimated"},
+	/* Interactions. */
+	{METER_GEMINI, WHOLE, "{'steps':[{'content':[{'text':'a'}]}]," INTERACTION "}", "gemini 8 32"},
+	{METER_GEMINI, 0,
+     DELTA EVENT("{'event_type':'interaction.completed','interaction':{" INTERACTION "}}"),
+     "gemini 8 32"},
+	{METER_GEMINI, 0, EVENT("{'event_type':'step.stop'," INTERACTION "}") DELTA,
+     "gemini 8 32 estimated"},
 };
 
 static struct slice quoted(struct arena *arena, const char *text)
