@@ -62,6 +62,7 @@ policy = declare_dependency(
     'pattern.c',
     'place.c',
     'policy.c',
+    'providers.c',
     'reason.c',
     'rule.c',
     'rule_parse.c',

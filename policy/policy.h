@@ -132,6 +132,7 @@ struct policy {
 	const struct table *grants;
 	struct upstream_spec upstream;
 	struct metered_routes metered;
+	struct binding_sets providers; /* of every service in the catalogue, for their `prompts` */
 	const struct listener_spec *listeners; /* shared ones and the sandboxes' own */
 	size_t listener_count;
 	const struct secret_spec *secrets;

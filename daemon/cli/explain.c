@@ -5,6 +5,7 @@
 #include "daemon/cli/explain_body.h"
 #include "daemon/wire/method_override.h"
 #include "policy/guard.h"
+#include "policy/providers.h"
 
 /* A person typed this URL: it may lack its scheme, and may spell its host as the file does. */
 static bool parse_url(struct slice url, struct target *target, struct error *error)
@@ -168,16 +169,20 @@ static bool is_served(const struct verdict *verdict)
 	return verdict_allows(verdict) || verdict->is_internal;
 }
 
-static void print_verdict(const struct verdict *verdict, const struct target *target,
-                          const char *cause, bool as_json)
+static void print_verdict(const struct sandbox *sandbox, const struct verdict *verdict,
+                          const struct target *target, const char *cause, bool as_json)
 {
 	SCOPED(buffer_release) struct buffer suggestion = buffer_growing(SIZE_MAX / 2);
 	struct answer answer = {as_json, buffer_growing(SIZE_MAX / 2)};
 	const char *refusal = verdict->asks ? "ask" : "deny";
 	bool is_refused = !is_served(verdict) && !verdict->asks;
+	bool lacks_rule =
+		(verdict->reason == REASON_NOT_ALLOWED || verdict->learned || verdict->asks) &&
+		!host_is_internal(&target->origin.host);
+	const char *skipped =
+		lacks_rule ? providers_skipped_by_rule(sandbox->policy, sandbox, target) : NULL;
 
-	if ((verdict->reason == REASON_NOT_ALLOWED || verdict->learned || verdict->asks) &&
-	    !host_is_internal(&target->origin.host))
+	if (lacks_rule && !skipped)
 		target_format_rule(&suggestion, target);
 	if (as_json)
 		jsonw_open(&answer.text, NULL, '{');
@@ -192,6 +197,7 @@ static void print_verdict(const struct verdict *verdict, const struct target *ta
 	add_intent(&answer, verdict, target, cause);
 	add_secrets(&answer, &verdict->permit);
 	add_field(&answer, "suggestion", buffer_length(&suggestion) ? buffer_text(&suggestion) : NULL);
+	add_field(&answer, "see_service", skipped);
 	if (as_json)
 		buffer_add_text(&answer.text, "}\n");
 	command_print(buffer_slice(&answer.text));
@@ -229,7 +235,7 @@ static int run(const struct invocation *invocation)
 				  : policy_decide(sandbox, &target);
 	if (verdict_allows(&verdict) && is_known_private(&verdict.permit))
 		verdict = (struct verdict){.reason = REASON_PRIVATE_ADDRESS, .rule = verdict.rule};
-	print_verdict(&verdict, &target, cause, invocation_has(invocation, "json"));
+	print_verdict(sandbox, &verdict, &target, cause, invocation_has(invocation, "json"));
 	return is_served(&verdict) ? STATUS_DONE : STATUS_FAILED;
 }
 

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "certs/state.h"
 #include "daemon/io/socket.h"
+#include "policy/load.h"
 
 #include <event2/event.h>
 #include <signal.h>
@@ -58,13 +59,25 @@ static bool run_until_stopped(const struct gate *gate, struct error *error)
 	return printed;
 }
 
+/* It reads no file, since the console must work while the configuration is wrong. */
+static struct policy *load_builtin_services(struct error *error)
+{
+	SCOPED(policy_input_release) struct policy_input input = {0};
+
+	if (!policy_input_read(&input, NULL, error))
+		return NULL;
+	input.ungathered = 0;
+	return policy_load(&input, error);
+}
+
 bool console_serve(const char *state_path, const struct endpoint *endpoint,
                    const struct audit_filter *filter, struct error *error)
 {
 	SCOPED(memory_release) char *audit = memory_format("%s/" STATE_AUDIT_FOLDER, state_path);
 	SCOPED(memory_release) char *control = memory_format("%s/" STATE_CONTROL_FOLDER, state_path);
 	struct console console = {.visits.asked = console_route, .control_folder = control};
-	int fd = listen_on(endpoint, error);
+	SCOPED(policy_release) struct policy *catalogue = load_builtin_services(error);
+	int fd = catalogue ? listen_on(endpoint, error) : -1;
 
 	if (fd < 0)
 		return false;
@@ -72,7 +85,7 @@ bool console_serve(const char *state_path, const struct endpoint *endpoint,
 	struct endpoint own = socket_own_endpoint(fd);
 	loop_open();
 	gate_open(&console.gate, &own);
-	follower_start(&console.follower, audit, filter);
+	follower_start(&console.follower, audit, filter, catalogue);
 	acceptor_open(&console.acceptor, fd, on_accepted);
 
 	bool served = run_until_stopped(&console.gate, error);

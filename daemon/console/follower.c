@@ -54,13 +54,14 @@ static void on_pause_over(struct timer *timer)
 }
 
 void follower_start(struct follower *follower, const char *folder,
-                    const struct audit_filter *filter)
+                    const struct audit_filter *filter, const struct policy *catalogue)
 {
 	*follower = (struct follower){
 		.filter = *filter,
 		.since = filter->since,
 		.reader = audit_reader_new(folder, true),
 		.tally = tally_new(filter->since),
+		.latest.catalogue = catalogue,
 		.reading.run = advance,
 	};
 	follower->filter.since = 0;

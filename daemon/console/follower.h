@@ -19,9 +19,9 @@ struct follower {
 	struct error trouble; /* the last failure to read, or "" */
 };
 
-/* It borrows the filter's slices. */
+/* It borrows the filter's slices, and the catalogue. */
 void follower_start(struct follower *follower, const char *folder,
-                    const struct audit_filter *filter);
+                    const struct audit_filter *filter, const struct policy *catalogue);
 void follower_stop(struct follower *follower);
 
 /* Adds members to a JSON object: all that is new to a page which has the calls up to `after`. */

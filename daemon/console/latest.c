@@ -5,6 +5,7 @@
 #include "daemon/audit/review/doubts.h"
 #include "daemon/audit/review/rejudge.h"
 #include "daemon/audit/view.h"
+#include "policy/providers.h"
 
 #include <stdlib.h>
 
@@ -22,7 +23,8 @@ struct kept {
 };
 
 /* The rule that would allow just this call, unless `audit suggest` would withhold one. */
-static void add_remedy(struct buffer *out, const struct audit_entry *call)
+static void add_remedy(struct buffer *out, const struct policy *catalogue,
+                       const struct audit_entry *call)
 {
 	SCOPED(buffer_release) struct buffer rule = buffer_growing(SHELF_BYTES_MAX);
 	struct target target;
@@ -31,6 +33,8 @@ static void add_remedy(struct buffer *out, const struct audit_entry *call)
 		return;
 
 	const struct doubt *doubt = doubts_about(NULL, call, &target);
+	if (!doubt && providers_skipped_by_rule(catalogue, NULL, &target))
+		doubt = &doubt_skips_check;
 	if (doubt) {
 		jsonw_text(out, "doubt", doubt->explanation);
 		return;
@@ -39,14 +43,15 @@ static void add_remedy(struct buffer *out, const struct audit_entry *call)
 	jsonw_string(out, "rule", buffer_slice(&rule));
 }
 
-static void describe(struct buffer *out, const struct audit_entry *call, uint64_t number)
+static void describe(struct buffer *out, const struct latest *latest,
+                     const struct audit_entry *call)
 {
 	SCOPED(buffer_release) struct buffer record = buffer_growing(SIZE_MAX / 2);
 
 	audit_view_json(&record, call);
 	jsonw_open(out, NULL, '{');
-	jsonw_number(out, "number", number);
-	add_remedy(out, call);
+	jsonw_number(out, "number", latest->count);
+	add_remedy(out, latest->catalogue, call);
 	jsonw_raw(out, "call", buffer_slice(&record));
 	jsonw_close(out, '}');
 }
@@ -69,7 +74,8 @@ void latest_add(struct latest *latest, const struct audit_entry *call)
 	bool is_notable = audit_entry_is_denied(call) || call->flags.count;
 	struct shelf *shelf = is_notable ? &latest->notable : &latest->ordinary;
 
-	describe(&json, call, ++latest->count);
+	latest->count++;
+	describe(&json, latest, call);
 	if (json.overflowed)
 		return;
 

@@ -1,12 +1,13 @@
 /*
  * The latest calls as the page gets them, numbered from 1. Refused and flagged ones have room of
- * their own, so that ordinary work does not push them out. The zero value is empty.
+ * their own, so that ordinary work does not push them out. Set `catalogue`, and zero the rest.
  */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/list.h"
 #include "daemon/audit/entry.h"
+#include "policy/policy.h"
 
 struct shelf {
 	struct list calls;
@@ -14,7 +15,8 @@ struct shelf {
 };
 
 struct latest {
-	struct list calls; /* of both shelves, oldest first */
+	const struct policy *catalogue; /* for its model providers */
+	struct list calls;              /* of both shelves, oldest first */
 	struct shelf ordinary, notable;
 	uint64_t count; /* of all that were ever added */
 };

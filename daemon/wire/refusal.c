@@ -82,6 +82,11 @@ static void write_sentence(struct buffer *out, const struct refusal *refusal, st
 	}
 	if (refusal->failure.cause)
 		buffer_format(out, ": %s", refusal->failure.cause);
+	if (refusal->skipped_service)
+		buffer_format(out,
+		              ". A rule for it would skip the check for provider fetches; `keymoat "
+		              "services %s` shows what that service allows",
+		              refusal->skipped_service);
 	buffer_add_byte(out, '.');
 }
 
@@ -134,12 +139,15 @@ struct refusal_answer refusal_compose(const struct refusal *refusal, struct aren
 	if (refusal->target)
 		target_format_rule(&call, refusal->target);
 	/* No rule is suggested where each would allow more than was tried. */
-	if (buffer_length(&call) && reason == REASON_NOT_ALLOWED)
+	if (buffer_length(&call) && reason == REASON_NOT_ALLOWED && !refusal->skipped_service)
 		rule = buffer_text(&call);
 	else if (buffer_length(&call) == 0 && refusal->target)
 		describe(&call, refusal->target);
 
-	if (refusal->of_connect && rule && reason == REASON_NOT_ALLOWED)
+	if (refusal->of_connect && refusal->skipped_service)
+		phrase = arena_format(arena, "%s: keymoat needs the service %s", phrase,
+		                      refusal->skipped_service);
+	else if (refusal->of_connect && rule && reason == REASON_NOT_ALLOWED)
 		phrase = arena_format(arena, "%s: keymoat needs the rule %s", phrase, rule);
 	else if (refusal->of_connect && reason == REASON_DENIED)
 		phrase = arena_format(arena, "%s: keymoat denies %s", phrase, buffer_text(&call));

@@ -10,6 +10,7 @@ struct refusal {
 	const char *sandbox;         /* NULL if it is unknown */
 	const struct target *target; /* NULL if the request named none that could be read */
 	const char *deny_rule;       /* for REASON_DENIED, if a rule decided */
+	const char *skipped_service; /* whose check for provider fetches a rule would skip, or NULL */
 	const char *id;              /* of the record */
 	bool of_connect;             /* the rule goes in the phrase too, as clients drop this body */
 };

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "daemon/audit/subject.h"
+#include "policy/providers.h"
 
 void entry_init(struct entry *entry, struct client *client)
 {
@@ -75,6 +76,14 @@ void entry_end(struct entry *entry, bool complete)
 	entry->open = false;
 }
 
+static const char *skipped_service(const struct tenant *tenant, const struct target *target,
+                                   enum reason reason)
+{
+	if (reason != REASON_NOT_ALLOWED || !tenant || !tenant->sandbox)
+		return NULL;
+	return providers_skipped_by_rule(tenant->sandbox->policy, tenant->sandbox, target);
+}
+
 /* For keymoat.internal. */
 static void remember_refusal(struct tenant *tenant, const struct target *target,
                              enum audit_kind kind, enum reason reason)
@@ -82,9 +91,10 @@ static void remember_refusal(struct tenant *tenant, const struct target *target,
 	char storage[RECENT_TEXT_MAX];
 	struct buffer rule = buffer_fixed(storage, sizeof storage);
 	const struct target tunnel = {.origin = target->origin};
+	const struct target *subject = kind == AUDIT_TUNNEL ? &tunnel : target;
 
-	if (target->origin.host.length)
-		target_format_rule(&rule, kind == AUDIT_TUNNEL ? &tunnel : target);
+	if (target->origin.host.length && !skipped_service(tenant, subject, reason))
+		target_format_rule(&rule, subject);
 	recent_add(&tenant->budget->recent, reason, rule.overflowed ? SLICE("") : buffer_slice(&rule),
 	           host_slice(&target->origin.host));
 }
@@ -126,5 +136,7 @@ struct refusal_answer entry_refuse(struct entry *entry, const struct entry_facts
 	};
 	if (subject.origin.host.length == 0)
 		refusal.target = NULL;
+	else
+		refusal.skipped_service = skipped_service(tenant, refusal.target, failure->reason);
 	return refusal_compose(&refusal, arena);
 }

@@ -1,6 +1,7 @@
 #include "policy/file/catalogue.h"
 
 #include "base/memory.h"
+#include "policy/file/bindings.h"
 #include "policy/services/builtin.h"
 
 #include <stdlib.h>
@@ -125,10 +126,10 @@ static bool may_have_key(const struct catalogue_entry *entry, struct slice key)
 	return entry->service->path || slice_find(entry->text, key) < entry->text.length;
 }
 
-/* In a built-in file, the key and the indented lines after it. */
-static struct slice meter_section(struct slice text)
+/* In a built-in file, the key and the indented lines after it. `start` is like "\nmeter:". */
+static struct slice section_of(struct slice text, struct slice start)
 {
-	struct slice section = slice_skip(text, slice_find(text, SLICE("\nmeter:")) + 1);
+	struct slice section = slice_skip(text, slice_find(text, start) + 1);
 	struct slice rest = section, line;
 
 	while (slice_cut(&rest, '\n', &line) && slice_starts_with(rest, SLICE(" ")))
@@ -136,24 +137,56 @@ static struct slice meter_section(struct slice text)
 	return slice_head(section, section.length - rest.length);
 }
 
-/* Every load needs the meters, so of a built-in file nothing else is parsed. */
-static bool gather_meters(struct loader *loader)
+static size_t count_entries(const struct loader *loader)
 {
 	size_t count = 0;
 
 	for (struct catalogue_entry *entry = loader->catalogue; entry; entry = entry->next)
 		count++;
+	return count;
+}
 
+/* Every load needs the meters, so of a built-in file only that section is parsed. */
+static bool gather_meters(struct loader *loader)
+{
 	const struct service_spec **services =
-		ARENA_NEW(&loader->scratch, const struct service_spec *, count);
-	count = 0;
+		ARENA_NEW(&loader->scratch, const struct service_spec *, count_entries(loader));
+	size_t count = 0;
+
 	for (struct catalogue_entry *entry = loader->catalogue; entry; entry = entry->next) {
-		struct slice section = entry->is_read ? SLICE("") : meter_section(entry->text);
+		struct slice section =
+			entry->is_read ? SLICE("") : section_of(entry->text, SLICE("\nmeter:"));
 		if (section.length && !meter_read_alone(loader, section, entry->service))
 			return false;
 		services[count++] = entry->service;
 	}
 	return meters_gather(loader, services, count);
+}
+
+/* Likewise for the `prompts`. */
+static bool gather_providers(struct loader *loader)
+{
+	const struct binding_set **sets =
+		ARENA_NEW(loader->kept, const struct binding_set *, count_entries(loader));
+	size_t count = 0;
+
+	for (struct catalogue_entry *entry = loader->catalogue; entry; entry = entry->next) {
+		const struct service_spec *service = entry->service;
+		struct slice section =
+			entry->is_read ? SLICE("") : section_of(entry->text, SLICE("\nprompts:"));
+
+		sets[count] = service->bindings;
+		if (section.length) {
+			const struct node *root =
+				document_parse(section, service->name, &loader->scratch, loader->error);
+			if (!root ||
+			    !bindings_read(loader, root, BINDING_OF_SERVICE, service, NULL, &sets[count]))
+				return false;
+		}
+		count += sets[count] != NULL;
+	}
+	loader->policy->providers = (struct binding_sets){sets, count};
+	return true;
 }
 
 bool catalogue_open(struct loader *loader, const struct node *folder)
@@ -172,7 +205,7 @@ bool catalogue_open(struct loader *loader, const struct node *folder)
 	for (const struct builtin_service *builtin = builtin_services; builtin->name; builtin++)
 		add_entry(loader, slice_of(builtin->name), builtin->text);
 	loader->key = outer;
-	return gather_meters(loader);
+	return gather_meters(loader) && gather_providers(loader);
 }
 
 const struct service_spec *catalogue_find(struct loader *loader, struct slice name)

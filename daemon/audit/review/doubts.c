@@ -40,6 +40,9 @@ static const struct doubt bound = {"bound", "an entry or a service refuses what 
 static const struct doubt no_request = {
 	"no_request", "no request was seen, so no method is known; `mode: learn` shows them", false};
 
+const struct doubt doubt_skips_check = {
+	"skips_check", "a rule would skip a model service's check for provider fetches", false};
+
 static const struct doubt *find_reason(const struct audit_entry *call)
 {
 	for (size_t i = 0; call->reason.length && i < COUNT_OF(reasons); i++)

@@ -7,6 +7,9 @@ enum {
 	DOUBTS_PATH_MAX = 1024
 };
 
+/* For a call to a model provider that the reading form of its service does not allow. */
+extern const struct doubt doubt_skips_check;
+
 /* Whether the call lacked a rule when it was made, and so gets either one or a doubt. */
 bool doubts_is_wanted(const struct audit_entry *call);
 

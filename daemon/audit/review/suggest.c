@@ -1,5 +1,6 @@
 #include "daemon/audit/review/suggest.h"
 
+#include "daemon/audit/review/doubts.h"
 #include "daemon/audit/review/facts.h"
 #include "daemon/audit/review/widen.h"
 
@@ -66,30 +67,36 @@ static bool meets_tunnel(const struct sandbox_wants *sandbox, const struct rule 
 }
 
 /*
- * How many wants one form of a service would settle. 0 if it allows a method that none used, or
- * has an entry that might refuse one: their bodies were never read.
+ * How many wants one form of a service would settle. 0 if it has an entry that might refuse one,
+ * since their bodies were never read. Also 0 if it allows a method that none used, unless some want
+ * can get no rule.
  */
 static size_t measure_fit(const struct sandbox_wants *sandbox, const struct service_offer *service,
                           size_t form)
 {
 	const struct rule_set *set = service->forms[form].use->rules;
 	struct methods used = {0};
+	bool is_needed = false;
 	size_t count = 0;
 
 	for (const struct site_wants *site = sandbox->sites; site; site = site->next) {
 		for (const struct want *want = site->wants; want; want = want->next) {
 			if (want->service == service && (want->doubt || want->is_bound))
 				return 0;
+			/* The -write form has no check for provider fetches either. */
+			if (want->service == service && want->needs_service && form == 1)
+				return 0;
 			if (want->service == service && want->is_covered[form]) {
 				add_method(&used, want->method);
+				is_needed |= want->needs_service;
 				count++;
 			}
 		}
 	}
 	for (const struct rule *rule = set->rules; count && rule < set->rules + set->count; rule++) {
-		if (rule->method_count == 0 || meets_tunnel(sandbox, rule))
+		if ((rule->method_count == 0 && !is_needed) || meets_tunnel(sandbox, rule))
 			return 0;
-		for (size_t i = 0; i < rule->method_count; i++)
+		for (size_t i = 0; !is_needed && i < rule->method_count; i++)
 			if (!has_method(&used, rule->methods[i]))
 				return 0;
 	}
@@ -155,7 +162,9 @@ static void offer_rules(struct making *making, const struct site_wants *site)
 	SCOPED(table_release) struct table routes = {0};
 	struct route_wants *route;
 
-	for (const struct want *want = site->wants; want; want = want->next) {
+	for (struct want *want = site->wants; want; want = want->next) {
+		if (want->needs_service && !want->is_settled && !want->doubt)
+			want->doubt = &doubt_skips_check;
 		if (want->doubt)
 			add(making,
 			    (struct suggestion){

@@ -4,6 +4,7 @@
 #include "daemon/audit/review/facts.h"
 #include "daemon/audit/review/ids.h"
 #include "daemon/audit/review/rejudge.h"
+#include "policy/providers.h"
 
 /* docs/review.md states these. */
 enum {
@@ -138,6 +139,17 @@ static bool has_room(const struct wants *wants, const struct sandbox_wants *sand
 	       wants->bytes < KEY_BYTES_MAX;
 }
 
+/* Every policy knows the whole catalogue's providers, so without a file an offer's will do. */
+static bool needs_service(const struct wants *wants, const struct sandbox_wants *sandbox,
+                          const struct target *target)
+{
+	const struct policy *policy = wants->policy;
+
+	if (!policy && wants->offers->count)
+		policy = wants->offers->items[0].forms[0].policy;
+	return policy && providers_skipped_by_rule(policy, sandbox->sandbox, target);
+}
+
 static bool add_call(struct wants *wants, struct sandbox_wants *sandbox,
                      const struct audit_entry *call, const struct target *target, const char *act)
 {
@@ -158,6 +170,7 @@ static bool add_call(struct wants *wants, struct sandbox_wants *sandbox,
 	sum_add(&want->count, facts_count(call));
 	if (doubt && (!want->doubt || !want->doubt->is_suspicious))
 		want->doubt = doubt;
+	want->needs_service |= needs_service(wants, sandbox, target);
 	site->is_lookup = facts_is_lookup(call);
 	site->has_suspect |= doubt && target->method.length;
 	for (size_t i = 0; i < COUNT_OF(want->is_covered); i++)

@@ -18,6 +18,7 @@ struct want {
 	const struct service_offer *service; /* that covers the first call, or NULL */
 	bool is_covered[2];                  /* every call, by each of its forms */
 	bool is_bound;                       /* by an entry of that service */
+	bool needs_service;                  /* a rule would skip a check for provider fetches */
 	bool is_settled;                     /* a service or a wider rule stands for it */
 	bool is_wide;                        /* it stands for many names */
 	struct want *next;
