@@ -25,6 +25,7 @@ struct binding {
 	struct names asked;
 	struct names deletable, options;
 	bool names_options;
+	const char *fetch; /* of a prompt endpoint whose every call is a fetch: its name. Else NULL */
 };
 
 /* The entries of one sandbox or service, without those that it extends. */

@@ -29,11 +29,18 @@ struct login_file {
 	struct slice text; /* with marks */
 };
 
+/* A variable that makes a client use the placeholder. */
+struct login_variable {
+	const char *name, *value;
+};
+
 struct login {
 	struct login_source *sources;
 	size_t source_count;
 	struct login_file *files;
 	size_t file_count;
+	struct login_variable *variables;
+	size_t variable_count;
 };
 
 /*

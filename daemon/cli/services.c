@@ -62,6 +62,10 @@ static void add_json_login(struct buffer *out, const struct login *login)
 		jsonw_close(out, '}');
 	}
 	jsonw_close(out, ']');
+	jsonw_open(out, "variables", '{');
+	for (size_t i = 0; i < login->variable_count; i++)
+		jsonw_text(out, login->variables[i].name, login->variables[i].value);
+	jsonw_close(out, '}');
 }
 
 static void add_json_secret(struct buffer *out, const struct service_secret *secret)
@@ -162,6 +166,10 @@ static void add_login(struct buffer *out, const struct login *login)
 		buffer_format(out, "%s%s%s",
 		              i ? ", " : "\n  files: ", login->files[i].is_in_home ? "~/" : "$",
 		              login->files[i].name);
+	for (size_t i = 0; i < login->variable_count; i++) {
+		buffer_format(out, "%s%s=", i ? ", " : "\n  variables: ", login->variables[i].name);
+		printable_encode(out, slice_of(login->variables[i].value));
+	}
 }
 
 static void add_secret(struct buffer *out, const struct service_secret *secret)

@@ -81,9 +81,12 @@ static void add_file(const struct login_plan *plan, const struct login_file *fil
 		buffer_format(plan->environment, "%s=%s%c", file->name, path, '\0');
 }
 
-static void add_files(const struct login_plan *plan, const struct service_use *use,
+static void add_login(const struct login_plan *plan, const struct service_use *use,
                       const struct login *login)
 {
+	for (size_t i = 0; i < login->variable_count; i++)
+		buffer_format(plan->environment, "%s=%s%c", login->variables[i].name,
+		              login->variables[i].value, '\0');
 	for (size_t i = 0; i < login->file_count; i++) {
 		if (use->mirror_count == 0)
 			add_file(plan, &login->files[i], NULL);
@@ -103,11 +106,11 @@ static void add_secret(const struct login_plan *plan, const struct sandbox *sand
 		const struct service_secret *known = service_find_secret(use->service, secret->name);
 
 		if (known)
-			add_files(plan, use, &known->login);
+			add_login(plan, use, &known->login);
 		is_used |= known != NULL;
 	}
 	if (!is_used)
-		add_files(plan, &(struct service_use){.service = secret->service},
+		add_login(plan, &(struct service_use){.service = secret->service},
 		          &service_find_secret(secret->service, secret->name)->login);
 }
 

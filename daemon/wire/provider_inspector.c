@@ -19,13 +19,16 @@ static bool refuse(struct failure *failure, const char *cause)
 	return failure_set(failure, REASON_PROVIDER_FETCH, cause);
 }
 
-/* Adds an act if the JSON asks for a fetch, as this service defines one. */
-static bool check_fetches(struct inspection *inspection, const struct service_spec *service,
+/* Adds an act if the call asks for a fetch, as this endpoint's service defines one. */
+static bool check_fetches(struct inspection *inspection, const struct binding *binding,
                           struct slice json, struct failure *failure)
 {
 	SCOPED(buffer_release) struct buffer feature = buffer_growing(ACT_NAME_MAX);
+	const struct service_spec *service = binding->service;
 
-	if (!provider_fetch_find(&service->fetches, json, &feature, failure))
+	if (binding->fetch)
+		buffer_add_text(&feature, binding->fetch);
+	else if (json.length && !provider_fetch_find(&service->fetches, json, &feature, failure))
 		return false;
 	if (buffer_length(&feature) == 0)
 		return true;
@@ -42,10 +45,10 @@ static bool read_prompt(struct inspection *inspection, struct slice json, struct
 		struct bound bound = bindings_find(sandbox->bindings, inspection->target);
 		for (size_t i = 0; i < bound.count && inspection->intent.count == 0; i++) {
 			const struct binding *binding = bound.bindings[i];
-			if (binding->kind != INTENT_PROVIDER || binding->service == done)
+			if (binding->kind != INTENT_PROVIDER || (binding->service == done && !binding->fetch))
 				continue;
 			done = binding->service;
-			if (!check_fetches(inspection, done, json, failure))
+			if (!check_fetches(inspection, binding, json, failure))
 				return false;
 		}
 	}
@@ -104,7 +107,7 @@ static enum progress read_request(struct inspection *inspection, struct slice bo
 		return PARSE_INVALID;
 	if (!is_whole)
 		return PARSE_INCOMPLETE;
-	return body.length == 0 || read_prompt(inspection, body, failure) ? PARSE_DONE : PARSE_INVALID;
+	return read_prompt(inspection, body, failure) ? PARSE_DONE : PARSE_INVALID;
 }
 
 static enum reason judge_message(struct messages *messages, struct buffer *out)

@@ -100,6 +100,14 @@ static bool read_options(struct loader *loader, const struct node *value, void *
 	return loader_each(loader, value, read_name, &(struct name_list){&binding->options, false});
 }
 
+static bool read_fetch_name(struct loader *loader, const struct node *value, void *into)
+{
+	if (!slice_is_token(value->text) || value->text.length > FETCH_KEY_MAX)
+		return loader_fail(loader, value, "fetch takes one word for refusals, such as search");
+	((struct binding *)into)->fetch = arena_copy(loader->kept, value->text).data;
+	return true;
+}
+
 static const struct form forms[INTENT_KIND_COUNT] = {
 	[INTENT_GIT] = {"git", "repo", "github.com/acme/app", "GET HEAD POST PUT",
                     (const struct key[]){{"repo", read_bindings_later},
@@ -120,7 +128,8 @@ static const struct form forms[INTENT_KIND_COUNT] = {
                                          {"ask", read_asked},
                                          {0}}},
 	[INTENT_PROVIDER] = {"prompts", "endpoint", "api.example.com/v1/messages", "POST",
-                         (const struct key[]){{"endpoint", read_bindings_later}, {0}}},
+                         (const struct key[]){
+							 {"endpoint", read_bindings_later}, {"fetch", read_fetch_name}, {0}}},
 };
 
 /* Gives the path that every spelling comes to: decoded, in lower case, and with no final slash. */

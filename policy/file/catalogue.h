@@ -51,7 +51,7 @@ MUST_USE bool meters_gather(struct loader *loader, const struct service_spec *co
                             size_t count);
 
 /* Each fills in the `login` of a struct service_secret. */
-value_reader read_login_sources, read_login_files;
+value_reader read_login_sources, read_login_files, read_login_variables;
 
 /*
  * The rule that a route stands for: as it is, or below a mirror's URL. It is in the scratch

@@ -1,4 +1,4 @@
-/* The keys `from` and `files` of a secret in a service's file. */
+/* The keys `from`, `files` and `variables` of a secret in a service's file. */
 #include "policy/file/catalogue.h"
 #include "policy/file/sources.h"
 
@@ -122,6 +122,26 @@ static bool read_file(struct loader *loader, const struct node *node, void *into
 	return loader_keys(loader, node, keys, &login->files[login->file_count++]) &&
 	       ((node_get(node, "text") && !node_get(node, "home") != !node_get(node, "variable")) ||
 	        loader_fail(loader, node, "a file has \"text\", and either \"home\" or \"variable\""));
+}
+
+bool read_login_variables(struct loader *loader, const struct node *map, void *into)
+{
+	struct login *login = &((struct service_secret *)into)->login;
+
+	if (!loader_expect_map(loader, map))
+		return false;
+	login->variables = ARENA_NEW(loader->kept, struct login_variable, map->count);
+	for (size_t i = 0; i < map->count; i++) {
+		const struct node *name = map->items[i].key, *value = map->items[i].value;
+
+		if (!secrets_is_free_variable(name->text))
+			return loader_fail(loader, name, "variables takes names that keymoat does not set");
+		if (!loader_expect_text(loader, value))
+			return false;
+		login->variables[login->variable_count++] =
+			(struct login_variable){keep(loader, name), keep(loader, value)};
+	}
+	return true;
 }
 
 bool read_login_files(struct loader *loader, const struct node *value, void *into)

@@ -195,6 +195,7 @@ static bool read_variables(struct loader *loader, const struct node *value, void
 		{"shape", read_shape},
 		{"from", read_login_sources},
 		{"files", read_login_files},
+		{"variables", read_login_variables},
 		{0},
 	};
 	struct service_spec *service = into;

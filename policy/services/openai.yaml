@@ -11,23 +11,53 @@ read:
   - POST api.openai.com/v1/completions
   - POST api.openai.com/v1/embeddings
   - POST api.openai.com/v1/moderations
+  - POST api.openai.com/v1/images/generations
+  - POST api.openai.com/v1/images/edits
+  - POST api.openai.com/v1/images/variations
+  - POST api.openai.com/v1/audio/speech
+  - POST api.openai.com/v1/audio/transcriptions
+  - POST api.openai.com/v1/audio/translations
+  - POST api.openai.com/v1/conversations
+  - POST api.openai.com/v1/conversations/*/items
+  - WS api.openai.com/v1/realtime
+  - WS api.openai.com/v1/realtime/translations
   - POST WS chatgpt.com/backend-api/codex/responses
   - POST chatgpt.com/backend-api/codex/responses/compact
+  - POST chatgpt.com/backend-api/codex/images/generations
+  - POST chatgpt.com/backend-api/codex/images/edits
   - GET chatgpt.com/backend-api/codex/models
   - GET chatgpt.com/backend-api/wham/usage # a subscription's limits
+  # Codex's search tool. The reading form refuses each call as a provider fetch: see `prompts`.
+  - POST api.openai.com/v1/alpha/search
+  - POST chatgpt.com/backend-api/codex/alpha/search
 write:
   - POST DELETE api.openai.com/v1/files/**
   - POST api.openai.com/v1/uploads/**
   - POST api.openai.com/v1/batches/**
   - POST DELETE api.openai.com/v1/vector_stores/**
+  - POST DELETE api.openai.com/v1/conversations/**
+  - POST DELETE api.openai.com/v1/audio/voices/**
+  - POST DELETE api.openai.com/v1/audio/voice_consents/**
+  # These set up a WebRTC or SIP call, whose messages do not pass through keymoat.
+  - POST api.openai.com/v1/realtime/calls/**
+  - POST chatgpt.com/backend-api/codex/realtime/calls
 prompts:
   - api.openai.com/v1/responses
   - api.openai.com/v1/chat/completions
   - api.openai.com/v1/moderations
+  - api.openai.com/v1/images/generations
+  - api.openai.com/v1/images/edits
+  - api.openai.com/v1/conversations
+  - api.openai.com/v1/realtime
   - chatgpt.com/backend-api/codex/responses
+  - chatgpt.com/backend-api/codex/images
+  - chatgpt.com/backend-api/codex/realtime
+  - {endpoint: api.openai.com/v1/alpha/search, fetch: search}
+  - {endpoint: chatgpt.com/backend-api/codex/alpha/search, fetch: search}
 user_data: [
   .metadata, .client_metadata, format.schema, json_schema.schema, input.arguments, action.env,
   tools.parameters, tools.output_schema, function.parameters, functions.parameters,
+  .response.metadata, tracing.metadata, items.arguments,
 ]
 fetches:
   - at: tools.type
@@ -48,9 +78,15 @@ meter:
     - POST api.openai.com/v1/chat/completions
     - POST api.openai.com/v1/completions
     - POST api.openai.com/v1/embeddings
+    - POST api.openai.com/v1/images/generations
+    - POST api.openai.com/v1/images/edits
+    - POST api.openai.com/v1/audio/transcriptions
     - WS api.openai.com/v1/realtime
     - POST WS chatgpt.com/backend-api/codex/responses
     - POST chatgpt.com/backend-api/codex/responses/compact
+    - POST chatgpt.com/backend-api/codex/images/*
+    - POST api.openai.com/v1/alpha/search
+    - POST chatgpt.com/backend-api/codex/alpha/search
   free:
     - GET HEAD DELETE api.openai.com
     - POST api.openai.com/v1/responses/input_tokens
@@ -59,7 +95,10 @@ meter:
     - POST api.openai.com/v1/files
     - POST api.openai.com/v1/uploads/**
     - POST api.openai.com/v1/vector_stores/**
-  unseen: [api.openai.com]
+    - POST api.openai.com/v1/conversations/**
+    - POST api.openai.com/v1/audio/voices/**
+    - POST api.openai.com/v1/audio/voice_consents/**
+  unseen: [api.openai.com, chatgpt.com/backend-api/codex/realtime/**]
 logins:
   - api.openai.com/v1/realtime/client_secrets/**
   - api.openai.com/v1/realtime/*sessions/**

@@ -184,6 +184,8 @@ def test_what_is_in_the_way_in_the_home_is_left_alone(runner, planting):
     ("files: {home: ../a, text: b}", "below the home"),
     ("files: {home: /a, text: b}", "below the home"),
     ("files: {variable: PATH, text: b}", "keymoat does not set"),
+    ("variables: {PATH: a}", "keymoat does not set"),
+    ("variables: {A: [b]}", "plain value"),
     ("files: {home: a}", 'a file has "text"'),
 ])
 def test_a_service_s_wrong_login_is_refused(keymoat, keys, message):

@@ -222,6 +222,25 @@ START_TEST(a_service_is_offered_for_prompts_but_not_for_unread_graphql)
 	expect("anthropic|POST api.github.com/graphql|GET HEAD api.github.com/user|");
 }
 
+/* A sandbox's keys, a refused call, and what is suggested. */
+static const char *const provider_calls[][3] = {
+	{"", "POST https://api.openai.com/v1/alpha/search", "openai|"},
+	{"", "POST https://api.anthropic.com/v1/messages/count_tokens", "anthropic|"},
+	{"", "POST https://api.openai.com/v1/batches", "!skips_check|"},
+	{"use: openai", "POST https://api.openai.com/v1/threads/runs", "!skips_check|"},
+	{"use: openai", "DELETE https://api.openai.com/v1/a", "DELETE api.openai.com/v1/a|"},
+	{"use: openai", "POST https://api.openai.com/v1/responses/a",
+     "POST api.openai.com/v1/responses/a|"},
+	{"use: openai-write", "POST https://api.openai.com/v1/a", "POST api.openai.com/v1/a|"},
+};
+
+START_TEST(no_rule_skips_the_check_for_provider_fetches)
+{
+	begin(provider_calls[_i][0]);
+	refuse(provider_calls[_i][1]);
+	expect(provider_calls[_i][2]);
+}
+
 START_TEST(many_hosts_of_one_domain_get_no_rule)
 {
 	begin("");
@@ -317,6 +336,7 @@ void unit_suite(TCase *tests)
 	tcase_add_test(tests, what_an_entry_refused_is_named_and_gets_no_rule);
 	tcase_add_test(tests, a_made_sandbox_wants_rules_in_its_template_and_ancestors);
 	tcase_add_test(tests, a_service_is_offered_for_prompts_but_not_for_unread_graphql);
+	unit_add_rows(tests, no_rule_skips_the_check_for_provider_fetches, provider_calls);
 	tcase_add_test(tests, many_hosts_of_one_domain_get_no_rule);
 	tcase_add_test(tests, a_flood_is_capped_and_spares_other_sandboxes);
 	tcase_add_loop_test(tests, the_output_loads_covers_its_calls_and_adds_no_method, 0, 21);

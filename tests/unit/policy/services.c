@@ -15,6 +15,7 @@ static const struct {
 	{"alpine", "", "GET http://dl-cdn.alpinelinux.org/alpine/edge/APKINDEX.tar.gz", "",
      "PUT https://dl-cdn.alpinelinux.org/a"},
 	{"anthropic", "",
+     "POST https://api.anthropic.com/v1/chat/completions,"
      "POST https://api.anthropic.com/v1/messages,GET https://api.anthropic.com/api/web/domain_info",
      "POST https://api.anthropic.com/v1/files,POST https://api.anthropic.com/v1/messages/batches",
      "POST https://platform.claude.com/v1/oauth/token,"
@@ -36,9 +37,15 @@ static const struct {
      "PUT https://auth.docker.io/token,GET https://other.r2.cloudflarestorage.com/a"},
 	{"gemini", "",
      "POST https://generativelanguage.googleapis.com/v1beta/models/m-2.5:streamGenerateContent,"
+     "POST https://generativelanguage.googleapis.com/v1beta/interactions,"
+     "POST https://cloudcode-pa.googleapis.com/v1internal:streamGenerateContent,"
+     "GET https://www.googleapis.com/oauth2/v2/userinfo,"
      "POST https://generativelanguage.googleapis.com/v1/models/m:generateContent",
+     "POST https://generativelanguage.googleapis.com/v1beta/models/m:batchGenerateContent,"
      "POST https://generativelanguage.googleapis.com/upload/v1beta/files",
      "POST https://generativelanguage.googleapis.com/v1beta/auth_tokens,"
+     "GET https://generativelanguage.googleapis.com/v1beta/interactions/a/auth_tokens/b,"
+     "POST https://oauth2.googleapis.com/token,GET https://www.googleapis.com/drive/v3/files,"
      "POST https://oauth2.googleapis.com/token"},
 	{"ghcr", "", "GET https://ghcr.io/token,GET https://ghcr.io/v2/",
      "PUT https://ghcr.io/v2/a/b/manifests/1", "DELETE https://ghcr.io/v2/a/b/manifests/1"},
@@ -96,8 +103,11 @@ static const struct {
      "POST " MIRROR "/-/npm/v1/tokens,GET " MIRROR "/-/v1/done,GET http://mirror.example/a"},
 	{"openai", "",
      "POST https://api.openai.com/v1/responses,WS https://api.openai.com/v1/responses,"
+     "WS https://api.openai.com/v1/realtime,POST https://api.openai.com/v1/audio/speech,"
+     "POST https://chatgpt.com/backend-api/codex/images/generations,"
      "WS https://chatgpt.com/backend-api/codex/responses,GET https://api.openai.com/v1/models",
-     "POST https://api.openai.com/v1/files",
+     "POST https://api.openai.com/v1/files,POST https://api.openai.com/v1/realtime/calls,"
+     "DELETE https://api.openai.com/v1/conversations/a",
      "POST https://auth.openai.com/oauth/token,GET https://chatgpt.com/api/auth/session,"
      "POST https://api.openai.com/v1/realtime/client_secrets"},
 	{"openrouter", "", "POST https://openrouter.ai/api/v1/chat/completions", "",
