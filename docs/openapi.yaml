@@ -331,6 +331,7 @@ components:
               sandbox: {$ref: "#/components/schemas/Name"}
               rule: {type: string, nullable: true}
               grant: {type: string, nullable: true, description: The id of the grant that it made.}
+              warnings: {$ref: "#/components/schemas/Warnings"}
 
   schemas:
     Name: {type: string, pattern: "^[A-Za-z0-9_][A-Za-z0-9_.-]*$", maxLength: 63}
@@ -450,6 +451,20 @@ components:
         uses_left: {type: integer}
         bytes: {type: integer, format: int64}
         bytes_left: {type: integer, format: int64}
+        warnings: {$ref: "#/components/schemas/Warnings"}
+
+    Warnings:
+      type: array
+      maxItems: 100
+      description: |
+        Rules that are in force but do not cover what they seem to. Only the answers to a reload, to
+        a new grant and to the approval of a requested rule have this.
+      items:
+        type: object
+        required: [source, message]
+        properties:
+          source: {type: string, description: "Where the rule is written, as in keymoat.yaml:31."}
+          message: {type: string}
 
     Pending:
       type: object
@@ -488,6 +503,7 @@ components:
       required: [pid, version, phase, started, private, config, policy, workers, listeners,
                  sandboxes, attachments, secrets]
       properties:
+        warnings: {$ref: "#/components/schemas/Warnings"}
         pid: {type: integer}
         version: {type: string}
         phase: {type: string, enum: [starting, serving, stopping]}

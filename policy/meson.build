@@ -74,6 +74,7 @@ policy = declare_dependency(
     'target.c',
     'trie.c',
     'warn.c',
+    'warn_rule.c',
     builtin_services,
     dependencies: policy_needs,
   ),

@@ -145,6 +145,7 @@ struct policy {
 	const char *services_folder;           /* the user's; may be missing, or NULL */
 	const struct service_spec *services;   /* by name; only policy_load_catalogue() lists them */
 	size_t service_count;
+	struct word_list service_names; /* of every service, whether or not it is used */
 
 	struct list made; /* the sandboxes made at run time, which the arrays above leave out */
 	bool *made_places;

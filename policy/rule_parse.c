@@ -73,7 +73,8 @@ static bool parse_authority(struct slice text, struct arena *arena, struct rule 
 	struct host host;
 
 	if (slice_has(text, '@'))
-		return error_set(error, "a user name or password has no place in a rule");
+		return error_set(error, "a user name or password has no place in a rule, and "
+		                        "SERVICE@HOST belongs in `use`");
 	if (address_parse(text, &host.address) && host.address.family == ADDRESS_V6)
 		return error_set(error, "an IPv6 address goes in brackets");
 	if (!authority_split(text, &name, &rule->port))

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "policy/aws.h"
-#include "policy/method.h"
 
 #include <libpsl.h>
 
@@ -43,8 +42,6 @@ static bool is_public_suffix(struct review *review, const struct rule *rule)
 
 static void review_allowed_hosts(struct review *review, const struct rule *rule)
 {
-	struct address address;
-
 	if (rule->reach == RULE_ANY_NAME)
 		warn(review, rule->source,
 		     "\"%s\" allows every public name, so data can leave for anyone's server; it is "
@@ -54,9 +51,6 @@ static void review_allowed_hosts(struct review *review, const struct rule *rule)
 		warn(review, rule->source,
 		     "\"%s\" is a wildcard over a public suffix: anyone can get a name below %s",
 		     rule->text, rule->host.data);
-	else if (address_parse(rule->host, &address) && !address_is_unicast(&address))
-		warn(review, rule->source, "\"%s\" names no one machine, so it is never dialled",
-		     rule->text);
 }
 
 static void review_destination(struct review *review, const struct secret_spec *secret,
@@ -71,20 +65,6 @@ static void review_destination(struct review *review, const struct secret_spec *
 		     secret->name, rule->text);
 }
 
-static void review_wording(struct review *review, const struct rule *rule)
-{
-	for (size_t i = 0; i < rule->method_count; i++)
-		if (!method_is_known(rule->methods[i]))
-			warn(review, rule->source, "\"%s\" names %.*s, which is not a usual method", rule->text,
-			     SLICE_ARGS(rule->methods[i]));
-	if (rule_use_stops(rule->use) && slice_ends_with(rule->path, SLICE("/*")))
-		warn(review, rule->source, "\"%s\" %s one level only; end it with /** for all below",
-		     rule->text, rule->use == RULE_DENY ? "denies" : "holds");
-	if (!rule_use_stops(rule->use) && rule->scheme == SCHEME_HTTPS && rule->port == 80)
-		warn(review, rule->source, "\"%s\" means HTTPS on port 80; for plain HTTP, write http://",
-		     rule->text);
-}
-
 /* `pointer` stays where it is until the review ends. */
 static bool is_first_sight(struct review *review, const void *pointer)
 {
@@ -96,17 +76,14 @@ static bool is_first_sight(struct review *review, const void *pointer)
 	return true;
 }
 
-static void review_sets(struct review *review, struct rule_sets sets)
+static void review_allowed(struct review *review, struct rule_sets sets)
 {
 	for (size_t i = 0; i < sets.count; i++) {
 		const struct rule_set *set = sets.sets[i];
 		if (!is_first_sight(review, &sets.sets[i]))
 			continue;
-		for (size_t j = 0; j < set->count; j++) {
-			review_wording(review, &set->rules[j]);
-			if (set->use == RULE_ALLOW)
-				review_allowed_hosts(review, &set->rules[j]);
-		}
+		for (size_t j = 0; j < set->count; j++)
+			review_allowed_hosts(review, &set->rules[j]);
 	}
 }
 
@@ -238,9 +215,7 @@ static void review_catalogue(struct review *review, const struct sandbox *sandbo
 /* To deny what a parent allows is what extends is for, so only a sandbox's own rules count. */
 static void review_sandbox(struct review *review, const struct sandbox *sandbox)
 {
-	review_sets(review, sandbox->allow);
-	review_sets(review, sandbox->ask);
-	review_sets(review, sandbox->deny);
+	review_allowed(review, sandbox->allow);
 	review_catalogue(review, sandbox);
 	for (size_t i = 0; sandbox->own_allow && i < sandbox->own_allow->count; i++) {
 		const struct rule *rule = &sandbox->own_allow->rules[i],
@@ -284,10 +259,8 @@ static void review_secrets(struct review *review)
 		    aws_part_of(secret->name) == AWS_PART_COUNT)
 			warn(review, secret->source, "the secret %s is never swapped: its \"in\" is empty",
 			     secret->name);
-		for (size_t j = 0; secret->has_own_to && j < secret->to->count; j++) {
-			review_wording(review, &secret->to->rules[j]);
+		for (size_t j = 0; secret->has_own_to && j < secret->to->count; j++)
 			review_destination(review, secret, &secret->to->rules[j]);
-		}
 	}
 }
 
@@ -327,6 +300,7 @@ void policy_warn(const struct policy *policy, warning_callback *callback, void *
 
 	if (policy->sandbox_count == 0)
 		warn(&review, NULL, "there is no sandbox, so every call is refused");
+	policy_warn_rules(policy, callback, context);
 	review_listeners(&review);
 	review_private_names(&review);
 	review_secrets(&review);

@@ -33,7 +33,7 @@ static void report_warning(const char *source, const char *message, void *contex
 	if (report->as_json)
 		print_finding("warning", source, message);
 	else
-		notice("%s%swarning: %s", source ? source : "", source ? ": " : "", message);
+		warning_print(source, message, NULL);
 }
 
 static int report_error(const struct report *report, const struct error *error)

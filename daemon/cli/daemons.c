@@ -8,6 +8,7 @@
 #include "daemon/keeper/api.h"
 #include "daemon/wire/control_client.h"
 #include "daemon/wire/message.h"
+#include "policy/warn_rule.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -146,6 +147,16 @@ int daemon_ask(const struct invocation *invocation, const json_t *daemon,
 		return status;
 	notice("the daemon has stopped");
 	return STATUS_FAILED;
+}
+
+void daemon_print_warnings(const struct daemon_answer *answer)
+{
+	const json_t *warnings = json_object_get(answer->json, "warnings");
+
+	for (size_t i = 0; i < json_array_size(warnings); i++) {
+		const json_t *warning = json_array_get(warnings, i);
+		warning_print(daemon_text(warning, "source"), daemon_text(warning, "message"), NULL);
+	}
 }
 
 const char *daemon_text(const json_t *object, const char *key)

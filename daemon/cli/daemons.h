@@ -48,6 +48,9 @@ MUST_USE int daemons_survey(const struct invocation *invocation, json_t **daemon
 MUST_USE int daemon_ask(const struct invocation *invocation, const json_t *daemon,
                         const struct daemon_request *request);
 
+/* Prints an answer's `warnings` on standard error. */
+void daemon_print_warnings(const struct daemon_answer *answer);
+
 /* A member of an object, or "" and 0 if it has none of that type. */
 const char *daemon_text(const json_t *object, const char *key);
 long long daemon_number(const json_t *object, const char *key);

@@ -8,6 +8,7 @@
 
 static int print_id(const struct invocation *invocation, const struct daemon_answer *answer)
 {
+	daemon_print_warnings(answer);
 	if (invocation_has(invocation, "json"))
 		gathering_print_json(answer->json);
 	else

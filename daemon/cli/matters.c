@@ -48,6 +48,7 @@ void matter_print(const json_t *matter)
 static int print_grant(const struct invocation *invocation, const struct daemon_answer *answer)
 {
 	(void)invocation;
+	daemon_print_warnings(answer);
 	if (*daemon_text(answer->json, "grant"))
 		puts(daemon_text(answer->json, "grant"));
 	return STATUS_DONE;

@@ -5,6 +5,7 @@
 static int report(const struct invocation *invocation, const struct daemon_answer *answer)
 {
 	(void)invocation;
+	daemon_print_warnings(answer);
 	notice("reloaded %s", json_string_value(json_object_get(answer->json, "config")));
 	return STATUS_DONE;
 }

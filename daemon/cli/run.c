@@ -13,6 +13,7 @@
 #include "daemon/sandbox/session.h"
 #include "daemon/sandbox/summary.h"
 #include "policy/overlay.h"
+#include "policy/warn_rule.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -106,8 +107,10 @@ static bool understand(struct run *run, struct error *error)
 	run->layout.work = run->work = getcwd(NULL, 0);
 	if (!run->work)
 		return error_set_errno(error, "cannot find the working folder");
-	return read_ports(run, error) && load_policy(run, error) &&
-	       run_environment_check(run->invocation, run->snapshot->policy, error);
+	if (!read_ports(run, error) || !load_policy(run, error))
+		return false;
+	policy_warn_rules(run->snapshot->policy, warning_print, NULL);
+	return run_environment_check(run->invocation, run->snapshot->policy, error);
 }
 
 /* Two folders of one name are two sandboxes. No name has an @, so none can claim another's. */

@@ -58,7 +58,11 @@ void api_post_grant(struct control_request *request)
 	if (!booked)
 		return;
 	grants_announce(booked);
-	grant_describe(&out, booked);
+	jsonw_open(&out, NULL, '{');
+	booked_describe(&out, booked);
+	jsonw_text(&out, "sandbox", booked->terms.sandbox);
+	api_write_warnings(&out, request->keeper, booked);
+	jsonw_close(&out, '}');
 	api_answer_synced(request, &out);
 }
 

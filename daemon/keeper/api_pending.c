@@ -40,6 +40,9 @@ static void decide(struct control_request *request, struct matter *matter, bool 
 	jsonw_text(&out, "sandbox", matter->docket->sandbox);
 	jsonw_text(&out, "rule", *matter->rule ? matter->rule : NULL);
 	jsonw_text(&out, "grant", grant);
+	/* keymoat writes the rule for a held call itself, and means exactly that path. */
+	if (booked && matter->kind == INQUIRY_REQUEST)
+		api_write_warnings(&out, request->keeper, booked);
 	jsonw_close(&out, '}');
 	pending_decide(matter, approved, request->user, slice_of(grant));
 	if (booked)

@@ -1,16 +1,49 @@
 #include "daemon/keeper/api_routes.h"
 
+#include "base/json.h"
 #include "base/number.h"
+#include "policy/warn_rule.h"
 
 #include <stdio.h>
 
 enum {
-	ANSWER_MAX = 7 * 1024 * 1024
+	ANSWER_MAX = 7 * 1024 * 1024,
+	WARNINGS_MAX = 100,
 };
 
 struct buffer api_buffer(void)
 {
 	return buffer_growing(ANSWER_MAX);
+}
+
+struct warning_list {
+	struct buffer *out;
+	size_t count;
+};
+
+static void write_warning(const char *source, const char *message, void *context)
+{
+	struct warning_list *list = context;
+
+	if (list->count++ >= WARNINGS_MAX)
+		return;
+	jsonw_open(list->out, NULL, '{');
+	jsonw_text(list->out, "source", source);
+	jsonw_text(list->out, "message", message);
+	jsonw_close(list->out, '}');
+}
+
+void api_write_warnings(struct buffer *out, const struct keeper *keeper, const struct booked *grant)
+{
+	const struct policy *policy = keeper->snapshot->policy;
+	struct warning_list list = {.out = out};
+
+	jsonw_open(out, "warnings", '[');
+	if (grant)
+		rule_warn(policy, grant->grant.rules->rules, write_warning, &list);
+	else
+		policy_warn_rules(policy, write_warning, &list);
+	jsonw_close(out, ']');
 }
 
 static bool fits(struct control_request *request, const struct buffer *json)

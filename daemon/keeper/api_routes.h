@@ -17,6 +17,10 @@ void api_answer(struct control_request *request, const struct buffer *json);
 /* This one first waits until every worker has every change so far. */
 void api_answer_synced(struct control_request *request, const struct buffer *json);
 
+/* Adds `warnings` to an open object: of this grant's rule, or for NULL of the policy's rules. */
+void api_write_warnings(struct buffer *out, const struct keeper *keeper,
+                        const struct booked *grant);
+
 /* Those below that return false have answered with an error. */
 
 #define api_malformed(request, ...)                                                                \

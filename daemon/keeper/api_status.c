@@ -74,7 +74,7 @@ static void write_secrets(struct buffer *out, const struct keeper *keeper)
 	jsonw_close(out, ']');
 }
 
-void api_get_status(struct control_request *request)
+static void answer_status(struct control_request *request, bool with_warnings)
 {
 	static const char *const phases[] = {"starting", "serving", "stopping"};
 	const struct keeper *keeper = request->keeper;
@@ -97,13 +97,20 @@ void api_get_status(struct control_request *request)
 	write_sandboxes(&out, keeper);
 	write_attachments(&out, keeper);
 	write_secrets(&out, keeper);
+	if (with_warnings)
+		api_write_warnings(&out, keeper, NULL);
 	jsonw_close(&out, '}');
 	api_answer(request, &out);
 }
 
+void api_get_status(struct control_request *request)
+{
+	answer_status(request, false);
+}
+
 static void on_reloaded(struct sync_waiter *waiter)
 {
-	api_get_status(CONTAINER_OF(waiter, struct control_request, sync));
+	answer_status(CONTAINER_OF(waiter, struct control_request, sync), true);
 }
 
 void api_post_reload(struct control_request *request)

@@ -7,6 +7,7 @@
 #include "daemon/io/socket.h"
 #include "daemon/keeper/gather.h"
 #include "daemon/keeper/issuer.h"
+#include "policy/warn_rule.h"
 
 #include <event2/event.h>
 #include <signal.h>
@@ -81,10 +82,12 @@ bool keeper_reload(struct keeper *keeper, const char *user, struct error *error)
 	/* A private daemon's standard error is the command's screen. */
 	if (keeper->leash.held)
 		return adopted;
-	if (adopted)
+	if (adopted) {
+		policy_warn_rules(keeper->snapshot->policy, warning_print, NULL);
 		notice("reloaded %s", keeper->config_path);
-	else
+	} else {
 		notice("the old policy stays in force: %s", error->text);
+	}
 	return adopted;
 }
 
@@ -266,10 +269,12 @@ int keeper_serve(const char *config_path)
 	struct error error;
 	struct snapshot *gathered = gather_policy(config_path, (struct slice){0}, &error);
 
-	if (gathered)
-		return serve(config_path, gathered, -1);
-	notice("%s", error.text);
-	return EXIT_BAD_CONFIGURATION;
+	if (!gathered) {
+		notice("%s", error.text);
+		return EXIT_BAD_CONFIGURATION;
+	}
+	policy_warn_rules(gathered->policy, warning_print, NULL);
+	return serve(config_path, gathered, -1);
 }
 
 int keeper_serve_private(struct snapshot *gathered, int owner)

@@ -189,6 +189,18 @@ static bool gather_providers(struct loader *loader)
 	return true;
 }
 
+static void list_names(struct loader *loader)
+{
+	struct word_list *names = &loader->policy->service_names;
+	size_t count = 0;
+
+	for (struct catalogue_entry *entry = loader->catalogue; entry; entry = entry->next)
+		count++;
+	names->words = ARENA_NEW(loader->kept, const char *, count + 1);
+	for (struct catalogue_entry *entry = loader->catalogue; entry; entry = entry->next)
+		names->words[names->count++] = entry->service->name;
+}
+
 bool catalogue_open(struct loader *loader, const struct node *folder)
 {
 	const char *outer = loader->key;
@@ -204,6 +216,7 @@ bool catalogue_open(struct loader *loader, const struct node *folder)
 			return false;
 	for (const struct builtin_service *builtin = builtin_services; builtin->name; builtin++)
 		add_entry(loader, slice_of(builtin->name), builtin->text);
+	list_names(loader);
 	loader->key = outer;
 	return gather_meters(loader) && gather_providers(loader);
 }

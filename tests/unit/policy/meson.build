@@ -1,4 +1,4 @@
-foreach name : ['address', 'decide', 'document', 'guard', 'host', 'load', 'metered', 'rule', 'services', 'shape', 'sources', 'warn']
+foreach name : ['address', 'decide', 'document', 'guard', 'host', 'load', 'metered', 'rule', 'services', 'shape', 'sources', 'warn', 'warn_rule']
   unit_tests += {'policy/' + name: [policy]}
 endforeach
 unit_tests += {'policy/alias': [policy], 'policy/sandbox_keys': [policy]}
