@@ -38,8 +38,7 @@ bool sigv4_scope_fits(const struct sigv4_scope *scope, const struct host *host)
 	struct aws_endpoint endpoint = aws_endpoint_of(host);
 
 	return is_name(scope->region) && is_name(scope->service) &&
-	       slice_equal(scope->service, endpoint.service) &&
-	       (!endpoint.region.length || slice_equal(scope->region, endpoint.region));
+	       aws_endpoint_takes(&endpoint, scope->service, scope->region);
 }
 
 /* `out` may be the key. */

@@ -20,9 +20,14 @@ struct aws_endpoint {
 	struct slice service; /* as a signature names it */
 	struct slice region;  /* empty if the host serves any */
 	struct slice prefix;  /* the labels before the service's, such as a bucket */
+	struct slice label;   /* the service's, as the host spells it */
 };
 
 struct aws_endpoint aws_endpoint_of(const struct host *host);
+
+/* Whether a call to this endpoint may be signed for that service and region. */
+bool aws_endpoint_takes(const struct aws_endpoint *endpoint, struct slice service,
+                        struct slice region);
 
 /* Whether `aws@URL` names one bucket or one service, and none that hands out credentials. */
 MUST_USE bool aws_check_narrowing(struct slice url, struct error *error);
