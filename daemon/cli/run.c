@@ -204,7 +204,8 @@ static void sum_up(struct run *run)
 	const char *folder = arena_format(&run->arena, "%s/" STATE_AUDIT_FOLDER, run->state);
 	struct error error;
 
-	if (!summary_write(&text, folder, run->id, run->started, &error))
+	if (!summary_write(&text, run->snapshot->policy->private_sandbox, folder, run->id, run->started,
+	                   &error))
 		notice("cannot sum up the refusals: %s", error.text);
 	(void)!file_write_all(STDERR_FILENO, buffer_slice(&text));
 }

@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "daemon/audit/reader.h"
+#include "policy/providers.h"
 #include "policy/reason.h"
 #include "policy/target.h"
 
@@ -25,6 +26,7 @@ struct section {
 };
 
 struct summary {
+	const struct sandbox *sandbox;
 	struct arena arena;
 	struct section rules, others;
 	uint64_t total;
@@ -54,27 +56,28 @@ static void add_line(struct summary *summary, struct section *section, struct li
 	                       arena_copy(&summary->arena, line.text), line.is_lookup};
 }
 
-/* Writes nothing if no rule would help. */
-static void format_rule(struct buffer *out, const struct audit_entry *call, bool is_lookup)
+/* False if no rule would help. */
+static bool read_target(const struct audit_entry *call, bool is_lookup, struct target *target)
 {
-	struct target target = {.origin.port = (uint16_t)call->port};
-
-	if (!slice_equal(call->reason, slice_of(reason_info(REASON_NOT_ALLOWED)->name)) ||
-	    audit_names_have(call->flags, SLICE("path_truncated")) ||
-	    !host_parse_bare(call->host, &target.origin.host))
-		return;
-	/* A lookup shows no method, so the rule names the one that does least. */
-	if (is_lookup) {
-		buffer_add_text(out, "GET ");
-		buffer_add(out, host_slice(&target.origin.host));
-		return;
-	}
+	*target = (struct target){.origin.port = is_lookup ? scheme_default_port(SCHEME_HTTPS)
+	                                                   : (uint16_t)call->port};
 	if (slice_equal(call->kind, SLICE("http"))) {
-		target.method = call->method;
-		target.path = call->path;
+		target->method = call->method;
+		target->path = call->path;
 	}
-	if (scheme_parse(call->scheme, &target.origin.scheme))
-		target_format_rule(out, &target);
+	return slice_equal(call->reason, slice_of(reason_info(REASON_NOT_ALLOWED)->name)) &&
+	       !audit_names_have(call->flags, SLICE("path_truncated")) &&
+	       host_parse_bare(call->host, &target->origin.host) &&
+	       (is_lookup || scheme_parse(call->scheme, &target->origin.scheme));
+}
+
+static void format_rule(struct buffer *out, const struct target *target, bool is_lookup)
+{
+	/* A lookup shows no method, so the rule names the one that does least. */
+	if (is_lookup)
+		buffer_format(out, "GET %.*s", SLICE_ARGS(host_slice(&target->origin.host)));
+	else
+		target_format_rule(out, target);
 }
 
 /* Quoted so that it can be pasted into a shell, whatever the sandbox put in it. */
@@ -103,20 +106,40 @@ static void format_other(struct buffer *out, const struct audit_entry *call)
 	}
 }
 
+static void format_service(struct buffer *out, const struct sandbox *sandbox, const char *service)
+{
+	bool is_used = false;
+
+	for (size_t i = 0; i < sandbox->use_count; i++)
+		is_used |= strcmp(sandbox->uses[i]->service->name, service) == 0;
+	buffer_add_text(out, ", where a rule would skip the check for provider fetches; ");
+	if (is_used)
+		buffer_format(out, "see `keymoat services %s`", service);
+	else
+		buffer_format(out, "try `--use %s`", service);
+}
+
 static void add_refusal(struct summary *summary, const struct audit_entry *call)
 {
 	SCOPED(buffer_release) struct buffer rule = buffer_growing(SUBJECT_MAX);
 	SCOPED(buffer_release) struct buffer text = buffer_growing(SIZE_MAX);
 	bool is_lookup = slice_equal(call->kind, SLICE("dns"));
+	const char *service = NULL;
+	struct target target;
 
 	summary->total += call->count ? call->count : 1;
-	format_rule(&rule, call, is_lookup);
+	if (read_target(call, is_lookup, &target)) {
+		service = providers_skipped_by_rule(summary->sandbox->policy, summary->sandbox, &target);
+		format_rule(&rule, &target, is_lookup);
+	}
 
-	bool has_rule = buffer_length(&rule) && !rule.overflowed;
+	bool has_rule = !service && buffer_length(&rule) && !rule.overflowed;
 	if (has_rule)
 		format_flag(&text, buffer_slice(&rule));
 	else
 		format_other(&text, call);
+	if (service)
+		format_service(&text, summary->sandbox, service);
 	add_line(summary, has_rule ? &summary->rules : &summary->others,
 	         (struct line){call->host, buffer_slice(&text), is_lookup});
 }
@@ -132,12 +155,12 @@ static void write_section(struct buffer *out, const struct section *section, con
 		buffer_add_text(out, "  and more: see `keymoat log --denied`\n");
 }
 
-bool summary_write(struct buffer *out, const char *audit_folder, const char *run, int64_t since,
-                   struct error *error)
+bool summary_write(struct buffer *out, const struct sandbox *sandbox, const char *audit_folder,
+                   const char *run, int64_t since, struct error *error)
 {
 	SCOPED(audit_reader_release)
 	struct audit_reader *reader = audit_reader_new(audit_folder, false);
-	struct summary summary = {0};
+	struct summary summary = {.sandbox = sandbox};
 	const struct audit_entry *call;
 	enum audit_step step = AUDIT_STEP_FAILED;
 

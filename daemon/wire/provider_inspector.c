@@ -45,7 +45,7 @@ static bool read_prompt(struct inspection *inspection, struct slice json, struct
 		struct bound bound = bindings_find(sandbox->bindings, inspection->target);
 		for (size_t i = 0; i < bound.count && inspection->intent.count == 0; i++) {
 			const struct binding *binding = bound.bindings[i];
-			if (binding->kind != INTENT_PROVIDER || (binding->service == done && !binding->fetch))
+			if (binding->kind != INTENT_PROVIDER || (!binding->fetch && binding->service == done))
 				continue;
 			done = binding->service;
 			if (!check_fetches(inspection, binding, json, failure))

@@ -126,6 +126,12 @@ def test_calls_come_with_their_rules_and_outlast_the_daemon(keymoat, console):
         assert narrowed.enter().news()["calls"] == []
 
 
+def test_no_rule_is_offered_for_a_prompt(keymoat, console):
+    keymoat.start().call("https://api.openai.com/v1/alpha/search", "POST")
+    entry, = calls_in(console.enter().news(calls_in))
+    assert "provider fetches" in entry["doubt"] and "rule" not in entry
+
+
 def test_ordinary_calls_are_capped_and_push_out_no_refusal(keymoat, console):
     client = keymoat.start().tunnel()
     keymoat.call(f"https://{UNLISTED}/first")

@@ -86,6 +86,22 @@ def test_a_rule_does_not_lift_the_check_of_a_search(keymoat):
     proxy.assert_only_control_arrives(f"{OPENAI}/models")
 
 
+def test_a_service_s_own_fetch_needs_a_name(keymoat):
+    keymoat.config["services"] = "own"
+    (keymoat.folder / "own").mkdir()
+    (keymoat.folder / "own/llm.yaml").write_text(
+        "read: [llm.example]\nprompts: [{endpoint: llm.example/search, fetch: two words}]\n")
+    assert "llm.yaml:2: fetch takes one word" in keymoat.command("check", status=2).stderr
+
+
+def test_the_google_login_s_variable_is_set_unless_env_replaces_it(runner):
+    runner.environment["GOOGLE_CLOUD_ACCESS_TOKEN"] = "made-up-key-41c7e09b"
+    flags = ["--use", "gemini", "--secret", "GOOGLE_CLOUD_ACCESS_TOKEN"]
+    show = ["--", "printenv", "GOOGLE_GENAI_USE_GCA"]
+    assert runner.run(*flags, *show).stdout == "true\n"
+    assert runner.run(*flags, "--env", "GOOGLE_GENAI_USE_GCA=no", *show).stdout == "no\n"
+
+
 def test_a_realtime_session_is_closed_before_a_fetch_leaves(keymoat, origin):
     origin.script("/v1/realtime", echo)
     socket = open_websocket(start(keymoat).tunnel("api.openai.com"), "/v1/realtime?model=gpt-4.5")
@@ -128,6 +144,25 @@ def test_a_refusal_names_no_rule_that_would_skip_the_check(keymoat):
         assert "keymoat services openai" in refusal["message"]
     assert proxy.call(f"{OPENAI}/a", "DELETE").json()["rule"] == "DELETE api.openai.com/v1/a"
     proxy.assert_only_control_arrives(f"{OPENAI}/models")
+
+
+def test_run_and_explain_suggest_the_service_in_place_of_a_rule(runner, keymoat, origin):
+    keymoat.hosts["api.openai.com"] = origin.address
+    calls = (f"curl -sS -d {{}} {OPENAI}/alpha/search; curl -sS -d {{}} {OPENAI}/threads/runs; "
+             f"curl -sS -d {{}} {CODEX}/alpha/search; curl -sS https://elsewhere.example/; true")
+
+    errors = runner.shell(calls).stderr
+    assert (errors.count("`--use openai`"), errors.count("--allow")) == (2, 1)
+    assert "--allow 'GET elsewhere.example/'" in errors
+
+    errors = runner.shell(calls, "--use", "openai").stderr
+    assert errors.count("--allow") == 1 and "--use" not in errors
+    assert "provider_fetch: api.openai.com" in errors and "`keymoat services openai`" in errors
+    assert origin.requests == []
+
+    runner.config["sandboxes"] = {"a": {"use": ["openai"]}}
+    answer = runner.outside(runner.program, "explain", "a", "POST", f"{OPENAI}/batches", status=1)
+    assert "see_service: openai" in answer.stdout and "suggestion" not in answer.stdout
 
 
 SDK_CALLS = """
