@@ -26,9 +26,10 @@ static struct slice take_line(struct slice *rest)
 /* Each control character becomes a space (RFC 9110, 5.5). */
 static void add_text(struct buffer *out, struct slice text)
 {
-	for (size_t i = 0; i < text.length; i++)
-		buffer_add_byte(out,
-		                field_text_is_valid(slice_make(text.data + i, 1)) ? text.data[i] : ' ');
+	for (size_t i = 0; i < text.length; i++) {
+		struct slice byte = slice_make(text.data + i, 1);
+		buffer_add(out, field_text_is_valid(byte) ? byte : SLICE(" "));
+	}
 }
 
 /* Adds a value and the lines that continue it, with one space for each fold (RFC 9112, 5.2). */
