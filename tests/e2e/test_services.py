@@ -77,7 +77,8 @@ def test_one_service_is_shown(keymoat):
     assert "POST github.com/*/*/git-receive-pack" in page and "Secret GH_TOKEN" in page
     assert "graphql api.github.com/graphql" in page
     service, = keymoat.objects("services", "anthropic")
-    assert service["entries"] == ["prompts api.anthropic.com/v1/messages"]
+    assert service["entries"] == ["prompts api.anthropic.com/v1/messages",
+                                  "prompts api.anthropic.com/v1/chat/completions"]
     service, = keymoat.objects("services", "npm")
     assert (service["read"], service["mirror"]["from"], service["file"]) == ([], "npm", None)
     assert 'did you mean "pypi"' in keymoat.command("services", "pipy", status=2).stderr
