@@ -36,17 +36,30 @@ struct slice capture_without_scheme(struct slice token)
 	           : token;
 }
 
-bool capture_applies(const struct capture *capture, const struct target *target)
+static bool matches(struct rule_sets from, const struct target *target, struct slice path)
 {
-	struct rule_sets from = {&capture->from, 1};
-	struct rule_query query = {&target->origin, target->method, target->path, true, false};
+	struct rule_query query = {&target->origin, target->method, path, true, false};
 
-	if (!rule_sets_touch(from, &target->origin))
-		return false;
-	if (path_is_ambiguous(target->path) || rule_sets_match(from, &query))
+	if (rule_sets_match(from, &query))
 		return true;
 	query.method = target->override;
 	return query.method.length && rule_sets_match(from, &query);
+}
+
+bool capture_applies(const struct capture *capture, const struct target *target)
+{
+	struct rule_sets from = {&capture->from, 1};
+
+	if (!rule_sets_touch(from, &target->origin))
+		return false;
+	if (path_is_ambiguous(target->path) && !path_has_variants(target->path))
+		return true;
+
+	SCOPED(path_variants_release) struct path_variants variants = {.path = target->path};
+	for (struct slice path; path_next_variant(&variants, &path);)
+		if (matches(from, target, path))
+			return true;
+	return false;
 }
 
 bool capture_is_due(const struct permit *permit)

@@ -87,6 +87,8 @@ static const struct {
 	{"GET https://a.test/v2/token", true},
 	{"GET https://ghcr.io/v2/a/manifests/token", false},
 	{"GET https://b.test/token", false},
+	{"GET https://ghcr.io/.//token", true},
+	{"GET https://ghcr.io/v2//a/./manifests/1", false},
 };
 
 START_TEST(a_route_is_matched_in_every_spelling)
