@@ -42,6 +42,22 @@ static void compare_members(struct slice value, const json_t *peer)
 	REQUIRE(count == json_array_size(peer) + json_object_size(peer));
 }
 
+static void count_value(struct slice value, void *count)
+{
+	REQUIRE(value.length);
+	++*(size_t *)count;
+}
+
+/* A wildcard names each member of the outermost container. */
+static void check_wildcard(struct slice text, const json_t *peer)
+{
+	size_t count = 0;
+	enum json_search search = json_scan_each(text, SLICE("/*"), count_value, &count);
+
+	REQUIRE(!peer || search == JSON_TOO_DEEP ||
+	        count == json_array_size(peer) + json_object_size(peer));
+}
+
 static void check_readers(struct slice text)
 {
 	struct slice value, found;
@@ -53,6 +69,7 @@ static void check_readers(struct slice text)
 		return;
 	SCOPED(json_decrefp) json_t *peer = load(text, &is_beyond);
 	REQUIRE(search != JSON_INVALID && (peer || is_beyond));
+	check_wildcard(text, peer);
 	if (json_is_object(peer) || json_is_array(peer))
 		compare_members(value, peer);
 	/* Of a container, the scanner gives only the bracket. */
