@@ -1,0 +1,54 @@
+/*
+ * An incremental JSON reader (RFC 8259). It takes a document in pieces of any size, checks its
+ * syntax, and returns events that point into the input. It copies nothing, and does not check that
+ * strings are valid UTF-8.
+ */
+#pragma once
+
+#include "base/buffer.h"
+
+enum {
+	JSON_DEPTH_MAX = 128
+};
+
+enum json_token {
+	JSON_TOKEN_NONE, /* the input is used up */
+	JSON_TOKEN_OBJECT,
+	JSON_TOKEN_ARRAY,
+	JSON_TOKEN_CLOSE, /* of the innermost object or array */
+	JSON_TOKEN_KEY,
+	JSON_TOKEN_STRING,
+	JSON_TOKEN_WORD, /* a number, true, false or null */
+	/* After either of these, the reader returns nothing else. */
+	JSON_TOKEN_INVALID,
+	JSON_TOKEN_TOO_DEEP,
+};
+
+struct json_event {
+	enum json_token token;
+	struct slice text; /* as it was sent; for a key or a string, without the quotes */
+	bool is_partial;   /* the input ended inside it, and the next event has more of it */
+};
+
+/* The zero value is ready for a document. */
+struct json_reader {
+	size_t depth; /* how many objects and arrays are open */
+
+	/* Private. */
+	uint8_t state, step;
+	const char *literal; /* what is still to come of true, false or null */
+	uint64_t object_bits[JSON_DEPTH_MAX / 64];
+};
+
+/* Consumes `*input` up to the end of the next event. */
+MUST_USE struct json_event json_reader_next(struct json_reader *reader, struct slice *input);
+
+/* Whether the input so far is one whole document. More than white space after it is invalid. */
+bool json_reader_is_whole(const struct json_reader *reader);
+
+/*
+ * Adds the text of a whole key or string to `out`, with its escapes decoded. The result is never
+ * longer. Half of a surrogate pair, which JavaScript writes for a string that was cut short,
+ * becomes U+FFFD, as in Go.
+ */
+void json_unescape(struct buffer *out, struct slice text);
