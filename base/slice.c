@@ -46,6 +46,14 @@ size_t slice_find(struct slice slice, struct slice needle)
 	return found ? (size_t)(found - slice.data) : slice.length;
 }
 
+size_t slice_find_caseless(struct slice slice, struct slice needle)
+{
+	for (size_t at = 0; at + needle.length <= slice.length; at++)
+		if (slice_equal_caseless(slice_head(slice_skip(slice, at), needle.length), needle))
+			return at;
+	return slice.length;
+}
+
 bool slice_take_prefix(struct slice *slice, struct slice prefix)
 {
 	if (!slice_starts_with(*slice, prefix))

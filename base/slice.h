@@ -93,6 +93,7 @@ bool slice_has(struct slice slice, char byte);
 
 /* Where `needle` first stands, or `slice.length` if nowhere. */
 size_t slice_find(struct slice slice, struct slice needle);
+size_t slice_find_caseless(struct slice slice, struct slice needle);
 
 /* Drops `prefix` from the front, if it is there. */
 bool slice_take_prefix(struct slice *slice, struct slice prefix);

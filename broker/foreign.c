@@ -1,5 +1,7 @@
 #include "broker/foreign.h"
 
+#include "base/name.h"
+
 enum {
 	/* Beside a placeholder stand schemes and user names, and any real key is longer than those. */
 	LABEL_MAX = 23,
@@ -12,55 +14,48 @@ struct check {
 	size_t filled_count;
 };
 
-/* As loosely as any origin might read a name: X_API_KEY for X-Api-Key, key[] for key. */
-static bool could_be(const struct place *place, const struct place *seen)
+const struct place *foreign_next_place(struct guarded_places *walk)
 {
-	struct slice name = slice_head(seen->name, slice_find(seen->name, SLICE("[]")));
-
-	if (place->kind != seen->kind || place->kind == PLACE_PATH)
-		return false;
-	if (slice_equal(place->name, seen->name))
-		return true;
-	for (size_t i = 0; i < name.length && name.length == place->name.length; i++) {
-		char a = ascii_lower(name.data[i]), b = ascii_lower(place->name.data[i]);
-		if (a != b && !(slice_has(SLICE("_-."), a) && slice_has(SLICE("_-."), b)))
-			return false;
+	for (; walk->holding < walk->local->count; walk->holding++, walk->index = 0) {
+		const struct secret_spec *spec = walk->local->holdings[walk->holding].spec;
+		size_t index = walk->index++;
+		if (spec->allows_foreign)
+			continue;
+		if (index < spec->places.count)
+			return &spec->places.items[index];
+		index -= spec->places.count;
+		if (index < spec->known_places.count)
+			return &spec->known_places.items[index];
+		if (index == spec->known_places.count && spec->inject)
+			return &spec->inject->place;
 	}
-	return name.length == place->name.length;
-}
-
-static const struct place *find_in(struct places places, const struct place *seen)
-{
-	for (size_t i = 0; i < places.count; i++)
-		if (could_be(&places.items[i], seen))
-			return &places.items[i];
 	return NULL;
 }
 
-static const struct place *find_of_kind(const struct wallet *local, const struct place *seen)
+/* Many origins look for a body's parameters in the query too. body/guard.c covers the reverse. */
+static bool could_be(const struct place *place, const struct place *seen)
 {
-	const struct place *place = NULL;
+	bool is_in_body = place->kind == PLACE_FORM || place->kind == PLACE_JSON;
 
-	for (size_t i = 0; i < local->count && !place; i++) {
-		const struct secret_spec *spec = local->holdings[i].spec;
-		if (spec->allows_foreign)
-			continue;
-		place = find_in(spec->places, seen);
-		place = place ? place : find_in(spec->known_places, seen);
-		if (!place && spec->inject && could_be(&spec->inject->place, seen))
-			place = &spec->inject->place;
-	}
-	return place;
+	if (seen->kind == PLACE_HEADER || seen->kind == PLACE_QUERY || seen->kind == PLACE_FORM)
+		return (place->kind == seen->kind || (seen->kind == PLACE_QUERY && is_in_body)) &&
+		       name_reads_as(seen->name, place_parameter_name(place));
+	return seen->kind != PLACE_PATH && places_have((struct places){place, 1}, seen);
 }
 
-/* Many origins look for a form's fields in the query too. */
+/* The very place, or else the first that an origin could take it for. NULL if there is none. */
 static const struct place *find_guarded(const struct wallet *local, const struct place *seen)
 {
-	const struct place *place = find_of_kind(local, seen);
+	const struct place *place, *alike = NULL;
 
-	if (place || seen->kind != PLACE_QUERY)
-		return place;
-	return find_of_kind(local, &(struct place){PLACE_FORM, seen->name});
+	for (struct guarded_places walk = {.local = local}; (place = foreign_next_place(&walk));) {
+		if (!could_be(place, seen))
+			continue;
+		if (places_have((struct places){place, 1}, seen))
+			return place;
+		alike = alike ? alike : place;
+	}
+	return alike;
 }
 
 /*
@@ -121,6 +116,19 @@ static bool hides_pair(const struct wallet *local, const struct site *site)
 	return false;
 }
 
+/* Some clients send the scheme alone when they have no key. */
+static bool is_blank(struct slice text)
+{
+	return text.length == 0 || slice_is_listed(text, "Bearer Basic token :");
+}
+
+bool foreign_is_credential(const struct wallet *local, struct slice text)
+{
+	const struct site site = {.place.kind = PLACE_FORM, .text = text};
+
+	return !is_blank(text) && (!is_own(local, &site) || hides_login(local, &site));
+}
+
 static enum reason check_site(const struct site *site, void *context)
 {
 	struct check *check = context;
@@ -128,8 +136,7 @@ static enum reason check_site(const struct site *site, void *context)
 
 	if (hides_pair(check->local, site))
 		return REASON_FOREIGN_CREDENTIAL;
-	/* Some clients send the scheme alone when they have no key. */
-	if (!place || site->text.length == 0 || slice_is_listed(site->text, "Bearer Basic token :"))
+	if (!place || is_blank(site->text))
 		return REASON_NONE;
 	for (size_t i = 0; i < check->filled_count; i++)
 		if (check->filled[i] == place)

@@ -11,3 +11,15 @@ MUST_USE enum reason foreign_check(const struct wallet *local, const struct part
 
 /* A session's cookie is a credential too, unless a secret is meant to stand in one. */
 bool foreign_bars_cookies(const struct wallet *local);
+
+/* Whether the text in a credential's place is anything but nothing or one of these placeholders. */
+bool foreign_is_credential(const struct wallet *local, struct slice text);
+
+/* Set `local` and zero the rest. */
+struct guarded_places {
+	const struct wallet *local;
+	size_t holding, index;
+};
+
+/* The next place that is closed to foreign credentials, or NULL. A place may come twice. */
+const struct place *foreign_next_place(struct guarded_places *walk);

@@ -1,11 +1,7 @@
 /* Finds a value in JSON text without building a tree, so that the text around it stays as it is. */
 #pragma once
 
-#include "base/slice.h"
-
-enum {
-	JSON_DEPTH_MAX = 128
-};
+#include "base/json/reader.h"
 
 enum json_search {
 	JSON_ABSENT,

@@ -4,6 +4,10 @@ broker = declare_dependency(
   link_with: static_library(
     'broker',
     'basic.c',
+    'body/form.c',
+    'body/guard.c',
+    'body/json.c',
+    'body/multipart.c',
     'capture.c',
     'capture_answer.c',
     'capture_seal.c',

@@ -1,6 +1,6 @@
 #include "broker/sites.h"
 
-#include "base/encoding.h"
+#include "base/codec/form.h"
 #include "broker/basic.h"
 #include "broker/json_scan.h"
 
@@ -45,21 +45,6 @@ static enum reason visit_header(const struct walk *walk, size_t index)
 	return walk->visit(&site, walk->context);
 }
 
-static struct slice decoded(struct slice text, struct buffer *room)
-{
-	struct slice word;
-
-	if (!slice_has(text, '%') && !slice_has(text, '+'))
-		return text;
-	*room = buffer_growing(text.length);
-	while (slice_cut(&text, '+', &word)) {
-		percent_decode(room, word);
-		buffer_add_byte(room, ' ');
-	}
-	percent_decode(room, word);
-	return buffer_slice(room);
-}
-
 static enum reason visit_pairs(const struct walk *walk, enum place_kind kind, struct slice pairs)
 {
 	enum reason reason = REASON_NONE;
@@ -72,7 +57,7 @@ static enum reason visit_pairs(const struct walk *walk, enum place_kind kind, st
 		slice_cut(&pairs, '&', &value);
 		slice_cut(&value, '=', &name);
 		struct site site = {
-			{kind, decoded(name, &name_room)}, value, .text = decoded(value, &value_room)};
+			{kind, form_decode(name, &name_room)}, value, .text = form_decode(value, &value_room)};
 		if (name.length || value.length)
 			reason = walk->visit(&site, walk->context);
 	}

@@ -1,5 +1,6 @@
 #include "policy/git_route.h"
 
+#include "base/name.h"
 #include "policy/path.h"
 
 /* Read from the end, as servers do. The first that fits counts. */
@@ -30,28 +31,6 @@ static const struct {
 	{"/head", "GET HEAD", GIT_ROUTE_FETCH},
 };
 
-/* What Unicode's simple case mappings turn into ASCII. */
-static const struct {
-	struct slice bytes;
-	char letter;
-} doubles[] = {
-	{SLICE_INIT("\u212a"), 'k'},
-	{SLICE_INIT("\u0130"), 'i'},
-	{SLICE_INIT("\u0131"), 'i'},
-	{SLICE_INIT("\u017f"), 's'},
-};
-
-static char take_byte(struct slice *text)
-{
-	char byte = text->data[0];
-
-	for (size_t i = 0; (uint8_t)byte >= 0x80 && i < COUNT_OF(doubles); i++)
-		if (slice_take_prefix(text, doubles[i].bytes))
-			return doubles[i].letter;
-	*text = slice_skip(*text, 1);
-	return byte;
-}
-
 void git_path_read(struct buffer *out, struct slice path, unsigned reading)
 {
 	SCOPED(path_form_release) struct path_form form = {0};
@@ -59,8 +38,7 @@ void git_path_read(struct buffer *out, struct slice path, unsigned reading)
 
 	for (struct slice segment; slice_cut(&segments, '\0', &segment);) {
 		buffer_add_byte(out, '/');
-		while (segment.length)
-			buffer_add_byte(out, take_byte(&segment));
+		name_fold(out, segment);
 	}
 }
 
@@ -69,9 +47,11 @@ bool git_path_has_double(struct slice path)
 	SCOPED(path_form_release) struct path_form form = {0};
 	struct slice segments = path_read(&form, path, PATH_EXACT);
 
-	for (size_t i = 0; i < COUNT_OF(doubles); i++)
-		if (slice_find(segments, doubles[i].bytes) < segments.length)
+	while (segments.length) {
+		bool is_ascii = (uint8_t)segments.data[0] < 0x80;
+		if ((uint8_t)name_take_folded(&segments) < 0x80 && !is_ascii)
 			return true;
+	}
 	return false;
 }
 

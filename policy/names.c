@@ -1,5 +1,6 @@
 #include "policy/names.h"
 
+#include "base/name.h"
 #include "policy/intent.h"
 
 struct starred_name {
@@ -9,9 +10,10 @@ struct starred_name {
 
 static struct slice fold(const struct names *names, struct slice name, char *room)
 {
-	for (size_t i = 0; i < name.length; i++)
-		room[i] = (char)(names->any_case ? ascii_lower(name.data[i]) : name.data[i]);
-	return slice_make(room, name.length);
+	struct buffer out = buffer_fixed(room, name.length);
+
+	(names->any_case ? name_fold : buffer_add)(&out, name);
+	return buffer_slice(&out);
 }
 
 void names_add(struct store *store, struct names *names, struct slice pattern)

@@ -32,6 +32,12 @@ struct places {
 MUST_USE bool place_parse(struct slice text, struct place *place, struct error *error);
 void place_format(struct buffer *out, const struct place *place);
 
+/* The name by which a web framework knows it: for a JSON pointer, without the first slash. */
+static inline struct slice place_parameter_name(const struct place *place)
+{
+	return slice_skip(place->name, place->kind == PLACE_JSON);
+}
+
 /* Letter case does not matter in a header's name. */
 bool places_have(struct places places, const struct place *place);
 

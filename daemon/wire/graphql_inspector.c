@@ -1,5 +1,5 @@
 /* GraphQL over HTTP: finds each document in a request, and refuses one that could hold another. */
-#include "base/encoding.h"
+#include "base/codec/form.h"
 #include "base/number.h"
 #include "daemon/wire/content.h"
 #include "daemon/wire/graphql.h"
@@ -110,15 +110,9 @@ static bool is_plain_query(struct slice query)
 
 static struct slice decode_parameter(struct slice text, struct arena *arena)
 {
-	struct buffer out = buffer_fixed(arena_new(arena, text.length + 1, 1), text.length + 1);
-	struct slice word;
+	SCOPED(buffer_release) struct buffer room = {0};
 
-	while (slice_cut(&text, '+', &word)) {
-		percent_decode(&out, word);
-		buffer_add_byte(&out, ' ');
-	}
-	percent_decode(&out, word);
-	return slice_make(out.data, buffer_length(&out));
+	return arena_copy(arena, form_decode(text, &room));
 }
 
 static bool read_query_string(struct reading *reading, struct slice query)

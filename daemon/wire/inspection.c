@@ -2,6 +2,7 @@
 
 #include "base/codec/decoder.h"
 #include "base/memory.h"
+#include "base/name.h"
 #include "policy/decide.h"
 
 #include <stdlib.h>
@@ -56,10 +57,15 @@ static bool find_coding(struct inspection *inspection, struct failure *failure)
 /* CGI and its heirs would take such a field for the one with hyphens, which inspectors go by. */
 static bool check_lookalikes(const struct fields *fields, struct failure *failure)
 {
+	static const struct slice names[] = {SLICE_INIT("content-type"), SLICE_INIT("content-encoding"),
+	                                     SLICE_INIT("mcp-method"), SLICE_INIT("mcp-name")};
+
 	for (size_t i = 0; i < fields->count; i++)
-		if (slice_is_listed(fields->items[i].name,
-		                    "content_type content_encoding mcp_method mcp_name"))
-			return failure_malformed(failure, "a field's name has an underscore for its hyphen");
+		for (size_t j = 0; j < COUNT_OF(names); j++)
+			if (name_reads_as(fields->items[i].name, names[j]) &&
+			    !slice_equal_caseless(fields->items[i].name, names[j]))
+				return failure_malformed(failure,
+				                         "a field's name has an underscore for its hyphen");
 	return true;
 }
 

@@ -1,5 +1,6 @@
 #include "daemon/wire/message.h"
 
+#include "base/name.h"
 #include "base/number.h"
 #include "base/plain.h"
 
@@ -30,21 +31,11 @@ enum field_role field_role(struct slice name)
 	return FIELD_END_TO_END;
 }
 
-/* CGI and its heirs give a name with underscores the meaning of the one with hyphens. */
-static bool reads_as(struct slice name, struct slice lower_case)
-{
-	if (name.length != lower_case.length)
-		return false;
-	for (size_t i = 0; i < name.length; i++)
-		if ((name.data[i] == '_' ? '-' : ascii_lower(name.data[i])) != lower_case.data[i])
-			return false;
-	return true;
-}
-
 bool field_overrides_method(struct slice name)
 {
-	return reads_as(name, SLICE("x-http-method-override")) ||
-	       reads_as(name, SLICE("x-http-method")) || reads_as(name, SLICE("x-method-override"));
+	return name_reads_as(name, SLICE("x-http-method-override")) ||
+	       name_reads_as(name, SLICE("x-http-method")) ||
+	       name_reads_as(name, SLICE("x-method-override"));
 }
 
 bool field_text_is_valid(struct slice text)
@@ -126,7 +117,7 @@ bool trailers_add_field(struct fields *trailers, struct field field, struct fail
 		return false;
 	bool passes = field_role(field.name) == FIELD_END_TO_END && !field_overrides_method(field.name);
 	for (size_t i = 0; i < COUNT_OF(head_only); i++)
-		passes = passes && !slice_equal_caseless(field.name, head_only[i]);
+		passes = passes && !name_reads_as(field.name, head_only[i]);
 	if (passes)
 		trailers->items[trailers->count++] = field;
 	return true;

@@ -1,6 +1,8 @@
 #include "daemon/wire/method_override.h"
 
+#include "base/codec/form.h"
 #include "base/encoding.h"
+#include "base/name.h"
 
 static bool take(struct slice method, struct slice *override, struct failure *failure)
 {
@@ -14,31 +16,24 @@ static bool take(struct slice method, struct slice *override, struct failure *fa
 static bool mentions_method(struct slice value)
 {
 	SCOPED(buffer_release) struct buffer plain = buffer_growing(value.length + 1);
-	const struct slice word = SLICE("method");
 
 	percent_decode(&plain, value);
-	for (struct slice rest = buffer_slice(&plain); rest.length; rest = slice_skip(rest, 1))
-		if (slice_equal_caseless(slice_head(rest, word.length), word))
-			return true;
-	return false;
+	return slice_find_caseless(buffer_slice(&plain), SLICE("method")) < buffer_length(&plain);
 }
 
 /* Google's APIs know $httpMethod and $httpHeaders, and many web frameworks know _method. */
 static bool read_parameter(struct slice value, struct slice *override, struct failure *failure)
 {
-	char storage[sizeof "$httpHeaders"];
-	struct buffer name = buffer_fixed(storage, sizeof storage);
-	struct slice sent;
+	SCOPED(buffer_release) struct buffer room = {0};
+	struct slice name;
 
-	slice_cut(&value, '=', &sent);
-	if (value.length == 0 || sent.length == 0 || !slice_has(SLICE("$_%"), sent.data[0]))
+	slice_cut(&value, '=', &name);
+	name = form_decode(name, &room);
+	if (value.length == 0)
 		return true;
-	percent_decode(&name, sent);
-	if (name.overflowed)
-		return true;
-	if (slice_is_listed(buffer_slice(&name), "$httpMethod _method"))
+	if (name_reads_as(name, SLICE("$httpMethod")) || name_reads_as(name, SLICE("_method")))
 		return take(value, override, failure);
-	return !slice_is_listed(buffer_slice(&name), "$httpHeaders") || !mentions_method(value) ||
+	return !name_reads_as(name, SLICE("$httpHeaders")) || !mentions_method(value) ||
 	       failure_malformed(failure, "$httpHeaders may hold no method override");
 }
 

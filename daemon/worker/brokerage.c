@@ -1,9 +1,15 @@
 #include "daemon/worker/brokerage.h"
 
+#include "broker/body/guard.h"
 #include "broker/foreign.h"
 #include "daemon/wire/content.h"
 #include "daemon/worker/tenant.h"
 #include "daemon/worker/websocket_filters.h"
+
+enum {
+	/* A body up to this length is checked for foreign credentials before any of it leaves. */
+	GUARDED_BODY_HELD_MAX = 1024 * 1024
+};
 
 struct captor brokerage_captor(const struct brokerage *brokerage)
 {
@@ -51,21 +57,38 @@ static struct wallet with_ancestors(const struct brokerage *brokerage, struct wa
 	return local;
 }
 
+/* The secrets whose places are closed to foreign credentials on the call's host. */
+static struct wallet guarded_wallet(const struct brokerage *brokerage, struct arena *arena)
+{
+	return with_ancestors(brokerage, swap_local_wallet(brokerage->permit, brokerage->wallet, arena),
+	                      arena);
+}
+
+static struct body_head body_head_of(const struct message *request)
+{
+	return (struct body_head){request->method, request->fields,
+	                          request->body == BODY_SIZED ? request->length : 0};
+}
+
 static bool looks_into_body(struct brokerage *brokerage, const struct message *request)
 {
-	SCOPED(arena_release) struct arena arena = {0};
-	enum content_type type = request->body == BODY_NONE ? CONTENT_OTHER : content_type_of(request);
+	if (request->body == BODY_NONE)
+		return false;
 
-	if (type == CONTENT_OTHER)
-		return false;
-	struct wallet local = with_ancestors(
-		brokerage, swap_local_wallet(brokerage->permit, brokerage->wallet, &arena), &arena);
+	SCOPED(arena_release) struct arena arena = {0};
+	struct wallet local = guarded_wallet(brokerage, &arena);
+	struct body_head head = body_head_of(request);
+	enum content_type type = content_type_of(request);
 	enum place_kind kind = type == CONTENT_FORM ? PLACE_FORM : PLACE_JSON;
-	if (!swap_looks_into(&local, kind) &&
-	    !(kind == PLACE_FORM && capture_looks_into_form(brokerage->permit)))
-		return false;
-	brokerage->body_kind = kind;
-	return true;
+
+	if (type != CONTENT_OTHER &&
+	    (swap_looks_into(&local, kind) ||
+	     (kind == PLACE_FORM && capture_looks_into_form(brokerage->permit)))) {
+		brokerage->body_kind = kind;
+		return true;
+	}
+	return head.length && head.length <= GUARDED_BODY_HELD_MAX &&
+	       body_guard_is_needed(&local, &head);
 }
 
 bool brokerage_needs_body(struct brokerage *brokerage, const struct message *request)
@@ -94,9 +117,38 @@ static bool refuse(struct failure *failure, enum reason reason)
 	return false;
 }
 
-bool brokerage_plan(struct brokerage *brokerage, const struct message *request, struct slice body,
-                    struct arena *arena, struct failure *failure)
+/* Checks the body so far. The guard stays as a filter for the rest of one that is not whole. */
+static bool guard_body(struct brokerage *brokerage, const struct wallet *guarded,
+                       const struct message *request, struct gathered_body body,
+                       struct failure *failure)
 {
+	struct body_head head = body_head_of(request);
+	const char *cause;
+
+	if (request->body == BODY_NONE || brokerage->signing.wanted ||
+	    !body_guard_is_needed(guarded, &head))
+		return true;
+	brokerage->to_origin = body_guard_new(guarded, &head, &cause);
+	if (!brokerage->to_origin)
+		return failure_malformed(failure, cause);
+
+	enum reason reason = body_guard_read(brokerage->to_origin, &body.bytes);
+	if (reason == REASON_NONE && body.is_whole)
+		reason = body_guard_read(brokerage->to_origin, NULL);
+	if (body.is_whole)
+		filter_free(STEAL(brokerage->to_origin));
+	if (reason == REASON_FOREIGN_CREDENTIAL)
+		return failure_set(failure, reason,
+		                   "a server could read a credential in its body, as a form or as JSON");
+	if (reason == REASON_MALFORMED)
+		return failure_malformed(failure, "servers could read its body in different ways");
+	return reason == REASON_NONE || refuse(failure, reason);
+}
+
+bool brokerage_plan(struct brokerage *brokerage, const struct message *request,
+                    struct gathered_body gathered, struct arena *arena, struct failure *failure)
+{
+	struct slice body = gathered.is_held ? gathered.bytes : SLICE("");
 	SCOPED(arena_release) struct arena scratch = {0};
 	struct captor captor = brokerage_captor(brokerage);
 	struct parts parts = parts_of(brokerage, request, body);
@@ -114,7 +166,18 @@ bool brokerage_plan(struct brokerage *brokerage, const struct message *request, 
 		reason = foreign_check(&guarded, &parts);
 	brokerage->bars_cookies = foreign_bars_cookies(&guarded);
 	brokerage->reads_messages = request->websocket && swap_looks_into(&local, PLACE_WEBSOCKET);
-	return reason == REASON_NONE || refuse(failure, reason);
+	return reason == REASON_NONE ? guard_body(brokerage, &guarded, request, gathered, failure)
+	                             : refuse(failure, reason);
+}
+
+bool brokerage_check_trailers(const struct brokerage *brokerage, const struct fields *trailers,
+                              struct failure *failure)
+{
+	SCOPED(arena_release) struct arena arena = {0};
+	struct wallet guarded = guarded_wallet(brokerage, &arena);
+	enum reason reason = foreign_check(&guarded, &(struct parts){.fields = *trailers});
+
+	return reason == REASON_NONE || failure_set(failure, reason, "it stands in a trailer");
 }
 
 /* On a secret's hosts, nothing is offered that could not be scanned. */

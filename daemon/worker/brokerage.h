@@ -29,9 +29,21 @@ struct brokerage {
 /* Whether the request's body must be held, and be whole, before the next step. */
 bool brokerage_needs_body(struct brokerage *brokerage, const struct message *request);
 
+/* As much of a request's body as has come before its record. */
+struct gathered_body {
+	struct slice bytes;
+	bool is_whole;
+	bool is_held; /* as brokerage_needs_body() asked */
+};
+
 /* Settles which secrets the call is given, or refuses it. The plan lives in `arena`. */
 MUST_USE bool brokerage_plan(struct brokerage *brokerage, const struct message *request,
-                             struct slice body, struct arena *arena, struct failure *failure);
+                             struct gathered_body gathered, struct arena *arena,
+                             struct failure *failure);
+
+/* Refuses a request whose trailers hold a foreign credential, since some servers merge them. */
+MUST_USE bool brokerage_check_trailers(const struct brokerage *brokerage,
+                                       const struct fields *trailers, struct failure *failure);
 
 /* Whether the call may still have all that it was given, after a reload. */
 MUST_USE bool brokerage_is_permitted(const struct brokerage *brokerage);

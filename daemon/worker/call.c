@@ -321,7 +321,7 @@ static bool admit(struct call *call, struct failure *failure)
 void call_record(struct call *call)
 {
 	struct entry_facts facts = facts_of(call);
-	struct slice body = call->holds_body ? buffer_slice(&call->kept) : SLICE("");
+	struct gathered_body body = {buffer_slice(&call->kept), call->request_done, call->holds_body};
 	struct failure failure;
 
 	if (!brokerage_plan(&call->brokerage, &call->request, body, &call->arena, &failure) ||

@@ -286,6 +286,11 @@ static void end_request(struct call *call, const struct fields *trailers)
 		internal_end(call);
 		return;
 	}
+	if (trailers->count && verdict_allows(&call->verdict) &&
+	    !brokerage_check_trailers(&call->brokerage, trailers, &failure)) {
+		call_fail(call, &failure);
+		return;
+	}
 	if (is_inspecting(call)) {
 		inspect_end(call);
 		return;

@@ -1,6 +1,7 @@
 # A target's name, then what it links, its other files, and the functions that it REPLACES.
 fuzz_targets = {
   'audit': [[audit], [], ['notice']],
+  'bodies': [[broker], [], []],
   'connection': [
     [worker],
     ['peer.c', 'rig.c'],

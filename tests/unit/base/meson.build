@@ -3,6 +3,8 @@ unit_tests += {
   'base/decoder': [encoders],
   'base/encoding': [jansson, openssl],
   'base/file': [],
+  'base/json_reader': [jansson],
+  'base/name': [],
   'base/number': [],
   'base/slice': [],
   'base/table': [openssl],

@@ -1,0 +1,269 @@
+#include "broker/body/guard.h"
+
+#include "base/memory.h"
+#include "base/name.h"
+#include "broker/body/parameters.h"
+#include "broker/foreign.h"
+
+#include <stdlib.h>
+
+/* Flags: the formats in which a server could read a body. */
+enum format {
+	FORMAT_FORM = 1,
+	FORMAT_MULTIPART = 2,
+	FORMAT_DECLARED_JSON = 4,
+	FORMAT_UNDECLARED_JSON = 8,
+	FORMAT_JSON = FORMAT_DECLARED_JSON | FORMAT_UNDECLARED_JSON,
+};
+
+struct guarded_name {
+	struct slice name;
+	unsigned formats;
+	struct guarded_name *next;
+};
+
+struct guard {
+	struct filter filter;
+	struct parameter_judge judge;
+	struct arena arena;
+	struct wallet placeholders; /* holdings with no spec and no value */
+	struct guarded_name *names;
+	unsigned formats, reading; /* those that are read, and the one whose reader is running */
+	uint64_t left;             /* of a body whose length is known */
+	bool has_ended;
+	struct form_reader form;
+	struct json_parameter_reader json;
+	struct multipart_reader multipart;
+};
+
+/*
+ * A query's parameter is not looked for in JSON, where a key such as "key" is ordinary data. Only a
+ * server that expects JSON reads it whatever the type says.
+ */
+static unsigned formats_of_place(enum place_kind kind)
+{
+	switch (kind) {
+	case PLACE_QUERY:
+		return FORMAT_FORM | FORMAT_MULTIPART;
+	case PLACE_FORM:
+		return FORMAT_FORM | FORMAT_MULTIPART | FORMAT_DECLARED_JSON;
+	case PLACE_JSON:
+		return FORMAT_FORM | FORMAT_MULTIPART | FORMAT_JSON;
+	default:
+		return 0;
+	}
+}
+
+static bool is_content_type(const struct field *field)
+{
+	return name_reads_as(field->name, SLICE("content-type")) && field->value.length;
+}
+
+static bool mentions(struct slice text, const char *word)
+{
+	return slice_find_caseless(text, slice_of(word)) < text.length;
+}
+
+/* Servers differ on where a type ends, and on which of several counts. */
+static unsigned formats_of_type(struct slice type)
+{
+	if (slice_starts_with(type, SLICE("application/grpc")))
+		return 0;
+	return (mentions(type, "x-www-form-urlencoded") ? FORMAT_FORM : 0U) |
+	       (mentions(type, "multipart/") ? FORMAT_MULTIPART : 0U) |
+	       (mentions(slice_head(type, slice_find(type, SLICE(";"))), "json")
+	            ? FORMAT_JSON
+	            : FORMAT_UNDECLARED_JSON);
+}
+
+static unsigned formats_of_head(const struct body_head *head)
+{
+	unsigned formats = 0;
+	bool has_type = false;
+
+	for (size_t i = 0; i < head->fields.count; i++) {
+		const struct field *field = &head->fields.items[i];
+		if (!is_content_type(field))
+			continue;
+		formats |= formats_of_type(field->value);
+		has_type |= slice_equal_caseless(field->name, SLICE("content-type"));
+	}
+	/* Rack takes a POST without a type for a form. */
+	if (!has_type && slice_equal_caseless(head->method, SLICE("POST")))
+		formats |= FORMAT_FORM;
+	return has_type ? formats : formats | FORMAT_UNDECLARED_JSON;
+}
+
+static unsigned formats_of_places(const struct wallet *local)
+{
+	unsigned formats = 0;
+	const struct place *place;
+
+	for (struct guarded_places walk = {.local = local}; (place = foreign_next_place(&walk));)
+		formats |= formats_of_place(place->kind);
+	return formats;
+}
+
+bool body_guard_is_needed(const struct wallet *local, const struct body_head *head)
+{
+	unsigned formats = formats_of_places(local);
+
+	return formats && formats & formats_of_head(head);
+}
+
+static bool wants(const struct parameter_judge *judge, struct slice name)
+{
+	const struct guard *guard = CONTAINER_OF(judge, struct guard, judge);
+
+	for (const struct guarded_name *guarded = guard->names; guarded; guarded = guarded->next)
+		if (guarded->formats & guard->reading && name_reads_as(name, guarded->name))
+			return true;
+	return false;
+}
+
+static enum reason judge_value(const struct parameter_judge *judge, const struct slice *value)
+{
+	const struct guard *guard = CONTAINER_OF(judge, struct guard, judge);
+
+	return value && !foreign_is_credential(&guard->placeholders, *value)
+	           ? REASON_NONE
+	           : REASON_FOREIGN_CREDENTIAL;
+}
+
+static bool begins_reading(struct guard *guard, unsigned formats)
+{
+	guard->reading = guard->formats & formats;
+	return guard->reading != 0;
+}
+
+static enum reason run_readers(struct guard *guard, const struct slice *data)
+{
+	enum reason reason = REASON_NONE;
+
+	if (begins_reading(guard, FORMAT_FORM))
+		reason = form_reader_feed(&guard->form, data, &guard->judge);
+	if (reason == REASON_NONE && begins_reading(guard, FORMAT_MULTIPART))
+		reason = multipart_reader_feed(&guard->multipart, data, &guard->judge);
+	if (reason == REASON_NONE && begins_reading(guard, FORMAT_JSON))
+		reason = json_parameter_reader_feed(&guard->json, data, &guard->judge);
+	return reason;
+}
+
+enum reason body_guard_read(struct filter *filter, const struct slice *data)
+{
+	struct guard *guard = (struct guard *)filter;
+	enum reason reason = data ? run_readers(guard, data) : REASON_NONE;
+	/* With a length, the last byte completes the request, so the verdict cannot wait for the end.
+	 */
+	bool is_end = !data || (guard->left && data->length >= guard->left);
+
+	guard->left = is_end || guard->left == 0 ? 0 : guard->left - data->length;
+	if (reason != REASON_NONE || !is_end || guard->has_ended)
+		return reason;
+	guard->has_ended = true;
+	return run_readers(guard, NULL);
+}
+
+static enum reason feed(struct filter *filter, struct slice data, struct buffer *out)
+{
+	enum reason reason = body_guard_read(filter, &data);
+
+	if (reason == REASON_NONE)
+		buffer_add(out, data);
+	return reason;
+}
+
+static enum reason finish(struct filter *filter, struct buffer *out)
+{
+	(void)out;
+	return body_guard_read(filter, NULL);
+}
+
+static void free_guard(struct filter *filter)
+{
+	struct guard *guard = (struct guard *)filter;
+
+	json_parameter_reader_release(&guard->json);
+	multipart_reader_release(&guard->multipart);
+	arena_release(&guard->arena);
+	free(guard);
+}
+
+/* In these, each ASCII character is the byte that it is in UTF-8, and has no other spelling. */
+static bool has_plain_charset(struct slice type)
+{
+	const struct slice word = SLICE("charset");
+
+	for (size_t at; (at = slice_find_caseless(type, word)) < type.length;) {
+		struct slice charset;
+		type = slice_skip(type, at + word.length);
+		slice_cut(&type, ';', &charset);
+		if (!slice_take_prefix(&charset, SLICE("=")))
+			return false;
+		charset = slice_trim(charset);
+		if (slice_take_prefix(&charset, SLICE("\"")) && slice_ends_with(charset, SLICE("\"")))
+			charset.length--;
+		if (!slice_is_listed(charset, "utf-8 utf8 us-ascii iso-8859-1 latin1 windows-1252"))
+			return false;
+	}
+	return true;
+}
+
+/* Why the readers could not see what a server would, or NULL. */
+static const char *read_head(struct guard *guard, const struct body_head *head)
+{
+	bool has_boundary = false;
+
+	for (size_t i = 0; i < head->fields.count; i++) {
+		const struct field *field = &head->fields.items[i];
+		if (name_reads_as(field->name, SLICE("content-encoding")) && field->value.length &&
+		    !slice_equal_caseless(field->value, SLICE("identity")))
+			return "a body that may hold a credential cannot be compressed";
+
+		unsigned formats =
+			is_content_type(field) ? formats_of_type(field->value) & guard->formats : 0;
+		if (formats & ~(unsigned)FORMAT_UNDECLARED_JSON && !has_plain_charset(field->value))
+			return "a body that may hold a credential must be in UTF-8 or ISO-8859-1";
+		if (!(formats & FORMAT_MULTIPART))
+			continue;
+		if (has_boundary || !multipart_reader_begin(&guard->multipart, field->value))
+			return "a multipart body needs exactly one boundary, with no comma or semicolon in it";
+		has_boundary = true;
+	}
+	return NULL;
+}
+
+static void copy_secrets(struct guard *guard, const struct wallet *local)
+{
+	struct holding *holdings = ARENA_NEW(&guard->arena, struct holding, local->count);
+	const struct place *place;
+
+	for (size_t i = 0; i < local->count; i++)
+		holdings[i].placeholder = arena_copy(&guard->arena, local->holdings[i].placeholder);
+	guard->placeholders = (struct wallet){holdings, local->count};
+	for (struct guarded_places walk = {.local = local}; (place = foreign_next_place(&walk));) {
+		struct guarded_name *guarded = ARENA_NEW(&guard->arena, struct guarded_name, 1);
+		*guarded = (struct guarded_name){arena_copy(&guard->arena, place_parameter_name(place)),
+		                                 formats_of_place(place->kind), guard->names};
+		guard->names = guarded;
+	}
+}
+
+struct filter *body_guard_new(const struct wallet *local, const struct body_head *head,
+                              const char **cause)
+{
+	static const struct filter_kind kind = {feed, finish, free_guard};
+	struct guard *guard = NEW(struct guard);
+
+	guard->filter = (struct filter){&kind, sizeof *guard};
+	guard->judge = (struct parameter_judge){wants, judge_value};
+	guard->formats = formats_of_head(head) & formats_of_places(local);
+	guard->left = head->length;
+	guard->json.is_declared = guard->formats & FORMAT_DECLARED_JSON;
+	copy_secrets(guard, local);
+	*cause = read_head(guard, head);
+	if (!*cause)
+		return &guard->filter;
+	free_guard(&guard->filter);
+	return NULL;
+}

@@ -1,0 +1,45 @@
+/*
+ * A Content-Type, and then a body. The check for foreign credentials gives the same result however
+ * the body arrives, and changes no byte. It refuses each body in which the search of a held body
+ * finds a foreign credential.
+ */
+#include "broker/body/guard.h"
+#include "broker/foreign.h"
+#include "tests/fuzz/fuzz.h"
+
+static const struct place places[] = {{PLACE_FORM, SLICE_INIT("key")},
+                                      {PLACE_JSON, SLICE_INIT("/a/key")}};
+static const struct secret_spec spec = {.places = {places, COUNT_OF(places)}};
+static const struct wallet local = {&(const struct holding){&spec, SLICE_INIT("PH"), NULL}, 1};
+
+/* The search of a held body also refuses a placeholder that is repeated, and some empty values. */
+static bool is_found_when_held(struct slice type, struct slice body)
+{
+	bool is_form = slice_equal(type, SLICE("application/x-www-form-urlencoded"));
+	struct parts parts = {.body = body, .body_kind = is_form ? PLACE_FORM : PLACE_JSON};
+
+	return (is_form || slice_equal(type, SLICE("application/json"))) && !slice_has(body, 'P') &&
+	       !slice_has(body, '%') && !slice_has(body, ';') && !slice_has(body, '\\') &&
+	       foreign_check(&local, &parts) == REASON_FOREIGN_CREDENTIAL;
+}
+
+void fuzz_one(struct slice input)
+{
+	struct field type = {SLICE("Content-Type"), fuzz_part(&input)};
+	struct body_head head = {SLICE("POST"), {&type, 1}, 0};
+	struct buffer *whole = fuzz_buffer(), *pieced = fuzz_buffer();
+	const char *cause;
+	struct filter *guard = body_guard_new(&local, &head, &cause);
+
+	if (!guard)
+		return;
+	enum reason reason = fuzz_filter(guard, input, false, whole);
+	head.length = input.length;
+	enum reason again = fuzz_filter(body_guard_new(&local, &head, &cause), input, true, pieced);
+
+	/* With several formats, the reader that refuses first depends on the pieces. */
+	REQUIRE((reason == REASON_NONE) == (again == REASON_NONE));
+	REQUIRE(slice_starts_with(input, buffer_slice(pieced)));
+	REQUIRE((buffer_length(pieced) == input.length) == (again == REASON_NONE));
+	REQUIRE(reason != REASON_NONE || !is_found_when_held(type.value, input));
+}
