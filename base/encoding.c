@@ -98,6 +98,16 @@ void percent_decode(struct buffer *out, struct slice text)
 	buffer_add(out, plain);
 }
 
+void utf8_encode(struct buffer *out, uint32_t code_point)
+{
+	static const uint8_t lead[] = {0x00, 0xc0, 0xe0, 0xf0};
+	unsigned trailing = code_point < 0x80 ? 0 : code_point < 0x800 ? 1 : 2 + (code_point > 0xffff);
+
+	buffer_add_byte(out, (char)(lead[trailing] | code_point >> (6 * trailing)));
+	while (trailing--)
+		buffer_add_byte(out, (char)(0x80 | (code_point >> (6 * trailing) & 0x3f)));
+}
+
 size_t utf8_decode(struct slice bytes, uint32_t *code_point)
 {
 	static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};

@@ -22,5 +22,7 @@ void printable_encode(struct buffer *out, struct slice bytes);
 /* The length of the character at the front, or 0 if that is not valid UTF-8 or must be escaped. */
 size_t printable_length(struct slice bytes);
 
+void utf8_encode(struct buffer *out, uint32_t code_point);
+
 /* The length of the valid UTF-8 sequence at the front, and its code point; or 0. */
 size_t utf8_decode(struct slice bytes, uint32_t *code_point);

@@ -1,16 +1,7 @@
 #include "base/text.h"
 
+#include "base/encoding.h"
 #include "base/reader.h"
-
-static void add_utf8(struct buffer *out, uint32_t code_point)
-{
-	static const uint8_t lead[] = {0x00, 0xc0, 0xe0, 0xf0};
-	unsigned trailing = code_point < 0x80 ? 0 : code_point < 0x800 ? 1 : 2 + (code_point > 0xffff);
-
-	buffer_add_byte(out, (char)(lead[trailing] | code_point >> (6 * trailing)));
-	while (trailing--)
-		buffer_add_byte(out, (char)(0x80 | (code_point >> (6 * trailing) & 0x3f)));
-}
 
 static uint32_t read_unit(struct reader *reader, bool little_endian)
 {
@@ -33,7 +24,7 @@ static bool decode_utf16(struct buffer *out, struct slice bytes, bool little_end
 				return false;
 			code_point = 0x10000 + ((code_point & 0x3ff) << 10 | (low & 0x3ff));
 		}
-		add_utf8(out, code_point);
+		utf8_encode(out, code_point);
 	}
 	return !reader.failed && !out->overflowed;
 }

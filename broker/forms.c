@@ -52,51 +52,14 @@ static void spell_spaced_hex(struct speller *speller)
 	emit(speller);
 }
 
-/* With upper-case digits, with lower-case ones, and with + for a space. */
-static void spell_percent(struct speller *speller, struct slice kept)
-{
-	restart(speller);
-	percent_encode(&speller->form, speller->value, kept);
-	emit(speller);
-	char *form = bytes_of(speller);
-	for (size_t i = 0; i < buffer_length(&speller->form); i++)
-		if (form[i] == ' ')
-			form[i] = '+';
-	emit(speller);
-	for (size_t i = 1; i < buffer_length(&speller->form); i++)
-		if (form[i - 1] == '%' || (i > 1 && form[i - 2] == '%'))
-			form[i] = ascii_lower(form[i]);
-	emit(speller);
-}
-
-static void add_escape(struct buffer *form, uint32_t code_point, bool upper_case)
-{
-	if (code_point > 0xffff) {
-		buffer_format(form, upper_case ? "\\u%04X" : "\\u%04x", 0xd7c0 + (code_point >> 10));
-		code_point = 0xdc00 + (code_point & 0x3ff);
-	}
-	buffer_format(form, upper_case ? "\\u%04X" : "\\u%04x", code_point);
-}
-
 /*
- * Writers escape more than they must: PHP the slash, Go and Gson what matters in HTML, .NET also
- * +.
+ * The scanner reads escapes itself, but follows only so many readings of one text. A long run of
+ * escaped backslashes has more, so this spelling is given too.
  */
-static void spell_json(struct speller *speller, struct slice also, bool upper_case)
+static void spell_json(struct speller *speller)
 {
 	restart(speller);
-	for (struct slice rest = speller->value; rest.length;) {
-		uint32_t code_point = (uint8_t)rest.data[0];
-		size_t length = utf8_decode(rest, &code_point);
-		bool is_wide = length > 1 && slice_has(also, '\x80');
-		if (code_point == '/' && slice_has(also, '/'))
-			buffer_add_text(&speller->form, "\\/");
-		else if (is_wide || (code_point < 0x80 && slice_has(also, (char)code_point)))
-			add_escape(&speller->form, code_point, upper_case);
-		else
-			jsonw_escape(&speller->form, slice_head(rest, length ? length : 1));
-		rest = slice_skip(rest, length ? length : 1);
-	}
+	jsonw_escape(&speller->form, speller->value);
 	emit(speller);
 }
 
@@ -134,12 +97,6 @@ static void spell_base64(struct speller *speller, size_t offset)
 
 void forms_visit(struct slice value, form_visitor *visit, void *context)
 {
-	static const struct slice percent_kept[] = {SLICE_INIT(""), SLICE_INIT(" "), SLICE_INIT("/"),
-	                                            SLICE_INIT(":@"), SLICE_INIT("!*'()")};
-	/* \x80 stands for all that is not ASCII. */
-	static const struct slice json_escaped[] = {SLICE_INIT(""),      SLICE_INIT("\x80"),
-	                                            SLICE_INIT("/\x80"), SLICE_INIT("<>&"),
-	                                            SLICE_INIT("<>&='"), SLICE_INIT("<>&'+\"\x80")};
 	struct speller speller = {value, visit, context, {.limit = FORM_MAX, .sensitive = true}};
 
 	if (value.length == 0)
@@ -147,12 +104,7 @@ void forms_visit(struct slice value, form_visitor *visit, void *context)
 	visit(value, context);
 	spell_hex(&speller);
 	spell_spaced_hex(&speller);
-	for (size_t i = 0; i < COUNT_OF(percent_kept); i++)
-		spell_percent(&speller, percent_kept[i]);
-	for (size_t i = 0; i < COUNT_OF(json_escaped); i++) {
-		spell_json(&speller, json_escaped[i], false);
-		spell_json(&speller, json_escaped[i], true);
-	}
+	spell_json(&speller);
 	for (size_t offset = 0; offset < 3; offset++)
 		spell_base64(&speller, offset);
 	buffer_release(&speller.form);

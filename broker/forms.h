@@ -1,4 +1,4 @@
-/* The spellings in which an origin may show a secret. */
+/* The spellings in which an origin may show a secret. The scanner also finds them escaped. */
 #pragma once
 
 #include "base/slice.h"
@@ -6,5 +6,5 @@
 /* The form lasts for this call. */
 typedef void form_visitor(struct slice form, void *context);
 
-/* Raw, hexadecimal, percent, JSON, and base64 at each alignment, which covers Basic. */
+/* Raw, hexadecimal, JSON, and base64 at each alignment, which covers Basic. */
 void forms_visit(struct slice value, form_visitor *visit, void *context);

@@ -12,6 +12,8 @@ broker = declare_dependency(
     'capture_answer.c',
     'capture_seal.c',
     'derive.c',
+    'escape.c',
+    'escape_sieve.c',
     'filter.c',
     'foreign.c',
     'forms.c',

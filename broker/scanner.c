@@ -1,11 +1,26 @@
 #include "broker/scanner.h"
 
 #include "base/buffer.h"
+#include "base/encoding.h"
 #include "base/memory.h"
+#include "broker/escape_sieve.h"
 #include "broker/forms.h"
 #include "broker/sieve.h"
 
 #include <stdlib.h>
+
+enum {
+	/* Escapes are looked for this far ahead at a time, so that a match wastes little of that work.
+	 */
+	LOOK_AHEAD = 4096,
+	WIDTHS_KEPT = sizeof(uint64_t),
+};
+
+/* A character that a named reference may stand for. */
+struct nameable {
+	uint8_t length;
+	char bytes[4];
+};
 
 /* A trie whose nodes seldom branch. Node 0 is its root, and as a link means none. */
 struct node {
@@ -21,7 +36,11 @@ struct scanner {
 	struct buffer storage;
 	struct node *nodes;
 	uint32_t of_root[UINT8_MAX + 1];
-	struct sieve sieve; /* most text never gets past it */
+	struct sieve sieve; /* most text never gets past these two */
+	struct escape_sieve escape_sieve;
+	bool forks[UINT8_MAX + 1];  /* the bytes that start a second reading */
+	bool occurs[UINT8_MAX + 1]; /* in any form */
+	struct buffer nameables;    /* of the forms, each once */
 };
 
 static uint32_t child_of(const struct scanner *scanner, uint32_t parent, uint8_t byte)
@@ -54,6 +73,20 @@ static uint32_t add_node(struct scanner *scanner, struct node node)
 	return (uint32_t)node_count(scanner) - 1;
 }
 
+static void add_nameable(struct scanner *scanner, struct slice text)
+{
+	struct nameable nameable = {.length = (uint8_t)escape_nameable_length(text)};
+	struct slice known = buffer_slice(&scanner->nameables);
+
+	if (nameable.length == 0)
+		return;
+	slice_copy(nameable.bytes, slice_head(text, nameable.length));
+	for (size_t at = 0; at < known.length; at += sizeof nameable)
+		if (memcmp(known.data + at, &nameable, sizeof nameable) == 0)
+			return;
+	buffer_add(&scanner->nameables, slice_make(&nameable, sizeof nameable));
+}
+
 static void add_form(struct slice form, void *context)
 {
 	struct scanner *scanner = context;
@@ -62,6 +95,8 @@ static void add_form(struct slice form, void *context)
 	for (uint32_t i = 0; i < form.length; i++) {
 		uint8_t byte = (uint8_t)form.data[i];
 		uint32_t next = child_of(scanner, state, byte);
+		scanner->occurs[byte] = true;
+		add_nameable(scanner, slice_skip(form, i));
 		if (!next) {
 			next = add_node(scanner, (struct node){.sibling = scanner->nodes[state].child,
 			                                       .depth = i + 1,
@@ -72,8 +107,10 @@ static void add_form(struct slice form, void *context)
 			scanner->of_root[byte] = next;
 		state = next;
 	}
-	if (!scanner->nodes[state].match)
+	if (!scanner->nodes[state].match) {
 		sieve_add(&scanner->sieve, form);
+		escape_sieve_add(&scanner->escape_sieve, form);
+	}
 	scanner->nodes[state].match = (uint32_t)form.length;
 }
 
@@ -100,11 +137,18 @@ struct scanner *scanner_new(const struct slice *values, size_t count)
 
 	scanner->holders = 1;
 	scanner->storage = (struct buffer){.limit = UINT32_MAX, .sensitive = true};
+	scanner->nameables = scanner->storage;
 	add_node(scanner, (struct node){0});
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		forms_visit(values[i], add_form, scanner);
+		scanner->escape_sieve.takes_plus |= slice_has(values[i], ' ');
+	}
+	for (unsigned byte = 0; byte <= UINT8_MAX; byte++)
+		scanner->forks[byte] = escape_starts_with((uint8_t)byte);
+	scanner->forks['+'] = scanner->escape_sieve.takes_plus;
 	link_fallbacks(scanner);
 	sieve_close(&scanner->sieve);
+	escape_sieve_close(&scanner->escape_sieve);
 	return scanner;
 }
 
@@ -120,6 +164,7 @@ void scanner_drop(struct scanner *scanner)
 	if (!scanner || --scanner->holders)
 		return;
 	buffer_release(&scanner->storage);
+	buffer_release(&scanner->nameables);
 	sieve_release(&scanner->sieve);
 	explicit_bzero(scanner, sizeof *scanner);
 	free(scanner);
@@ -127,7 +172,8 @@ void scanner_drop(struct scanner *scanner)
 
 size_t scanner_size(const struct scanner *scanner)
 {
-	return sizeof *scanner + buffer_length(&scanner->storage) + sieve_size(&scanner->sieve);
+	return sizeof *scanner + buffer_length(&scanner->storage) + buffer_length(&scanner->nameables) +
+	       sieve_size(&scanner->sieve);
 }
 
 size_t scanner_shortest(const struct scanner *scanner)
@@ -136,34 +182,273 @@ size_t scanner_shortest(const struct scanner *scanner)
 }
 
 /*
- * The automaton reads what the sieve is in doubt about. Once every match that it is following began
- * past that, the sieve goes on from the first of them. Going back no further than a stride keeps
- * the work linear.
+ * The bytes of text that the last `depth` bytes of a reading's path took. Past the widths that are
+ * kept, this may be too many, so a mask may start early but never late.
  */
-size_t scanner_next(const struct scanner *scanner, uint32_t *state, struct slice *text)
+static uint32_t length_of_last(const struct scanner *scanner, const struct scan_reading *reading,
+                               uint32_t depth)
 {
-	const struct sieve *sieve = &scanner->sieve;
-	size_t at = 0, match = 0, doubt_ends = 0;
+	uint32_t length = 0;
 
-	while (at < text->length && !match) {
-		size_t depth = scanner->nodes[*state].depth;
-		if (at >= doubt_ends + depth && depth < sieve->stride) {
-			at = sieve_skip(sieve, *text, at - depth);
-			doubt_ends = at + sieve->stride;
-			*state = 0;
-		}
-		*state = step(scanner, *state, (uint8_t)text->data[at++]);
-		match = scanner->nodes[*state].match;
+	if (depth > WIDTHS_KEPT)
+		return (uint32_t)size_min(reading->length - (scanner->nodes[reading->node].depth - depth),
+		                          (size_t)(depth + 1) * ESCAPE_MAX);
+	for (uint32_t i = 0; i < depth; i++)
+		length += (uint8_t)(reading->widths >> 8 * i);
+	return length;
+}
+
+/* Reads the bytes of one character, which took `width` bytes of the text. */
+static struct scan_reading advance(const struct scanner *scanner, struct scan_reading reading,
+                                   struct slice bytes, size_t width)
+{
+	for (size_t i = 0; i < bytes.length; i++) {
+		uint32_t node = step(scanner, reading.node, (uint8_t)bytes.data[i]);
+		uint32_t own_width = i ? 1 : (uint32_t)(width - (bytes.length - 1));
+		uint32_t length =
+			node ? length_of_last(scanner, &reading, scanner->nodes[node].depth - 1) + own_width
+				 : 0;
+		reading = (struct scan_reading){
+			.node = node, .length = length, .widths = reading.widths << 8 | own_width};
 	}
-	*text = slice_skip(*text, at);
+	return reading;
+}
+
+/*
+ * Of two readings at one node the longer stays, and when there are too many the deepest do. The
+ * reading at the root is left out, since every other falls back to it.
+ */
+static void add_reading(const struct scanner *scanner, struct scan_readings *readings,
+                        struct scan_reading reading)
+{
+	struct scan_reading *shallowest = readings->items;
+
+	if (!reading.node && !reading.high_surrogate)
+		return;
+	for (struct scan_reading *other = readings->items; other < readings->items + readings->count;
+	     other++) {
+		if (other->node == reading.node && other->high_surrogate == reading.high_surrogate) {
+			*other = reading.length > other->length ? reading : *other;
+			return;
+		}
+		if (scanner->nodes[other->node].depth < scanner->nodes[shallowest->node].depth)
+			shallowest = other;
+	}
+	if (readings->count < SCAN_READINGS_MAX)
+		readings->items[readings->count++] = reading;
+	else if (scanner->nodes[reading.node].depth > scanner->nodes[shallowest->node].depth)
+		*shallowest = reading;
+}
+
+static void read_code_point(const struct scanner *scanner, struct scan_reading from,
+                            uint32_t code_point, size_t width, struct scan_readings *next)
+{
+	char room[4];
+	struct buffer bytes = buffer_fixed(room, sizeof room);
+
+	if (from.high_surrogate) {
+		code_point = escape_join_surrogates(from.high_surrogate, code_point);
+		width += from.high_surrogate_width;
+	} else if (escape_is_high_surrogate(code_point)) {
+		from.high_surrogate = (uint16_t)code_point;
+		from.high_surrogate_width = (uint16_t)width;
+		add_reading(scanner, next, from);
+		return;
+	}
+	utf8_encode(&bytes, code_point);
+	add_reading(scanner, next, advance(scanner, from, buffer_slice(&bytes), width));
+}
+
+/* A named reference counts as each character that may have a name, so no table of names is needed.
+ */
+static void read_escape(const struct scanner *scanner, struct scan_reading from,
+                        struct escape escape, struct scan_readings *next)
+{
+	struct slice nameables = buffer_slice(&scanner->nameables);
+	uint8_t byte = (uint8_t)escape.value;
+	bool is_low_surrogate = escape.kind == ESCAPE_CODE_POINT && (escape.value & ~0x3ffU) == 0xdc00;
+
+	if (from.high_surrogate && !is_low_surrogate)
+		from = (struct scan_reading){0};
+	if (escape.kind == ESCAPE_CODE_POINT)
+		read_code_point(scanner, from, escape.value, escape.width, next);
+	if (escape.kind == ESCAPE_BYTE)
+		add_reading(scanner, next, advance(scanner, from, slice_make(&byte, 1), escape.width));
+	for (size_t at = 0; escape.kind == ESCAPE_NAMED && at < nameables.length;
+	     at += sizeof(struct nameable)) {
+		const struct nameable *nameable = (const struct nameable *)(nameables.data + at);
+		add_reading(
+			scanner, next,
+			advance(scanner, from, slice_make(nameable->bytes, nameable->length), escape.width));
+	}
+}
+
+/* An empty set stands for the reading at the root. */
+static void read_in_each(const struct scanner *scanner, const struct scan_readings *from,
+                         struct escape escape, struct scan_readings *next)
+{
+	if (from->count == 0)
+		read_escape(scanner, (struct scan_reading){0}, escape, next);
+	for (size_t i = 0; i < from->count; i++)
+		read_escape(scanner, from->items[i], escape, next);
+}
+
+/* Adds to `next` what the escape stands for, if this byte ends it. */
+static void continue_escape(const struct scanner *scanner, struct scan *scan, uint8_t byte,
+                            struct scan_readings *next)
+{
+	scan->escape[scan->escape_length++] = (char)byte;
+	struct escape escape = escape_parse(slice_make(scan->escape, scan->escape_length));
+
+	if (escape.kind == ESCAPE_INCOMPLETE)
+		return;
+	if (escape.kind != ESCAPE_INVALID)
+		read_in_each(scanner, &scan->before_escape, escape, next);
+	scan->escape_length = 0;
+}
+
+static void copy_readings(struct scan_readings *to, const struct scan_readings *from)
+{
+	to->count = from->count;
+	memcpy(to->items, from->items, from->count * sizeof *from->items);
+}
+
+/* One byte, where there may be several readings. Gives the length of the longest match, or 0. */
+static size_t step_readings(const struct scanner *scanner, struct scan *scan, uint8_t byte)
+{
+	struct scan_readings *now = &scan->now, next = {0};
+	size_t match = 0;
+
+	add_reading(scanner, now,
+	            (struct scan_reading){.node = scan->node,
+	                                  .length = scanner->nodes[scan->node].depth,
+	                                  .widths = UINT64_MAX / UINT8_MAX /* each is 1 */});
+	scan->node = 0;
+	read_in_each(scanner, now, (struct escape){ESCAPE_BYTE, byte, 1}, &next);
+	if (byte == '+' && scanner->forks[byte])
+		read_in_each(scanner, now, (struct escape){ESCAPE_BYTE, ' ', 1}, &next);
+	if (scan->escape_length)
+		continue_escape(scanner, scan, byte, &next);
+	if (escape_starts_with(byte)) {
+		copy_readings(&scan->before_escape, now);
+		scan->escape[0] = (char)byte;
+		scan->escape_length = 1;
+	}
+	copy_readings(now, &next);
+
+	for (const struct scan_reading *reading = now->items; reading < now->items + now->count;
+	     reading++)
+		if (!reading->high_surrogate)
+			match = size_max(match,
+			                 length_of_last(scanner, reading, scanner->nodes[reading->node].match));
+	if (now->count == 1 && !now->items[0].high_surrogate &&
+	    now->items[0].length == scanner->nodes[now->items[0].node].depth) {
+		scan->node = now->items[0].node;
+		now->count = 0;
+	}
 	return match;
 }
 
-size_t scanner_tail(const struct scanner *scanner, uint32_t state)
+static bool is_plain(const struct scan *scan)
 {
-	while (state && !scanner->nodes[state].child)
-		state = scanner->nodes[state].fallback;
-	return scanner->nodes[state].depth;
+	return !scan->now.count && !scan->escape_length;
+}
+
+static size_t step_plain(const struct scanner *scanner, struct scan *scan, uint8_t byte)
+{
+	scan->node = step(scanner, scan->node, byte);
+	return scanner->nodes[scan->node].match;
+}
+
+/* Reads the text's first byte. An escape for what no form holds starts no second reading. */
+__attribute__((noinline)) static size_t
+step_near_escape(const struct scanner *scanner, struct scan *scan, const char *text, size_t length)
+{
+	uint8_t byte = (uint8_t)text[0];
+
+	if (is_plain(scan) && escape_starts_with(byte)) {
+		struct escape escape = escape_parse(slice_make(text, length));
+		if (escape.kind == ESCAPE_BYTE ? !scanner->occurs[escape.value]
+		                               : escape.kind == ESCAPE_INVALID)
+			return step_plain(scanner, scan, byte);
+	}
+	return step_readings(scanner, scan, byte);
+}
+
+/* As sieve_skip(), for forms with escapes too. The sieve takes an escape for the end of the text.
+ */
+__attribute__((noinline)) static size_t skip(const struct scanner *scanner, struct slice text,
+                                             size_t at)
+{
+	for (;;) {
+		size_t horizon = size_min(at + LOOK_AHEAD, text.length);
+		size_t end = escape_sieve_find(&scanner->escape_sieve, text, at, horizon);
+
+		at = sieve_skip(&scanner->sieve, slice_head(text, end), at);
+		if (end < horizon || end == text.length || at + SIEVE_HEAD <= end)
+			return at;
+	}
+}
+
+/*
+ * The automaton reads what the sieves are in doubt about. Once every match that it is following
+ * began past that, they go on from the first of them. Going back no further than a stride keeps the
+ * work linear.
+ */
+size_t scanner_next(const struct scanner *scanner, struct scan *scan, struct slice *text)
+{
+	const size_t stride = scanner->sieve.stride;
+	const struct slice all = *text;
+	size_t at = 0, match = 0, doubt_ends = 0;
+
+	while (at < all.length && !match) {
+		size_t depth = scanner->nodes[scan->node].depth;
+		if (at >= doubt_ends + depth && depth < stride && is_plain(scan)) {
+			at = skip(scanner, all, at - depth);
+			/* Nothing can be skipped within a stride of the end. */
+			doubt_ends = at + 2 * stride < all.length ? at + stride : all.length;
+			scan->node = 0;
+		}
+		if (!is_plain(scan) || scanner->forks[(uint8_t)all.data[at]]) {
+			match = step_near_escape(scanner, scan, all.data + at, all.length - at);
+			at++;
+			continue;
+		}
+		do
+			match = step_plain(scanner, scan, (uint8_t)all.data[at++]);
+		while (!match && at < doubt_ends && !scanner->forks[(uint8_t)all.data[at]]);
+	}
+	*text = slice_skip(all, at);
+	return match;
+}
+
+/* The depth of the longest ending of the node's path that can go on. */
+static uint32_t open_depth(const struct scanner *scanner, uint32_t node)
+{
+	while (node && !scanner->nodes[node].child)
+		node = scanner->nodes[node].fallback;
+	return scanner->nodes[node].depth;
+}
+
+static size_t longest_tail(const struct scanner *scanner, const struct scan_readings *readings)
+{
+	size_t tail = 0;
+
+	for (size_t i = 0; i < readings->count; i++) {
+		const struct scan_reading *reading = &readings->items[i];
+		tail = size_max(tail, length_of_last(scanner, reading, open_depth(scanner, reading->node)) +
+		                          reading->high_surrogate_width);
+	}
+	return tail;
+}
+
+size_t scanner_tail(const struct scanner *scanner, const struct scan *scan)
+{
+	size_t tail = size_max(open_depth(scanner, scan->node), longest_tail(scanner, &scan->now));
+
+	if (!scan->escape_length)
+		return tail;
+	return size_max(tail, longest_tail(scanner, &scan->before_escape) + scan->escape_length);
 }
 
 bool scanner_knows(const struct scanner *scanner, struct slice value)

@@ -4,10 +4,6 @@
 
 #include <stdlib.h>
 
-enum {
-	TAIL_MAX = 1024 * 1024
-};
-
 void mask_feed(struct mask *mask, struct slice data, struct buffer *out)
 {
 	buffer_add(out, buffer_slice(&mask->tail));
@@ -15,12 +11,12 @@ void mask_feed(struct mask *mask, struct slice data, struct buffer *out)
 	buffer_release(&mask->tail);
 	if (out->overflowed)
 		return;
-	for (size_t length; (length = scanner_next(mask->scanner, &mask->state, &data));) {
+	for (size_t length; (length = scanner_next(mask->scanner, &mask->scan, &data));) {
 		memset(out->data + out->end - data.length - length, '*', length);
 		*mask->found = true;
 	}
-	size_t kept = buffer_length(out) - scanner_tail(mask->scanner, mask->state);
-	mask->tail = (struct buffer){.limit = TAIL_MAX, .sensitive = mask->state != 0};
+	size_t kept = buffer_length(out) - scanner_tail(mask->scanner, &mask->scan);
+	mask->tail = (struct buffer){.limit = out->limit, .sensitive = kept < buffer_length(out)};
 	buffer_add(&mask->tail, slice_skip(buffer_slice(out), kept));
 	buffer_truncate(out, kept);
 }
@@ -30,7 +26,7 @@ void mask_finish(struct mask *mask, struct buffer *out)
 	if (out)
 		buffer_add(out, buffer_slice(&mask->tail));
 	buffer_release(&mask->tail);
-	mask->state = 0;
+	scan_reset(&mask->scan);
 }
 
 /* The match that ends at `end` and has `length` bytes, not counting the spaces in it. */
@@ -43,6 +39,20 @@ static void mask_between_spaces(char *copy, struct slice text, size_t end, size_
 		}
 }
 
+static struct slice without_spaces(struct slice text, struct arena *arena)
+{
+	if (!slice_has(text, ' '))
+		return text;
+
+	char *joined = arena_new(arena, text.length, 1);
+	size_t length = 0;
+	for (size_t i = 0; i < text.length; i++) {
+		joined[length] = text.data[i];
+		length += text.data[i] != ' ';
+	}
+	return slice_make(joined, length);
+}
+
 static char *copy_once(char *copy, struct slice text, struct arena *arena)
 {
 	return copy ? copy : slice_copy(arena_new(arena, text.length, 1), text);
@@ -51,26 +61,26 @@ static char *copy_once(char *copy, struct slice text, struct arena *arena)
 struct slice scrub_text(const struct scanner *scanner, bool *found, struct slice text,
                         struct arena *arena)
 {
-	uint32_t state = 0;
-	struct slice rest = text;
-	char *copy = NULL;
-
 	if (text.length < scanner_shortest(scanner))
 		return text;
-	for (size_t length; (length = scanner_next(scanner, &state, &rest));) {
+
+	struct scan scan = {0};
+	struct slice rest = text;
+	char *copy = NULL;
+	for (size_t length; (length = scanner_next(scanner, &scan, &rest));) {
 		copy = copy_once(copy, text, arena);
 		memset(copy + text.length - rest.length - length, '*', length);
 	}
 	/* A fold or a control character inside a secret has become a space, so read on across those. */
-	state = 0;
-	for (rest = slice_has(text, ' ') ? text : SLICE(""); rest.length;) {
-		struct slice word;
-		slice_cut(&rest, ' ', &word);
-		size_t end = (size_t)(word.data - text.data) + word.length;
-		for (size_t length; (length = scanner_next(scanner, &state, &word));) {
-			copy = copy_once(copy, text, arena);
-			mask_between_spaces(copy, text, end - word.length, length);
-		}
+	struct slice joined = without_spaces(text, arena);
+	scan_reset(&scan);
+	rest = joined;
+	for (size_t length, end = 0, counted = 0;
+	     joined.length < text.length && (length = scanner_next(scanner, &scan, &rest));) {
+		for (; counted < joined.length - rest.length; end++)
+			counted += text.data[end] != ' ';
+		copy = copy_once(copy, text, arena);
+		mask_between_spaces(copy, text, end, length);
 	}
 	*found |= copy != NULL;
 	return copy ? slice_make(copy, text.length) : text;

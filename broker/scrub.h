@@ -10,7 +10,7 @@
 struct mask {
 	const struct scanner *scanner;
 	bool *found;
-	uint32_t state;
+	struct scan scan;
 	struct buffer tail;
 };
 

@@ -13,7 +13,7 @@ enum {
 	 * would delay a whole event of a stream, so a shorter tail of the undecoded bytes does not
 	 * wait.
 	 */
-	RAW_TAIL_LEAST = 4,
+	RAW_TAIL_LEAST = 8,
 };
 
 struct compressed {
@@ -21,12 +21,12 @@ struct compressed {
 	const struct scanner *scanner;
 	bool *found;
 	struct decoder *decoder;
-	uint32_t decoded_state, raw_state; /* each coding can carry comments in the clear */
+	struct scan decoded_state, raw_state; /* each coding can carry comments in the clear */
 	struct buffer waiting;
 	size_t read; /* how many of those bytes the decoder has taken */
 };
 
-static bool has_match(struct compressed *scrub, uint32_t *state, struct slice text)
+static bool has_match(struct compressed *scrub, struct scan *state, struct slice text)
 {
 	bool match = scanner_next(scrub->scanner, state, &text) > 0;
 
@@ -76,8 +76,8 @@ static bool take_step(struct compressed *scrub, size_t count, struct buffer *out
 		return false;
 	scrub->read += count;
 
-	size_t tail = scanner_tail(scrub->scanner, scrub->decoded_state);
-	size_t raw_tail = scanner_tail(scrub->scanner, scrub->raw_state);
+	size_t tail = scanner_tail(scrub->scanner, &scrub->decoded_state);
+	size_t raw_tail = scanner_tail(scrub->scanner, &scrub->raw_state);
 	raw_tail = raw_tail < RAW_TAIL_LEAST ? 0 : size_min(raw_tail, scrub->read);
 	if (tail <= expanded)
 		safe = tail ? before : scanned(scrub);

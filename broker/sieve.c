@@ -6,8 +6,8 @@
 
 enum {
 	WORD = sizeof(uint64_t),
-	STRIDE_MAX = 32,
-	HEAD = STRIDE_MAX + WORD,
+	HEAD = SIEVE_HEAD,
+	STRIDE_MAX = HEAD - WORD,
 	/* About one word in so many passes by chance, until the table has its largest size. */
 	BITS_FOR_A_WORD = 128,
 	HASH_WIDTH_LEAST = 9,

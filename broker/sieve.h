@@ -7,6 +7,10 @@
 
 #include "base/buffer.h"
 
+enum {
+	SIEVE_HEAD = 40 /* it looks at no more than so many of a string's first bytes */
+};
+
 /* The zero sieve is ready for sieve_add(). What it holds is wiped on release. */
 struct sieve {
 	struct buffer heads; /* until it is closed */

@@ -1,6 +1,7 @@
 unit_tests += {
   'broker/capture': [broker],
   'broker/derive': [broker],
+  'broker/escapes': [broker],
   'broker/job': [broker],
   'broker/json_scan': [broker],
   'broker/places': [broker],

@@ -75,13 +75,13 @@ static size_t longest_beginning(const struct forms *forms, struct slice text)
 static size_t compare(const struct scanner *scanner, const struct forms *forms, struct slice text,
                       struct chance *chance)
 {
-	uint32_t state = 0;
+	struct scan scan = {0};
 	size_t matches = 0;
 
 	for (size_t done = 0; done < text.length;) {
 		struct slice piece = slice_head(slice_skip(text, done), 1 + chance_below(chance, 400));
 		for (size_t end = done + piece.length; done < end;) {
-			size_t length = scanner_next(scanner, &state, &piece), expected;
+			size_t length = scanner_next(scanner, &scan, &piece), expected;
 			do
 				expected = longest_ending(forms, slice_head(text, ++done));
 			while (!expected && done < end);
@@ -89,7 +89,7 @@ static size_t compare(const struct scanner *scanner, const struct forms *forms, 
 			ck_assert_uint_eq(end - piece.length, done);
 			matches += length > 0;
 		}
-		ck_assert_uint_eq(scanner_tail(scanner, state),
+		ck_assert_uint_eq(scanner_tail(scanner, &scan),
 		                  longest_beginning(forms, slice_head(text, done)));
 	}
 	return matches;
