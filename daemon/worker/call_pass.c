@@ -76,7 +76,9 @@ static void recount_held(struct call *call)
 {
 	size_t held = buffer_length(&call->kept) + buffer_length(&call->queued) +
 	              held_by(call->brokerage.to_origin) + held_by(call->brokerage.to_client) +
-	              call->brokerage.scanner_bytes + buffer_length(&call->brokerage.answer.body) +
+	              call->brokerage.scanner_bytes +
+	              (call->metering ? metering_held(call->metering) : 0) +
+	              buffer_length(&call->brokerage.answer.body) +
 	              (call->inspection ? inspection_held(&call->inspection->inspection) : 0);
 
 	call->counted_by->held_bytes = call->counted_by->held_bytes - call->counted_bytes + held;
@@ -199,7 +201,7 @@ static bool filter_to_client(struct call *call, const struct slice *data)
 	SCOPED(buffer_release) struct buffer out = buffer_growing(FILTERED_MAX);
 
 	if (!run_filter(call, call->brokerage.to_client, data, &out) ||
-	    (call->inspection && !count_held(call)))
+	    ((call->inspection || call->brokerage.to_client->held) && !count_held(call)))
 		return false;
 	if (buffer_length(&out))
 		give_to_client(call, buffer_slice(&out));
@@ -242,6 +244,8 @@ static void pass_body(struct side *from, struct slice data)
 		call_fail(call, &failure);
 		return;
 	}
+	if (call->metering && metering_held(call->metering) && !count_held(call))
+		return;
 	if (from == call->front) {
 		call->entry.outcome.sent += data.length;
 		if (call->verdict.is_internal)

@@ -22,6 +22,7 @@ fuzz_targets = {
       'tls_set_roots',
     ],
   ],
+  'decoder': [[], [], []],
   'filters': [[wire], [], []],
   'git': [[wire], ['inspect.c'], []],
   'graphql': [[wire], ['inspect.c'], []],
