@@ -6,7 +6,7 @@ const char *meter_kind_name(enum meter_kind kind)
 {
 	static const char *const names[METER_KIND_COUNT] = {
 		[METER_ANTHROPIC] = "anthropic", [METER_OPENAI] = "openai", [METER_GEMINI] = "gemini",
-		[METER_FREE] = "free",           [METER_UNSEEN] = "unseen",
+		[METER_BEDROCK] = "bedrock",     [METER_FREE] = "free",     [METER_UNSEEN] = "unseen",
 	};
 
 	return names[kind];

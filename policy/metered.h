@@ -13,6 +13,7 @@ enum meter_kind {
 	METER_ANTHROPIC,
 	METER_OPENAI,
 	METER_GEMINI,
+	METER_BEDROCK,
 	METER_UNSEEN, /* may use tokens that no answer reports, as a batch or a tunnel does */
 	METER_KIND_COUNT
 };

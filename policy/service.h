@@ -70,6 +70,13 @@ enum mirror_source {
 	MIRROR_FROM_APT,
 };
 
+/* What may follow the @, without its scheme. With no `allowed` patterns, all that is not refused.
+ */
+struct mirror_address {
+	struct names allowed, refused;
+	const char *hint; /* tells the user what to write; NULL if the service sets no limits */
+};
+
 struct service_spec {
 	const char *name, *summary;
 	const char *path; /* of the user's file; NULL if it is built in */
@@ -82,6 +89,8 @@ struct service_spec {
 		const char *variable;
 		struct routes routes[ROUTE_KIND_COUNT];
 		struct capture_specs captures;
+		struct mirror_address address;
+		struct routes prompts, metered[METER_KIND_COUNT];
 	} mirror;
 	struct capture_specs captures;
 	const struct binding_set *bindings, *write_bindings; /* of each form; NULL for none */
@@ -100,7 +109,8 @@ struct service_use {
 	const struct mirror *mirrors; /* none on the service's own hosts */
 	size_t mirror_count;
 	const struct rule_set *rules;
-	const struct rule_set *anonymous; /* those of the rules that should get no secret */
+	const struct rule_set *anonymous;   /* those of the rules that should get no secret */
+	const struct binding_set *bindings; /* NULL for none */
 	const struct capture *captures;
 	size_t capture_count;
 };

@@ -103,6 +103,7 @@ static void add_json(struct buffer *out, const struct service_spec *service)
 		jsonw_boolean(&line, "http", service->mirror.has_http);
 		jsonw_text(&line, "variable", service->mirror.variable);
 		add_json_kinds(&line, service->mirror.routes);
+		add_json_routes(&line, "prompts", &service->mirror.prompts);
 		add_json_captures(&line, service->mirror.captures);
 		jsonw_close(&line, '}');
 	} else {
@@ -201,9 +202,14 @@ static void add_page(struct buffer *out, const struct service_spec *service)
 	if (from)
 		buffer_format(out, "\nBelow each mirror in your %s settings, or as %s@HOST\n", from,
 		              service->name);
+	else if (service->mirror.address.hint)
+		buffer_format(out, "\nAs %s@HOST: %s\n", service->name, service->mirror.address.hint);
 	else if (service->mirror.is_possible)
 		buffer_format(out, "\nBelow a mirror, as %s@HOST\n", service->name);
 	add_kinds(out, service->mirror.routes);
+	for (size_t i = 0; i < service->mirror.prompts.count; i++)
+		buffer_format(out, "%s    prompts %s\n", i ? "" : "  judges by what the request does:\n",
+		              service->mirror.prompts.items[i].text);
 	add_captures(out, service->mirror.captures);
 	for (size_t i = 0; i < service->secret_count; i++)
 		add_secret(out, &service->secrets[i]);

@@ -67,12 +67,17 @@ static void add_file(const struct login_plan *plan, const struct login_file *fil
 		arena_format(&view->arena, "%s%s", file->is_in_home ? HOME_FILES : NAMED_FILES, file->name);
 	const struct view_entry *earlier = table_get(&view->entries, slice_of(path));
 	SCOPED(buffer_release) struct buffer text = buffer_growing(SIZE_MAX / 2);
+	SCOPED(buffer_release) struct buffer own = buffer_growing(SIZE_MAX / 2);
 
 	if ((earlier && file->is_in_home) || (!mirror && login_file_needs_mirror(file)))
 		return;
+	login_file_write(&own, file, plan->placeholder, mirror);
+	/* Two uses of one service can give the same text, and JSON must not be repeated. */
+	if (earlier && strstr(earlier->source, buffer_text(&own)))
+		return;
 	if (earlier)
 		buffer_format(&text, "%s\n", earlier->source);
-	login_file_write(&text, file, plan->placeholder, mirror);
+	buffer_add(&text, buffer_slice(&own));
 	table_remove(&view->entries, slice_of(path));
 	view_add(view, VIEW_TEXT, path, buffer_text(&text));
 	if (file->is_in_home)

@@ -2,7 +2,8 @@ wire = declare_dependency(
   dependencies: [broker, policy],
   link_with: static_library(
     'wire',
-    'client_hello.c',
+    'aws_events.c',
+  'client_hello.c',
     'content.c',
     'control_client.c',
     'dns.c',

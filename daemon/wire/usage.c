@@ -181,6 +181,13 @@ void usage_read_answer(struct usage *usage, struct slice json)
 	}
 }
 
+void usage_report_ahead(struct usage *usage, struct tokens tokens)
+{
+	add(&usage->turn.reported.input, smaller(tokens.input, COUNT_MAX));
+	add(&usage->turn.reported.output, smaller(tokens.output, COUNT_MAX));
+	usage->turn.is_final = usage->document.has_report = true;
+}
+
 void usage_end_event(struct usage *usage)
 {
 	json_stream_restart(&usage->answer);

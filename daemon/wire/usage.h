@@ -51,6 +51,9 @@ void usage_name_model(struct usage *usage, struct slice name);
 void usage_read_request(struct usage *usage, struct slice json);
 void usage_read_answer(struct usage *usage, struct slice json);
 
+/* Counts that come before the answer's JSON, in its head. They include all that it will show. */
+void usage_report_ahead(struct usage *usage, struct tokens tokens);
+
 /* An event or a message is over, so nothing that it left open reaches into the next. */
 void usage_end_event(struct usage *usage);
 

@@ -1,6 +1,9 @@
 #include "daemon/wire/usage_body.h"
 
 #include "base/memory.h"
+#include "base/number.h"
+
+#include <stdlib.h>
 
 enum {
 	ROOM_SIZE = 4096,
@@ -38,10 +41,31 @@ static void read_events(struct usage_body *body, struct slice text)
 	}
 }
 
+static void read_aws_events(struct usage_body *body, struct slice data)
+{
+	char room[ROOM_SIZE];
+
+	while (data.length && body->shape == ANSWER_AWS_EVENTS) {
+		struct buffer json = buffer_fixed(room, sizeof room);
+		enum aws_events_result result = aws_events_step(body->aws_events, &data, &json);
+		usage_read_answer(&body->usage, buffer_slice(&json));
+		if (result == AWS_EVENTS_MESSAGE_ENDS)
+			usage_end_event(&body->usage);
+		else if (result == AWS_EVENTS_INVALID)
+			body->shape = ANSWER_UNREADABLE;
+	}
+}
+
 /* The first byte tells the shape, since some servers give a stream no Content-Type. */
 static void read_decoded(struct usage_body *body, struct slice text)
 {
 	body->usage.turn.unread_bytes += text.length;
+	/* An event stream starts with the length of a message, which is far below 16 MiB. */
+	if (body->shape == ANSWER_UNKNOWN && body->usage.format == METER_BEDROCK &&
+	    body->usage.turn.unread_bytes == text.length && text.length && text.data[0] == '\0') {
+		body->shape = ANSWER_AWS_EVENTS;
+		body->aws_events = NEW(struct aws_events);
+	}
 	while (body->shape == ANSWER_UNKNOWN && text.length) {
 		if (slice_has(SLICE(" \t\r\n"), text.data[0]))
 			text = slice_skip(text, 1);
@@ -50,7 +74,9 @@ static void read_decoded(struct usage_body *body, struct slice text)
 	}
 	if (body->shape == ANSWER_JSON)
 		usage_read_answer(&body->usage, text);
-	else
+	else if (body->shape == ANSWER_AWS_EVENTS)
+		read_aws_events(body, text);
+	else if (body->shape == ANSWER_EVENTS)
 		read_events(body, text);
 }
 
@@ -97,6 +123,30 @@ void usage_body_begin_request(struct usage_body *body, const struct message *req
 	body->is_request_unreadable = coding == CODING_OTHER;
 }
 
+static bool add_header_count(const struct message *response, const char *name, uint64_t *sum)
+{
+	const struct field *field = fields_find(&response->fields, slice_of(name));
+	uint64_t count;
+
+	if (!field || !number_parse(field->value, UINT32_MAX, &count))
+		return false;
+	*sum += count;
+	return true;
+}
+
+/* InvokeModel's JSON differs from model to model, but these headers do not. */
+static void read_bedrock_headers(struct usage *usage, const struct message *response)
+{
+	struct tokens tokens = {0};
+
+	if (!add_header_count(response, "X-Amzn-Bedrock-Input-Token-Count", &tokens.input))
+		return;
+	add_header_count(response, "X-Amzn-Bedrock-Cache-Read-Input-Token-Count", &tokens.input);
+	add_header_count(response, "X-Amzn-Bedrock-Cache-Write-Input-Token-Count", &tokens.input);
+	add_header_count(response, "X-Amzn-Bedrock-Output-Token-Count", &tokens.output);
+	usage_report_ahead(usage, tokens);
+}
+
 void usage_body_begin_answer(struct usage_body *body, const struct message *response)
 {
 	enum content_coding coding = content_coding_of(response);
@@ -104,6 +154,8 @@ void usage_body_begin_answer(struct usage_body *body, const struct message *resp
 	body->usage.is_session = response->websocket;
 	if (response->websocket)
 		body->usage.turn = (struct usage_turn){0};
+	else if (body->usage.format == METER_BEDROCK)
+		read_bedrock_headers(&body->usage, response);
 	body->answer_decoder = decoder_for(coding);
 	if (coding == CODING_OTHER)
 		body->shape = ANSWER_UNREADABLE;
@@ -185,6 +237,7 @@ size_t usage_body_held(const struct usage_body *body)
 
 void usage_body_release(struct usage_body *body)
 {
+	free(STEAL(body->aws_events));
 	decoder_free(STEAL(body->request_decoder));
 	decoder_free(STEAL(body->answer_decoder));
 }

@@ -1,10 +1,11 @@
 /*
- * Finds the JSON in the bodies of a call to a model: plain, in server-sent events or in WebSocket
- * messages, and compressed or not. It only watches, holds nothing back, and never fails: what
- * it cannot read is estimated from its size.
+ * Finds the JSON in the bodies of a call to a model: plain, in server-sent events, in AWS's event
+ * stream or in WebSocket messages, and compressed or not. It only watches, holds nothing back, and
+ * never fails: what it cannot read is estimated from its size.
  */
 #pragma once
 
+#include "daemon/wire/aws_events.h"
 #include "daemon/wire/content.h"
 #include "daemon/wire/usage.h"
 #include "daemon/wire/websocket_frames.h"
@@ -19,12 +20,14 @@ struct usage_body {
 		ANSWER_UNKNOWN,
 		ANSWER_JSON,
 		ANSWER_EVENTS,
+		ANSWER_AWS_EVENTS,
 		ANSWER_UNREADABLE
 	} shape;
 	struct {
 		size_t column;
 		bool is_other, follows_return;
 	} line;
+	struct aws_events *aws_events;
 	struct frames request_frames, answer_frames;
 	bool has_broken_request;
 };

@@ -77,6 +77,28 @@ static const struct row gemini[] = {
 	{.field = USAGE_UNKNOWN},
 };
 
+/*
+ * Converse, and what Bedrock adds to the last chunk of any model's stream. Cached tokens are not
+ * among the input's. `anthropic` has more rows for it, since InvokeModel passes Claude's JSON on.
+ */
+static const struct row bedrock[] = {
+	{SLICE_INIT("/output/"), USAGE_TEXT},
+	{SLICE_INIT("/delta/toolUse/"), USAGE_TEXT},
+	{SLICE_INIT("/delta/reasoningContent/text"), USAGE_TEXT},
+	{SLICE_INIT("/contentBlockDelta/delta/"), USAGE_TEXT},
+	{SLICE_INIT("/choices/"), USAGE_TEXT},
+	{SLICE_INIT("/generation"), USAGE_TEXT},
+	{SLICE_INIT("/usage/inputTokens"), USAGE_INPUT},
+	{SLICE_INIT("/usage/cacheReadInputTokens"), USAGE_INPUT},
+	{SLICE_INIT("/usage/cacheWriteInputTokens"), USAGE_INPUT},
+	{SLICE_INIT("/usage/outputTokens"), USAGE_OUTPUT},
+	{SLICE_INIT("/amazon-bedrock-invocationMetrics/inputTokenCount"), USAGE_OTHER_INPUT},
+	{SLICE_INIT("/amazon-bedrock-invocationMetrics/cacheReadInputTokenCount"), USAGE_OTHER_INPUT},
+	{SLICE_INIT("/amazon-bedrock-invocationMetrics/cacheWriteInputTokenCount"), USAGE_OTHER_INPUT},
+	{SLICE_INIT("/amazon-bedrock-invocationMetrics/outputTokenCount"), USAGE_OTHER_OUTPUT},
+	{.field = USAGE_UNKNOWN},
+};
+
 static const struct row request[] = {
 	{SLICE_INIT("/model"), USAGE_MODEL},
 	{SLICE_INIT("/background"), USAGE_BACKGROUND},
@@ -84,6 +106,7 @@ static const struct row request[] = {
 	{SLICE_INIT("/max_completion_tokens"), USAGE_OUTPUT_MAX},
 	{SLICE_INIT("/max_output_tokens"), USAGE_OUTPUT_MAX},
 	{SLICE_INIT("/generationConfig/maxOutputTokens"), USAGE_OUTPUT_MAX},
+	{SLICE_INIT("/inferenceConfig/maxTokens"), USAGE_OUTPUT_MAX},
 	{SLICE_INIT("/request/generationConfig/maxOutputTokens"), USAGE_OUTPUT_MAX},
 	{SLICE_INIT("/generation_config/max_output_tokens"), USAGE_OUTPUT_MAX},
 	{.field = USAGE_UNKNOWN},
@@ -115,6 +138,10 @@ enum usage_field usage_field_of_answer(enum meter_kind format, struct slice path
 	static const struct row *const tables[] = {
 		[METER_ANTHROPIC] = anthropic, [METER_OPENAI] = openai, [METER_GEMINI] = gemini};
 
+	if (format == METER_BEDROCK) {
+		enum usage_field field = look_up(bedrock, path);
+		return field == USAGE_UNKNOWN ? look_up(anthropic, path) : field;
+	}
 	return look_up(tables[format], format == METER_GEMINI ? without_envelope(path) : path);
 }
 

@@ -22,6 +22,6 @@ enum usage_field {
 	USAGE_UNKNOWN
 };
 
-/* `format` is one of the three. `path` is as json_stream gives it. */
+/* meter_is_format() holds for `format`. `path` is as json_stream gives it. */
 enum usage_field usage_field_of_answer(enum meter_kind format, struct slice path);
 enum usage_field usage_field_of_request(struct slice path);

@@ -1,5 +1,6 @@
 #include "daemon/worker/metering.h"
 
+#include "base/encoding.h"
 #include "base/json.h"
 #include "broker/scrub.h"
 #include "daemon/io/loop.h"
@@ -23,6 +24,19 @@ static struct slice model_in(struct slice path)
 	return slice_head(rest, slice_find(rest, SLICE(":")));
 }
 
+/* So do Bedrock's: /model/NAME/converse. A NAME that is an ARN ends in the model's own. */
+static void name_bedrock_model(struct usage *usage, struct slice path)
+{
+	static const struct slice before = SLICE_INIT("/model/");
+	SCOPED(buffer_release) struct buffer decoded = buffer_growing(path.length);
+	struct slice rest = slice_skip(path, slice_find(path, before) + before.length), name;
+
+	percent_decode(&decoded, slice_head(rest, slice_find(rest, SLICE("/"))));
+	for (rest = buffer_slice(&decoded); slice_cut(&rest, '/', &name);)
+		continue;
+	usage_name_model(usage, name);
+}
+
 struct metering *metering_new(struct arena *arena, const struct tenant *tenant,
                               enum meter_kind format, const struct message *request)
 {
@@ -32,7 +46,10 @@ struct metering *metering_new(struct arena *arena, const struct tenant *tenant,
 	metering->body.usage.format = format;
 	metering->body.usage.turn.asked_bytes = request->query.length;
 	usage_body_begin_request(&metering->body, request);
-	usage_name_model(&metering->body.usage, model_in(request->path));
+	if (format == METER_BEDROCK)
+		name_bedrock_model(&metering->body.usage, request->path);
+	else
+		usage_name_model(&metering->body.usage, model_in(request->path));
 	return metering;
 }
 

@@ -147,7 +147,7 @@ static size_t count_entries(const struct loader *loader)
 }
 
 /* Every load needs the meters, so of a built-in file only that section is parsed. */
-static bool gather_meters(struct loader *loader)
+bool catalogue_gather_meters(struct loader *loader)
 {
 	const struct service_spec **services =
 		ARENA_NEW(&loader->scratch, const struct service_spec *, count_entries(loader));
@@ -218,7 +218,7 @@ bool catalogue_open(struct loader *loader, const struct node *folder)
 		add_entry(loader, slice_of(builtin->name), builtin->text);
 	list_names(loader);
 	loader->key = outer;
-	return gather_meters(loader) && gather_providers(loader);
+	return gather_providers(loader);
 }
 
 const struct service_spec *catalogue_find(struct loader *loader, struct slice name)

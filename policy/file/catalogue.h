@@ -17,6 +17,9 @@ MUST_USE const struct service_spec *catalogue_find(struct loader *loader, struct
 MUST_USE bool catalogue_find_secret(struct loader *loader, const char *name,
                                     const struct service_spec **service);
 
+/* Gives the policy its metered routes, once every use of a service has been read. */
+MUST_USE bool catalogue_gather_meters(struct loader *loader);
+
 /* Parses every entry, and lists them in the policy. */
 MUST_USE bool catalogue_list(struct loader *loader);
 
@@ -39,14 +42,24 @@ value_reader read_own_captures, read_mirrored_captures;
 /* Each adds to the `fetches` of a struct service_spec. */
 value_reader read_user_data, read_fetches;
 
-/* Fills in the `metered` of a struct service_spec. */
-value_reader read_meter;
+/* Each fills in the `metered` of a struct service_spec, or of its mirror. */
+value_reader read_meter, read_mirrored_meter;
+
+/* Each fills in a part of the `mirror` of a struct service_spec. */
+value_reader read_mirror_address, read_mirror_prompts;
+
+/* Whether the service may stand on a mirror that the user named. An error has no place yet. */
+MUST_USE bool mirror_check_address(struct loader *loader, const struct service_spec *service,
+                                   const struct mirror *mirror);
+
+/* Gives a use the `prompts` below its mirrors as its bindings. Errors name `line`. */
+MUST_USE bool mirror_bind_prompts(struct loader *loader, struct service_use *use, unsigned line);
 
 /* The same from a text with that key alone. */
 MUST_USE bool meter_read_alone(struct loader *loader, struct slice text,
                                struct service_spec *service);
 
-/* Gives the policy the metered routes of these services. */
+/* Gives the policy the metered routes of these services, on their own hosts and their mirrors. */
 MUST_USE bool meters_gather(struct loader *loader, const struct service_spec *const *services,
                             size_t count);
 

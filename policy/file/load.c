@@ -113,7 +113,7 @@ static bool read_file(struct loader *loader, const struct node *root)
 		return loader_fail(loader, root, "the key \"sandboxes\" is missing");
 	finish_listeners(loader);
 	overlay_finish(loader);
-	return true;
+	return catalogue_gather_meters(loader);
 }
 
 /* A digest that cannot be made leaves the name empty, and OpenSSL then fails all else too. */

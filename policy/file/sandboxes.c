@@ -110,9 +110,7 @@ static bool read_use(struct loader *loader, const struct node *node, void *into)
 		append(loader, &draft->lists[DRAFT_USES], (struct shared_list){&(const void *){use}, 1});
 		append(loader, &draft->lists[DRAFT_ALLOW],
 		       (struct shared_list){&(const void *){use->rules}, 1});
-		if (use->mirror_count == 0)
-			add_bindings(loader, draft,
-			             use->writes ? use->service->write_bindings : use->service->bindings);
+		add_bindings(loader, draft, use->bindings);
 	}
 	return true;
 }

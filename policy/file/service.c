@@ -154,6 +154,9 @@ static bool read_mirror(struct loader *loader, const struct node *value, void *i
 		{"except", read_mirrored},
 		{"logins", read_mirrored},
 		{"captures", read_mirrored_captures},
+		{"address", read_mirror_address},
+		{"prompts", read_mirror_prompts},
+		{"meter", read_mirrored_meter},
 		{0},
 	};
 	struct service_spec *service = into;

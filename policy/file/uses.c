@@ -138,6 +138,8 @@ static bool name_mirror(struct loader *loader, struct service_use *use, struct s
 			                 "password or query",
 			                 service->name);
 	}
+	if (!mirror_check_address(loader, service, &mirrors[0]))
+		return false;
 	return !is_aws(service) || aws_check_narrowing(slice_of(mirrors[0].url), loader->error);
 }
 
@@ -150,11 +152,22 @@ static bool find_hosts(struct loader *loader, struct service_use *use)
 		return false;
 	if (use->mirror_count || service->routes[ROUTE_READ].count)
 		return true;
+	if (service->mirror.address.hint && !from)
+		return error_set(loader->error, "%s needs @HOST: %s", service->name,
+		                 service->mirror.address.hint);
 	if (is_aws(service))
 		return error_set(loader->error, "aws is too wide by itself: " AWS_HOW_TO_NARROW);
 	return error_set(loader->error, "%s has no host of its own%s%s%s: name one, as %s@HOST",
 	                 service->name, from ? ", and your " : "", from ? from : "",
 	                 from ? " settings give none" : "", use->text);
+}
+
+static bool bind_entries(struct loader *loader, struct service_use *use, const struct node *node)
+{
+	if (use->mirror_count)
+		return mirror_bind_prompts(loader, use, node->line);
+	use->bindings = use->writes ? use->service->write_bindings : use->service->bindings;
+	return true;
 }
 
 const struct service_use *use_read(struct loader *loader, struct slice text,
@@ -173,7 +186,7 @@ const struct service_use *use_read(struct loader *loader, struct slice text,
 	use->writes = service_take_write_suffix(&name);
 	use->service = catalogue_find(loader, name);
 	if (!use->service || !(has_host ? name_mirror(loader, use, host) : find_hosts(loader, use)) ||
-	    !make_rules(loader, use) || !captures_bind(loader, use))
+	    !make_rules(loader, use) || !bind_entries(loader, use, node) || !captures_bind(loader, use))
 		return NULL;
 	table_put(&loader->uses, slice_of(use->text), use);
 	return use;

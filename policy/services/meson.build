@@ -4,6 +4,9 @@ foreach name : [
   'alpine',
   'anthropic',
   'aws',
+  'azure-openai',
+  'bedrock',
+  'copilot',
   'crates',
   'debian',
   'dockerhub',
@@ -20,6 +23,7 @@ foreach name : [
   'pypi',
   'rubygems',
   'ubuntu',
+  'vertex',
 ]
   text = import('fs').read(name + '.yaml')
   text = text.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')

@@ -88,7 +88,8 @@ def test_placeholders_look_like_each_service_s_tokens(keymoat):
     shapes = {secret["name"]: secret["shape"]
               for service in keymoat.objects("services") for secret in service["secrets"]}
     keymoat.config["secrets"] = dict.fromkeys(shapes, {})
-    keymoat.agent.update(use=["npm@mirror.example", "aws@store.example"], secrets=list(shapes))
+    keymoat.agent.update(secrets=list(shapes), use=[
+        "npm@mirror.example", "aws@store.example", "azure-openai@a.example", "bedrock@b.example"])
     variables = keymoat.env()
     assert re.fullmatch(r"sk-ant-api03-[\w-]{93}AA", variables["ANTHROPIC_API_KEY"])
     for name, shape in shapes.items():

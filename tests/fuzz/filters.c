@@ -110,6 +110,7 @@ static struct tokens meter(struct slice input, bool in_pieces)
 
 	body.usage.is_session = response.status == 101;
 	body.usage.format = slice_has(letter, 'a')   ? METER_ANTHROPIC
+	                    : slice_has(letter, 'b') ? METER_BEDROCK
 	                    : slice_has(letter, 'g') ? METER_GEMINI
 	                                             : METER_OPENAI;
 	for (size_t count; request.length; request = slice_skip(request, count)) {

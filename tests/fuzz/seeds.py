@@ -1,5 +1,6 @@
 """Usage: seeds.py TARGET FOLDER. Writes the inputs that a fuzz target starts from."""
 
+import base64
 import gzip
 import json
 import re
@@ -39,6 +40,12 @@ def prompt(host, path, body):
 
 def zipped(data):
     return gzip.compress(data, mtime=0)
+
+
+def aws_event(kind, payload):
+    fields = b"\1a\4\0\0\0\1" + counted(b":event-type", 1) + b"\7" + counted(kind, 2)
+    prelude = struct.pack(">III", 16 + len(fields) + len(payload), len(fields), 0)
+    return prelude + fields + payload + bytes(4)
 
 
 def packets(*lines):
@@ -188,6 +195,10 @@ FILTERS = [
           b'data: {"delta":{"text":"h\\u00e9"}}\n\ndata: {"usage":{"output_tokens":7}}\n\n'
           b'data: {"type":"message_stop"}\n\n'),
     steps(b"mgz", b"{}", zipped(b'[{"usageMetadata":{"promptTokenCount":1,"totalTokenCount":3}}]')),
+    steps(b"mb", b"{}", aws_event(b"contentBlockDelta", b'{"delta":{"text":"hi"}}')
+          + aws_event(b"metadata", b'{"usage":{"inputTokens":1,"outputTokens":2}}')),
+    steps(b"mb", b"{}", aws_event(b"chunk", b'{"bytes":"%s","p":"a"}' % base64.b64encode(
+        b'{"amazon-bedrock-invocationMetrics":{"inputTokenCount":1,"outputTokenCount":2}}'))),
     steps(b"mo", b'{"background":true}', b'{"usage":{"prompt_tokens":1,"completion_tokens":2}}'),
     steps(b"mow", message(0x81, b'{"type":"response.create"}', True), message(0x81, COUNTS)),
 ]

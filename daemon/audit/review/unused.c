@@ -56,9 +56,7 @@ static void mark_rule(struct unused *unused, const struct sandbox *sandbox, cons
 	mark(unused, sandbox, rule);
 	for (size_t i = 0; i < sandbox->use_count; i++) {
 		const struct service_use *use = sandbox->uses[i];
-		const struct binding_set *entries =
-			use->writes ? use->service->write_bindings : use->service->bindings;
-		if (entries && set_has(entries->allow, rule))
+		if (use->bindings && set_has(use->bindings->allow, rule))
 			mark(unused, sandbox, use);
 		if (!set_has(use->rules, rule))
 			continue;

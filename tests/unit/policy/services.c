@@ -4,6 +4,10 @@
 #include "tests/unit/policy/fixture.h"
 
 #define MIRROR "https://mirror.example"
+#define AZURE "https://ours.openai.azure.com"
+#define BEDROCK "https://bedrock-runtime.eu-west-1.amazonaws.com"
+#define COPILOT "https://api.business.githubcopilot.com"
+#define VERTEX "https://aiplatform.googleapis.com/v1/projects/ours"
 
 /*
  * Calls, with commas between: that both forms allow, that only -write allows, and that none
@@ -24,6 +28,21 @@ static const struct {
      "GET https://s3.eu-west-1.amazonaws.com/ours,HEAD https://s3.eu-west-1.amazonaws.com/ours/a",
      "PUT https://s3.eu-west-1.amazonaws.com/ours/a",
      "GET https://s3.eu-west-1.amazonaws.com/ours2/a,POST https://sts.amazonaws.com/"},
+	{"azure-openai", "@ours.openai.azure.com",
+     "POST " AZURE "/openai/deployments/d/chat/completions,WS " AZURE "/openai/v1/responses",
+     "POST " AZURE "/openai/files,POST " AZURE "/openai/deployments/d/images/generations",
+     "POST " AZURE "/sts/v1.0/issueToken,POST " AZURE "/openai/v1/realtime/client_secrets,"
+     "POST https://theirs.openai.azure.com/openai/v1/responses"},
+	{"bedrock", "@bedrock-runtime.eu-west-1.amazonaws.com",
+     "POST " BEDROCK "/model/arn%3Aprofile%2Fm/converse,POST " BEDROCK "/model/m:0/invoke",
+     "POST " BEDROCK "/async-invoke",
+     "POST " BEDROCK "/model/m/invoke-with-bidirectional-stream,POST " BEDROCK "/guardrails"},
+	{"copilot", "",
+     "GET https://api.github.com/copilot_internal/v2/token,GET " COPILOT "/models,"
+     "POST " COPILOT "/chat/completions,POST " COPILOT "/v1/messages,WS " COPILOT "/responses",
+     "",
+     "POST https://github.com/login/device/code,GET https://api.github.com/user/repos,"
+     "POST " COPILOT "/mcp,POST " COPILOT "/agents/swe/v1/jobs/a/b"},
 	{"crates", "",
      "GET https://index.crates.io/se/rd/serde,GET https://static.crates.io/crates/serde/1/download",
      "PUT https://crates.io/api/v1/crates/new",
@@ -120,6 +139,12 @@ static const struct {
 	{"rubygems", "", "GET https://index.rubygems.org/versions",
      "POST https://rubygems.org/api/v1/gems",
      "GET https://rubygems.org/api/v1/api_key,GET https://api.rubygems.org/api/v1/api_key.yaml"},
+	{"vertex", "@aiplatform.googleapis.com/v1/projects/ours",
+     "POST " VERTEX "/locations/global/publishers/google/models/m:streamGenerateContent,"
+     "POST " VERTEX "/locations/global/publishers/anthropic/models/claude@1:rawPredict",
+     "POST " VERTEX "/locations/global/cachedContents",
+     "POST " VERTEX "2/locations/global/publishers/google/models/m:generateContent,"
+     "POST " VERTEX "/locations/global/customJobs,POST https://oauth2.googleapis.com/token"},
 	{"ubuntu", "", "GET http://archive.ubuntu.com/ubuntu/dists/a/InRelease", "",
      "POST http://archive.ubuntu.com/a"},
 };
@@ -293,6 +318,18 @@ static const struct {
 	{"use: npm", "name one, as npm@HOST"},
 	{"use: debian", "name one, as debian@HOST"},
 	{"secrets: NPM_TOKEN", "sandbox a holds NPM_TOKEN: npm has no host of its own"},
+	{"use: bedrock", "bedrock needs @HOST: name the host that your client calls"},
+	{"use: bedrock@us-east-1", "as in bedrock@bedrock-runtime."},
+	{"use: vertex-write", "vertex needs @HOST: anyone can rent a project"},
+	{"use: vertex@aiplatform.googleapis.com", "vertex cannot use that address: anyone can rent"},
+	{"use: vertex@aiplatform.googleapis.com/v1/projects/", "/v1/projects/PROJECT"},
+	{"use: vertex@aiplatform.googleapis.com/v1/projects/-", "/v1/projects/PROJECT"},
+	{"use: vertex@aiplatform.googleapis.com/projects/a", "below the API version"},
+	{"use: vertex@aiplatform.googleapis.com/v1/projects/a/locations/b", "/v1/projects/PROJECT"},
+	{"use: azure-openai", "as in azure-openai@RESOURCE.openai.azure.com"},
+	{"use: azure-openai@EastUS.api.cognitive.microsoft.com", "anyone can rent a resource"},
+	{"use: azure-openai@a.openai.azure.com/openai/v1", "without /openai"},
+	{"use: 'azure-openai@*.openai.azure.com'", "with no wildcard"},
 	{"use: anthropic@a.example", "takes no @HOST"},
 	{"use: npm@", "after npm@ comes"},
 	{"use: 'npm@*.example'", "after npm@ comes"},
