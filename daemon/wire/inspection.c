@@ -3,6 +3,7 @@
 #include "base/codec/decoder.h"
 #include "base/memory.h"
 #include "base/name.h"
+#include "daemon/wire/plain_reading.h"
 #include "policy/decide.h"
 
 #include <stdlib.h>
@@ -104,6 +105,9 @@ static enum progress read_coded(struct inspection *inspection, struct slice sent
 			read_plain(inspection, buffer_slice(&decoding->body), is_whole && has_ended, failure);
 	} while (progress == PARSE_INCOMPLETE && result == DECODER_HAS_MORE);
 
+	if (progress == PARSE_DONE && plain_reading_exists(inspection->request, sent))
+		return inspection_malformed(
+			failure, "its compressed body could also be read as an uncompressed one");
 	if (progress == PARSE_INCOMPLETE && sent.length > HELD_BODY_MAX) {
 		*failure = too_large;
 		return PARSE_INVALID;

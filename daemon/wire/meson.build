@@ -25,6 +25,7 @@ wire = declare_dependency(
     'message.c',
     'method_override.c',
     'pkt_line.c',
+    'plain_reading.c',
     'provider_fetch.c',
     'provider_inspector.c',
     'refusal.c',

@@ -182,7 +182,21 @@ WEBSOCKET = [
 SIGNED = b";chunk-signature=" + b"0" * 64 + b"\r\n"
 COUNTS = b'{"type":"response.completed","response":{"usage":{"input_tokens":3,"output_tokens":4}}}'
 
+# A frame with a window of 1 KiB: a raw block, and a run of 300 bytes.
+ZSTD = b"\x28\xb5\x2f\xfd\0\0" + b"\x20\0\0text" + b"\x63\x09\0a"
+
+DECODER = [
+    b"0" + zipped(b"one " * 9) + zipped(b"two"),
+    b"1" + zlib.compress(COUNTS * 3),
+    b"5" + zlib.compress(COUNTS)[2:-4],
+    b"2" + ZSTD + b"\x50\x2a\x4d\x18\x02\0\0\0no" + ZSTD,
+    b"2" + bytes.fromhex("28b52ffd2048750000406f6e652074776f2001009d54b8"),
+    b"3" + bytes.fromhex("1b4700f88d94aec652f9564697206e77f14f38409507"),
+    b"3\x0b\x01\x80{a}\x03",
+]
+
 FILTERS = [
+    b".made&#45;up&sol;K\\u0065y%2b0123 \\ud83d\\udd11 &#x6d;ade\\x2dup\\/Key&plus;012%33",
     b"." + HEAD + KEY + b"made-up%2FKey%2B0123 made-up\\/Key+0123 bWFkZS11cC9LZXkrMDEyMw==" + HEAD,
     b"g\0" + counted(KEY + HEAD, 4) + b"\0" + counted(TAIL, 4),
     b"z" + zipped(b"first made-up/") + zipped(b"Key+0123"),
@@ -304,6 +318,7 @@ def documented_files():
 SEEDS = {
     "audit": AUDIT,
     "connection": CONNECTION,
+    "decoder": DECODER,
     "filters": FILTERS,
     "git": GIT,
     "graphql": GRAPHQL,
