@@ -315,8 +315,18 @@ def documented_files():
     return [block if b"sandboxes:" in block else block + b"sandboxes: {}\n" for block in blocks]
 
 
+BODIES = [
+    b"application/x-www-form-urlencoded~~a=1&%5Bkey%5D=PH;+key[0]=k",
+    b"application/json~~" + json.dumps({"a": {"key": "PH", "b": [1.5, None]}, "key": "k"}).encode(),
+    b'text/plain; charset=utf-8~~\xef\xbb\xbf{"a":{"k\\u0065y":"k"}}',
+    b'~~/* a */{"a":1}',
+    b'multipart/form-data; boundary="b"~~--b\r\nContent-Disposition: form-data; name="a"; '
+    b'filename="key"\r\nContent-Type: a/b\r\n\r\nk\r\n--b\r\nContent-ID: key\r\n\r\nk\r\n--b--\r\n',
+]
+
 SEEDS = {
     "audit": AUDIT,
+    "bodies": BODIES,
     "connection": CONNECTION,
     "decoder": DECODER,
     "filters": FILTERS,

@@ -1,4 +1,5 @@
 unit_tests += {
+  'broker/body_guard': [broker],
   'broker/capture': [broker],
   'broker/derive': [broker],
   'broker/escapes': [broker],
