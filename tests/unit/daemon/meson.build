@@ -34,3 +34,4 @@ foreach name : [
   unit_tests += {'daemon/' + name: [worker]}
 endforeach
 unit_tests += {'daemon/aws_events': [wire], 'daemon/balance': [worker, keeper]}
+unit_tests += {'daemon/plain_reading': [wire, encoders]}
