@@ -40,6 +40,8 @@ class Namespaces:
                  if not Path(f"/proc/{self.pid}/ns/{kind}").samefile(f"/proc/self/ns/{kind}")]
         self.wrapper = ["nsenter", f"--target={self.pid}", "--preserve-credentials",
                         *(kind.replace("mnt", "mount") for kind in kinds)]
+        if not kinds:
+            self.wrapper = []  # Debian 13's nsenter refuses to enter no namespace
         self._started = []
 
     def run(self, *command, env=None, status=0):
