@@ -31,6 +31,18 @@ static char *bytes_of(struct speller *speller)
 	return speller->form.data + speller->form.start;
 }
 
+/* For scrub_text(), which reads across spaces, since a folded field gains some. */
+static void spell_without_spaces(struct speller *speller)
+{
+	restart(speller);
+	for (struct slice rest = speller->value, word; rest.length;) {
+		slice_cut(&rest, ' ', &word);
+		buffer_add(&speller->form, word);
+	}
+	if (buffer_length(&speller->form))
+		emit(speller);
+}
+
 static void spell_hex(struct speller *speller)
 {
 	restart(speller);
@@ -102,6 +114,7 @@ void forms_visit(struct slice value, form_visitor *visit, void *context)
 	if (value.length == 0)
 		return;
 	visit(value, context);
+	spell_without_spaces(&speller);
 	spell_hex(&speller);
 	spell_spaced_hex(&speller);
 	spell_json(&speller);

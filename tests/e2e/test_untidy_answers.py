@@ -82,10 +82,12 @@ def test_a_secret_that_is_split_is_scrubbed(proxy, origin, gap):
     assert "secret_scrubbed" in proxy.record(path="/")["flags"]
 
 
-def test_a_secret_that_is_folded_at_its_own_space_is_scrubbed(keymoat, origin):
+def test_a_secret_that_has_a_space_and_is_folded_is_scrubbed(keymoat, origin):
     keymoat.environment["API_KEY"] = "made-up pass-phrase"
-    origin.answer("/", f"{OK}X-Echo: made-up\r\n\t  pass-phrase\r\n{SIZED}")
-    assert keymoat.start().call(f"https://{API}/")["X-Echo"] == "*" * 19
+    origin.answer("/", f"{OK}X-Echo: made-up\r\n\t  pass-phrase\r\n"
+                       f"X-Again: made-up pass\r\n -phrase\r\n{SIZED}")
+    response = keymoat.start().call(f"https://{API}/")
+    assert (response["X-Echo"], response["X-Again"]) == ("*" * 19, "******* **** *******")
 
 
 @pytest.fixture
