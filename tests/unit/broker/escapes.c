@@ -80,7 +80,7 @@ static void add_escaped(const struct character *character)
 		              character->name ? character->name : character->text);
 		break;
 	default:
-		buffer_add_text(&text, slice_has(SLICE("\\\"/"), bytes.data[0]) ? "\\" : "");
+		buffer_add_text(&text, slice_has(SLICE("\\\"/"), (char)c) && c < 0x80 ? "\\" : "");
 		buffer_add_text(&text, c == ' ' ? "+" : character->text);
 	}
 }
@@ -125,7 +125,8 @@ static void assert_masks(size_t from, size_t to, size_t most)
 
 	ck_assert_uint_eq(seen.length, sent.length);
 	/* If the first character is escaped as in \", it is a match without its backslash too. */
-	from += from < to && sent.data[from] == '\\' && sent.data[from + 1] != 'u';
+	struct slice span = slice_skip(slice_head(sent, to), from);
+	from += slice_starts_with(span, SLICE("\\")) && !slice_starts_with(span, SLICE("\\u"));
 	for (size_t i = 0; i < sent.length; i++) {
 		bool is_near = from < to && i + ESCAPE_MAX >= from && i < to + ESCAPE_MAX;
 		if (i >= from && i < to ? seen.data[i] != '*' : seen.data[i] != sent.data[i] && !is_near)
