@@ -17,7 +17,8 @@ const char *route_kind_name(enum route_kind kind)
 
 const char *mirror_source_name(enum mirror_source source)
 {
-	static const char *const names[] = {[MIRROR_FROM_NPM] = "npm", [MIRROR_FROM_APT] = "apt"};
+	static const char *const names[] = {
+		[MIRROR_FROM_NPM] = "npm", [MIRROR_FROM_APT] = "apt", [MIRROR_FROM_CONDA] = "conda"};
 
 	return names[source];
 }

@@ -34,9 +34,16 @@ struct routes {
 	size_t count;
 };
 
+/* Names of variables in a sandbox. */
+struct variable_names {
+	const char **items;
+	size_t count;
+};
+
 struct service_secret {
 	const char *name;
-	struct routes to; /* on the service's own hosts */
+	struct variable_names aliases; /* other variables that hold its placeholder too */
+	struct routes to;              /* on the service's own hosts */
 	struct places places;
 	const struct shape *shape; /* NULL for keymoat's own */
 	struct login login;
@@ -68,6 +75,7 @@ enum mirror_source {
 	MIRROR_NAMED, /* only after an @ */
 	MIRROR_FROM_NPM,
 	MIRROR_FROM_APT,
+	MIRROR_FROM_CONDA,
 };
 
 /* What may follow the @, without its scheme. With no `allowed` patterns, all that is not refused.
@@ -86,7 +94,8 @@ struct service_spec {
 		bool is_possible;
 		bool has_http; /* a mirror named without a scheme gets both */
 		enum mirror_source from;
-		const char *variable;
+		const char *variable; /* the first of `variables`, or NULL */
+		struct variable_names variables;
 		struct routes routes[ROUTE_KIND_COUNT];
 		struct capture_specs captures;
 		struct mirror_address address;
@@ -108,6 +117,9 @@ struct service_use {
 	bool writes;
 	const struct mirror *mirrors; /* none on the service's own hosts */
 	size_t mirror_count;
+	/* Beside the service's own hosts, those in the user's settings. They only add to `rules`. */
+	const struct mirror *extra_mirrors;
+	size_t extra_mirror_count;
 	const struct rule_set *rules;
 	const struct rule_set *anonymous;   /* those of the rules that should get no secret */
 	const struct binding_set *bindings; /* NULL for none */
@@ -118,7 +130,7 @@ struct service_use {
 /* The key in a service's file: "write_only". */
 const char *route_kind_name(enum route_kind kind);
 
-/* "npm" or "apt"; NULL for MIRROR_NAMED. */
+/* "npm", "apt" or "conda"; NULL for MIRROR_NAMED. */
 const char *mirror_source_name(enum mirror_source source);
 
 /* Drops a final -write from a name, and says whether there was one. */

@@ -102,6 +102,8 @@ static void report_mirrors(const struct report *report, const struct policy *pol
 			table_put(&seen, slice_of(use->text), &seen);
 			for (size_t k = 0; k < use->mirror_count && use->mirrors[k].found_in; k++)
 				report_mirror(report, use, &use->mirrors[k]);
+			for (size_t k = 0; k < use->extra_mirror_count; k++)
+				report_mirror(report, use, &use->extra_mirrors[k]);
 		}
 	}
 }
@@ -151,7 +153,7 @@ const struct command check_command = {
 	.summary = "validate the configuration, and warn of likely mistakes",
 	.description = "Loads the configuration as the daemon would, and tries to read the variables\n"
 				   "and files of each secret. It runs no command and calls no endpoint.\n"
-				   "Shows the logins that it found, and the mirrors in your npm and apt settings.\n"
+				   "Shows the logins that it found, and the mirrors in your package settings.\n"
 				   "Exits with 2 for an error. Warnings leave the status at 0.",
 	.example = "keymoat check -c keymoat.yaml",
 	.options = options,

@@ -41,6 +41,7 @@ static const struct {
 	{"CODEX_CA_CERTIFICATE", MEANS_BUNDLE},
 	{"CARGO_HTTP_CAINFO", MEANS_BUNDLE},
 	{"AWS_CA_BUNDLE", MEANS_BUNDLE},
+	{"MAMBA_SSL_VERIFY", MEANS_BUNDLE},
 	{"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", MEANS_BUNDLE},
 	{"JAVA_TOOL_OPTIONS", MEANS_JAVA_OPTIONS},
 	{"KEYMOAT_PKI", MEANS_NSS_FOLDER},
@@ -179,10 +180,31 @@ static const char *digests(struct arena *arena, const struct sandbox *sandbox,
 	return buffer_length(&out) ? arena_copy(arena, buffer_slice(&out)).data : NULL;
 }
 
+/* Its index, which is the count if it is not set. */
+static size_t find(const struct variables *variables, const char *name)
+{
+	size_t index = 0;
+
+	while (index < variables->count && strcmp(variables->items[index].name, name) != 0)
+		index++;
+	return index;
+}
+
 static void add(struct variables *variables, const char *name, struct slice value)
 {
 	variables->items[variables->count++] =
 		(struct variable){name, arena_copy(&variables->arena, value).data};
+}
+
+/* Of two values for one variable, the later wins. */
+static void set(struct variables *variables, const char *name, struct slice value)
+{
+	size_t index = find(variables, name);
+
+	if (index == variables->count)
+		add(variables, name, value);
+	else
+		variables->items[index].value = arena_copy(&variables->arena, value).data;
 }
 
 static void add_settings(struct variables *variables, const struct sandbox *sandbox,
@@ -209,40 +231,60 @@ static void add_settings(struct variables *variables, const struct sandbox *sand
 }
 
 /* A sandbox has none of the user's settings, so its clients learn of a mirror here. */
-static void add_mirrors(struct variables *variables, const struct service_use *use)
+static void add_mirror(struct variables *variables, const struct service_spec *service,
+                       const struct mirror *mirror)
 {
-	/* Without it, `npm whoami` looks for the token of the folder above the registry. */
-	const char *ending = use->service->mirror.from == MIRROR_FROM_NPM ? "/" : "";
+	bool is_main = slice_equal(slice_of(mirror->variable), slice_of(service->mirror.variable));
+	size_t index = find(variables, mirror->variable);
+	const char *value = mirror->url;
 
-	for (size_t i = 0; i < use->mirror_count; i++) {
-		const struct mirror *mirror = &use->mirrors[i];
-		size_t place = 0;
+	/* Without the slash, `npm whoami` looks for the token of the folder above the registry. */
+	if (service->mirror.from == MIRROR_FROM_NPM)
+		value = arena_format(&variables->arena, "%s/", value);
+	/* conda's variable is a list of channels. */
+	if (service->mirror.from == MIRROR_FROM_CONDA && is_main && index < variables->count)
+		value = arena_format(&variables->arena, "%s,%s", variables->items[index].value, value);
+	set(variables, mirror->variable, slice_of(value));
+	for (size_t i = 1; is_main && i < service->mirror.variables.count; i++)
+		set(variables, service->mirror.variables.items[i], slice_of(value));
+}
 
-		if (!mirror->variable)
-			continue;
-		/* Of two mirrors for one variable, the later wins. */
-		while (place < variables->count &&
-		       strcmp(variables->items[place].name, mirror->variable) != 0)
-			place++;
-		variables->items[place] = (struct variable){
-			mirror->variable, arena_format(&variables->arena, "%s%s", mirror->url, ending)};
-		variables->count += place == variables->count;
+/* The variables beside its own in which clients look for a secret. */
+static struct variable_names aliases_of(const struct secret_spec *secret)
+{
+	return secret->service ? service_find_secret(secret->service, secret->name)->aliases
+	                       : (struct variable_names){0};
+}
+
+static void add_secrets(struct variables *variables, const struct sandbox *sandbox,
+                        const struct badge *badge)
+{
+	for (size_t i = 0; i < sandbox->secret_count; i++)
+		add(variables, sandbox->secrets[i]->name, badge->placeholders[i]);
+	for (size_t i = 0; i < sandbox->secret_count; i++) {
+		struct variable_names names = aliases_of(sandbox->secrets[i]);
+		for (size_t j = 0; j < names.count; j++)
+			if (find(variables, names.items[j]) == variables->count)
+				add(variables, names.items[j], badge->placeholders[i]);
 	}
 }
 
 void variables_build(struct variables *variables, const struct sandbox *sandbox,
                      const struct badge *badge, const struct vantage *vantage)
 {
-	size_t most = COUNT_OF(settings) + sandbox->secret_count;
+	size_t most = COUNT_OF(settings);
 
 	for (size_t i = 0; i < sandbox->use_count; i++)
-		most += sandbox->uses[i]->mirror_count;
+		most += sandbox->uses[i]->mirror_count + sandbox->uses[i]->service->mirror.variables.count;
+	for (size_t i = 0; i < sandbox->secret_count; i++)
+		most += 1 + aliases_of(sandbox->secrets[i]).count;
 	variables->items = ARENA_NEW(&variables->arena, struct variable, most);
 	add_settings(variables, sandbox, badge, vantage);
 	for (size_t i = 0; i < sandbox->use_count; i++)
-		add_mirrors(variables, sandbox->uses[i]);
-	for (size_t i = 0; i < sandbox->secret_count; i++)
-		add(variables, sandbox->secrets[i]->name, badge->placeholders[i]);
+		for (size_t j = 0; j < sandbox->uses[i]->mirror_count; j++)
+			if (sandbox->uses[i]->mirrors[j].variable)
+				add_mirror(variables, sandbox->uses[i]->service, &sandbox->uses[i]->mirrors[j]);
+	add_secrets(variables, sandbox, badge);
 }
 
 void variables_release(struct variables *variables)

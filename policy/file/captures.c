@@ -45,9 +45,7 @@ static bool read_in(struct loader *loader, const struct node *value, void *into)
 
 static bool read_optional(struct loader *loader, const struct node *value, void *into)
 {
-	((struct draft_capture *)into)->spec->is_optional = slice_is_listed(value->text, "true");
-	return slice_is_listed(value->text, "true false") ||
-	       loader_fail(loader, value, "optional takes true or false");
+	return service_read_switch(loader, value, &((struct draft_capture *)into)->spec->is_optional);
 }
 
 static bool read_capture(struct loader *loader, const struct node *name, const struct node *value,

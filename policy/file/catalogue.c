@@ -83,6 +83,8 @@ static bool find_on_machine(struct loader *loader, enum finding_kind kind, struc
 		defaults_find(loader, findings);
 		return true;
 	}
+	if (kind == FINDING_CONDA)
+		return find_conda(findings, loader->error);
 	return (kind == FINDING_NPM ? find_npm : find_apt)(findings, loader->error);
 }
 

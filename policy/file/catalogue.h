@@ -36,6 +36,8 @@ MUST_USE bool service_read(struct loader *loader, struct slice text, struct serv
 MUST_USE bool service_read_routes(struct loader *loader, const struct node *list, enum rule_use use,
                                   bool is_on_mirror, struct routes *routes);
 
+MUST_USE bool service_read_switch(struct loader *loader, const struct node *value, bool *is_on);
+
 /* Each fills in a list of captures of a struct service_spec. */
 value_reader read_own_captures, read_mirrored_captures;
 

@@ -97,7 +97,7 @@ static bool read_mirrored(struct loader *loader, const struct node *value, void 
 	return read_kind(loader, value, ((struct service_spec *)into)->mirror.routes, true);
 }
 
-static bool read_switch(struct loader *loader, const struct node *value, bool *is_on)
+bool service_read_switch(struct loader *loader, const struct node *value, bool *is_on)
 {
 	*is_on = slice_is_listed(value->text, "true yes on");
 	return *is_on || slice_is_listed(value->text, "false no off") ||
@@ -106,12 +106,12 @@ static bool read_switch(struct loader *loader, const struct node *value, bool *i
 
 static bool read_model(struct loader *loader, const struct node *value, void *into)
 {
-	return read_switch(loader, value, &((struct service_spec *)into)->is_model);
+	return service_read_switch(loader, value, &((struct service_spec *)into)->is_model);
 }
 
 static bool read_http(struct loader *loader, const struct node *value, void *into)
 {
-	return read_switch(loader, value, &((struct service_spec *)into)->mirror.has_http);
+	return service_read_switch(loader, value, &((struct service_spec *)into)->mirror.has_http);
 }
 
 static bool read_summary(struct loader *loader, const struct node *value, void *into)
@@ -125,20 +125,41 @@ static bool read_summary(struct loader *loader, const struct node *value, void *
 
 static bool read_from(struct loader *loader, const struct node *value, void *into)
 {
-	for (enum mirror_source source = MIRROR_FROM_NPM; source <= MIRROR_FROM_APT; source++) {
+	for (enum mirror_source source = MIRROR_FROM_NPM; source <= MIRROR_FROM_CONDA; source++) {
 		if (slice_equal_caseless(value->text, slice_of(mirror_source_name(source)))) {
 			((struct service_spec *)into)->mirror.from = source;
 			return true;
 		}
 	}
-	return loader_fail(loader, value, "from takes npm or apt");
+	return loader_fail(loader, value, "from takes npm, apt or conda");
+}
+
+static bool read_name(struct loader *loader, const struct node *node, void *into)
+{
+	struct variable_names *names = into;
+
+	names->items[names->count++] = arena_copy(loader->kept, node->text).data;
+	return secrets_is_free_variable(node->text) ||
+	       loader_fail(loader, node, "%s takes the name of one that keymoat does not set",
+	                   loader->key);
+}
+
+static bool read_names(struct loader *loader, const struct node *value,
+                       struct variable_names *names)
+{
+	names->items = ARENA_NEW(loader->kept, const char *, loader_count(value));
+	return loader_each(loader, value, read_name, names);
 }
 
 static bool read_variable(struct loader *loader, const struct node *value, void *into)
 {
-	((struct service_spec *)into)->mirror.variable = arena_copy(loader->kept, value->text).data;
-	return secrets_is_free_variable(value->text) ||
-	       loader_fail(loader, value, "variable takes the name of one that keymoat does not set");
+	struct service_spec *service = into;
+	struct variable_names *names = &service->mirror.variables;
+
+	if (!read_names(loader, value, names))
+		return false;
+	service->mirror.variable = names->count ? names->items[0] : NULL;
+	return true;
 }
 
 static bool read_mirror(struct loader *loader, const struct node *value, void *into)
@@ -180,6 +201,11 @@ static bool read_in(struct loader *loader, const struct node *value, void *into)
 	return secrets_read_places(loader, value, &((struct service_secret *)into)->places);
 }
 
+static bool read_aliases(struct loader *loader, const struct node *value, void *into)
+{
+	return read_names(loader, value, &((struct service_secret *)into)->aliases);
+}
+
 static bool read_shape(struct loader *loader, const struct node *value, void *into)
 {
 	struct service_secret *secret = into;
@@ -196,6 +222,7 @@ static bool read_variables(struct loader *loader, const struct node *value, void
 		{"to", read_to},
 		{"in", read_in},
 		{"shape", read_shape},
+		{"aliases", read_aliases},
 		{"from", read_login_sources},
 		{"files", read_login_files},
 		{"variables", read_login_variables},
@@ -214,8 +241,7 @@ static bool read_variables(struct loader *loader, const struct node *value, void
 		if (!secrets_check_name(loader, name) ||
 		    !loader_keys(loader, value->items[i].value, keys, &secrets[i]))
 			return false;
-		if (secrets[i].to.count == 0 && service->mirror.from == MIRROR_NAMED &&
-		    service->routes[ROUTE_READ].count)
+		if (secrets[i].to.count == 0 && service->routes[ROUTE_READ].count)
 			return loader_fail(loader, name,
 			                   "the secret %s needs \"to\": the hosts that may receive it",
 			                   secrets[i].name);
@@ -264,8 +290,6 @@ static bool read_root(struct loader *loader, const struct node *root, struct ser
 	if ((version && !read_version(loader, version, NULL)) ||
 	    !loader_keys(loader, root, keys, service) || !read_service_bindings(loader, root, service))
 		return false;
-	if (service->routes[ROUTE_READ].count && service->mirror.from != MIRROR_NAMED)
-		return loader_fail(loader, root, "a service has either \"read\" or a mirror's \"from\"");
 	return service->routes[ROUTE_READ].count || service->mirror.is_possible ||
 	       loader_fail(loader, root, "a service needs \"read\": the rules that its name allows");
 }

@@ -44,6 +44,10 @@ bool draft_rules_add_kind(struct loader *loader, struct draft_rules *rules,
 	for (size_t i = 0; i < use->mirror_count; i++)
 		if (!draft_rules_add(loader, rules, use, routes, use->mirrors[i].url))
 			return false;
+	for (size_t i = 0; i < use->extra_mirror_count; i++)
+		if (!draft_rules_add(loader, rules, use, &use->service->mirror.routes[kind],
+		                     use->extra_mirrors[i].url))
+			return false;
 	return use->mirror_count || draft_rules_add(loader, rules, use, routes, NULL);
 }
 
@@ -77,7 +81,8 @@ static bool make_rules(struct loader *loader, struct service_use *use)
 static bool is_repeat(const struct service_use *use, const struct mirror *mirror)
 {
 	for (size_t i = 0; i < use->mirror_count; i++)
-		if (!mirror->variable && strcmp(use->mirrors[i].url, mirror->url) == 0)
+		if (strcmp(use->mirrors[i].url, mirror->url) == 0 &&
+		    slice_equal(slice_of(use->mirrors[i].variable), slice_of(mirror->variable)))
 			return true;
 	return false;
 }
@@ -89,8 +94,13 @@ static bool is_aws(const struct service_spec *service)
 
 static bool add_found_mirrors(struct loader *loader, struct service_use *use)
 {
+	static const enum finding_kind kinds[] = {
+		[MIRROR_FROM_NPM] = FINDING_NPM,
+		[MIRROR_FROM_APT] = FINDING_APT,
+		[MIRROR_FROM_CONDA] = FINDING_CONDA,
+	};
 	enum mirror_source from = use->service->mirror.from;
-	enum finding_kind kind = from == MIRROR_FROM_NPM ? FINDING_NPM : FINDING_APT;
+	enum finding_kind kind = kinds[from];
 	struct finding found;
 	struct slice findings;
 	size_t count = 0;
@@ -113,6 +123,41 @@ static bool add_found_mirrors(struct loader *loader, struct service_use *use)
 			mirrors[use->mirror_count++] = mirror;
 	}
 	return true;
+}
+
+/* Whether one of the service's own rules allows the whole of this mirror's host. */
+static bool is_own_host(struct loader *loader, const struct service_spec *service,
+                        const struct mirror *mirror)
+{
+	const struct routes *routes = &service->routes[ROUTE_READ];
+	struct origin origin;
+	struct slice path;
+	struct rule rule;
+
+	if (!origin_parse(slice_of(mirror->url), &origin, &path))
+		return false;
+	for (size_t i = 0; i < routes->count; i++)
+		if (rule_parse(slice_of(routes->items[i].text), RULE_ALLOW, &loader->scratch, &rule,
+		               loader->error) &&
+		    rule.path.length == 0 && rule.scheme == origin.scheme && rule.port == origin.port &&
+		    slice_equal(rule.host, host_slice(&origin.host)))
+			return true;
+	return false;
+}
+
+/* The service works on its own hosts, so settings that cannot be read only add no mirror. */
+static void add_extra_mirrors(struct loader *loader, struct service_use *use)
+{
+	struct service_use found = {.service = use->service};
+
+	if (!add_found_mirrors(loader, &found))
+		return;
+
+	struct mirror *extra = ARENA_NEW(loader->kept, struct mirror, found.mirror_count);
+	use->extra_mirrors = extra;
+	for (size_t i = 0; i < found.mirror_count; i++)
+		if (!is_own_host(loader, use->service, &found.mirrors[i]))
+			extra[use->extra_mirror_count++] = found.mirrors[i];
 }
 
 /* No error quotes the host, in case it comes with a password. */
@@ -148,9 +193,13 @@ static bool find_hosts(struct loader *loader, struct service_use *use)
 	const struct service_spec *service = use->service;
 	const char *from = mirror_source_name(service->mirror.from);
 
+	if (service->routes[ROUTE_READ].count) {
+		add_extra_mirrors(loader, use);
+		return true;
+	}
 	if (!add_found_mirrors(loader, use))
 		return false;
-	if (use->mirror_count || service->routes[ROUTE_READ].count)
+	if (use->mirror_count)
 		return true;
 	if (service->mirror.address.hint && !from)
 		return error_set(loader->error, "%s needs @HOST: %s", service->name,

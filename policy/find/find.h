@@ -12,6 +12,7 @@ enum finding_kind {
 	FINDING_SERVICE, /* a name and a file's text */
 	FINDING_NPM,     /* a variable's name and a URL; the main registry comes first */
 	FINDING_APT,     /* a URL */
+	FINDING_CONDA,   /* a variable's name and a URL */
 	FINDING_LOGIN,   /* a secret's name, and what find_login() says of it */
 };
 
@@ -36,6 +37,7 @@ MUST_USE bool find_services(struct buffer *findings, const char *folder, bool is
 /* To find nothing is no error. */
 MUST_USE bool find_npm(struct buffer *findings, struct error *error);
 MUST_USE bool find_apt(struct buffer *findings, struct error *error);
+MUST_USE bool find_conda(struct buffer *findings, struct error *error);
 
 /*
  * Adds the first of the secret's sources that is on this machine and suits `mirror`, which is NULL

@@ -52,6 +52,18 @@ const char *machine_find_program(const char *name, struct arena *arena)
 	return NULL;
 }
 
+const char *machine_find_installation(const char *program, struct arena *arena)
+{
+	const char *path = machine_find_program(program, arena);
+	SCOPED(memory_release) char *real = path ? realpath(path, NULL) : NULL;
+
+	if (!real)
+		return NULL;
+	for (int i = 0; i < 2 && strchr(real, '/'); i++)
+		*strrchr(real, '/') = '\0';
+	return arena_copy(arena, slice_of(real)).data;
+}
+
 bool machine_read(const char *path, struct arena *arena, struct slice *text, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer bytes = buffer_growing(POLICY_FILE_MAX);

@@ -16,6 +16,9 @@ bool machine_is_in_working_folder(const char *path);
 /* The first such program on PATH, but for the project's folders there; or NULL. */
 MUST_USE const char *machine_find_program(const char *name, struct arena *arena);
 
+/* The folder that holds the bin/ in which this program really is, or NULL. */
+MUST_USE const char *machine_find_installation(const char *program, struct arena *arena);
+
 /* A text file, in `arena` and as UTF-8. One that is missing is empty. */
 MUST_USE bool machine_read(const char *path, struct arena *arena, struct slice *text,
                            struct error *error);

@@ -2,7 +2,6 @@
  * npm's settings, read as npm reads them but for the project's .npmrc. npm itself is not run: it
  * would read that file, and take longer than all the rest of the start.
  */
-#include "base/memory.h"
 #include "policy/find/machine.h"
 #include "policy/npmrc.h"
 
@@ -130,19 +129,6 @@ static const char *path_setting(struct settings *settings, const char *key, cons
 	return slice_starts_with(path, SLICE("/")) ? path.data : otherwise;
 }
 
-/* The folder that holds the bin/ in which this program really is, or NULL. */
-static const char *find_installation(struct settings *settings, const char *program)
-{
-	const char *path = machine_find_program(program, &settings->arena);
-	SCOPED(memory_release) char *real = path ? realpath(path, NULL) : NULL;
-
-	if (!real)
-		return NULL;
-	for (int i = 0; i < 2 && strchr(real, '/'); i++)
-		*strrchr(real, '/') = '\0';
-	return arena_copy(&settings->arena, slice_of(real)).data;
-}
-
 /* npm declares each setting in its source, as in: ('registry', { default: 'URL', ... */
 static bool read_default(struct settings *settings, const char *npm, struct error *error)
 {
@@ -167,7 +153,8 @@ static bool read_default(struct settings *settings, const char *npm, struct erro
 /* npm's built-in file ranks below the global one, yet may say where that is. */
 static const char *find_global_file(struct settings *settings, struct settings *built_in)
 {
-	const char *prefix = path_setting(built_in, "prefix", find_installation(settings, "node"));
+	const char *prefix =
+		path_setting(built_in, "prefix", machine_find_installation("node", &settings->arena));
 	const char *usual = join(settings, path_setting(settings, "prefix", prefix), "etc/npmrc");
 
 	return path_setting(settings, "globalconfig", path_setting(built_in, "globalconfig", usual));
@@ -184,7 +171,8 @@ static const char *find_own_file(struct settings *settings)
 static bool read_all(struct settings *settings, struct error *error)
 {
 	SCOPED(settings_release) struct settings built_in = {.end = &built_in.first};
-	const char *npm = find_installation(settings, "npm"), *npm_file = join(settings, npm, "npmrc");
+	const char *npm = machine_find_installation("npm", &settings->arena),
+			   *npm_file = join(settings, npm, "npmrc");
 	const char *own = find_own_file(settings);
 
 	if (!read_npmrc(settings, own, error) || !read_npmrc(&built_in, npm_file, error))

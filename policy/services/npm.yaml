@@ -2,7 +2,8 @@ version: 1
 summary: the registries in your npm settings
 mirror:
   from: npm
-  variable: npm_config_registry
+  # Yarn 1 reads npm's variable. YARN_REGISTRY must stay unset: Yarn 2 refuses to start with it.
+  variable: [npm_config_registry, YARN_NPM_REGISTRY_SERVER]
   read:
     - GET HEAD /**
     - POST /-/npm/v1/security/advisories/bulk
@@ -21,6 +22,7 @@ mirror:
 secrets:
   NPM_TOKEN: &token
     shape: npm_<36 alphanumeric>
+    aliases: [YARN_NPM_AUTH_TOKEN]
     from: npm
     files:
       variable: npm_config_globalconfig

@@ -1,5 +1,5 @@
 version: 1
-summary: Ubuntu's package archives
+summary: Ubuntu's package archives, and the mirrors in your apt sources
 read:
   - GET HEAD archive.ubuntu.com
   - GET HEAD http://archive.ubuntu.com
@@ -10,5 +10,6 @@ read:
   - GET HEAD ports.ubuntu.com
   - GET HEAD http://ports.ubuntu.com
 mirror:
+  from: apt
   http: true
   read: [GET HEAD /**]

@@ -13,10 +13,11 @@ from typing import Callable
 
 import pytest
 
-from harness import PATIENCE, SECRET, depots, wait_until
+from harness import PATIENCE, SECRET, depots, toolchains, wait_until
 from harness.daemon import SANITIZER_REPORT
 from harness.depots import DEBIAN_MIRROR, GEMINI, GEMINI_SERVICE, GREETING, NPM_MIRROR, Site
 from harness.system import clean_environment
+from harness.toolchains import CONDA_MIRROR, NODE, NUGET, RESULTS, RUN
 from harness.tools import shown_to_all
 
 pytestmark = pytest.mark.slow
@@ -93,11 +94,46 @@ dependencies { wanted 'example:tiny:1@pom' }
 task show { doLast { println configurations.wanted.singleFile.text } }
 """
 
-YARNRC = f"""
-npmRegistryServer: https://{NPM_MIRROR}
-npmAuthToken: ${{NPM_TOKEN}}
-enableTelemetry: false
+GRADLE_PLUGIN = """
+repositories { gradlePluginPortal() }
+configurations { wanted }
+dependencies { wanted 'example.tiny:example.tiny.gradle.plugin:1@pom' }
+task show { doLast { println configurations.wanted.singleFile.text } }
 """
+
+GRADLE_WRAPPER = """
+gradle -q --no-daemon -g ~/.gradle wrapper --gradle-version 1.0
+./gradlew -q --no-daemon -g ~/.gradle show | grep -o 'hello[^<]*'
+"""
+
+FAILED_BUILD = """
+gh run view -R acme/app --log-failed 1 | cut -f3
+gh api repos/acme/app/actions/jobs/2/logs
+gh run download -R acme/app -n report 1
+cat report.txt
+"""
+
+NODE_DOWNLOADS = """
+fnm --fnm-dir "$PWD/fnm" --arch x64 install 99 >&2
+cat fnm/node-versions/v99.0.0/installation/greeting
+node "$(dirname "$(command -v node)")"/../lib/node_modules/npm/node_modules/node-gyp/bin/*.js \\
+    install --devdir "$PWD/gyp" 99.0.0 >&2
+cat gyp/99.0.0/include/node/greeting.h
+"""
+
+# conda-forge's package sets these paths when its environment is activated.
+DOTNET = """
+export DOTNET_ROOT="${PATH%%/bin:*}/lib/dotnet" DOTNET_CLI_TELEMETRY_OPTOUT=1
+"$DOTNET_ROOT/dotnet" restore --packages packages >&2
+"$DOTNET_ROOT/dotnet" nuget push packages/tiny/1.0.0/tiny.1.0.0.nupkg -k "$NUGET_API_KEY" \\
+    -s nuget.org >&2
+cat packages/tiny/1.0.0/greeting.txt
+"""
+
+PROJECT = """<Project Sdk="Microsoft.NET.Sdk">
+<PropertyGroup><TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework>
+</PropertyGroup><ItemGroup><PackageReference Include="tiny" Version="1.0.0"/></ItemGroup>
+</Project>"""
 
 APT = """
 mkdir -p etc/apt/apt.conf.d etc/apt/preferences.d var/lib/apt/lists var/cache/apt
@@ -138,6 +174,12 @@ CLIENTS = {
         "gh api --paginate repos/acme/app/issues --jq '.[].title'", [],
         "GH_TOKEN", ["GET api.github.com/repos/acme/app/issues",
                      "GET api.github.com/repositories/1/issues"]),
+    "gh-run": Client(
+        "github", toolchains.serve_failed_build, FAILED_BUILD,
+        [f"GET {toolchains.RUN_LOGS}", f"GET {RESULTS}/job-logs.txt", f"GET {RESULTS}/report.zip"],
+        "GH_TOKEN", [f"GET {url}" for url in (
+            RUN, f"{RUN}/jobs", f"{RUN}/logs", f"{RUN}/artifacts", toolchains.WORKFLOW,
+            toolchains.JOB_LOG, toolchains.ARTIFACT)]),
     "npm": Client(
         f"npm@{NPM_MIRROR}", depots.serve_npm,
         "npm install --no-update-notifier @acme/tiny >&2; node -p 'require(\"@acme/tiny\")'", [],
@@ -150,7 +192,17 @@ CLIENTS = {
         "yarn add @acme/tiny >&2; yarn node -p 'require(\"@acme/tiny\")'", [],
         "NPM_TOKEN", [f"GET {NPM_MIRROR}/@acme%2ftiny",
                       f"GET {NPM_MIRROR}/@acme%2ftiny/-/tiny-1.0.0.tgz"],
-        {"package.json": "{}", ".yarnrc.yml": YARNRC}, "node yarn"),
+        {"package.json": "{}"}, "node yarn"),
+    # Yarn 1 takes a token from npm's files alone, and `env` writes none.
+    "yarn1": Client(
+        f"npm@{NPM_MIRROR}", depots.serve_npm,
+        "yarn add @acme/tiny >&2; node -p 'require(\"@acme/tiny\")'",
+        [f"GET {NPM_MIRROR}/@acme%2ftiny", f"GET {NPM_MIRROR}/@acme/tiny/-/tiny-1.0.0.tgz"],
+        files={"package.json": "{}"}, tools="node yarn1"),
+    "node-downloads": Client(
+        "node", toolchains.serve_node, NODE_DOWNLOADS,
+        ["GET nodejs.org/dist/index.json", f"GET {NODE}/node-v99.0.0-linux-x64.tar.xz",
+         f"GET {NODE}/node-v99.0.0-headers.tar.gz"], tools="node fnm"),
     "fetch": Client(
         "openrouter", depots.serve_models, "node call.mjs", [],
         "OPENROUTER_API_KEY", ["POST openrouter.ai/api/v1/chat/completions"],
@@ -193,6 +245,21 @@ CLIENTS = {
         "gradle -q --no-daemon -g ~/.gradle show | grep -o 'hello[^<]*'",
         ["GET repo.maven.apache.org/maven2/example/tiny/1/tiny-1.pom"],
         files={"build.gradle": GRADLE}),
+    "gradlew": Client(
+        "gradle", toolchains.serve_gradle, GRADLE_WRAPPER,
+        [f"GET {toolchains.DISTRIBUTION}", "GET release-assets.githubusercontent.com/1",
+         "GET plugins-artifacts.gradle.org/1.pom"], files={"build.gradle": GRADLE_PLUGIN}),
+    "dotnet": Client(
+        "nuget-write", toolchains.serve_nuget, DOTNET, [f"GET {NUGET}/1.0.0/tiny.1.0.0.nupkg"],
+        "NUGET_API_KEY", ["PUT www.nuget.org/api/v2/package/"], {"app.csproj": PROJECT}, "dotnet"),
+    "conda": Client(
+        f"conda@{CONDA_MIRROR}/ours", toolchains.serve_conda,
+        'python -m conda create -qy -p "$PWD/env" tiny >&2; cat env/greeting',
+        [f"GET {CONDA_MIRROR}/ours/noarch/tiny-1-0.tar.bz2"], tools="conda"),
+    "micromamba": Client(
+        f"conda@{CONDA_MIRROR}/ours", toolchains.serve_conda,
+        'micromamba create -qy -r "$PWD/root" -p "$PWD/env" tiny >&2; cat env/greeting',
+        [f"GET {CONDA_MIRROR}/ours/noarch/tiny-1-0.tar.bz2"], tools="conda"),
     "apt": Client(
         f"debian@{DEBIAN_MIRROR}", depots.serve_debian, APT,
         [f"GET {DEBIAN_MIRROR}/debian/flat/Packages", f"GET {DEBIAN_MIRROR}/debian/tiny.deb"],

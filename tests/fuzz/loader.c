@@ -1,9 +1,10 @@
 /*
  * The configuration file. An error names the file. A policy that loads gives verdicts, warns
- * without fault, and loads the same in a worker.
+ * without fault, and loads the same in a worker. Any text can also be read as conda's settings.
  */
 #include "base/memory.h"
 #include "daemon/common/snapshot.h"
+#include "policy/condarc.h"
 #include "policy/decide.h"
 #include "policy/made.h"
 #include "policy/warn.h"
@@ -31,11 +32,31 @@ static void compare_verdicts(const struct policy *kept, const struct policy *sen
 	}
 }
 
+static void on_channel(bool is_alias, struct slice url, const char *place, void *context)
+{
+	(void)is_alias;
+	(void)context;
+	REQUIRE(url.data[url.length] == '\0' && strcmp(place, "condarc") == 0);
+}
+
+static void check_condarc(struct slice input)
+{
+	struct condarc condarc = {.arena = &fuzz_arena};
+	struct error error;
+
+	if (!condarc_add_file(&condarc, input, "condarc", &error))
+		REQUIRE(strstr(error.text, "condarc"));
+	condarc_add_variable(&condarc, "channels", slice_head(input, 64), "condarc");
+	condarc_add_defaults(&condarc, input, "condarc");
+	condarc_visit(&condarc, on_channel, NULL);
+}
+
 void fuzz_one(struct slice input)
 {
 	SCOPED(snapshot_release) struct snapshot *kept = NEW(struct snapshot);
 	struct error error;
 
+	check_condarc(input);
 	kept->input = (struct policy_input){.path = SLICE("/made-up/keymoat.yaml"), .text = input};
 	if (!snapshot_load_policy(kept, &error)) {
 		REQUIRE(strstr(error.text, ".yaml"));

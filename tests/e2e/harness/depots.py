@@ -57,9 +57,9 @@ class Site:
             peer.respond("", 404)
 
 
-def tarball(files):
+def tarball(files, compression="gz"):
     packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+    with tarfile.open(fileobj=packed, mode=f"w:{compression}") as archive:
         for name, text in files.items():
             entry = tarfile.TarInfo(name)
             entry.size = len(text)

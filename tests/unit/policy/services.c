@@ -43,6 +43,8 @@ static const struct {
      "",
      "POST https://github.com/login/device/code,GET https://api.github.com/user/repos,"
      "POST " COPILOT "/mcp,POST " COPILOT "/agents/swe/v1/jobs/a/b"},
+	{"conda", "@mirror.example/ours", "GET " MIRROR "/ours/noarch/repodata.json.zst", "",
+     "GET " MIRROR "/theirs/noarch/repodata.json,PUT " MIRROR "/ours/noarch/a.conda"},
 	{"crates", "",
      "GET https://index.crates.io/se/rd/serde,GET https://static.crates.io/crates/serde/1/download",
      "PUT https://crates.io/api/v1/crates/new",
@@ -51,6 +53,7 @@ static const struct {
      "GET http://mirror.example/debian/dists/stable/InRelease,GET " MIRROR "/debian/pool/a%2bb.deb",
      "", "GET " MIRROR "/other,PUT " MIRROR "/debian/a"},
 	{"dockerhub", "",
+     "GET https://index.docker.io/v2/,"
      "GET https://auth.docker.io/token,HEAD https://registry-1.docker.io/v2/library/a/manifests/1",
      "POST https://registry-1.docker.io/v2/a/b/blobs/uploads/",
      "PUT https://auth.docker.io/token,GET https://other.r2.cloudflarestorage.com/a"},
@@ -72,10 +75,17 @@ static const struct {
      "GET https://github.com/a/b.git/info/refs,POST https://github.com/a/b.git/git-upload-pack,"
      "POST https://github.com/a/b.git/info/lfs/objects/batch,GET https://api.github.com/user,"
      "POST https://api.github.com/graphql,"
+     "GET https://patch-diff.githubusercontent.com/raw/a/b/pull/1.diff,"
+     "GET https://gist.githubusercontent.com/a/1/raw/b,"
+     "POST https://gist.github.com/1.git/git-upload-pack,"
+     "GET https://productionresultssa0.blob.core.windows.net/actions-results/1/a.zip,"
      "GET https://api.github.com/repos/a/b/branches/x%2Fy,GET https://codeload.github.com/a/b/zip",
      "POST https://github.com/a/b.git/git-receive-pack,POST https://api.github.com/repos/a/b/pulls,"
      "PUT https://github-cloud.s3.amazonaws.com/a,POST https://uploads.github.com/repos/a/b/c",
      "PUT https://api.github.com/graphql,"
+     "GET https://productionresultssa999.blob.core.windows.net/actions-results/1/a.zip,"
+     "PUT https://productionresultssa0.blob.core.windows.net/actions-results/1/a.zip,"
+     "POST https://results-receiver.actions.githubusercontent.com/twirp/a,"
      "POST https://github.com/login/oauth/access_token,"
      "GET https://github.com/LOGIN/oauth/access_token,"
      "GET https://api.github.com/copilot_internal/v2/token,"
@@ -84,9 +94,12 @@ static const struct {
      "POST https://api.github.com/repos/a/b/keys,GET https://other.s3.amazonaws.com/a"},
 	{"gitlab", "",
      "POST https://gitlab.com/a/b/c.git/git-upload-pack,GET https://gitlab.com/jwt/auth,"
+     "GET https://cdn.artifacts.gitlab-static.net/a/job.log,"
+     "GET https://storage.googleapis.com/gitlab-gprd-artifacts/a/job.log,"
      "GET https://gitlab.com/api/v4/projects/a%2Fb",
      "POST https://gitlab.com/a/b.git/git-receive-pack,"
      "POST https://gitlab.com/api/v4/projects/1/repository/files/git-upload-pack",
+     "GET https://storage.googleapis.com/gitlab-gprd-artifacts2/a,"
      "POST https://gitlab.com/oauth/token,GET https://gitlab.com/api/graphql,"
      "POST https://gitlab.com/api/v4/projects/a%2Fb/access_tokens,"
      "POST https://gitlab.com/api/v4/projects/1/deploy_tokens.json"},
@@ -96,6 +109,11 @@ static const struct {
      "",
      "GET https://storage.googleapis.com/other/a,"
      "GET https://storage.googleapis.com/proxy-golang-org-prod/../other/a"},
+	{"gradle", "",
+     "GET https://services.gradle.org/distributions/gradle-8.5-bin.zip,"
+     "GET https://github.com/gradle/gradle-distributions/releases/download/v8.5.0/a.zip,"
+     "GET https://plugins.gradle.org/m2/a/a.pom,GET https://plugins-artifacts.gradle.org/a",
+     "", "GET https://github.com/a/b/releases/download/v1/a,GET https://plugins.gradle.org/user"},
 	{"huggingface", "",
      "HEAD https://huggingface.co/a/b/resolve/main/c,GET https://us.aws.cdn.hf.co/a,"
      "GET https://huggingface.co/api/models/a/b/xet-read-token/main,"
@@ -115,6 +133,17 @@ static const struct {
      ""},
 	{"maven", "", "GET https://repo.maven.apache.org/maven2/a.pom",
      "POST https://central.sonatype.com/api/v1/publisher/upload", "PUT https://repo1.maven.org/a"},
+	{"node", "",
+     "GET https://nodejs.org/dist/index.tab,"
+     "GET https://nodejs.org/download/release/v24.0.0/node-v24.0.0-headers.tar.gz",
+     "", "PUT https://nodejs.org/dist/a"},
+	{"nuget", "",
+     "GET https://api.nuget.org/v3/index.json,GET https://www.nuget.org/api/v2/package/a/1,"
+     "GET https://globalcdn.nuget.org/packages/a.1.nupkg",
+     "PUT https://www.nuget.org/api/v2/package/,PUT https://www.nuget.org/api/v2/package,"
+     "DELETE https://www.nuget.org/api/v2/package/a/1",
+     "POST https://www.nuget.org/api/v2/token,"
+     "POST https://www.nuget.org/api/v2/package/create-verification-key/a/1"},
 	{"npm", "@mirror.example",
      "GET " MIRROR "/@a%2fb,POST " MIRROR "/-/npm/v1/security/advisories/bulk",
      "PUT " MIRROR "/a,PUT " MIRROR "/@a%2fb,PUT " MIRROR "/-/package/@a%2fb/dist-tags/next",
@@ -145,6 +174,10 @@ static const struct {
      "POST " VERTEX "/locations/global/cachedContents",
      "POST " VERTEX "2/locations/global/publishers/google/models/m:generateContent,"
      "POST " VERTEX "/locations/global/customJobs,POST https://oauth2.googleapis.com/token"},
+	{"rustup", "",
+     "GET https://sh.rustup.rs/,GET https://static.rust-lang.org/dist/channel-rust-stable.toml,"
+     "GET https://static.rust-lang.org/rustup/release-stable.toml",
+     "", "PUT https://static.rust-lang.org/dist/a"},
 	{"ubuntu", "", "GET http://archive.ubuntu.com/ubuntu/dists/a/InRelease", "",
      "POST http://archive.ubuntu.com/a"},
 };
@@ -316,6 +349,7 @@ static const struct {
 	{"use: githib", "keymoat.yaml:1: unknown service \"githib\"; did you mean \"github\"?"},
 	{"use: githib-write", "did you mean \"github\"?"},
 	{"use: npm", "name one, as npm@HOST"},
+	{"use: conda", "name one, as conda@HOST"},
 	{"use: debian", "name one, as debian@HOST"},
 	{"secrets: NPM_TOKEN", "sandbox a holds NPM_TOKEN: npm has no host of its own"},
 	{"use: bedrock", "bedrock needs @HOST: name the host that your client calls"},
