@@ -10,7 +10,6 @@ downloads:
   - cdn.registry.gitlab-static.net
   - cdn.artifacts.gitlab-static.net
   - storage.googleapis.com/gitlab-gprd-artifacts/**
-  - storage.googleapis.com/gitlab-gprd-lfs-objects/**
   - storage.googleapis.com/gitlab-gprd-package-repo/**
 write:
   - POST gitlab.com/**/git-receive-pack
