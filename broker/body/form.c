@@ -72,7 +72,21 @@ static void end_name(struct form_reader *reader, const struct parameter_judge *j
 	bool is_cut;
 	struct slice name = take_text(reader, &is_cut);
 
-	reader->state = judge->wants(judge, name) ? FORM_IN_WANTED_VALUE : FORM_IN_OTHER_VALUE;
+	reader->follows_wanted_name = reader->follows_wanted_name || judge->wants(judge, name);
+	reader->state = reader->follows_wanted_name ? FORM_IN_WANTED_VALUE : FORM_IN_OTHER_VALUE;
+}
+
+/*
+ * To most servers a semicolon ends nothing: Express reads "[key];=a" and PHP reads "key%00;=a" as
+ * key=a. So after a wanted name, each value up to the next "&" is wanted.
+ */
+static enum reason take_separator(struct form_reader *reader, char separator,
+                                  const struct parameter_judge *judge)
+{
+	if (separator == ';' && reader->state == FORM_IN_NAME)
+		end_name(reader, judge);
+	reader->follows_wanted_name &= separator == ';';
+	return end_pair(reader, judge);
 }
 
 enum reason form_reader_feed(struct form_reader *reader, const struct slice *data,
@@ -83,7 +97,7 @@ enum reason form_reader_feed(struct form_reader *reader, const struct slice *dat
 	for (size_t i = 0; data && i < data->length && reason == REASON_NONE; i++) {
 		char c = data->data[i];
 		if (c == '&' || c == ';')
-			reason = end_pair(reader, judge);
+			reason = take_separator(reader, c, judge);
 		else if (c == '=' && reader->state == FORM_IN_NAME)
 			end_name(reader, judge);
 		else if (reader->state != FORM_IN_OTHER_VALUE)

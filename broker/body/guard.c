@@ -64,16 +64,19 @@ static bool mentions(struct slice text, const char *word)
 	return slice_find_caseless(text, slice_of(word)) < text.length;
 }
 
+static bool is_grpc(struct slice type)
+{
+	return slice_starts_with(type, SLICE("application/grpc"));
+}
+
 /* Servers differ on where a type ends, and on which of several counts. */
 static unsigned formats_of_type(struct slice type)
 {
-	if (slice_starts_with(type, SLICE("application/grpc")))
-		return 0;
+	bool says_json = mentions(slice_head(type, slice_find(type, SLICE(";"))), "json");
+
 	return (mentions(type, "x-www-form-urlencoded") ? FORMAT_FORM : 0U) |
 	       (mentions(type, "multipart/") ? FORMAT_MULTIPART : 0U) |
-	       (mentions(slice_head(type, slice_find(type, SLICE(";"))), "json")
-	            ? FORMAT_JSON
-	            : FORMAT_UNDECLARED_JSON);
+	       (says_json && !is_grpc(type) ? FORMAT_JSON : FORMAT_UNDECLARED_JSON);
 }
 
 static unsigned formats_of_head(const struct body_head *head)
@@ -222,7 +225,8 @@ static const char *read_head(struct guard *guard, const struct body_head *head)
 
 		unsigned formats =
 			is_content_type(field) ? formats_of_type(field->value) & guard->formats : 0;
-		if (formats & ~(unsigned)FORMAT_UNDECLARED_JSON && !has_plain_charset(field->value))
+		guard->json.is_grpc |= formats && is_grpc(field->value);
+		if (formats && !has_plain_charset(field->value))
 			return "a body that may hold a credential must be in UTF-8 or ISO-8859-1";
 		if (!(formats & FORMAT_MULTIPART))
 			continue;

@@ -128,22 +128,35 @@ static enum json_comment step_comment(enum json_comment comment, char c)
 	}
 }
 
+/*
+ * At a quote that follows a brace. A gRPC message starts with a NUL and its length, and that can
+ * spell a brace by chance. In UTF-16 and UTF-32, a NUL also stands just before the quote.
+ */
+static bool is_grpc_prefix(const struct json_parameter_reader *reader)
+{
+	return reader->is_grpc && reader->has_nul && !reader->follows_nul;
+}
+
 /* Skips to where it shows whether the body is a JSON object, past any byte order mark. */
 static enum reason read_start(struct json_parameter_reader *reader, struct slice *data,
                               const struct parameter_judge *judge)
 {
 	for (; data->length; *data = slice_skip(*data, 1)) {
 		char c = data->data[0];
+		bool starts_key =
+			c == '"' && reader->state == JSON_BODY_BEFORE_KEY && !is_grpc_prefix(reader);
 		bool is_skipped = c == '\0' || c == '/' || reader->comment != JSON_COMMENT_NONE;
 		reader->comment = step_comment(reader->comment, c);
 		reader->is_nonstandard |= is_skipped;
+		reader->follows_nul = c == '\0';
+		reader->has_nul |= reader->follows_nul;
 		if (is_skipped || slice_has(SLICE(" \t\r\n\xef\xbb\xbf\xfe\xff"), c))
 			continue;
 		if (c == '{' && reader->state == JSON_BODY_BEFORE_BRACE) {
 			reader->state = JSON_BODY_BEFORE_KEY;
 			continue;
 		}
-		if (reader->is_declared || (c == '"' && reader->state == JSON_BODY_BEFORE_KEY))
+		if (reader->is_declared || starts_key)
 			return begin_document(reader, judge);
 		reader->state = JSON_BODY_DONE;
 		break;

@@ -42,6 +42,15 @@ static bool take_value(struct slice *text, struct slice *value)
 	return text->length == 0 || slice_has(SLICE(";\r\n"), text->data[0]);
 }
 
+/* Rack takes the last "boundary=" in the type, and PHP prefers a "boundary" in lower case. */
+static bool hides_boundary(struct slice content_type, struct slice boundary)
+{
+	struct slice before = slice_head(content_type, (size_t)(boundary.data - content_type.data));
+	bool is_lower_case = slice_find(before, SLICE("boundary")) < before.length;
+
+	return skip_past(&boundary, is_lower_case ? SLICE("boundary=") : SLICE("boundary"));
+}
+
 bool multipart_reader_begin(struct multipart_reader *reader, struct slice content_type)
 {
 	struct slice rest = content_type, boundary;
@@ -49,7 +58,8 @@ bool multipart_reader_begin(struct multipart_reader *reader, struct slice conten
 	reader->delimiter = buffer_growing(BOUNDARY_MAX);
 	reader->pending = buffer_growing(HEAD_MAX + STEP);
 	if (!skip_past(&rest, SLICE("boundary")) || !slice_take_prefix(&rest, SLICE("=")) ||
-	    !take_value(&rest, &boundary) || skip_past(&rest, SLICE("boundary")))
+	    !take_value(&rest, &boundary) || skip_past(&rest, SLICE("boundary")) ||
+	    hides_boundary(content_type, boundary))
 		return false;
 	buffer_add_text(&reader->delimiter, "--");
 	buffer_add(&reader->delimiter, boundary);
@@ -77,7 +87,10 @@ static enum reason read_name_parameters(struct slice line, const struct paramete
 			return REASON_MALFORMED;
 		if (!slice_take_prefix(&after, SLICE("=")))
 			continue;
-		if (!take_value(&after, &name) || slice_find(name, SLICE("=?")) < name.length)
+		/* Without quotes, some servers end a name at the first byte that no token has. */
+		struct slice ends = slice_starts_with(after, SLICE("\"")) ? SLICE("") : SLICE("/:?={}");
+		if (!take_value(&after, &name) || slice_find(name, SLICE("=?")) < name.length ||
+		    length_before(name, ends) < name.length)
 			return REASON_MALFORMED;
 		reason = judge_name(name, judge);
 	}

@@ -37,6 +37,7 @@ struct form_reader {
 	size_t length; /* may be one more than `text` holds */
 	char escape[3];
 	size_t escape_length;
+	bool follows_wanted_name; /* there was one since the last "&" */
 };
 
 MUST_USE enum reason form_reader_feed(struct form_reader *reader, const struct slice *data,
@@ -46,6 +47,7 @@ MUST_USE enum reason form_reader_feed(struct form_reader *reader, const struct s
 struct json_parameter_reader {
 	/* Set it if the body's type says JSON. Without it, a body that begins otherwise passes. */
 	bool is_declared;
+	bool is_grpc; /* set it if the type says gRPC */
 
 	enum {
 		JSON_BODY_BEFORE_BRACE,
@@ -60,7 +62,8 @@ struct json_parameter_reader {
 		JSON_COMMENT_BLOCK,
 		JSON_COMMENT_STAR
 	} comment;
-	bool is_nonstandard; /* a NUL or a comment came before the first key */
+	bool is_nonstandard;       /* a NUL or a comment came before the first key */
+	bool has_nul, follows_nul; /* of the bytes before the first key: any, and the last */
 	bool is_in_token, is_wanted;
 	struct json_reader json;
 	struct buffer name, text;

@@ -17,12 +17,14 @@ JSON = "application/json"
 PARTS = "multipart/form-data; boundary=b"
 NAMES = ["api_key", "[api_key]", "%5Bapi_key%5D", "api_key[0]", "api_key[]", "api_key[x]",
          "[api_key]x", "]api_key", "[[api_key", "api_key]", "api.key", "api+key", "api[key",
-         "+api_key", "api_key%00x", "%61pi_key", "a=1;api_key", "a=1&+api_key", "api_key[a=b]"]
+         "+api_key", "api_key%00x", "%61pi_key", "a=1;api_key", "a=1&+api_key", "api_key[a=b]",
+         "[api_key];", "api_key%00;", "api_key[;]", "[api_key]x=;]"]
 HEADS = ['; name="api_key"', "; name=api_key", "; name='api_key'", '; name="api\\_key"',
          '; name="[api_key]"', "; name*=utf-8''api_key", '; name*0="api"; name*1="_key"',
          '; name="a"; name="api_key"', ';\r\n name="api_key"', '; na\r\nme="api_key"',
          "\r\nContent-ID: api_key", "\r\nContent-Type: api_key", '\r\nA: ; name="api_key"',
-         '\n\n; name="api_key"', '; name="api_key,x"', "; name=api_key,x", '; name = "api_key"']
+         '\n\n; name="api_key"', '; name="api_key,x"', "; name=api_key,x", '; name = "api_key"',
+         "; name=api_key/x", "; name=api_key?x", "; name=api_key:x", "; name=api_key=x"]
 
 
 def typed(kind, body, **more):
@@ -45,10 +47,12 @@ def spellings(key):
     yield typed(PARTS, part(HEADS[0], key, "\n"))
     yield typed(PARTS, part(HEADS[0], key).replace(b"--b\r\n", b"--b\r\n\r\n"))
     for kind in ('multipart/mixed; boundary="b"', "multipart/form-data; boundaryx=b; boundary=c",
-                 "multipart/form-data; boundary=b,c"):
+                 "multipart/form-data; boundary=b,c", "multipart/form-data; boundary=boundary=b",
+                 "multipart/form-data; BOUNDARY=boundary-=b"):
         yield typed(kind, part(HEADS[0], key))
-    for kind in (JSON, "text/plain", "image/png", FORM, None):
+    for kind in (JSON, "text/plain", "image/png", "application/grpc", FORM, None):
         for body in (document.encode(), document.encode("utf-16"), document.encode("utf-8-sig"),
+                     document.encode("utf-16-be"), document.encode("utf-32-be"),
                      document.replace("_", "\\u005f").encode(),
                      document.replace("{", '{"a": NaN, ').encode(),
                      document.replace("{", "{/**/").encode(), f"/**/{document}".encode()):
