@@ -12,7 +12,8 @@ static const char *const sentences[REASON_NONE] = {
 	[REASON_NOT_ALLOWED] = "No rule lets sandbox @ call %",
 	[REASON_DENIED] = "Sandbox @ is denied %",
 	[REASON_MALFORMED] = "The request is malformed",
-	[REASON_AMBIGUOUS_PATH] = "A path here may hold no dot segment, backslash or doubled slash",
+	[REASON_AMBIGUOUS_PATH] =
+		"Servers read this path in different ways; send it with no dot segment, backslash or //",
 	[REASON_TOO_LARGE] = "The request is too large",
 	[REASON_PRIVATE_ADDRESS] = "% leads to an address that is not public, or to keymoat itself",
 	[REASON_SECRET_OUT_OF_SCOPE] = "The secret in this request may not be used for %",

@@ -138,8 +138,10 @@ static bool guard_body(struct brokerage *brokerage, const struct wallet *guarded
 	if (body.is_whole)
 		filter_free(STEAL(brokerage->to_origin));
 	if (reason == REASON_FOREIGN_CREDENTIAL)
-		return failure_set(failure, reason,
-		                   "a server could read a credential in its body, as a form or as JSON");
+		return failure_set(
+			failure, reason,
+			"a field of its form, multipart or JSON body has the name of a credential. A "
+		    "placeholder works only in the places of its secret's \"in\"");
 	if (reason == REASON_MALFORMED)
 		return failure_malformed(failure, "servers could read its body in different ways");
 	return reason == REASON_NONE || refuse(failure, reason);
@@ -251,7 +253,9 @@ static bool choose_filters(struct brokerage *brokerage, const struct message *re
 	enum content_coding coding = content_coding_of(response);
 
 	if (coding == CODING_OTHER)
-		return failure_set(failure, REASON_UNSCANNABLE, NULL);
+		return failure_set(
+			failure, REASON_UNSCANNABLE,
+			"it is compressed in another way than by one of gzip, deflate, zstd and br");
 	if (response->websocket)
 		brokerage->to_client = websocket_scrub_new(scanner, &brokerage->scrubbed);
 	else if (coding != CODING_NONE)

@@ -110,7 +110,8 @@ static bool read_file(struct loader *loader, const struct node *root)
 	    !loader_keys(loader, root, keys, loader->policy))
 		return false;
 	if (!node_get(root, "sandboxes"))
-		return loader_fail(loader, root, "the key \"sandboxes\" is missing");
+		return loader_fail(loader, root,
+		                   "the key \"sandboxes\" is missing; for none, write \"sandboxes: {}\"");
 	finish_listeners(loader);
 	overlay_finish(loader);
 	return catalogue_gather_meters(loader);

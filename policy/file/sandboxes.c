@@ -136,6 +136,11 @@ static bool read_secret_name(struct loader *loader, const struct node *node, voi
 	if (!loader_expect_text(loader, node))
 		return false;
 	list->items[list->count++] = secret;
+	if (loader->policy->secret_count == 0)
+		return loader_fail(
+			loader, node,
+			"unknown secret \"%.100s\"; define it under the top-level key \"secrets\"",
+			node->text.data);
 	for (size_t i = 0; !secret && i < loader->policy->secret_count; i++)
 		spelling_offer(&spelling, loader->policy->secrets[i].name);
 	return secret || loader_fail_unknown(loader, node, "secret", &spelling);

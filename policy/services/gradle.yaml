@@ -5,6 +5,7 @@ read:
   - GET HEAD plugins.gradle.org/m2/**
   # The plugin portal redirects here for what it does not hold itself.
   - GET HEAD repo.maven.apache.org
+  - GET HEAD repo1.maven.org
 downloads:
   - plugins-artifacts.gradle.org
   - downloads.gradle.org
