@@ -133,6 +133,8 @@ struct policy {
 	struct upstream_spec upstream;
 	struct metered_routes metered;
 	struct binding_sets providers; /* of every service in the catalogue, for their `prompts` */
+	const struct service_spec **hosted_providers; /* those that have `model_hosts` */
+	size_t hosted_provider_count;
 	const struct listener_spec *listeners; /* shared ones and the sandboxes' own */
 	size_t listener_count;
 	const struct secret_spec *secrets;

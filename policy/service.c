@@ -1,5 +1,7 @@
 #include "policy/service.h"
 
+#include "policy/policy.h"
+
 const char *route_kind_name(enum route_kind kind)
 {
 	static const char *const names[] = {
@@ -59,4 +61,12 @@ const struct service_secret *service_find_secret(const struct service_spec *serv
 		if (strcmp(service->secrets[i].name, name) == 0)
 			return &service->secrets[i];
 	return NULL;
+}
+
+const struct service_secret *service_describe_secret(const struct service_use *use,
+                                                     const struct secret_spec *secret)
+{
+	const struct service_secret *known = service_find_secret(use->service, secret->name);
+
+	return known && secret->has_own_to && known->with_own_to == WITH_OWN_TO_NEVER ? NULL : known;
 }

@@ -40,6 +40,13 @@ struct variable_names {
 	size_t count;
 };
 
+/* Whether a service describes a secret that has a `to` of its own in the configuration. */
+enum with_own_to {
+	WITH_OWN_TO_ALWAYS,
+	WITH_OWN_TO_IF_USED, /* only in a sandbox that uses the service */
+	WITH_OWN_TO_NEVER,
+};
+
 struct service_secret {
 	const char *name;
 	struct variable_names aliases; /* other variables that hold its placeholder too */
@@ -47,6 +54,7 @@ struct service_secret {
 	struct places places;
 	const struct shape *shape; /* NULL for keymoat's own */
 	struct login login;
+	enum with_own_to with_own_to;
 };
 
 /* An answer that carries a fresh credential, as a service's file has it. */
@@ -103,6 +111,7 @@ struct service_spec {
 	} mirror;
 	struct capture_specs captures;
 	const struct binding_set *bindings, *write_bindings; /* of each form; NULL for none */
+	struct names model_hosts; /* patterns for the hosts on which a user can name a mirror */
 	struct fetches fetches;
 	struct routes metered[METER_KIND_COUNT];
 	const struct service_secret *secrets;
@@ -147,3 +156,7 @@ bool service_mirror_gets_secret(const struct service_use *use, const struct mirr
 /* NULL if the service knows no such variable. */
 const struct service_secret *service_find_secret(const struct service_spec *service,
                                                  const char *name);
+
+/* What the service says of a secret in a sandbox that uses it, or NULL if it says nothing. */
+const struct service_secret *service_describe_secret(const struct service_use *use,
+                                                     const struct secret_spec *secret);

@@ -108,7 +108,7 @@ static void add_secret(const struct login_plan *plan, const struct sandbox *sand
 
 	for (size_t i = 0; i < sandbox->use_count; i++) {
 		const struct service_use *use = sandbox->uses[i];
-		const struct service_secret *known = service_find_secret(use->service, secret->name);
+		const struct service_secret *known = service_describe_secret(use, secret);
 
 		if (known)
 			add_login(plan, use, &known->login);

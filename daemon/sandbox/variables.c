@@ -249,11 +249,15 @@ static void add_mirror(struct variables *variables, const struct service_spec *s
 		set(variables, service->mirror.variables.items[i], slice_of(value));
 }
 
-/* The variables beside its own in which clients look for a secret. */
+/*
+ * The variables beside its own in which clients look for a secret. They send it to the service's
+ * hosts, which a `to` of the user's may leave out.
+ */
 static struct variable_names aliases_of(const struct secret_spec *secret)
 {
-	return secret->service ? service_find_secret(secret->service, secret->name)->aliases
-	                       : (struct variable_names){0};
+	return secret->service && !secret->has_own_to
+	           ? service_find_secret(secret->service, secret->name)->aliases
+	           : (struct variable_names){0};
 }
 
 static void add_secrets(struct variables *variables, const struct sandbox *sandbox,

@@ -191,6 +191,30 @@ static bool gather_providers(struct loader *loader)
 	return true;
 }
 
+/* Likewise for the `model_hosts`. */
+static bool gather_hosted_providers(struct loader *loader)
+{
+	struct policy *policy = loader->policy;
+
+	policy->hosted_providers =
+		ARENA_NEW(loader->kept, const struct service_spec *, count_entries(loader));
+	for (struct catalogue_entry *entry = loader->catalogue; entry; entry = entry->next) {
+		struct service_spec *service = entry->service;
+		struct slice section =
+			entry->is_read ? SLICE("") : section_of(entry->text, SLICE("\nmodel_hosts:"));
+
+		if (section.length) {
+			const struct node *root =
+				document_parse(section, service->name, &loader->scratch, loader->error);
+			if (!root || !read_model_hosts(loader, node_get(root, "model_hosts"), service))
+				return false;
+		}
+		if (service->model_hosts.count)
+			policy->hosted_providers[policy->hosted_provider_count++] = service;
+	}
+	return true;
+}
+
 static void list_names(struct loader *loader)
 {
 	struct word_list *names = &loader->policy->service_names;
@@ -220,7 +244,7 @@ bool catalogue_open(struct loader *loader, const struct node *folder)
 		add_entry(loader, slice_of(builtin->name), builtin->text);
 	list_names(loader);
 	loader->key = outer;
-	return gather_providers(loader);
+	return gather_providers(loader) && gather_hosted_providers(loader);
 }
 
 const struct service_spec *catalogue_find(struct loader *loader, struct slice name)
@@ -236,7 +260,7 @@ const struct service_spec *catalogue_find(struct loader *loader, struct slice na
 	return NULL;
 }
 
-bool catalogue_find_secret(struct loader *loader, const char *name,
+bool catalogue_find_secret(struct loader *loader, const char *name, bool has_own_to,
                            const struct service_spec **service)
 {
 	struct slice key = slice_of(arena_format(&loader->scratch, " %s:", name));
@@ -248,7 +272,9 @@ bool catalogue_find_secret(struct loader *loader, const char *name,
 			continue;
 		if (!open_entry(loader, entry))
 			return false;
-		if (service_find_secret(entry->service, name))
+
+		const struct service_secret *known = service_find_secret(entry->service, name);
+		if (known && (!has_own_to || known->with_own_to == WITH_OWN_TO_ALWAYS))
 			*service = entry->service;
 	}
 	return true;

@@ -13,8 +13,8 @@ MUST_USE bool catalogue_open(struct loader *loader, const struct node *folder);
 /* A built-in service is parsed when it is first asked for. An error has no place yet. */
 MUST_USE const struct service_spec *catalogue_find(struct loader *loader, struct slice name);
 
-/* Sets `*service` to the first that knows this variable, or to NULL. */
-MUST_USE bool catalogue_find_secret(struct loader *loader, const char *name,
+/* Sets `*service` to the first that describes this variable in every sandbox, or to NULL. */
+MUST_USE bool catalogue_find_secret(struct loader *loader, const char *name, bool has_own_to,
                                     const struct service_spec **service);
 
 /* Gives the policy its metered routes, once every use of a service has been read. */
@@ -49,6 +49,9 @@ value_reader read_meter, read_mirrored_meter;
 
 /* Each fills in a part of the `mirror` of a struct service_spec. */
 value_reader read_mirror_address, read_mirror_prompts;
+
+/* Fills in the `model_hosts` of a struct service_spec. */
+value_reader read_model_hosts;
 
 /* Whether the service may stand on a mirror that the user named. An error has no place yet. */
 MUST_USE bool mirror_check_address(struct loader *loader, const struct service_spec *service,

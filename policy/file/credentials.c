@@ -82,7 +82,7 @@ bool credentials_complete(struct loader *loader, struct secret_spec *secret)
 {
 	struct service_use use = {0};
 
-	if (!catalogue_find_secret(loader, secret->name, &use.service))
+	if (!catalogue_find_secret(loader, secret->name, secret->has_own_to, &use.service))
 		return false;
 	secret->service = use.service;
 	return !use.service || follow(loader, secret, &(const struct service_use *){&use}, 1, false);
@@ -104,6 +104,8 @@ static const struct secret_spec *bind_to(struct loader *loader, const struct sec
 		return copy;
 	copy = ARENA_NEW(loader->kept, struct secret_spec, 1);
 	*copy = *secret;
+	if (!copy->service)
+		copy->service = uses[0]->service;
 	table_put(&loader->bound_secrets, arena_copy(&loader->scratch, buffer_slice(&key)), copy);
 	return follow(loader, copy, uses, count, are_own) ? copy : NULL;
 }
@@ -117,7 +119,7 @@ static const struct secret_spec *bind_one(struct loader *loader, const struct sa
 	size_t count = 0;
 
 	for (size_t i = 0; i < sandbox->use_count; i++)
-		if (service_find_secret(sandbox->uses[i]->service, secret->name))
+		if (service_describe_secret(sandbox->uses[i], secret))
 			uses[count++] = sandbox->uses[i];
 	if (count)
 		return bind_to(loader, secret, uses, count, true);
@@ -130,12 +132,20 @@ static const struct secret_spec *bind_one(struct loader *loader, const struct sa
 	return NULL;
 }
 
+static bool is_described(const struct sandbox *sandbox, const struct secret_spec *secret)
+{
+	for (size_t i = 0; i < sandbox->use_count; i++)
+		if (service_describe_secret(sandbox->uses[i], secret))
+			return true;
+	return secret->service != NULL;
+}
+
 bool credentials_bind(struct loader *loader, struct sandbox *sandbox)
 {
 	const struct secret_spec **bound = NULL;
 
 	for (size_t i = 0; i < sandbox->secret_count; i++) {
-		if (!sandbox->secrets[i]->service)
+		if (!is_described(sandbox, sandbox->secrets[i]))
 			continue;
 		if (!bound) {
 			bound = ARENA_NEW(loader->kept, const struct secret_spec *, sandbox->secret_count);

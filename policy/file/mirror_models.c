@@ -49,6 +49,17 @@ bool read_mirror_address(struct loader *loader, const struct node *value, void *
 	        loader_fail(loader, value, "address needs \"hint\": what to write after the @"));
 }
 
+bool read_model_hosts(struct loader *loader, const struct node *list, void *into)
+{
+	struct names *hosts = &((struct service_spec *)into)->model_hosts;
+
+	/* In a built-in file, this key is read ahead of the others. */
+	if (hosts->count)
+		return true;
+	hosts->any_case = true;
+	return loader_each(loader, list, read_pattern, hosts);
+}
+
 static const char *without_scheme(const struct mirror *mirror)
 {
 	return strstr(mirror->url, "://") + strlen("://");

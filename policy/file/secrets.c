@@ -178,7 +178,7 @@ bool secrets_add_known(struct loader *loader, const struct node *name, void *int
 	if (table_get(&loader->secrets, name->text))
 		return true;
 	if (!secrets_check_name(loader, name) ||
-	    !catalogue_find_secret(loader, name->text.data, &service))
+	    !catalogue_find_secret(loader, name->text.data, false, &service))
 		return false;
 	return !service || add_secret(loader, name, NULL);
 }

@@ -216,6 +216,23 @@ static bool read_shape(struct loader *loader, const struct node *value, void *in
 	return secret->shape || loader_place(loader, value);
 }
 
+static bool read_with_own_to(struct loader *loader, const struct node *value, void *into)
+{
+	static const char *const words[] = {
+		[WITH_OWN_TO_ALWAYS] = "always",
+		[WITH_OWN_TO_IF_USED] = "if_used",
+		[WITH_OWN_TO_NEVER] = "never",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(words); i++) {
+		if (slice_equal(value->text, slice_of(words[i]))) {
+			((struct service_secret *)into)->with_own_to = (enum with_own_to)i;
+			return true;
+		}
+	}
+	return loader_fail(loader, value, "with_own_to takes always, if_used or never");
+}
+
 static bool read_variables(struct loader *loader, const struct node *value, void *into)
 {
 	static const struct key keys[] = {
@@ -226,6 +243,7 @@ static bool read_variables(struct loader *loader, const struct node *value, void
 		{"from", read_login_sources},
 		{"files", read_login_files},
 		{"variables", read_login_variables},
+		{"with_own_to", read_with_own_to},
 		{0},
 	};
 	struct service_spec *service = into;
@@ -277,6 +295,7 @@ static bool read_root(struct loader *loader, const struct node *root, struct ser
 		{"graphql", read_bindings_later},
 		{"mcp", read_bindings_later},
 		{"prompts", read_bindings_later},
+		{"model_hosts", read_model_hosts},
 		{"user_data", read_user_data}, /* first, so that its places win */
 		{"fetches", read_fetches},
 		{"meter", read_meter},

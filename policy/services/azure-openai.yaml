@@ -1,6 +1,18 @@
 version: 1
 summary: Azure OpenAI and Microsoft Foundry's models, in one resource
 model: true
+model_hosts:
+  - "*.openai.azure.com"
+  - "*.openai.azure.us"
+  - "*.openai.azure.cn"
+  - "*.services.ai.azure.com"
+  - "*.services.ai.azure.us"
+  - "*.cognitiveservices.azure.com"
+  - "*.cognitiveservices.azure.us"
+  - "*.cognitiveservices.azure.cn"
+  - "*.api.cognitive.microsoft.com"
+  - "*.api.cognitive.microsoft.us"
+  - "*.api.cognitive.azure.cn"
 mirror:
   variable: AZURE_OPENAI_ENDPOINT
   address:
@@ -101,5 +113,6 @@ secrets:
       - query:api-key
       - query:subscription-key
     shape: <84 alphanumeric>
+    with_own_to: if_used
   AZURE_OPENAI_AD_TOKEN: *key
   ANTHROPIC_FOUNDRY_API_KEY: *key

@@ -1,6 +1,12 @@
 version: 1
 summary: Amazon Bedrock's models, on one host of a region
 model: true
+model_hosts:
+  - "bedrock-runtime*.amazonaws.*"
+  - "bedrock-runtime*.api.aws"
+  - "bedrock-mantle*.amazonaws.*"
+  - "bedrock-mantle*.api.aws"
+  - "*.bedrock-runtime*.vpce.amazonaws.*"
 mirror:
   address:
     allow: ["*.*"]
@@ -81,13 +87,17 @@ secrets:
       - query:X-Amz-Credential
       - query:X-Amz-Security-Token
     shape: ABSK<128 alphanumeric>
+    with_own_to: if_used
   # As in the aws service, nothing is swapped for these three: each call is signed again.
   AWS_ACCESS_KEY_ID:
     in: *places
     shape: AKIA<16 base32>
+    with_own_to: if_used
   AWS_SECRET_ACCESS_KEY:
     in: *places
     shape: <40 alphanumeric>
+    with_own_to: if_used
   AWS_SESSION_TOKEN:
     in: *places
     shape: IQoJb3JpZ2luX2Vj<340 alphanumeric>
+    with_own_to: if_used

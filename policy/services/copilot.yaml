@@ -101,4 +101,5 @@ secrets:
       - api.enterprise.githubcopilot.com
     in: [header:Authorization, header:X-Api-Key]
     shape: gho_<36 alphanumeric>
+    with_own_to: if_used
     from: {command: [gh, auth, token, --hostname, github.com]}

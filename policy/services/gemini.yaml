@@ -111,6 +111,7 @@ secrets:
       - www.googleapis.com/oauth2/v2/userinfo
     in: [header:Authorization, header:X-Goog-Api-Key, query:key, query:access_token]
     shape: ya29.<160 base64url>
+    with_own_to: never # it is then for another of Google's APIs
     from:
       - {file: $GEMINI_CLI_HOME/.gemini/oauth_creds.json, json: /access_token}
       - {file: ~/.gemini/oauth_creds.json, json: /access_token}

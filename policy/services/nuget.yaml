@@ -23,3 +23,4 @@ secrets:
     to: [www.nuget.org/api/v2/**]
     in: [header:X-NuGet-ApiKey]
     shape: oy2<43 alphanumeric>
+    with_own_to: if_used

@@ -1,6 +1,11 @@
 version: 1
 summary: Google's Vertex AI, in one project
 model: true
+model_hosts:
+  - "aiplatform.googleapis.com"
+  - "*-aiplatform.googleapis.com"
+  - "aiplatform.*.googleapis.com"
+  - "*-aiplatform.mtls.googleapis.com"
 mirror:
   address:
     # The second is express mode, where an API key stands for the project.
@@ -75,6 +80,7 @@ secrets:
   GOOGLE_CLOUD_ACCESS_TOKEN:
     in: &places [header:Authorization, header:X-Goog-Api-Key, query:key, query:access_token]
     shape: ya29.<160 base64url>
+    with_own_to: if_used
     # Claude Code refuses the file below. With this it sends no token, and `inject` can add one.
     variables: {CLAUDE_CODE_SKIP_VERTEX_AUTH: "1"}
     # Google's libraries take no token from a variable. Python's uses `token` until `expiry`, and
@@ -94,3 +100,4 @@ secrets:
   GOOGLE_API_KEY:
     in: *places
     shape: AIza<35 base64url>
+    with_own_to: if_used

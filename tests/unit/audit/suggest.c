@@ -232,6 +232,15 @@ static const char *const provider_calls[][3] = {
 	{"use: openai", "POST https://api.openai.com/v1/responses/a",
      "POST api.openai.com/v1/responses/a|"},
 	{"use: openai-write", "POST https://api.openai.com/v1/a", "POST api.openai.com/v1/a|"},
+	{"", "POST https://bedrock-runtime.us-east-1.amazonaws.com/model/m/invoke", "!skips_check|"},
+	{"", "POST https://us-east5-aiplatform.googleapis.com/v1/projects/p/a", "!skips_check|"},
+	{"", "POST https://ours.openai.azure.com/openai/v1/responses", "!skips_check|"},
+	{"use: azure-openai-write@ours.openai.azure.com",
+     "POST https://theirs.openai.azure.com/openai/v1/responses", "!skips_check|"},
+	{"use: azure-openai-write@ours.openai.azure.com", "POST https://ours.openai.azure.com/a",
+     "POST ours.openai.azure.com/a|"},
+	{"use: azure-openai@llm.example.com", "POST https://llm.example.com/openai/threads/runs",
+     "!skips_check|"},
 };
 
 START_TEST(no_rule_skips_the_check_for_provider_fetches)
