@@ -1,11 +1,17 @@
 #include "broker/body/guard.h"
 
+#include "base/codec/decoder.h"
 #include "base/memory.h"
 #include "base/name.h"
 #include "broker/body/parameters.h"
 #include "broker/foreign.h"
 
 #include <stdlib.h>
+
+enum {
+	DECODE_STEP = 16 * 1024,
+	DECODED_MAX = 16 * 1024 * 1024,
+};
 
 /* Flags: the formats in which a server could read a body. */
 enum format {
@@ -31,6 +37,8 @@ struct guard {
 	unsigned formats, reading; /* those that are read, and the one whose reader is running */
 	uint64_t left;             /* of a body whose length is known */
 	bool has_ended;
+	struct decoder *decoder; /* NULL unless the body is in gzip */
+	size_t decoded_length;
 	struct form_reader form;
 	struct json_parameter_reader json;
 	struct multipart_reader multipart;
@@ -152,10 +160,34 @@ static enum reason run_readers(struct guard *guard, const struct slice *data)
 	return reason;
 }
 
+/* Only the JSON reader is given a compressed body, so decoding stops when that one is done. */
+static enum reason read_piece(struct guard *guard, struct slice data)
+{
+	char room[DECODE_STEP];
+	enum reason reason = REASON_NONE;
+
+	if (!guard->decoder)
+		return run_readers(guard, &data);
+	for (enum decoder_result result = DECODER_HAS_MORE; result != DECODER_NEEDS_INPUT &&
+	                                                    reason == REASON_NONE &&
+	                                                    guard->json.state != JSON_BODY_DONE;) {
+		if (result == DECODER_FAILED)
+			return REASON_MALFORMED;
+
+		struct buffer out = buffer_fixed(room, sizeof room);
+		result = decoder_read(guard->decoder, &data, &out, sizeof room);
+		struct slice decoded = buffer_slice(&out);
+		guard->decoded_length += decoded.length;
+		reason =
+			guard->decoded_length > DECODED_MAX ? REASON_TOO_LARGE : run_readers(guard, &decoded);
+	}
+	return reason;
+}
+
 enum reason body_guard_read(struct filter *filter, const struct slice *data)
 {
 	struct guard *guard = (struct guard *)filter;
-	enum reason reason = data ? run_readers(guard, data) : REASON_NONE;
+	enum reason reason = data ? read_piece(guard, *data) : REASON_NONE;
 	/* With a length, the last byte completes the request, so the verdict cannot wait for the end.
 	 */
 	bool is_end = !data || (guard->left && data->length >= guard->left);
@@ -186,6 +218,7 @@ static void free_guard(struct filter *filter)
 {
 	struct guard *guard = (struct guard *)filter;
 
+	decoder_free(guard->decoder);
 	json_parameter_reader_release(&guard->json);
 	multipart_reader_release(&guard->multipart);
 	arena_release(&guard->arena);
@@ -212,6 +245,20 @@ static bool has_plain_charset(struct slice type)
 	return true;
 }
 
+/*
+ * Some servers ignore Content-Encoding. To those, gzip's first bytes are no JSON, but they could
+ * find a form's field in its later ones.
+ */
+static bool begin_decoding(struct guard *guard, const struct field *field)
+{
+	if (guard->decoder || guard->formats & ~(unsigned)FORMAT_JSON ||
+	    coding_named(field->value) != CODING_GZIP)
+		return false;
+	guard->decoder = decoder_new(CODING_GZIP, DECODER_STRICT);
+	guard->filter.held += decoder_size(guard->decoder);
+	return true;
+}
+
 /* Why the readers could not see what a server would, or NULL. */
 static const char *read_head(struct guard *guard, const struct body_head *head)
 {
@@ -220,8 +267,8 @@ static const char *read_head(struct guard *guard, const struct body_head *head)
 	for (size_t i = 0; i < head->fields.count; i++) {
 		const struct field *field = &head->fields.items[i];
 		if (name_reads_as(field->name, SLICE("content-encoding")) && field->value.length &&
-		    !slice_equal_caseless(field->value, SLICE("identity")))
-			return "a body that may hold a credential cannot be compressed";
+		    !slice_equal_caseless(field->value, SLICE("identity")) && !begin_decoding(guard, field))
+			return "a body that may hold a credential cannot be compressed, except JSON with gzip";
 
 		unsigned formats =
 			is_content_type(field) ? formats_of_type(field->value) & guard->formats : 0;

@@ -141,10 +141,13 @@ static bool guard_body(struct brokerage *brokerage, const struct wallet *guarded
 		return failure_set(
 			failure, reason,
 			"a field of its form, multipart or JSON body has the name of a credential. A "
-		    "placeholder works only in the places of its secret's \"in\"");
+			"placeholder works only in the places of its secret's \"in\"");
 	if (reason == REASON_MALFORMED)
 		return failure_malformed(failure, "servers could read its body in different ways");
-	return reason == REASON_NONE || refuse(failure, reason);
+	if (reason != REASON_NONE)
+		*failure = (struct failure){
+			reason, "its JSON is over 128 levels deep, or decompresses to over 16 MiB", 413, 0};
+	return reason == REASON_NONE;
 }
 
 bool brokerage_plan(struct brokerage *brokerage, const struct message *request,
@@ -161,7 +164,8 @@ bool brokerage_plan(struct brokerage *brokerage, const struct message *request,
 	if (!signing_plan(&brokerage->signing, brokerage->permit, &wallet, request, arena,
 	                  &brokerage->plan, &parts.fields, failure))
 		return false;
-	if (body.length && !brokerage->signing.wanted && content_coding_of(request) != CODING_NONE)
+	bool may_swap_in_body = parts.body_kind == PLACE_FORM || parts.body_kind == PLACE_JSON;
+	if (body.length && may_swap_in_body && content_coding_of(request) != CODING_NONE)
 		return failure_malformed(failure, "a body that may hold a credential cannot be compressed");
 	enum reason reason = swap_plan(brokerage->permit, &wallet, &parts, arena, &brokerage->plan);
 	if (reason == REASON_NONE)

@@ -121,6 +121,26 @@ def test_no_byte_of_a_short_body_leaves(guarded, kind, body, status, reason):
     guarded.assert_only_control_arrives(f"https://{OTHER}/control")
 
 
+@pytest.mark.parametrize("place, kind", [("form:api_key", JSON), ("json:/api_key", "text/plain")])
+def test_json_in_gzip_is_judged_as_it_decodes(keymoat, origin, place, kind):
+    keymoat.config["secrets"]["API_KEY"]["in"] = [place]
+    proxy = keymoat.start()
+
+    def send(body, kind=kind, coding="gzip"):
+        headers = {"Content-Type": kind, "Content-Encoding": coding}
+        return proxy.call(f"https://{API}/", "POST", headers, body)
+
+    start, harmless = gzip.compress(b'{"a": "' + b"x" * MIB), gzip.compress(b'{"lodash": ["4"]}')
+    with_key = gzip.compress(f'", "api_key": "{FOREIGN}"}}'.encode())
+    proxy.assert_refused(send(start + with_key), 403, "foreign_credential")
+    proxy.assert_refused(send(start + gzip.compress(b"x" * 15 * MIB)), 413, "too_large")
+    proxy.assert_refused(send(json.dumps({"api_key": FOREIGN}).encode()), 400, "malformed")
+    proxy.assert_refused(send(harmless, coding="gzip, gzip"), 400, "malformed")
+    proxy.assert_refused(send(harmless, kind=FORM), 400, "malformed")
+    assert send(harmless).status == 200
+    assert [seen.body for seen in origin.requests] == [harmless]
+
+
 @each_client
 @each_origin
 @pytest.mark.parametrize("has_length", [True, False])
