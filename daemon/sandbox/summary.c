@@ -108,12 +108,15 @@ static void format_other(struct buffer *out, const struct audit_entry *call)
 
 static void format_service(struct buffer *out, const struct sandbox *sandbox, const char *service)
 {
-	bool is_used = false;
+	const struct policy *policy = sandbox->policy;
+	bool is_used = false, needs_address = false;
 
+	for (size_t i = 0; i < policy->hosted_provider_count; i++)
+		needs_address |= strcmp(policy->hosted_providers[i]->name, service) == 0;
 	for (size_t i = 0; i < sandbox->use_count; i++)
 		is_used |= strcmp(sandbox->uses[i]->service->name, service) == 0;
 	buffer_add_text(out, ", where a rule would skip the check for provider fetches; ");
-	if (is_used)
+	if (is_used || needs_address)
 		buffer_format(out, "see `keymoat services %s`", service);
 	else
 		buffer_format(out, "try `--use %s`", service);

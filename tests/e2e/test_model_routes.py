@@ -146,6 +146,18 @@ def test_a_refusal_names_no_rule_that_would_skip_the_check(keymoat):
     proxy.assert_only_control_arrives(f"{OPENAI}/models")
 
 
+def test_run_suggests_no_rule_for_a_prompt_to_a_cloud(runner, keymoat, origin):
+    hosts = {"bedrock": "bedrock-runtime.us-east-1.amazonaws.com",
+             "vertex": "us-east5-aiplatform.googleapis.com", "azure-openai": "a.openai.azure.com"}
+    keymoat.hosts.update(dict.fromkeys(hosts.values(), origin.address))
+    calls = "".join(f"curl -sS -d {{}} https://{host}/a; " for host in hosts.values())
+
+    errors = runner.shell(calls + "curl -sS -d {} https://elsewhere.example/; true").stderr
+    assert errors.count("--allow") == 1 and "--allow 'POST elsewhere.example/'" in errors
+    assert all(f"`keymoat services {service}`" in errors for service in hosts)
+    assert origin.requests == []
+
+
 def test_run_and_explain_suggest_the_service_in_place_of_a_rule(runner, keymoat, origin):
     keymoat.hosts["api.openai.com"] = origin.address
     calls = (f"curl -sS -d {{}} {OPENAI}/alpha/search; curl -sS -d {{}} {OPENAI}/threads/runs; "
