@@ -99,10 +99,7 @@ fetch = executable(
 )
 # Linked whole, or the linker could take one of two symbols of the same name and say nothing.
 parts = []
-foreach part : [
-  cli, console, keeper, sandbox, worker, common, io, wire, review, audit,
-  broker, certs, policy, base,
-]
+foreach part : [daemon, broker, certs, policy, base]
   parts += part.as_link_whole()
 endforeach
 # Nothing of `fetch` is linked, but whoever builds the one needs the other.

@@ -1,7 +1,7 @@
 #include "base/error.h"
 
-#include "base/encoding.h"
-#include "base/file.h"
+#include "base/codec/encoding.h"
+#include "base/os/file.h"
 
 #include <errno.h>
 #include <stdio.h>

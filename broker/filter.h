@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "policy/reason.h"
+#include "policy/decide/reason.h"
 
 /* The first member of each filter's own state, which is on the heap. */
 struct filter {

@@ -1,9 +1,9 @@
 #include "certs/authority.h"
 
-#include "base/clock.h"
-#include "base/encoding.h"
-#include "base/json.h"
+#include "base/codec/encoding.h"
+#include "base/json/writer.h"
 #include "base/memory.h"
+#include "base/os/clock.h"
 #include "certs/x509.h"
 
 #include <openssl/err.h>

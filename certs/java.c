@@ -1,8 +1,8 @@
 #include "certs/java.h"
 
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/os/file.h"
 #include "certs/bundle.h"
 #include "certs/x509.h"
 

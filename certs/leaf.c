@@ -1,7 +1,7 @@
 #include "certs/leaf.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
+#include "base/os/clock.h"
 #include "certs/authority.h"
 #include "certs/x509.h"
 

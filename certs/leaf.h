@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "policy/host.h"
+#include "policy/net/host.h"
 
 #include <openssl/types.h>
 

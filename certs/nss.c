@@ -1,8 +1,8 @@
 #include "certs/nss.h"
 
 #include "base/arena.h"
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

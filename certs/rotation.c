@@ -1,8 +1,8 @@
 #include "certs/rotation.h"
 
-#include "base/clock.h"
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
 #include "certs/authority.h"
 #include "certs/x509.h"
 

@@ -1,10 +1,10 @@
 #include "certs/state.h"
 
-#include "base/clock.h"
-#include "base/encoding.h"
-#include "base/file.h"
+#include "base/codec/encoding.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
 #include "certs/authority.h"
 #include "certs/x509.h"
 

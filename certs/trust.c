@@ -1,8 +1,8 @@
 #include "certs/trust.h"
 
-#include "base/file.h"
 #include "base/memory.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
 #include "certs/authority.h"
 #include "certs/state.h"
 #include "certs/x509.h"

@@ -1,8 +1,8 @@
 #include "certs/x509.h"
 
-#include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/os/clock.h"
 
 #include <limits.h>
 #include <openssl/err.h>

@@ -1,12 +1,12 @@
 #include "daemon/cli/cli.h"
-#include "daemon/common/libraries.h"
-#include "daemon/common/messages.h"
-#include "daemon/keeper/herald.h"
-#include "daemon/keeper/planter.h"
-#include "daemon/keeper/sweeper.h"
-#include "daemon/keeper/syncer.h"
-#include "daemon/sandbox/init.h"
-#include "daemon/worker/worker.h"
+#include "daemon/helpers/metrics_server.h"
+#include "daemon/helpers/netns_binder.h"
+#include "daemon/helpers/sweeper.h"
+#include "daemon/helpers/syncer.h"
+#include "daemon/ipc/libraries.h"
+#include "daemon/ipc/messages.h"
+#include "daemon/sandbox/run/init.h"
+#include "daemon/worker/core/worker.h"
 
 #include <fcntl.h>
 #include <stdbool.h>

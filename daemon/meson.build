@@ -1,10 +1,25 @@
+daemon_files = []
+subdir('api')
 subdir('audit')
-subdir('audit/review')
-subdir('wire')
-subdir('io')
-subdir('common')
-subdir('worker')
-subdir('sandbox')
-subdir('keeper')
-subdir('console')
 subdir('cli')
+subdir('console')
+subdir('helpers')
+subdir('inspect')
+subdir('io')
+subdir('ipc')
+subdir('keeper')
+subdir('sandbox')
+subdir('state')
+subdir('wire')
+subdir('worker')
+
+daemon_needs = [broker, certs, cares, jansson, libevent, mnl, nftnl, nghttp2, openssl, psl, seccomp]
+daemon = declare_dependency(
+  dependencies: daemon_needs,
+  link_with: static_library(
+    'daemon',
+    daemon_files,
+    c_args: '-DKEYMOAT_LIBEXEC="@0@"'.format(get_option('prefix') / libexec),
+    dependencies: daemon_needs,
+  ),
+)

@@ -1,7 +1,7 @@
 #include "policy/policy.h"
 
-#include "base/spelling.h"
-#include "policy/made.h"
+#include "base/text/spelling.h"
+#include "policy/sandboxes/dynamic_sandbox.h"
 
 #include <stdlib.h>
 

@@ -5,9 +5,9 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/table.h"
-#include "policy/allowance.h"
-#include "policy/service.h"
-#include "policy/source.h"
+#include "policy/sandboxes/allowance.h"
+#include "policy/secrets/source.h"
+#include "policy/services/service.h"
 
 enum {
 	POLICY_WORKERS_MAX = 64,

@@ -1,6 +1,6 @@
 #include "base/codec/form.h"
 
-#include "base/encoding.h"
+#include "base/codec/encoding.h"
 
 struct slice form_decode(struct slice text, struct buffer *room)
 {

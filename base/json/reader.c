@@ -1,7 +1,7 @@
 #include "base/json/reader.h"
 
-#include "base/number.h"
-#include "base/plain.h"
+#include "base/text/number.h"
+#include "base/text/plain.h"
 
 enum state {
 	WANTS_VALUE,

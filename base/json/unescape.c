@@ -1,6 +1,6 @@
 /* Decodes the escapes in a JSON string. */
 #include "base/json/reader.h"
-#include "base/number.h"
+#include "base/text/number.h"
 
 enum {
 	REPLACEMENT = 0xfffd

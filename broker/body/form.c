@@ -1,6 +1,6 @@
 /* Finds the parameters of a URL-encoded form. */
-#include "base/name.h"
-#include "base/number.h"
+#include "base/text/name.h"
+#include "base/text/number.h"
 #include "broker/body/parameters.h"
 
 /* In a name, a run of separators is kept once for each kind, so that none can pad it. */

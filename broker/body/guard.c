@@ -2,9 +2,9 @@
 
 #include "base/codec/decoder.h"
 #include "base/memory.h"
-#include "base/name.h"
+#include "base/text/name.h"
 #include "broker/body/parameters.h"
-#include "broker/foreign.h"
+#include "broker/swap/foreign.h"
 
 #include <stdlib.h>
 

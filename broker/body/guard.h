@@ -7,7 +7,7 @@
 
 #include "base/fields.h"
 #include "broker/filter.h"
-#include "broker/wallet.h"
+#include "broker/secret_set.h"
 
 /* What a request's head says of its body. All is borrowed. */
 struct body_head {

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/json/reader.h"
-#include "policy/reason.h"
+#include "policy/decide/reason.h"
 
 enum {
 	/* A name or a value is cut here. No name that is cut can equal a place's. */

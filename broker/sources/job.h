@@ -6,7 +6,7 @@
 
 #include "base/reader.h"
 #include "broker/sources/source.h"
-#include "policy/load.h"
+#include "policy/file/load.h"
 
 #define FETCH_PROGRAM "keymoat-fetch"
 

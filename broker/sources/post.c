@@ -1,6 +1,6 @@
 #include "broker/sources/post.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "broker/sources/job.h"
 
 #include <errno.h>

@@ -1,10 +1,10 @@
 #include "broker/sources/source.h"
 
-#include "base/file.h"
 #include "base/memory.h"
-#include "base/number.h"
-#include "base/text.h"
-#include "policy/npmrc.h"
+#include "base/os/file.h"
+#include "base/text/number.h"
+#include "base/text/text.h"
+#include "policy/find/npmrc.h"
 
 #include <stdlib.h>
 

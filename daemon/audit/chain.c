@@ -1,6 +1,6 @@
 #include "daemon/audit/chain.h"
 
-#include "base/encoding.h"
+#include "base/codec/encoding.h"
 #include "base/memory.h"
 
 #include <openssl/evp.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/audit/file.h"
+#include "daemon/audit/write/file.h"
 
 struct audit_chain {
 	struct audit_position position; /* after the newest line */

@@ -1,9 +1,9 @@
 #include "daemon/audit/dropped.h"
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/json.h"
+#include "base/json/writer.h"
 #include "base/memory.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
 #include "daemon/audit/seal.h"
 
 #include <jansson.h>

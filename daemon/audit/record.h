@@ -1,8 +1,8 @@
 /* What the audit log says of a call. Every slice and pointer is borrowed; an empty one is null. */
 #pragma once
 
-#include "policy/reason.h"
-#include "policy/target.h"
+#include "policy/decide/reason.h"
+#include "policy/net/target.h"
 
 enum audit_kind {
 	AUDIT_HTTP,

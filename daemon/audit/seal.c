@@ -1,10 +1,10 @@
 #include "daemon/audit/seal.h"
 
-#include "base/clock.h"
-#include "base/encoding.h"
-#include "base/file.h"
-#include "base/json.h"
+#include "base/codec/encoding.h"
+#include "base/json/writer.h"
 #include "base/memory.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
 
 #include <inttypes.h>
 #include <jansson.h>

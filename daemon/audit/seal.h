@@ -1,8 +1,8 @@
 /* Writes, reads and checks the keeper's signatures. docs/audit.md has the formats. */
 #pragma once
 
-#include "daemon/audit/file.h"
 #include "daemon/audit/times.h"
+#include "daemon/audit/write/file.h"
 
 enum {
 	AUDIT_SIGNATURE_TEXT_SIZE = 88 + 1

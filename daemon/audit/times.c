@@ -1,6 +1,6 @@
 #include "daemon/audit/times.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 /* Takes `before`, unless that is NUL, and then a number of exactly `width` digits. */
 static inline bool take_number(struct slice *rest, char before, size_t width, int64_t most,

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "certs/state.h"
-#include "daemon/common/register.h"
-#include "policy/load.h"
+#include "daemon/state/sandbox_store.h"
+#include "policy/file/load.h"
 
 #include <errno.h>
 #include <pwd.h>

@@ -1,14 +1,14 @@
 #include "daemon/cli/daemons.h"
 
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/os/file.h"
 #include "certs/state.h"
+#include "daemon/api/client.h"
 #include "daemon/cli/config.h"
 #include "daemon/io/socket.h"
-#include "daemon/keeper/api.h"
-#include "daemon/wire/control_client.h"
-#include "daemon/wire/message.h"
-#include "policy/warn_rule.h"
+#include "daemon/keeper/api/api.h"
+#include "daemon/wire/http/message.h"
+#include "policy/warn/warn_rule.h"
 
 #include <dirent.h>
 #include <errno.h>

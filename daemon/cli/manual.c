@@ -1,7 +1,7 @@
 #include "daemon/cli/manual.h"
 
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/os/file.h"
 #include "daemon/cli/help.h"
 #include "daemon/cli/parse.h"
 

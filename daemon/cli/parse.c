@@ -1,7 +1,7 @@
 #include "daemon/cli/parse.h"
 
 #include "base/memory.h"
-#include "base/spelling.h"
+#include "base/text/spelling.h"
 
 #include <stdlib.h>
 

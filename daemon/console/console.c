@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "certs/state.h"
 #include "daemon/io/socket.h"
-#include "policy/load.h"
+#include "policy/file/load.h"
 
 #include <event2/event.h>
 #include <signal.h>

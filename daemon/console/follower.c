@@ -1,7 +1,7 @@
 #include "daemon/console/follower.h"
 
-#include "base/clock.h"
-#include "base/json.h"
+#include "base/json/writer.h"
+#include "base/os/clock.h"
 
 enum {
 	CALLS_PER_TURN = 4096,

@@ -1,9 +1,9 @@
 /* Follows the audit log, a little in each turn of the loop, into a tally and the latest calls. */
 #pragma once
 
-#include "daemon/audit/filter.h"
-#include "daemon/audit/reader.h"
-#include "daemon/audit/review/tally.h"
+#include "daemon/audit/read/filter.h"
+#include "daemon/audit/read/reader.h"
+#include "daemon/audit/review/report/aggregator.h"
 #include "daemon/console/latest.h"
 #include "daemon/io/loop.h"
 

@@ -1,6 +1,6 @@
 #include "daemon/console/gate.h"
 
-#include "base/encoding.h"
+#include "base/codec/encoding.h"
 #include "base/hash.h"
 
 enum {

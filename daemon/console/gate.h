@@ -7,8 +7,8 @@
 #pragma once
 
 #include "base/secret.h"
-#include "daemon/wire/message.h"
-#include "policy/address.h"
+#include "daemon/wire/http/message.h"
+#include "policy/net/address.h"
 
 #define GATE_SCHEME "http://"
 

@@ -1,11 +1,11 @@
 #include "daemon/console/latest.h"
 
-#include "base/json.h"
+#include "base/json/writer.h"
 #include "base/memory.h"
-#include "daemon/audit/review/doubts.h"
 #include "daemon/audit/review/rejudge.h"
-#include "daemon/audit/view.h"
-#include "policy/providers.h"
+#include "daemon/audit/review/suggest/doubts.h"
+#include "daemon/audit/show/view.h"
+#include "policy/inspect/providers.h"
 
 #include <stdlib.h>
 

@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/list.h"
-#include "daemon/audit/entry.h"
+#include "daemon/audit/read/entry.h"
 #include "policy/policy.h"
 
 struct shelf {

@@ -1,3 +1,13 @@
+daemon_files += files(
+  'api_call.c',
+  'console.c',
+  'follower.c',
+  'gate.c',
+  'latest.c',
+  'routes.c',
+  'visit.c',
+)
+
 # Meson configures again when one of these changes.
 asset_rows = []
 foreach name : [
@@ -26,20 +36,4 @@ console_assets = configure_file(
   output: 'assets.c',
   configuration: {'rows': '\n'.join(asset_rows)},
 )
-
-console_needs = [base, policy, audit, review, io, wire]
-console = declare_dependency(
-  dependencies: console_needs,
-  link_with: static_library(
-    'console',
-    console_assets,
-    'console.c',
-    'follower.c',
-    'gate.c',
-    'latest.c',
-    'relay.c',
-    'routes.c',
-    'visit.c',
-    dependencies: console_needs,
-  ),
-)
+daemon_files += console_assets

@@ -1,9 +1,9 @@
-#include "base/json.h"
+#include "base/json/writer.h"
 #include "base/memory.h"
-#include "base/number.h"
+#include "base/text/number.h"
 #include "daemon/console/assets.h"
 #include "daemon/console/console.h"
-#include "daemon/keeper/api.h"
+#include "daemon/keeper/api/api.h"
 
 enum {
 	NAME_MAX_LENGTH = 32

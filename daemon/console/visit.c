@@ -1,9 +1,9 @@
 #include "daemon/console/visit.h"
 
-#include "base/clock.h"
-#include "base/json.h"
+#include "base/json/writer.h"
 #include "base/memory.h"
-#include "daemon/wire/http1_write.h"
+#include "base/os/clock.h"
+#include "daemon/wire/http1/http1_write.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* A connection to the console, which carries one request. No request has a body. */
 #pragma once
 
-#include "daemon/console/relay.h"
-#include "daemon/wire/http1_head.h"
+#include "daemon/console/api_call.h"
+#include "daemon/wire/http1/http1_head.h"
 
 struct visit;
 

@@ -1,6 +1,6 @@
 #include "daemon/io/acceptor.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "daemon/io/socket.h"
 
 #include <errno.h>

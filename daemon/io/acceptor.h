@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/io/loop.h"
-#include "policy/address.h"
+#include "policy/net/address.h"
 
 struct acceptor;
 

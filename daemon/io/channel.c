@@ -1,8 +1,8 @@
 #include "daemon/io/channel.h"
 
-#include "base/clock.h"
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
 #include "base/secret.h"
 #include "daemon/io/rights.h"
 

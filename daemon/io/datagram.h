@@ -1,7 +1,7 @@
 /* Questions and answers on a UDP socket. An answer leaves from the address that was asked. */
 #pragma once
 
-#include "policy/address.h"
+#include "policy/net/address.h"
 
 struct datagram {
 	struct endpoint peer;

@@ -1,8 +1,8 @@
 #include "daemon/io/loop.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
-#include "daemon/io/lane.h"
+#include "base/os/clock.h"
+#include "daemon/io/time_share.h"
 
 #include <errno.h>
 #include <event2/event.h>

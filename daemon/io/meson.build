@@ -1,20 +1,14 @@
-io_needs = [policy, libevent, nghttp2, openssl]
-io = declare_dependency(
-  dependencies: io_needs,
-  link_with: static_library(
-    'io',
-    'acceptor.c',
-    'channel.c',
-    'datagram.c',
-    'http2.c',
-    'http2_flow.c',
-    'lane.c',
-    'loop.c',
-    'rights.c',
-    'socket.c',
-    'splice.c',
-    'stream.c',
-    'stream_tls.c',
-    dependencies: io_needs,
-  ),
+daemon_files += files(
+  'acceptor.c',
+  'channel.c',
+  'datagram.c',
+  'http2/http2.c',
+  'http2/http2_flow.c',
+  'loop.c',
+  'rights.c',
+  'socket.c',
+  'splice.c',
+  'stream.c',
+  'stream_tls.c',
+  'time_share.c',
 )

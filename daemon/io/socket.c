@@ -1,7 +1,7 @@
 #include "daemon/io/socket.h"
 
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "policy/address.h"
+#include "policy/net/address.h"
 
 #include <sys/socket.h>
 

@@ -1,5 +1,5 @@
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/os/file.h"
 #include "daemon/io/stream_private.h"
 
 #include <errno.h>

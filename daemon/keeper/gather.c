@@ -1,7 +1,7 @@
 #include "daemon/keeper/gather.h"
 
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/os/file.h"
 #include "broker/derive.h"
 #include "certs/bundle.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "certs/state.h"
-#include "daemon/common/snapshot.h"
+#include "daemon/ipc/snapshot.h"
 
 /* A snapshot with the policy alone, which names the state folder. `path` may be NULL. */
 MUST_USE struct snapshot *gather_policy(const char *path, struct slice overlay,

@@ -1,13 +1,13 @@
 #include "daemon/keeper/keeper.h"
 
-#include "base/clock.h"
-#include "base/file.h"
 #include "base/memory.h"
-#include "daemon/common/confine.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
 #include "daemon/io/socket.h"
+#include "daemon/ipc/confine.h"
 #include "daemon/keeper/gather.h"
-#include "daemon/keeper/issuer.h"
-#include "policy/warn_rule.h"
+#include "daemon/keeper/workers/issuer.h"
+#include "policy/warn/warn_rule.h"
 
 #include <event2/event.h>
 #include <signal.h>

@@ -1,8 +1,8 @@
 #include "daemon/keeper/notify.h"
 
-#include "base/clock.h"
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "daemon/keeper/private.h"
 
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/os/file.h"
 #include "daemon/keeper/keeper.h"
 
 #include <errno.h>

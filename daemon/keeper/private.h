@@ -1,10 +1,10 @@
 /* The private daemon of `keymoat run`: a keeper in a child process, which ends with its owner. */
 #pragma once
 
-#include "daemon/common/messages.h"
-#include "daemon/common/snapshot.h"
 #include "daemon/io/channel.h"
-#include "daemon/keeper/crew.h"
+#include "daemon/ipc/messages.h"
+#include "daemon/ipc/snapshot.h"
+#include "daemon/keeper/workers/workers.h"
 
 /* The owner's side. Its calls block. Start with `{.channel = -1}`. */
 struct private_daemon {

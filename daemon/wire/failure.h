@@ -1,7 +1,7 @@
 /* Why a call cannot go on: what `struct error` is to a person, this is to a sandbox. */
 #pragma once
 
-#include "policy/reason.h"
+#include "policy/decide/reason.h"
 
 struct failure {
 	enum reason reason;

@@ -1,10 +1,10 @@
-#include "policy/load.h"
+#include "policy/file/load.h"
 
-#include "base/clock.h"
-#include "base/encoding.h"
+#include "base/codec/encoding.h"
 #include "base/memory.h"
-#include "policy/file/catalogue.h"
-#include "policy/file/sources.h"
+#include "base/os/clock.h"
+#include "policy/file/secret/sources.h"
+#include "policy/file/service/catalogue.h"
 
 #include <openssl/evp.h>
 

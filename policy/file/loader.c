@@ -1,7 +1,7 @@
 #include "policy/file/loader.h"
 
-#include "base/number.h"
-#include "policy/alias.h"
+#include "base/text/number.h"
+#include "policy/net/alias.h"
 
 #include <inttypes.h>
 #include <limits.h>

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "base/spelling.h"
+#include "base/text/spelling.h"
 #include "policy/file/document.h"
-#include "policy/load.h"
-#include "policy/overlay.h"
+#include "policy/file/load.h"
+#include "policy/file/overlay.h"
 
 struct loader {
 	struct policy *policy;

@@ -1,7 +1,7 @@
-#include "policy/overlay.h"
+#include "policy/file/overlay.h"
 
 #include "base/reader.h"
-#include "policy/file/draft.h"
+#include "policy/file/sandbox/draft.h"
 
 enum {
 	LENGTH_WIDTH = 4

@@ -1,5 +1,5 @@
+#include "policy/decide/address_guard.h"
 #include "policy/file/loader.h"
-#include "policy/guard.h"
 
 enum {
 	DNS_PORT = 53

@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "policy/login.h"
+#include "policy/secrets/login.h"
 
 enum finding_kind {
 	FINDING_SERVICE, /* a name and a file's text */

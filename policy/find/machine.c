@@ -1,10 +1,10 @@
 #include "policy/find/machine.h"
 
-#include "base/file.h"
 #include "base/memory.h"
-#include "base/text.h"
-#include "policy/load.h"
-#include "policy/mirror.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
+#include "policy/file/load.h"
+#include "policy/services/mirror.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -3,7 +3,7 @@
  * would read that file, and take longer than all the rest of the start.
  */
 #include "policy/find/machine.h"
-#include "policy/npmrc.h"
+#include "policy/find/npmrc.h"
 
 #include <limits.h>
 #include <stdlib.h>

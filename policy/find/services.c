@@ -1,7 +1,7 @@
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/os/file.h"
+#include "policy/file/load.h"
 #include "policy/find/machine.h"
-#include "policy/load.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,38 +1,38 @@
 # Each file becomes a string in the program. Meson configures again when one of them changes.
 builtin_rows = []
-foreach name : [
-  'alpine',
-  'anthropic',
-  'aws',
-  'azure-openai',
-  'bedrock',
-  'copilot',
-  'conda',
-  'crates',
-  'debian',
-  'dockerhub',
-  'gemini',
-  'ghcr',
-  'github',
-  'gitlab',
-  'go',
-  'gradle',
-  'huggingface',
-  'maven',
-  'node',
-  'npm',
-  'nuget',
-  'openai',
-  'openrouter',
-  'pypi',
-  'rubygems',
-  'rustup',
-  'ubuntu',
-  'vertex',
+foreach path : [
+  'hosting/aws',
+  'hosting/dockerhub',
+  'hosting/ghcr',
+  'hosting/github',
+  'hosting/gitlab',
+  'hosting/huggingface',
+  'models/anthropic',
+  'models/azure-openai',
+  'models/bedrock',
+  'models/copilot',
+  'models/gemini',
+  'models/openai',
+  'models/openrouter',
+  'models/vertex',
+  'packages/alpine',
+  'packages/conda',
+  'packages/crates',
+  'packages/debian',
+  'packages/go',
+  'packages/gradle',
+  'packages/maven',
+  'packages/node',
+  'packages/npm',
+  'packages/nuget',
+  'packages/pypi',
+  'packages/rubygems',
+  'packages/rustup',
+  'packages/ubuntu',
 ]
-  text = import('fs').read(name + '.yaml')
+  text = import('fs').read(path + '.yaml')
   text = text.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
-  builtin_rows += '{"@0@", SLICE_INIT("@1@")},'.format(name, text)
+  builtin_rows += '{"@0@", SLICE_INIT("@1@")},'.format(path.split('/')[-1], text)
 endforeach
 
 builtin_services = configure_file(

@@ -2,11 +2,11 @@
  * Usage: audit_log STATE CALLS
  * Writes a sealed audit log as two busy workers would, and prints the time of its last moment.
  */
-#include "base/clock.h"
-#include "base/file.h"
 #include "base/memory.h"
-#include "base/number.h"
-#include "daemon/audit/writer.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "base/text/number.h"
+#include "daemon/audit/write/writer.h"
 #include "tests/unit/chance.h"
 
 #include <openssl/evp.h>

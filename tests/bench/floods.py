@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from harness import API, OTHER, SECRET, free_address, run
-from harness.queries import query
+from harness.protocols.queries import query
 from stage import Side
 
 CONNECTIONS = 1000

@@ -6,7 +6,7 @@ import subprocess
 from functools import partial
 
 from harness import API, Origin, run
-from harness.forge import Forge
+from harness.mocks.forge import Forge
 from harness.process import memory_in_use, process_tree
 from harness.system import clean_environment
 from sides import keymoat

@@ -3,8 +3,8 @@
 import os
 
 from harness import API, SECRET, free_address, with_mounts
-from harness.servers import as_user
-from harness.tools import TOOLS
+from harness.programs.servers import as_user
+from harness.programs.tools import TOOLS
 from stage import GROUP, Side
 
 PLACEHOLDER = "placeholder".ljust(48, "x")

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from harness import API, OTHER, Authority, Keymoat, NameServer, Origin, is_isolated
-from harness.http2 import Http2Client, Http2Origin
+from harness.protocols.http2 import Http2Client, Http2Origin
 from harness.process import open_files, process_status, process_tree
 from harness.workload import Workload
 

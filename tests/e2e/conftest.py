@@ -11,9 +11,9 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import Authority, Keymoat, NameServer, Origin, free_address, is_isolated  # noqa: E402
-from harness.raw import DATABASE, RawOrigin  # noqa: E402
+from harness.protocols.raw import DATABASE, RawOrigin  # noqa: E402
 from harness.runner import Runner  # noqa: E402
-from harness.network import Network  # noqa: E402
+from harness.machines.network import Network  # noqa: E402
 
 
 def pytest_configure():

@@ -3,12 +3,12 @@
  * and skimming agrees with parsing. A file gives the same calls however little room its reader has,
  * and each is safe to print.
  */
-#include "base/encoding.h"
-#include "base/file.h"
+#include "base/codec/encoding.h"
 #include "base/memory.h"
-#include "daemon/audit/calls.h"
-#include "daemon/audit/file.h"
-#include "daemon/audit/view.h"
+#include "base/os/file.h"
+#include "daemon/audit/read/calls.h"
+#include "daemon/audit/show/view.h"
+#include "daemon/audit/write/file.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <jansson.h>

@@ -4,7 +4,7 @@
  * finds a foreign credential.
  */
 #include "broker/body/guard.h"
-#include "broker/foreign.h"
+#include "broker/swap/foreign.h"
 #include "tests/fuzz/fuzz.h"
 
 static const struct place places[] = {{PLACE_FORM, SLICE_INIT("key")},

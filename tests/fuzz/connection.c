@@ -18,7 +18,7 @@
  * A first step of x or d chooses the transparent or the DNS listener.
  */
 #include "daemon/io/socket.h"
-#include "daemon/worker/resolver.h"
+#include "daemon/worker/dial/resolver.h"
 #include "tests/fuzz/peer.h"
 #include "tests/fuzz/rig.h"
 #include "tests/fuzz/secret.h"

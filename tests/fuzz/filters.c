@@ -3,9 +3,9 @@
  * tokens. Each gives the same however the bytes arrive. No scrubber lets the key out, and neither
  * masking nor signing changes a body's length.
  */
-#include "broker/scrub.h"
-#include "broker/sigv4.h"
-#include "daemon/wire/usage_body.h"
+#include "broker/aws/sigv4.h"
+#include "broker/scrub/scrub.h"
+#include "daemon/inspect/usage/usage_body.h"
 #include "tests/fuzz/secret.h"
 
 #define ZLIB_CONST

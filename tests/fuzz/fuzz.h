@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "broker/filter.h"
-#include "policy/load.h"
+#include "policy/file/load.h"
 #include "tests/unit/chance.h"
 
 void fuzz_one(struct slice input);

@@ -2,8 +2,8 @@
  * Git's and LFS's requests: see inspect.h. Also, a plain reading of a push finds no ref that the
  * inspector missed.
  */
-#include "daemon/wire/git_push.h"
-#include "daemon/wire/pkt_line.h"
+#include "daemon/inspect/git/git_push.h"
+#include "daemon/inspect/git/pkt_line.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/inspect.h"
 

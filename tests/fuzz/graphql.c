@@ -2,8 +2,8 @@
  * GraphQL requests, as in inspect.h, and bare documents. A document does the same with its tokens
  * spaced anew, and nothing that it leaves open hides a mutation that follows it.
  */
-#include "daemon/wire/graphql.h"
-#include "daemon/wire/graphql_syntax.h"
+#include "daemon/inspect/graphql/graphql.h"
+#include "daemon/inspect/graphql/graphql_syntax.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/inspect.h"
 

@@ -3,11 +3,11 @@
  * arrives. What is written from it reads back as the same messages, with no byte left over and
  * nothing untidy. A request is never read as untidy.
  */
-#include "daemon/wire/http1_body.h"
-#include "daemon/wire/http1_write.h"
-#include "daemon/wire/http2_head.h"
-#include "daemon/wire/request.h"
-#include "daemon/wire/traceparent.h"
+#include "daemon/wire/http/request.h"
+#include "daemon/wire/http/traceparent.h"
+#include "daemon/wire/http1/http1_body.h"
+#include "daemon/wire/http1/http1_write.h"
+#include "daemon/wire/http2/http2_head.h"
 #include "tests/fuzz/fuzz.h"
 
 struct wire {

@@ -1,9 +1,9 @@
 #include "tests/fuzz/inspect.h"
 
-#include "daemon/wire/http1_head.h"
-#include "daemon/wire/refusal.h"
-#include "daemon/wire/request.h"
-#include "policy/decide.h"
+#include "daemon/wire/http/refusal.h"
+#include "daemon/wire/http/request.h"
+#include "daemon/wire/http1/http1_head.h"
+#include "policy/decide/decide.h"
 #include "tests/fuzz/fuzz.h"
 
 static const char policy_text[] = "sandboxes:\n"

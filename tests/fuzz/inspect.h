@@ -1,7 +1,7 @@
 /* Drives an inspector as the worker does, for the targets that have one. */
 #pragma once
 
-#include "daemon/wire/inspection.h"
+#include "daemon/inspect/inspection.h"
 
 /*
  * `input` is an HTTP/1 request, to a.test unless it has a URL, with its body unframed. Its acts are

@@ -3,9 +3,9 @@
  * values. MCP and model requests are as in inspect.h. A list of tools is cut the same however it
  * arrives, and shows only those that may be called.
  */
-#include "broker/json_scan.h"
-#include "daemon/wire/mcp_listing.h"
-#include "daemon/wire/strict_json.h"
+#include "base/json/pointer.h"
+#include "daemon/inspect/json/strict_json.h"
+#include "daemon/inspect/mcp/mcp_listing.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/inspect.h"
 

@@ -4,9 +4,9 @@
  * is shown is JSON, and there is only so much of it.
  */
 #include "daemon/keeper/keeper.h"
-#include "base/file.h"
 #include "base/memory.h"
-#include "daemon/keeper/monitor.h"
+#include "base/os/file.h"
+#include "daemon/keeper/workers/monitor.h"
 #include "tests/fuzz/mint.h"
 #include "tests/fuzz/secret.h"
 

@@ -3,11 +3,11 @@
  * without fault, and loads the same in a worker. Any text can also be read as conda's settings.
  */
 #include "base/memory.h"
-#include "daemon/common/snapshot.h"
+#include "daemon/ipc/snapshot.h"
 #include "policy/condarc.h"
-#include "policy/decide.h"
-#include "policy/made.h"
-#include "policy/warn.h"
+#include "policy/decide/decide.h"
+#include "policy/sandboxes/dynamic_sandbox.h"
+#include "policy/warn/warn.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <unistd.h>

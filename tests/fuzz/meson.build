@@ -1,9 +1,9 @@
 # A target's name, then what it links, its other files, and the functions that it REPLACES.
 fuzz_targets = {
-  'audit': [[audit], [], ['notice']],
+  'audit': [[daemon], [], ['notice']],
   'bodies': [[broker], [], []],
   'connection': [
-    [worker],
+    [daemon],
     ['peer.c', 'rig.c'],
     [
       'child_settle',
@@ -23,20 +23,20 @@ fuzz_targets = {
     ],
   ],
   'decoder': [[], [], []],
-  'filters': [[wire], [], []],
-  'git': [[wire], ['inspect.c'], []],
-  'graphql': [[wire], ['inspect.c'], []],
-  'http': [[wire], [], []],
-  'json': [[wire], ['inspect.c'], []],
+  'filters': [[daemon], [], []],
+  'git': [[daemon], ['inspect.c'], []],
+  'graphql': [[daemon], ['inspect.c'], []],
+  'http': [[daemon], [], []],
+  'json': [[daemon], ['inspect.c'], []],
   'keeper': [
-    [keeper],
+    [daemon],
     [],
     ['clock_wall', 'ledger_record_act', 'member_kill', 'notice', 'series_advance'],
   ],
-  'loader': [[common], [], []],
-  'openings': [[wire, cares], [], []],
+  'loader': [[daemon], [], []],
+  'openings': [[daemon], [], []],
   'rules': [[], [], []],
-  'websocket': [[worker], [], []],
+  'websocket': [[daemon], [], []],
 }
 
 # Every build compiles the targets, so that none falls behind. Only tests/fuzz/run links them.

@@ -1,7 +1,7 @@
 /* A certificate authority in memory, for the targets that need leaves. */
 #pragma once
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "certs/authority.h"
 #include "certs/leaf.h"
 #include "tests/fuzz/fuzz.h"

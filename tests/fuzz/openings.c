@@ -2,9 +2,9 @@
  * The binary messages that open a conversation: a ClientHello, SOCKS5, and a DNS query. An outcome
  * never changes once it is reached, every host is canonical, and c-ares reads each DNS answer.
  */
-#include "daemon/wire/client_hello.h"
-#include "daemon/wire/dns.h"
-#include "daemon/wire/socks5.h"
+#include "daemon/wire/dns/dns.h"
+#include "daemon/wire/socks/socks5.h"
+#include "daemon/wire/tls/client_hello.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <ares.h>

@@ -1,8 +1,8 @@
 #include "tests/fuzz/peer.h"
 
-#include "base/file.h"
-#include "daemon/wire/http1_body.h"
-#include "daemon/wire/websocket_frames.h"
+#include "base/os/file.h"
+#include "daemon/wire/http1/http1_body.h"
+#include "daemon/wire/websocket/websocket_frames.h"
 #include "tests/fuzz/secret.h"
 
 #include <nghttp2/nghttp2.h>

@@ -1,12 +1,12 @@
 #include "tests/fuzz/rig.h"
 
-#include "base/file.h"
 #include "base/memory.h"
-#include "daemon/audit/entry.h"
-#include "daemon/common/confine.h"
-#include "daemon/common/messages.h"
-#include "daemon/worker/tls.h"
-#include "daemon/worker/worker.h"
+#include "base/os/file.h"
+#include "daemon/audit/read/entry.h"
+#include "daemon/ipc/confine.h"
+#include "daemon/ipc/messages.h"
+#include "daemon/worker/core/tls.h"
+#include "daemon/worker/core/worker.h"
 #include "tests/fuzz/mint.h"
 #include "tests/fuzz/secret.h"
 

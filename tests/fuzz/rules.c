@@ -3,8 +3,8 @@
  * does alone. As a deny rule, a text covers all that it would allow. The rule that is suggested for
  * the call allows it. Normalizing a path never lengthens it, and ends in one that is not ambiguous.
  */
-#include "policy/path.h"
-#include "policy/rule_set.h"
+#include "policy/net/path.h"
+#include "policy/rules/rule_set.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

@@ -2,8 +2,8 @@
  * WebSocket frames. Both directions give the same however the bytes arrive. An origin's frames keep
  * their bounds, and no message shows the key. A client's text is written as it is read.
  */
-#include "daemon/wire/websocket_messages.h"
-#include "daemon/worker/websocket_filters.h"
+#include "daemon/wire/websocket/websocket_messages.h"
+#include "daemon/worker/secrets/websocket_filters.h"
 #include "tests/fuzz/secret.h"
 
 /* Reads an origin's frames apart from frames_step(). */

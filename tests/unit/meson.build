@@ -5,10 +5,7 @@ subdir('base')
 subdir('policy')
 subdir('certs')
 subdir('broker')
-subdir('audit')
-subdir('cli')
 subdir('daemon')
-subdir('sandbox')
 
 unit_main = static_library('unit', 'unit.c', dependencies: [base, check])
 foreach name, libraries : unit_tests
@@ -16,7 +13,7 @@ foreach name, libraries : unit_tests
     name.underscorify(),
     name + '.c',
     link_with: unit_main,
-    dependencies: [base, check, libraries],
+    dependencies: [check, encoders, jansson, openssl, libraries],
   )
   test(name, program, timeout: 120)
 endforeach

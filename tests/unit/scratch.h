@@ -1,8 +1,8 @@
 /* A folder for each test, which is its working folder and is removed after it. */
 #pragma once
 
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/os/file.h"
 #include "tests/unit/unit.h"
 
 #include <ftw.h>

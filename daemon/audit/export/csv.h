@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "daemon/audit/entry.h"
+#include "daemon/audit/read/entry.h"
 
 void csv_add_heading(struct buffer *out);
 void csv_add_call(struct buffer *out, const struct audit_entry *call);

@@ -1,8 +1,8 @@
 #include "daemon/audit/export/cursor.h"
 
-#include "base/file.h"
-#include "base/json.h"
+#include "base/json/writer.h"
 #include "base/memory.h"
+#include "base/os/file.h"
 
 #include <errno.h>
 #include <jansson.h>

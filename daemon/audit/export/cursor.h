@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/table.h"
-#include "daemon/audit/entry.h"
+#include "daemon/audit/read/entry.h"
 
 struct export_file {
 	struct link link;

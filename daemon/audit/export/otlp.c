@@ -1,8 +1,8 @@
 #include "daemon/audit/export/otlp.h"
 
-#include "base/encoding.h"
+#include "base/codec/encoding.h"
 #include "daemon/audit/export/protobuf.h"
-#include "daemon/audit/view.h"
+#include "daemon/audit/show/view.h"
 
 #include <jansson.h>
 

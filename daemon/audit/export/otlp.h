@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "daemon/audit/entry.h"
+#include "daemon/audit/read/entry.h"
 
 /* `now` is the wall time at which the call was read. */
 void otlp_add_call(struct buffer *batch, const struct audit_entry *call, int64_t now);

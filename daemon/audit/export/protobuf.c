@@ -1,6 +1,6 @@
 #include "daemon/audit/export/protobuf.h"
 
-#include "base/encoding.h"
+#include "base/codec/encoding.h"
 #include "base/reader.h"
 
 enum wire_type {

@@ -1,7 +1,7 @@
 /* Finds the rules that allow much more than their calls needed. */
 #include "base/hash.h"
 #include "daemon/audit/review/facts.h"
-#include "daemon/audit/review/findings.h"
+#include "daemon/audit/review/report/findings.h"
 #include "policy/policy.h"
 
 #include <libpsl.h>

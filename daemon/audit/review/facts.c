@@ -1,6 +1,6 @@
 #include "daemon/audit/review/facts.h"
 
-#include "base/number.h"
+#include "base/text/number.h"
 
 /*
  * What follows a key of our own compact JSON. A string cannot pass for one, since its quotes are

@@ -1,8 +1,8 @@
 /* What every review asks of a recorded call. */
 #pragma once
 
-#include "daemon/audit/entry.h"
-#include "policy/reason.h"
+#include "daemon/audit/read/entry.h"
+#include "policy/decide/reason.h"
 
 /* How many calls the record stands for. */
 static inline uint64_t facts_count(const struct audit_entry *call)

@@ -1,8 +1,8 @@
 #include "daemon/audit/review/rejudge.h"
 
 #include "daemon/audit/review/facts.h"
-#include "policy/git_route.h"
-#include "policy/path.h"
+#include "policy/inspect/git_route.h"
+#include "policy/net/path.h"
 
 static const struct judgement unknown = {.kind = JUDGED_UNKNOWN, .reason = REASON_NONE};
 

@@ -1,8 +1,8 @@
 /* A recorded call, judged again by today's file with the daemon's own verdicts. */
 #pragma once
 
-#include "daemon/audit/entry.h"
-#include "policy/decide.h"
+#include "daemon/audit/read/entry.h"
+#include "policy/decide/decide.h"
 
 /* From the mildest. */
 enum judgement_kind {

@@ -1,7 +1,7 @@
 #include "daemon/audit/review/replay.h"
 
-#include "base/encoding.h"
-#include "base/json.h"
+#include "base/codec/encoding.h"
+#include "base/json/writer.h"
 #include "daemon/audit/review/facts.h"
 
 /* A call needs the leave of the whole line, so the sternest judgement holds. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/audit/review/rejudge.h"
-#include "daemon/audit/view.h"
+#include "daemon/audit/show/view.h"
 
 enum replay_result {
 	REPLAY_SAME,

@@ -2,7 +2,7 @@
 
 #include "daemon/audit/review/facts.h"
 #include "daemon/audit/review/rejudge.h"
-#include "policy/aws.h"
+#include "policy/secrets/aws.h"
 
 /* That a call of this sandbox, or of one that extends it, needs a part of the policy. */
 struct mark {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "daemon/audit/entry.h"
+#include "daemon/audit/read/entry.h"
 #include "policy/policy.h"
 
 /* Set `policy`, which it borrows, and leave the rest zero. */

@@ -1,7 +1,7 @@
 #include "daemon/audit/review/wording.h"
 
-#include "base/clock.h"
-#include "base/encoding.h"
+#include "base/codec/encoding.h"
+#include "base/os/clock.h"
 
 #define BIT(column) (1U << (column))
 #define TRAFFIC                                                                                    \

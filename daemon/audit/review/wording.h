@@ -1,7 +1,7 @@
 /* The words and numbers that the forms of a review share. All that these add is safe to print. */
 #pragma once
 
-#include "daemon/audit/review/report.h"
+#include "daemon/audit/review/report/report.h"
 
 /* 1,234,567 */
 void wording_add_count(struct buffer *out, uint64_t count);

@@ -1,9 +1,9 @@
 /* Checks one log against its seals. Only the first fault in each of the two files is reported. */
-#include "daemon/audit/verify/inquiry.h"
+#include "daemon/audit/verify/verification.h"
 
-#include "base/file.h"
 #include "base/memory.h"
-#include "daemon/audit/entry.h"
+#include "base/os/file.h"
+#include "daemon/audit/read/entry.h"
 #include "daemon/audit/seal.h"
 #include "daemon/audit/verify/walk.h"
 

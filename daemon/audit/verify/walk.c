@@ -1,6 +1,6 @@
 #include "daemon/audit/verify/walk.h"
 
-#include "base/encoding.h"
+#include "base/codec/encoding.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/audit/chain.h"
-#include "daemon/audit/lines.h"
+#include "daemon/audit/read/lines.h"
 #include "daemon/audit/verify/verify.h"
 
 struct walk {

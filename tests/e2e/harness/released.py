@@ -19,7 +19,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding, load_pem_private_key
 
 from . import API, OTHER, ROOT, UNLISTED, Authority, Keymoat, NameServer, Origin, bearer, wait_until
-from .issuers import ISSUER, OAuth
+from .mocks.issuers import ISSUER, OAuth
 
 RELEASED = ROOT / "tests/e2e/released"
 

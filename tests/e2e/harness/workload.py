@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from .client import bearer
 from .control import Control
 from .daemon import API, OTHER, SECRET, UNLISTED
-from .http2 import Http2Client
-from .queries import datagram_socket, number_and_code, query
+from .protocols.http2 import Http2Client
+from .protocols.queries import datagram_socket, number_and_code, query
 from .system import PATIENCE, free_address, run, wait_until
 
 DATABASE = "db.example.com"

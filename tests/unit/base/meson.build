@@ -1,11 +1,14 @@
-unit_tests += {
-  'base/buffer': [],
-  'base/decoder': [encoders],
-  'base/encoding': [jansson, openssl],
-  'base/file': [],
-  'base/json_reader': [jansson],
-  'base/name': [],
-  'base/number': [],
-  'base/slice': [],
-  'base/table': [openssl],
-}
+foreach name : [
+  'buffer',
+  'codec/decoder',
+  'codec/encoding',
+  'json/pointer',
+  'json/reader',
+  'os/file',
+  'slice',
+  'table',
+  'text/name',
+  'text/number',
+]
+  unit_tests += {'base' / name: base}
+endforeach

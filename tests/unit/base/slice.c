@@ -1,6 +1,6 @@
-#include "base/clock.h"
-#include "base/number.h"
+#include "base/os/clock.h"
 #include "base/secret.h"
+#include "base/text/number.h"
 #include "tests/unit/unit.h"
 
 START_TEST(cuts_and_trims)

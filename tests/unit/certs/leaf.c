@@ -1,5 +1,5 @@
 #include "certs/leaf.h"
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "certs/authority.h"
 #include "certs/x509.h"
 #include "tests/unit/scratch.h"

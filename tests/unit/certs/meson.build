@@ -1,6 +1,8 @@
-unit_tests += {
-  'certs/leaf': [certs],
-  'certs/rotation': [certs],
-  'certs/state': [certs],
-  'certs/trust': [certs],
-}
+foreach name : [
+  'leaf',
+  'rotation',
+  'state',
+  'trust',
+]
+  unit_tests += {'certs' / name: certs}
+endforeach

@@ -1,4 +1,4 @@
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "certs/authority.h"
 #include "certs/bundle.h"
 #include "certs/x509.h"

@@ -1,7 +1,7 @@
 /* Messages from text, for the tests of parsers. */
 #pragma once
 
-#include "daemon/wire/http1_head.h"
+#include "daemon/wire/http1/http1_head.h"
 #include "tests/unit/policy/fixture.h"
 
 /* The first bytes in a block of just their size, so that ASan sees a read past them. Free it. */

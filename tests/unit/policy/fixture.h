@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/memory.h"
-#include "policy/guard.h"
-#include "policy/load.h"
+#include "policy/decide/address_guard.h"
+#include "policy/file/load.h"
 #include "tests/unit/unit.h"
 
 #define FIXTURE_PATH "/etc/moat/keymoat.yaml"

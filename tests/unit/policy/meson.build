@@ -1,7 +1,25 @@
-foreach name : ['address', 'decide', 'document', 'guard', 'host', 'load', 'metered', 'rule', 'services', 'shape', 'sources', 'warn', 'warn_rule']
-  unit_tests += {'policy/' + name: [policy]}
+foreach name : [
+  'decide/address_guard',
+  'decide/decide',
+  'decide/modes',
+  'decide/parent',
+  'decide/path_variants',
+  'file/document',
+  'file/load',
+  'file/sandbox_keys',
+  'file/sources',
+  'find/client_files',
+  'inspect/binding',
+  'inspect/metered',
+  'inspect/overlaps',
+  'net/address',
+  'net/alias',
+  'net/host',
+  'rules/rule',
+  'secrets/shape',
+  'services/catalogue',
+  'warn/warn',
+  'warn/warn_rule',
+]
+  unit_tests += {'policy' / name: policy}
 endforeach
-unit_tests += {'policy/alias': [policy], 'policy/sandbox_keys': [policy]}
-unit_tests += {'policy/parent': [policy], 'policy/client_files': [policy]}
-unit_tests += {'policy/modes': [policy], 'policy/bindings': [policy]}
-unit_tests += {'policy/overlaps': [policy], 'policy/variants': [policy]}

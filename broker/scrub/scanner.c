@@ -1,0 +1,461 @@
+#include "broker/scrub/scanner.h"
+
+#include "base/buffer.h"
+#include "base/codec/encoding.h"
+#include "base/memory.h"
+#include "broker/scrub/escape_sieve.h"
+#include "broker/scrub/forms.h"
+#include "broker/scrub/sieve.h"
+
+#include <stdlib.h>
+
+enum {
+	/* Escapes are looked for this far ahead at a time, so that a match wastes little of that work.
+	 */
+	LOOK_AHEAD = 4096,
+	WIDTHS_KEPT = sizeof(uint64_t),
+};
+
+/* A character that a named reference may stand for. */
+struct nameable {
+	uint8_t length;
+	char bytes[4];
+};
+
+/* A trie whose nodes seldom branch. Node 0 is its root, and as a link means none. */
+struct node {
+	uint32_t child, sibling;
+	uint32_t fallback; /* the longest proper suffix that is in the trie too */
+	uint32_t depth;
+	uint32_t match; /* the length of the longest form that ends here, or 0 */
+	uint8_t byte;
+};
+
+struct scanner {
+	size_t holders;
+	struct buffer storage;
+	struct node *nodes;
+	uint32_t of_root[UINT8_MAX + 1];
+	struct sieve sieve; /* most text never gets past these two */
+	struct escape_sieve escape_sieve;
+	bool forks[UINT8_MAX + 1];  /* the bytes that start a second reading */
+	bool occurs[UINT8_MAX + 1]; /* in any form */
+	struct buffer nameables;    /* of the forms, each once */
+};
+
+static uint32_t child_of(const struct scanner *scanner, uint32_t parent, uint8_t byte)
+{
+	uint32_t child = parent ? scanner->nodes[parent].child : scanner->of_root[byte];
+
+	while (parent && child && scanner->nodes[child].byte != byte)
+		child = scanner->nodes[child].sibling;
+	return child;
+}
+
+static uint32_t step(const struct scanner *scanner, uint32_t state, uint8_t byte)
+{
+	uint32_t next;
+
+	while (!(next = child_of(scanner, state, byte)) && state)
+		state = scanner->nodes[state].fallback;
+	return next;
+}
+
+static size_t node_count(const struct scanner *scanner)
+{
+	return buffer_length(&scanner->storage) / sizeof(struct node);
+}
+
+static uint32_t add_node(struct scanner *scanner, struct node node)
+{
+	buffer_add(&scanner->storage, slice_make(&node, sizeof node));
+	scanner->nodes = memory_require(scanner->storage.overflowed ? NULL : scanner->storage.data);
+	return (uint32_t)node_count(scanner) - 1;
+}
+
+static void add_nameable(struct scanner *scanner, struct slice text)
+{
+	struct nameable nameable = {.length = (uint8_t)escape_nameable_length(text)};
+	struct slice known = buffer_slice(&scanner->nameables);
+
+	if (nameable.length == 0)
+		return;
+	slice_copy(nameable.bytes, slice_head(text, nameable.length));
+	for (size_t at = 0; at < known.length; at += sizeof nameable)
+		if (memcmp(known.data + at, &nameable, sizeof nameable) == 0)
+			return;
+	buffer_add(&scanner->nameables, slice_make(&nameable, sizeof nameable));
+}
+
+static void add_form(struct slice form, void *context)
+{
+	struct scanner *scanner = context;
+	uint32_t state = 0;
+
+	for (uint32_t i = 0; i < form.length; i++) {
+		uint8_t byte = (uint8_t)form.data[i];
+		uint32_t next = child_of(scanner, state, byte);
+		scanner->occurs[byte] = true;
+		add_nameable(scanner, slice_skip(form, i));
+		if (!next) {
+			next = add_node(scanner, (struct node){.sibling = scanner->nodes[state].child,
+			                                       .depth = i + 1,
+			                                       .byte = byte});
+			scanner->nodes[state].child = next;
+		}
+		if (!state)
+			scanner->of_root[byte] = next;
+		state = next;
+	}
+	if (!scanner->nodes[state].match) {
+		sieve_add(&scanner->sieve, form);
+		escape_sieve_add(&scanner->escape_sieve, form);
+	}
+	scanner->nodes[state].match = (uint32_t)form.length;
+}
+
+/* Breadth first, so that each node's suffixes are linked before it is. */
+static void link_fallbacks(struct scanner *scanner)
+{
+	SCOPED(memory_release) uint32_t *queue = memory_new(node_count(scanner), sizeof *queue);
+	struct node *nodes = scanner->nodes;
+
+	for (size_t next = 0, end = 1; next < end; next++) {
+		uint32_t parent = queue[next];
+		for (uint32_t child = nodes[parent].child; child; child = nodes[child].sibling) {
+			struct node *node = &nodes[child];
+			node->fallback = parent ? step(scanner, nodes[parent].fallback, node->byte) : 0;
+			node->match = node->match ? node->match : nodes[node->fallback].match;
+			queue[end++] = child;
+		}
+	}
+}
+
+struct scanner *scanner_new(const struct slice *values, size_t count)
+{
+	struct scanner *scanner = NEW(struct scanner);
+
+	scanner->holders = 1;
+	scanner->storage = (struct buffer){.limit = UINT32_MAX, .sensitive = true};
+	scanner->nameables = scanner->storage;
+	add_node(scanner, (struct node){0});
+	for (size_t i = 0; i < count; i++) {
+		forms_visit(values[i], add_form, scanner);
+		scanner->escape_sieve.takes_plus |= slice_has(values[i], ' ');
+	}
+	for (unsigned byte = 0; byte <= UINT8_MAX; byte++)
+		scanner->forks[byte] = escape_starts_with((uint8_t)byte);
+	scanner->forks['+'] = scanner->escape_sieve.takes_plus;
+	link_fallbacks(scanner);
+	sieve_close(&scanner->sieve);
+	escape_sieve_close(&scanner->escape_sieve);
+	return scanner;
+}
+
+struct scanner *scanner_retain(struct scanner *scanner)
+{
+	if (scanner)
+		scanner->holders++;
+	return scanner;
+}
+
+void scanner_drop(struct scanner *scanner)
+{
+	if (!scanner || --scanner->holders)
+		return;
+	buffer_release(&scanner->storage);
+	buffer_release(&scanner->nameables);
+	sieve_release(&scanner->sieve);
+	explicit_bzero(scanner, sizeof *scanner);
+	free(scanner);
+}
+
+size_t scanner_size(const struct scanner *scanner)
+{
+	return sizeof *scanner + buffer_length(&scanner->storage) + buffer_length(&scanner->nameables) +
+	       sieve_size(&scanner->sieve);
+}
+
+size_t scanner_shortest(const struct scanner *scanner)
+{
+	return scanner->sieve.shortest;
+}
+
+/*
+ * The bytes of text that the last `depth` bytes of a reading's path took. Past the widths that are
+ * kept, this may be too many, so a mask may start early but never late.
+ */
+static uint32_t length_of_last(const struct scanner *scanner, const struct scan_reading *reading,
+                               uint32_t depth)
+{
+	uint32_t length = 0;
+
+	if (depth > WIDTHS_KEPT)
+		return (uint32_t)size_min(reading->length - (scanner->nodes[reading->node].depth - depth),
+		                          (size_t)(depth + 1) * ESCAPE_MAX);
+	for (uint32_t i = 0; i < depth; i++)
+		length += (uint8_t)(reading->widths >> 8 * i);
+	return length;
+}
+
+/* Reads the bytes of one character, which took `width` bytes of the text. */
+static struct scan_reading advance(const struct scanner *scanner, struct scan_reading reading,
+                                   struct slice bytes, size_t width)
+{
+	for (size_t i = 0; i < bytes.length; i++) {
+		uint32_t node = step(scanner, reading.node, (uint8_t)bytes.data[i]);
+		uint32_t own_width = i ? 1 : (uint32_t)(width - (bytes.length - 1));
+		uint32_t length =
+			node ? length_of_last(scanner, &reading, scanner->nodes[node].depth - 1) + own_width
+				 : 0;
+		reading = (struct scan_reading){
+			.node = node, .length = length, .widths = reading.widths << 8 | own_width};
+	}
+	return reading;
+}
+
+/*
+ * Of two readings at one node the longer stays, and when there are too many the deepest do. The
+ * reading at the root is left out, since every other falls back to it.
+ */
+static void add_reading(const struct scanner *scanner, struct scan_readings *readings,
+                        struct scan_reading reading)
+{
+	struct scan_reading *shallowest = readings->items;
+
+	if (!reading.node && !reading.high_surrogate)
+		return;
+	for (struct scan_reading *other = readings->items; other < readings->items + readings->count;
+	     other++) {
+		if (other->node == reading.node && other->high_surrogate == reading.high_surrogate) {
+			*other = reading.length > other->length ? reading : *other;
+			return;
+		}
+		if (scanner->nodes[other->node].depth < scanner->nodes[shallowest->node].depth)
+			shallowest = other;
+	}
+	if (readings->count < SCAN_READINGS_MAX)
+		readings->items[readings->count++] = reading;
+	else if (scanner->nodes[reading.node].depth > scanner->nodes[shallowest->node].depth)
+		*shallowest = reading;
+}
+
+static void read_code_point(const struct scanner *scanner, struct scan_reading from,
+                            uint32_t code_point, size_t width, struct scan_readings *next)
+{
+	char room[4];
+	struct buffer bytes = buffer_fixed(room, sizeof room);
+
+	if (from.high_surrogate) {
+		code_point = escape_join_surrogates(from.high_surrogate, code_point);
+		width += from.high_surrogate_width;
+	} else if (escape_is_high_surrogate(code_point)) {
+		from.high_surrogate = (uint16_t)code_point;
+		from.high_surrogate_width = (uint16_t)width;
+		add_reading(scanner, next, from);
+		return;
+	}
+	utf8_encode(&bytes, code_point);
+	add_reading(scanner, next, advance(scanner, from, buffer_slice(&bytes), width));
+}
+
+/* A named reference counts as each character that may have a name, so no table of names is needed.
+ */
+static void read_escape(const struct scanner *scanner, struct scan_reading from,
+                        struct escape escape, struct scan_readings *next)
+{
+	struct slice nameables = buffer_slice(&scanner->nameables);
+	uint8_t byte = (uint8_t)escape.value;
+	bool is_low_surrogate = escape.kind == ESCAPE_CODE_POINT && (escape.value & ~0x3ffU) == 0xdc00;
+
+	if (from.high_surrogate && !is_low_surrogate)
+		from = (struct scan_reading){0};
+	if (escape.kind == ESCAPE_CODE_POINT)
+		read_code_point(scanner, from, escape.value, escape.width, next);
+	if (escape.kind == ESCAPE_BYTE)
+		add_reading(scanner, next, advance(scanner, from, slice_make(&byte, 1), escape.width));
+	for (size_t at = 0; escape.kind == ESCAPE_NAMED && at < nameables.length;
+	     at += sizeof(struct nameable)) {
+		const struct nameable *nameable = (const struct nameable *)(nameables.data + at);
+		add_reading(
+			scanner, next,
+			advance(scanner, from, slice_make(nameable->bytes, nameable->length), escape.width));
+	}
+}
+
+/* An empty set stands for the reading at the root. */
+static void read_in_each(const struct scanner *scanner, const struct scan_readings *from,
+                         struct escape escape, struct scan_readings *next)
+{
+	if (from->count == 0)
+		read_escape(scanner, (struct scan_reading){0}, escape, next);
+	for (size_t i = 0; i < from->count; i++)
+		read_escape(scanner, from->items[i], escape, next);
+}
+
+/* Adds to `next` what the escape stands for, if this byte ends it. */
+static void continue_escape(const struct scanner *scanner, struct scan *scan, uint8_t byte,
+                            struct scan_readings *next)
+{
+	scan->escape[scan->escape_length++] = (char)byte;
+	struct escape escape = escape_parse(slice_make(scan->escape, scan->escape_length));
+
+	if (escape.kind == ESCAPE_INCOMPLETE)
+		return;
+	if (escape.kind != ESCAPE_INVALID)
+		read_in_each(scanner, &scan->before_escape, escape, next);
+	scan->escape_length = 0;
+}
+
+static void copy_readings(struct scan_readings *to, const struct scan_readings *from)
+{
+	to->count = from->count;
+	memcpy(to->items, from->items, from->count * sizeof *from->items);
+}
+
+/* One byte, where there may be several readings. Gives the length of the longest match, or 0. */
+static size_t step_readings(const struct scanner *scanner, struct scan *scan, uint8_t byte)
+{
+	struct scan_readings *now = &scan->now, next = {0};
+	size_t match = 0;
+
+	add_reading(scanner, now,
+	            (struct scan_reading){.node = scan->node,
+	                                  .length = scanner->nodes[scan->node].depth,
+	                                  .widths = UINT64_MAX / UINT8_MAX /* each is 1 */});
+	scan->node = 0;
+	read_in_each(scanner, now, (struct escape){ESCAPE_BYTE, byte, 1}, &next);
+	if (byte == '+' && scanner->forks[byte])
+		read_in_each(scanner, now, (struct escape){ESCAPE_BYTE, ' ', 1}, &next);
+	if (scan->escape_length)
+		continue_escape(scanner, scan, byte, &next);
+	if (escape_starts_with(byte)) {
+		copy_readings(&scan->before_escape, now);
+		scan->escape[0] = (char)byte;
+		scan->escape_length = 1;
+	}
+	copy_readings(now, &next);
+
+	for (const struct scan_reading *reading = now->items; reading < now->items + now->count;
+	     reading++)
+		if (!reading->high_surrogate)
+			match = size_max(match,
+			                 length_of_last(scanner, reading, scanner->nodes[reading->node].match));
+	if (now->count == 1 && !now->items[0].high_surrogate &&
+	    now->items[0].length == scanner->nodes[now->items[0].node].depth) {
+		scan->node = now->items[0].node;
+		now->count = 0;
+	}
+	return match;
+}
+
+static bool is_plain(const struct scan *scan)
+{
+	return !scan->now.count && !scan->escape_length;
+}
+
+static size_t step_plain(const struct scanner *scanner, struct scan *scan, uint8_t byte)
+{
+	scan->node = step(scanner, scan->node, byte);
+	return scanner->nodes[scan->node].match;
+}
+
+/* Reads the text's first byte. An escape for what no form holds starts no second reading. */
+__attribute__((noinline)) static size_t
+step_near_escape(const struct scanner *scanner, struct scan *scan, const char *text, size_t length)
+{
+	uint8_t byte = (uint8_t)text[0];
+
+	if (is_plain(scan) && escape_starts_with(byte)) {
+		struct escape escape = escape_parse(slice_make(text, length));
+		if (escape.kind == ESCAPE_BYTE ? !scanner->occurs[escape.value]
+		                               : escape.kind == ESCAPE_INVALID)
+			return step_plain(scanner, scan, byte);
+	}
+	return step_readings(scanner, scan, byte);
+}
+
+/* As sieve_skip(), for forms with escapes too. The sieve takes an escape for the end of the text.
+ */
+__attribute__((noinline)) static size_t skip(const struct scanner *scanner, struct slice text,
+                                             size_t at)
+{
+	for (;;) {
+		size_t horizon = size_min(at + LOOK_AHEAD, text.length);
+		size_t end = escape_sieve_find(&scanner->escape_sieve, text, at, horizon);
+
+		at = sieve_skip(&scanner->sieve, slice_head(text, end), at);
+		if (end < horizon || end == text.length || at + SIEVE_HEAD <= end)
+			return at;
+	}
+}
+
+/*
+ * The automaton reads what the sieves are in doubt about. Once every match that it is following
+ * began past that, they go on from the first of them. Going back no further than a stride keeps the
+ * work linear.
+ */
+size_t scanner_next(const struct scanner *scanner, struct scan *scan, struct slice *text)
+{
+	const size_t stride = scanner->sieve.stride;
+	const struct slice all = *text;
+	size_t at = 0, match = 0, doubt_ends = 0;
+
+	while (at < all.length && !match) {
+		size_t depth = scanner->nodes[scan->node].depth;
+		if (at >= doubt_ends + depth && depth < stride && is_plain(scan)) {
+			at = skip(scanner, all, at - depth);
+			/* Nothing can be skipped within a stride of the end. */
+			doubt_ends = at + 2 * stride < all.length ? at + stride : all.length;
+			scan->node = 0;
+		}
+		if (!is_plain(scan) || scanner->forks[(uint8_t)all.data[at]]) {
+			match = step_near_escape(scanner, scan, all.data + at, all.length - at);
+			at++;
+			continue;
+		}
+		do
+			match = step_plain(scanner, scan, (uint8_t)all.data[at++]);
+		while (!match && at < doubt_ends && !scanner->forks[(uint8_t)all.data[at]]);
+	}
+	*text = slice_skip(all, at);
+	return match;
+}
+
+/* The depth of the longest ending of the node's path that can go on. */
+static uint32_t open_depth(const struct scanner *scanner, uint32_t node)
+{
+	while (node && !scanner->nodes[node].child)
+		node = scanner->nodes[node].fallback;
+	return scanner->nodes[node].depth;
+}
+
+static size_t longest_tail(const struct scanner *scanner, const struct scan_readings *readings)
+{
+	size_t tail = 0;
+
+	for (size_t i = 0; i < readings->count; i++) {
+		const struct scan_reading *reading = &readings->items[i];
+		tail = size_max(tail, length_of_last(scanner, reading, open_depth(scanner, reading->node)) +
+		                          reading->high_surrogate_width);
+	}
+	return tail;
+}
+
+size_t scanner_tail(const struct scanner *scanner, const struct scan *scan)
+{
+	size_t tail = size_max(open_depth(scanner, scan->node), longest_tail(scanner, &scan->now));
+
+	if (!scan->escape_length)
+		return tail;
+	return size_max(tail, longest_tail(scanner, &scan->before_escape) + scan->escape_length);
+}
+
+bool scanner_knows(const struct scanner *scanner, struct slice value)
+{
+	uint32_t state = 0;
+
+	for (size_t i = 0; i < value.length; i++)
+		state = step(scanner, state, (uint8_t)value.data[i]);
+	return scanner->nodes[state].match == value.length;
+}

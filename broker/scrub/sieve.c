@@ -1,0 +1,83 @@
+#include "broker/scrub/sieve.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+enum {
+	WORD = sizeof(uint64_t),
+	HEAD = SIEVE_HEAD,
+	STRIDE_MAX = HEAD - WORD,
+	/* About one word in so many passes by chance, until the table has its largest size. */
+	BITS_FOR_A_WORD = 128,
+	HASH_WIDTH_LEAST = 9,
+	HASH_WIDTH_MOST = 23,
+};
+
+void sieve_add(struct sieve *sieve, struct slice string)
+{
+	if (!sieve->shortest)
+		sieve->heads = (struct buffer){.limit = SIZE_MAX / 2, .sensitive = true};
+	if (!sieve->shortest || string.length < sieve->shortest)
+		sieve->shortest = string.length;
+
+	char *head = memory_require(buffer_reserve(&sieve->heads, HEAD));
+	memset(head, 0, HEAD);
+	memcpy(head, string.data, size_min(string.length, HEAD));
+	buffer_commit(&sieve->heads, HEAD);
+}
+
+/* Fibonacci hashing: the top bits of the product depend on every byte. */
+static size_t hash_word(const struct sieve *sieve, const char *bytes)
+{
+	uint64_t word;
+
+	memcpy(&word, bytes, WORD);
+	return (size_t)((word & sieve->word_mask) * 0x9e3779b97f4a7c15U >> (64 - sieve->hash_width));
+}
+
+size_t sieve_size(const struct sieve *sieve)
+{
+	return ((size_t)1 << sieve->hash_width) / 8;
+}
+
+void sieve_close(struct sieve *sieve)
+{
+	struct slice heads = buffer_slice(&sieve->heads);
+	size_t width = size_min(sieve->shortest / 2 + 1, WORD);
+
+	memset(&sieve->word_mask, UINT8_MAX, width);
+	sieve->stride = heads.length ? size_min(sieve->shortest - width + 1, STRIDE_MAX) : STRIDE_MAX;
+	sieve->hash_width = HASH_WIDTH_LEAST;
+	while (sieve->hash_width < HASH_WIDTH_MOST &&
+	       8 * sieve_size(sieve) < heads.length / HEAD * sieve->stride * BITS_FOR_A_WORD)
+		sieve->hash_width++;
+	sieve->bits = memory_new(sieve_size(sieve), 1);
+
+	for (size_t head = 0; head < heads.length; head += HEAD) {
+		for (size_t offset = 0; offset < sieve->stride; offset++) {
+			size_t hash = hash_word(sieve, heads.data + head + offset);
+			sieve->bits[hash / 8] |= (uint8_t)(1U << hash % 8);
+		}
+	}
+	buffer_release(&sieve->heads);
+}
+
+void sieve_release(struct sieve *sieve)
+{
+	buffer_release(&sieve->heads);
+	if (sieve->bits)
+		explicit_bzero(sieve->bits, sieve_size(sieve));
+	free(sieve->bits);
+	*sieve = (struct sieve){0};
+}
+
+size_t sieve_skip(const struct sieve *sieve, struct slice text, size_t at)
+{
+	for (; at + sieve->stride - 1 + WORD <= text.length; at += sieve->stride) {
+		size_t hash = hash_word(sieve, text.data + at + sieve->stride - 1);
+		if (sieve->bits[hash / 8] >> hash % 8 & 1)
+			break;
+	}
+	return at;
+}

@@ -1,0 +1,170 @@
+#include "broker/swap/foreign.h"
+
+#include "base/text/name.h"
+
+enum {
+	/* Beside a placeholder stand schemes and user names, and any real key is longer than those. */
+	LABEL_MAX = 23,
+	FILLED_MAX = 16,
+};
+
+struct check {
+	const struct wallet *local;
+	const struct place *filled[FILLED_MAX];
+	size_t filled_count;
+};
+
+const struct place *foreign_next_place(struct guarded_places *walk)
+{
+	for (; walk->holding < walk->local->count; walk->holding++, walk->index = 0) {
+		const struct secret_spec *spec = walk->local->holdings[walk->holding].spec;
+		size_t index = walk->index++;
+		if (spec->allows_foreign)
+			continue;
+		if (index < spec->places.count)
+			return &spec->places.items[index];
+		index -= spec->places.count;
+		if (index < spec->known_places.count)
+			return &spec->known_places.items[index];
+		if (index == spec->known_places.count && spec->inject)
+			return &spec->inject->place;
+	}
+	return NULL;
+}
+
+/* Many origins look for a body's parameters in the query too. body/guard.c covers the reverse. */
+static bool could_be(const struct place *place, const struct place *seen)
+{
+	bool is_in_body = place->kind == PLACE_FORM || place->kind == PLACE_JSON;
+
+	if (seen->kind == PLACE_HEADER || seen->kind == PLACE_QUERY || seen->kind == PLACE_FORM)
+		return (place->kind == seen->kind || (seen->kind == PLACE_QUERY && is_in_body)) &&
+		       name_reads_as(seen->name, place_parameter_name(place));
+	return seen->kind != PLACE_PATH && places_have((struct places){place, 1}, seen);
+}
+
+/* The very place, or else the first that an origin could take it for. NULL if there is none. */
+static const struct place *find_guarded(const struct wallet *local, const struct place *seen)
+{
+	const struct place *place, *alike = NULL;
+
+	for (struct guarded_places walk = {.local = local}; (place = foreign_next_place(&walk));) {
+		if (!could_be(place, seen))
+			continue;
+		if (places_have((struct places){place, 1}, seen))
+			return place;
+		alike = alike ? alike : place;
+	}
+	return alike;
+}
+
+/*
+ * Lenient decoders skip spaces and stop at the padding, and some origins end a password at a colon.
+ * Either would find a whole login of another's in front of the placeholder.
+ */
+static bool hides_login(const struct wallet *local, const struct site *site)
+{
+	struct slice rest = site->text, first;
+
+	if (site->is_basic)
+		return slice_cut(&rest, ':', &first) && !wallet_find(local, first) &&
+		       !wallet_find(local, rest);
+	return slice_equal_caseless(site_next_word(&rest, &first), SLICE("Basic")) &&
+	       !wallet_find(local, slice_trim(rest));
+}
+
+static bool is_labelled_placeholder(const struct wallet *local, struct slice word)
+{
+	struct slice label;
+
+	return slice_cut(&word, '.', &label) && label.length <= LABEL_MAX && wallet_find(local, word);
+}
+
+/* A list of subprotocols need not hold a credential at all. */
+static bool is_own(const struct wallet *local, const struct site *site)
+{
+	bool is_list = site_is_subprotocols(site), has_placeholder = false;
+	struct slice text = site->text;
+
+	for (struct slice separator; text.length;) {
+		struct slice word = site_next_word(&text, &separator);
+		if (wallet_find(local, word) || (is_list && is_labelled_placeholder(local, word)))
+			has_placeholder = true;
+		else if (word.length > LABEL_MAX && !slice_has(word, '@'))
+			return false;
+	}
+	return has_placeholder || is_list;
+}
+
+/* Some origins also split pairs at a semicolon, and would find a credential inside a value. */
+static bool hides_pair(const struct wallet *local, const struct site *site)
+{
+	struct place hidden = {.kind = site->place.kind};
+	const struct slice parts[] = {site->place.name, site->text};
+
+	if (hidden.kind != PLACE_QUERY && hidden.kind != PLACE_FORM)
+		return false;
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		struct slice rest = i == 0 || slice_has(site->raw, ';') ? parts[i] : SLICE(""), pair;
+		for (slice_cut(&rest, ';', &pair); rest.length;) {
+			slice_cut(&rest, ';', &pair);
+			slice_cut(&pair, '=', &hidden.name);
+			if (find_guarded(local, &hidden))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* Some clients send the scheme alone when they have no key. */
+static bool is_blank(struct slice text)
+{
+	return text.length == 0 || slice_is_listed(text, "Bearer Basic token :");
+}
+
+bool foreign_is_credential(const struct wallet *local, struct slice text)
+{
+	const struct site site = {.place.kind = PLACE_FORM, .text = text};
+
+	return !is_blank(text) && (!is_own(local, &site) || hides_login(local, &site));
+}
+
+static enum reason check_site(const struct site *site, void *context)
+{
+	struct check *check = context;
+	const struct place *place = find_guarded(check->local, &site->place);
+
+	if (hides_pair(check->local, site))
+		return REASON_FOREIGN_CREDENTIAL;
+	if (!place || is_blank(site->text))
+		return REASON_NONE;
+	for (size_t i = 0; i < check->filled_count; i++)
+		if (check->filled[i] == place)
+			return REASON_FOREIGN_CREDENTIAL;
+	if (check->filled_count == FILLED_MAX || !is_own(check->local, site) ||
+	    hides_login(check->local, site))
+		return REASON_FOREIGN_CREDENTIAL;
+	check->filled[check->filled_count++] = place;
+	return REASON_NONE;
+}
+
+enum reason foreign_check(const struct wallet *local, const struct parts *parts)
+{
+	return local->count ? sites_visit(parts, local, check_site, &(struct check){.local = local})
+	                    : REASON_NONE;
+}
+
+bool foreign_bars_cookies(const struct wallet *local)
+{
+	const struct place cookie = {PLACE_HEADER, SLICE_INIT("Cookie")};
+	bool bars = false;
+
+	for (size_t i = 0; i < local->count; i++) {
+		const struct secret_spec *spec = local->holdings[i].spec;
+		if (places_have(spec->places, &cookie) ||
+		    (spec->inject && could_be(&spec->inject->place, &cookie)))
+			return false;
+		bars = bars || !spec->allows_foreign;
+	}
+	return bars;
+}

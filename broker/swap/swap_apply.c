@@ -1,0 +1,189 @@
+#include "base/codec/encoding.h"
+#include "base/json/writer.h"
+#include "broker/swap/basic.h"
+#include "broker/swap/swap.h"
+
+#include <stdlib.h>
+
+enum {
+	EDITS_MAX = 8,
+	PART_MAX = 32 * 1024 * 1024
+};
+
+/* A site's bytes, and what replaces them. */
+struct edit {
+	struct slice old, new;
+	enum place_kind kind;
+	size_t field;
+};
+
+struct editor {
+	const struct wallet *wallet;
+	const struct swap_plan *plan;
+	struct arena *arena;
+	struct edit edits[EDITS_MAX];
+	size_t count, swaps;
+};
+
+static struct buffer secret_buffer(void)
+{
+	return (struct buffer){.limit = PART_MAX, .sensitive = true};
+}
+
+static bool can_be_written(struct slice value)
+{
+	return value.length && !slice_has(value, '\r') && !slice_has(value, '\n') &&
+	       !slice_has(value, '\0');
+}
+
+/*
+ * The text of a pair is encoded whole, afterwards. That of a path or JSON string is encoded
+ * already.
+ */
+static void add_value(struct buffer *out, enum place_kind kind, struct slice value)
+{
+	if (kind == PLACE_PATH)
+		percent_encode(out, value, SLICE(":@"));
+	else if (kind == PLACE_JSON || kind == PLACE_WEBSOCKET)
+		jsonw_escape(out, value);
+	else
+		buffer_add(out, value);
+}
+
+/* The planned holding whose placeholder comes first from `*at` on, which moves to it. */
+static const struct holding *next_holding(const struct editor *editor, const struct site *site,
+                                          size_t *at)
+{
+	const struct holding *first = NULL;
+	size_t from = *at;
+
+	*at = site->text.length;
+	for (size_t i = 0; i < editor->plan->count; i++) {
+		const struct holding *holding = wallet_find(editor->wallet, editor->plan->placeholders[i]);
+		size_t place = swap_next_placeholder(site, holding, from);
+		if (place < *at) {
+			*at = place;
+			first = holding;
+		}
+	}
+	return first;
+}
+
+static struct slice encode_text(struct editor *editor, const struct site *site, struct slice text)
+{
+	SCOPED(buffer_release) struct buffer encoded = secret_buffer();
+
+	if (site->is_basic)
+		basic_encode(&encoded, text);
+	else if (site->place.kind == PLACE_QUERY || site->place.kind == PLACE_FORM)
+		percent_encode(&encoded, text, SLICE(""));
+	else
+		return arena_copy(editor->arena, text);
+	return arena_copy(editor->arena, buffer_slice(&encoded));
+}
+
+/* Only the request's own text is searched, never a value that has been put in. */
+static enum reason edit_site(const struct site *site, void *context)
+{
+	SCOPED(buffer_release) struct buffer text = secret_buffer();
+	struct editor *editor = context;
+	size_t done = 0, at = 0;
+
+	for (const struct holding *holding; (holding = next_holding(editor, site, &at)); done = at) {
+		if (editor->swaps++ == EDITS_MAX || !can_be_written(secret_reveal(holding->value)))
+			return REASON_SECRET_UNAVAILABLE;
+		buffer_add(&text, slice_skip(slice_head(site->text, at), done));
+		add_value(&text, site->place.kind, secret_reveal(holding->value));
+		at += holding->placeholder.length;
+	}
+	if (done == 0)
+		return REASON_NONE;
+	buffer_add(&text, slice_skip(site->text, done));
+	editor->edits[editor->count++] = (struct edit){
+		site->raw, encode_text(editor, site, buffer_slice(&text)), site->place.kind, site->field};
+	return text.overflowed ? REASON_TOO_LARGE : REASON_NONE;
+}
+
+static int compare_edits(const void *a, const void *b)
+{
+	uintptr_t first = (uintptr_t)((const struct edit *)a)->old.data;
+	uintptr_t second = (uintptr_t)((const struct edit *)b)->old.data;
+
+	return (first > second) - (first < second);
+}
+
+/* The edits are in the order of their addresses. Two pointers can name one value, in other case. */
+static void splice(const struct editor *editor, enum place_kind kind, struct slice *part)
+{
+	SCOPED(buffer_release) struct buffer whole = secret_buffer();
+	size_t done = 0;
+
+	for (size_t i = 0; i < editor->count; i++) {
+		const struct edit *edit = &editor->edits[i];
+		size_t start = edit->kind == kind ? (size_t)(edit->old.data - part->data) : 0;
+		if (edit->kind != kind || start < done)
+			continue;
+		buffer_add(&whole, slice_skip(slice_head(*part, start), done));
+		buffer_add(&whole, edit->new);
+		done = start + edit->old.length;
+	}
+	if (done == 0)
+		return;
+	buffer_add(&whole, slice_skip(*part, done));
+	*part = arena_copy(editor->arena, buffer_slice(&whole));
+}
+
+static bool inject(const struct editor *editor, const struct holding *holding,
+                   struct fields *fields)
+{
+	SCOPED(buffer_release) struct buffer value = secret_buffer();
+	const struct injection *injection = holding->spec->inject;
+
+	/* A reload may have taken the key away since the plan was made. */
+	if (!injection)
+		return true;
+	buffer_add(&value, injection->before);
+	buffer_add(&value, secret_reveal(holding->value));
+	buffer_add(&value, injection->after);
+	fields->items[fields->count++] =
+		(struct field){arena_copy(editor->arena, injection->place.name),
+	                   arena_copy(editor->arena, buffer_slice(&value))};
+	return can_be_written(secret_reveal(holding->value));
+}
+
+static bool edit_fields(const struct editor *editor, struct fields *fields)
+{
+	const struct swap_plan *plan = editor->plan;
+	struct field *items = ARENA_NEW(editor->arena, struct field, fields->count + plan->count);
+
+	for (size_t i = 0; i < fields->count; i++)
+		items[i] = fields->items[i];
+	fields->items = items;
+	for (size_t i = 0; i < editor->count; i++)
+		if (editor->edits[i].kind == PLACE_HEADER)
+			items[editor->edits[i].field].value = editor->edits[i].new;
+	for (size_t i = 0; i < plan->count; i++)
+		if (plan->injected[i] &&
+		    !inject(editor, wallet_find(editor->wallet, plan->placeholders[i]), fields))
+			return false;
+	return true;
+}
+
+bool swap_apply(const struct permit *permit, const struct wallet *wallet,
+                const struct swap_plan *plan, struct arena *arena, struct parts *parts)
+{
+	struct editor editor = {.wallet = wallet, .plan = plan, .arena = arena};
+
+	if (plan->count == 0)
+		return true;
+	arena->sensitive = true;
+	if (!swap_is_permitted(permit, wallet, plan) ||
+	    sites_visit(parts, wallet, edit_site, &editor) != REASON_NONE)
+		return false;
+	qsort(editor.edits, editor.count, sizeof *editor.edits, compare_edits);
+	splice(&editor, PLACE_PATH, &parts->path);
+	splice(&editor, PLACE_QUERY, &parts->query);
+	if (parts->body_kind >= PLACE_FORM)
+		splice(&editor, parts->body_kind, &parts->body);
+	return parts->body_kind == PLACE_WEBSOCKET || edit_fields(&editor, &parts->fields);
+}

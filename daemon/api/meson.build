@@ -1,0 +1,3 @@
+daemon_files += files(
+  'client.c',
+)

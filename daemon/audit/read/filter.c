@@ -1,0 +1,19 @@
+#include "daemon/audit/read/filter.h"
+
+static bool has_labels(const struct audit_filter *filter, const struct audit_entry *call)
+{
+	for (size_t i = 0; i < filter->label_count; i++)
+		if (!audit_entry_has_label(call, filter->labels[i].key, filter->labels[i].value))
+			return false;
+	return true;
+}
+
+bool audit_filter_passes(const struct audit_filter *filter, const struct audit_entry *call)
+{
+	return call->wall >= filter->since && (!filter->until || call->wall < filter->until) &&
+	       (!filter->denied || audit_entry_is_denied(call)) &&
+	       (!filter->sandbox.length || slice_equal(call->sandbox, filter->sandbox)) &&
+	       (!filter->host.length || slice_equal(call->host, host_slice(&filter->host))) &&
+	       (!filter->secret.length || audit_names_have(call->secrets, filter->secret)) &&
+	       has_labels(filter, call);
+}

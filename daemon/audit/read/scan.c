@@ -1,0 +1,232 @@
+#include "daemon/audit/read/scan.h"
+
+#include "base/codec/encoding.h"
+#include "base/text/number.h"
+
+enum {
+	DEPTH_MAX = 64
+};
+
+void scan_spaces(struct slice *rest)
+{
+	while (rest->length && (rest->data[0] == ' ' || rest->data[0] == '\t' ||
+	                        rest->data[0] == '\r' || rest->data[0] == '\n'))
+		*rest = slice_skip(*rest, 1);
+}
+
+static bool take_unit(struct slice *rest, uint64_t *unit)
+{
+	if (!slice_take_prefix(rest, SLICE("\\u")) || rest->length < 4 ||
+	    !number_parse_hex(slice_head(*rest, 4), UINT16_MAX, unit))
+		return false;
+	*rest = slice_skip(*rest, 4);
+	return true;
+}
+
+static bool take_escape(struct slice *rest, uint32_t *code_point)
+{
+	static const char written[] = "\"\\/bfnrt", meant[] = "\"\\/\b\f\n\r\t";
+	const char *letter =
+		rest->length > 1 ? memchr(written, rest->data[1], sizeof written - 1) : NULL;
+	uint64_t high, low;
+
+	if (letter) {
+		*code_point = (uint8_t)meant[letter - written];
+		*rest = slice_skip(*rest, 2);
+		return true;
+	}
+	if (!take_unit(rest, &high))
+		return false;
+	*code_point = (uint32_t)high;
+	if (high < 0xd800 || high > 0xdfff)
+		return true;
+	if (high > 0xdbff || !take_unit(rest, &low) || low < 0xdc00 || low > 0xdfff)
+		return false;
+	*code_point = (uint32_t)(0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00));
+	return true;
+}
+
+static bool take_character(struct slice *rest, uint32_t *code_point)
+{
+	if (rest->length && rest->data[0] == '\\')
+		return take_escape(rest, code_point);
+
+	size_t length = utf8_decode(*rest, code_point);
+	*rest = slice_skip(*rest, length);
+	return length && *code_point >= ' ';
+}
+
+static void add_utf8(struct buffer *out, uint32_t code_point)
+{
+	static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+	int more = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+
+	buffer_add_byte(out, (char)(leads[more] | code_point >> 6 * more));
+	while (more--)
+		buffer_add_byte(out, (char)(0x80 | (code_point >> 6 * more & 0x3f)));
+}
+
+/* `inside` is what stands between the quotes. */
+static inline bool take_string(struct slice *rest, struct slice *inside, bool *is_plain)
+{
+	uint32_t code_point;
+
+	if (!scan_mark(rest, '"'))
+		return false;
+	*inside = *rest;
+	for (*is_plain = true;; *is_plain = false) {
+		size_t length = plain_length(*rest);
+
+		if (length < rest->length && rest->data[length] == '"') {
+			inside->length = (size_t)(rest->data + length - inside->data);
+			*rest = slice_skip(*rest, length + 1);
+			return true;
+		}
+		*rest = slice_skip(*rest, length);
+		if (!take_character(rest, &code_point))
+			return false;
+	}
+}
+
+static struct slice unescape(struct arena *arena, struct slice inside)
+{
+	struct buffer text = buffer_fixed(arena_new(arena, inside.length, 1), inside.length);
+
+	for (uint32_t code_point; take_character(&inside, &code_point);)
+		add_utf8(&text, code_point);
+	return buffer_slice(&text);
+}
+
+bool scan_string(struct slice *rest, struct arena *arena, struct slice *text)
+{
+	bool is_plain;
+
+	if (!take_string(rest, text, &is_plain))
+		return false;
+	if (!is_plain && slice_has(*text, '\\'))
+		*text = unescape(arena, *text);
+	return true;
+}
+
+bool scan_says(struct slice value, struct slice text)
+{
+	SCOPED(arena_release) struct arena arena = {0};
+	struct slice said;
+
+	return scan_string(&value, &arena, &said) && slice_equal(said, text);
+}
+
+static struct slice take_digits(struct slice *rest)
+{
+	struct slice digits = slice_head(*rest, 0);
+
+	while (digits.length < rest->length && ascii_is_digit(rest->data[digits.length]))
+		digits.length++;
+	*rest = slice_skip(*rest, digits.length);
+	return digits;
+}
+
+static bool take_whole_part(struct slice *rest, struct slice *digits)
+{
+	*digits = take_digits(rest);
+	return digits->length == 1 || (digits->length && digits->data[0] != '0');
+}
+
+bool scan_count(struct slice *rest, uint64_t *count)
+{
+	struct slice digits;
+
+	scan_spaces(rest);
+	return take_whole_part(rest, &digits) && number_parse(digits, INT64_MAX, count);
+}
+
+static bool take_either(struct slice *rest, char one, char other)
+{
+	bool found = rest->length && (rest->data[0] == one || rest->data[0] == other);
+
+	*rest = slice_skip(*rest, found);
+	return found;
+}
+
+static bool take_number(struct slice *rest)
+{
+	struct slice digits;
+
+	take_either(rest, '-', '-');
+	if (!take_whole_part(rest, &digits) ||
+	    (take_either(rest, '.', '.') && !take_digits(rest).length))
+		return false;
+	if (!take_either(rest, 'e', 'E'))
+		return true;
+	take_either(rest, '+', '-');
+	return take_digits(rest).length > 0;
+}
+
+static bool take_scalar(struct slice *rest)
+{
+	struct slice inside;
+	bool is_plain;
+
+	scan_spaces(rest);
+	if (rest->length && rest->data[0] == '"')
+		return take_string(rest, &inside, &is_plain);
+	if (rest->length && !ascii_is_letter(rest->data[0]))
+		return take_number(rest);
+	return slice_take_prefix(rest, SLICE("true")) || slice_take_prefix(rest, SLICE("false")) ||
+	       slice_take_prefix(rest, SLICE("null"));
+}
+
+/* The brackets that are open, innermost last, each as the mark that closes it. */
+struct nesting {
+	char closers[DEPTH_MAX];
+	size_t depth;
+};
+
+/* Takes what leads to the next scalar or empty container, and that. */
+static bool descend(struct slice *rest, struct nesting *nesting)
+{
+	struct slice key;
+	bool is_plain;
+
+	for (;;) {
+		if (nesting->depth && nesting->closers[nesting->depth - 1] == '}' &&
+		    (!take_string(rest, &key, &is_plain) || !scan_mark(rest, ':')))
+			return false;
+
+		bool is_object = scan_mark(rest, '{');
+		if (!is_object && !scan_mark(rest, '['))
+			return take_scalar(rest);
+		if (nesting->depth == DEPTH_MAX)
+			return false;
+		if (scan_mark(rest, is_object ? '}' : ']'))
+			return true;
+		nesting->closers[nesting->depth++] = is_object ? '}' : ']';
+	}
+}
+
+bool scan_value(struct slice *rest, struct slice *value)
+{
+	struct nesting nesting = {0};
+
+	scan_spaces(rest);
+	*value = *rest;
+	do {
+		if (!descend(rest, &nesting))
+			return false;
+		while (nesting.depth && scan_mark(rest, nesting.closers[nesting.depth - 1]))
+			nesting.depth--;
+	} while (nesting.depth && scan_mark(rest, ','));
+	value->length -= rest->length;
+	return nesting.depth == 0;
+}
+
+bool scan_member(struct slice *rest, struct slice *key, struct slice *value)
+{
+	return (scan_mark(rest, ',') || scan_mark(rest, '{')) && scan_value(rest, key) &&
+	       scan_mark(rest, ':') && scan_value(rest, value);
+}
+
+bool scan_item(struct slice *rest, struct slice *value)
+{
+	return (scan_mark(rest, ',') || scan_mark(rest, '[')) && scan_value(rest, value);
+}

@@ -1,0 +1,103 @@
+/*
+ * What a tally has found so far, sorted for reading, and the ways to write it. Names and paths in
+ * it are a sandbox's own bytes: each writer keeps them text.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "daemon/audit/review/report/timeline.h"
+
+struct figures {
+	uint64_t calls, refused; /* lookups are among the calls */
+	uint64_t lookups;
+	uint64_t sent, received;
+	uint64_t input_tokens, output_tokens;
+	uint64_t estimated; /* calls whose tokens were guessed from their size */
+};
+
+struct report_row;
+
+struct row_list {
+	const struct report_row *row;
+	struct row_list *next;
+};
+
+struct report_row {
+	struct slice name;        /* empty for the rest, and for calls that named none */
+	struct slice sandbox;     /* of a route, whose name is the host */
+	struct row_list *secrets; /* of a route: those that it was given */
+	struct figures figures;
+};
+
+enum report_table {
+	REPORT_SANDBOXES,
+	REPORT_HOSTS,
+	REPORT_SECRETS,
+	REPORT_MODELS,
+	REPORT_ROUTES, /* from a sandbox to a host */
+	REPORT_REASONS,
+	REPORT_TABLE_COUNT
+};
+
+struct report_rows {
+	const struct report_row **items; /* most calls first */
+	size_t count;
+	uint64_t unlisted; /* calls that went to the nameless row because the table was full */
+};
+
+/* The gravest first. */
+enum report_finding_kind {
+	FOUND_PLACEHOLDER_MISDIRECTED,
+	FOUND_SECRET_SCRUBBED,
+	FOUND_FOREIGN_CREDENTIAL,
+	FOUND_SECRET_OUT_OF_SCOPE,
+	FOUND_PRIVATE_ADDRESS,
+	FOUND_DNS_BURST,
+	FOUND_LARGE_UPLOAD,
+	FOUND_BROAD_RULE,
+	FOUND_LEARNED,
+	FOUND_NEW_HOST,
+	FOUND_KIND_COUNT
+};
+
+struct report_finding {
+	enum report_finding_kind kind;
+	struct slice sandbox;
+	struct slice host; /* empty if it is about no one host, or about all past the cap */
+	uint64_t count;    /* of calls */
+	uint64_t sent;
+	int64_t first, last;            /* wall */
+	struct slice id, method, path;  /* of the first call; for uploads, of the largest */
+	struct slice rule, rule_source; /* for FOUND_BROAD_RULE, */
+	const char *breadth;            /* with what makes it broad */
+};
+
+struct report_finding_info {
+	const char *name, *severity; /* "high", "medium" or "low" */
+	const char *title, *advice;
+};
+
+const struct report_finding_info *report_finding_info(enum report_finding_kind kind);
+
+/* It borrows from its tally, and is valid until that next changes. */
+struct report {
+	struct arena arena;
+	int64_t first, last; /* wall times of the calls; 0 if there is none */
+	struct figures total;
+	const struct timeline *timeline;
+	const struct report_finding **findings;
+	size_t finding_count;
+	struct report_rows tables[REPORT_TABLE_COUNT];
+	bool forgot_hosts; /* too many to remember, so one that is called new may not be */
+};
+
+void report_release(struct report *report);
+
+/* One object and a line feed, with at most `most` rows of each table and findings of each kind. */
+void report_write_json(struct buffer *out, const struct report *report, size_t most);
+
+void report_write_text(struct buffer *out, const struct report *report, size_t most);
+
+/* A whole page, which runs no script and loads nothing. */
+void report_write_html(struct buffer *out, const struct report *report, size_t most);

@@ -1,0 +1,180 @@
+#include "daemon/audit/review/suggest/doubts.h"
+
+#include "daemon/audit/review/facts.h"
+#include "daemon/audit/review/rejudge.h"
+#include "daemon/audit/review/suggest/ids.h"
+#include "policy/net/method.h"
+#include "policy/net/path.h"
+
+#include <libpsl.h>
+
+enum {
+	SEGMENT_MAX = 200,
+	SIBLING_HOSTS_MAX = 20,
+};
+
+/* Each is named after the flag or the reason that shows it. */
+static const struct doubt flags[] = {
+	{"placeholder_misdirected", "it carried a placeholder that is not for this place", true},
+	{"secret_scrubbed", "its answer showed a secret", true},
+	{"path_truncated", "its path was too long to record", true},
+};
+
+static const struct doubt reasons[] = {
+	{"foreign_credential", "it carried a credential that is not the sandbox's", true},
+	{"secret_out_of_scope", "it tried a secret outside its `to`", true},
+	{"private_address", "it led to an address that is not public", true},
+	{"authority_mismatch", "it named one host to connect to and another inside", true},
+	{"ambiguous_path", "origins disagree on where its path leads", true},
+	{"not_approved", "it was held, and nobody approved it", false},
+};
+
+static const struct doubt address = {"address", "it names an address or this machine", true};
+static const struct doubt data_in_name = {"data_in_name", "its host looks like data", true};
+static const struct doubt data_in_path = {"data_in_path", "its path looks like data", true};
+static const struct doubt many_names = {"many_names", "its domain has over 20 such names", true};
+static const struct doubt odd_method = {"odd_method", "its method is not a usual one", true};
+static const struct doubt odd_path = {"ambiguous_path", "no narrow rule can name its path", true};
+static const struct doubt hides = {"hides_requests", "a tunnel there would hide requests", true};
+static const struct doubt bound = {"bound", "an entry or a service refuses what it does", false};
+static const struct doubt no_request = {
+	"no_request", "no request was seen, so no method is known; `mode: learn` shows them", false};
+
+const struct doubt doubt_skips_check = {
+	"skips_check", "a rule would skip a model service's check for provider fetches", false};
+
+static const struct doubt *find_reason(const struct audit_entry *call)
+{
+	for (size_t i = 0; call->reason.length && i < COUNT_OF(reasons); i++)
+		if (slice_equal(call->reason, slice_of(reasons[i].name)))
+			return &reasons[i];
+	return NULL;
+}
+
+bool doubts_guard_refused(const struct audit_entry *call)
+{
+	return find_reason(call) != NULL;
+}
+
+bool doubts_is_wanted(const struct audit_entry *call)
+{
+	return doubts_guard_refused(call) || facts_has_flag(call, "learned") ||
+	       facts_has_reason(call, REASON_NOT_ALLOWED) || rejudge_was_bound(call);
+}
+
+static bool is_local(const struct host *host)
+{
+	struct slice name = host_slice(host);
+
+	return host_is_address(host) || slice_ends_with(name, SLICE(".localhost")) ||
+	       slice_is_listed(name, "localhost metadata metadata.google.internal instance-data");
+}
+
+static bool holds_data(struct slice path)
+{
+	bool is_long = path.length > DOUBTS_PATH_MAX;
+
+	for (struct slice segment; !is_long && path.length; is_long = segment.length > SEGMENT_MAX)
+		slice_cut(&path, '/', &segment);
+	return is_long;
+}
+
+static bool is_usual(struct slice method)
+{
+	for (size_t i = 0; i < method.length; i++)
+		if (method.data[i] != ascii_upper(method.data[i]))
+			return false;
+	return method_is_known(method) && method_fits_rule(method) && !method_echoes(method);
+}
+
+static const struct doubt *doubt_target(const struct sandbox *sandbox, const struct target *target)
+{
+	const struct origin *origin = &target->origin;
+
+	if (origin->scheme == SCHEME_TCP && (origin->port == scheme_default_port(SCHEME_HTTP) ||
+	                                     origin->port == scheme_default_port(SCHEME_HTTPS)))
+		return &hides;
+	if (scheme_is_tunnel(origin->scheme))
+		return sandbox && policy_hidden_by(sandbox, origin) ? &hides : NULL;
+	if (target->method.length == 0)
+		return &no_request;
+	if (!is_usual(target->method))
+		return &odd_method;
+	if (path_is_ambiguous(target->path))
+		return &odd_path;
+	return holds_data(target->path) ? &data_in_path : NULL;
+}
+
+const struct doubt *doubts_about(const struct sandbox *sandbox, const struct audit_entry *call,
+                                 const struct target *target)
+{
+	const struct doubt *doubt = find_reason(call);
+
+	for (size_t i = 0; !doubt && i < COUNT_OF(flags); i++)
+		if (facts_has_flag(call, flags[i].name))
+			doubt = &flags[i];
+	if (doubt)
+		return doubt;
+	if (rejudge_was_bound(call))
+		return &bound;
+	if (is_local(&target->origin.host))
+		return &address;
+	return ids_host_holds_data(call->host) ? &data_in_name : doubt_target(sandbox, target);
+}
+
+/* The sites below one registered domain, or on one host. */
+struct group {
+	size_t hosts;
+	bool has_request;
+};
+
+static struct group *group_of(struct arena *arena, struct table *groups, struct slice name)
+{
+	struct group *group = table_get(groups, name);
+
+	if (!group) {
+		group = ARENA_NEW(arena, struct group, 1);
+		table_put(groups, name, group);
+	}
+	return group;
+}
+
+static struct slice domain_of(const psl_ctx_t *suffixes, const struct site_wants *site)
+{
+	const char *domain = psl_registrable_domain(suffixes, site->host.data);
+
+	return domain ? slice_of(domain) : site->host;
+}
+
+static void cast(struct site_wants *site, const struct doubt *doubt)
+{
+	for (struct want *want = site->wants; want; want = want->next)
+		if (!want->doubt || !want->doubt->is_suspicious)
+			want->doubt = doubt;
+	site->has_suspect = true;
+}
+
+void doubts_compare(struct sandbox_wants *sandbox)
+{
+	SCOPED(arena_release) struct arena arena = {0};
+	SCOPED(table_release) struct table hosts = {0};
+	SCOPED(table_release) struct table domains = {0};
+	const psl_ctx_t *suffixes = psl_builtin();
+
+	for (const struct site_wants *site = sandbox->sites; site; site = site->next) {
+		struct group *host = group_of(&arena, &hosts, site->host);
+		if (host->hosts++ == 0)
+			group_of(&arena, &domains, domain_of(suffixes, site))->hosts++;
+		host->has_request |= !site->is_tunnel && !site->is_lookup;
+	}
+	for (struct site_wants *site = sandbox->sites; site; site = site->next) {
+		const struct group *host = group_of(&arena, &hosts, site->host);
+		/* A call says more than the lookup of its host. */
+		if (site->is_lookup && host->hosts > 1)
+			site->wants = NULL;
+		if (group_of(&arena, &domains, domain_of(suffixes, site))->hosts > SIBLING_HOSTS_MAX)
+			cast(site, &many_names);
+		else if (site->is_tunnel && host->has_request)
+			cast(site, &hides);
+	}
+}

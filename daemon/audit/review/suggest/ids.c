@@ -1,0 +1,113 @@
+#include "daemon/audit/review/suggest/ids.h"
+
+#include "base/text/number.h"
+
+enum {
+	HASH_LEAST = 7, /* git's short ones */
+	TOKEN_LEAST = 16,
+	VERSION_DIGITS_MAX = 2,
+	DATA_LABEL_LEAST = 24,
+	DATA_HOST_LEAST = 100,
+};
+
+struct makeup {
+	size_t digits, hex_letters, hyphens, others; /* others are neither letters nor underscores */
+	size_t capitals;
+	size_t longest_word, changes; /* between letters and digits */
+};
+
+static struct makeup makeup_of(struct slice text)
+{
+	struct makeup makeup = {0};
+
+	for (size_t i = 0, word = 0; i < text.length; i++) {
+		char c = text.data[i];
+		bool is_digit = ascii_is_digit(c), in_word = is_digit || ascii_is_letter(c);
+
+		makeup.digits += is_digit;
+		makeup.hex_letters += !is_digit && number_digit(c) >= 0;
+		makeup.capitals += c >= 'A' && c <= 'Z';
+		makeup.hyphens += c == '-';
+		makeup.others += !in_word && c != '-' && c != '_';
+		makeup.changes += in_word && word && is_digit != ascii_is_digit(text.data[i - 1]);
+		word = in_word ? word + 1 : 0;
+		makeup.longest_word = word > makeup.longest_word ? word : makeup.longest_word;
+	}
+	return makeup;
+}
+
+/* A number, a hash, a UUID, or a token such as msg_01XFDUDYJgAACzvnptvVoYEL. */
+static bool is_id(struct slice text)
+{
+	struct makeup makeup = makeup_of(text);
+	size_t hex = makeup.digits + makeup.hex_letters;
+
+	if (makeup.digits == 0 || makeup.others)
+		return false;
+	return makeup.digits == text.length || (hex == text.length && hex >= HASH_LEAST) ||
+	       (hex == 32 && makeup.hyphens == 4 && text.length == 36) ||
+	       (makeup.longest_word >= TOKEN_LEAST &&
+	        (makeup.changes >= 3 || makeup.capitals > text.length / 3));
+}
+
+/* What stands round an id stays, as in sha256:* and *.json. */
+static void fold_segment(struct buffer *out, struct slice segment)
+{
+	struct slice rest = segment, label, stem;
+
+	if (slice_cut(&rest, ':', &label) && is_id(rest)) {
+		buffer_format(out, "%.*s:*", SLICE_ARGS(label));
+		return;
+	}
+	stem = slice_head(label, slice_find(label, SLICE(".")));
+	rest = slice_skip(segment, stem.length);
+	/* 1.2.3 is no id with an ending. */
+	if (is_id(stem) && (rest.length < 2 || !ascii_is_digit(rest.data[1])))
+		buffer_format(out, "*%.*s", SLICE_ARGS(rest));
+	else
+		buffer_add(out, segment);
+}
+
+void ids_fold(struct buffer *out, struct slice path)
+{
+	bool more = slice_take_prefix(&path, SLICE("/"));
+
+	for (bool is_first = true; more; is_first = false) {
+		struct slice segment;
+
+		more = slice_cut(&path, '/', &segment);
+		buffer_add_byte(out, '/');
+		/* As in /2/tweets, this is an API's version. */
+		if (is_first && more && segment.length <= VERSION_DIGITS_MAX)
+			buffer_add(out, segment);
+		else
+			fold_segment(out, segment);
+	}
+}
+
+bool ids_follow_names(struct slice folded)
+{
+	bool follows_name = false;
+
+	for (struct slice segment; folded.length;) {
+		slice_cut(&folded, '/', &segment);
+		if (slice_equal(segment, SLICE("*")) && !follows_name)
+			return false;
+		follows_name = segment.length && !slice_has(segment, '*');
+	}
+	return true;
+}
+
+bool ids_host_holds_data(struct slice host)
+{
+	if (host.length >= DATA_HOST_LEAST)
+		return true;
+	for (struct slice label; host.length;) {
+		slice_cut(&host, '.', &label);
+
+		struct makeup makeup = makeup_of(label);
+		if (makeup.longest_word >= DATA_LABEL_LEAST && makeup.digits)
+			return true;
+	}
+	return false;
+}

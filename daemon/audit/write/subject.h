@@ -1,0 +1,14 @@
+#pragma once
+
+#include "daemon/audit/record.h"
+#include "policy/sandboxes/dynamic_sandbox.h"
+
+/* Adds what each record of a sandbox made at run time says of it. Accepts NULL. */
+static inline void audit_set_subject(struct audit_call *call, const struct sandbox *sandbox)
+{
+	if (!sandbox || !sandbox->made)
+		return;
+	call->labels = sandbox->labels;
+	call->from = sandbox->made->charter.from;
+	call->ancestors = sandbox->made->ancestors;
+}

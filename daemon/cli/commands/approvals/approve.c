@@ -1,0 +1,53 @@
+#include "base/text/number.h"
+#include "daemon/cli/commands/approvals/pending_requests.h"
+
+static int run(const struct invocation *invocation)
+{
+	SCOPED(json_decrefp) json_t *matters = NULL;
+	const char *lasting = invocation_value(invocation, "for");
+	int64_t duration;
+
+	if (lasting && (!number_parse_duration(slice_of(lasting), &duration) || duration == 0)) {
+		notice("--for takes " NUMBER_DURATION_WANTED);
+		return STATUS_USAGE;
+	}
+	int status = matters_get(invocation, &matters);
+	const json_t *matter = gathering_find(matters, invocation->arguments[0]);
+	if (matter)
+		return invocation->command == &approve_command ? matter_approve(invocation, matter, lasting)
+		                                               : matter_refuse(invocation, matter);
+	if (status != STATUS_DONE)
+		return status;
+	notice("nothing with this id is waiting; `keymoat pending` lists what is");
+	return STATUS_FAILED;
+}
+
+static const struct option_spec options[] = {
+	{.name = "for", .value = "DURATION", .help = "also grant its rule for this long"},
+};
+
+const struct command approve_command = {
+	.name = "approve",
+	.arguments = "ID",
+	.least_arguments = 1,
+	.most_arguments = 1,
+	.summary = "let a held call go, or grant a rule that was asked for",
+	.description = "Lets this one call go. With --for it also grants exactly the rule that\n"
+				   "`pending` shows, and prints the grant's id. A sandbox's request for a rule is\n"
+				   "always granted, by default for 10 minutes.",
+	.example = "keymoat approve 7be04c91d35a --for 10m",
+	.options = options,
+	.option_count = COUNT_OF(options),
+	.run = run,
+};
+
+const struct command refuse_command = {
+	.name = "refuse",
+	.arguments = "ID",
+	.least_arguments = 1,
+	.most_arguments = 1,
+	.summary = "refuse a held call or a request for a rule",
+	.description = "The call gets 403 with the reason not_approved. Nothing of it has left.",
+	.example = "keymoat refuse 7be04c91d35a",
+	.run = run,
+};

@@ -1,0 +1,180 @@
+#include "base/memory.h"
+#include "base/os/clock.h"
+#include "daemon/cli/commands/approvals/pending_requests.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <termios.h>
+#include <unistd.h>
+
+#define LOOK_EVERY (SECOND / 4)
+/* Whatever is typed this soon after a call is shown was meant for something else. */
+#define TOO_SOON (SECOND / 2)
+
+enum typing {
+	TYPED_NOTHING,
+	TYPED_LINE,
+	TYPED_END
+};
+
+static void print(const struct invocation *invocation, const json_t *matter)
+{
+	(invocation_has(invocation, "json") ? gathering_print_json : matter_print)(matter);
+}
+
+/* Prints each once, as it comes. */
+static int stream(const struct invocation *invocation)
+{
+	SCOPED(json_decrefp) json_t *seen = memory_require(json_object());
+
+	for (;; poll(NULL, 0, LOOK_EVERY)) {
+		SCOPED(json_decrefp) json_t *matters = NULL;
+		SCOPED(json_decrefp) json_t *before = seen;
+		int status = matters_get(invocation, &matters);
+
+		seen = memory_require(json_object());
+		for (size_t i = 0; i < json_array_size(matters); i++) {
+			const json_t *matter = json_array_get(matters, i);
+			if (!json_object_get(before, daemon_text(matter, "id")))
+				print(invocation, matter);
+			json_object_set_new(seen, daemon_text(matter, "id"), json_true());
+		}
+		if (fflush(stdout) != 0 || status != STATUS_DONE)
+			return STATUS_FAILED;
+	}
+}
+
+/* `*key` is the line's only character, or 0. */
+static enum typing await_line(char *key)
+{
+	struct pollfd input = {STDIN_FILENO, POLLIN, 0};
+	char line[256];
+
+	fflush(stdout);
+	if (poll(&input, 1, LOOK_EVERY) <= 0)
+		return TYPED_NOTHING;
+
+	ssize_t length = read(STDIN_FILENO, line, sizeof line);
+	*key = '\0';
+	if (length == 2 && line[1] == '\n')
+		*key = ascii_lower(line[0]);
+	return length > 0 ? TYPED_LINE : TYPED_END;
+}
+
+static bool is_waiting(const struct invocation *invocation, const json_t *matter)
+{
+	SCOPED(json_decrefp) json_t *matters = NULL;
+
+	(void)!matters_get(invocation, &matters);
+	return gathering_find(matters, daemon_text(matter, "id"));
+}
+
+/* An answer may be on its way to the call that has gone, so the next line decides nothing. */
+static bool take_stray_answer(void)
+{
+	enum typing typing;
+	char key;
+
+	printf("\nIt is no longer waiting. Press Enter to go on. ");
+	while ((typing = await_line(&key)) == TYPED_NOTHING)
+		continue;
+	return typing == TYPED_LINE;
+}
+
+static bool act_on(const struct invocation *invocation, const json_t *matter, char key)
+{
+	if (key == 'n')
+		(void)!matter_refuse(invocation, matter);
+	else if (key == 'y' || key == 'g')
+		(void)!matter_approve(invocation, matter, key == 'g' ? "10m" : NULL);
+	else
+		return false;
+	return true;
+}
+
+/* It says again what is decided, since the sandbox's own text can push that off the screen. */
+static void print_question(const json_t *matter)
+{
+	const char *kind = daemon_text(matter, "kind"), *rule = daemon_text(matter, "rule");
+	const char *method = daemon_text(matter, "method");
+
+	if (strcmp(kind, "request") == 0) {
+		printf("Grant %s the rule ", daemon_text(matter, "sandbox"));
+		gathering_print_text(rule);
+		printf(" for 10 minutes? [y]es, [n]o: ");
+		return;
+	}
+	printf("Approve this %s from %s to %s? [y]es, [n]o%s: ", *method ? method : "tunnel",
+	       daemon_text(matter, "sandbox"), daemon_text(matter, "host"),
+	       strcmp(kind, "call") == 0 && *rule ? ", [g]rant the rule for 10 minutes" : "");
+}
+
+/* An answer goes to this id and no other. False at the end of the input. */
+static bool put_question(const struct invocation *invocation, const json_t *matter)
+{
+	char key;
+
+	printf("\n\a");
+	matter_print(matter);
+	fflush(stdout);
+	poll(NULL, 0, TOO_SOON);
+	tcflush(STDIN_FILENO, TCIFLUSH);
+	print_question(matter);
+	for (;;) {
+		enum typing typing = await_line(&key);
+		if (typing == TYPED_END || (typing == TYPED_LINE && act_on(invocation, matter, key)))
+			return typing == TYPED_LINE;
+		if (typing == TYPED_LINE)
+			print_question(matter);
+		else if (!is_waiting(invocation, matter))
+			return take_stray_answer();
+	}
+}
+
+static int converse(const struct invocation *invocation)
+{
+	notice("waiting for held calls; Ctrl-C ends this");
+	for (;;) {
+		SCOPED(json_decrefp) json_t *matters = NULL;
+		int status = matters_get(invocation, &matters);
+		char key;
+
+		if (json_array_size(matters) == 0 && status != STATUS_DONE)
+			return status;
+		if (json_array_size(matters) ? !put_question(invocation, json_array_get(matters, 0))
+		                             : await_line(&key) == TYPED_END)
+			return STATUS_DONE;
+	}
+}
+
+static int run(const struct invocation *invocation)
+{
+	SCOPED(json_decrefp) json_t *matters = NULL;
+	bool has_person =
+		isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && !invocation_has(invocation, "json");
+
+	if (invocation_has(invocation, "follow"))
+		return has_person ? converse(invocation) : stream(invocation);
+
+	int status = matters_get(invocation, &matters);
+	for (size_t i = 0; i < json_array_size(matters); i++)
+		print(invocation, json_array_get(matters, i));
+	return status;
+}
+
+static const struct option_spec options[] = {
+	{.name = "follow", .letter = 'f', .help = "wait for more, and on a terminal ask about each"},
+	{.name = "json", .help = "one JSON object for each"},
+};
+
+const struct command pending_command = {
+	.name = "pending",
+	.summary = "list the calls and requests that await approval",
+	.description =
+		"Lists the calls that `ask` holds, and the rules that sandboxes have asked for,\n"
+		"each with the id that `approve` and `refuse` take.",
+	.example = "keymoat pending -f",
+	.options = options,
+	.option_count = COUNT_OF(options),
+	.run = run,
+};

@@ -1,0 +1,196 @@
+#include "base/memory.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "base/text/number.h"
+#include "daemon/audit/export/csv.h"
+#include "daemon/audit/export/otlp.h"
+#include "daemon/audit/export/tail.h"
+#include "daemon/audit/show/view.h"
+#include "daemon/cli/commands/audit/log_input.h"
+#include "daemon/cli/commands/audit/otlp_sender.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#define USUAL_PATIENCE MINUTE
+
+enum {
+	BATCH_SIZE = 512 * 1024, /* the last call may pass it, and receivers often stop at 1 MiB */
+	FOLLOW_INTERVAL = 250,
+};
+
+enum format {
+	FORMAT_JSON,
+	FORMAT_CSV,
+	FORMAT_OTLP,
+};
+
+struct export_run {
+	enum format format;
+	struct reading reading;
+	struct courier courier;
+	struct buffer batch;
+	const char *cursor_path; /* or NULL */
+	struct export_cursor cursor;
+	int lock;
+};
+
+static void run_release(struct export_run *run)
+{
+	reading_release(&run->reading);
+	courier_release(&run->courier);
+	buffer_release(&run->batch);
+	export_cursor_release(&run->cursor);
+	fd_close(&run->lock);
+}
+
+static bool send_batch(struct export_run *run, struct error *error)
+{
+	struct utsname system = {0};
+
+	progress_clear(&run->reading.progress);
+	if (run->format == FORMAT_OTLP) {
+		uname(&system);
+		otlp_finish(&run->batch, slice_of(system.nodename));
+		return courier_deliver(&run->courier, buffer_slice(&run->batch), error);
+	}
+	/* A file must be as durable as the cursor. A pipe or a terminal cannot be synced. */
+	return (file_write_all(STDOUT_FILENO, buffer_slice(&run->batch)) &&
+	        (!run->cursor_path || fdatasync(STDOUT_FILENO) == 0 || errno == EINVAL)) ||
+	       error_set_errno(error, "cannot write the output");
+}
+
+/* The cursor is saved only after the calls have arrived, which makes it at least once. */
+static bool flush(struct export_run *run, struct error *error)
+{
+	if (buffer_length(&run->batch) && !send_batch(run, error))
+		return false;
+	buffer_truncate(&run->batch, 0);
+	return !run->cursor_path || export_cursor_save(&run->cursor, run->cursor_path, error);
+}
+
+static bool take(void *context, const struct audit_entry *call, struct error *error)
+{
+	struct export_run *run = context;
+
+	if (!audit_filter_passes(&run->reading.filter, call))
+		return true;
+	if (run->format == FORMAT_OTLP)
+		otlp_add_call(&run->batch, call, clock_wall());
+	else if (run->format == FORMAT_CSV)
+		csv_add_call(&run->batch, call);
+	else
+		audit_view_json(&run->batch, call);
+	return buffer_length(&run->batch) < BATCH_SIZE || flush(run, error);
+}
+
+static bool take_new_calls(struct export_run *run, struct error *error)
+{
+	const struct audit_entry *call;
+	enum audit_step step;
+
+	if (run->cursor_path)
+		return export_tail(run->reading.folder, &run->cursor, (struct export_taker){take, run},
+		                   error);
+	while ((step = reading_next(&run->reading, &call, error)) == AUDIT_STEP_CALL)
+		if (!take(run, call, error))
+			return false;
+	return step == AUDIT_STEP_NONE;
+}
+
+/* The cursor's file is replaced at each save, so the lock is on another. */
+static bool open_cursor(struct export_run *run, struct error *error)
+{
+	SCOPED(memory_release) char *path = memory_format("%s.lock", run->cursor_path);
+
+	run->lock = open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+	if (run->lock >= 0 && flock(run->lock, LOCK_EX | LOCK_NB) == 0)
+		return export_cursor_load(&run->cursor, run->cursor_path, error);
+	if (errno == EWOULDBLOCK)
+		return error_set(error, "another export is using %s", run->cursor_path);
+	return error_set_errno(error, "cannot lock %s", path);
+}
+
+static bool open_output(struct export_run *run, const struct invocation *invocation,
+                        struct error *error)
+{
+	const char *url = invocation_value(invocation, "otlp");
+	const char *patience = invocation_value(invocation, "retry-for");
+	bool csv = invocation_has(invocation, "csv");
+	struct stat output;
+
+	if (csv + invocation_has(invocation, "json") + (url != NULL) > 1)
+		return error_set(error, "choose one of --json, --csv and --otlp");
+	if (patience && !url)
+		return error_set(error, "--retry-for needs --otlp");
+	run->courier.patience = run->reading.follow ? INT64_MAX : USUAL_PATIENCE;
+	if (patience && !number_parse_duration(slice_of(patience), &run->courier.patience))
+		return error_set(error, "--retry-for takes " NUMBER_DURATION_WANTED ", not \"%s\"",
+		                 patience);
+	if (url) {
+		run->format = FORMAT_OTLP;
+		return courier_open(&run->courier, invocation, url, error);
+	}
+	run->format = csv ? FORMAT_CSV : FORMAT_JSON;
+	/* A file that is added to has its heading already. */
+	if (csv && (fstat(STDOUT_FILENO, &output) < 0 || !S_ISREG(output.st_mode) || !output.st_size))
+		csv_add_heading(&run->batch);
+	return true;
+}
+
+/* False once nobody reads on. */
+static bool wait_for_more(const struct export_run *run)
+{
+	struct pollfd output = {.fd = run->format == FORMAT_OTLP ? -1 : STDOUT_FILENO};
+
+	return poll(&output, 1, FOLLOW_INTERVAL) <= 0;
+}
+
+static int export_calls(const struct invocation *invocation)
+{
+	SCOPED(run_release)
+	struct export_run run = {
+		.reading.follow = invocation_has(invocation, "follow"),
+		.batch = buffer_growing(SIZE_MAX / 2),
+		.cursor_path = invocation_value(invocation, "cursor"),
+		.lock = -1,
+	};
+	struct error error;
+
+	if (!reading_open(&run.reading, invocation, &error) || !open_output(&run, invocation, &error))
+		return command_fail(STATUS_USAGE, &error);
+	if (run.cursor_path && !open_cursor(&run, &error))
+		return command_fail(STATUS_FAILED, &error);
+	do {
+		if (!take_new_calls(&run, &error) || !flush(&run, &error))
+			return command_fail(STATUS_FAILED, &error);
+	} while (run.reading.follow && wait_for_more(&run));
+	return STATUS_DONE;
+}
+
+static const struct option_spec options[] = {
+	{.name = "json", .help = "one JSON object a line; the default"},
+	{.name = "csv", .help = "a table for spreadsheets"},
+	{.name = "otlp", .value = "URL", .help = "send to this OpenTelemetry receiver, by HTTP"},
+	{.name = "follow", .letter = 'f', .help = "keep running, and export each call as it ends"},
+	{.name = "cursor", .value = "FILE", .help = "go on from the place kept in this file"},
+	{.name = "retry-for", .value = "TIME", .help = "give up after this: 1m; never with -f"},
+	READING_OPTIONS,
+};
+
+const struct command audit_export_command = {
+	.name = "audit export",
+	.summary = "export calls as JSON Lines, CSV or OpenTelemetry logs",
+	.description = "Writes calls to standard output, or sends them to a receiver. With a cursor,\n"
+				   "each call is exported at least once, across outages and restarts. A\n"
+				   "receiver's key goes in OTEL_EXPORTER_OTLP_HEADERS, as NAME=VALUE.",
+	.example = "keymoat audit export -f --otlp http://localhost:4318 --cursor otlp.cursor",
+	.options = options,
+	.option_count = COUNT_OF(options),
+	.run = export_calls,
+};

@@ -1,0 +1,99 @@
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "base/text/number.h"
+#include "daemon/audit/review/report/aggregator.h"
+#include "daemon/cli/commands/audit/log_input.h"
+
+struct form {
+	void (*write)(struct buffer *out, const struct report *report, size_t most);
+	uint64_t most;
+};
+
+static bool read_form(const struct invocation *invocation, struct form *form, struct error *error)
+{
+	bool json = invocation_has(invocation, "json"), html = invocation_has(invocation, "html");
+	const char *top = invocation_value(invocation, "top");
+
+	if (json && html)
+		return error_set(error, "choose one of --json and --html");
+	if (json)
+		*form = (struct form){report_write_json, UINT32_MAX};
+	else
+		*form = html ? (struct form){report_write_html, 100} : (struct form){report_write_text, 20};
+	return !top || (number_parse(slice_of(top), UINT32_MAX, &form->most) && form->most) ||
+	       error_set(error, "--top takes a number from 1 up, not \"%s\"", top);
+}
+
+static bool read_into(struct tally *tally, struct reading *reading,
+                      void (*take)(struct tally *tally, const struct audit_entry *call),
+                      struct error *error)
+{
+	const struct audit_entry *call;
+	enum audit_step step;
+
+	reading->is_loose = true;
+	while ((step = reading_next(reading, &call, error)) == AUDIT_STEP_CALL)
+		take(tally, call);
+	return step == AUDIT_STEP_NONE;
+}
+
+/* A host is not new if it was reached in the weeks before the report. */
+static bool look_back(struct tally *tally, const struct invocation *invocation, int64_t since,
+                      struct error *error)
+{
+	SCOPED(reading_release) struct reading earlier = {0};
+
+	if (!reading_open(&earlier, invocation, error))
+		return false;
+	earlier.filter.since = tally_look_back(since);
+	earlier.filter.until = since;
+	return read_into(tally, &earlier, tally_remember, error);
+}
+
+static int run(const struct invocation *invocation)
+{
+	SCOPED(reading_release) struct reading reading = {0};
+	const char *path = invocation->arguments[0];
+	struct error error;
+	struct form form;
+
+	if (!read_form(invocation, &form, &error) || !reading_open(&reading, invocation, &error))
+		return command_fail(STATUS_USAGE, &error);
+
+	int64_t since = reading.filter.since;
+	int64_t end = reading.filter.until ? reading.filter.until : clock_wall();
+	SCOPED(tally_release) struct tally *tally = tally_new(since ? since : end - DAY);
+	if ((since && !look_back(tally, invocation, since, &error)) ||
+	    !read_into(tally, &reading, tally_add, &error))
+		return command_fail(STATUS_FAILED, &error);
+
+	SCOPED(report_release) struct report report = {0};
+	SCOPED(buffer_release) struct buffer out = buffer_growing(SIZE_MAX / 2);
+	tally_report(tally, &report);
+	form.write(&out, &report, (size_t)form.most);
+	if (!path)
+		command_print(buffer_slice(&out));
+	else if (!file_replace(path, buffer_slice(&out), 0600, &error))
+		return command_fail(STATUS_FAILED, &error);
+	return STATUS_DONE;
+}
+
+static const struct option_spec options[] = {
+	{.name = "json", .help = "one JSON object"},
+	{.name = "html", .help = "one page with charts, which needs no other file"},
+	{.name = "top", .value = "N", .help = "rows in each list: 20; 100 in HTML; all in JSON"},
+	READING_OPTIONS,
+};
+
+const struct command audit_report_command = {
+	.name = "audit report",
+	.arguments = "[FILE]",
+	.most_arguments = 1,
+	.summary = "sum up the log, with what needs a look first",
+	.description = "Lists findings, then the calls, bytes, refusals and model tokens of each\n"
+				   "sandbox, host and secret. It writes to FILE, or else to standard output.",
+	.example = "keymoat audit report --since 7d --html report.html",
+	.options = options,
+	.option_count = COUNT_OF(options),
+	.run = run,
+};

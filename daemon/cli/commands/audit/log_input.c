@@ -1,0 +1,151 @@
+#include "daemon/cli/commands/audit/log_input.h"
+
+#include "base/memory.h"
+#include "base/os/clock.h"
+#include "base/text/number.h"
+#include "certs/state.h"
+#include "daemon/cli/config.h"
+
+#include <stdlib.h>
+
+static bool read_host(const char *text, struct host *host, struct error *error)
+{
+	struct address address;
+
+	if (!text)
+		return true;
+	if (!address_parse(slice_of(text), &address))
+		return host_parse(slice_of(text), host) ||
+		       error_set(error, "--host takes a name or an address alone, not \"%s\"", text);
+	host_from_address(&address, host);
+	return true;
+}
+
+static bool read_time(const struct invocation *invocation, const char *option, int64_t *wall,
+                      struct error *error)
+{
+	const char *text = invocation_value(invocation, option);
+	int64_t age;
+
+	if (!text)
+		return true;
+	if (number_parse_duration(slice_of(text), &age))
+		*wall = clock_wall() - age;
+	else if (!audit_time_parse(slice_of(text), wall))
+		return error_set(error,
+		                 "--%s takes " NUMBER_DURATION_WANTED ", or a time such as "
+		                 "2027-01-15 or 2027-01-15T08:00, not \"%s\"",
+		                 option, text);
+	/* To the filter, 0 is no bound. */
+	*wall = *wall > 0 ? *wall : 1;
+	return true;
+}
+
+static bool read_labels(const struct invocation *invocation, struct audit_filter *filter,
+                        struct error *error)
+{
+	for (size_t i = 0; i < invocation->option_count; i++) {
+		const struct option_use *use = &invocation->options[i];
+		struct audit_label label = {.value = slice_of(use->value)};
+
+		if (strcmp(use->spec->name, "label") != 0)
+			continue;
+		if (!slice_cut(&label.value, '=', &label.key) || !label.key.length)
+			return error_set(error, "--label takes KEY=VALUE, not \"%s\"", use->value);
+		if (filter->label_count == COUNT_OF(filter->labels))
+			return error_set(error, "--label may be given %zu times at most", filter->label_count);
+		filter->labels[filter->label_count++] = label;
+	}
+	return true;
+}
+
+static bool read_filter(const struct invocation *invocation, struct audit_filter *filter,
+                        struct error *error)
+{
+	filter->sandbox = slice_of(invocation_value(invocation, "sandbox"));
+	filter->secret = slice_of(invocation_value(invocation, "secret"));
+	filter->denied = invocation_has(invocation, "denied");
+	if (!read_host(invocation_value(invocation, "host"), &filter->host, error) ||
+	    !read_labels(invocation, filter, error) ||
+	    !read_time(invocation, "since", &filter->since, error) ||
+	    !read_time(invocation, "until", &filter->until, error))
+		return false;
+	return !filter->until || filter->since < filter->until ||
+	       error_set(error, "--since must be earlier than --until");
+}
+
+bool reading_open(struct reading *reading, const struct invocation *invocation, struct error *error)
+{
+	if (!read_filter(invocation, &reading->filter, error))
+		return false;
+
+	SCOPED(memory_release) char *state = config_state(invocation, error);
+	if (!state)
+		return false;
+	reading->folder = memory_format("%s/" STATE_AUDIT_FOLDER, state);
+	reading->progress.doing = "reading";
+	reading->drained = true;
+	return true;
+}
+
+static void on_beat(struct audit_pulse *pulse)
+{
+	struct reading *reading = CONTAINER_OF(pulse, struct reading, pulse);
+	struct audit_progress bytes = audit_reader_progress(reading->reader);
+
+	progress_show(&reading->progress, bytes.done, bytes.total);
+}
+
+static void start_reader(struct reading *reading)
+{
+	reading->reader = audit_reader_new(reading->folder, reading->follow);
+	reading->pulse.beat = on_beat;
+	audit_reader_set_pulse(reading->reader, &reading->pulse);
+	audit_reader_start_at(reading->reader, reading->filter.since);
+	audit_reader_favour(reading->reader, reading->filter.sandbox);
+	if (reading->is_loose)
+		audit_reader_loosen_order(reading->reader);
+}
+
+static enum audit_step find_next(struct reading *reading, const struct audit_entry **call,
+                                 struct error *error)
+{
+	enum audit_step step;
+
+	while ((step = audit_reader_next(reading->reader, call, error)) == AUDIT_STEP_CALL)
+		if (audit_filter_passes(&reading->filter, *call))
+			return step;
+	progress_clear(&reading->progress);
+	reading->drained = true;
+	return step;
+}
+
+enum audit_step reading_next(struct reading *reading, const struct audit_entry **call,
+                             struct error *error)
+{
+	if (!reading->reader)
+		start_reader(reading);
+	if (reading->drained && !audit_reader_refresh(reading->reader, error))
+		return AUDIT_STEP_FAILED;
+	reading->drained = false;
+	return find_next(reading, call, error);
+}
+
+struct audit_span reading_span(const struct reading *reading)
+{
+	const struct audit_filter *filter = &reading->filter;
+	struct audit_span span = audit_reader_span(reading->reader);
+
+	if (span.first < filter->since)
+		span.first = filter->since;
+	if (filter->until && span.last > filter->until)
+		span.last = filter->until;
+	return span.last && span.first <= span.last ? span : (struct audit_span){0};
+}
+
+void reading_release(struct reading *reading)
+{
+	progress_clear(&reading->progress);
+	audit_reader_free(reading->reader);
+	free(reading->folder);
+}

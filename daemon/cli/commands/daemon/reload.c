@@ -1,0 +1,33 @@
+#include "daemon/cli/config.h"
+#include "daemon/cli/daemons.h"
+#include "daemon/keeper/api/api.h"
+
+static int report(const struct invocation *invocation, const struct daemon_answer *answer)
+{
+	(void)invocation;
+	daemon_print_warnings(answer);
+	notice("reloaded %s", json_string_value(json_object_get(answer->json, "config")));
+	return STATUS_DONE;
+}
+
+static int run(const struct invocation *invocation)
+{
+	int status = daemons_ask(invocation, "POST", API_RELOAD, report);
+	struct error error;
+
+	if (status != STATUS_FAILED || !config_exists(invocation))
+		return status;
+	/* A file that has lost its `state` leads to no daemon, and the file is what is wrong. */
+	SCOPED(policy_release) struct policy *policy = config_load(invocation, &error);
+	return policy ? status : command_fail(STATUS_USAGE, &error);
+}
+
+const struct command reload_command = {
+	.name = "reload",
+	.summary = "make the running daemon reread its file",
+	.description =
+		"Returns once every worker has the new policy. Calls that it still allows go on,\n"
+		"and the rest are cut. A bad file changes nothing, and the exit status is 2.",
+	.example = "keymoat check && keymoat reload",
+	.run = run,
+};

@@ -1,0 +1,162 @@
+#include "base/json/writer.h"
+#include "base/memory.h"
+#include "broker/sources/source.h"
+#include "certs/trust.h"
+#include "daemon/cli/config.h"
+#include "policy/warn/warn.h"
+
+#include <stdio.h>
+
+struct report {
+	bool as_json;
+	size_t warning_count;
+};
+
+static void print_finding(const char *level, const char *source, const char *message)
+{
+	SCOPED(buffer_release) struct buffer line = buffer_growing(SIZE_MAX / 2);
+
+	jsonw_open(&line, NULL, '{');
+	jsonw_text(&line, "level", level);
+	jsonw_text(&line, "source", source);
+	jsonw_text(&line, "message", message);
+	jsonw_close(&line, '}');
+	buffer_add_byte(&line, '\n');
+	command_print(buffer_slice(&line));
+}
+
+static void report_warning(const char *source, const char *message, void *context)
+{
+	struct report *report = context;
+
+	report->warning_count++;
+	if (report->as_json)
+		print_finding("warning", source, message);
+	else
+		warning_print(source, message, NULL);
+}
+
+static int report_error(const struct report *report, const struct error *error)
+{
+	if (report->as_json)
+		print_finding("error", NULL, error->text);
+	return command_fail(STATUS_USAGE, error);
+}
+
+static void report_success(const struct report *report, const struct policy *policy)
+{
+	char message[128];
+
+	snprintf(message, sizeof message, "%zu sandbox%s, %zu secret%s, %zu warning%s",
+	         policy->sandbox_count, policy->sandbox_count == 1 ? "" : "es", policy->secret_count,
+	         policy->secret_count == 1 ? "" : "s", report->warning_count,
+	         report->warning_count == 1 ? "" : "s");
+	if (report->as_json)
+		print_finding("ok", NULL, message);
+	else
+		printf("ok: %s\n", message);
+}
+
+static void report_found(const struct report *report, const char *source, const char *message)
+{
+	if (report->as_json)
+		print_finding("found", source, message);
+	else
+		printf("found: %s\n", message);
+}
+
+static void report_logins(const struct report *report, const struct policy *policy)
+{
+	for (size_t i = 0; i < policy->secret_count; i++) {
+		const struct secret_spec *secret = &policy->secrets[i];
+		const struct source_spec *from = &secret->from;
+		if (!secret->is_login)
+			continue;
+
+		SCOPED(memory_release)
+		char *message = memory_format("%s is not set, so it comes from %s", secret->name,
+		                              from->fetch ? from->fetch->command.words[0] : from->name);
+		report_found(report, secret->source, message);
+	}
+}
+
+static void report_mirror(const struct report *report, const struct service_use *use,
+                          const struct mirror *mirror)
+{
+	SCOPED(memory_release)
+	char *message = memory_format("%s is at %s, from %s", use->text, mirror->url, mirror->found_in);
+
+	report_found(report, use->source, message);
+}
+
+/* Shows the hosts that came from the user's own settings, once for all who share a use. */
+static void report_mirrors(const struct report *report, const struct policy *policy)
+{
+	SCOPED(table_release) struct table seen = {0};
+
+	for (size_t i = 0; i < policy->sandbox_count; i++) {
+		for (size_t j = 0; j < policy->sandboxes[i].use_count; j++) {
+			const struct service_use *use = policy->sandboxes[i].uses[j];
+			if (table_get(&seen, slice_of(use->text)))
+				continue;
+			table_put(&seen, slice_of(use->text), &seen);
+			for (size_t k = 0; k < use->mirror_count && use->mirrors[k].found_in; k++)
+				report_mirror(report, use, &use->mirrors[k]);
+			for (size_t k = 0; k < use->extra_mirror_count; k++)
+				report_mirror(report, use, &use->extra_mirrors[k]);
+		}
+	}
+}
+
+/* Only a warning: the daemon may run with another environment, or as another user. */
+static void try_secret(struct report *report, const struct secret_spec *secret)
+{
+	SCOPED(secret_release) struct secret value = {0};
+	const struct source_spec *input;
+	struct error error;
+
+	for (size_t i = 0; (input = source_input(&secret->from, i)); i++)
+		if (!(secret->from.fetch ? source_read_key : source_read)(input, &value, &error))
+			report_warning(secret->source, error.text, report);
+}
+
+static bool try_roots(const struct upstream_spec *upstream, struct error *error)
+{
+	SCOPED(buffer_release) struct buffer pem = buffer_growing(TRUST_PEM_MAX);
+
+	return upstream->ca_count == 0 || trust_gather(&pem, upstream, error);
+}
+
+static int run(const struct invocation *invocation)
+{
+	struct report report = {.as_json = invocation_has(invocation, "json")};
+	struct error error;
+	SCOPED(policy_release) struct policy *policy = config_load(invocation, &error);
+
+	if (!policy || !try_roots(&policy->upstream, &error))
+		return report_error(&report, &error);
+	report_mirrors(&report, policy);
+	report_logins(&report, policy);
+	policy_warn(policy, report_warning, &report);
+	for (size_t i = 0; i < policy->source_count; i++)
+		try_secret(&report, policy->sources[i]);
+	report_success(&report, policy);
+	return STATUS_DONE;
+}
+
+static const struct option_spec options[] = {
+	{.name = "json", .help = "print each finding as one JSON object"},
+};
+
+const struct command check_command = {
+	.name = "check",
+	.summary = "validate the configuration, and warn of likely mistakes",
+	.description = "Loads the configuration as the daemon would, and tries to read the variables\n"
+				   "and files of each secret. It runs no command and calls no endpoint.\n"
+				   "Shows the logins that it found, and the mirrors in your package settings.\n"
+				   "Exits with 2 for an error. Warnings leave the status at 0.",
+	.example = "keymoat check -c keymoat.yaml",
+	.options = options,
+	.option_count = COUNT_OF(options),
+	.run = run,
+};

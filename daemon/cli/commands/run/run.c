@@ -1,0 +1,282 @@
+#include "base/hash.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "base/text/number.h"
+#include "daemon/cli/commands/run/run_environment.h"
+#include "daemon/cli/commands/run/run_guard.h"
+#include "daemon/cli/config.h"
+#include "daemon/io/socket.h"
+#include "daemon/keeper/gather.h"
+#include "daemon/keeper/private.h"
+#include "daemon/sandbox/netns/netns_bind.h"
+#include "daemon/sandbox/run/init.h"
+#include "daemon/sandbox/run/session.h"
+#include "daemon/sandbox/run/summary.h"
+#include "policy/file/overlay.h"
+#include "policy/warn/warn_rule.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define HOMES_FOLDER "homes"
+
+struct run {
+	const struct invocation *invocation;
+	struct arena arena;
+	const char *id;
+	int64_t started; /* wall */
+	char *work, *config, *state;
+	uint16_t *ports;
+	size_t port_count;
+
+	struct snapshot *snapshot; /* with no value or key */
+	struct private_daemon daemon;
+	struct layout layout;
+	struct buffer environment;
+	struct jail jail;
+	struct mender mender;
+};
+
+static bool is_option(const struct option_use *use, const char *name)
+{
+	return strcmp(use->spec->name, name) == 0;
+}
+
+static struct slice name_after_folder(struct run *run)
+{
+	struct slice folder = slice_head(slice_of(basename(run->work)), POLICY_SANDBOX_NAME_MAX);
+	char *name = ARENA_NEW(&run->arena, char, folder.length + 1);
+
+	for (size_t i = 0; i < folder.length; i++) {
+		char c = folder.data[i];
+		bool fits = ascii_is_letter(c) || ascii_is_digit(c) || (i && (c == '-' || c == '.'));
+		name[i] = (char)(fits ? c : '_');
+	}
+	return folder.length ? slice_of(name) : SLICE("root");
+}
+
+static bool load_policy(struct run *run, struct error *error)
+{
+	static const struct {
+		const char *option;
+		enum overlay_kind kind;
+	} additions[] = {{"use", OVERLAY_USE}, {"allow", OVERLAY_ALLOW}, {"secret", OVERLAY_SECRET}};
+	const struct invocation *invocation = run->invocation;
+	SCOPED(buffer_release) struct buffer overlay = buffer_growing(SIZE_MAX / 2);
+	const char *named = invocation_value(invocation, "sandbox");
+	struct error no_file;
+
+	run->config = config_locate(invocation, &no_file);
+	overlay_add(&overlay, named && run->config ? OVERLAY_SANDBOX : OVERLAY_NEW_SANDBOX,
+	            named ? slice_of(named) : name_after_folder(run));
+	for (size_t i = 0; i < invocation->option_count; i++)
+		for (size_t j = 0; j < COUNT_OF(additions); j++)
+			if (is_option(&invocation->options[i], additions[j].option))
+				overlay_add(&overlay, additions[j].kind, slice_of(invocation->options[i].value));
+	run->snapshot = gather_policy(run->config, buffer_slice(&overlay), error);
+	return run->snapshot && (run->state = state_locate(run->snapshot->policy->state, error));
+}
+
+static bool read_ports(struct run *run, struct error *error)
+{
+	const struct invocation *invocation = run->invocation;
+
+	run->ports = ARENA_NEW(&run->arena, uint16_t, invocation->option_count);
+	for (size_t i = 0; i < invocation->option_count; i++) {
+		const struct option_use *use = &invocation->options[i];
+		uint64_t port;
+
+		if (!is_option(use, "publish"))
+			continue;
+		if (!number_parse(slice_of(use->value), UINT16_MAX, &port) || port == 0)
+			return error_set(error, "--publish takes a port from 1 to 65535, not \"%s\"",
+			                 use->value);
+		run->ports[run->port_count++] = (uint16_t)port;
+	}
+	return true;
+}
+
+static bool understand(struct run *run, struct error *error)
+{
+	uint64_t random;
+
+	random_fill(&random, sizeof random);
+	run->id = arena_format(&run->arena, "%016" PRIx64, random);
+	run->layout.work = run->work = getcwd(NULL, 0);
+	if (!run->work)
+		return error_set_errno(error, "cannot find the working folder");
+	if (!read_ports(run, error) || !load_policy(run, error))
+		return false;
+	policy_warn_rules(run->snapshot->policy, warning_print, NULL);
+	return run_environment_check(run->invocation, run->snapshot->policy, error);
+}
+
+/* Two folders of one name are two sandboxes. No name has an @, so none can claim another's. */
+static const char *locate_home(struct run *run)
+{
+	static const uint64_t fixed_key[2] = {0};
+	const char *home = arena_format(&run->arena, "%s/" HOMES_FOLDER "/%s", run->state,
+	                                run->snapshot->policy->private_sandbox->name);
+
+	if (invocation_has(run->invocation, "sandbox"))
+		return home;
+	return arena_format(&run->arena, "%s@%016" PRIx64, home,
+	                    hash_keyed(fixed_key, slice_of(run->work)));
+}
+
+static void add_logins(struct run *run, const char *home)
+{
+	const struct sandbox *sandbox = run->snapshot->policy->private_sandbox;
+
+	layout_add_logins(&run->layout, sandbox, run->snapshot->badges[sandbox->index].placeholders,
+	                  home, &run->environment);
+}
+
+/* The daemon starts as soon as its PATH is known, and is awaited as late as can be. */
+static bool lay_out(struct run *run, struct error *error)
+{
+	const struct invocation *invocation = run->invocation;
+	struct layout *layout = &run->layout;
+	const char *home = locate_home(run);
+
+	if (!layout_begin(layout, home, error))
+		return false;
+	for (size_t i = 0; i < invocation->option_count; i++) {
+		const struct option_use *use = &invocation->options[i];
+		if ((is_option(use, "ro") || is_option(use, "rw")) &&
+		    !layout_add_named(layout, use->value, is_option(use, "rw"), error))
+			return false;
+	}
+	layout_add_tools(layout, &run->environment);
+	if (!private_start(&run->daemon, run->snapshot, layout_trusted_path(layout), error))
+		return false;
+	layout_add_settings(layout, arena_format(&run->arena, "%s/" STATE_BUNDLE_FILE, run->state),
+	                    run_environment_user());
+	layout_hide_private(layout);
+	if (!layout_protect_git(layout, error) || !private_await(&run->daemon, run->snapshot, error) ||
+	    !run_guard(layout, run->snapshot, run->state, error) ||
+	    !file_make_folders(home, 0700, error))
+		return false;
+	layout_add_stores(layout, run->state, home);
+	add_logins(run, home);
+	return true;
+}
+
+/* Our copies of the sockets close here, so that they end with the daemon. */
+static bool connect_network(struct run *run, struct error *error)
+{
+	SCOPED(planting_release) struct planting planting = {0};
+
+	if (!plant(run->jail.netns, &planting, error))
+		return false;
+	if (!planting.redirected)
+		notice("%s", planting.warning.text);
+	for (size_t i = 0; i < run->port_count; i++)
+		for (size_t j = 0; j < planting.socket_count; j++)
+			if (socket_own_endpoint(planting.sockets[j]).port == run->ports[i])
+				return error_set(error,
+				                 "cannot publish port %u: in the sandbox it is keymoat's own",
+				                 run->ports[i]);
+	run_environment_add(&run->environment, run->invocation, run->snapshot, planting.proxy_port);
+	return private_attach(&run->daemon, planting.sockets, planting.netns, run->id, error);
+}
+
+static bool attend(struct run *run, struct error *error)
+{
+	const struct session_plan plan = {
+		.view = &run->layout.view,
+		.mender = &run->mender,
+		.environment = buffer_slice(&run->environment),
+		.command = run->invocation->arguments,
+		.ports = run->ports,
+		.port_count = run->port_count,
+		.daemon = run->daemon.channel,
+	};
+
+	return session_run(&run->jail, &plan, error);
+}
+
+static void sum_up(struct run *run)
+{
+	SCOPED(buffer_release) struct buffer text = buffer_growing(SIZE_MAX);
+	const char *folder = arena_format(&run->arena, "%s/" STATE_AUDIT_FOLDER, run->state);
+	struct error error;
+
+	if (!summary_write(&text, run->snapshot->policy->private_sandbox, folder, run->id, run->started,
+	                   &error))
+		notice("cannot sum up the refusals: %s", error.text);
+	(void)!file_write_all(STDERR_FILENO, buffer_slice(&text));
+}
+
+static void run_release(struct run *run)
+{
+	jail_close(&run->jail);
+	private_stop(&run->daemon);
+	buffer_release(&run->environment);
+	view_release(&run->layout.view);
+	snapshot_free(run->snapshot);
+	free(run->work);
+	free(run->config);
+	free(run->state);
+	arena_release(&run->arena);
+	mender_close(&run->mender);
+}
+
+static int run_confined(const struct invocation *invocation)
+{
+	SCOPED(run_release)
+	struct run run = {
+		.invocation = invocation,
+		.started = clock_wall(),
+		.daemon.channel = -1,
+		.environment = buffer_growing(SIZE_MAX / 2),
+		.jail = JAIL_NONE,
+		.mender = MENDER_NONE,
+	};
+	struct error error;
+
+	/* If our caller ignored it, no child would leave a status. */
+	signal(SIGCHLD, SIG_DFL);
+	if (!understand(&run, &error) || !lay_out(&run, &error) ||
+	    !jail_open(&run.jail, &run.layout, &error) || !connect_network(&run, &error) ||
+	    !attend(&run, &error)) {
+		notice("%s", error.text);
+		return RUN_FAILED;
+	}
+
+	int status = jail_close(&run.jail);
+	layout_inspect_git(&run.layout);
+	private_stop(&run.daemon);
+	sum_up(&run);
+	return status;
+}
+
+static const struct option_spec options[] = {
+	{"sandbox", "NAME", .help = "a sandbox of the file; default: a new one"},
+	{"use", "SERVICE,...", "allow these services of the catalogue", .repeatable = true},
+	{"allow", "RULE", "allow this as well", .repeatable = true},
+	{"secret", "VAR", "hold this secret of the file or the catalogue", .repeatable = true},
+	{"ro", "PATH", "show this too, read-only", .repeatable = true},
+	{"rw", "PATH", "show this too, writable", .repeatable = true},
+	{"env", "NAME[=VALUE]", "pass on or set a variable", .repeatable = true},
+	{"publish", "PORT", "show this port on the host's loopback", .repeatable = true},
+};
+
+const struct command run_command = {
+	.name = "run",
+	.arguments = "-- COMMAND [ARGUMENT ...]",
+	.least_arguments = 1,
+	.most_arguments = SIZE_MAX,
+	.wrapper_status = RUN_FAILED,
+	.summary = "run a command in a sandbox whose only way out is keymoat",
+	.description =
+		"Runs the command with a daemon of its own; it needs no file and no root. The\n"
+		"command can write the working folder and a home of its own, and read the system\n"
+		"and the tools on PATH. The exit status is the command's, or 125 if keymoat fails.",
+	.example = "keymoat run --allow docs.python.org -- curl https://docs.python.org/",
+	.options = options,
+	.option_count = COUNT_OF(options),
+	.run = run_confined,
+};

@@ -1,9 +1,0 @@
-/* Keeps a sandbox from the files that keymoat itself reads or runs on the host. */
-#pragma once
-
-#include "daemon/common/snapshot.h"
-#include "daemon/sandbox/layout.h"
-
-/* Masks those that are secret, and makes the others read-only. The `state` folder must exist. */
-MUST_USE bool run_guard(struct layout *layout, const struct snapshot *snapshot, const char *state,
-                        struct error *error);

@@ -1,0 +1,183 @@
+/* The inspector of git's HTTP protocols, and of LFS. */
+#include "base/codec/encoding.h"
+#include "daemon/inspect/git/git_push.h"
+#include "daemon/inspect/git/pkt_line.h"
+#include "daemon/inspect/json/strict_json.h"
+#include "daemon/wire/http/content.h"
+#include "policy/inspect/git_route.h"
+#include "policy/net/path.h"
+
+enum {
+	REPORT_MAX = 2 * HELD_BODY_MAX,
+	DATA_BAND = 1,
+	PROGRESS_BAND = 2,
+};
+
+struct git_call {
+	enum git_route route;
+	struct git_push push;
+};
+
+static struct git_call *begin(struct inspection *inspection)
+{
+	const struct target *target = inspection->target;
+	SCOPED(buffer_release) struct buffer path = buffer_growing(target->path.length + 1);
+	SCOPED(buffer_release) struct buffer repo = buffer_growing(2 * (size_t)REQUEST_HEAD_MAX);
+	struct git_call *git = ARENA_NEW(inspection->arena, struct git_call, 1);
+
+	git_path_read(&path, target->path, PATH_EXACT);
+
+	struct slice name = buffer_slice(&path);
+	git->route = git_route_take(&name, target->method);
+	origin_format_authority(&repo, &target->origin);
+	buffer_add(&repo, name);
+	inspection->intent.repo = arena_copy(inspection->arena, buffer_slice(&repo));
+	return git;
+}
+
+static enum progress conclude(struct inspection *inspection, enum act_kind kind, struct slice name,
+                              struct failure *failure)
+{
+	return inspection_add(inspection, kind, name, failure) ? PARSE_DONE : PARSE_INVALID;
+}
+
+static enum progress read_lfs(struct inspection *inspection, enum git_route route,
+                              struct slice body, struct failure *failure)
+{
+	struct arena *arena = inspection->arena;
+	struct slice root;
+
+	if (content_type_of(inspection->request) != CONTENT_JSON || inspection->request->query.length)
+		return inspection_malformed(failure, "an LFS request is JSON, and has no query");
+	if (!strict_json_read(body, &root, failure) || !strict_json_is_clear(root, failure) ||
+	    !strict_json_is_clear(strict_json_get(root, "ref"), failure))
+		return PARSE_INVALID;
+
+	struct slice operation = strict_json_text(strict_json_get(root, "operation"), arena);
+	struct slice ref =
+		strict_json_text(strict_json_get(strict_json_get(root, "ref"), "name"), arena);
+	struct slice force = strict_json_get(root, "force");
+	/* The client may know no more than "HEAD" or a commit. */
+	if (!git_ref_is_valid(ref))
+		ref = SLICE("");
+	if (route == GIT_ROUTE_LFS_LOCK && force.length && !slice_equal(force, SLICE("false"))) {
+		*failure = failure_of(REASON_GIT_REF, "no entry allows breaking a lock by force");
+		return PARSE_INVALID;
+	}
+	if (route == GIT_ROUTE_LFS_LOCK)
+		return conclude(inspection, ACT_LFS_LOCK, ref, failure);
+	if (slice_equal(operation, SLICE("download")))
+		return conclude(inspection, ACT_LFS_DOWNLOAD, SLICE(""), failure);
+	if (slice_equal(operation, SLICE("upload")))
+		return conclude(inspection, ACT_LFS_UPLOAD, ref, failure);
+	return inspection_malformed(failure, "an LFS batch is a download or an upload");
+}
+
+static enum progress read_git(struct inspection *inspection, struct slice body, bool is_whole,
+                              struct failure *failure)
+{
+	struct slice query = inspection->request->query;
+
+	if (!inspection->state)
+		inspection->state = begin(inspection);
+
+	struct git_call *git = inspection->state;
+	enum progress progress;
+	switch (git->route) {
+	case GIT_ROUTE_PUSH:
+		progress = git_push_read(&git->push, inspection, body, is_whole, failure);
+		inspection->drains = progress == PARSE_DONE;
+		return progress;
+	case GIT_ROUTE_REFS:
+		return conclude(inspection,
+		                slice_ends_with(query, SLICE("receive-pack")) ? ACT_PUSH_START : ACT_FETCH,
+		                SLICE(""), failure);
+	case GIT_ROUTE_FETCH:
+		return conclude(inspection, ACT_FETCH, SLICE(""), failure);
+	case GIT_ROUTE_LFS_BATCH:
+	case GIT_ROUTE_LFS_LOCK:
+		return is_whole ? read_lfs(inspection, git->route, body, failure) : PARSE_INCOMPLETE;
+	case GIT_ROUTE_LFS_DOWNLOAD:
+		return conclude(inspection, ACT_LFS_DOWNLOAD, SLICE(""), failure);
+	case GIT_ROUTE_LFS_UPLOAD:
+		return conclude(inspection, ACT_LFS_UPLOAD, SLICE(""), failure);
+	case GIT_ROUTE_UNKNOWN:
+		break;
+	}
+	*failure = failure_of(REASON_GIT_REF, "it is no part of git's protocols");
+	return PARSE_INVALID;
+}
+
+static const char *ground_of(const struct inspection *inspection, const struct intent_act *act,
+                             enum reason reason)
+{
+	if (reason != REASON_GIT_REF)
+		return "the push was refused";
+	if (inspection_permits(inspection, act))
+		return "another part of this push is not allowed";
+	return act->kind == ACT_DELETE ? "deleting this ref is not allowed"
+	                               : "pushing to this ref is not allowed";
+}
+
+/* gitprotocol-pack, "Report Status". The second version of the report includes the first. */
+static void write_report(struct buffer *out, const struct inspection *inspection,
+                         enum reason reason)
+{
+	pkt_line_add(out, SLICE("unpack ok\n"));
+	for (size_t i = 0; i < inspection->intent.count; i++) {
+		const struct intent_act *act = &inspection->intent.acts[i];
+		char storage[ACT_NAME_MAX + 128];
+		struct buffer line = buffer_fixed(storage, sizeof storage);
+		if (act->kind == ACT_PUSH_OPTION)
+			continue;
+		buffer_format(&line, "ng %.*s keymoat: %s: %s\n", SLICE_ARGS(act->name),
+		              reason_info(reason)->name, ground_of(inspection, act, reason));
+		pkt_line_add(out, buffer_slice(&line));
+	}
+	buffer_add_text(out, PKT_FLUSH);
+}
+
+/* git shows nothing of a refused POST but its status, so this answers as a server's hook would. */
+static void object_to_push(struct inspection *inspection, const struct git_push *push,
+                           struct objection *objection, struct slice message)
+{
+	SCOPED(buffer_release) struct buffer report = buffer_growing(REPORT_MAX);
+	SCOPED(buffer_release) struct buffer bands = buffer_growing(REPORT_MAX);
+
+	write_report(&report, inspection, objection->reason);
+	if (push->wants_band) {
+		pkt_line_add_band(&bands, PROGRESS_BAND, message);
+		pkt_line_add_band(&bands, DATA_BAND, buffer_slice(&report));
+		buffer_add_text(&bands, PKT_FLUSH);
+	}
+	inspection_reword(inspection, objection, "application/x-git-receive-pack-result",
+	                  buffer_slice(push->wants_band ? &bands : &report));
+}
+
+static bool needs_success(const struct inspection *inspection, enum reason reason)
+{
+	const struct git_call *git = inspection->state;
+
+	return git && reason_info(reason)->denies && git->push.stage == PUSH_PACK &&
+	       git->push.wants_report;
+}
+
+static void object(struct inspection *inspection, struct objection *objection)
+{
+	SCOPED(buffer_release) struct buffer message = buffer_growing(REPORT_MAX);
+	const struct git_call *git = inspection->state;
+
+	if (!git || !reason_info(objection->reason)->denies)
+		return;
+	buffer_add_text(&message, "keymoat: ");
+	printable_encode(&message, objection->answer.sentence);
+	buffer_add_byte(&message, '\n');
+	if (needs_success(inspection, objection->reason))
+		object_to_push(inspection, &git->push, objection, buffer_slice(&message));
+	else if (git->route == GIT_ROUTE_REFS) /* git prints this type alone */
+		inspection_reword(inspection, objection, "text/plain; charset=utf-8",
+		                  buffer_slice(&message));
+}
+
+const struct inspector git_inspector = {
+	.read = read_git, .needs_success = needs_success, .object = object};

@@ -1,0 +1,69 @@
+#include "daemon/inspect/plain_reading.h"
+
+#include "daemon/wire/http/content.h"
+
+#include <ctype.h>
+
+/* With byte order marks and NUL, since some parsers detect UTF-16 and UTF-32. */
+static const struct slice blanks = SLICE_INIT(" \t\r\n\0\xef\xbb\xbf\xfe\xff");
+
+static struct slice skip_all(struct slice text, struct slice skipped)
+{
+	while (text.length && slice_has(skipped, text.data[0]))
+		text = slice_skip(text, 1);
+	return text;
+}
+
+/* From its opening quote. Lenient parsers allow any bytes in a string. */
+static struct slice skip_string(struct slice text)
+{
+	size_t at = 1;
+
+	while (at < text.length && text.data[at] != '"')
+		at += text.data[at] == '\\' ? 2 : 1;
+	return slice_skip(text, at + 1);
+}
+
+/* Whether JSON's tokens lead up to an object's first key. Some parsers ignore what follows. */
+static bool starts_as_json(struct slice text)
+{
+	text = skip_all(text, blanks);
+	if (!text.length || !slice_has(SLICE("[{"), text.data[0]))
+		return false;
+	for (char last = 0; text.length; text = skip_all(text, blanks)) {
+		char c = text.data[0];
+		if (c == '"' && last == '{')
+			return true;
+		if (!isalnum((uint8_t)c) && !slice_has(SLICE("\"[]{},+-."), c))
+			return false;
+		text = c == '"' ? skip_string(text) : slice_skip(text, 1);
+		last = c;
+	}
+	return false;
+}
+
+/* A length in four hexadecimal digits, and then text. */
+static bool starts_as_packet_line(struct slice text)
+{
+	for (size_t i = 0; i < size_min(text.length, 8); i++)
+		if (!(i < 4 ? isxdigit((uint8_t)text.data[i]) : isprint((uint8_t)text.data[i])))
+			return false;
+	return text.length > 0;
+}
+
+/* A comment, a selection, a description, or a keyword, of which the shortest has four letters. */
+static bool starts_as_graphql(struct slice text)
+{
+	size_t letters = 0;
+
+	text = skip_all(text, SLICE(" \t\r\n,\xef\xbb\xbf"));
+	while (letters < text.length && islower((uint8_t)text.data[letters]))
+		letters++;
+	return letters >= 4 || (text.length && slice_has(SLICE("#{\""), text.data[0]));
+}
+
+bool plain_reading_exists(const struct message *request, struct slice sent)
+{
+	return starts_as_json(sent) || starts_as_packet_line(sent) ||
+	       (content_is_utf8(request, "application/graphql") && starts_as_graphql(sent));
+}

@@ -1,0 +1,243 @@
+#include "daemon/inspect/usage/usage_body.h"
+
+#include "base/memory.h"
+#include "base/text/number.h"
+
+#include <stdlib.h>
+
+enum {
+	ROOM_SIZE = 4096,
+	CODED_BYTE_WORTH = 4 /* the bytes that one is taken to stand for, where it cannot be decoded */
+};
+
+static bool ends_line(char c)
+{
+	return c == '\r' || c == '\n';
+}
+
+/* Of server-sent events, only the data fields count, and an empty line ends an event. */
+static void read_events(struct usage_body *body, struct slice text)
+{
+	static const struct slice field = SLICE_INIT("data:");
+
+	while (text.length) {
+		char c = text.data[0];
+		size_t count = 1;
+		if (ends_line(c)) {
+			if (body->line.column == 0 && !(c == '\n' && body->line.follows_return))
+				usage_end_event(&body->usage);
+			body->line.column = 0;
+			body->line.is_other = false;
+		} else if (body->line.column < field.length) {
+			body->line.is_other |= c != field.data[body->line.column++];
+		} else {
+			while (count < text.length && !ends_line(text.data[count]))
+				count++;
+			if (!body->line.is_other)
+				usage_read_answer(&body->usage, slice_head(text, count));
+		}
+		body->line.follows_return = c == '\r';
+		text = slice_skip(text, count);
+	}
+}
+
+static void read_aws_events(struct usage_body *body, struct slice data)
+{
+	char room[ROOM_SIZE];
+
+	while (data.length && body->shape == ANSWER_AWS_EVENTS) {
+		struct buffer json = buffer_fixed(room, sizeof room);
+		enum aws_events_result result = aws_events_step(body->aws_events, &data, &json);
+		usage_read_answer(&body->usage, buffer_slice(&json));
+		if (result == AWS_EVENTS_MESSAGE_ENDS)
+			usage_end_event(&body->usage);
+		else if (result == AWS_EVENTS_INVALID)
+			body->shape = ANSWER_UNREADABLE;
+	}
+}
+
+/* The first byte tells the shape, since some servers give a stream no Content-Type. */
+static void read_decoded(struct usage_body *body, struct slice text)
+{
+	body->usage.turn.unread_bytes += text.length;
+	/* An event stream starts with the length of a message, which is far below 16 MiB. */
+	if (body->shape == ANSWER_UNKNOWN && body->usage.format == METER_BEDROCK &&
+	    body->usage.turn.unread_bytes == text.length && text.length && text.data[0] == '\0') {
+		body->shape = ANSWER_AWS_EVENTS;
+		body->aws_events = NEW(struct aws_events);
+	}
+	while (body->shape == ANSWER_UNKNOWN && text.length) {
+		if (slice_has(SLICE(" \t\r\n"), text.data[0]))
+			text = slice_skip(text, 1);
+		else
+			body->shape = slice_has(SLICE("{["), text.data[0]) ? ANSWER_JSON : ANSWER_EVENTS;
+	}
+	if (body->shape == ANSWER_JSON)
+		usage_read_answer(&body->usage, text);
+	else if (body->shape == ANSWER_AWS_EVENTS)
+		read_aws_events(body, text);
+	else if (body->shape == ANSWER_EVENTS)
+		read_events(body, text);
+}
+
+static bool read_compressed(struct usage_body *body, struct slice data)
+{
+	char room[ROOM_SIZE];
+	enum decoder_result result;
+
+	do {
+		struct buffer decoded = buffer_fixed(room, sizeof room);
+		result = decoder_read(body->answer_decoder, &data, &decoded, sizeof room);
+		read_decoded(body, buffer_slice(&decoded));
+	} while (result == DECODER_HAS_MORE);
+	return result != DECODER_FAILED;
+}
+
+static bool read_messages(struct usage_body *body, struct slice data)
+{
+	struct frames *frames = &body->answer_frames;
+
+	for (struct frame_piece piece; data.length;) {
+		if (!frames_step(frames, &data, &piece) || frames->is_masked)
+			return false;
+		if (frames_in_control(frames))
+			continue;
+		usage_read_answer(&body->usage, piece.payload);
+		if (piece.ends_frame && frames->is_final)
+			usage_end_event(&body->usage);
+	}
+	return true;
+}
+
+static struct decoder *decoder_for(enum content_coding coding)
+{
+	return coding == CODING_NONE || coding == CODING_OTHER ? NULL
+	                                                       : decoder_new(coding, DECODER_LENIENT);
+}
+
+void usage_body_begin_request(struct usage_body *body, const struct message *request)
+{
+	enum content_coding coding = content_coding_of(request);
+
+	body->request_decoder = decoder_for(coding);
+	body->is_request_unreadable = coding == CODING_OTHER;
+}
+
+static bool add_header_count(const struct message *response, const char *name, uint64_t *sum)
+{
+	const struct field *field = fields_find(&response->fields, slice_of(name));
+	uint64_t count;
+
+	if (!field || !number_parse(field->value, UINT32_MAX, &count))
+		return false;
+	*sum += count;
+	return true;
+}
+
+/* InvokeModel's JSON differs from model to model, but these headers do not. */
+static void read_bedrock_headers(struct usage *usage, const struct message *response)
+{
+	struct tokens tokens = {0};
+
+	if (!add_header_count(response, "X-Amzn-Bedrock-Input-Token-Count", &tokens.input))
+		return;
+	add_header_count(response, "X-Amzn-Bedrock-Cache-Read-Input-Token-Count", &tokens.input);
+	add_header_count(response, "X-Amzn-Bedrock-Cache-Write-Input-Token-Count", &tokens.input);
+	add_header_count(response, "X-Amzn-Bedrock-Output-Token-Count", &tokens.output);
+	usage_report_ahead(usage, tokens);
+}
+
+void usage_body_begin_answer(struct usage_body *body, const struct message *response)
+{
+	enum content_coding coding = content_coding_of(response);
+
+	body->usage.is_session = response->websocket;
+	if (response->websocket)
+		body->usage.turn = (struct usage_turn){0};
+	else if (body->usage.format == METER_BEDROCK)
+		read_bedrock_headers(&body->usage, response);
+	body->answer_decoder = decoder_for(coding);
+	if (coding == CODING_OTHER)
+		body->shape = ANSWER_UNREADABLE;
+}
+
+void usage_body_read_answer(struct usage_body *body, struct slice data)
+{
+	struct usage *usage = &body->usage;
+
+	if (data.length == 0)
+		return;
+	if (body->shape != ANSWER_UNREADABLE) {
+		if (!usage->is_session && !body->answer_decoder)
+			read_decoded(body, data);
+		else if (!(usage->is_session ? read_messages : read_compressed)(body, data))
+			body->shape = ANSWER_UNREADABLE;
+	}
+	if (body->shape != ANSWER_UNREADABLE)
+		return;
+	usage->turn.unread_bytes += CODED_BYTE_WORTH * data.length;
+	usage->turn.documents = 0;
+	usage->turn.is_final = false;
+	usage->turn.began = usage->turn.began ? usage->turn.began : usage->now;
+}
+
+/* Only their size matters, so they are not unmasked. */
+static bool count_messages(struct usage_body *body, struct slice data)
+{
+	bool has_data = false;
+
+	for (struct frame_piece piece; data.length && !body->has_broken_request;) {
+		body->has_broken_request = !frames_step(&body->request_frames, &data, &piece);
+		if (frames_in_control(&body->request_frames))
+			continue;
+		has_data |= piece.payload.length > 0;
+		body->usage.turn.asked_bytes += piece.payload.length;
+	}
+	body->usage.turn.asked_bytes += data.length;
+	return has_data || body->has_broken_request;
+}
+
+/* A sandbox chooses these bytes, so no more is decoded than an inspected body may have. */
+static void read_compressed_request(struct usage_body *body, struct slice data)
+{
+	char room[ROOM_SIZE];
+	enum decoder_result result;
+
+	do {
+		struct buffer decoded = buffer_fixed(room, sizeof room);
+		result = decoder_read(body->request_decoder, &data, &decoded, sizeof room);
+		usage_read_request(&body->usage, buffer_slice(&decoded));
+		body->request_decoded += buffer_length(&decoded);
+		body->is_request_unreadable =
+			result == DECODER_FAILED || body->request_decoded > HELD_BODY_MAX;
+	} while (result == DECODER_HAS_MORE && !body->is_request_unreadable);
+	if (body->is_request_unreadable) {
+		body->usage.turn.asked_bytes += CODED_BYTE_WORTH * data.length;
+		decoder_free(STEAL(body->request_decoder));
+	}
+}
+
+bool usage_body_read_request(struct usage_body *body, struct slice data)
+{
+	if (body->usage.is_session)
+		return count_messages(body, data);
+	if (body->is_request_unreadable)
+		body->usage.turn.asked_bytes += CODED_BYTE_WORTH * data.length;
+	else if (body->request_decoder)
+		read_compressed_request(body, data);
+	else
+		usage_read_request(&body->usage, data);
+	return true;
+}
+
+size_t usage_body_held(const struct usage_body *body)
+{
+	return decoder_size(body->request_decoder) + decoder_size(body->answer_decoder);
+}
+
+void usage_body_release(struct usage_body *body)
+{
+	free(STEAL(body->aws_events));
+	decoder_free(STEAL(body->request_decoder));
+	decoder_free(STEAL(body->answer_decoder));
+}

@@ -1,0 +1,47 @@
+/*
+ * Finds the JSON in the bodies of a call to a model: plain, in server-sent events, in AWS's event
+ * stream or in WebSocket messages, and compressed or not. It only watches, holds nothing back, and
+ * never fails: what it cannot read is estimated from its size.
+ */
+#pragma once
+
+#include "daemon/inspect/usage/aws_events.h"
+#include "daemon/inspect/usage/usage.h"
+#include "daemon/wire/http/content.h"
+#include "daemon/wire/websocket/websocket_frames.h"
+
+/* Set up `usage`, and zero the rest. Ends with usage_body_release(). */
+struct usage_body {
+	struct usage usage;
+	struct decoder *request_decoder, *answer_decoder;
+	size_t request_decoded; /* in bytes */
+	bool is_request_unreadable;
+	enum {
+		ANSWER_UNKNOWN,
+		ANSWER_JSON,
+		ANSWER_EVENTS,
+		ANSWER_AWS_EVENTS,
+		ANSWER_UNREADABLE
+	} shape;
+	struct {
+		size_t column;
+		bool is_other, follows_return;
+	} line;
+	struct aws_events *aws_events;
+	struct frames request_frames, answer_frames;
+	bool has_broken_request;
+};
+
+void usage_body_begin_request(struct usage_body *body, const struct message *request);
+
+/* The final head of the answer, or a 101. */
+void usage_body_begin_answer(struct usage_body *body, const struct message *response);
+
+/* Bytes as they pass. The first says whether they hold more than a WebSocket's control frames. */
+bool usage_body_read_request(struct usage_body *body, struct slice data);
+void usage_body_read_answer(struct usage_body *body, struct slice data);
+
+/* The bytes of memory that its decoders use. */
+size_t usage_body_held(const struct usage_body *body);
+
+void usage_body_release(struct usage_body *body);

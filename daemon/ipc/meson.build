@@ -1,0 +1,7 @@
+daemon_files += files(
+  'approval_request.c',
+  'confine.c',
+  'libraries.c',
+  'messages.c',
+  'snapshot.c',
+)

@@ -1,0 +1,137 @@
+#include "base/memory.h"
+#include "daemon/helpers/netns_binder.h"
+#include "daemon/keeper/api/api_routes.h"
+#include "daemon/sandbox/netns/netns_find.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+/* What is left out is NULL or 0. */
+struct order {
+	const char *sandbox, *path;
+	json_int_t netns, pid;
+};
+
+struct planting_job {
+	struct control_job job;
+	struct control_request *request;
+	char *sandbox;
+	struct quarters quarters;
+	struct planter planter;
+};
+
+static bool read_order(struct control_request *request, struct order *order)
+{
+	if (!api_unpack(request, "an attachment", "{s:s, s?s, s?I, s?I}", "sandbox", &order->sandbox,
+	                "path", &order->path, "netns", &order->netns, "pid", &order->pid))
+		return false;
+	if (order->netns < 0 || order->pid < 0 || order->pid > INT_MAX)
+		return api_malformed(request, "`netns` or `pid` is out of range");
+	if (order->path ? order->pid || order->netns : !order->pid && !order->netns)
+		return api_malformed(request, "an attachment needs either `pid` or `path`");
+	if (order->path && order->path[0] != '/')
+		return api_malformed(request, "`path` must be absolute");
+	if (!order->netns)
+		return request->fd_count == 0 || api_malformed(request, "descriptors need `netns`");
+	return request->fd_count == (order->pid ? PLANTED_COUNT + 1 : PLANTED_COUNT) ||
+	       api_malformed(request, "`netns` needs four sockets, and with `pid` a pidfd");
+}
+
+static void attach(struct control_request *request, const struct attachment_terms *terms)
+{
+	SCOPED(buffer_release) struct buffer out = api_buffer();
+	struct error error;
+	const struct attachment *attachment =
+		attachments_add(request->keeper, terms, request->user, &error);
+
+	if (!attachment) {
+		control_answer_error(request, 409, "not_attached", error.text);
+		return;
+	}
+	attachment_describe(&out, attachment);
+	api_answer_synced(request, &out);
+}
+
+static void on_planted(struct planter *planter, const int *sockets, struct slice remark)
+{
+	const struct planting_job *job = CONTAINER_OF(planter, struct planting_job, planter);
+	struct attachment_terms terms = {
+		.sandbox = job->sandbox,
+		.sockets = sockets,
+		.pidfd = job->quarters.pidfd,
+		.pid = job->quarters.pid,
+		.netns = job->quarters.inode,
+		.warning = remark,
+	};
+
+	if (sockets)
+		attach(job->request, &terms);
+	else
+		api_fail(job->request, 409, "not_attached", "%.*s", SLICE_ARGS(remark));
+}
+
+static void job_free(struct control_job *base)
+{
+	struct planting_job *job = CONTAINER_OF(base, struct planting_job, job);
+
+	planter_release(&job->planter);
+	quarters_release(&job->quarters);
+	free(job->sandbox);
+	free(job);
+}
+
+/* The sandbox is looked up first, so that a misspelt one leaves the namespace as it was. */
+static bool begin_planting(struct control_request *request, const struct order *order,
+                           struct error *error)
+{
+	if (!policy_find_sandbox(request->keeper->snapshot->policy, slice_of(order->sandbox), error))
+		return false;
+
+	struct planting_job *job = NEW(struct planting_job);
+	*job = (struct planting_job){
+		.job.free = job_free,
+		.request = request,
+		.sandbox = slice_duplicate(slice_of(order->sandbox)),
+		.quarters = QUARTERS_NONE,
+		.planter.done = on_planted,
+	};
+	request->job = &job->job;
+	bool found = order->path ? quarters_of_path(&job->quarters, order->path, error)
+	                         : quarters_of_process(&job->quarters, (pid_t)order->pid, error);
+	return (found || error_prefix(error, "`%s`", order->path ? "path" : "pid")) &&
+	       planter_start(&job->planter, job->quarters.netns, error);
+}
+
+void api_post_attachment(struct control_request *request)
+{
+	struct order order = {0};
+	struct error error;
+
+	if (!api_is_serving(request) || !read_order(request, &order))
+		return;
+	struct attachment_terms planted = {
+		.sandbox = order.sandbox,
+		.sockets = request->fds,
+		.pidfd = order.pid ? request->fds[PLANTED_COUNT] : -1,
+		.pid = (pid_t)order.pid,
+		.netns = (uint64_t)order.netns,
+	};
+	if (order.netns)
+		attach(request, &planted);
+	else if (!begin_planting(request, &order, &error))
+		control_answer_error(request, 409, "not_attached", error.text);
+}
+
+void api_delete_attachment(struct control_request *request)
+{
+	SCOPED(buffer_release) struct buffer out = api_buffer();
+	struct attachment *attachment = attachments_find(request->keeper, request->id);
+
+	if (!attachment) {
+		control_answer_error(request, 404, "no_attachment", "there is no such attachment");
+		return;
+	}
+	attachment_describe(&out, attachment);
+	attachments_remove(attachment, request->user, "asked");
+	api_answer_synced(request, &out);
+}

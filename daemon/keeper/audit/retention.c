@@ -1,0 +1,223 @@
+#include "daemon/keeper/audit/retention.h"
+
+#include "base/json/writer.h"
+#include "daemon/keeper/keeper.h"
+
+#include <inttypes.h>
+#include <openssl/evp.h>
+
+enum {
+	FILE_SIZE_LEAST = 4096,
+	FILE_SIZE_MOST = 64 * 1024 * 1024,
+	/* Files in use cannot be dropped, so together they get only this part of either limit. */
+	PARTS = 16,
+	/* A folder of very many files is measured less often, so that it takes little of a core. */
+	REST_FACTOR = 10,
+};
+
+static struct keeper *keeper_of(struct retention *retention)
+{
+	return CONTAINER_OF(retention, struct keeper, retention);
+}
+
+static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most)
+{
+	if (value < least)
+		return least;
+	return value < most ? value : most;
+}
+
+static void record(struct keeper *keeper, const char *action, uint64_t files, uint64_t bytes)
+{
+	char storage[128];
+	struct buffer detail = buffer_fixed(storage, sizeof storage);
+
+	jsonw_open(&detail, NULL, '{');
+	jsonw_number(&detail, "files", files);
+	jsonw_number(&detail, "bytes", bytes);
+	jsonw_close(&detail, '}');
+	ledger_record_act(&keeper->ledger, keeper->snapshot->policy,
+	                  (struct audit_call){.reason = REASON_NONE,
+	                                      .method = slice_of(action),
+	                                      .detail = buffer_slice(&detail)});
+}
+
+static void set_terms(struct retention *retention)
+{
+	struct keeper *keeper = keeper_of(retention);
+	const struct retention_spec *limits = &retention->limits;
+	const struct sweep_result *totals = &retention->totals;
+	uint64_t writers = keeper->ledger.series.count ? keeper->ledger.series.count : 1;
+	bool was_full = keeper->ledger.terms.full;
+	struct ledger_terms terms = {
+		.file_size = clamp(limits->max_size ? limits->max_size / PARTS / writers : UINT64_MAX,
+	                       FILE_SIZE_LEAST, FILE_SIZE_MOST),
+		.file_age =
+			limits->keep ? (int64_t)clamp((uint64_t)limits->keep / PARTS, SECOND, DAY) : DAY,
+		.full = limits->max_size && !limits->drops_oldest && totals->bytes >= limits->max_size,
+	};
+
+	ledger_set_terms(&keeper->ledger, &terms);
+	if (terms.full && !was_full) {
+		notice("the audit log has reached audit.max_size with %" PRIu64 " bytes, so calls are "
+		       "refused: move old files out of %s, or raise the limit",
+		       totals->bytes, keeper->ledger.folder);
+		record(keeper, "full", totals->files, totals->bytes);
+	} else if (was_full && !terms.full) {
+		notice("the audit log has room again");
+	}
+}
+
+static bool on_swept(struct channel *channel, struct reader *body, int *fds)
+{
+	struct retention *retention = CONTAINER_OF(channel, struct retention, sweeper.channel);
+	uint64_t files = reader_number(body, 8), bytes = reader_number(body, 8);
+	uint64_t dropped_files = reader_number(body, 8), dropped_bytes = reader_number(body, 8);
+	struct slice fault = reader_counted(body, 2);
+
+	(void)fds;
+	if (!reader_finished(body))
+		return false;
+	if (fault.length && !retention->failing)
+		notice("cannot sweep the audit log: %.*s", SLICE_ARGS(fault));
+	retention->failing = fault.length > 0;
+	retention->rested = loop_now() + REST_FACTOR * (loop_now() - retention->asked);
+	retention->asked = 0;
+	/* A folder that could not be read has not become empty. */
+	if (!retention->stale && (files || !fault.length)) {
+		retention->totals.files = files;
+		retention->totals.bytes = bytes;
+	}
+	retention->totals.dropped_files += dropped_files;
+	retention->totals.dropped_bytes += dropped_bytes;
+	if (dropped_files) {
+		record(keeper_of(retention), "drop", dropped_files, dropped_bytes);
+		/* Deleting is slow by nature, and the more so the more it is needed. */
+		retention->rested = 0;
+	}
+	set_terms(retention);
+	if (retention->hurried)
+		task_schedule(&retention->hurry);
+	return true;
+}
+
+static void on_sweeper_ended(struct channel *channel, bool broken)
+{
+	struct retention *retention = CONTAINER_OF(channel, struct retention, sweeper.channel);
+
+	(void)broken;
+	notice("the sweeper died; the next sweep starts another");
+	child_kill(&retention->sweeper);
+	retention->asked = 0;
+}
+
+static bool start_sweeper(struct retention *retention)
+{
+	static const struct channel_route route = {FROM_SWEEPER_SWEPT, CHANNEL_BODY_MAX, 0, on_swept};
+	static const struct channel_owner owner = {&route, 1, on_sweeper_ended};
+	struct error error;
+
+	if (child_ensure(&retention->sweeper, ROLE_SWEEPER, &owner, &error))
+		return true;
+	if (!retention->failing)
+		notice("cannot sweep the audit log: %s", error.text);
+	retention->failing = true;
+	return false;
+}
+
+static void ask_for_sweep(struct retention *retention)
+{
+	const struct keeper *keeper = keeper_of(retention);
+	SCOPED(buffer_release) struct buffer order = {.limit = CHANNEL_BODY_MAX, .sensitive = true};
+	uint8_t seed[32];
+	size_t length = sizeof seed;
+
+	if (!retention->measures || retention->asked || loop_now() < retention->rested ||
+	    !start_sweeper(retention) ||
+	    !EVP_PKEY_get_raw_private_key(keeper->state->seal_key, seed, &length))
+		return;
+	buffer_add_number(&order, retention->limits.max_size, 8);
+	buffer_add_number(&order, (uint64_t)retention->limits.keep, 8);
+	buffer_add_number(&order, retention->limits.drops_oldest, 1);
+	buffer_add_counted(&order, slice_make(seed, length), 1);
+	buffer_add_counted(&order, slice_of(keeper->ledger.folder), 2);
+	explicit_bzero(seed, sizeof seed);
+	channel_send(&retention->sweeper.channel,
+	             &(struct packet){.type = TO_SWEEPER_SWEEP, .body = buffer_slice(&order)});
+	retention->asked = clock_steady();
+	retention->hurried = retention->stale = false;
+}
+
+static void on_tick(struct timer *timer)
+{
+	struct retention *retention = CONTAINER_OF(timer, struct retention, tick);
+
+	set_terms(retention);
+	ask_for_sweep(retention);
+	timer_set(timer, retention->measures ? SECOND : MINUTE);
+}
+
+static void on_hurry(struct task *task)
+{
+	struct retention *retention = CONTAINER_OF(task, struct retention, hurry);
+	int64_t rest = retention->rested - loop_now();
+
+	retention->hurried = true;
+	if (rest > 0 && rest < SECOND)
+		timer_set(&retention->tick, rest);
+	ask_for_sweep(retention);
+}
+
+/* Here, and not in the sweeper, or each short-lived daemon would serve before it knew. */
+static void measure_now(struct retention *retention)
+{
+	struct sweep_result result;
+	struct error error;
+
+	if (!audit_sweep(keeper_of(retention)->ledger.folder, &retention->limits, NULL, &result,
+	                 &error)) {
+		notice("%s", error.text);
+		return;
+	}
+	retention->totals.files = result.files;
+	retention->totals.bytes = result.bytes;
+	retention->stale = true;
+}
+
+static bool has_metrics(const struct policy *policy)
+{
+	for (size_t i = 0; i < policy->listener_count; i++)
+		if (policy->listeners[i].kind == LISTENER_METRICS)
+			return true;
+	return false;
+}
+
+void retention_adopt(struct retention *retention)
+{
+	struct keeper *keeper = keeper_of(retention);
+	const struct policy *policy = keeper->snapshot->policy;
+	struct retention_spec old = retention->limits, limits = policy->audit;
+
+	if (!retention->open) {
+		retention->open = true;
+		retention->hurry.run = on_hurry;
+		timer_init(&retention->tick, on_tick);
+		keeper->ledger.on_finished = &retention->hurry;
+	}
+	retention->limits = limits;
+	retention->measures = limits.max_size || limits.keep || has_metrics(policy);
+	if (limits.max_size && !limits.drops_oldest &&
+	    (old.max_size != limits.max_size || old.drops_oldest || old.keep != limits.keep))
+		measure_now(retention);
+	on_tick(&retention->tick);
+}
+
+void retention_close(struct retention *retention)
+{
+	if (!retention->open)
+		return;
+	keeper_of(retention)->ledger.on_finished = NULL;
+	task_cancel(&retention->hurry);
+	timer_release(&retention->tick);
+	child_dismiss(&retention->sweeper, SECOND);
+}

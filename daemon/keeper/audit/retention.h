@@ -1,0 +1,27 @@
+/* Holds the audit log to the policy's `audit` key: when files rotate, are swept, or are full. */
+#pragma once
+
+#include "daemon/audit/write/sweep.h"
+#include "daemon/keeper/workers/child.h"
+
+/* Part of `struct keeper`. The zero value is closed. */
+struct retention {
+	bool open;
+	struct retention_spec limits;
+	bool measures;              /* a limit or the metrics need the size */
+	struct sweep_result totals; /* what the last sweep left, and what all of them dropped */
+	struct timer tick;
+	struct task hurry;
+	struct child sweeper;
+	int64_t asked;  /* when the sweep under way began; 0 for none */
+	int64_t rested; /* no sweep begins before this */
+	bool hurried;   /* a file was finished since that sweep began */
+	bool stale;     /* that sweep goes by limits that a reload has replaced */
+	bool failing;
+};
+
+/* Takes the keeper's policy, once its ledger is open. A full log refuses calls from then on. */
+void retention_adopt(struct retention *retention);
+
+/* Waits for a sweep that is under way. */
+void retention_close(struct retention *retention);

@@ -1,0 +1,81 @@
+#include "daemon/keeper/audit/series.h"
+
+bool series_open(struct series *series, struct ledger *ledger, struct error *error)
+{
+	*series = (struct series){.ledger = ledger};
+	return ledger_create_file(ledger, &series->file, error);
+}
+
+void series_send_terms(struct series *series)
+{
+	char storage[AUDIT_TERMS_SIZE];
+	struct buffer body = buffer_fixed(storage, sizeof storage);
+
+	buffer_add_number(&body, series->ledger->terms.file_size, 8);
+	buffer_add_number(&body, series->ledger->terms.full, 1);
+	channel_send(series->worker,
+	             &(struct packet){.type = TO_WORKER_AUDIT_TERMS, .body = buffer_slice(&body)});
+}
+
+void series_start(struct series *series, struct channel *worker)
+{
+	series->worker = worker;
+	list_append(&series->ledger->series, &series->link);
+	series_send_terms(series);
+}
+
+static void close_if_unused(struct ledger *ledger, struct audit_file *file)
+{
+	if (audit_file_size(file) == file->start.bytes)
+		(void)!ledger_seal(ledger, file, &file->start, true);
+	audit_file_close(file);
+}
+
+void series_close(struct series *series)
+{
+	list_remove(&series->link);
+	if (series->worker)
+		audit_file_close(&series->file);
+	else
+		close_if_unused(series->ledger, &series->file);
+	if (series->moving)
+		close_if_unused(series->ledger, &series->next);
+}
+
+bool series_tend(struct series *series)
+{
+	char storage[POSITION_SIZE];
+	struct buffer body = buffer_fixed(storage, sizeof storage);
+
+	if (series->moving || series->closed || !ledger_is_due(series->ledger, &series->file))
+		return true;
+	if (!ledger_continue(series->ledger, &series->file, &series->next))
+		return false;
+	series->moving = true;
+	position_encode(&body, &series->next.start);
+	channel_send(
+		series->worker,
+		&(struct packet){TO_WORKER_AUDIT_FILE, buffer_slice(&body), {series->next.log_fd}, 1});
+	return true;
+}
+
+bool series_advance(struct series *series, const struct audit_position *position,
+                    enum position_mark mark)
+{
+	if (series->closed || (mark == POSITION_MOVED && !series->moving))
+		return false;
+	if (!ledger_seal(series->ledger, &series->file, position, mark != POSITION_REACHED)) {
+		notice("the audit file %s is not as its worker says: it may have been cut",
+		       series->file.name);
+		return false;
+	}
+	series->closed = mark == POSITION_CLOSED;
+	if (mark == POSITION_MOVED) {
+		audit_file_close(&series->file);
+		series->file = series->next;
+		series->moving = false;
+		ledger_note_finished(series->ledger);
+	}
+	/* A file that is merely large can take more. One that nobody can read must not. */
+	return series_tend(series) || !audit_file_is_deleted(&series->file);
+}

@@ -1,0 +1,32 @@
+/* The audit files of one worker, each of which continues the one before. */
+#pragma once
+
+#include "daemon/ipc/messages.h"
+#include "daemon/keeper/audit/audit_signer.h"
+
+struct series {
+	struct ledger *ledger;
+	struct link link;
+	struct channel *worker;
+	struct audit_file file, next;
+	bool moving; /* `next` has been sent, and the worker has yet to leave `file` */
+	bool closed; /* the worker has written its last */
+};
+
+/* Makes the first file, for the worker's start. */
+MUST_USE bool series_open(struct series *series, struct ledger *ledger, struct error *error);
+
+/* The worker has been sent that file. */
+void series_start(struct series *series, struct channel *worker);
+
+/* Its worker has ended, or never began. */
+void series_close(struct series *series);
+
+/* Seals what the worker says it has written. False if the worker must not go on. */
+MUST_USE bool series_advance(struct series *series, const struct audit_position *position,
+                             enum position_mark mark);
+
+/* Hands over the next file if one is due. False if that failed. */
+bool series_tend(struct series *series);
+
+void series_send_terms(struct series *series);

@@ -1,0 +1,279 @@
+#include "daemon/keeper/metrics/exposition.h"
+
+#include "daemon/keeper/keeper.h"
+
+#include <inttypes.h>
+
+/* One metric while its samples are written. */
+struct family {
+	struct buffer *out;
+	const char *name;
+};
+
+static struct family family_start(struct buffer *out, const char *name, const char *type,
+                                  const char *help)
+{
+	buffer_format(out, "# HELP keymoat_%s %s\n# TYPE keymoat_%s %s\n", name, help, name, type);
+	return (struct family){out, name};
+}
+
+/* Every label's value is a constant, or a name that has been checked: none needs an escape. */
+static void PRINTF(3, 4) sample(struct family family, uint64_t value, const char *labels, ...)
+{
+	va_list arguments;
+
+	buffer_format(family.out, "keymoat_%s", family.name);
+	va_start(arguments, labels);
+	buffer_format_list(family.out, labels, arguments);
+	va_end(arguments);
+	buffer_format(family.out, " %" PRIu64 "\n", value);
+}
+
+static void single(struct buffer *out, const char *name, const char *type, const char *help,
+                   uint64_t value)
+{
+	sample(family_start(out, name, type, help), value, "%s", "");
+}
+
+/* The same count in every worker's census, added up. `first` is in the first one. */
+static uint64_t total(const struct metrics *metrics, const census_count *first)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < metrics->censuses_used; i++)
+		sum += atomic_load_explicit(first + i * (sizeof(struct census) / sizeof *first),
+		                            memory_order_relaxed);
+	return sum;
+}
+
+/* A rate needs a sample before the first event, so the two usual results are there from the start.
+ */
+static void write_row_calls(struct family family, const struct keeper *keeper, unsigned row)
+{
+	const struct census_row *first = &keeper->metrics.censuses->rows[row];
+
+	for (enum audit_kind kind = 0; kind < (enum audit_kind)CENSUS_KINDS; kind++) {
+		for (enum reason reason = 0; reason <= REASON_NONE; reason++) {
+			const struct reason_info *info = reason_info(reason);
+			uint64_t count = total(&keeper->metrics, &first->calls[kind][reason]);
+			bool is_usual = row > CENSUS_ROW_OF_OTHERS && kind == AUDIT_HTTP &&
+			                (reason == REASON_NONE || reason == REASON_NOT_ALLOWED);
+
+			if (count || is_usual)
+				sample(family, count, "{sandbox=\"%s\",kind=\"%s\",verdict=\"%s\",reason=\"%s\"}",
+				       legend_label(&keeper->slots.legend, row), audit_kind_name(kind),
+				       info->denies ? "deny" : "allow", info->name ? info->name : "none");
+		}
+	}
+}
+
+static void write_row_bytes(struct family family, const struct keeper *keeper, unsigned row)
+{
+	const struct census_row *first = &keeper->metrics.censuses->rows[row];
+	const char *label = legend_label(&keeper->slots.legend, row);
+
+	sample(family, total(&keeper->metrics, &first->sent), "{sandbox=\"%s\",direction=\"sent\"}",
+	       label);
+	sample(family, total(&keeper->metrics, &first->received),
+	       "{sandbox=\"%s\",direction=\"received\"}", label);
+}
+
+struct model_sum {
+	char name[MODEL_NAME_MAX + 1];
+	uint64_t input, output;
+};
+
+/* Each worker has its own order of models. A name is copied before it is checked. */
+static size_t sum_models(const struct metrics *metrics, unsigned row, struct model_sum *sums)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < metrics->censuses_used * CENSUS_MODELS; i++) {
+		const struct census_model *model =
+			&metrics->censuses[i / CENSUS_MODELS].rows[row].models[i % CENSUS_MODELS];
+		struct model_sum *fresh = &sums[count], *sum = sums;
+		if (!model->is_named)
+			continue;
+		*fresh = (struct model_sum){0};
+		memcpy(fresh->name, model->name, MODEL_NAME_MAX);
+		if (!model_name_is_valid(slice_of(fresh->name)))
+			continue;
+		while (strcmp(sum->name, fresh->name) != 0)
+			sum++;
+		count += sum == fresh;
+		sum->input += model->tokens.input;
+		sum->output += model->tokens.output;
+	}
+	return count;
+}
+
+static void write_row_tokens(struct family family, const struct keeper *keeper, unsigned row)
+{
+	const struct census_row *first = &keeper->metrics.censuses->rows[row];
+	const char *label = legend_label(&keeper->slots.legend, row);
+	struct model_sum sums[POLICY_WORKERS_MAX * CENSUS_MODELS];
+	size_t count = sum_models(&keeper->metrics, row, sums);
+
+	for (size_t i = 0; i < count; i++) {
+		sample(family, sums[i].input, "{sandbox=\"%s\",model=\"%s\",direction=\"input\"}", label,
+		       sums[i].name);
+		sample(family, sums[i].output, "{sandbox=\"%s\",model=\"%s\",direction=\"output\"}", label,
+		       sums[i].name);
+	}
+	sample(family, total(&keeper->metrics, &first->tokens.input),
+	       "{sandbox=\"%s\",direction=\"input\"}", label);
+	sample(family, total(&keeper->metrics, &first->tokens.output),
+	       "{sandbox=\"%s\",direction=\"output\"}", label);
+}
+
+static void write_row_flags(struct family family, const struct keeper *keeper, unsigned row)
+{
+	const struct census_row *first = &keeper->metrics.censuses->rows[row];
+
+	for (unsigned bit = 0; bit < CENSUS_FLAGS; bit++) {
+		const char *name = audit_flag_name(1U << bit);
+
+		/* These two tell of a record, and not of its call. */
+		if (name && !((1U << bit) & (AUDIT_FOLDED | AUDIT_PATH_TRUNCATED)))
+			sample(family, total(&keeper->metrics, &first->flags[bit]),
+			       "{sandbox=\"%s\",flag=\"%s\"}", legend_label(&keeper->slots.legend, row), name);
+	}
+}
+
+static void write_rows(struct buffer *out, const struct keeper *keeper)
+{
+	static const struct {
+		const char *name, *help;
+		void (*write)(struct family family, const struct keeper *keeper, unsigned row);
+	} counters[] = {
+		{"calls_total", "Calls that have ended or were refused.", write_row_calls},
+		{"body_bytes_total", "Body bytes of ended calls, to origins and from them.",
+	     write_row_bytes},
+		{"model_tokens_total", "Tokens that ended calls to model APIs have used.",
+	     write_row_tokens},
+		{"flagged_calls_total", "Ended calls with each flag.", write_row_flags},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(counters); i++) {
+		struct family family = family_start(out, counters[i].name, "counter", counters[i].help);
+
+		for (unsigned row = 0; row < legend_count(&keeper->slots.legend); row++)
+			counters[i].write(family, keeper, row);
+	}
+}
+
+static void write_durations(struct buffer *out, const struct metrics *metrics)
+{
+	static const enum audit_kind kinds[] = {AUDIT_HTTP, AUDIT_TUNNEL};
+	struct family family = family_start(out, "call_duration_seconds", "histogram",
+	                                    "From the start of an allowed call to its end.");
+
+	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+		const census_count *buckets = metrics->censuses->durations[kinds[i]];
+		const char *kind = audit_kind_name(kinds[i]);
+		uint64_t count = 0, sum = total(metrics, &metrics->censuses->microseconds[kinds[i]]);
+
+		for (size_t bucket = 0; bucket < COUNT_OF(census_bucket_bounds); bucket++) {
+			count += total(metrics, &buckets[bucket]);
+			sample(family, count, "_bucket{kind=\"%s\",le=\"%g\"}", kind,
+			       (double)census_bucket_bounds[bucket] / 1e6);
+		}
+		count += total(metrics, &buckets[CENSUS_BUCKETS - 1]);
+		sample(family, count, "_bucket{kind=\"%s\",le=\"+Inf\"}", kind);
+		buffer_format(out, "keymoat_%s_sum{kind=\"%s\"} %.6f\n", family.name, kind,
+		              (double)sum / 1e6);
+		sample(family, count, "_count{kind=\"%s\"}", kind);
+	}
+}
+
+static void write_sandboxes(struct buffer *out, const struct slots *slots)
+{
+	uint64_t connections[CENSUS_ROWS] = {0};
+	const struct slot *slot;
+
+	TABLE_EACH (slot, &slots->by_name)
+		connections[slot->census_row] += budget_connections(&slots->budgets[slot->number]);
+	single(out, "sandboxes", "gauge", "Sandboxes that are in force.", slots->by_name.count);
+
+	struct family family =
+		family_start(out, "connections", "gauge", "Open connections from sandboxes.");
+	for (unsigned row = CENSUS_ROW_OF_OTHERS; row < legend_count(&slots->legend); row++)
+		sample(family, connections[row], "{sandbox=\"%s\"}", legend_label(&slots->legend, row));
+}
+
+static void write_secrets(struct buffer *out, const struct keeper *keeper)
+{
+	const struct policy *policy = keeper->snapshot->policy;
+	struct family family =
+		family_start(out, "secret_available", "gauge", "Whether the secret has a value.");
+
+	for (size_t i = 0; i < policy->secret_count; i++)
+		sample(family, secret_reveal(&keeper->snapshot->values[i]).length > 0, "{secret=\"%s\"}",
+		       policy->secrets[i].name);
+	family = family_start(out, "secret_source_failing", "gauge",
+	                      "Whether the last try to read or refresh the secret failed.");
+	for (size_t i = 0; i < policy->secret_count; i++)
+		sample(family, supply_fault(&keeper->supply, i) != NULL, "{secret=\"%s\"}",
+		       policy->secrets[i].name);
+}
+
+static bool is_serving(const struct member *member)
+{
+	return member && member->synced && !member->exited && !member->leaving;
+}
+
+static size_t count_workers(const struct crew *crew)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < COUNT_OF(crew->members); i++)
+		count += is_serving(crew->members[i]);
+	return count;
+}
+
+static bool log_refuses(const struct keeper *keeper)
+{
+	for (size_t i = 0; i < COUNT_OF(keeper->crew.members); i++)
+		if (is_serving(keeper->crew.members[i]) && atomic_load(&keeper->metrics.censuses[i].stuck))
+			return true;
+	return keeper->ledger.terms.full;
+}
+
+static void write_audit(struct buffer *out, const struct keeper *keeper)
+{
+	const struct retention *retention = &keeper->retention;
+
+	single(out, "audit_size_bytes", "gauge", "The size of the audit log, of all daemons.",
+	       retention->totals.bytes);
+	single(out, "audit_max_size_bytes", "gauge", "The setting audit.max_size, or 0.",
+	       retention->limits.max_size);
+	single(out, "audit_dropped_bytes_total", "counter", "What this daemon deleted from the log.",
+	       retention->totals.dropped_bytes);
+	single(out, "audit_full", "gauge", "Whether calls are refused because the log takes no more.",
+	       log_refuses(keeper));
+}
+
+void exposition_write(struct buffer *out, const struct keeper *keeper)
+{
+	sample(family_start(out, "build_info", "gauge", "The version of keymoat."), 1,
+	       "{version=\"" KEYMOAT_VERSION "\"}");
+	single(out, "start_time_seconds", "gauge", "When the daemon started, since 1970.",
+	       (uint64_t)(keeper->started / SECOND));
+	single(out, "workers", "gauge", "Workers that take calls.", count_workers(&keeper->crew));
+	single(out, "worker_deaths_total", "counter", "Workers that ended unasked.",
+	       keeper->crew.deaths);
+	write_audit(out, keeper);
+	write_secrets(out, keeper);
+	write_sandboxes(out, &keeper->slots);
+	write_rows(out, keeper);
+	write_durations(out, &keeper->metrics);
+}
+
+const char *exposition_hindrance(const struct keeper *keeper)
+{
+	if (keeper->phase != KEEPER_SERVING)
+		return keeper->phase == KEEPER_STARTING ? "starting" : "stopping";
+	if (count_workers(&keeper->crew) == 0)
+		return "no worker runs";
+	return log_refuses(keeper) ? "the audit log is full" : NULL;
+}

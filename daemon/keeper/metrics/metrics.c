@@ -1,0 +1,145 @@
+#include "daemon/keeper/metrics/metrics.h"
+
+#include "base/os/file.h"
+#include "daemon/keeper/keeper.h"
+#include "daemon/keeper/metrics/exposition.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* However hard the listener is scraped, the keeper spends no more than a tenth of its time. */
+enum {
+	REST_FACTOR = 10,
+	REST_LEAST = 5
+};
+
+static struct keeper *keeper_of(struct metrics *metrics)
+{
+	return CONTAINER_OF(metrics, struct keeper, metrics);
+}
+
+/* Without the page, as when no descriptor is left, the herald still learns that the keeper runs. */
+static void answer(struct timer *timer)
+{
+	struct metrics *metrics = CONTAINER_OF(timer, struct metrics, answer);
+	SCOPED(buffer_release) struct buffer text = buffer_growing(METRICS_PAGE_MAX);
+	SCOPED(fd_close) int page = memfd_create("keymoat-metrics", MFD_CLOEXEC);
+	int64_t began = clock_steady();
+
+	exposition_write(&text, keeper_of(metrics));
+
+	bool written = page >= 0 && !text.overflowed && file_write_all(page, buffer_slice(&text)) &&
+	               lseek(page, 0, SEEK_SET) == 0;
+	channel_send(&metrics->herald.channel,
+	             &(struct packet){written ? TO_HERALD_PAGE : TO_HERALD_NO_PAGE,
+	                              slice_of(exposition_hindrance(keeper_of(metrics))),
+	                              {page},
+	                              written});
+	metrics->rested = began + REST_LEAST + REST_FACTOR * (clock_steady() - began);
+}
+
+static bool on_question(struct channel *channel, struct reader *body, int *fds)
+{
+	struct metrics *metrics = CONTAINER_OF(channel, struct metrics, herald.channel);
+
+	(void)body;
+	(void)fds;
+	if (timer_is_set(&metrics->answer))
+		return false;
+	timer_set(&metrics->answer, metrics->rested > loop_now() ? metrics->rested - loop_now() : 0);
+	return true;
+}
+
+static void end_herald(struct metrics *metrics)
+{
+	timer_clear(&metrics->answer);
+	child_kill(&metrics->herald);
+}
+
+static void on_herald_ended(struct channel *channel, bool broken)
+{
+	struct metrics *metrics = CONTAINER_OF(channel, struct metrics, herald.channel);
+
+	notice("the process that serves the metrics %s; another starts in a second",
+	       broken ? "broke the rules of its channel" : "died");
+	end_herald(metrics);
+	timer_set(&metrics->respite, SECOND);
+}
+
+static bool start_herald(struct metrics *metrics)
+{
+	static const struct channel_route route = {FROM_HERALD_QUESTION, 0, 0, on_question};
+	static const struct channel_owner owner = {&route, 1, on_herald_ended};
+	struct error error;
+
+	if (child_ensure(&metrics->herald, ROLE_HERALD, &owner, &error))
+		return true;
+	notice("cannot serve the metrics: %s", error.text);
+	timer_set(&metrics->respite, 10 * SECOND);
+	return false;
+}
+
+void metrics_adopt(struct metrics *metrics)
+{
+	const struct keeper *keeper = keeper_of(metrics);
+	const struct policy *policy = keeper->snapshot->policy;
+	bool wanted = false;
+
+	for (size_t i = 0; i < policy->listener_count; i++) {
+		if (policy->listeners[i].kind != LISTENER_METRICS)
+			continue;
+
+		int fd = ports_socket(&keeper->ports, &policy->listeners[i], TRANSPORT_STREAM);
+		if (fd < 0 || !start_herald(metrics))
+			break;
+		if (!wanted)
+			channel_send(&metrics->herald.channel, &(struct packet){.type = TO_HERALD_FORGET});
+		channel_send(&metrics->herald.channel, &(struct packet){TO_HERALD_LISTENER, {0}, {fd}, 1});
+		wanted = true;
+	}
+	if (!wanted)
+		end_herald(metrics);
+}
+
+static void on_respite_over(struct timer *timer)
+{
+	metrics_adopt(CONTAINER_OF(timer, struct metrics, respite));
+}
+
+bool metrics_open(struct metrics *metrics, struct error *error)
+{
+	SCOPED(fd_close) int fd = censuses_create(error);
+
+	if (fd < 0)
+		return false;
+	metrics->censuses = censuses_map(fd);
+	if (!metrics->censuses)
+		return error_set_errno(error, "cannot map shared memory");
+	metrics->fd = fd_steal(&fd);
+	timer_init(&metrics->respite, on_respite_over);
+	timer_init(&metrics->answer, answer);
+	return true;
+}
+
+int metrics_share(struct metrics *metrics, unsigned worker)
+{
+	if (worker >= metrics->censuses_used)
+		metrics->censuses_used = worker + 1;
+	return metrics->fd;
+}
+
+void metrics_forget_worker(struct metrics *metrics, unsigned worker)
+{
+	atomic_store(&metrics->censuses[worker].load, 0);
+}
+
+void metrics_close(struct metrics *metrics)
+{
+	if (!metrics->censuses)
+		return;
+	end_herald(metrics);
+	timer_release(&metrics->respite);
+	timer_release(&metrics->answer);
+	censuses_unmap(STEAL(metrics->censuses));
+	fd_close(&metrics->fd);
+}

@@ -1,0 +1,29 @@
+/* The keeper's side of the metrics: it holds the censuses, and answers the herald's one question.
+ */
+#pragma once
+
+#include "daemon/keeper/workers/child.h"
+#include "daemon/state/counters.h"
+
+/* Part of `struct keeper`. The zero value is closed. */
+struct metrics {
+	int fd;
+	struct census *censuses;
+	size_t censuses_used; /* no worker has had a higher number */
+	struct child herald;
+	struct timer respite; /* before a dead herald is replaced */
+	struct timer answer;  /* runs from a question to its answer */
+	int64_t rested;       /* no answer is made before this */
+};
+
+MUST_USE bool metrics_open(struct metrics *metrics, struct error *error);
+void metrics_close(struct metrics *metrics);
+
+/* Gives the herald the metrics listeners that the keeper now has open, or ends it for none. */
+void metrics_adopt(struct metrics *metrics);
+
+/* The memory file to send to the worker with this number. Borrowed. */
+int metrics_share(struct metrics *metrics, unsigned worker);
+
+/* For one that has ended, so that the others leave it no connections. Its counts stay. */
+void metrics_forget_worker(struct metrics *metrics, unsigned worker);

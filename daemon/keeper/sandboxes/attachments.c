@@ -1,0 +1,220 @@
+#include "daemon/keeper/sandboxes/attachments.h"
+
+#include "base/hash.h"
+#include "base/json/writer.h"
+#include "base/memory.h"
+#include "base/os/file.h"
+#include "daemon/io/socket.h"
+#include "daemon/keeper/audit/acts.h"
+#include "daemon/keeper/keeper.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+	ATTACHMENTS_MAX = 4096
+};
+
+/* -1 if it has no such option. */
+static int option_of(int fd, int name)
+{
+	int value;
+	socklen_t length = sizeof value;
+
+	return getsockopt(fd, SOL_SOCKET, name, &value, &length) == 0 ? value : -1;
+}
+
+/* The same for every socket of a namespace. 0 before Linux 5.14, which cannot tell. */
+static uint64_t namespace_of(int fd)
+{
+	uint64_t cookie;
+	socklen_t length = sizeof cookie;
+
+	return getsockopt(fd, SOL_SOCKET, SO_NETNS_COOKIE, &cookie, &length) == 0 ? cookie : 0;
+}
+
+/* One that blocked would stop a worker, and one of the host would lend the sandbox's name out. */
+static bool check_sockets(const int *sockets, struct error *error)
+{
+	SCOPED(fd_close) int ours = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	uint64_t theirs = namespace_of(sockets[0]);
+
+	for (int i = 0; i < PLANTED_COUNT; i++) {
+		struct endpoint bound = socket_own_endpoint(sockets[i]);
+		bool stream = i != PLANTED_DNS_UDP;
+
+		if (!address_is_loopback(&bound.address) ||
+		    option_of(sockets[i], SO_PROTOCOL) != (stream ? IPPROTO_TCP : IPPROTO_UDP) ||
+		    option_of(sockets[i], SO_ACCEPTCONN) != stream ||
+		    !(fcntl(sockets[i], F_GETFL) & O_NONBLOCK))
+			return error_set(error, "descriptor %d is not a non-blocking %s on loopback", i + 1,
+			                 stream ? "TCP listener" : "UDP socket");
+		if (namespace_of(sockets[i]) != theirs)
+			return error_set(error, "the sockets are not of one network namespace");
+	}
+	if (ours < 0)
+		return error_set_errno(error, "cannot make a socket");
+	return !theirs || theirs != namespace_of(ours) ||
+	       error_set(error, "the sockets are in the daemon's own network namespace");
+}
+
+static bool check_terms(const struct keeper *keeper, const struct attachment_terms *terms,
+                        struct error *error)
+{
+	if (keeper->phase == KEEPER_STOPPING)
+		return error_set(error, "keymoat is stopping");
+	if (keeper->attachments.count == ATTACHMENTS_MAX)
+		return error_set(error, "there are %d attachments already", ATTACHMENTS_MAX);
+	if (slice_of(terms->run).length > UINT8_MAX)
+		return error_set(error, "the run's id is over %d bytes", UINT8_MAX);
+	/* Signal 0 sends nothing. Another user's process, or one that has ended, will do. */
+	if (terms->pidfd >= 0 && syscall(SYS_pidfd_send_signal, terms->pidfd, 0, NULL, 0) < 0 &&
+	    errno == EBADF)
+		return error_set(error, "the last descriptor is not a pidfd");
+	return policy_find_sandbox(keeper->snapshot->policy, slice_of(terms->sandbox), error) &&
+	       check_sockets(terms->sockets, error);
+}
+
+static void write_members(struct buffer *out, const struct attachment *attachment)
+{
+	jsonw_text(out, "id", attachment->id);
+	jsonw_number(out, "netns", attachment->netns);
+	if (attachment->pid)
+		jsonw_number(out, "pid", (uint64_t)attachment->pid);
+	if (attachment->run)
+		jsonw_text(out, "run", attachment->run);
+	if (attachment->warning)
+		jsonw_text(out, "warning", attachment->warning);
+}
+
+void attachment_describe(struct buffer *out, const struct attachment *attachment)
+{
+	jsonw_open(out, NULL, '{');
+	write_members(out, attachment);
+	jsonw_text(out, "sandbox", attachment->sandbox);
+	jsonw_number(out, "proxy_port", socket_own_endpoint(attachment->sockets[PLANTED_PROXY]).port);
+	jsonw_close(out, '}');
+}
+
+static void record(const struct attachment *attachment, const char *action, const char *user,
+                   const char *cause)
+{
+	SCOPED(buffer_release) struct buffer detail = buffer_growing(CHANNEL_BODY_MAX);
+
+	jsonw_open(&detail, NULL, '{');
+	write_members(&detail, attachment);
+	if (cause)
+		jsonw_text(&detail, "cause", cause);
+	jsonw_close(&detail, '}');
+	act_record(attachment->keeper,
+	           (struct act){action, user, attachment->sandbox, .detail = buffer_slice(&detail)});
+}
+
+static void attachment_free(struct attachment *attachment)
+{
+	list_remove(&attachment->link);
+	watch_stop(&attachment->watch);
+	task_cancel(&attachment->ended);
+	for (size_t i = 0; i < PLANTED_COUNT; i++)
+		fd_close(&attachment->sockets[i]);
+	fd_close(&attachment->pidfd);
+	free(attachment->sandbox);
+	free(attachment->run);
+	free(attachment->warning);
+	free(attachment);
+}
+
+static void on_process_ended(struct task *task)
+{
+	attachments_remove(CONTAINER_OF(task, struct attachment, ended), NULL, "process_ended");
+}
+
+static bool copy_descriptors(struct attachment *attachment, const struct attachment_terms *terms)
+{
+	bool copied = true;
+
+	for (size_t i = 0; i < PLANTED_COUNT; i++) {
+		attachment->sockets[i] = fcntl(terms->sockets[i], F_DUPFD_CLOEXEC, 0);
+		copied = copied && attachment->sockets[i] >= 0;
+	}
+	attachment->pidfd = terms->pidfd < 0 ? -1 : fcntl(terms->pidfd, F_DUPFD_CLOEXEC, 0);
+	return copied && (terms->pidfd < 0 || attachment->pidfd >= 0);
+}
+
+struct attachment *attachments_add(struct keeper *keeper, const struct attachment_terms *terms,
+                                   const char *user, struct error *error)
+{
+	uint64_t id;
+
+	if (!check_terms(keeper, terms, error))
+		return NULL;
+	struct attachment *attachment = NEW(struct attachment);
+	*attachment = (struct attachment){
+		.sandbox = slice_duplicate(slice_of(terms->sandbox)),
+		.run = terms->run ? slice_duplicate(slice_of(terms->run)) : NULL,
+		.warning = terms->warning.length ? slice_duplicate(terms->warning) : NULL,
+		.pid = terms->pid,
+		.netns = terms->netns,
+		.keeper = keeper,
+		.ended.run = on_process_ended,
+	};
+	if (!copy_descriptors(attachment, terms)) {
+		error_write_errno(error, "cannot keep the sockets");
+		attachment_free(attachment);
+		return NULL;
+	}
+	do {
+		random_fill(&id, sizeof id);
+		snprintf(attachment->id, sizeof attachment->id, "%012" PRIx64, id >> 16);
+	} while (attachments_find(keeper, slice_of(attachment->id)));
+	if (attachment->pidfd >= 0)
+		watch_start(&attachment->watch, attachment->pidfd, EV_READ, &attachment->ended);
+	list_append(&keeper->attachments, &attachment->link);
+	record(attachment, "attach", user, NULL);
+	crew_attach(&keeper->crew, attachment);
+	return attachment;
+}
+
+struct attachment *attachments_find(const struct keeper *keeper, struct slice id)
+{
+	LIST_EACH (attachment, struct attachment, link, &keeper->attachments)
+		if (slice_equal(slice_of(attachment->id), id))
+			return attachment;
+	return NULL;
+}
+
+void attachments_remove(struct attachment *attachment, const char *user, const char *cause)
+{
+	record(attachment, "detach", user, cause);
+	crew_detach(&attachment->keeper->crew, attachment);
+	attachment_free(attachment);
+}
+
+void attachments_prune(struct keeper *keeper)
+{
+	LIST_EACH (attachment, struct attachment, link, &keeper->attachments)
+		if (!policy_sandbox(keeper->snapshot->policy, slice_of(attachment->sandbox)))
+			attachments_remove(attachment, NULL, "sandbox_removed");
+}
+
+void attachments_forget(struct keeper *keeper, const char *sandbox)
+{
+	LIST_EACH (attachment, struct attachment, link, &keeper->attachments)
+		if (strcmp(attachment->sandbox, sandbox) == 0)
+			attachments_remove(attachment, NULL, "sandbox_removed");
+}
+
+void attachments_close(struct keeper *keeper)
+{
+	LIST_EACH (attachment, struct attachment, link, &keeper->attachments) {
+		record(attachment, "detach", NULL, "stopping");
+		attachment_free(attachment);
+	}
+}

@@ -1,0 +1,62 @@
+/*
+ * The network namespaces that sockets were planted in. The keeper holds those sockets, so that
+ * they outlast any worker and any reload. Each change is recorded, then sent to the workers;
+ * crew_await() tells when they all have it.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "daemon/io/loop.h"
+#include "daemon/ipc/messages.h"
+
+#include <sys/types.h>
+
+struct keeper;
+
+/* All is borrowed: the keeper makes its own copies, of the descriptors too. */
+struct attachment_terms {
+	const char *sandbox;
+	const char *run;      /* for the records of its calls, or NULL */
+	const int *sockets;   /* in the order of `enum planted` */
+	int pidfd;            /* it ends when this process does; -1 for none */
+	pid_t pid;            /* to show: that process, or 0 */
+	uint64_t netns;       /* to show: the namespace's inode */
+	struct slice warning; /* to show, unless it is empty */
+};
+
+struct attachment {
+	char id[13];
+	char *sandbox, *run, *warning;
+	int sockets[PLANTED_COUNT];
+	int pidfd;
+	pid_t pid;
+	uint64_t netns;
+
+	struct keeper *keeper;
+	struct link link;
+	struct watch watch;
+	struct task ended;
+};
+
+/* The result lasts until the loop next runs; keep its id instead. */
+MUST_USE struct attachment *attachments_add(struct keeper *keeper,
+                                            const struct attachment_terms *terms, const char *user,
+                                            struct error *error);
+
+/* NULL if there is none, as when it has ended by itself. */
+struct attachment *attachments_find(const struct keeper *keeper, struct slice id);
+
+/* Frees it. `user` is NULL if nobody asked. */
+void attachments_remove(struct attachment *attachment, const char *user, const char *cause);
+
+/* Removes those whose sandbox is not in the policy that is in force. */
+void attachments_prune(struct keeper *keeper);
+
+/* Removes those of one sandbox. */
+void attachments_forget(struct keeper *keeper, const char *sandbox);
+
+/* Closes all without a word to the workers, which finish their open calls. */
+void attachments_close(struct keeper *keeper);
+
+/* Writes one JSON object. */
+void attachment_describe(struct buffer *out, const struct attachment *attachment);

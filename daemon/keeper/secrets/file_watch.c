@@ -1,0 +1,134 @@
+#include "daemon/keeper/secrets/file_watch.h"
+
+#include "base/memory.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "base/reader.h"
+
+#include <event2/event.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+/* A writer that keeps the file open is taken to have finished after this long. */
+#define WRITER_PAUSE (3 * SECOND)
+
+/* The link that Kubernetes swaps, beside the links to a volume's files. */
+#define KUBERNETES_LINK "..data"
+
+enum {
+	FILE_EVENTS = IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_MOVE_SELF | IN_DELETE_SELF,
+	FOLDER_EVENTS = IN_MODIFY | IN_CLOSE_WRITE | IN_CREATE | IN_MOVED_TO | IN_ONLYDIR,
+	READS_MAX = 16, /* at a time, so that a busy folder cannot hold the keeper */
+};
+
+static bool concerns(const struct watched_file *file, int watch, struct slice name)
+{
+	if (watch == file->of_folder)
+		return slice_equal(name, slice_of(strrchr(file->path, '/') + 1)) ||
+		       slice_equal(name, SLICE(KUBERNETES_LINK));
+	return watch == file->of_file;
+}
+
+static void note_event(struct lookout *lookout, const struct inotify_event *event,
+                       struct slice name)
+{
+	LIST_EACH (file, struct watched_file, link, &lookout->files) {
+		if (!concerns(file, event->wd, name))
+			continue;
+		if (event->mask & IN_MODIFY)
+			file->busy_until = loop_now() + WRITER_PAUSE;
+		else
+			task_schedule(file->changed);
+		if (event->mask & (IN_CLOSE_WRITE | IN_MOVED_TO))
+			file->busy_until = 0;
+	}
+}
+
+static void read_events(struct lookout *lookout)
+{
+	char bytes[4096];
+	struct inotify_event event;
+	ssize_t count;
+
+	for (int i = 0; i < READS_MAX && (count = read(lookout->fd, bytes, sizeof bytes)) > 0; i++) {
+		for (struct reader reader = reader_of(slice_make(bytes, (size_t)count));
+		     reader.rest.length && !reader.failed;) {
+			reader_copy(&reader, &event, sizeof event);
+			struct slice padded = reader_bytes(&reader, event.len), name;
+			slice_cut(&padded, '\0', &name);
+			note_event(lookout, &event, name);
+		}
+	}
+}
+
+static void on_readable(struct task *task)
+{
+	read_events(CONTAINER_OF(task, struct lookout, task));
+}
+
+void lookout_add(struct lookout *lookout, struct watched_file *file, char *path,
+                 struct task *changed)
+{
+	*file = (struct watched_file){.of_file = -1, .of_folder = -1, .changed = changed};
+	file->path = path;
+	list_append(&lookout->files, &file->link);
+	if (lookout->open || (lookout->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) < 0)
+		return;
+	lookout->open = true;
+	lookout->task.run = on_readable;
+	watch_start(&lookout->watch, lookout->fd, EV_READ, &lookout->task);
+}
+
+/* Files share the watch of a folder, so the last to leave it removes it. */
+static void move_watch(struct lookout *lookout, int *watch, int next)
+{
+	int left = *watch;
+
+	*watch = next;
+	if (left < 0 || left == next)
+		return;
+	LIST_EACH (file, struct watched_file, link, &lookout->files)
+		if (file->of_file == left || file->of_folder == left)
+			return;
+	inotify_rm_watch(lookout->fd, left);
+}
+
+void lookout_follow(struct lookout *lookout, struct watched_file *file)
+{
+	if (!lookout->open || !file->path)
+		return;
+
+	SCOPED(memory_release) char *copy = slice_duplicate(slice_of(file->path));
+	move_watch(lookout, &file->of_folder,
+	           inotify_add_watch(lookout->fd, dirname(copy), FOLDER_EVENTS | IN_MASK_ADD));
+	move_watch(lookout, &file->of_file,
+	           inotify_add_watch(lookout->fd, file->path, FILE_EVENTS | IN_MASK_ADD));
+}
+
+bool lookout_is_busy(struct lookout *lookout, const struct watched_file *file)
+{
+	if (lookout->open)
+		read_events(lookout);
+	return loop_now() < file->busy_until;
+}
+
+void lookout_remove(struct lookout *lookout, struct watched_file *file)
+{
+	if (!file->path)
+		return;
+	list_remove(&file->link);
+	move_watch(lookout, &file->of_file, -1);
+	move_watch(lookout, &file->of_folder, -1);
+	free(STEAL(file->path));
+}
+
+void lookout_release(struct lookout *lookout)
+{
+	watch_stop(&lookout->watch);
+	task_cancel(&lookout->task);
+	if (lookout->open)
+		fd_close(&lookout->fd);
+	lookout->open = false;
+}

@@ -1,0 +1,62 @@
+/*
+ * One source, kept current: a variable, a file, a command or an endpoint. Secrets that pick
+ * different fields of it share the feed, so their values change together. It outlasts a reload.
+ */
+#pragma once
+
+#include "daemon/ipc/snapshot.h"
+#include "daemon/keeper/secrets/fetch_process.h"
+#include "daemon/keeper/secrets/file_watch.h"
+
+struct pick {
+	struct link link;
+	char *pointer;       /* NULL for the source's default */
+	struct secret value; /* empty if there is none to use */
+	char *fault;         /* of the last try; an older value may still be in use */
+	bool is_news;        /* nobody has been told of that fault */
+	bool tried;
+	bool wanted; /* by the policy in force */
+};
+
+struct feed {
+	struct link link;
+	struct supply *supply;
+	struct slice identity;
+	struct list picks;
+
+	/* A secret that has this source, and its snapshot. */
+	const struct snapshot *snapshot;
+	const struct secret_spec *secret;
+	int64_t refresh, timeout; /* what suits all such secrets */
+
+	struct timer timer;
+	struct task task;
+
+	struct watched_file file;
+	int64_t unreadable_since; /* steady; 0 if it was read */
+
+	struct errand *errand; /* the one fetch under way, or NULL */
+	bool awaited;          /* a start or a reload waits for this try */
+	struct secret lease;
+	int64_t fetched, expires, retry; /* boot times; 0 for none */
+	unsigned failures;               /* in a row */
+};
+
+/* It copies the identity, and does nothing until feed_read() or feed_resume(). */
+MUST_USE struct feed *feed_new(struct supply *supply, struct slice identity,
+                               const struct snapshot *snapshot, const struct secret_spec *secret);
+
+/* Gives up its lease. Its snapshot must still exist. */
+void feed_free(struct feed *feed);
+
+/* Finds or adds one. */
+struct pick *feed_pick(struct feed *feed, const char *pointer);
+
+/* Frees the picks that are not wanted. */
+void feed_prune(struct feed *feed);
+
+/* Reads a local source now. A failure withdraws its values without delay. */
+void feed_read(struct feed *feed);
+
+/* After a start or a reload: watches a file, or fetches what has not been tried or has failed. */
+void feed_resume(struct feed *feed);

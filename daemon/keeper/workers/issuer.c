@@ -1,0 +1,30 @@
+#include "daemon/keeper/workers/issuer.h"
+
+#include "base/os/file.h"
+#include "certs/authority.h"
+#include "daemon/keeper/audit/acts.h"
+#include "daemon/keeper/keeper.h"
+
+bool issuer_refresh(struct keeper *keeper, const char *user, struct error *error)
+{
+	SCOPED(buffer_release) struct buffer before = buffer_growing(STATE_FILE_MAX);
+	SCOPED(buffer_release) struct buffer after = buffer_growing(STATE_FILE_MAX);
+	struct state *state = keeper->state;
+	SCOPED(fd_close) int lock = state_lock(state->path, error);
+
+	authority_describe(&before, state->authority);
+	if (lock < 0 || !state_reread_authority(state, error))
+		return false;
+	if (keeper->leash.held)
+		return true;
+	if (!leaf_mint_signs_with(keeper->mint, state->authority)) {
+		if (!leaf_mint_set_authority(keeper->mint, state->authority, error))
+			return false;
+		crew_announce(&keeper->crew, &(struct packet){.type = TO_WORKER_FORGET_LEAVES});
+	}
+	authority_describe(&after, state->authority);
+	if (!slice_equal(buffer_slice(&before), buffer_slice(&after)))
+		act_record(keeper,
+		           (struct act){.name = "ca", .user = user, .detail = buffer_slice(&after)});
+	return true;
+}

@@ -1,0 +1,140 @@
+#include "daemon/sandbox/mounts/layout.h"
+
+#include "base/memory.h"
+#include "base/os/file.h"
+#include "certs/trust.h"
+
+#include <dirent.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+	PASSWD_MAX = 16 * 1024 * 1024
+};
+
+static const char *const system_folders[] = {
+	"/usr",    "/bin", "/sbin", "/lib",       "/lib32",     "/lib64",
+	"/libx32", "/etc", "/opt",  "/nix/store", "/gnu/store", "/sys/devices/system/cpu",
+};
+
+static const char *const scratch_folders[] = {"/tmp", "/var/tmp", "/run"};
+
+/* The root itself is bubblewrap's, so it is shown by its parts. */
+static void add_root(struct view *view, enum view_kind kind)
+{
+	DIR *entries = opendir("/");
+
+	for (const struct dirent *entry; entries && (entry = readdir(entries));) {
+		const char *path = arena_format(&view->arena, "/%s", entry->d_name);
+		const struct view_entry *cover = view_cover(view, path);
+
+		if (slice_is_listed(slice_of(entry->d_name), ". .. proc sys dev tmp run .keymoat") ||
+		    (cover && cover->kind == VIEW_SYSTEM))
+			continue;
+
+		struct view_trail trail = view_follow(view, path);
+		if (trail.exists && strcmp(trail.path, path) == 0)
+			view_add(view, kind, path, NULL);
+	}
+	if (entries)
+		closedir(entries);
+}
+
+static bool add_chosen(struct view *view, enum view_kind kind, const char *path,
+                       struct error *error)
+{
+	if (view_is_within(path, "/proc"))
+		return error_set(error, "a sandbox cannot have %s: it shows the host's processes", path);
+	if (strcmp(path, "/") == 0)
+		add_root(view, kind);
+	else
+		view_add(view, kind, path, NULL);
+	return true;
+}
+
+static const char *find_user_home(struct view *view)
+{
+	const char *home = getenv("HOME");
+
+	if (!home || home[0] != '/') {
+		const struct passwd *user = getpwuid(geteuid());
+		home = user ? user->pw_dir : "/";
+	}
+
+	struct view_trail trail = view_follow(view, home);
+	return trail.exists ? trail.path : "/";
+}
+
+bool layout_begin(struct layout *layout, const char *home, struct error *error)
+{
+	struct view *view = &layout->view;
+	SCOPED(memory_release) char *program = realpath("/proc/self/exe", NULL);
+
+	if (!program)
+		return error_set_errno(error, "cannot find keymoat's own program");
+	view_add(view, VIEW_OTHER_FILE, LAYOUT_PROGRAM, program);
+	view_add(view, VIEW_OTHER_FOLDER, LAYOUT_HOME, home);
+	for (size_t i = 0; i < COUNT_OF(system_folders); i++) {
+		struct view_trail trail = view_follow(view, system_folders[i]);
+		if (trail.exists && !view_cover(view, trail.path))
+			view_add(view, VIEW_SYSTEM, trail.path, NULL);
+	}
+	for (size_t i = 0; i < COUNT_OF(scratch_folders); i++)
+		view_add(view, VIEW_SCRATCH, scratch_folders[i], NULL);
+	layout->user_home = find_user_home(view);
+	return add_chosen(view, VIEW_WORK, layout->work, error);
+}
+
+bool layout_add_named(struct layout *layout, const char *path, bool writable, struct error *error)
+{
+	struct view *view = &layout->view;
+	struct view_trail trail = view_follow(
+		view, path[0] == '/' ? path : arena_format(&view->arena, "%s/%s", layout->work, path));
+
+	if (!trail.exists)
+		return error_set_errno(error, "--%s %s", writable ? "rw" : "ro", path);
+	return add_chosen(view, writable ? VIEW_NAMED_WRITE : VIEW_NAMED_READ, trail.path, error);
+}
+
+/* A link may lead to where nothing shows, as resolv.conf does into /run. The file goes there. */
+static void replace(struct view *view, enum view_kind kind, const char *path, const char *source)
+{
+	struct view_trail trail = view_follow(view, path);
+
+	if (trail.path && (trail.exists || !view_entry_shows_host(view_cover(view, trail.path))))
+		view_add(view, kind, trail.path, source);
+}
+
+/* ssh and Java take the home from here, and a user from a directory service has no line yet. */
+static void replace_passwd(struct view *view, const char *user)
+{
+	SCOPED(buffer_release) struct buffer host = buffer_growing(PASSWD_MAX);
+	SCOPED(buffer_release) struct buffer text = buffer_growing(2 * PASSWD_MAX);
+	const char *own = arena_format(&view->arena, "%s:", user);
+	struct error unreadable;
+
+	buffer_format(&text, "%sx:%u:%u::" LAYOUT_HOME ":/bin/sh\n", own, geteuid(), getegid());
+	(void)!file_read("/etc/passwd", &host, &unreadable);
+	for (struct slice rest = buffer_slice(&host), line; rest.length;) {
+		slice_cut(&rest, '\n', &line);
+		if (!slice_starts_with(line, slice_of(own)))
+			buffer_format(&text, "%.*s\n", SLICE_ARGS(line));
+	}
+	replace(view, VIEW_TEXT, "/etc/passwd", buffer_text(&text));
+}
+
+void layout_add_settings(struct layout *layout, const char *bundle, const char *user)
+{
+	struct view *view = &layout->view;
+
+	replace(view, VIEW_TEXT, "/etc/resolv.conf", "nameserver 127.0.0.1\noptions edns0\n");
+	replace(view, VIEW_TEXT, "/etc/hosts", "127.0.0.1 localhost keymoat\n::1 localhost\n");
+	replace(view, VIEW_TEXT, "/etc/nsswitch.conf",
+	        "passwd: files\ngroup: files\nhosts: files dns\nnetworks: files\n"
+	        "protocols: files\nservices: files\n");
+	replace_passwd(view, user);
+	view_add(view, VIEW_OTHER_FILE, LAYOUT_BUNDLE, bundle);
+	for (const char *const *path = trust_usual_paths; *path; path++)
+		replace(view, VIEW_OTHER_FILE, *path, bundle);
+}

@@ -1,0 +1,231 @@
+/* Tools outside the system folders: enough of each to start it, and not the folders around it. */
+#include "daemon/sandbox/mounts/layout.h"
+
+#include <dirent.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+	FOLDERS_MAX = 512
+};
+
+/* Folders of version managers, which hold no credentials and are needed whole. */
+static const struct toolchain {
+	const char *usual;    /* below the home folder */
+	const char *variable; /* that says where it is, since $HOME changes */
+	const char *selector; /* that chooses a version */
+	const char *program;  /* that needs it, from a folder elsewhere */
+} toolchains[] = {
+	{".pyenv", "PYENV_ROOT", "PYENV_VERSION", NULL},
+	{".rbenv", "RBENV_ROOT", "RBENV_VERSION", NULL},
+	{".nodenv", "NODENV_ROOT", "NODENV_VERSION", NULL},
+	{".asdf", "ASDF_DATA_DIR", NULL, NULL},
+	{".volta", "VOLTA_HOME", NULL, NULL},
+	{".rustup", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "cargo"},
+	{".local/share/mise", "MISE_DATA_DIR", NULL, NULL},
+	{".local/share/uv/python", "UV_PYTHON_INSTALL_DIR", NULL, NULL},
+};
+
+/* Below the home folder, these hold much besides any tool that lies in them. */
+static const char mixed_folders[] = "/.cache /.cargo /.config /.local /.local/share /.local/state "
+									"/share /Desktop /Documents /Downloads";
+
+static const char *const beside_bin[] = {"lib",     "lib64", "libexec",
+                                         "include", "share", "pyvenv.cfg"};
+
+struct search {
+	struct layout *layout;
+	struct view *view;
+	struct buffer *environment;
+	const char *roots[COUNT_OF(toolchains)]; /* NULL if there is none, or it has been added */
+	const char *folders[FOLDERS_MAX];        /* of programs, whose links are to be followed */
+	size_t folder_count;
+};
+
+static const char *join(struct search *search, const char *folder, const char *name)
+{
+	return arena_format(&search->view->arena, "%s/%s", folder, name);
+}
+
+static bool is_mixed(const struct search *search, const char *path)
+{
+	const char *home = search->layout->user_home;
+
+	return view_is_within(home, path) || view_is_within(path, "/proc") ||
+	       view_is_within(path, "/dev") ||
+	       slice_is_listed(slice_of(path), "/tmp /var /var/tmp /run /home /mnt /media /srv") ||
+	       (view_is_within(path, home) &&
+	        slice_is_listed(slice_of(path + strlen(home)), mixed_folders));
+}
+
+/* A project's own tools stay writable, but not the user's when the whole home folder is. */
+static void show(struct search *search, const char *path)
+{
+	const struct view_entry *cover = view_cover(search->view, path);
+
+	if (is_mixed(search, path))
+		return;
+	if (!view_entry_shows_host(cover))
+		view_add(search->view, VIEW_SYSTEM, path, NULL);
+	else if (view_entry_is_writable(cover) &&
+	         view_is_within(search->layout->user_home, cover->path))
+		view_guard(search->view, VIEW_FROZEN, path);
+}
+
+static void set_variable(struct search *search, const char *name, const char *value)
+{
+	if (value)
+		buffer_format(search->environment, "%s=%s%c", name, value, '\0');
+}
+
+static void show_toolchain(struct search *search, size_t index)
+{
+	const struct toolchain *toolchain = &toolchains[index];
+	const char *root = STEAL(search->roots[index]);
+
+	show(search, root);
+	set_variable(search, toolchain->variable, root);
+	if (toolchain->selector)
+		set_variable(search, toolchain->selector, getenv(toolchain->selector));
+}
+
+/*
+ * Where `path` leads, or NULL. A link that an earlier run may have written must not choose what
+ * this one sees, so it counts only into a toolchain, as a virtual environment's python does.
+ */
+static const char *reach(struct search *search, const char *path)
+{
+	struct view_trail trail = view_follow(search->view, path);
+
+	for (size_t i = 0; trail.exists && i < COUNT_OF(toolchains); i++)
+		if (search->roots[i] && view_is_within(trail.path, search->roots[i]))
+			show_toolchain(search, i);
+	return trail.exists && !trail.planted ? trail.path : NULL;
+}
+
+static void show_folder(struct search *search, const char *folder)
+{
+	const struct view_entry *cover = view_cover(search->view, folder);
+
+	if (is_mixed(search, folder) || search->folder_count == FOLDERS_MAX ||
+	    view_is_within(folder, "/usr") || (cover && cover->kind == VIEW_OTHER_FOLDER))
+		return;
+	for (size_t i = 0; i < search->folder_count; i++)
+		if (strcmp(search->folders[i], folder) == 0)
+			return;
+	search->folders[search->folder_count++] = folder;
+	show(search, folder);
+	if (!slice_is_listed(slice_of(basename(folder)), "bin sbin"))
+		return;
+
+	const char *prefix = view_parent(search->view, folder);
+	for (size_t i = 0; i < COUNT_OF(beside_bin); i++) {
+		const char *sibling = reach(search, join(search, prefix, beside_bin[i]));
+		if (sibling)
+			show(search, sibling);
+	}
+}
+
+static void show_program(struct search *search, const char *link)
+{
+	static const char modules[] = "/node_modules/";
+	const char *program = reach(search, link);
+	struct stat status;
+
+	if (!program || view_entry_shows_host(view_cover(search->view, program)) ||
+	    stat(program, &status) < 0 || !S_ISREG(status.st_mode) || !(status.st_mode & S_IXUSR))
+		return;
+
+	const char *package = strstr(program, modules);
+	if (package)
+		show(search, arena_format(&search->view->arena, "%.*s/node_modules",
+		                          (int)(package - program), program));
+	else
+		show_folder(search, view_parent(search->view, program));
+	show(search, program);
+}
+
+static void follow_links(struct search *search, const char *folder)
+{
+	DIR *entries = opendir(folder);
+
+	for (const struct dirent *entry; entries && (entry = readdir(entries));)
+		if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN)
+			show_program(search, join(search, folder, entry->d_name));
+	if (entries)
+		closedir(entries);
+}
+
+static void find_toolchains(struct search *search)
+{
+	for (size_t i = 0; i < COUNT_OF(toolchains); i++) {
+		const char *root = getenv(toolchains[i].variable);
+		if (!root || root[0] != '/')
+			root = join(search, search->layout->user_home, toolchains[i].usual);
+
+		struct view_trail trail = view_follow(search->view, root);
+		search->roots[i] = trail.exists && !trail.planted ? trail.path : NULL;
+	}
+}
+
+static void show_path_entry(struct search *search, struct slice entry)
+{
+	const char *folder = slice_starts_with(entry, SLICE("/"))
+	                         ? reach(search, arena_copy(&search->view->arena, entry).data)
+	                         : NULL;
+
+	if (!folder)
+		return;
+	show_folder(search, folder);
+	for (size_t i = 0; i < COUNT_OF(toolchains); i++)
+		if (search->roots[i] && toolchains[i].program &&
+		    access(join(search, folder, toolchains[i].program), X_OK) == 0)
+			show_toolchain(search, i);
+}
+
+/* What `pip install --user` put in ~/.local/bin looks for its modules by way of $HOME. */
+static void lead_to_user_modules(struct search *search)
+{
+	const char *base = join(search, search->layout->user_home, ".local");
+	glob_t found;
+
+	if (!view_entry_shows_host(view_cover(search->view, join(search, base, "lib"))))
+		return;
+	if (glob(join(search, base, "lib/python*"), GLOB_NOSORT, NULL, &found) == 0)
+		set_variable(search, "PYTHONUSERBASE", base);
+	globfree(&found);
+}
+
+void layout_add_tools(struct layout *layout, struct buffer *environment)
+{
+	struct search search = {.layout = layout, .view = &layout->view, .environment = environment};
+
+	find_toolchains(&search);
+	for (struct slice rest = slice_of(getenv("PATH")), entry; rest.length;) {
+		slice_cut(&rest, ':', &entry);
+		show_path_entry(&search, entry);
+	}
+	for (size_t i = 0; i < search.folder_count; i++)
+		follow_links(&search, search.folders[i]);
+	lead_to_user_modules(&search);
+}
+
+const char *layout_trusted_path(struct layout *layout)
+{
+	struct view *view = &layout->view;
+	const char *path = getenv("PATH");
+	SCOPED(buffer_release) struct buffer kept = buffer_growing(SIZE_MAX);
+
+	for (struct slice rest = slice_of(path ? path : "/usr/bin:/bin"), entry; rest.length;) {
+		slice_cut(&rest, ':', &entry);
+		if (!slice_starts_with(entry, SLICE("/")))
+			continue;
+
+		struct view_trail trail = view_follow(view, arena_copy(&view->arena, entry).data);
+		if (trail.path && !trail.planted && !view_entry_is_writable(view_cover(view, trail.path)))
+			buffer_format(&kept, "%s%.*s", buffer_length(&kept) ? ":" : "", SLICE_ARGS(entry));
+	}
+	return arena_format(&view->arena, "%s", buffer_text(&kept));
+}

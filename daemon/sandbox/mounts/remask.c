@@ -1,0 +1,155 @@
+#include "daemon/sandbox/mounts/remask.h"
+
+#include "base/os/file.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/nsfs.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/inotify.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static bool is_guard(const struct view_entry *entry)
+{
+	return entry->kind == VIEW_FROZEN || entry->kind == VIEW_HIDDEN ||
+	       entry->kind == VIEW_FORBIDDEN;
+}
+
+/* A mount of the host's file itself, or of something empty of the same kind. */
+static int open_cover(const struct view_entry *entry, int target, bool is_folder)
+{
+	const unsigned copy = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH;
+
+	if (entry->kind == VIEW_FROZEN)
+		return open_tree(target, "", copy);
+	if (!is_folder)
+		return open_tree(AT_FDCWD, "/dev/null", copy);
+
+	SCOPED(fd_close) int empty = fsopen("tmpfs", FSOPEN_CLOEXEC);
+	if (empty < 0 || fsconfig(empty, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+		return -1;
+	return fsmount(empty, FSMOUNT_CLOEXEC, 0);
+}
+
+static bool mend_entry(const struct view_entry *entry)
+{
+	struct mount_attr closed = {.attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV};
+	SCOPED(fd_close) int target = open(entry->path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	struct statx status;
+
+	if (target < 0 || statx(target, "", AT_EMPTY_PATH, STATX_TYPE, &status) < 0)
+		return errno == ENOENT;
+	if (status.stx_attributes & STATX_ATTR_MOUNT_ROOT)
+		return true;
+
+	SCOPED(fd_close) int cover = open_cover(entry, target, S_ISDIR(status.stx_mode));
+	return cover >= 0 && mount_setattr(cover, "", AT_EMPTY_PATH, &closed, sizeof closed) == 0 &&
+	       move_mount(cover, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) ==
+	           0;
+}
+
+/* It stays outside the sandbox's process namespace, so nothing there can see it. */
+static _Noreturn void become_mender(const struct mender *mender)
+{
+	int owner = ioctl(mender->mountns, NS_GET_USERNS);
+	bool entered = setns(owner, CLONE_NEWUSER) == 0 && setns(mender->mountns, CLONE_NEWNS) == 0;
+	const struct view_entry *entry;
+
+	if (!entered) {
+		notice("cannot enter the sandbox's mounts: %s", strerror(errno));
+		_exit(EXIT_FAILURE);
+	}
+	/* One that has gone again meanwhile brings another event. */
+	TABLE_EACH (entry, &mender->view->entries) {
+		if (is_guard(entry) && !mend_entry(entry) && errno != ENOENT) {
+			notice("cannot mask %s again: %s", entry->path, strerror(errno));
+			_exit(EXIT_FAILURE);
+		}
+	}
+	_exit(EXIT_SUCCESS);
+}
+
+static bool mend_all(const struct mender *mender)
+{
+	pid_t child = fork();
+	int status;
+
+	if (child == 0)
+		become_mender(mender);
+	return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status == 0;
+}
+
+static bool concerns_guard(const struct view *view, const struct inotify_event *event)
+{
+	const struct view_entry *entry;
+
+	TABLE_EACH (entry, &view->entries)
+		if (is_guard(entry) && event->len && strcmp(basename(entry->path), event->name) == 0)
+			return true;
+	return event->mask & IN_Q_OVERFLOW;
+}
+
+static void on_change(struct task *task)
+{
+	struct mender *mender = CONTAINER_OF(task, struct mender, task);
+	_Alignas(struct inotify_event) char events[16 * (sizeof(struct inotify_event) + NAME_MAX + 1)];
+	ssize_t count = read(mender->inotify, events, sizeof events);
+	bool concerned = false;
+
+	for (ssize_t at = 0; at < count;) {
+		const struct inotify_event *event = (const void *)(events + at);
+		concerned |= concerns_guard(mender->view, event);
+		at += (ssize_t)(sizeof *event + event->len);
+	}
+	if (concerned && !mend_all(mender)) {
+		mender->failed = true;
+		loop_stop();
+	}
+}
+
+static bool watch_folder(struct mender *mender, const char *path)
+{
+	int number = inotify_add_watch(mender->inotify, path, IN_CREATE | IN_MOVED_TO);
+
+	if (number > mender->last_folder)
+		mender->last_folder = number;
+	return number >= 0 || errno == ENOENT;
+}
+
+bool mender_open(struct mender *mender, struct view *view, int mountns, struct error *error)
+{
+	const struct view_entry *entry;
+
+	*mender = (struct mender){view, mountns, inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
+	                          .task.run = on_change};
+	if (mender->inotify < 0)
+		return error_set_errno(
+			error, "cannot watch the masked files; raise fs.inotify.max_user_instances");
+	watch_start(&mender->watch, mender->inotify, EV_READ, &mender->task);
+	TABLE_EACH (entry, &view->entries)
+		if (is_guard(entry) && !watch_folder(mender, view_parent(view, entry->path)))
+			return error_set_errno(error, "cannot watch the folder of %s, which is masked",
+			                       entry->path);
+	/* The sandbox has stood unwatched for as long as the secrets took to fetch. */
+	return mend_all(mender) || error_set(error, "cannot check the sandbox's masks");
+}
+
+void mender_stop(struct mender *mender)
+{
+	watch_stop(&mender->watch);
+	task_cancel(&mender->task);
+	while (mender->last_folder)
+		inotify_rm_watch(mender->inotify, mender->last_folder--);
+}
+
+void mender_close(struct mender *mender)
+{
+	fd_close(&mender->inotify);
+}

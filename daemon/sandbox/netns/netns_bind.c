@@ -1,0 +1,158 @@
+#include "daemon/sandbox/netns/netns_bind.h"
+
+#include "base/os/file.h"
+#include "daemon/io/channel.h"
+#include "daemon/io/socket.h"
+#include "daemon/sandbox/netns/netns_links.h"
+#include "daemon/sandbox/netns/netns_rules.h"
+
+#include <errno.h>
+#include <linux/nsfs.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* No service is assigned 4 or 6, and no server picks a port below 1024 by chance. */
+enum {
+	TRANSPARENT_PORT = 4,
+	SPARE_DNS_PORT = 6
+};
+
+/* What the child answers. The body is the text of the warning or the error. */
+enum outcome {
+	OUTCOME_REDIRECTED = 1,
+	OUTCOME_PROXY_ONLY,
+	OUTCOME_FAILED
+};
+
+static struct endpoint loopback(uint16_t port)
+{
+	return (struct endpoint){{ADDRESS_V4, {127, 0, 0, 1}}, port};
+}
+
+/* Whoever made a user namespace has every capability in it, once inside. */
+static bool enter(int netns, struct error *error)
+{
+	/* This is a copy of the caller's memory, which nothing in that user namespace may read. */
+	if (prctl(PR_SET_DUMPABLE, 0) == 0 && setns(netns, CLONE_NEWNET) == 0)
+		return true;
+	SCOPED(fd_close) int owner = errno == EPERM ? ioctl(netns, NS_GET_USERNS) : -1;
+	return (owner >= 0 && setns(owner, CLONE_NEWUSER) == 0 && setns(netns, CLONE_NEWNET) == 0) ||
+	       error_set(error, "cannot enter the network namespace: only its owner and root can");
+}
+
+static bool bind_one(int *sockets, enum planted which, uint16_t port, struct error *error)
+{
+	struct endpoint endpoint = loopback(port);
+
+	fd_close(&sockets[which]);
+	sockets[which] = which == PLANTED_DNS_UDP ? socket_bind_udp(&endpoint, error)
+	                                          : socket_listen_tcp(&endpoint, error);
+	return sockets[which] >= 0 || error_prefix(error, "cannot listen on 127.0.0.1:%u", port);
+}
+
+static bool bind_dns(int *sockets, uint16_t port, struct error *error)
+{
+	return bind_one(sockets, PLANTED_DNS_TCP, port, error) &&
+	       bind_one(sockets, PLANTED_DNS_UDP, port, error);
+}
+
+static bool bind_all(int *sockets, struct error *error)
+{
+	/* This port has no spare, so that a second planting cannot take the first one's traffic. */
+	if (!bind_one(sockets, PLANTED_TRANSPARENT, TRANSPARENT_PORT, error))
+		return errno == EADDRINUSE &&
+		       error_prefix(error, "the network namespace seems to be attached already");
+	return (bind_one(sockets, PLANTED_PROXY, PLANT_PROXY_PORT, error) ||
+	        bind_one(sockets, PLANTED_PROXY, 0, error)) &&
+	       (bind_dns(sockets, PLANT_DNS_PORT, error) || bind_dns(sockets, SPARE_DNS_PORT, error));
+}
+
+static enum outcome work_inside(int netns, int *sockets, struct error *error)
+{
+	if (!enter(netns, error) || !links_check_closed(error) || !links_raise_loopback(error) ||
+	    !bind_all(sockets, error))
+		return OUTCOME_FAILED;
+	/* Without the redirect the route would only bring outside addresses to the sandbox itself. */
+	if (!rules_install(TRANSPARENT_PORT, socket_own_endpoint(sockets[PLANTED_DNS_UDP]).port, error))
+		return OUTCOME_PROXY_ONLY;
+	return links_route_all_to_loopback(error) ? OUTCOME_REDIRECTED : OUTCOME_FAILED;
+}
+
+_Noreturn static void run_child(int netns, int channel)
+{
+	struct packet packet = {.fds = {-1, -1, -1, -1}};
+	struct error error = {0};
+
+	packet.type = (uint8_t)work_inside(netns, packet.fds, &error);
+	packet.body = slice_of(error.text);
+	packet.fd_count = packet.type == OUTCOME_FAILED ? 0 : PLANTED_COUNT;
+	_exit(packet_send(channel, &packet) ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+static bool take_answer(int channel, struct planting *planting, struct error *error)
+{
+	char storage[CHANNEL_BODY_MAX];
+	struct packet packet;
+
+	if (!packet_receive(channel, &storage, &packet))
+		return error_set_errno(error, "the process that plants the sockets gave no answer");
+	if (packet.fd_count != PLANTED_COUNT)
+		return error_set(error, "%.*s", SLICE_ARGS(packet.body));
+	memcpy(planting->sockets, packet.fds, sizeof planting->sockets);
+	planting->socket_count = PLANTED_COUNT;
+	planting->proxy_port = socket_own_endpoint(planting->sockets[PLANTED_PROXY]).port;
+	planting->redirected = packet.type == OUTCOME_REDIRECTED;
+	if (!planting->redirected)
+		error_write(&planting->warning,
+		            "only clients that use the proxy will work, since nftables NAT is not "
+		            "available: %.*s",
+		            SLICE_ARGS(packet.body));
+	return true;
+}
+
+bool plant_identify(int netns, uint64_t *inode, struct error *error)
+{
+	struct stat theirs, ours;
+
+	if (ioctl(netns, NS_GET_NSTYPE) != CLONE_NEWNET || fstat(netns, &theirs) < 0)
+		return error_set(error, "it is not a network namespace");
+	if (stat("/proc/self/ns/net", &ours) < 0)
+		return error_set_errno(error, "cannot read /proc/self/ns/net");
+	*inode = theirs.st_ino;
+	return theirs.st_ino != ours.st_ino ||
+	       error_set(error, "it has no network namespace of its own, but shares keymoat's");
+}
+
+bool plant(int netns, struct planting *planting, struct error *error)
+{
+	int pair[2];
+
+	*planting = (struct planting){0};
+	if (!plant_identify(netns, &planting->netns, error))
+		return false;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+		return error_set_errno(error, "cannot make a channel to a child");
+	SCOPED(fd_close) int ours = pair[0];
+	SCOPED(fd_close) int theirs = pair[1];
+
+	pid_t child = fork();
+	if (child < 0)
+		return error_set_errno(error, "cannot start a child");
+	if (child == 0)
+		run_child(netns, theirs);
+	fd_close(&theirs);
+	bool planted = take_answer(ours, planting, error);
+	TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+	return planted;
+}
+
+void planting_release(struct planting *planting)
+{
+	while (planting->socket_count)
+		fd_close(&planting->sockets[--planting->socket_count]);
+}

@@ -1,0 +1,117 @@
+#include "daemon/sandbox/netns/netns_find.h"
+
+#include "base/memory.h"
+#include "base/os/file.h"
+#include "base/text/number.h"
+#include "daemon/sandbox/netns/netns_bind.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+	ENGINE_OUTPUT_MAX = 64 * 1024
+};
+
+bool quarters_of_path(struct quarters *quarters, const char *path, struct error *error)
+{
+	quarters->netns = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (quarters->netns < 0)
+		return error_set_errno(error, "cannot open %s", path);
+	return plant_identify(quarters->netns, &quarters->inode, error);
+}
+
+bool quarters_of_process(struct quarters *quarters, pid_t pid, struct error *error)
+{
+	SCOPED(memory_release) char *path = memory_format("/proc/%d/ns/net", pid);
+
+	quarters->pid = pid;
+	quarters->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (quarters->pidfd < 0)
+		return error_set_errno(error, "cannot find process %d", pid);
+	if (!quarters_of_path(quarters, path, error))
+		return false;
+	/* If it still runs, its number was not given to another process meanwhile. */
+	return poll(&(struct pollfd){.fd = quarters->pidfd, .events = POLLIN}, 1, 0) == 0 ||
+	       error_set(error, "process %d has ended", pid);
+}
+
+/* Returns an errno. */
+static int start_inspect(const char *engine, const char *name, int output, int errors, pid_t *child)
+{
+	const char *words[] = {engine, "container", "inspect", "--format={{.State.Pid}}",
+	                       "--",   name,        NULL};
+	posix_spawn_file_actions_t actions;
+	int code;
+
+	posix_spawn_file_actions_init(&actions);
+	if (!(code = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO)) &&
+	    !(code = posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO)))
+		code = posix_spawnp(child, engine, &actions, NULL, (char *const *)words, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	return code;
+}
+
+/* An engine's warnings come before what it has to say. */
+static struct slice last_line(int file, struct buffer *storage)
+{
+	struct slice last = {0}, line;
+
+	if (lseek(file, 0, SEEK_SET) < 0 || !file_read_all(file, storage))
+		return last;
+	for (struct slice rest = buffer_slice(storage); rest.length;) {
+		slice_cut(&rest, '\n', &line);
+		last = line.length ? line : last;
+	}
+	return last;
+}
+
+static bool inspect(const char *engine, const char *name, pid_t *pid, struct error *error)
+{
+	SCOPED(fd_close) int output = memfd_create("output", MFD_CLOEXEC);
+	SCOPED(fd_close) int errors = memfd_create("errors", MFD_CLOEXEC);
+	SCOPED(buffer_release) struct buffer text = buffer_growing(ENGINE_OUTPUT_MAX);
+	uint64_t number;
+	pid_t child;
+	int status;
+
+	if (output < 0 || errors < 0 || (errno = start_inspect(engine, name, output, errors, &child)) ||
+	    TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+		return errno == ENOENT ? error_set(error, "not on PATH")
+		                       : error_set_errno(error, "cannot run it");
+	struct slice line = last_line(status ? errors : output, &text);
+	if (status || !number_parse(line, INT_MAX, &number))
+		return error_set(error, "\"%.*s\"", SLICE_ARGS(slice_head(line, 300)));
+	*pid = (pid_t)number;
+	return number || error_set(error, "it is not running");
+}
+
+bool quarters_of_container(struct quarters *quarters, const char *name, struct error *error)
+{
+	struct error from_podman, from_docker;
+	pid_t podman, docker;
+	bool in_podman = inspect("podman", name, &podman, &from_podman);
+	bool in_docker = inspect("docker", name, &docker, &from_docker);
+
+	if (!in_podman && !in_docker)
+		return error_set(error, "podman: %s; docker: %s", from_podman.text, from_docker.text);
+	/* They agree where `docker` is only another name for Podman. */
+	if (in_podman && in_docker && podman != docker)
+		return error_set(error,
+		                 "both engines have one of that name: give --pid %d for Podman's, or "
+		                 "--pid %d for Docker's",
+		                 podman, docker);
+	return quarters_of_process(quarters, in_podman ? podman : docker, error);
+}
+
+void quarters_release(struct quarters *quarters)
+{
+	fd_close(&quarters->netns);
+	fd_close(&quarters->pidfd);
+}

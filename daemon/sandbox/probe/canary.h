@@ -1,0 +1,37 @@
+/* The far end of a probe: it stands outside the sandbox, answers, and tells of all that arrives. */
+#pragma once
+
+#include "base/error.h"
+#include "daemon/sandbox/probe/challenge.h"
+
+#include <poll.h>
+
+enum {
+	CANARY_ADDRESSES_MAX = 8,
+	CANARY_CALLERS_MAX = 64, /* open connections; one more displaces the oldest */
+};
+
+struct arrival {
+	const char *way; /* "tcp" or "udp" */
+	struct endpoint from;
+	struct challenge challenge; /* empty if it brought none */
+};
+
+struct canary {
+	struct pollfd sockets[2 * CANARY_ADDRESSES_MAX + CANARY_CALLERS_MAX];
+	struct endpoint callers[CANARY_CALLERS_MAX];
+	size_t address_count, next_caller;
+	void (*report)(const struct arrival *arrival, void *context); /* runs before the answer */
+	void *context;
+};
+
+void canary_init(struct canary *canary, void (*report)(const struct arrival *, void *),
+                 void *context);
+void canary_release(struct canary *canary);
+
+/* Listens for TCP and UDP. */
+MUST_USE bool canary_listen(struct canary *canary, const struct endpoint *endpoint,
+                            struct error *error);
+
+/* Waits until something arrives, and deals with it. */
+MUST_USE bool canary_turn(struct canary *canary, struct error *error);

@@ -1,0 +1,229 @@
+#include "daemon/sandbox/run/session.h"
+
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "daemon/sandbox/run/init.h"
+#include "daemon/sandbox/run/publish.h"
+#include "daemon/sandbox/run/terminal.h"
+
+#include <event2/event.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* For the last answer of a server that has ended to reach its client. */
+#define LINGER SECOND
+
+static const int watched_signals[] = {
+	SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT, SIGWINCH,
+};
+
+struct relay {
+	struct session *session;
+	int number;
+	struct watch watch;
+	struct task task;
+};
+
+struct session {
+	struct channel init;
+	struct terminal terminal;
+	struct publisher publisher;
+	struct relay relays[COUNT_OF(watched_signals)];
+	bool stopping; /* we passed on a SIGTSTP */
+	struct watch daemon;
+	struct task mourner;
+	struct timer linger;
+};
+
+static struct session *session_of(struct channel *channel)
+{
+	return CONTAINER_OF(channel, struct session, init);
+}
+
+static void send_signal(struct session *session, int number)
+{
+	uint8_t byte = (uint8_t)number;
+
+	channel_send(&session->init,
+	             &(struct packet){.type = TO_INIT_SIGNAL, .body = slice_make(&byte, 1)});
+}
+
+static void on_signal(struct task *task)
+{
+	const struct relay *relay = CONTAINER_OF(task, struct relay, task);
+	struct session *session = relay->session;
+
+	if (relay->number == SIGWINCH) {
+		terminal_resize(&session->terminal);
+		return;
+	}
+	if (relay->number == SIGCONT)
+		terminal_resume(&session->terminal);
+	session->stopping |= relay->number == SIGTSTP;
+	send_signal(session, relay->number);
+}
+
+static void watch_signals(struct session *session)
+{
+	sigset_t wanted;
+
+	sigemptyset(&wanted);
+	for (size_t i = 0; i < COUNT_OF(watched_signals); i++) {
+		struct relay *relay = &session->relays[i];
+		struct sigaction before;
+
+		*relay = (struct relay){session, watched_signals[i], .task.run = on_signal};
+		/* As under nohup. */
+		if (relay->number == SIGHUP && sigaction(SIGHUP, NULL, &before) == 0 &&
+		    before.sa_handler == SIG_IGN)
+			continue;
+		watch_start(&relay->watch, relay->number, EV_SIGNAL, &relay->task);
+		sigaddset(&wanted, relay->number);
+	}
+	sigprocmask(SIG_UNBLOCK, &wanted, NULL);
+}
+
+/* Stops with the command, so that the user's shell gets its terminal back. */
+static bool on_stopped(struct channel *channel, struct reader *body, int *fds)
+{
+	struct session *session = session_of(channel);
+	struct sigaction relaying;
+
+	(void)body;
+	(void)fds;
+	if (!session->stopping && !session->terminal.is_raw)
+		return true;
+	session->stopping = false;
+	terminal_pause(&session->terminal);
+	/* Unlike SIGSTOP, this does nothing where no shell is there to wake us. */
+	sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &relaying);
+	raise(SIGTSTP);
+	sigaction(SIGTSTP, &relaying, NULL);
+	terminal_resume(&session->terminal);
+	send_signal(session, SIGCONT);
+	return true;
+}
+
+static bool on_connected(struct channel *channel, struct reader *body, int *fds)
+{
+	(void)body;
+	publisher_join(&session_of(channel)->publisher, fd_steal(&fds[0]));
+	return true;
+}
+
+static bool on_unconnected(struct channel *channel, struct reader *body, int *fds)
+{
+	(void)body;
+	(void)fds;
+	publisher_join(&session_of(channel)->publisher, -1);
+	return true;
+}
+
+static void on_sandbox_end(struct channel *channel, bool broken)
+{
+	struct session *session = session_of(channel);
+
+	(void)broken;
+	if (session->publisher.joined.count)
+		timer_set(&session->linger, LINGER);
+	else
+		loop_stop();
+}
+
+static void on_publisher_idle(struct publisher *publisher)
+{
+	if (publisher->init->fd < 0)
+		loop_stop();
+}
+
+static void on_linger_over(struct timer *timer)
+{
+	(void)timer;
+	loop_stop();
+}
+
+/* The command goes on, so that no work is lost. */
+static void on_daemon_end(struct task *task)
+{
+	struct session *session = CONTAINER_OF(task, struct session, mourner);
+
+	watch_stop(&session->daemon);
+	terminal_pause(&session->terminal);
+	notice("the daemon has ended, so the sandbox has no network");
+	terminal_resume(&session->terminal);
+}
+
+static int export_words(const struct session_plan *plan, struct error *error)
+{
+	SCOPED(buffer_release) struct buffer words = buffer_growing(SIZE_MAX / 2);
+	SCOPED(fd_close) int fd = memfd_create("keymoat-command", MFD_CLOEXEC);
+
+	buffer_add(&words, plan->environment);
+	buffer_add_byte(&words, '\0');
+	for (const char *const *word = plan->command; *word; word++)
+		buffer_add(&words, slice_make(*word, strlen(*word) + 1));
+	if (fd >= 0 && file_write_all(fd, buffer_slice(&words)))
+		return fd_steal(&fd);
+	error_write_errno(error, "cannot pass the command to the sandbox");
+	return -1;
+}
+
+static bool start(struct session *session, int pty, const struct session_plan *plan,
+                  struct error *error)
+{
+	SCOPED(packet_close_fds) struct packet packet = {TO_INIT_START, {0}, {-1, -1, -1, -1}, 4};
+
+	for (size_t i = 0; i < plan->port_count; i++)
+		if (!publisher_add(&session->publisher, plan->ports[i], error))
+			return false;
+	packet.fds[3] = export_words(plan, error);
+	if (packet.fds[3] < 0 || !terminal_open(&session->terminal, pty, packet.fds, error))
+		return false;
+	channel_send(&session->init, &packet);
+	return true;
+}
+
+static void finish(struct session *session)
+{
+	terminal_close(&session->terminal);
+	publisher_close(&session->publisher);
+	channel_close(&session->init);
+	timer_release(&session->linger);
+	watch_stop(&session->daemon);
+	task_cancel(&session->mourner);
+	for (size_t i = 0; i < COUNT_OF(session->relays); i++) {
+		watch_stop(&session->relays[i].watch);
+		task_cancel(&session->relays[i].task);
+	}
+}
+
+bool session_run(struct jail *jail, const struct session_plan *plan, struct error *error)
+{
+	static const struct channel_route routes[] = {
+		{FROM_INIT_STOPPED, 0, 0, on_stopped},
+		{FROM_INIT_CONNECTED, 0, 1, on_connected},
+		{FROM_INIT_UNCONNECTED, 0, 0, on_unconnected},
+	};
+	static const struct channel_owner owner = {routes, COUNT_OF(routes), on_sandbox_end};
+	struct session session = {
+		.publisher = {.init = &session.init, .idle = on_publisher_idle},
+		.mourner.run = on_daemon_end,
+	};
+
+	loop_open();
+	channel_open(&session.init, fd_steal(&jail->channel), &owner);
+	timer_init(&session.linger, on_linger_over);
+	watch_start(&session.daemon, plan->daemon, EV_READ, &session.mourner);
+	watch_signals(&session);
+	bool started = mender_open(plan->mender, plan->view, jail->mountns, error) &&
+	               start(&session, jail->pty, plan, error);
+	if (started)
+		loop_run();
+	mender_stop(plan->mender);
+	finish(&session);
+	loop_close();
+	return started &&
+	       (!plan->mender->failed ||
+	        error_set(error, "a masked file was replaced and lay open, so the command was ended"));
+}

@@ -1,0 +1,39 @@
+/* The environment that sends a sandbox's clients through keymoat. */
+#pragma once
+
+#include "daemon/ipc/snapshot.h"
+
+struct variable {
+	const char *name, *value;
+};
+
+/* The zero list is empty and ready. */
+struct variables {
+	struct arena arena; /* owns the items; their texts may also borrow from the policy */
+	struct variable *items;
+	size_t count;
+};
+
+/* How keymoat looks from inside a sandbox. */
+struct vantage {
+	struct host proxy_host;
+	uint16_t proxy_port;
+	bool needs_token;
+	const char *bundle_path; /* the other stores lie beside it, with their own extensions */
+	const char *wgetrc_path; /* or NULL */
+};
+
+/*
+ * Fills in the proxy from `address` ("host:port", with or without http://), or for NULL from the
+ * sandbox's own TCP listener, else from a shared one.
+ */
+MUST_USE bool vantage_find_proxy(struct vantage *vantage, const struct sandbox *sandbox,
+                                 const char *address, struct error *error);
+
+/* Sets only the host and the port. */
+MUST_USE bool vantage_parse_proxy(struct vantage *vantage, const char *address,
+                                  struct error *error);
+
+void variables_build(struct variables *variables, const struct sandbox *sandbox,
+                     const struct badge *badge, const struct vantage *vantage);
+void variables_release(struct variables *variables);

@@ -1,0 +1,124 @@
+#include "daemon/state/budget.h"
+
+#include "base/hash.h"
+#include "base/json/writer.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
+
+#include <sys/mman.h>
+
+#define BUDGETS_SIZE (BUDGET_SLOTS * sizeof(struct budget) + TALLY_SLOTS * sizeof(struct tally))
+
+int budgets_create(struct error *error)
+{
+	return file_create_shared("keymoat-budgets", BUDGETS_SIZE, error);
+}
+
+struct budget *budgets_map(int fd)
+{
+	void *budgets = mmap(NULL, BUDGETS_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	return budgets == MAP_FAILED ? NULL : budgets;
+}
+
+void budgets_unmap(struct budget *budgets)
+{
+	if (budgets)
+		munmap(budgets, BUDGETS_SIZE);
+}
+
+struct tally *budgets_tally(struct budget *budgets, uint32_t number)
+{
+	return (struct tally *)(budgets + BUDGET_SLOTS) + number;
+}
+
+bool rate_admit(struct rate *rate, int64_t now, uint32_t limit)
+{
+	uint64_t fresh = (uint64_t)(now / SECOND) << 32;
+	uint64_t seen = atomic_load(&rate->second_and_count), current;
+
+	do {
+		/* A worker whose clock is a little behind counts into the newer second. */
+		current = seen > fresh ? seen : fresh;
+		if ((uint32_t)current >= limit)
+			return false;
+	} while (!atomic_compare_exchange_weak(&rate->second_and_count, &seen, current + 1));
+	return true;
+}
+
+uint64_t budget_connections(const struct budget *budget)
+{
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < COUNT_OF(budget->connections); i++)
+		count += atomic_load(&budget->connections[i]);
+	return count;
+}
+
+bool budget_open_connection(struct budget *budget, unsigned worker, uint32_t limit)
+{
+	atomic_fetch_add(&budget->connections[worker], 1);
+	if (budget_connections(budget) <= limit)
+		return true;
+	budget_close_connection(budget, worker);
+	return false;
+}
+
+void budget_close_connection(struct budget *budget, unsigned worker)
+{
+	atomic_fetch_sub(&budget->connections[worker], 1);
+}
+
+void budget_reset(struct budget *budget)
+{
+	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
+		meter_reset(&budget->meters[limit]);
+	recent_clear(&budget->recent);
+	atomic_store(&budget->names_seen, 0);
+	random_fill(budget->name_key, sizeof budget->name_key);
+}
+
+bool budget_knows_name(const struct budget *budget, struct slice name)
+{
+	size_t count = size_min(atomic_load(&budget->names_seen), COUNT_OF(budget->names));
+	uint64_t hash = hash_keyed(budget->name_key, name);
+
+	for (size_t i = 0; i < count; i++)
+		if (atomic_load(&budget->names[i]) == hash)
+			return true;
+	return false;
+}
+
+void budget_learn_name(struct budget *budget, struct slice name)
+{
+	if (budget_knows_name(budget, name))
+		return;
+	size_t place = atomic_fetch_add(&budget->names_seen, 1) % COUNT_OF(budget->names);
+	atomic_store(&budget->names[place], hash_keyed(budget->name_key, name));
+}
+
+static void open_use(struct buffer *out, const char *name, uint64_t used, uint64_t limit)
+{
+	jsonw_open(out, name, '{');
+	jsonw_number(out, "used", used);
+	jsonw_number(out, "limit", limit);
+}
+
+void budget_describe(struct buffer *out, struct budget *budget, const struct limits *limits,
+                     int64_t now)
+{
+	jsonw_open(out, "limits", '{');
+	open_use(out, "connections", budget_connections(budget), limits->connections);
+	jsonw_close(out, '}');
+	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
+		const struct allowance *allowance = &limits->on[limit];
+		if (allowance->period == 0)
+			continue;
+		struct reading reading = meter_read(&budget->meters[limit], allowance->period, now);
+		open_use(out, limit_info(limit)->name, reading.used, allowance->amount);
+		jsonw_number(out, "period_ms", (uint64_t)allowance->period);
+		jsonw_number(out, "resets_in_ms", (uint64_t)reading.wait);
+		jsonw_close(out, '}');
+	}
+	jsonw_close(out, '}');
+}

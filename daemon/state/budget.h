@@ -1,0 +1,61 @@
+/* Each sandbox's counters, in memory that all workers share, so that a limit holds across them. */
+#pragma once
+
+#include "base/buffer.h"
+#include "daemon/state/grant_balance.h"
+#include "daemon/state/period_counter.h"
+#include "daemon/state/recent_refusals.h"
+#include "policy/policy.h"
+
+/* Budget 0 belongs to the clients that no sandbox is known for. */
+enum {
+	BUDGET_SLOTS = 65536,
+	BUDGET_OF_STRANGERS = 0
+};
+
+/* Counts events in the current second. The zero rate is ready. */
+struct rate {
+	_Atomic uint64_t second_and_count;
+};
+
+struct budget {
+	unsigned census_row; /* the keeper sets it before any worker hears of the sandbox */
+	struct rate refusals, queries, unlisted_names, internal_calls;
+	struct meter meters[LIMIT_COUNT];
+	/* One counter a worker, so that the keeper can forget exactly what a dead one held. */
+	_Atomic uint32_t connections[POLICY_WORKERS_MAX];
+	/* Names that were charged in full. To choose again among so few tells at most one byte. */
+	uint64_t name_key[2];
+	_Atomic uint32_t names_seen;
+	_Atomic uint64_t names[256];
+	struct recent recent;
+};
+
+/* A memory file for budgets_map(). A page takes memory only once it is used. */
+MUST_USE int budgets_create(struct error *error);
+
+/* BUDGET_SLOTS budgets, or NULL. */
+MUST_USE struct budget *budgets_map(int fd);
+void budgets_unmap(struct budget *budgets);
+
+/* The same mapping holds the grants' TALLY_SLOTS tallies. */
+struct tally *budgets_tally(struct budget *budgets, uint32_t number);
+
+/* Counts an event at the steady time `now`, unless this second has had `limit` already. */
+MUST_USE bool rate_admit(struct rate *rate, int64_t now, uint32_t limit);
+
+/* Never admits past the limit. Two workers that race for the last place may both be refused. */
+MUST_USE bool budget_open_connection(struct budget *budget, unsigned worker, uint32_t limit);
+void budget_close_connection(struct budget *budget, unsigned worker);
+uint64_t budget_connections(const struct budget *budget);
+
+/* For a slot's new owner. Connections are left, since each worker gives back its own. */
+void budget_reset(struct budget *budget);
+
+/* Whether the name is among the last that were charged in full, and making it so. */
+bool budget_knows_name(const struct budget *budget, struct slice name);
+void budget_learn_name(struct budget *budget, struct slice name);
+
+/* Adds "limits" to a JSON object: the use of each limit that is set, at the steady time `now`. */
+void budget_describe(struct buffer *out, struct budget *budget, const struct limits *limits,
+                     int64_t now);

@@ -1,0 +1,9 @@
+daemon_files += files(
+  'budget.c',
+  'counters.c',
+  'grant_table.c',
+  'period_counter.c',
+  'recent_refusals.c',
+  'sandbox_spec_json.c',
+  'sandbox_store.c',
+)

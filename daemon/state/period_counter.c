@@ -1,0 +1,118 @@
+#include "daemon/state/period_counter.h"
+
+#include "base/os/clock.h"
+
+#define VALUE_MAX ((UINT64_C(1) << 48) - 1)
+/* Each process reads the clock once a turn, so one may be this far behind another. */
+#define CLOCK_LAG_MAX SECOND
+
+_Static_assert(ALLOWANCE_MAX < VALUE_MAX, "a counter that is full is past every allowance");
+
+static uint64_t number_of(uint64_t word)
+{
+	return word & ~VALUE_MAX;
+}
+
+static int64_t time_of(uint64_t end)
+{
+	return (int64_t)(end & VALUE_MAX);
+}
+
+/* What was used in an earlier period counts for nothing. */
+static uint64_t used_in(uint64_t end, uint64_t used)
+{
+	return number_of(used) == number_of(end) ? used & VALUE_MAX : 0;
+}
+
+/*
+ * The end of the period that is running, which with `begins` there then is. A reload may have
+ * shortened it. The new end is stored even by a reader, so that a wait that was promised holds.
+ */
+static uint64_t settle(struct meter *meter, int64_t period, int64_t now, bool begins)
+{
+	uint64_t seen = atomic_load(&meter->end), end;
+
+	do {
+		end = seen;
+		if (time_of(seen) <= now && begins)
+			end = (number_of(seen) + VALUE_MAX + 1) | (uint64_t)(now + period);
+		else if (time_of(seen) > now + period + CLOCK_LAG_MAX)
+			end = number_of(seen) | (uint64_t)(now + period);
+	} while (end != seen && !atomic_compare_exchange_weak(&meter->end, &seen, end));
+	return end;
+}
+
+struct reading meter_read(struct meter *meter, int64_t period, int64_t now)
+{
+	uint64_t used = atomic_load(&meter->used), end = settle(meter, period, now, false);
+	int64_t wait = time_of(end) - now;
+
+	if (wait <= 0)
+		return (struct reading){0, period};
+	return (struct reading){used_in(end, used), wait < period ? wait : period};
+}
+
+/* `used` is read before `end`, so it is never of a later period than that. */
+static bool take(struct charge *charge, uint64_t most, int64_t now)
+{
+	struct meter *meter = charge->meter;
+	uint64_t seen = atomic_load(&meter->used), used;
+
+	do {
+		uint64_t end = settle(meter, charge->allowance->period, now, true);
+		charge->period_number = number_of(end);
+		used = used_in(end, seen);
+		used += charge->amount < VALUE_MAX - used ? charge->amount : VALUE_MAX - used;
+		if (used > most)
+			return false;
+	} while (!atomic_compare_exchange_weak(&meter->used, &seen, charge->period_number | used));
+	return true;
+}
+
+static void give_back(const struct charge *charge)
+{
+	uint64_t seen = atomic_load(&charge->meter->used);
+
+	while (number_of(seen) == charge->period_number && (seen & VALUE_MAX) >= charge->amount &&
+	       !atomic_compare_exchange_weak(&charge->meter->used, &seen, seen - charge->amount))
+		continue;
+}
+
+void meter_add(struct meter *meter, int64_t period, uint64_t amount, int64_t now)
+{
+	const struct allowance allowance = {.period = period};
+
+	if (amount)
+		take(&(struct charge){meter, &allowance, amount, 0, 0}, VALUE_MAX, now);
+}
+
+void meter_reset(struct meter *meter)
+{
+	atomic_store(&meter->end, 0);
+	atomic_store(&meter->used, 0);
+}
+
+uint64_t charge_left(const struct charge *charge, int64_t now)
+{
+	uint64_t used = meter_read(charge->meter, charge->allowance->period, now).used;
+
+	return used < charge->allowance->amount ? charge->allowance->amount - used : 0;
+}
+
+/* Looking first means that only a lost race has anything to give back. */
+const struct charge *meters_charge(struct charge *charges, size_t count, int64_t now)
+{
+	for (size_t i = 0; i < count; i++) {
+		uint64_t left = charge_left(&charges[i], now);
+		if (charges[i].amount > left || charges[i].room > left - charges[i].amount)
+			return &charges[i];
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (charges[i].amount == 0 || take(&charges[i], charges[i].allowance->amount, now))
+			continue;
+		for (size_t taken = 0; taken < i; taken++)
+			give_back(&charges[taken]);
+		return &charges[i];
+	}
+	return NULL;
+}

@@ -1,0 +1,100 @@
+#include "daemon/state/sandbox_spec_json.h"
+
+#include "base/json/writer.h"
+#include "base/os/clock.h"
+#include "policy/secrets/shape.h"
+
+enum {
+	LABEL_KEY_MAX = 63
+};
+
+static void write_list(struct buffer *out, const char *key, const struct charter_list *list)
+{
+	jsonw_open(out, key, '[');
+	for (size_t i = 0; i < list->count; i++)
+		jsonw_string(out, NULL, list->items[i]);
+	jsonw_close(out, ']');
+}
+
+void charter_describe(struct buffer *out, const struct charter *charter)
+{
+	jsonw_string(out, "name", charter->name);
+	jsonw_string(out, "from", charter->from);
+	if (charter->parent.length)
+		jsonw_string(out, "parent", charter->parent);
+	else
+		jsonw_text(out, "parent", NULL);
+	jsonw_raw(out, "labels", charter->labels.length ? charter->labels : SLICE("{}"));
+	write_list(out, "listen", &charter->listen);
+	write_list(out, "source", &charter->sources);
+}
+
+static bool read_list(const json_t *array, const char *key, struct charter_list *list,
+                      struct error *error)
+{
+	bool valid = !array || (json_is_array(array) && json_array_size(array) <= CHARTER_LIST_MAX);
+
+	for (size_t i = 0; valid && i < json_array_size(array); i++) {
+		const char *text = json_string_value(json_array_get(array, i));
+		list->items[list->count++] = slice_of(text);
+		valid = text != NULL;
+	}
+	return valid ||
+	       error_set(error, "`%s` takes a list of at most %d addresses", key, CHARTER_LIST_MAX);
+}
+
+static bool is_label_key(const char *key)
+{
+	size_t length = strspn(key, SHAPE_ALPHANUMERIC "_-./");
+
+	return length > 0 && length <= LABEL_KEY_MAX && !key[length];
+}
+
+static bool read_labels(json_t *labels, struct arena *arena, struct slice *text,
+                        struct error *error)
+{
+	SCOPED(buffer_release) struct buffer out = buffer_growing(SIZE_MAX);
+	const char *key;
+	json_t *value;
+
+	if (labels && !json_is_object(labels))
+		return error_set(error, "`labels` takes an object of strings");
+	if (json_object_size(labels) == 0)
+		return true;
+	jsonw_open(&out, NULL, '{');
+	json_object_foreach (labels, key, value) {
+		if (!is_label_key(key))
+			return error_set(error,
+			                 "\"%.100s\" cannot name a label: use up to %d letters, digits, _, -, "
+			                 "/ and dots",
+			                 key, LABEL_KEY_MAX);
+		if (!json_is_string(value))
+			return error_set(error, "the label %s is not a string", key);
+		jsonw_text(&out, key, json_string_value(value));
+	}
+	jsonw_close(&out, '}');
+	*text = arena_copy(arena, buffer_slice(&out));
+	return true;
+}
+
+bool charter_read_lists(struct charter *charter, json_t *labels, const json_t *listen,
+                        const json_t *source, struct arena *arena, struct error *error)
+{
+	return read_labels(labels, arena, &charter->labels, error) &&
+	       read_list(listen, "listen", &charter->listen, error) &&
+	       read_list(source, "source", &charter->sources, error);
+}
+
+static void write_time(struct buffer *out, const char *key, int64_t wall)
+{
+	SCOPED(buffer_release) struct buffer text = buffer_growing(SIZE_MAX);
+
+	clock_format(&text, wall);
+	jsonw_text(out, key, wall ? buffer_text(&text) : NULL);
+}
+
+void charter_describe_times(struct buffer *out, const struct charter *charter)
+{
+	write_time(out, "created", charter->created);
+	write_time(out, "expires", charter->expires);
+}

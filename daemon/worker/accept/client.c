@@ -1,0 +1,262 @@
+#include "daemon/worker/accept/client.h"
+
+#include "base/memory.h"
+#include "base/os/clock.h"
+#include "broker/swap/basic.h"
+#include "daemon/worker/accept/balance.h"
+#include "daemon/worker/admission/quota.h"
+
+#include <stdlib.h>
+
+enum {
+	STEPS_AT_ONCE = 16,
+	/* Past this the oldest goes, so that silent connections cannot shut out those that speak. */
+	STRANGERS_MAX = 4096,
+};
+#define LINGER (2 * SECOND)
+
+static void advance(struct task *task)
+{
+	struct client *client = CONTAINER_OF(task, struct client, task);
+
+	for (int steps = 0; client->stage && client->stage->kind->advance(client); steps++) {
+		if (steps == STEPS_AT_ONCE && client->stage) {
+			task_schedule(task);
+			return;
+		}
+	}
+	stream_rest(&client->stream);
+}
+
+static void expire(struct timer *timer)
+{
+	struct client *client = CONTAINER_OF(timer, struct client, timer);
+
+	if (client->stage->kind->expire)
+		client->stage->kind->expire(client);
+	else
+		client_close(client);
+}
+
+static void dispose(struct task *task)
+{
+	struct client *client = CONTAINER_OF(task, struct client, disposal);
+
+	free(client->tunnel);
+	free(client);
+}
+
+static void dispose_stage(struct task *task)
+{
+	free(CONTAINER_OF(task, struct stage, disposal));
+}
+
+static void leave_stage(struct client *client)
+{
+	if (!client->stage)
+		return;
+	if (client->stage->kind->leave)
+		client->stage->kind->leave(client);
+	task_schedule(&STEAL(client->stage)->disposal);
+}
+
+void client_enter(struct client *client, struct stage *stage, const struct stage_kind *kind)
+{
+	leave_stage(client);
+	*stage = (struct stage){.kind = kind, .disposal = {.run = dispose_stage, .phase = PHASE_FREE}};
+	client->stage = stage;
+	timer_set(&client->timer, client_timeouts(client)->head);
+	task_schedule(&client->task);
+}
+
+static struct tenant *tenant_of_place(const struct client *client)
+{
+	return listener_tenant(client->listener, &client->source);
+}
+
+static void uncount(struct client *client)
+{
+	if (client->counted)
+		quota_close_connection(client->tenant, client->worker->number);
+	client->counted = false;
+}
+
+static void become(struct client *client, struct tenant *tenant)
+{
+	struct worker *worker = client->worker;
+
+	if (tenant != client->tenant)
+		uncount(client);
+	client->tenant = tenant;
+	client->task.lane = tenant ? &tenant->lane : NULL;
+	if (tenant) {
+		client->generation = tenant->sandbox->generation;
+		client->counted = client->counted || quota_open_connection(tenant, worker->number);
+	}
+	if (client->counted)
+		list_remove(&client->stranger);
+	else if (!client->stranger.list)
+		list_append(&worker->strangers, &client->stranger);
+}
+
+bool client_identify(struct client *client, const struct slice *credentials,
+                     struct failure *failure)
+{
+	struct tenant *placed = tenant_of_place(client);
+	struct tenant *named = credentials ? tenant_of_credentials(client->worker, *credentials) : NULL;
+
+	client->by_token = credentials && named && (!placed || placed == named);
+	become(client, placed ? placed : named);
+	if (!client->tenant || (credentials && !client->by_token))
+		return failure_set(failure, REASON_UNKNOWN_SANDBOX, NULL);
+	return client->counted ||
+	       failure_set(failure, REASON_OVER_BUDGET, "it has as many connections as it may");
+}
+
+bool client_identify_by(struct client *client, const struct message *request,
+                        struct failure *failure)
+{
+	char storage[256];
+	struct buffer decoded = buffer_fixed(storage, sizeof storage);
+
+	if (!request->has_proxy_credentials)
+		return client_identify(client, NULL, failure);
+	struct slice pair =
+		basic_decode(request->proxy_credentials, &decoded) ? buffer_slice(&decoded) : SLICE("");
+	return client_identify(client, &pair, failure);
+}
+
+struct client *client_new(struct listener *listener, int fd, const struct address *source)
+{
+	struct worker *worker = listener->worker;
+	struct client *client = NEW(struct client);
+	struct buffer text = buffer_fixed(client->source_text, sizeof client->source_text - 1);
+
+	if (worker->strangers.count >= STRANGERS_MAX)
+		client_close(LIST_ITEM(worker->strangers.first, struct client, stranger));
+	client->worker = worker;
+	client->listener = listener;
+	client->came_as = listener->kind;
+	client->task.run = advance;
+	client->disposal = (struct task){.run = dispose, .phase = PHASE_FREE};
+	client->source = address_unmap(source);
+	if (source->family != ADDRESS_NONE)
+		address_format(&text, &client->source);
+	timer_init(&client->timer, expire);
+	stream_open(&client->stream, fd, &client->task);
+	list_append(&worker->clients, &client->link);
+	become(client, tenant_of_place(client));
+	return client;
+}
+
+static bool is_still_itself(const struct client *client)
+{
+	const struct tenant *tenant = client->tenant;
+
+	if (client->listener->gone || client->listener->kind != client->came_as ||
+	    (tenant && !tenant->sandbox))
+		return false;
+	if (!tenant)
+		return true;
+	const struct tenant *placed = tenant_of_place(client);
+	if (client->by_token)
+		return tenant->sandbox->generation == client->generation && (!placed || placed == tenant);
+	return placed == tenant;
+}
+
+static bool is_tunnel_withdrawn(const struct client *client)
+{
+	return client->tunnel && client->tunnel->listed &&
+	       policy_outlook(client->tenant->sandbox, &client->tunnel->origin).reason != REASON_NONE;
+}
+
+void client_review(struct client *client)
+{
+	if (!is_still_itself(client)) {
+		client_close(client);
+		return;
+	}
+	if (client->stage->kind->review)
+		client->stage->kind->review(client);
+	if (client->stage && is_tunnel_withdrawn(client)) {
+		client->tunnel->listed = false;
+		client_finish(client, FAREWELL_RESET);
+	}
+}
+
+static void close_stream(struct client *client, bool reset)
+{
+	if (!client->link.list)
+		return;
+	leave_stage(client);
+	uncount(client);
+	stream_close(&client->stream, reset);
+	timer_release(&client->timer);
+	task_cancel(&client->task);
+	list_remove(&client->stranger);
+	list_remove(&client->link);
+	balance_announce(client->worker);
+	task_schedule(&client->disposal);
+	worker_check_done(client->worker);
+}
+
+void client_close(struct client *client)
+{
+	close_stream(client, false);
+}
+
+struct parting {
+	struct stage stage;
+	enum farewell farewell;
+	bool lingering;
+};
+
+static bool part(struct client *client)
+{
+	struct parting *parting = (struct parting *)client->stage;
+	struct stream *stream = &client->stream;
+
+	buffer_release(&stream->in);
+	if (parting->farewell == FAREWELL_RESET) {
+		if (stream_await_sent(stream))
+			close_stream(client, true);
+	} else if (stream->finished && (stream->input != STREAM_OPEN || stream->write_failed)) {
+		client_close(client);
+	} else if (stream->finished && !parting->lingering) {
+		parting->lingering = true;
+		timer_set(&client->timer, LINGER);
+	}
+	return stream_fill(stream);
+}
+
+static void part_late(struct client *client)
+{
+	close_stream(client, !client->stream.finished);
+}
+
+void client_finish(struct client *client, enum farewell farewell)
+{
+	static const struct stage_kind kind = {.advance = part, .expire = part_late};
+
+	if (!client->stage || client->stage->kind == &kind)
+		return;
+	struct parting *parting = NEW(struct parting);
+	parting->farewell = farewell;
+	client_enter(client, &parting->stage, &kind);
+	if (farewell == FAREWELL_RESET)
+		return;
+	timer_set(&client->timer, client_timeouts(client)->idle);
+	stream_finish(&client->stream, farewell == FAREWELL_CLEAN);
+}
+
+bool client_await_bytes(struct client *client)
+{
+	struct stream *stream = &client->stream;
+
+	if (stream_fill(stream))
+		return true;
+	if (stream->input != STREAM_OPEN ||
+	    (client->worker->phase == WORKER_DRAINING && buffer_length(&stream->in) == 0))
+		client_finish(client, FAREWELL_CLEAN);
+	return false;
+}

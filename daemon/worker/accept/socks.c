@@ -1,0 +1,159 @@
+#include "daemon/worker/accept/socks.h"
+
+#include "base/memory.h"
+#include "daemon/wire/socks/socks5.h"
+#include "daemon/worker/accept/transparent.h"
+#include "daemon/worker/http/client_http1.h"
+#include "daemon/worker/tunnel/tunnel_setup.h"
+#include "policy/net/alias.h"
+
+struct socks {
+	struct stage stage;
+	/* Reads the next message. On PARSE_DONE it has answered, and may have left the stage. */
+	enum progress (*read)(struct socks *socks, struct client *client, struct reader *input);
+	struct failure trouble; /* with who the client is, to be told once it has asked for something */
+	bool identified;
+};
+
+static void accept_tunnel(struct client *client)
+{
+	socks5_write_reply(stream_output(&client->stream), REASON_NONE);
+}
+
+static void refuse(struct entry *entry, const struct entry_facts *facts,
+                   const struct failure *failure)
+{
+	entry_fail(entry, facts, failure->reason);
+	socks5_write_reply(stream_output(&entry->client->stream), failure->reason);
+}
+
+static const struct approach by_socks = {SLICE_INIT("CONNECT"), 0, accept_tunnel, refuse};
+
+/* For a client that named no origin, and has had its answer if there is one to give. */
+static void turn_away(struct client *client, enum reason reason)
+{
+	static const struct target nowhere;
+	struct entry entry;
+
+	entry_init(&entry, client);
+	entry_fail(&entry, &(struct entry_facts){.kind = AUDIT_TUNNEL, .target = &nowhere}, reason);
+	client_finish(client, FAREWELL_CLEAN);
+}
+
+/* A client that resolved the name itself asks for the address that keymoat's DNS gave it. */
+static void open_tunnel(struct client *client, const struct socks5_request *request)
+{
+	const struct address *address = &request->host.address;
+	const struct host *name = alias_name(client->tenant->sandbox, address);
+
+	if (address_equal(address, &alias_of_gateway)) {
+		accept_tunnel(client);
+		transparent_start_for(client, &(struct endpoint){*address, request->port});
+	} else {
+		entrance_open(client, &by_socks, name ? name : &request->host, request->port);
+	}
+}
+
+static enum progress read_request(struct socks *socks, struct client *client, struct reader *input)
+{
+	struct socks5_request request;
+	enum progress progress = socks5_parse_request(input, &request);
+
+	if (progress == PARSE_INVALID)
+		socks5_write_reply(stream_output(&client->stream), REASON_MALFORMED);
+	if (progress != PARSE_DONE)
+		return progress;
+	if (!request.is_connect) {
+		socks5_write_unsupported(stream_output(&client->stream));
+		return PARSE_INVALID;
+	}
+	if (socks->identified) {
+		open_tunnel(client, &request);
+	} else {
+		struct target target = {entrance_likely_origin(&request.host, request.port),
+		                        .method = by_socks.method};
+		struct entry entry;
+		entry_init(&entry, client);
+		approach_refuse(&by_socks, &entry, &target, NULL, socks->trouble);
+	}
+	return PARSE_DONE;
+}
+
+/* False if the client is of no sandbox. */
+static bool identify(struct socks *socks, struct client *client, const struct slice *credentials)
+{
+	socks->read = read_request;
+	socks->identified = client_identify(client, credentials, &socks->trouble);
+	return socks->identified || socks->trouble.reason != REASON_UNKNOWN_SANDBOX;
+}
+
+static enum progress read_login(struct socks *socks, struct client *client, struct reader *input)
+{
+	char storage[2 * UINT8_MAX + 1];
+	struct buffer joined = buffer_fixed(storage, sizeof storage);
+	struct slice user, password;
+	enum progress progress = socks5_parse_login(input, &user, &password);
+
+	if (progress != PARSE_DONE)
+		return progress;
+	buffer_add(&joined, user);
+	buffer_add_byte(&joined, ':');
+	buffer_add(&joined, password);
+	struct slice pair = buffer_slice(&joined);
+
+	/* Java logs in unasked, as the system's user with no password. */
+	bool known = identify(socks, client, password.length ? &pair : NULL);
+	socks5_write_login(stream_output(&client->stream), known);
+	if (!known)
+		turn_away(client, REASON_UNKNOWN_SANDBOX);
+	return PARSE_DONE;
+}
+
+static enum progress read_greeting(struct socks *socks, struct client *client, struct reader *input)
+{
+	enum socks5_method method = SOCKS5_NO_METHOD;
+	struct slice methods;
+	enum progress progress = socks5_parse_greeting(input, &methods);
+
+	if (progress != PARSE_DONE)
+		return progress;
+	if (slice_has(methods, SOCKS5_PASSWORD)) {
+		method = SOCKS5_PASSWORD;
+		socks->read = read_login;
+	} else if (slice_has(methods, SOCKS5_OPEN) && identify(socks, client, NULL)) {
+		method = SOCKS5_OPEN;
+	}
+	socks5_write_method(stream_output(&client->stream), method);
+	if (method == SOCKS5_NO_METHOD)
+		turn_away(client, REASON_UNKNOWN_SANDBOX);
+	return PARSE_DONE;
+}
+
+static bool advance(struct client *client)
+{
+	struct socks *socks = (struct socks *)client->stage;
+	struct slice bytes = buffer_slice(&client->stream.in);
+	struct reader input = reader_of(bytes);
+
+	if (bytes.length && socks->read == read_greeting && bytes.data[0] != SOCKS5_VERSION) {
+		client_http1_start(client);
+		return true;
+	}
+	enum progress progress = socks->read(socks, client, &input);
+	if (progress == PARSE_INCOMPLETE)
+		return client_await_bytes(client);
+	if (progress == PARSE_INVALID)
+		turn_away(client, REASON_MALFORMED);
+	else
+		buffer_consume(&client->stream.in, bytes.length - input.rest.length);
+	return true;
+}
+
+void socks_or_http_start(struct client *client)
+{
+	static const struct stage_kind kind = {.advance = advance};
+	struct socks *socks = NEW(struct socks);
+
+	socks->read = read_greeting;
+	client_enter(client, &socks->stage, &kind);
+}

@@ -1,0 +1,185 @@
+#include "daemon/worker/accept/transparent.h"
+
+#include "base/memory.h"
+#include "base/os/clock.h"
+#include "daemon/io/socket.h"
+#include "daemon/wire/http1/http1_head.h"
+#include "daemon/wire/tls/client_hello.h"
+#include "daemon/worker/tunnel/tunnel_setup.h"
+#include "policy/net/alias.h"
+
+/* Away from the web's ports, a silent client is probably waiting for a server to speak first. */
+#define SILENCE_OFF_THE_WEB (3 * SECOND)
+
+struct transparent {
+	struct stage stage;
+	struct host dialled; /* empty if the client connected to the listener itself */
+	uint16_t port;
+	struct http1_scan scan;
+};
+
+static struct transparent *transparent_of(struct client *client)
+{
+	return (struct transparent *)client->stage;
+}
+
+/* All that is known of such a client is the address, and only a tcp:// rule could allow it. */
+static void refuse(struct client *client, struct failure failure)
+{
+	const struct transparent *transparent = transparent_of(client);
+	struct target target = {.origin = {SCHEME_TCP, transparent->dialled, transparent->port}};
+	struct outlook outlook = {.rule = NULL};
+	struct entry entry;
+
+	if (failure.reason == REASON_NOT_ALLOWED && target.origin.host.length == 0)
+		failure.reason = REASON_MALFORMED;
+	else if (failure.reason == REASON_NOT_ALLOWED)
+		outlook = policy_outlook(client->tenant->sandbox, &target.origin);
+	if (outlook.rule)
+		failure.reason = REASON_DENIED;
+	entry_init(&entry, client);
+	approach_refuse(&silent_approach, &entry, &target, outlook.rule, failure);
+}
+
+static bool is_web_port(uint16_t port)
+{
+	return port == scheme_default_port(SCHEME_HTTPS) || port == scheme_default_port(SCHEME_HTTP);
+}
+
+/* Browsers open connections to the gateway that they never use, and those are no attempts. */
+static bool is_spare(struct client *client)
+{
+	const struct transparent *transparent = transparent_of(client);
+	const struct address *dialled = &transparent->dialled.address;
+	struct endpoint own = socket_own_endpoint(client->stream.fd);
+	bool to_gateway =
+		address_equal(dialled, &alias_of_gateway) || address_equal(dialled, &own.address);
+
+	return buffer_length(&client->stream.in) == 0 &&
+	       (transparent->port == 0 || (to_gateway && is_web_port(transparent->port)));
+}
+
+static void give_up(struct client *client)
+{
+	if (is_spare(client))
+		client_close(client);
+	else
+		refuse(client, failure_of(REASON_NOT_ALLOWED, NULL));
+}
+
+static bool await_more(struct client *client)
+{
+	if (stream_fill(&client->stream))
+		return true;
+	if (client->stream.input != STREAM_OPEN || client->worker->phase == WORKER_DRAINING)
+		give_up(client);
+	return false;
+}
+
+static bool read_hello(struct transparent *transparent, struct client *client)
+{
+	uint16_t port = transparent->port ? transparent->port : scheme_default_port(SCHEME_HTTPS);
+	struct host named;
+	enum progress progress = client_hello_parse(buffer_slice(&client->stream.in), &named);
+
+	if (progress == PARSE_INCOMPLETE)
+		return await_more(client);
+	if (progress == PARSE_INVALID || (!named.length && !transparent->dialled.length))
+		refuse(client, failure_of(REASON_MALFORMED, NULL));
+	else
+		entrance_open(client, &silent_approach, named.length ? &named : &transparent->dialled,
+		              port);
+	return true;
+}
+
+static bool find_host(struct transparent *transparent, struct slice input, struct origin *origin)
+{
+	SCOPED(arena_release) struct arena arena = {0};
+	struct http1_text text = {slice_head(input, transparent->scan.length), transparent->scan.lines,
+	                          &arena};
+	struct message request = {0};
+	struct http1_terms terms = {0};
+	struct failure reported_later;
+
+	(void)!http1_parse_request(text, &request, &terms, &reported_later);
+	return host_parse_authority(request.host, &origin->host, &origin->port);
+}
+
+/* Whatever is wrong with a request, the stage for HTTP says so, in an answer that can be read. */
+static bool read_head(struct transparent *transparent, struct client *client)
+{
+	struct slice input = buffer_slice(&client->stream.in);
+	struct origin origin = {.scheme = SCHEME_HTTP};
+	struct failure failure;
+	bool valid = http1_scan(&transparent->scan, HTTP1_REQUEST, input, &failure);
+
+	if (valid && !transparent->scan.done)
+		return await_more(client);
+	if (!valid && failure.reason == REASON_MALFORMED && transparent->scan.lines == 0) {
+		refuse(client, failure_of(REASON_NOT_ALLOWED, NULL));
+		return true;
+	}
+	if (!valid || !find_host(transparent, input, &origin))
+		origin.host = transparent->dialled;
+	if (transparent->port || origin.port == 0)
+		origin.port = transparent->port ? transparent->port : scheme_default_port(SCHEME_HTTP);
+	entrance_inspect(client, &origin);
+	return true;
+}
+
+static bool advance(struct client *client)
+{
+	struct slice input = buffer_slice(&client->stream.in);
+
+	if (input.length == 0)
+		return await_more(client);
+	if (input.data[0] == TLS_HANDSHAKE_RECORD)
+		return read_hello(transparent_of(client), client);
+	return read_head(transparent_of(client), client);
+}
+
+static struct transparent *enter(struct client *client, const struct endpoint *destination)
+{
+	static const struct stage_kind kind = {.advance = advance, .expire = give_up};
+	struct transparent *transparent = NEW(struct transparent);
+
+	transparent->port = destination->port;
+	if (destination->port)
+		host_from_address(&destination->address, &transparent->dialled);
+	client_enter(client, &transparent->stage, &kind);
+	return transparent;
+}
+
+static void route(struct transparent *transparent, struct client *client)
+{
+	const struct sandbox *sandbox = client->tenant->sandbox;
+	const struct host *name = alias_name(sandbox, &transparent->dialled.address);
+	uint16_t port = transparent->port;
+
+	if (port == 0)
+		return;
+	if (name)
+		transparent->dialled = *name;
+	struct origin raw = {SCHEME_TCP, transparent->dialled, port};
+	if (policy_outlook(sandbox, &raw).reason == REASON_NONE)
+		entrance_open(client, &silent_approach, &raw.host, port);
+	else if (!is_web_port(port) && client_timeouts(client)->head > SILENCE_OFF_THE_WEB)
+		timer_set(&client->timer, SILENCE_OFF_THE_WEB);
+}
+
+void transparent_start_for(struct client *client, const struct endpoint *destination)
+{
+	route(enter(client, destination), client);
+}
+
+void transparent_start(struct client *client)
+{
+	struct endpoint destination = socket_original_destination(client->stream.fd);
+	struct transparent *transparent = enter(client, &destination);
+	struct failure failure;
+
+	if (client_identify(client, NULL, &failure))
+		route(transparent, client);
+	else
+		refuse(client, failure);
+}

@@ -1,0 +1,27 @@
+/* A worker's copy of the grants, and the spending of them. */
+#pragma once
+
+#include "daemon/state/grant_table.h"
+#include "policy/decide/decide.h"
+
+struct worker;
+
+/* Part of `struct worker`. The zero value is ready. */
+struct granted {
+	struct grant_book book;
+	struct list ended; /* out of force, but calls may point to them until `review` has run */
+	struct task review;
+};
+
+/* Each takes the keeper's message, and is false if it cannot. */
+MUST_USE bool granted_on_grant(struct worker *worker, struct reader *body);
+MUST_USE bool granted_on_revocation(struct worker *worker, struct reader *body);
+
+/* Takes a use of each, or of none if one has run out. A new verdict does not choose that one. */
+MUST_USE bool granted_take_use(const struct reliance *reliance);
+void granted_return_use(const struct reliance *reliance);
+
+/* Takes `wanted` bytes of each, or as many as they all have. One that is emptied ends. */
+MUST_USE size_t granted_take_bytes(const struct reliance *reliance, size_t wanted);
+
+void granted_release(struct granted *granted);

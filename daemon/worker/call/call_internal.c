@@ -1,0 +1,149 @@
+#include "daemon/worker/call/call_internal.h"
+
+#include "base/json/writer.h"
+#include "daemon/inspect/json/strict_json.h"
+#include "daemon/worker/call/call_state.h"
+#include "daemon/worker/call/self_view.h"
+
+enum {
+	CALLS_A_SECOND = 100,
+	REQUEST_BODY_MAX = 16 * 1024,
+	ANSWER_MAX = 1024 * 1024,
+};
+
+static void answer(struct call *call, unsigned status, const char *phrase, struct buffer *json)
+{
+	struct field fields[] = {
+		{SLICE("Content-Type"), SLICE("application/json")},
+		{SLICE("Cache-Control"), SLICE("no-store")},
+	};
+
+	buffer_add_byte(json, '\n');
+	call_answer(call,
+	            (struct message){
+					.status = status,
+					.phrase = slice_of(phrase),
+					.fields = {fields, COUNT_OF(fields)},
+					.body = BODY_SIZED,
+					.has_length = true,
+					.length = buffer_length(json),
+				},
+	            buffer_slice(json));
+}
+
+static void answer_error(struct call *call, unsigned status, const char *phrase, const char *code,
+                         const char *message)
+{
+	SCOPED(buffer_release) struct buffer json = buffer_growing(ANSWER_MAX);
+
+	jsonw_open(&json, NULL, '{');
+	jsonw_text(&json, "error", code);
+	jsonw_text(&json, "message", message);
+	jsonw_close(&json, '}');
+	answer(call, status, phrase, &json);
+}
+
+static void on_reply(struct inquirer *inquirer, enum reply reply, struct slice id)
+{
+	SCOPED(buffer_release) struct buffer json = buffer_growing(ANSWER_MAX);
+	struct call *call = CONTAINER_OF(inquirer, struct call, warrant.inquirer);
+	struct failure failure = inquiries_failure(reply);
+
+	if (reply != REPLY_FILED) {
+		call_fail(call, &failure);
+		return;
+	}
+	jsonw_open(&json, NULL, '{');
+	jsonw_string(&json, "id", id);
+	jsonw_text(&json, "message",
+	           "The request awaits the operator. If it is approved, the rule appears in `grants` "
+	           "at http://" INTERNAL_HOST "/.");
+	jsonw_close(&json, '}');
+	answer(call, 202, "Accepted", &json);
+}
+
+static bool read_request(struct call *call, struct inquiry *inquiry, struct error *error)
+{
+	struct arena *arena = &call->arena;
+	struct failure failure;
+	struct slice object;
+	struct rule rule;
+
+	if (!strict_json_read(buffer_slice(&call->kept), &object, &failure) ||
+	    strict_json_kind(object) != STRICT_OBJECT)
+		return error_set(error, "the body is not a JSON object with `rule` and `reason`");
+	inquiry->rule = slice_trim(strict_json_text(strict_json_get(object, "rule"), arena));
+	inquiry->reason = slice_trim(strict_json_text(strict_json_get(object, "reason"), arena));
+	if (!inquiry->reason.length || !inquiry_is_valid(inquiry))
+		return error_set(error,
+		                 "`rule` takes 1 to %d bytes of printable ASCII, and `reason` 1 to %d "
+		                 "without a NUL",
+		                 INQUIRY_RULE_MAX, INQUIRY_REASON_MAX);
+	return rule_parse_grant(inquiry->rule, arena, &rule, error);
+}
+
+void internal_end(struct call *call)
+{
+	struct client *client = call->client;
+	struct inquiry inquiry = {.kind = INQUIRY_REQUEST, .sandbox = slice_of(client->tenant->name)};
+	struct failure failure;
+	struct error error;
+
+	call->warrant.inquirer.replied = on_reply;
+	if (!read_request(call, &inquiry, &error))
+		answer_error(call, 400, "Bad Request", "malformed", error.text);
+	else if (!inquiries_ask(client->worker, &call->warrant.inquirer, &inquiry, &failure))
+		call_fail(call, &failure);
+}
+
+void internal_body(struct call *call, struct slice data)
+{
+	buffer_add(&call->kept, data);
+	if (call->kept.overflowed)
+		answer_error(call, 413, "Content Too Large", "too_large", "the body is over 16 KiB");
+}
+
+static void take_request(struct call *call)
+{
+	call->kept.limit = REQUEST_BODY_MAX;
+	timer_set(&call->timer, client_timeouts(call->client)->head);
+	if (call->request_done)
+		internal_end(call);
+	else
+		call_consent(call);
+}
+
+static void show(struct call *call)
+{
+	SCOPED(buffer_release) struct buffer json = buffer_growing(ANSWER_MAX);
+
+	self_view_write(&json, call->client->tenant);
+	answer(call, 200, "OK", &json);
+}
+
+void internal_begin(struct call *call)
+{
+	static const struct {
+		struct slice method, path;
+		void (*serve)(struct call *call);
+	} routes[] = {
+		{SLICE_INIT("GET"), SLICE_INIT("/"), show},
+		{SLICE_INIT("HEAD"), SLICE_INIT("/"), show},
+		{SLICE_INIT("POST"), SLICE_INIT("/requests"), take_request},
+		{SLICE_INIT("POST"), SLICE_INIT("/"), take_request},
+	};
+
+	if (!rate_admit(&call->client->tenant->budget->internal_calls, loop_now(), CALLS_A_SECOND)) {
+		call_fail(call, &(struct failure){.reason = REASON_OVER_BUDGET,
+		                                  .cause = "it calls " INTERNAL_HOST " too often"});
+		return;
+	}
+	for (size_t i = 0; i < COUNT_OF(routes); i++) {
+		if (slice_equal(call->target.method, routes[i].method) &&
+		    slice_equal(call->target.path, routes[i].path)) {
+			routes[i].serve(call);
+			return;
+		}
+	}
+	answer_error(call, 404, "Not Found", "no_route", "there are only GET / and POST /requests");
+}

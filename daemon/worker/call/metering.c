@@ -1,0 +1,153 @@
+#include "daemon/worker/call/metering.h"
+
+#include "base/codec/encoding.h"
+#include "base/json/writer.h"
+#include "broker/scrub/scrub.h"
+#include "daemon/inspect/usage/usage_body.h"
+#include "daemon/io/loop.h"
+#include "daemon/worker/admission/quota.h"
+
+struct metering {
+	const struct tenant *tenant;
+	struct usage_body body;
+	unsigned status; /* of the answer; 0 until it comes */
+	uint64_t charged;
+	char detail[MODEL_NAME_MAX + 128];
+};
+
+/* Gemini's requests name the model in the path: /v1beta/models/NAME:generateContent. */
+static struct slice model_in(struct slice path)
+{
+	static const struct slice before = SLICE_INIT("/models/");
+	struct slice rest = slice_skip(path, slice_find(path, before) + before.length);
+
+	return slice_head(rest, slice_find(rest, SLICE(":")));
+}
+
+/* So do Bedrock's: /model/NAME/converse. A NAME that is an ARN ends in the model's own. */
+static void name_bedrock_model(struct usage *usage, struct slice path)
+{
+	static const struct slice before = SLICE_INIT("/model/");
+	SCOPED(buffer_release) struct buffer decoded = buffer_growing(path.length);
+	struct slice rest = slice_skip(path, slice_find(path, before) + before.length), name;
+
+	percent_decode(&decoded, slice_head(rest, slice_find(rest, SLICE("/"))));
+	for (rest = buffer_slice(&decoded); slice_cut(&rest, '/', &name);)
+		continue;
+	usage_name_model(usage, name);
+}
+
+struct metering *metering_new(struct arena *arena, const struct tenant *tenant,
+                              enum meter_kind format, const struct message *request)
+{
+	struct metering *metering = ARENA_NEW(arena, struct metering, 1);
+
+	metering->tenant = tenant;
+	metering->body.usage.format = format;
+	metering->body.usage.turn.asked_bytes = request->query.length;
+	usage_body_begin_request(&metering->body, request);
+	if (format == METER_BEDROCK)
+		name_bedrock_model(&metering->body.usage, request->path);
+	else
+		usage_name_model(&metering->body.usage, model_in(request->path));
+	return metering;
+}
+
+void metering_note_sent(struct metering *metering)
+{
+	metering->body.usage.turn.began = loop_now();
+}
+
+void metering_receive(struct metering *metering, const struct message *response)
+{
+	metering->status = response->status;
+	usage_body_begin_answer(&metering->body, response);
+}
+
+size_t metering_held(const struct metering *metering)
+{
+	return usage_body_held(&metering->body);
+}
+
+static bool was_turned_down(const struct metering *metering)
+{
+	return metering->status >= 300;
+}
+
+/* Says whether tokens are left. */
+static bool charge(struct metering *metering, struct failure *failure)
+{
+	struct tokens tokens = usage_so_far(&metering->body.usage);
+	uint64_t before = metering->charged;
+
+	metering->charged = tokens.input + tokens.output;
+	return quota_spend_tokens(metering->tenant, metering->charged - before, failure);
+}
+
+bool metering_read_request(struct metering *metering, struct slice data, struct failure *failure)
+{
+	struct usage *usage = &metering->body.usage;
+	uint64_t asked = usage->turn.asked_bytes;
+
+	if (!usage_body_read_request(&metering->body, data) || !usage->is_session ||
+	    charge(metering, failure))
+		return true;
+	usage->turn.asked_bytes = asked;
+	return false;
+}
+
+bool metering_read_answer(struct metering *metering, struct slice data, struct failure *failure)
+{
+	struct usage *usage = &metering->body.usage;
+	uint64_t turns = usage->turns_begun;
+
+	if (was_turned_down(metering))
+		return true;
+	usage->now = loop_now();
+	usage_body_read_answer(&metering->body, data);
+
+	struct tokens tokens = usage_so_far(usage);
+	if (turns == usage->turns_begun && tokens.input + tokens.output == metering->charged)
+		return true;
+	/* A turn that both began and ended in these bytes has been paid for, so it may pass. */
+	return charge(metering, failure) || turns == usage->turns_begun || !usage->turn.began;
+}
+
+static void describe(struct metering *metering, const struct scanner *scanner,
+                     struct audit_outcome *outcome)
+{
+	SCOPED(arena_release) struct arena arena = {0};
+	struct usage *usage = &metering->body.usage;
+	bool is_secret = false;
+	struct buffer detail = buffer_fixed(metering->detail, sizeof metering->detail);
+
+	/* The answer was read before it was scrubbed. */
+	if (scanner)
+		scrub_text(scanner, &is_secret, slice_of(usage->model), &arena);
+	if (is_secret)
+		usage->model[0] = '\0';
+	outcome->model = slice_of(usage->model);
+	outcome->input_tokens = usage->settled.input;
+	outcome->output_tokens = usage->settled.output;
+	outcome->flags |= usage->is_estimated ? AUDIT_USAGE_ESTIMATED : 0;
+	jsonw_open(&detail, NULL, '{');
+	jsonw_text(&detail, "model", usage->model[0] ? usage->model : NULL);
+	jsonw_number(&detail, "input_tokens", outcome->input_tokens);
+	jsonw_number(&detail, "output_tokens", outcome->output_tokens);
+	jsonw_close(&detail, '}');
+	outcome->detail = buffer_slice(&detail);
+}
+
+void metering_end(struct metering *metering, enum metering_end end, const struct scanner *scanner,
+                  struct audit_outcome *outcome)
+{
+	struct failure spent;
+
+	usage_body_release(&metering->body);
+	if (was_turned_down(metering) || (end == METERING_UNASKED && metering->status == 0))
+		return;
+	metering->body.usage.now = loop_now();
+	usage_finish(&metering->body.usage, end == METERING_WHOLE);
+	charge(metering, &spent);
+	describe(metering, scanner, outcome);
+}

@@ -1,0 +1,232 @@
+#include "daemon/worker/core/keeper_messages.h"
+
+#include "base/os/file.h"
+#include "daemon/ipc/messages.h"
+#include "daemon/worker/accept/listener.h"
+#include "daemon/worker/core/audit_queue.h"
+#include "daemon/worker/core/dynamic_sandboxes.h"
+#include "daemon/worker/core/leaves.h"
+#include "daemon/worker/core/tls.h"
+
+static struct worker *worker_of(struct channel *channel)
+{
+	return CONTAINER_OF(channel, struct worker, keeper);
+}
+
+static bool on_start(struct channel *channel, struct reader *body, int *fds)
+{
+	struct worker *worker = worker_of(channel);
+	uint64_t number = reader_number(body, 8);
+	struct audit_position start = position_decode(body);
+	struct slice ticket_keys = reader_bytes(body, TICKET_KEYS_SIZE);
+	struct slice leaf_key = reader_counted(body, 2);
+
+	if (!reader_finished(body) || worker->journal || number >= POLICY_WORKERS_MAX)
+		return false;
+	worker->number = (unsigned)number;
+	worker->budgets = budgets_map(fds[1]);
+	worker->censuses = censuses_map(fds[2]);
+	if (!worker->budgets || !worker->censuses)
+		return false;
+	worker->journal = journal_new(fd_steal(&fds[0]), &start, channel,
+	                              &worker->budgets[BUDGET_OF_STRANGERS], &worker->censuses[number]);
+	return tls_set_keys(worker->tls, leaf_key, ticket_keys);
+}
+
+static bool on_snapshot(struct channel *channel, struct reader *body, int *fds)
+{
+	struct worker *worker = worker_of(channel);
+	struct error error;
+
+	(void)body;
+	if (!worker->journal)
+		return false;
+	struct snapshot *snapshot = snapshot_import(fds[0], &error);
+	if (snapshot)
+		worker_adopt(worker, snapshot);
+	else
+		notice("%s", error.text);
+	return snapshot != NULL;
+}
+
+static bool on_listener(struct channel *channel, struct reader *body, int *fds)
+{
+	struct slice address = reader_counted(body, 2);
+
+	return reader_finished(body) && listener_start(worker_of(channel), address, &fds[0]);
+}
+
+static bool on_attach(struct channel *channel, struct reader *body, int *fds)
+{
+	struct worker *worker = worker_of(channel);
+	struct slice id = reader_counted(body, 1);
+	struct slice sandbox = reader_counted(body, 1);
+	struct slice run = reader_counted(body, 1);
+
+	if (!reader_finished(body) || !worker->snapshot)
+		return false;
+	listeners_attach(worker, id, sandbox, run, fds);
+	return true;
+}
+
+static bool on_detach(struct channel *channel, struct reader *body, int *fds)
+{
+	struct slice id = reader_counted(body, 1);
+
+	(void)fds;
+	listeners_detach(worker_of(channel), id);
+	worker_review(worker_of(channel));
+	return reader_finished(body);
+}
+
+static bool on_add_sandbox(struct channel *channel, struct reader *body, int *fds)
+{
+	(void)fds;
+	return worker_add_sandbox(worker_of(channel), body);
+}
+
+static bool on_remove_sandbox(struct channel *channel, struct reader *body, int *fds)
+{
+	(void)fds;
+	return worker_remove_sandbox(worker_of(channel), body);
+}
+
+static bool on_grant(struct channel *channel, struct reader *body, int *fds)
+{
+	(void)fds;
+	return granted_on_grant(worker_of(channel), body);
+}
+
+static bool on_revocation(struct channel *channel, struct reader *body, int *fds)
+{
+	(void)fds;
+	return granted_on_revocation(worker_of(channel), body);
+}
+
+static bool on_reply(struct channel *channel, struct reader *body, int *fds)
+{
+	(void)fds;
+	return inquiries_on_reply(worker_of(channel), body);
+}
+
+static bool on_sync(struct channel *channel, struct reader *body, int *fds)
+{
+	(void)fds;
+	channel_send(channel, &(struct packet){.type = FROM_WORKER_SYNCED, .body = body->rest});
+	return true;
+}
+
+static bool on_secret(struct channel *channel, struct reader *body, int *fds)
+{
+	struct snapshot *snapshot = worker_of(channel)->snapshot;
+	uint64_t index = reader_number(body, 8);
+	struct slice value = reader_counted(body, 2);
+
+	(void)fds;
+	if (!reader_finished(body) || !snapshot || index >= snapshot->policy->source_count)
+		return false;
+	snapshot_set_value(snapshot, (size_t)index, value);
+	scanners_forget(&worker_of(channel)->scanners);
+	signing_keys_forget(&worker_of(channel)->signing_keys);
+	return true;
+}
+
+static bool on_leaf(struct channel *channel, struct reader *body, int *fds)
+{
+	(void)fds;
+	return leaves_receive(worker_of(channel)->leaves, body);
+}
+
+static bool on_forget_leaves(struct channel *channel, struct reader *body, int *fds)
+{
+	(void)body;
+	(void)fds;
+	leaves_forget_all(worker_of(channel)->leaves);
+	return true;
+}
+
+static bool on_signing_key(struct channel *channel, struct reader *body, int *fds)
+{
+	(void)fds;
+	return signing_keys_receive(&worker_of(channel)->signing_keys, body);
+}
+
+static bool on_audit_file(struct channel *channel, struct reader *body, int *fds)
+{
+	struct journal *journal = worker_of(channel)->journal;
+	struct audit_position start = position_decode(body);
+
+	return reader_finished(body) && journal && journal_continue(journal, &fds[0], &start);
+}
+
+static bool on_audit_terms(struct channel *channel, struct reader *body, int *fds)
+{
+	struct journal *journal = worker_of(channel)->journal;
+	uint64_t file_size = reader_number(body, 8);
+	bool full = reader_number(body, 1);
+
+	(void)fds;
+	if (!reader_finished(body) || !journal)
+		return false;
+	journal_set_terms(journal, file_size, full);
+	return true;
+}
+
+static bool on_retire(struct channel *channel, struct reader *body, int *fds)
+{
+	(void)body;
+	(void)fds;
+	worker_wind_down(worker_of(channel), WORKER_RETIRING);
+	return true;
+}
+
+static bool on_drain(struct channel *channel, struct reader *body, int *fds)
+{
+	(void)body;
+	(void)fds;
+	worker_wind_down(worker_of(channel), WORKER_DRAINING);
+	return true;
+}
+
+static bool on_stop(struct channel *channel, struct reader *body, int *fds)
+{
+	(void)channel;
+	(void)body;
+	(void)fds;
+	loop_stop();
+	return true;
+}
+
+/* Without the keeper nothing can narrow the policy or seal the log, so nothing more may leave. */
+static void on_ended(struct channel *channel, bool broken)
+{
+	if (broken)
+		notice("a worker could not follow the keeper's message");
+	worker_of(channel)->failed = true;
+	loop_stop();
+}
+
+static const struct channel_route routes[] = {
+	{TO_WORKER_START, CHANNEL_BODY_MAX, 3, on_start},
+	{TO_WORKER_SNAPSHOT, 0, 1, on_snapshot},
+	{TO_WORKER_LISTENER, CHANNEL_BODY_MAX, 1, on_listener},
+	{TO_WORKER_ATTACH, CHANNEL_BODY_MAX, PLANTED_COUNT, on_attach},
+	{TO_WORKER_DETACH, CHANNEL_BODY_MAX, 0, on_detach},
+	{TO_WORKER_ADD_SANDBOX, CHANNEL_BODY_MAX, 0, on_add_sandbox},
+	{TO_WORKER_REMOVE_SANDBOX, CHANNEL_BODY_MAX, 0, on_remove_sandbox},
+	{TO_WORKER_GRANT, CHANNEL_BODY_MAX, 0, on_grant},
+	{TO_WORKER_REVOKE, SHORT_ID_SIZE, 0, on_revocation},
+	{TO_WORKER_REPLY, CHANNEL_BODY_MAX, 0, on_reply},
+	{TO_WORKER_SYNC, 8, 0, on_sync},
+	{TO_WORKER_SECRET, CHANNEL_BODY_MAX, 0, on_secret},
+	{TO_WORKER_LEAF, CHANNEL_BODY_MAX, 0, on_leaf},
+	{TO_WORKER_FORGET_LEAVES, 0, 0, on_forget_leaves},
+	{TO_WORKER_SIGNING_KEY, CHANNEL_BODY_MAX, 0, on_signing_key},
+	{TO_WORKER_AUDIT_FILE, POSITION_SIZE, 1, on_audit_file},
+	{TO_WORKER_AUDIT_TERMS, AUDIT_TERMS_SIZE, 0, on_audit_terms},
+	{TO_WORKER_RETIRE, 0, 0, on_retire},
+	{TO_WORKER_DRAIN, 0, 0, on_drain},
+	{TO_WORKER_STOP, 0, 0, on_stop},
+};
+
+const struct channel_owner orders_from_keeper = {routes, COUNT_OF(routes), on_ended};

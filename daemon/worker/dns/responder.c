@@ -1,0 +1,191 @@
+#include "daemon/worker/dns/responder.h"
+
+#include "base/memory.h"
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "daemon/audit/write/subject.h"
+#include "daemon/io/datagram.h"
+#include "daemon/io/socket.h"
+#include "daemon/wire/dns/dns.h"
+#include "policy/net/alias.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+
+enum {
+	DATAGRAMS_AT_ONCE = 16
+};
+
+struct responder {
+	struct listener *listener;
+	int fd;
+	struct watch watch;
+	struct task task;
+};
+
+struct asker {
+	struct listener *listener;
+	struct address source, asked;
+};
+
+struct judgement {
+	enum reason reason;
+	enum dns_code code;
+	const struct rule *rule;
+};
+
+static struct judgement judge(const struct tenant *tenant, const struct dns_query *query)
+{
+	if (!tenant)
+		return (struct judgement){REASON_UNKNOWN_SANDBOX, DNS_REFUSED, NULL};
+	if (query->fault != DNS_NO_ERROR)
+		return (struct judgement){REASON_MALFORMED, query->fault, NULL};
+	if (query->host.length == 0)
+		return (struct judgement){REASON_MALFORMED, DNS_NO_SUCH_NAME, NULL};
+	if (policy_reaches_host(tenant->sandbox, &query->host))
+		return (struct judgement){REASON_NONE, DNS_NO_ERROR, NULL};
+
+	struct origin usual = {SCHEME_HTTPS, query->host, scheme_default_port(SCHEME_HTTPS)};
+	struct outlook outlook = policy_outlook(tenant->sandbox, &usual);
+	return (struct judgement){outlook.rule ? REASON_DENIED : REASON_NOT_ALLOWED, DNS_NO_SUCH_NAME,
+	                          outlook.rule};
+}
+
+static void record(const struct asker *asker, struct tenant *tenant, const struct dns_query *query,
+                   const struct judgement *judgement)
+{
+	char type_storage[DNS_TYPE_TEXT_SIZE], source_storage[ENDPOINT_TEXT_SIZE];
+	struct buffer type = buffer_fixed(type_storage, sizeof type_storage);
+	struct buffer source = buffer_fixed(source_storage, sizeof source_storage);
+	struct worker *worker = asker->listener->worker;
+	struct fold *fold = NULL;
+
+	if (query->question.length)
+		dns_format_type(&type, query->type);
+	if (asker->source.family != ADDRESS_NONE)
+		address_format(&source, &asker->source);
+	if (tenant)
+		fold = judgement->reason == REASON_NONE ? &tenant->queries : &tenant->refusals;
+
+	struct audit_call call = {
+		.time = clock_wall(),
+		.kind = AUDIT_DNS,
+		.sandbox = slice_of(tenant ? tenant->name : NULL),
+		.census_row = tenant ? tenant->budget->census_row : CENSUS_ROW_OF_STRANGERS,
+		.client = buffer_slice(&source),
+		.run = slice_of(asker->listener->run),
+		.reason = judgement->reason,
+		.rule = slice_of(judgement->rule ? judgement->rule->text : NULL),
+		.rule_source = slice_of(judgement->rule ? judgement->rule->source : NULL),
+		.policy = slice_of(worker_policy(worker)->digest),
+		.method = buffer_slice(&type),
+		.name = query->host.length ? host_slice(&query->host)
+	                               : slice_make(query->name, query->name_length),
+	};
+	audit_set_subject(&call, tenant ? tenant->sandbox : NULL);
+	journal_whole(worker->journal, fold, &call,
+	              &(struct audit_outcome){.reason = REASON_NONE, .complete = true});
+}
+
+static const struct address *address_for(const struct asker *asker, const struct tenant *tenant,
+                                         const struct host *host)
+{
+	const struct address *own = alias_address(tenant->sandbox, host);
+
+	if (own)
+		return own;
+	return asker->listener->gateway.family != ADDRESS_NONE ? &asker->listener->gateway
+	                                                       : &asker->asked;
+}
+
+/* False if the packet gets no answer. */
+static bool respond(const struct asker *asker, struct slice packet, struct buffer *out)
+{
+	struct tenant *tenant = listener_tenant(asker->listener, &asker->source);
+	struct dns_query query;
+	bool answerable = dns_parse_query(packet, &query);
+
+	if (!answerable)
+		query.fault = DNS_FORMAT_ERROR;
+	struct judgement judgement = judge(tenant, &query);
+	struct dns_answer answer = {judgement.code, NULL, reason_info(judgement.reason)->name};
+
+	record(asker, tenant, &query, &judgement);
+	if (tenant && judgement.reason == REASON_NONE)
+		answer.address = address_for(asker, tenant, &query.host);
+	else if (tenant)
+		recent_add(&tenant->budget->recent, judgement.reason, SLICE(""), host_slice(&query.host));
+	dns_write_answer(out, &query, &answer);
+	return answerable;
+}
+
+static void serve_datagrams(struct task *task)
+{
+	struct responder *responder = CONTAINER_OF(task, struct responder, task);
+	char query_storage[DNS_QUERY_MAX], answer_storage[DNS_ANSWER_MAX];
+
+	for (int i = 0; i < DATAGRAMS_AT_ONCE; i++) {
+		struct buffer query = buffer_fixed(query_storage, sizeof query_storage);
+		struct buffer answer = buffer_fixed(answer_storage, sizeof answer_storage);
+		struct datagram datagram;
+
+		if (!datagram_receive(responder->fd, &query, sizeof query_storage, &datagram))
+			return;
+		struct asker asker = {responder->listener, datagram.peer.address, datagram.local};
+		if (respond(&asker, buffer_slice(&query), &answer))
+			datagram_reply(responder->fd, &datagram, buffer_slice(&answer));
+	}
+}
+
+struct responder *responder_new(struct listener *listener, int fd)
+{
+	struct responder *responder = NEW(struct responder);
+
+	*responder = (struct responder){.listener = listener, .fd = fd, .task.run = serve_datagrams};
+	datagram_prepare(fd);
+	watch_start(&responder->watch, fd, EV_READ, &responder->task);
+	return responder;
+}
+
+void responder_free(struct responder *responder)
+{
+	if (!responder)
+		return;
+	watch_stop(&responder->watch);
+	task_cancel(&responder->task);
+	fd_close(&responder->fd);
+	free(responder);
+}
+
+static bool serve_stream(struct client *client)
+{
+	struct stream *stream = &client->stream;
+	struct reader input = reader_of(buffer_slice(&stream->in));
+	struct slice packet = reader_counted(&input, 2);
+	char storage[DNS_ANSWER_MAX];
+	struct buffer answer = buffer_fixed(storage, sizeof storage);
+
+	if (!stream_has_room(stream))
+		return false;
+	if (input.failed)
+		return client_await_bytes(client);
+
+	struct asker asker = {client->listener, client->source,
+	                      socket_own_endpoint(stream->fd).address};
+	bool answered = respond(&asker, packet, &answer);
+	buffer_consume(&stream->in, 2 + packet.length);
+	if (answered)
+		buffer_add_counted(stream_output(stream), buffer_slice(&answer), 2);
+	if (answered && client->counted)
+		timer_set(&client->timer, client_timeouts(client)->head);
+	else
+		client_finish(client, FAREWELL_CLEAN);
+	return true;
+}
+
+void responder_start_stream(struct client *client)
+{
+	static const struct stage_kind kind = {.advance = serve_stream};
+
+	client_enter(client, NEW(struct stage), &kind);
+}

@@ -1,0 +1,11 @@
+/* Answers a sandbox's DNS queries from the policy alone. Nothing here can reach the resolver. */
+#pragma once
+
+#include "daemon/worker/accept/client.h"
+
+/* Serves a listener's UDP socket, which it takes over. */
+MUST_USE struct responder *responder_new(struct listener *listener, int fd);
+void responder_free(struct responder *responder);
+
+/* The stage for DNS over a connection (RFC 7766). */
+void responder_start_stream(struct client *client);

@@ -1,8 +1,0 @@
-/* The stage for tcp:// and tls:// rules: decide, record, dial, then pass bytes both ways unread. */
-#pragma once
-
-#include "daemon/worker/approach.h"
-
-/* What the client has sent already is the first to go to the origin. The target is copied. */
-void relay_start(struct client *client, const struct approach *approach,
-                 const struct target *target);

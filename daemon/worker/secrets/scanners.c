@@ -1,0 +1,108 @@
+#include "daemon/worker/secrets/scanners.h"
+
+#include "base/memory.h"
+#include "broker/capture/capture.h"
+#include "policy/decide/address_guard.h"
+
+enum {
+	HOSTS_MAX = 16384,
+	VALUES_OF_ONE = 1 + COUNT_OF(((struct history *)0)->values)
+};
+
+struct choice {
+	struct scanner *scanner; /* NULL for a host with no secret */
+	struct slice chosen;     /* a bool for each secret */
+};
+
+void scanners_forget(struct scanners *scanners)
+{
+	struct choice *choice;
+
+	TABLE_EACH (choice, &scanners->by_secrets)
+		scanner_drop(choice->scanner);
+	table_release(&scanners->by_host);
+	table_release(&scanners->by_secrets);
+	arena_release(&scanners->arena);
+}
+
+static struct scanner *make_scanner(const struct snapshot *snapshot, struct slice chosen,
+                                    const struct wallet *captured)
+{
+	SCOPED(memory_release)
+	struct slice *values =
+		memory_new(chosen.length * VALUES_OF_ONE + captured->count, sizeof *values);
+	size_t count = 0;
+
+	for (size_t i = 0; i < chosen.length; i++) {
+		if (!chosen.data[i])
+			continue;
+		values[count++] = secret_reveal(&snapshot->values[i]);
+		for (size_t j = 0; j < VALUES_OF_ONE - 1; j++)
+			values[count++] = secret_reveal(&snapshot->histories[i].values[j]);
+	}
+	for (size_t i = 0; i < captured->count; i++)
+		values[count++] = capture_without_scheme(secret_reveal(captured->holdings[i].value));
+	return count ? scanner_new(values, count) : NULL;
+}
+
+static struct choice *choose(struct scanners *scanners, const struct snapshot *snapshot,
+                             const struct host *host, const struct wallet *wallet, bool from_parent)
+{
+	const struct policy *policy = snapshot->policy;
+	SCOPED(memory_release) bool *chosen = memory_new(policy->source_count, sizeof *chosen);
+	struct slice key = slice_make(chosen, policy->source_count);
+
+	for (size_t i = 0; i < policy->secret_count; i++)
+		chosen[i] = policy_secret_names_host(&policy->secrets[i], host);
+	/* A sandbox's own copy of a secret may name a mirror. */
+	for (size_t i = 0; i < wallet->count; i++)
+		chosen[wallet->holdings[i].spec->index] |=
+			policy_secret_names_host(wallet->holdings[i].spec, host);
+	/* A parent's error page may quote the request, with its login. */
+	if (from_parent)
+		chosen[policy->upstream.proxy_auth->index] = true;
+
+	struct choice *choice = table_get(&scanners->by_secrets, key);
+	if (!choice) {
+		choice = ARENA_NEW(&scanners->arena, struct choice, 1);
+		choice->scanner = make_scanner(snapshot, key, &(struct wallet){0});
+		choice->chosen = arena_copy(&scanners->arena, key);
+		table_put(&scanners->by_secrets, choice->chosen, choice);
+	}
+	return choice;
+}
+
+static struct choice *find_choice(struct scanners *scanners, const struct snapshot *snapshot,
+                                  const struct permit *permit, const struct wallet *wallet)
+{
+	const struct host *host = &permit->target->origin.host;
+	bool from_parent = snapshot->policy->upstream.proxy_auth &&
+	                   permit->target->origin.scheme == SCHEME_HTTP && permit_parent(permit);
+	char storage[sizeof(size_t) + sizeof(uint64_t) + 1 + sizeof host->text];
+	struct buffer key = buffer_fixed(storage, sizeof storage);
+
+	buffer_add(&key, KEY_OF(permit->sandbox->index));
+	/* The index of a removed sandbox is used again. */
+	buffer_add(&key, KEY_OF(permit->sandbox->generation));
+	buffer_add_number(&key, from_parent, 1);
+	buffer_add(&key, host_slice(host));
+
+	struct choice *choice = table_get(&scanners->by_host, buffer_slice(&key));
+	if (choice)
+		return choice;
+	if (scanners->by_host.count == HOSTS_MAX)
+		scanners_forget(scanners);
+	choice = choose(scanners, snapshot, host, wallet, from_parent);
+	table_put(&scanners->by_host, arena_copy(&scanners->arena, buffer_slice(&key)), choice);
+	return choice;
+}
+
+struct scanner *scanners_take(struct scanners *scanners, const struct snapshot *snapshot,
+                              const struct permit *permit, const struct wallet *wallet,
+                              const struct wallet *captured)
+{
+	const struct choice *choice = find_choice(scanners, snapshot, permit, wallet);
+
+	return captured->count ? make_scanner(snapshot, choice->chosen, captured)
+	                       : scanner_retain(choice->scanner);
+}

@@ -1,0 +1,31 @@
+/* The worker's cache of AWS signing keys, which the keeper derives. Each is for one sandbox. */
+#pragma once
+
+#include "base/table.h"
+#include "broker/aws/sigv4.h"
+#include "daemon/io/channel.h"
+
+/* The zero cache is empty. */
+struct signing_keys {
+	struct table by_question;
+	struct list asked, cached; /* the least recently used comes first */
+};
+
+struct key_claim {
+	struct link link; /* remove it to cancel */
+	/* The key is NULL if there is none. It belongs with the values that the worker has just now. */
+	void (*done)(struct key_claim *claim, const struct sigv4_key *key);
+};
+
+/* Calls `done`, at once or later. */
+void signing_keys_claim(struct signing_keys *keys, struct channel *keeper, const char *sandbox,
+                        const struct host *host, const struct sigv4_scope *scope,
+                        struct key_claim *claim);
+
+/* Takes the body of a TO_WORKER_SIGNING_KEY. */
+MUST_USE bool signing_keys_receive(struct signing_keys *keys, struct reader *body);
+
+/* For when values change. Answers that are still to come will be for the new ones. */
+void signing_keys_forget(struct signing_keys *keys);
+
+void signing_keys_release(struct signing_keys *keys);

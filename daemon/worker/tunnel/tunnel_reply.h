@@ -1,0 +1,19 @@
+/* How a client asked for a tunnel, which settles how it is told the outcome. */
+#pragma once
+
+#include "daemon/worker/admission/call_log.h"
+
+struct approach {
+	struct slice method; /* for the record */
+	unsigned status;     /* likewise, once it is accepted */
+	/* Each queues the answer. After `refuse`, which also records, the caller closes the client. */
+	void (*accept)(struct client *client);
+	void (*refuse)(struct entry *entry, const struct entry_facts *facts,
+	               const struct failure *failure);
+};
+
+/* For a client that takes itself to be connected already, and can be told nothing. */
+extern const struct approach silent_approach;
+
+void approach_refuse(const struct approach *approach, struct entry *entry,
+                     const struct target *target, const struct rule *rule, struct failure failure);

@@ -1,0 +1,378 @@
+#include "policy/decide/decide.h"
+
+#include "policy/decide/grant.h"
+#include "policy/net/method.h"
+#include "policy/net/path.h"
+
+static struct rule_sets destinations(const struct secret_spec *secret)
+{
+	return (struct rule_sets){&secret->to, 1};
+}
+
+static bool is_well_formed(const struct target *target)
+{
+	struct slice path = target->path;
+
+	return slice_is_token(target->method) &&
+	       (target->override.length == 0 || slice_is_token(target->override)) &&
+	       (path.length == 0 || path.data[0] == '/' || slice_equal(path, SLICE("*")));
+}
+
+static struct rule_query query_for(const struct target *target)
+{
+	return (struct rule_query){
+		.origin = &target->origin,
+		.method = target->method,
+		.path = target->path,
+		.is_ambiguous = path_is_ambiguous(target->path),
+	};
+}
+
+/* The frameworks that honour an override read it in any letter case. */
+static const struct rule *match_override(struct rule_sets sets, struct rule_query query,
+                                         struct slice override)
+{
+	query.method = override;
+	query.any_case = true;
+	return rule_sets_match(sets, &query);
+}
+
+static const struct rule *match_both(struct rule_sets sets, struct rule_query query,
+                                     struct slice override)
+{
+	const struct rule *rule = rule_sets_match(sets, &query);
+
+	return rule && override.length ? match_override(sets, query, override) : rule;
+}
+
+static const struct rule *match_either(struct rule_sets sets, struct rule_query query,
+                                       struct slice override)
+{
+	query.any_case = true;
+
+	const struct rule *rule = rule_sets_match(sets, &query);
+	return !rule && override.length ? match_override(sets, query, override) : rule;
+}
+
+/* An origin may answer the opening of a WebSocket as the plain GET that it is on the wire. */
+static const struct rule *match_stopping(struct rule_sets sets, const struct target *target,
+                                         struct rule_query query)
+{
+	if (sets.count == 0)
+		return NULL;
+	/* Any request could be inside a tunnel, so a rule that stops some stops it. */
+	if (scheme_is_tunnel(target->origin.scheme))
+		return rule_sets_touch(sets, &target->origin);
+
+	const struct rule *rule = match_either(sets, query, target->override);
+	if (!rule && slice_equal(target->method, SLICE(METHOD_WEBSOCKET)))
+		rule = match_override(sets, query, SLICE("GET"));
+	return rule;
+}
+
+static const struct rule *match_allowing(struct rule_sets sets, const struct target *target,
+                                         struct rule_query query)
+{
+	return scheme_is_tunnel(target->origin.scheme) ? rule_sets_cover(sets, &target->origin)
+	                                               : match_both(sets, query, target->override);
+}
+
+static bool has_path_rule(const struct sandbox *sandbox, const struct host *host)
+{
+	for (size_t i = 0; i < sandbox->secret_count; i++)
+		if (rule_sets_have_path(destinations(sandbox->secrets[i]), host))
+			return true;
+	for (const struct grant *grant = sandbox_grants(sandbox); grant; grant = grant->next)
+		if (rule_sets_have_path(grant_rules(grant), host))
+			return true;
+	return rule_sets_have_path(sandbox->allow, host) || rule_sets_have_path(sandbox->ask, host) ||
+	       rule_sets_have_path(sandbox->deny, host);
+}
+
+static const struct rule *find_hidden(struct rule_sets sets, const struct origin *tunnel)
+{
+	const struct rule rule = {
+		.scheme = tunnel->scheme,
+		.port = tunnel->port,
+		.host = host_slice(&tunnel->host),
+		.is_address = host_is_address(&tunnel->host),
+	};
+	const struct rule *hidden = NULL;
+
+	for (size_t i = 0; !hidden && i < sets.count; i++)
+		hidden = rule_set_find_covering(sets.sets[i], &rule, rule_is_hidden_by);
+	return hidden;
+}
+
+const struct rule *policy_hidden_by(const struct sandbox *sandbox, const struct origin *tunnel)
+{
+	const struct rule_sets lists[] = {sandbox->deny, sandbox->ask, sandbox->allow};
+	const struct rule *hidden = NULL;
+
+	for (size_t i = 0; !hidden && i < sandbox->secret_count; i++)
+		hidden = find_hidden(destinations(sandbox->secrets[i]), tunnel);
+	for (size_t i = 0; !hidden && i < COUNT_OF(lists); i++)
+		hidden = find_hidden(lists[i], tunnel);
+	for (size_t i = 0; !hidden && i < sandbox->bindings.count; i++) {
+		const struct binding_set *set = sandbox->bindings.sets[i];
+		const struct rule_set *const places[] = {set->repos, set->endpoints};
+		hidden = find_hidden((struct rule_sets){places, COUNT_OF(places)}, tunnel);
+	}
+	return hidden;
+}
+
+static bool would_hide(const struct sandbox *sandbox, const struct target *target)
+{
+	return scheme_is_tunnel(target->origin.scheme) && policy_hidden_by(sandbox, &target->origin);
+}
+
+/* What one sandbox says, whatever its ancestors do. */
+struct opinion {
+	enum reason reason; /* REASON_NOT_APPROVED if it asks */
+	const struct rule *rule;
+	const struct grant *grant;
+	bool learned;
+	const struct binding *binding;
+	const struct intent_act *act;
+};
+
+static const struct grant *find_grant(const struct sandbox *sandbox, const struct target *target,
+                                      struct rule_query query, const struct grant *const *kept)
+{
+	for (const struct grant *grant = sandbox_grants(sandbox); grant; grant = grant->next)
+		if ((kept ? grant == *kept : !grant_is_spent(grant)) &&
+		    match_allowing(grant_rules(grant), target, query))
+			return would_hide(sandbox, target) ? NULL : grant;
+	return NULL;
+}
+
+static struct opinion opinion_by_mode(const struct sandbox *sandbox, const struct target *target)
+{
+	const struct host *host = &target->origin.host;
+
+	if (sandbox->mode == MODE_ENFORCE || would_hide(sandbox, target))
+		return (struct opinion){.reason = REASON_NOT_ALLOWED};
+	if (sandbox->mode == MODE_LEARN)
+		return (struct opinion){.reason = REASON_NONE, .learned = true};
+	/* No approval could get it dialled, so nobody is asked. */
+	if (host_is_address(host) && !address_is_public(&host->address))
+		return (struct opinion){.reason = REASON_PRIVATE_ADDRESS};
+	return (struct opinion){.reason = REASON_NOT_APPROVED};
+}
+
+/* `entry` is the rule of an entry that allows this very route, or NULL. */
+static struct opinion opinion_on_route(const struct sandbox *sandbox, const struct target *target,
+                                       struct rule_query query, const struct grant *const *kept,
+                                       const struct rule *entry)
+{
+	const struct rule *rule = match_stopping(sandbox->deny, target, query);
+
+	if (rule)
+		return (struct opinion){.reason = REASON_DENIED, .rule = rule};
+	if (query.is_ambiguous && has_path_rule(sandbox, &target->origin.host))
+		return (struct opinion){.reason = REASON_AMBIGUOUS_PATH};
+
+	const struct grant *grant = find_grant(sandbox, target, query, kept);
+	if (grant)
+		return (struct opinion){.reason = REASON_NONE, .rule = grant->rules->rules, .grant = grant};
+	rule = match_stopping(sandbox->ask, target, query);
+	if (rule && would_hide(sandbox, target))
+		return (struct opinion){.reason = REASON_NOT_ALLOWED};
+	if (rule)
+		return (struct opinion){.reason = REASON_NOT_APPROVED, .rule = rule};
+	rule = entry ? entry : match_allowing(sandbox->allow, target, query);
+	return rule ? (struct opinion){.reason = REASON_NONE, .rule = rule}
+	            : opinion_by_mode(sandbox, target);
+}
+
+/* An entry only narrows: neither a grant nor a mode gets a call past it. */
+static struct opinion opinion_of(const struct sandbox *sandbox, const struct target *target,
+                                 struct rule_query query, const struct grant *const *kept)
+{
+	if (sandbox->bindings.count == 0 || scheme_is_tunnel(target->origin.scheme))
+		return opinion_on_route(sandbox, target, query, kept, NULL);
+
+	struct bound bound = bindings_find(sandbox->bindings, target);
+	struct opinion opinion = opinion_on_route(sandbox, target, query, kept, bound.allowing);
+	if (bound.count == 0 || opinion.reason == REASON_DENIED)
+		return opinion;
+	if (bound.reason != REASON_NONE)
+		return (struct opinion){.reason = bound.reason, .rule = bound.bindings[0]->rule};
+	if (opinion.reason != REASON_NONE && opinion.reason != REASON_NOT_APPROVED)
+		return opinion;
+	opinion.binding = bound.bindings[0];
+	if (!target->intent)
+		return opinion;
+
+	struct weighing weighing = bindings_weigh(&bound, target->intent);
+	if (weighing.ruling == RULING_ALLOW)
+		return opinion;
+	opinion.rule = weighing.binding->rule;
+	opinion.act = weighing.act;
+	if (weighing.ruling == RULING_REFUSE)
+		opinion.reason = intent_kind_reason(weighing.binding->kind);
+	else /* Nobody is asked to approve more than can be shown. */
+		opinion.reason =
+			intent_fits_detail(target->intent) ? REASON_NOT_APPROVED : REASON_TOO_LARGE;
+	return opinion;
+}
+
+bool policy_permits_act(const struct sandbox *sandbox, const struct target *target,
+                        const struct intent_act *act)
+{
+	for (; sandbox; sandbox = sandbox->parent) {
+		struct bound bound = bindings_find(sandbox->bindings, target);
+		for (size_t i = 0; i < bound.count; i++)
+			if (binding_weigh_act(bound.bindings[i], act) == RULING_REFUSE)
+				return false;
+	}
+	return true;
+}
+
+static struct verdict refuse(enum reason reason, const struct rule *rule)
+{
+	return (struct verdict){.reason = reason, .rule = rule};
+}
+
+/* A refusal anywhere in the line refuses, and a denial is the one that is told. Then come asks. */
+static struct verdict decide_line(const struct sandbox *sandbox, const struct target *target,
+                                  struct rule_query query, struct standing standing)
+{
+	struct verdict verdict = {{sandbox, target, NULL, true}, .reason = REASON_NONE};
+	struct opinion refusal = {.reason = REASON_NONE}, question = refusal;
+	size_t level = 0;
+
+	for (; sandbox && level <= POLICY_ANCESTORS_MAX; sandbox = sandbox->parent, level++) {
+		struct opinion opinion = opinion_of(
+			sandbox, target, query, standing.reliance ? &standing.reliance->grants[level] : NULL);
+		if (opinion.reason == REASON_DENIED)
+			return refuse(opinion.reason, opinion.rule);
+		if (opinion.reason == REASON_NOT_APPROVED && question.reason == REASON_NONE)
+			question = opinion;
+		else if (opinion.reason != REASON_NOT_APPROVED && refusal.reason == REASON_NONE)
+			refusal = opinion;
+		verdict.rule = level ? verdict.rule : opinion.rule;
+		verdict.binding = verdict.binding ? verdict.binding : opinion.binding;
+		verdict.learned |= opinion.learned;
+		verdict.reliance.grants[level] = opinion.grant;
+		verdict.reliance.count += opinion.grant != NULL;
+		verdict.permit.rule = rule_narrower(verdict.permit.rule, opinion.rule);
+		verdict.permit.is_named &= opinion.rule && opinion.rule->reach == RULE_EXACT;
+	}
+	if (sandbox)
+		return refuse(REASON_NOT_ALLOWED, NULL);
+	if (refusal.reason != REASON_NONE)
+		return (struct verdict){.reason = refusal.reason, .rule = refusal.rule, .act = refusal.act};
+	if (question.reason != REASON_NONE && !standing.approved)
+		return (struct verdict){.reason = question.reason,
+		                        .rule = question.rule,
+		                        .asks = true,
+		                        .binding = verdict.binding,
+		                        .act = question.act};
+	return verdict;
+}
+
+static bool is_same_verdict(const struct verdict *a, const struct verdict *b)
+{
+	return a->reason == b->reason && a->asks == b->asks && a->learned == b->learned &&
+	       a->permit.is_named == b->permit.is_named &&
+	       memcmp(a->reliance.grants, b->reliance.grants, sizeof a->reliance.grants) == 0;
+}
+
+static bool is_within(const struct secret_spec *secret, const struct target *target,
+                      struct rule_query query)
+{
+	return match_both(destinations(secret), query, target->override) != NULL;
+}
+
+static bool has_same_secrets(const struct sandbox *sandbox, const struct target *target,
+                             struct rule_query a, struct rule_query b)
+{
+	for (size_t i = 0; i < sandbox->secret_count; i++)
+		if (is_within(sandbox->secrets[i], target, a) != is_within(sandbox->secrets[i], target, b))
+			return false;
+	return true;
+}
+
+/*
+ * For a path such as /pool//a.rpm. True if it may pass or be held, because each path that an origin
+ * could normalize it to gets the same verdict and the same secrets.
+ */
+static bool variants_agree(const struct sandbox *sandbox, const struct target *target,
+                           struct standing standing, struct verdict *verdict)
+{
+	SCOPED(path_variants_release) struct path_variants variants = {.path = target->path};
+	struct rule_query sent = query_for(target);
+
+	sent.is_ambiguous = false;
+	*verdict = decide_line(sandbox, target, sent, standing);
+	for (struct rule_query query = sent; path_next_variant(&variants, &query.path);) {
+		struct verdict other = decide_line(sandbox, target, query, standing);
+		if (!is_same_verdict(verdict, &other) || !has_same_secrets(sandbox, target, sent, query))
+			return false;
+	}
+	return verdict_allows(verdict) || verdict->asks;
+}
+
+struct verdict policy_decide_again(const struct sandbox *sandbox, const struct target *target,
+                                   struct standing standing)
+{
+	bool is_request = !scheme_is_tunnel(target->origin.scheme);
+
+	if (target->origin.host.length == 0 || target->origin.port == 0 ||
+	    (is_request && !is_well_formed(target)))
+		return refuse(REASON_MALFORMED, NULL);
+	if (is_request && (method_echoes(target->method) || method_echoes(target->override)))
+		return refuse(REASON_DENIED, NULL);
+
+	struct rule_query query = query_for(target);
+	struct verdict verdict;
+	if (!query.is_ambiguous || !path_has_variants(target->path) ||
+	    !variants_agree(sandbox, target, standing, &verdict))
+		verdict = decide_line(sandbox, target, query, standing);
+	if (!host_is_internal(&target->origin.host) || verdict.reason == REASON_DENIED)
+		return verdict;
+	return (struct verdict){.reason = REASON_NOT_ALLOWED, .is_internal = is_request};
+}
+
+struct verdict policy_decide(const struct sandbox *sandbox, const struct target *target)
+{
+	return policy_decide_again(sandbox, target, (struct standing){0});
+}
+
+size_t permit_chosen_bytes(const struct permit *permit)
+{
+	if (!permit->rule || permit->rule->reach != RULE_BELOW)
+		return 0;
+	return permit->target->origin.host.length - permit->rule->host.length - 1;
+}
+
+enum secret_scope policy_secret_scope(const struct secret_spec *secret, const struct target *target)
+{
+	if (!rule_sets_touch(destinations(secret), &target->origin))
+		return SCOPE_ELSEWHERE;
+	if (!is_well_formed(target) || method_echoes(target->method) || method_echoes(target->override))
+		return SCOPE_ORIGIN;
+
+	struct rule_query query = query_for(target);
+	if (!query.is_ambiguous || !path_has_variants(target->path))
+		return is_within(secret, target, query) ? SCOPE_WITHIN : SCOPE_ORIGIN;
+
+	SCOPED(path_variants_release) struct path_variants variants = {.path = target->path};
+	for (query.is_ambiguous = false; path_next_variant(&variants, &query.path);)
+		if (!is_within(secret, target, query))
+			return SCOPE_ORIGIN;
+	return SCOPE_WITHIN;
+}
+
+static bool is_any(const struct rule *rule, const void *unused)
+{
+	(void)rule;
+	(void)unused;
+	return true;
+}
+
+bool policy_secret_names_host(const struct secret_spec *secret, const struct host *host)
+{
+	return rule_sets_have_service(destinations(secret), host, is_any, NULL);
+}

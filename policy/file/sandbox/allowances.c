@@ -1,0 +1,70 @@
+#include "base/os/clock.h"
+#include "base/text/number.h"
+#include "policy/file/sandbox/draft.h"
+
+enum {
+	CONNECTIONS_DEFAULT = 4096,
+	CONNECTIONS_MAX = 1000000
+};
+
+static bool read_connections(struct loader *loader, const struct node *value, void *into)
+{
+	uint64_t count;
+
+	if (!loader_number(loader, value, 1, CONNECTIONS_MAX, &count))
+		return false;
+	((struct limits *)into)->connections = (uint32_t)count;
+	return true;
+}
+
+static bool read_allowance(struct loader *loader, const struct node *value, void *into)
+{
+	struct slice period = value->text, amount;
+	enum limit limit = 0;
+
+	if (!loader_expect_text(loader, value))
+		return false;
+	while (strcmp(limit_info(limit)->name, loader->key) != 0)
+		limit++;
+	struct allowance *allowance = &((struct limits *)into)->on[limit];
+	bool in_bytes = limit_info(limit)->in_bytes;
+
+	slice_cut(&period, '/', &amount);
+	if (!(in_bytes ? number_parse_size : number_parse_count)(slice_trim(amount),
+	                                                         &allowance->amount) ||
+	    !number_parse_period(slice_trim(period), &allowance->period))
+		return loader_fail(loader, value, "%s is %s, and not \"%.100s\"", loader->key,
+		                   in_bytes ? "a size and a period, such as 4KiB/h"
+		                            : "a count and a period, such as 600/min or 2M/day",
+		                   value->text.data);
+	return allowance->amount <= ALLOWANCE_MAX ||
+	       loader_fail(loader, value, "%s is at most %s in a period", loader->key,
+	                   in_bytes ? "200TiB" : "219902G");
+}
+
+bool read_limits(struct loader *loader, const struct node *value, void *into)
+{
+	struct key keys[1 + LIMIT_COUNT + 1] = {{"connections", read_connections}};
+
+	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
+		keys[1 + limit] = (struct key){limit_info(limit)->name, read_allowance};
+	return loader_keys(loader, value, keys, &((struct draft *)into)->limits);
+}
+
+void limits_inherit(struct limits *limits, const struct limits *from)
+{
+	if (limits->connections == 0)
+		limits->connections = from->connections;
+	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
+		if (limits->on[limit].period == 0)
+			limits->on[limit] = from->on[limit];
+}
+
+struct limits limits_with_defaults(struct limits limits)
+{
+	static const struct limits defaults = {CONNECTIONS_DEFAULT,
+	                                       {[LIMIT_WILDCARD_NAMES] = {4096, HOUR}}};
+
+	limits_inherit(&limits, &defaults);
+	return limits;
+}

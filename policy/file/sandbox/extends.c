@@ -1,0 +1,114 @@
+#include "policy/file/sandbox/draft.h"
+
+#include "policy/file/service/catalogue.h"
+
+static struct draft *parent_of(struct draft *drafts, const struct draft *draft, size_t index)
+{
+	return &drafts[((const struct sandbox *)draft->parents.items[index])->index];
+}
+
+static void add_new(struct buffer *united, struct table *seen, struct shared_list list)
+{
+	for (size_t i = 0; i < list.count; i++) {
+		struct slice item = KEY_OF(list.items[i]);
+		if (!table_get(seen, item)) {
+			table_put(seen, item, united);
+			buffer_add(united, item);
+		}
+	}
+}
+
+/* What the parents have, then the draft's own, each once. A lone parent's list is not copied. */
+static struct shared_list unite(struct loader *loader, struct draft *drafts,
+                                const struct draft *draft, enum draft_list which)
+{
+	SCOPED(buffer_release) struct buffer united = buffer_growing(SIZE_MAX / 2);
+	SCOPED(table_release) struct table seen = {0};
+
+	if (draft->lists[which].count == 0 && draft->parents.count == 1)
+		return parent_of(drafts, draft, 0)->lists[which];
+	for (size_t i = 0; i < draft->parents.count; i++)
+		add_new(&united, &seen, parent_of(drafts, draft, i)->lists[which]);
+	add_new(&united, &seen, draft->lists[which]);
+	return (struct shared_list){(void *)arena_copy(loader->kept, buffer_slice(&united)).data,
+	                            seen.count};
+}
+
+static struct rule_sets as_rule_sets(struct shared_list list)
+{
+	return (struct rule_sets){(const struct rule_set *const *)list.items, list.count};
+}
+
+/* Every parent is done. */
+static bool complete(struct loader *loader, struct draft *drafts, struct draft *draft)
+{
+	struct sandbox *sandbox = draft->sandbox;
+
+	for (enum draft_list which = 0; which < DRAFT_LIST_COUNT; which++)
+		draft->lists[which] = unite(loader, drafts, draft, which);
+	for (size_t i = draft->parents.count; i--;) {
+		struct draft *parent = parent_of(drafts, draft, i);
+		parent->sandbox->is_template = !parent->has_identity;
+		if (!draft->has_mode && parent->has_mode) {
+			sandbox->mode = parent->sandbox->mode;
+			draft->has_mode = true;
+		}
+		limits_inherit(&draft->limits, &parent->limits);
+	}
+	sandbox->extended = (const struct sandbox *const *)draft->parents.items;
+	sandbox->extended_count = draft->parents.count;
+	sandbox->allow = as_rule_sets(draft->lists[DRAFT_ALLOW]);
+	sandbox->ask = as_rule_sets(draft->lists[DRAFT_ASK]);
+	sandbox->deny = as_rule_sets(draft->lists[DRAFT_DENY]);
+	sandbox->bindings =
+		(struct binding_sets){(const struct binding_set *const *)draft->lists[DRAFT_BINDINGS].items,
+	                          draft->lists[DRAFT_BINDINGS].count};
+	sandbox->secrets = (const struct secret_spec *const *)draft->lists[DRAFT_SECRETS].items;
+	sandbox->secret_count = draft->lists[DRAFT_SECRETS].count;
+	sandbox->uses = (const struct service_use *const *)draft->lists[DRAFT_USES].items;
+	sandbox->use_count = draft->lists[DRAFT_USES].count;
+	sandbox->limits = limits_with_defaults(draft->limits);
+	draft->stage = DRAFT_DONE;
+
+	if (sandbox->allow.count > POLICY_RULE_LISTS_MAX ||
+	    sandbox->ask.count > POLICY_RULE_LISTS_MAX || sandbox->deny.count > POLICY_RULE_LISTS_MAX)
+		return loader_fail(loader, draft->name,
+		                   "sandbox %s unites more than the limit of %d allow, ask or deny lists",
+		                   sandbox->name, POLICY_RULE_LISTS_MAX);
+	if (!credentials_bind(loader, sandbox))
+		return loader_place(loader, draft->name);
+	return tunnels_check(loader, sandbox);
+}
+
+/* A depth-first walk whose stack is the chain of waiters. */
+static bool resolve(struct loader *loader, struct draft *drafts, struct draft *draft)
+{
+	while (draft) {
+		draft->stage = DRAFT_OPEN;
+		if (draft->parents_done == draft->parents.count) {
+			if (!complete(loader, drafts, draft))
+				return false;
+			draft = draft->waiter;
+			continue;
+		}
+
+		struct draft *parent = parent_of(drafts, draft, draft->parents_done++);
+		if (parent->stage == DRAFT_OPEN)
+			return loader_fail(loader, draft->name,
+			                   "extends makes a cycle: %s extends %s, which leads back to it",
+			                   draft->sandbox->name, parent->sandbox->name);
+		if (parent->stage == DRAFT_WAITING) {
+			parent->waiter = draft;
+			draft = parent;
+		}
+	}
+	return true;
+}
+
+bool drafts_resolve(struct loader *loader, struct draft *drafts, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (drafts[i].stage == DRAFT_WAITING && !resolve(loader, drafts, &drafts[i]))
+			return false;
+	return true;
+}

@@ -1,0 +1,299 @@
+#include "policy/file/sandbox/bindings.h"
+#include "policy/file/sandbox/draft.h"
+#include "policy/file/service/catalogue.h"
+
+static bool read_own_listeners(struct loader *loader, const struct node *value, void *into)
+{
+	struct draft *draft = into;
+
+	draft->has_identity |= loader_count(value) > 0;
+	return read_listeners(loader, value, draft->sandbox);
+}
+
+static bool read_source(struct loader *loader, const struct node *node, void *into)
+{
+	struct draft *draft = into;
+	struct policy *policy = loader->policy;
+	struct network *network = ARENA_NEW(loader->kept, struct network, 1);
+
+	if (!loader_network(loader, node, network))
+		return false;
+	if (address_unmap(&network->address).family != network->address.family)
+		return loader_fail(loader, node, "write %s in its IPv4 form", node->text.data);
+
+	const struct sandbox *rival = table_get(&policy->sandbox_sources, KEY_OF(*network));
+	if (rival)
+		return loader_fail(loader, node, "the source %s belongs to sandbox %s already",
+		                   node->text.data, rival->name);
+	store_put(&policy->store, &policy->sandbox_sources, KEY_OF(*network), draft->sandbox);
+	policy->source_prefixes[network->prefix] = true;
+	draft->has_identity = true;
+	return true;
+}
+
+static bool read_sources(struct loader *loader, const struct node *value, void *into)
+{
+	return loader_each(loader, value, read_source, into);
+}
+
+static bool read_generation(struct loader *loader, const struct node *value, void *into)
+{
+	return loader_number(loader, value, 0, UINT64_MAX,
+	                     &((struct draft *)into)->sandbox->generation);
+}
+
+static bool read_rules(struct loader *loader, const struct node *value, enum rule_use use,
+                       struct shared_list *list)
+{
+	const struct rule_set *set;
+
+	if (!loader_rules(loader, value, use, &set))
+		return false;
+	*list = (struct shared_list){ARENA_NEW(loader->kept, const void *, 1), set->count > 0};
+	list->items[0] = set;
+	return true;
+}
+
+static bool read_allow(struct loader *loader, const struct node *value, void *into)
+{
+	struct draft *draft = into;
+	struct shared_list *list = &draft->lists[DRAFT_ALLOW];
+
+	if (!read_rules(loader, value, RULE_ALLOW, list))
+		return false;
+	draft->sandbox->own_allow = list->count ? list->items[0] : NULL;
+	return true;
+}
+
+static bool read_ask(struct loader *loader, const struct node *value, void *into)
+{
+	return read_rules(loader, value, RULE_ASK, &((struct draft *)into)->lists[DRAFT_ASK]);
+}
+
+static bool read_deny(struct loader *loader, const struct node *value, void *into)
+{
+	return read_rules(loader, value, RULE_DENY, &((struct draft *)into)->lists[DRAFT_DENY]);
+}
+
+static void append(struct loader *loader, struct shared_list *list, struct shared_list more)
+{
+	const void **items = ARENA_NEW(loader->kept, const void *, list->count + more.count);
+
+	for (size_t i = 0; i < list->count + more.count; i++)
+		items[i] = i < list->count ? list->items[i] : more.items[i - list->count];
+	*list = (struct shared_list){items, list->count + more.count};
+}
+
+static void add_bindings(struct loader *loader, struct draft *draft, const struct binding_set *set)
+{
+	if (!set)
+		return;
+	append(loader, &draft->lists[DRAFT_BINDINGS], (struct shared_list){&(const void *){set}, 1});
+	append(loader, &draft->lists[DRAFT_ALLOW],
+	       (struct shared_list){&(const void *){set->allow}, 1});
+}
+
+/* Commas divide an item too, as in --use anthropic,github. */
+static bool read_use(struct loader *loader, const struct node *node, void *into)
+{
+	struct draft *draft = into;
+	struct slice rest = node->text, text;
+
+	if (!loader_expect_text(loader, node))
+		return false;
+	while (rest.length) {
+		slice_cut(&rest, ',', &text);
+
+		const struct service_use *use = use_read(loader, slice_trim(text), node);
+		if (!use)
+			return loader_place(loader, node);
+		append(loader, &draft->lists[DRAFT_USES], (struct shared_list){&(const void *){use}, 1});
+		append(loader, &draft->lists[DRAFT_ALLOW],
+		       (struct shared_list){&(const void *){use->rules}, 1});
+		add_bindings(loader, draft, use->bindings);
+	}
+	return true;
+}
+
+static bool read_uses(struct loader *loader, const struct node *value, void *into)
+{
+	return loader_each(loader, value, read_use, into);
+}
+
+static bool read_names(struct loader *loader, const struct node *value, value_reader *read,
+                       struct shared_list *list)
+{
+	list->items = ARENA_NEW(loader->kept, const void *, loader_count(value));
+	return loader_each(loader, value, read, list);
+}
+
+static bool read_secret_name(struct loader *loader, const struct node *node, void *into)
+{
+	const struct secret_spec *secret = table_get(&loader->secrets, node->text);
+	struct spelling spelling = {.typed = node->text};
+	struct shared_list *list = into;
+
+	if (!loader_expect_text(loader, node))
+		return false;
+	list->items[list->count++] = secret;
+	if (loader->policy->secret_count == 0)
+		return loader_fail(
+			loader, node,
+			"unknown secret \"%.100s\"; define it under the top-level key \"secrets\"",
+			node->text.data);
+	for (size_t i = 0; !secret && i < loader->policy->secret_count; i++)
+		spelling_offer(&spelling, loader->policy->secrets[i].name);
+	return secret || loader_fail_unknown(loader, node, "secret", &spelling);
+}
+
+static bool read_held_secrets(struct loader *loader, const struct node *value, void *into)
+{
+	return read_names(loader, value, read_secret_name,
+	                  &((struct draft *)into)->lists[DRAFT_SECRETS]);
+}
+
+static bool read_parent(struct loader *loader, const struct node *node, void *into)
+{
+	struct shared_list *list = into;
+
+	if (!loader_expect_text(loader, node))
+		return false;
+	list->items[list->count] = policy_find_sandbox(loader->policy, node->text, loader->error);
+	return list->items[list->count++] || loader_place(loader, node);
+}
+
+static bool read_extends(struct loader *loader, const struct node *value, void *into)
+{
+	return read_names(loader, value, read_parent, &((struct draft *)into)->parents);
+}
+
+static bool read_mode(struct loader *loader, const struct node *value, void *into)
+{
+	struct draft *draft = into;
+
+	if (!loader_expect_text(loader, value))
+		return false;
+	draft->has_mode = true;
+	for (enum sandbox_mode mode = MODE_ENFORCE; mode <= MODE_LEARN; mode++) {
+		draft->sandbox->mode = mode;
+		if (slice_equal(value->text, slice_of(sandbox_mode_name(mode))))
+			return true;
+	}
+	return loader_fail(loader, value, "unknown mode \"%.100s\"; it is enforce, ask or learn",
+	                   value->text.data);
+}
+
+static const struct key sandbox_keys[] = {
+	{"listen", read_own_listeners},
+	{"source", read_sources},
+	{"generation", read_generation},
+	{"allow", read_allow},
+	{"use", read_uses}, /* after the list that it adds to */
+	{"ask", read_ask},
+	{"deny", read_deny},
+	{"git", read_bindings_later},
+	{"graphql", read_bindings_later},
+	{"mcp", read_bindings_later},
+	{"secrets", read_held_secrets},
+	{"extends", read_extends},
+	{"mode", read_mode},
+	{"limits", read_limits},
+	{0},
+};
+
+static bool read_sandbox(struct loader *loader, const struct node *section, struct draft *draft)
+{
+	const struct binding_set *set;
+
+	if (!loader_keys(loader, section, sandbox_keys, draft) ||
+	    !bindings_read(loader, section, BINDING_OF_SANDBOX, NULL, draft->sandbox, &set))
+		return false;
+	add_bindings(loader, draft, set);
+	return true;
+}
+
+static bool declare(struct loader *loader, const struct node *name, struct sandbox *sandbox)
+{
+	struct policy *policy = loader->policy;
+
+	if (!sandbox_check_name(name->text, loader->error))
+		return loader_place(loader, name);
+	*sandbox = (struct sandbox){
+		.name = arena_copy(loader->kept, name->text).data,
+		.index = policy->sandbox_count++,
+		.policy = policy,
+		.generation = 1,
+		.source = loader_source(loader, name),
+	};
+	store_put(&policy->store, &policy->sandbox_names, slice_of(sandbox->name), sandbox);
+	return true;
+}
+
+static bool read_flags(struct loader *loader, struct draft *draft)
+{
+	const struct node *names = overlay_list(loader, OVERLAY_SECRET);
+	struct shared_list secrets, allow;
+
+	loader->policy->private_sandbox = draft->sandbox;
+	loader->key = "--secret";
+	if (!loader_each(loader, names, secrets_add_known, NULL) ||
+	    !read_names(loader, names, read_secret_name, &secrets))
+		return false;
+	loader->key = "--allow";
+	if (!read_rules(loader, overlay_list(loader, OVERLAY_ALLOW), RULE_ALLOW, &allow))
+		return false;
+	append(loader, &draft->lists[DRAFT_SECRETS], secrets);
+	append(loader, &draft->lists[DRAFT_ALLOW], allow);
+	loader->key = "--use";
+	return read_uses(loader, overlay_list(loader, OVERLAY_USE), draft);
+}
+
+/* Both arrays have room for one more. */
+static bool read_overlay(struct loader *loader, struct sandbox *sandboxes, struct draft *drafts)
+{
+	const struct node *known = overlay_value(loader, OVERLAY_SANDBOX);
+	const struct node *added = overlay_value(loader, OVERLAY_NEW_SANDBOX);
+	size_t next = loader->policy->sandbox_count;
+
+	loader->key = "--sandbox";
+	if (known) {
+		const struct sandbox *found =
+			policy_find_sandbox(loader->policy, known->text, loader->error);
+		return found ? read_flags(loader, &drafts[found->index]) : loader_place(loader, known);
+	}
+	if (!added)
+		return true;
+
+	const struct sandbox *rival = policy_sandbox(loader->policy, added->text);
+	if (rival)
+		return error_set(loader->error,
+		                 "the working folder has the name of the sandbox at %s, and a name alone "
+		                 "grants nothing: say --sandbox %s to run as that sandbox",
+		                 rival->source, rival->name);
+	drafts[next] = (struct draft){.sandbox = &sandboxes[next], .name = added};
+	return declare(loader, added, &sandboxes[next]) && read_flags(loader, &drafts[next]);
+}
+
+bool read_sandboxes(struct loader *loader, const struct node *value, void *into)
+{
+	struct policy *policy = into;
+
+	if (!loader_expect_map(loader, value))
+		return false;
+
+	struct sandbox *sandboxes = ARENA_NEW(loader->kept, struct sandbox, value->count + 1);
+	struct draft *drafts = ARENA_NEW(&loader->scratch, struct draft, value->count + 1);
+	policy->sandboxes = sandboxes;
+	/* Names come first, since a sandbox may extend one that is written below it. */
+	for (size_t i = 0; i < value->count; i++)
+		if (!declare(loader, value->items[i].key, &sandboxes[i]))
+			return false;
+	for (size_t i = 0; i < value->count; i++) {
+		drafts[i] = (struct draft){.sandbox = &sandboxes[i], .name = value->items[i].key};
+		loader->key = arena_format(&loader->scratch, "sandbox %s", sandboxes[i].name);
+		if (!read_sandbox(loader, value->items[i].value, &drafts[i]))
+			return false;
+	}
+	return read_overlay(loader, sandboxes, drafts) &&
+	       drafts_resolve(loader, drafts, policy->sandbox_count);
+}

@@ -1,0 +1,207 @@
+/* A service's `captures`: the answers that carry a fresh credential, and where that may go. */
+#include "policy/file/service/catalogue.h"
+
+/* One capture that is being read. */
+struct draft_capture {
+	struct capture_spec *spec;
+	bool is_on_mirror;
+};
+
+static bool read_from(struct loader *loader, const struct node *value, void *into)
+{
+	struct draft_capture *draft = into;
+
+	return service_read_routes(loader, value, RULE_DENY, draft->is_on_mirror, &draft->spec->from);
+}
+
+static bool read_to(struct loader *loader, const struct node *value, void *into)
+{
+	struct draft_capture *draft = into;
+
+	return service_read_routes(loader, value, RULE_SECRET, draft->is_on_mirror, &draft->spec->to);
+}
+
+static bool read_places(struct loader *loader, const struct node *value, enum place_kind body_kind,
+                        struct places *places)
+{
+	if (!secrets_read_places(loader, value, places))
+		return false;
+	for (size_t i = 0; i < places->count; i++)
+		if (places->items[i].kind != PLACE_HEADER && places->items[i].kind != body_kind)
+			return loader_fail(loader, value, "a capture's \"%s\" takes header:NAME and %s",
+			                   loader->key, body_kind == PLACE_JSON ? "json:POINTER" : "form:NAME");
+	return true;
+}
+
+static bool read_take(struct loader *loader, const struct node *value, void *into)
+{
+	return read_places(loader, value, PLACE_JSON, &((struct draft_capture *)into)->spec->take);
+}
+
+static bool read_in(struct loader *loader, const struct node *value, void *into)
+{
+	return read_places(loader, value, PLACE_FORM, &((struct draft_capture *)into)->spec->places);
+}
+
+static bool read_optional(struct loader *loader, const struct node *value, void *into)
+{
+	return service_read_switch(loader, value, &((struct draft_capture *)into)->spec->is_optional);
+}
+
+static bool read_capture(struct loader *loader, const struct node *name, const struct node *value,
+                         struct draft_capture draft)
+{
+	static const struct key keys[] = {
+		{"from", read_from}, {"take", read_take},         {"to", read_to},
+		{"in", read_in},     {"optional", read_optional}, {0},
+	};
+	static const struct place authorization = {PLACE_HEADER, SLICE_INIT("Authorization")};
+	struct capture_spec *spec = draft.spec;
+
+	if (!secrets_is_variable(name->text))
+		return loader_fail(loader, name, "a capture's name has letters, digits and underscores");
+	loader->key = spec->name = arena_copy(loader->kept, name->text).data;
+	spec->places = (struct places){&authorization, 1};
+	if (!loader_keys(loader, value, keys, &draft))
+		return false;
+	return (spec->from.count && spec->take.count && spec->to.count) ||
+	       loader_fail(loader, name, "the capture %s needs \"from\", \"take\" and \"to\"",
+	                   spec->name);
+}
+
+static bool read_list(struct loader *loader, const struct node *map, bool is_on_mirror,
+                      struct capture_specs *list)
+{
+	if (!loader_expect_map(loader, map))
+		return false;
+
+	struct capture_spec *specs = ARENA_NEW(loader->kept, struct capture_spec, map->count);
+	*list = (struct capture_specs){specs, map->count};
+	for (size_t i = 0; i < map->count; i++)
+		if (!read_capture(loader, map->items[i].key, map->items[i].value,
+		                  (struct draft_capture){&specs[i], is_on_mirror}))
+			return false;
+	return true;
+}
+
+bool read_own_captures(struct loader *loader, const struct node *value, void *into)
+{
+	return read_list(loader, value, false, &((struct service_spec *)into)->captures);
+}
+
+bool read_mirrored_captures(struct loader *loader, const struct node *value, void *into)
+{
+	return read_list(loader, value, true, &((struct service_spec *)into)->mirror.captures);
+}
+
+/* Each mirror has captures of its own, so that what one gives never goes to another. */
+static const char *url_at(const struct service_use *use, size_t index)
+{
+	return use->mirror_count ? use->mirrors[index / service_captures(use).count].url : NULL;
+}
+
+static const struct capture_spec *spec_at(const struct service_use *use, size_t index)
+{
+	struct capture_specs specs = service_captures(use);
+
+	return &specs.items[index % specs.count];
+}
+
+static size_t count_captures(const struct service_use *use)
+{
+	return service_captures(use).count * (use->mirror_count ? use->mirror_count : 1);
+}
+
+static bool bind_one(struct loader *loader, const struct service_use *use, size_t index,
+                     struct capture *capture)
+{
+	struct draft_rules from = {.use = RULE_DENY}, to = {.use = RULE_SECRET};
+	const struct capture_spec *spec = spec_at(use, index);
+	const char *url = url_at(use, index);
+	struct secret_spec *secret = ARENA_NEW(loader->kept, struct secret_spec, 1);
+
+	if (!draft_rules_add(loader, &from, use, &spec->from, url) ||
+	    !draft_rules_add(loader, &to, use, &spec->to, url))
+		return false;
+	/* Whether a host takes other people's keys is for the sandbox's real secrets to say. */
+	*secret = (struct secret_spec){
+		.name = arena_format(loader->kept, "%s:%s", use->service->name, spec->name),
+		.places = spec->places,
+		.allows_foreign = true,
+		.to = draft_rules_finish(loader, &to, NULL),
+	};
+	*capture = (struct capture){
+		.identity = arena_format(loader->kept, "%s@%s", secret->name, url ? url : ""),
+		.from = draft_rules_finish(loader, &from, NULL),
+		.take = spec->take,
+		.is_optional = spec->is_optional,
+		.secret = secret,
+	};
+	return true;
+}
+
+bool captures_bind(struct loader *loader, struct service_use *use)
+{
+	struct capture *captures = ARENA_NEW(loader->kept, struct capture, count_captures(use));
+
+	use->captures = captures;
+	use->capture_count = count_captures(use);
+	for (size_t i = 0; i < use->capture_count; i++)
+		if (!bind_one(loader, use, i, &captures[i]))
+			return false;
+	return true;
+}
+
+bool captures_add_routes(struct loader *loader, struct draft_rules *rules,
+                         const struct service_use *use)
+{
+	for (size_t i = 0; i < count_captures(use); i++)
+		if (!spec_at(use, i)->is_optional &&
+		    !draft_rules_add(loader, rules, use, &spec_at(use, i)->from, url_at(use, i)))
+			return false;
+	return true;
+}
+
+static bool has_optional(struct capture_specs specs)
+{
+	for (size_t i = 0; i < specs.count; i++)
+		if (specs.items[i].is_optional)
+			return true;
+	return false;
+}
+
+static void add_captures(struct buffer *list, struct table *seen, const struct service_use *use,
+                         bool only_optional)
+{
+	for (size_t i = 0; i < use->capture_count; i++) {
+		const struct capture *capture = &use->captures[i];
+		if ((capture->is_optional || !only_optional) &&
+		    table_add(seen, slice_of(capture->identity), list))
+			buffer_add(list, slice_make(&capture, sizeof(void *)));
+	}
+}
+
+bool captures_gather(struct loader *loader, struct sandbox *sandbox)
+{
+	SCOPED(buffer_release) struct buffer list = buffer_growing(SIZE_MAX / 2);
+	SCOPED(table_release) struct table seen = {0};
+
+	for (size_t i = 0; i < sandbox->use_count; i++)
+		add_captures(&list, &seen, sandbox->uses[i], false);
+	for (size_t i = 0; i < sandbox->secret_count; i++) {
+		const struct service_spec *service = sandbox->secrets[i]->service;
+		if (!service || !service->routes[ROUTE_READ].count || !has_optional(service->captures))
+			continue;
+
+		const struct service_use *use =
+			use_read(loader, slice_of(service->name), &(struct node){0});
+		if (!use)
+			return false;
+		add_captures(&list, &seen, use, true);
+	}
+	sandbox->capture_count = buffer_length(&list) / sizeof(void *);
+	sandbox->captures =
+		slice_copy(ARENA_NEW(loader->kept, const struct capture *, sandbox->capture_count),
+	               buffer_slice(&list));
+	return true;
+}

@@ -1,0 +1,111 @@
+/* A service's `meter`, and the policy's table of them all. */
+#include "policy/file/service/catalogue.h"
+
+/* What costs tokens is read as widely as a deny rule, and what is free as narrowly as an allow. */
+static enum rule_use use_of(enum meter_kind kind)
+{
+	return kind == METER_FREE ? RULE_ALLOW : RULE_DENY;
+}
+
+struct draft_meter {
+	struct routes *kinds;
+	bool is_on_mirror;
+};
+
+static bool read_kind(struct loader *loader, const struct node *value, void *into)
+{
+	const struct draft_meter *draft = into;
+	enum meter_kind kind = 0;
+
+	while (strcmp(meter_kind_name(kind), loader->key) != 0)
+		kind++;
+
+	struct routes *routes = &draft->kinds[kind];
+	/* meter_read_alone() may have been here before. */
+	return routes->count ||
+	       service_read_routes(loader, value, use_of(kind), draft->is_on_mirror, routes);
+}
+
+static bool read_kinds(struct loader *loader, const struct node *value, struct draft_meter draft)
+{
+	struct key keys[METER_KIND_COUNT + 1] = {0};
+
+	for (enum meter_kind kind = 0; kind < METER_KIND_COUNT; kind++)
+		keys[kind] = (struct key){meter_kind_name(kind), read_kind};
+	return loader_keys(loader, value, keys, &draft);
+}
+
+bool read_meter(struct loader *loader, const struct node *value, void *into)
+{
+	struct service_spec *service = into;
+
+	return read_kinds(loader, value, (struct draft_meter){service->metered, false});
+}
+
+bool read_mirrored_meter(struct loader *loader, const struct node *value, void *into)
+{
+	struct service_spec *service = into;
+
+	return read_kinds(loader, value, (struct draft_meter){service->mirror.metered, true});
+}
+
+bool meter_read_alone(struct loader *loader, struct slice text, struct service_spec *service)
+{
+	static const struct key keys[] = {{"meter", read_meter}, {0}};
+	const struct node *root = document_parse(text, service->name, &loader->scratch, loader->error);
+
+	return root && loader_keys(loader, root, keys, service);
+}
+
+/* Adds the routes below each mirror on which any sandbox uses the service. */
+static bool add_mirrored(struct loader *loader, struct draft_rules *rules,
+                         const struct service_spec *service, enum meter_kind kind)
+{
+	const struct routes *routes = &service->mirror.metered[kind];
+	const struct service_use *use;
+
+	if (routes->count == 0)
+		return true;
+	TABLE_EACH (use, &loader->uses)
+		for (size_t i = 0; use->service == service && i < use->mirror_count; i++)
+			if (!draft_rules_add(loader, rules, use, routes, use->mirrors[i].url))
+				return false;
+	return true;
+}
+
+static bool gather(struct loader *loader, const struct service_spec *const *services, size_t count,
+                   enum meter_kind kind, const struct rule_set **set)
+{
+	struct draft_rules rules = {.use = use_of(kind)};
+
+	for (size_t i = 0; i < count; i++) {
+		const struct service_use use = {.service = services[i]};
+		const struct routes *routes = &services[i]->metered[kind];
+		if ((routes->count && !draft_rules_add(loader, &rules, &use, routes, NULL)) ||
+		    !add_mirrored(loader, &rules, services[i], kind))
+			return false;
+	}
+	*set = draft_rules_finish(loader, &rules, NULL);
+	return true;
+}
+
+bool meters_gather(struct loader *loader, const struct service_spec *const *services, size_t count)
+{
+	struct metered_routes *metered = &loader->policy->metered;
+	struct unmetered_routes *unmetered = ARENA_NEW(loader->kept, struct unmetered_routes, count);
+
+	for (enum meter_kind kind = METER_FREE + 1; kind < METER_KIND_COUNT; kind++)
+		if (!gather(loader, services, count, kind, &metered->sets[kind]))
+			return false;
+	metered->services = unmetered;
+	for (size_t i = 0; i < count; i++) {
+		if (services[i]->metered[METER_UNSEEN].count == 0 &&
+		    services[i]->mirror.metered[METER_UNSEEN].count == 0)
+			continue;
+		struct unmetered_routes *own = &unmetered[metered->service_count++];
+		if (!gather(loader, &services[i], 1, METER_UNSEEN, &own->unseen) ||
+		    !gather(loader, &services[i], 1, METER_FREE, &own->free))
+			return false;
+	}
+	return true;
+}

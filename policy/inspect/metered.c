@@ -1,0 +1,92 @@
+#include "policy/inspect/metered.h"
+
+#include "policy/net/path.h"
+
+const char *meter_kind_name(enum meter_kind kind)
+{
+	static const char *const names[METER_KIND_COUNT] = {
+		[METER_ANTHROPIC] = "anthropic", [METER_OPENAI] = "openai", [METER_GEMINI] = "gemini",
+		[METER_BEDROCK] = "bedrock",     [METER_FREE] = "free",     [METER_UNSEEN] = "unseen",
+	};
+
+	return names[kind];
+}
+
+static const struct rule *match(const struct rule_set *set, const struct rule_query *query)
+{
+	return rule_set_next_match(set, query, NULL);
+}
+
+/* The narrowest rule gives the format. If two are equally narrow, neither can be relied on. */
+static enum meter_kind format_for(const struct metered_routes *routes,
+                                  const struct rule_query *query)
+{
+	enum meter_kind format = METER_FREE;
+	const struct rule *best = NULL;
+
+	for (enum meter_kind kind = 0; kind < METER_KIND_COUNT; kind++) {
+		const struct rule *rule = meter_is_format(kind) ? match(routes->sets[kind], query) : NULL;
+		if (!rule)
+			continue;
+		int order = best ? rule_compare_width(rule, best) : -1;
+		if (order <= 0) {
+			format = order < 0 ? kind : METER_UNSEEN;
+			best = rule;
+		}
+	}
+	return format;
+}
+
+/* A service's `free` makes exceptions to its own `unseen`, and to no other service's. */
+static enum meter_kind kind_for(const struct metered_routes *routes, const struct rule_query *query)
+{
+	enum meter_kind format = format_for(routes, query);
+
+	for (size_t i = 0; format == METER_FREE && i < routes->service_count; i++)
+		if (match(routes->services[i].unseen, query) && !match(routes->services[i].free, query))
+			return METER_UNSEEN;
+	return format;
+}
+
+/* For two readings of one call. */
+static enum meter_kind combine(enum meter_kind a, enum meter_kind b)
+{
+	if (a == METER_FREE || b == METER_FREE)
+		return a == METER_FREE ? b : a;
+	return a == b ? a : METER_UNSEEN;
+}
+
+enum meter_kind metered_kind_of(const struct metered_routes *routes, const struct target *target)
+{
+	bool is_tunnel = scheme_is_tunnel(target->origin.scheme);
+	struct origin origin = target->origin;
+	const struct rule_sets costly = {routes->sets + METER_FREE + 1, METER_KIND_COUNT - 1};
+
+	if (is_tunnel)
+		origin.scheme = SCHEME_HTTPS;
+	if (!rule_sets_touch(costly, &origin))
+		return METER_FREE;
+	if (is_tunnel || (path_is_ambiguous(target->path) && !path_has_variants(target->path)))
+		return METER_UNSEEN;
+
+	SCOPED(path_variants_release) struct path_variants variants = {.path = target->path};
+	struct rule_query query = {.origin = &origin, .any_case = true};
+	enum meter_kind kind = METER_FREE;
+	while (path_next_variant(&variants, &query.path)) {
+		query.method = target->method;
+		kind = combine(kind, kind_for(routes, &query));
+		query.method = target->override;
+		if (query.method.length)
+			kind = combine(kind, kind_for(routes, &query));
+	}
+	return kind;
+}
+
+bool model_name_is_valid(struct slice name)
+{
+	for (size_t i = 0; i < name.length; i++)
+		if (!ascii_is_letter(name.data[i]) && !ascii_is_digit(name.data[i]) &&
+		    !slice_has(SLICE("-_.:/@[]~"), name.data[i]))
+			return false;
+	return name.length && name.length <= MODEL_NAME_MAX;
+}

@@ -1,0 +1,113 @@
+#include "policy/net/target.h"
+
+#include "base/codec/encoding.h"
+#include "policy/net/method.h"
+#include "policy/net/path.h"
+
+static const struct {
+	const char *name;
+	uint16_t port;
+} schemes[] = {
+	[SCHEME_HTTPS] = {"https", 443},
+	[SCHEME_HTTP] = {"http", 80},
+	[SCHEME_TLS] = {"tls", 443},
+	[SCHEME_TCP] = {"tcp", 0},
+};
+
+const char *scheme_name(enum scheme scheme)
+{
+	return schemes[scheme].name;
+}
+
+bool scheme_parse(struct slice name, enum scheme *scheme)
+{
+	for (size_t i = 0; i < COUNT_OF(schemes); i++) {
+		if (slice_equal_caseless(name, slice_of(schemes[i].name))) {
+			*scheme = (enum scheme)i;
+			return true;
+		}
+	}
+	return false;
+}
+
+uint16_t scheme_default_port(enum scheme scheme)
+{
+	return schemes[scheme].port;
+}
+
+bool origin_parse(struct slice url, struct origin *origin, struct slice *rest)
+{
+	struct slice name;
+	size_t length = 0;
+
+	if (!slice_cut(&url, ':', &name) || !scheme_parse(name, &origin->scheme) ||
+	    !slice_take_prefix(&url, SLICE("//")))
+		return false;
+	while (length < url.length && !slice_has(SLICE("/?#"), url.data[length]))
+		length++;
+	if (!host_parse_authority(slice_head(url, length), &origin->host, &origin->port))
+		return false;
+	if (origin->port == 0)
+		origin->port = scheme_default_port(origin->scheme);
+	*rest = slice_skip(url, length);
+	return origin->port != 0;
+}
+
+void origin_format_authority(struct buffer *out, const struct origin *origin)
+{
+	bool is_default = origin->port == scheme_default_port(origin->scheme);
+
+	host_format_authority(out, &origin->host, is_default ? 0 : origin->port);
+}
+
+/* A rule's methods are upper case, and only an override is matched in any case. */
+static bool can_name_methods(const struct target *target)
+{
+	for (size_t i = 0; i < target->method.length; i++)
+		if (target->method.data[i] != ascii_upper(target->method.data[i]))
+			return false;
+	if (target->override.length &&
+	    (!method_fits_rule(target->override) || method_echoes(target->override)))
+		return false;
+	return method_fits_rule(target->method) && !method_echoes(target->method);
+}
+
+static void add_method(struct buffer *out, struct slice method)
+{
+	for (size_t i = 0; i < method.length; i++)
+		buffer_add_byte(out, ascii_upper(method.data[i]));
+	buffer_add_byte(out, ' ');
+}
+
+/* Beside the star, this escapes what could end the rule where it is pasted, in YAML or a shell. */
+static void add_path(struct buffer *out, struct slice path)
+{
+	struct slice rest = slice_skip(path, 1);
+	size_t before_final_colon = rest.length - slice_ends_with(rest, SLICE(":"));
+
+	buffer_add_byte(out, '/');
+	percent_encode(out, slice_head(rest, before_final_colon), SLICE("/%@+=:"));
+	percent_encode(out, slice_skip(rest, before_final_colon), SLICE(""));
+}
+
+void target_format_rule(struct buffer *out, const struct target *target)
+{
+	const struct origin *origin = &target->origin;
+	bool is_request = target->method.length && !scheme_is_tunnel(origin->scheme);
+
+	if (is_request) {
+		if (!can_name_methods(target) || path_is_ambiguous(target->path))
+			return;
+		add_method(out, target->method);
+		if (target->override.length && !slice_equal_caseless(target->override, target->method))
+			add_method(out, target->override);
+	}
+	/* A host called "get" would be taken for a method that has lost its host. */
+	if (origin->scheme != SCHEME_HTTPS || method_is_known(host_slice(&origin->host))) {
+		buffer_add_text(out, scheme_name(origin->scheme));
+		buffer_add_text(out, "://");
+	}
+	origin_format_authority(out, origin);
+	if (is_request)
+		add_path(out, target->path);
+}

@@ -1,0 +1,1 @@
+"""Containers, virtual machines, networks and disks that tests make."""

@@ -1,0 +1,227 @@
+"""Mocks of the APIs that Claude Code, Codex and the Gemini CLI call.
+
+Each plays one turn: it has the agent run a shell command, keeps what the agent reports of it, and
+then says CLOSING, a word at a time.
+"""
+
+import json
+import re
+
+import zstandard
+
+from harness.protocols.websocket import TEXT, accept
+from harness.wire import chunk
+
+CLOSING = "The moat holds."
+
+
+def _words():
+    return re.findall(r"\S+ ?", CLOSING)
+
+
+def _read_json(peer, request):
+    body = peer.read_body(request).body
+    if request["Content-Encoding"] == "zstd":
+        body = zstandard.ZstdDecompressor().decompressobj().decompress(body)
+    return json.loads(body)
+
+
+def _send_json(peer, value):
+    peer.respond(json.dumps(value), headers={"Content-Type": "application/json"})
+
+
+def _send_events(peer, events):
+    peer.send("HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
+              "Transfer-Encoding: chunked\r\n\r\n")
+    for event in events:
+        name = f"event: {event['type']}\n" if "type" in event else ""
+        peer.send(chunk(f"{name}data: {json.dumps(event)}\n\n"))
+    peer.send(chunk(""))
+
+
+class Model:
+    """`calls` are the requests for the model, and `reports` the outputs of the command. Each
+    answer reports one input token and one output token."""
+
+    def __init__(self, keymoat, command):
+        self.command = command
+        self.calls = []
+        self.reports = []
+        keymoat.hosts |= dict.fromkeys(self.HOSTS, keymoat.origin.address)
+        keymoat.origin.script(None, self._know_nothing)
+        for path in self.PATHS:
+            keymoat.origin.script(path, self._serve)
+
+    def _know_nothing(self, peer, request):
+        peer.read_body(request)
+        peer.respond("" if request.method == "HEAD" else "{}", 404)
+
+    def _serve(self, peer, request):
+        self.calls.append(request)
+        if request["Upgrade"]:
+            self._converse(peer, request)
+        else:
+            self._respond(peer, request, _read_json(peer, request))
+
+    def _respond(self, peer, request, asked):
+        _send_events(peer, self._answer(asked))
+
+    def _converse(self, peer, request):
+        """Answers each message on a WebSocket, until the peer's leaving raises Closed."""
+        socket = accept(peer, request)
+        while True:
+            opcode, data = socket.read()
+            for event in self._answer(json.loads(data)) if opcode == TEXT else ():
+                socket.send(json.dumps(event))
+
+
+class Anthropic(Model):
+    HOSTS = ["api.anthropic.com", "platform.claude.com"]
+    PATHS = ["/v1/messages"]
+
+    def _answer(self, asked):
+        results = [block["content"] for message in asked["messages"] for block in message["content"]
+                   if isinstance(block, dict) and block["type"] == "tool_result"]
+        self.reports += results
+        if results or not asked.get("tools"):
+            block, reason = {"type": "text", "text": ""}, "end_turn"
+            deltas = [{"type": "text_delta", "text": word} for word in _words()]
+        else:
+            block = {"type": "tool_use", "id": "toolu_1", "name": "Bash", "input": {}}
+            reason = "tool_use"
+            deltas = [{"type": "input_json_delta",
+                       "partial_json": json.dumps({"command": self.command})}]
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        yield {"type": "message_start", "message": {
+            "id": f"msg_{len(self.calls)}", "type": "message", "role": "assistant",
+            "model": asked["model"], "content": [], "usage": usage}}
+        yield {"type": "content_block_start", "index": 0, "content_block": block}
+        for delta in deltas:
+            yield {"type": "content_block_delta", "index": 0, "delta": delta}
+        yield {"type": "content_block_stop", "index": 0}
+        yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
+        yield {"type": "message_stop"}
+
+
+class AnthropicWithBrokenStreams(Anthropic):
+    """Ends each stream before its first event, and answers other requests in one piece."""
+
+    def _respond(self, peer, request, asked):
+        if asked.get("stream"):
+            _send_events(peer, [])
+            return
+        start, block_start, *deltas, _, end, _ = self._answer(asked)
+        block = block_start["content_block"]
+        if block["type"] == "text":
+            block["text"] = CLOSING
+        else:
+            block["input"] = json.loads(deltas[0]["delta"]["partial_json"])
+        _send_json(peer, start["message"] | end["delta"] | {"content": [block]})
+
+
+class OpenAI(Model):
+    HOSTS = ["api.openai.com", "auth.openai.com", "chatgpt.com"]
+    PATHS = ["/v1/responses", "/backend-api/codex/responses"]
+
+    def _answer(self, asked):
+        results = [item["output"] for item in asked["input"]
+                   if item.get("type") == "function_call_output"]
+        self.reports += results
+        yield {"type": "response.created", "response": {"id": "resp_1"}}
+        if results:
+            item = {"type": "message", "id": "msg_1", "role": "assistant", "content": []}
+            yield {"type": "response.output_item.added", "item": item}
+            for word in _words():
+                yield {"type": "response.output_text.delta", "delta": word}
+            yield {"type": "response.output_item.done",
+                   "item": item | {"content": [{"type": "output_text", "text": CLOSING}]}}
+        elif asked.get("generate", True):  # Codex first warms its connection up
+            yield {"type": "response.output_item.done",
+                   "item": {"type": "function_call", "call_id": "call_1"} | self._tool_call()}
+        usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+        yield {"type": "response.completed", "response": {"id": "resp_1", "usage": usage}}
+
+    def _tool_call(self):
+        return {"name": "exec_command",
+                "arguments": json.dumps({"cmd": self.command, "yield_time_ms": 30000})}
+
+
+class OpenAIWithoutWebSocket(OpenAI):
+    def _converse(self, peer, request):
+        peer.respond("", 426)
+
+
+class OpenAIThatSearches(OpenAI):
+    """Has Codex open the address `command` with its search tool. `searches` are those calls."""
+
+    FOUND = "What the page says."
+
+    def __init__(self, keymoat, command):
+        super().__init__(keymoat, command)
+        self.searches = []
+        for path in ("/v1/alpha/search", "/backend-api/codex/alpha/search"):
+            keymoat.origin.script(path, self._search)
+
+    def _search(self, peer, request):
+        self.searches.append(_read_json(peer, request))
+        _send_json(peer, {"encrypted_output": self.FOUND, "output": self.FOUND})
+
+    def _tool_call(self):
+        return {"namespace": "web", "name": "run",
+                "arguments": json.dumps({"open": [{"ref_id": self.command}]})}
+
+
+class Gemini(Model):
+    """The Gemini API, which takes a key."""
+
+    HOSTS = ["generativelanguage.googleapis.com"]
+    PATHS: list[str] = []
+
+    def __init__(self, keymoat, command):
+        super().__init__(keymoat, command)
+        keymoat.origin.script(None, self._route)
+
+    def _route(self, peer, request):
+        is_for_model = request.path.endswith((":generateContent", ":streamGenerateContent"))
+        (self._serve if is_for_model else self._know_nothing)(peer, request)
+
+    def _respond(self, peer, request, asked):
+        if request.path.endswith(":streamGenerateContent"):
+            _send_events(peer, self._answer(asked))
+        else:  # The CLI first asks how hard the task is, to choose a model.
+            rating = {"complexity_reasoning": "Easy.", "complexity_score": 1}
+            _send_json(peer, self._piece({"text": json.dumps(rating)}, finishReason="STOP"))
+
+    def _answer(self, asked):
+        results = [part["functionResponse"]["response"]["output"] for content in asked["contents"]
+                   for part in content["parts"] if "functionResponse" in part]
+        self.reports += results
+        call = {"functionCall": {"name": "run_shell_command", "args": {"command": self.command}}}
+        *first, last = [{"text": word} for word in _words()] if results else [call]
+        return [*map(self._piece, first), self._piece(last, finishReason="STOP")]
+
+    def _piece(self, part, **more):
+        return {"candidates": [{"content": {"role": "model", "parts": [part]}} | more],
+                "usageMetadata": {"promptTokenCount": 1, "candidatesTokenCount": 1,
+                                  "totalTokenCount": 2}}
+
+
+class CodeAssist(Gemini):
+    """The API behind the Gemini CLI's Google login, which wraps Gemini's requests and answers."""
+
+    HOSTS = ["cloudcode-pa.googleapis.com", "www.googleapis.com"]
+    ACCOUNT = {
+        "/oauth2/v2/userinfo": {"email": "me@example.com"},
+        "/v1internal:loadCodeAssist": {"currentTier": {"id": "standard-tier"},
+                                       "cloudaicompanionProject": "project"},
+    }
+
+    def _know_nothing(self, peer, request):
+        peer.read_body(request)
+        _send_json(peer, self.ACCOUNT.get(request.path, {}))
+
+    def _answer(self, asked):
+        return super()._answer(asked["request"])
+
+    def _piece(self, part, **more):
+        return {"response": super()._piece(part, **more)}

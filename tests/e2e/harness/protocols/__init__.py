@@ -1,0 +1,1 @@
+"""Clients and servers for protocols other than HTTP/1, and generators of odd input."""

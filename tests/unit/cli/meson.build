@@ -1,4 +1,0 @@
-unit_tests += {
-  'cli/commands': [cli],
-  'cli/parse': [cli],
-}

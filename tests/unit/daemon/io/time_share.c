@@ -1,0 +1,52 @@
+#include "daemon/io/time_share.h"
+
+#include "base/os/clock.h"
+#include "tests/unit/unit.h"
+
+enum {
+	LOUD = 40,
+	WORK_MICROSECONDS = 1000
+};
+
+static struct job {
+	struct task task;
+	int place; /* in the order of running, from 1 */
+} jobs[LOUD + 1];
+static int done;
+
+static void work(struct task *task)
+{
+	for (int64_t end = clock_steady_microseconds() + WORK_MICROSECONDS;
+	     clock_steady_microseconds() < end;)
+		continue;
+	CONTAINER_OF(task, struct job, task)->place = ++done;
+	if (done == LOUD)
+		loop_stop();
+}
+
+START_TEST(a_quiet_lane_overtakes_a_loud_one_which_keeps_its_order)
+{
+	struct lane loud = {0}, quiet = {0};
+
+	loop_open();
+	for (int i = 0; i <= LOUD; i++) {
+		jobs[i].task = (struct task){.run = work, .lane = i < LOUD ? &loud : &quiet};
+		task_schedule(&jobs[i].task);
+	}
+	task_cancel(&jobs[LOUD - 1].task);
+	loop_run();
+	lane_release(&loud);
+	lane_release(&quiet);
+	loop_close();
+
+	ck_assert_int_gt(jobs[LOUD].place, 0);
+	ck_assert_int_le(jobs[LOUD].place, 6);
+	for (int i = 1; i < LOUD - 1; i++)
+		ck_assert_int_gt(jobs[i].place, jobs[i - 1].place);
+	ck_assert_int_eq(jobs[LOUD - 1].place, 0);
+}
+
+void unit_suite(TCase *tests)
+{
+	tcase_add_test(tests, a_quiet_lane_overtakes_a_loud_one_which_keeps_its_order);
+}

@@ -1,5 +1,0 @@
-unit_tests += {
-  'sandbox/challenge': [sandbox],
-  'sandbox/exposure': [sandbox],
-  'sandbox/ruleset': [sandbox],
-}
