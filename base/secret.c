@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-void secret_set(struct secret *secret, struct slice value)
+void secret_assign(struct secret *secret, struct slice value)
 {
 	struct secret copy = {slice_duplicate(value), value.length};
 

@@ -8,7 +8,7 @@ struct secret {
 	size_t length;
 };
 
-void secret_set(struct secret *secret, struct slice value);
+void secret_assign(struct secret *secret, struct slice value);
 void secret_release(struct secret *secret);
 
 /* Every use of the value passes through here, so a search finds them all. */

@@ -82,6 +82,6 @@ void derive_capture_key(struct secret *out, const struct secret *installation_ke
 
 	derive_block(block, secret_reveal(installation_key),
 	             &(struct subject){"keymoat capture key 1", sandbox, NULL}, 0);
-	secret_set(out, slice_make(block, sizeof block));
+	secret_assign(out, slice_make(block, sizeof block));
 	explicit_bzero(block, sizeof block);
 }

@@ -4,29 +4,29 @@
 #include "base/secret.h"
 #include "policy/decide/decide.h"
 
-struct holding {
+struct held_secret {
 	const struct secret_spec *spec;
 	struct slice placeholder;
 	const struct secret *value; /* empty while its source fails */
 };
 
-struct wallet {
-	const struct holding *holdings;
+struct secret_set {
+	const struct held_secret *items;
 	size_t count;
 };
 
 /* NULL if it has no such placeholder. */
-static inline const struct holding *wallet_find(const struct wallet *wallet,
-                                                struct slice placeholder)
+static inline const struct held_secret *secret_set_find(const struct secret_set *secret_set,
+                                                        struct slice placeholder)
 {
 	size_t middle = placeholder.length / 2;
 
-	for (size_t i = 0; i < wallet->count && placeholder.length; i++) {
-		struct slice own = wallet->holdings[i].placeholder;
+	for (size_t i = 0; i < secret_set->count && placeholder.length; i++) {
+		struct slice own = secret_set->items[i].placeholder;
 		/* Many share a length and a prefix, so one random byte spares most comparisons. */
 		if (own.length == placeholder.length && own.data[middle] == placeholder.data[middle] &&
 		    slice_equal(own, placeholder))
-			return &wallet->holdings[i];
+			return &secret_set->items[i];
 	}
 	return NULL;
 }

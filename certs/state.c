@@ -152,7 +152,7 @@ static bool open_installation_key(struct state *state, struct error *error)
 	    buffer_length(&key) != KEY_SIZE)
 		return error_set(error, "the key %s is damaged: it must hold %d hexadecimal digits", path,
 		                 2 * KEY_SIZE);
-	secret_set(&state->installation_key, buffer_slice(&key));
+	secret_assign(&state->installation_key, buffer_slice(&key));
 	return true;
 }
 

@@ -31,8 +31,11 @@ int main(int count, char **words)
 		const char *role;
 		int (*run)(void);
 	} children[] = {
-		{ROLE_WORKER, worker_main}, {ROLE_SYNCER, syncer_main},   {ROLE_SWEEPER, sweeper_main},
-		{ROLE_HERALD, herald_main}, {ROLE_PLANTER, planter_main},
+		{ROLE_WORKER, worker_main},
+		{ROLE_SYNCER, syncer_main},
+		{ROLE_SWEEPER, sweeper_main},
+		{ROLE_METRICS_SERVER, metrics_server_main},
+		{ROLE_NETNS_BINDER, netns_binder_main},
 	};
 
 	if (count < 1 || !hold_standard_descriptors())

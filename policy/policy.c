@@ -9,8 +9,9 @@ void policy_free(struct policy *policy)
 {
 	if (!policy)
 		return;
-	while (policy->made.last)
-		made_remove(policy, LIST_ITEM(policy->made.last, struct made, link));
+	while (policy->dynamic.last)
+		dynamic_sandbox_remove(policy,
+		                       LIST_ITEM(policy->dynamic.last, struct dynamic_sandbox, link));
 	store_release(&policy->store);
 	free(policy);
 }

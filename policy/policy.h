@@ -70,8 +70,8 @@ enum sandbox_mode {
 
 struct sandbox {
 	const char *name;
-	size_t index;      /* in policy.sandboxes, or past its end if it was made at run time */
-	struct made *made; /* NULL unless it was */
+	size_t index; /* in policy.sandboxes, or past its end if it was made at run time */
+	struct dynamic_sandbox *dynamic; /* NULL unless it was */
 	const struct policy *policy;
 	const struct sandbox *parent; /* NULL for most; a call needs its leave too, and its parent's */
 	struct slice labels;          /* a JSON object of strings, or empty */
@@ -149,8 +149,8 @@ struct policy {
 	size_t service_count;
 	struct word_list service_names; /* of every service, whether or not it is used */
 
-	struct list made; /* the sandboxes made at run time, which the arrays above leave out */
-	bool *made_places;
+	struct list dynamic; /* the sandboxes made at run time, which the arrays above leave out */
+	bool *dynamic_places;
 	size_t next_place;
 
 	struct store store;

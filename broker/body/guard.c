@@ -32,7 +32,7 @@ struct guard {
 	struct filter filter;
 	struct parameter_judge judge;
 	struct arena arena;
-	struct wallet placeholders; /* holdings with no spec and no value */
+	struct secret_set placeholders; /* holdings with no spec and no value */
 	struct guarded_name *names;
 	unsigned formats, reading; /* those that are read, and the one whose reader is running */
 	uint64_t left;             /* of a body whose length is known */
@@ -105,7 +105,7 @@ static unsigned formats_of_head(const struct body_head *head)
 	return has_type ? formats : formats | FORMAT_UNDECLARED_JSON;
 }
 
-static unsigned formats_of_places(const struct wallet *local)
+static unsigned formats_of_places(const struct secret_set *local)
 {
 	unsigned formats = 0;
 	const struct place *place;
@@ -115,7 +115,7 @@ static unsigned formats_of_places(const struct wallet *local)
 	return formats;
 }
 
-bool body_guard_is_needed(const struct wallet *local, const struct body_head *head)
+bool body_guard_is_needed(const struct secret_set *local, const struct body_head *head)
 {
 	unsigned formats = formats_of_places(local);
 
@@ -284,14 +284,14 @@ static const char *read_head(struct guard *guard, const struct body_head *head)
 	return NULL;
 }
 
-static void copy_secrets(struct guard *guard, const struct wallet *local)
+static void copy_secrets(struct guard *guard, const struct secret_set *local)
 {
-	struct holding *holdings = ARENA_NEW(&guard->arena, struct holding, local->count);
+	struct held_secret *items = ARENA_NEW(&guard->arena, struct held_secret, local->count);
 	const struct place *place;
 
 	for (size_t i = 0; i < local->count; i++)
-		holdings[i].placeholder = arena_copy(&guard->arena, local->holdings[i].placeholder);
-	guard->placeholders = (struct wallet){holdings, local->count};
+		items[i].placeholder = arena_copy(&guard->arena, local->items[i].placeholder);
+	guard->placeholders = (struct secret_set){items, local->count};
 	for (struct guarded_places walk = {.local = local}; (place = foreign_next_place(&walk));) {
 		struct guarded_name *guarded = ARENA_NEW(&guard->arena, struct guarded_name, 1);
 		*guarded = (struct guarded_name){arena_copy(&guard->arena, place_parameter_name(place)),
@@ -300,7 +300,7 @@ static void copy_secrets(struct guard *guard, const struct wallet *local)
 	}
 }
 
-struct filter *body_guard_new(const struct wallet *local, const struct body_head *head,
+struct filter *body_guard_new(const struct secret_set *local, const struct body_head *head,
                               const char **cause)
 {
 	static const struct filter_kind kind = {feed, finish, free_guard};

@@ -17,13 +17,13 @@ struct body_head {
 };
 
 /* Whether a server could find one of these secrets' places in such a body. */
-bool body_guard_is_needed(const struct wallet *local, const struct body_head *head);
+bool body_guard_is_needed(const struct secret_set *local, const struct body_head *head);
 
 /*
  * A filter that changes no byte, and refuses before it passes on the last one. It copies what it
  * needs, so it can outlast a reload. NULL if the head makes the body unreadable; `*cause` says why.
  */
-MUST_USE struct filter *body_guard_new(const struct wallet *local, const struct body_head *head,
+MUST_USE struct filter *body_guard_new(const struct secret_set *local, const struct body_head *head,
                                        const char **cause);
 
 /* As the filter's `feed` or, for NULL, its `finish`, for bytes that are held elsewhere. */

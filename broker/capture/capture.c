@@ -10,9 +10,9 @@ enum {
 
 /* A wallet that is being added to. */
 struct finder {
-	const struct captor *captor;
+	const struct capture_context *capturing;
 	struct arena *arena;
-	struct wallet wallet;
+	struct secret_set secret_set;
 	size_t tries;
 };
 
@@ -103,7 +103,7 @@ static bool is_source(const struct token_source *source, const struct capture *c
 static struct secret_spec *spec_within(const struct finder *finder, const struct sandbox *sandbox,
                                        const struct token_source *source)
 {
-	const struct target *target = finder->captor->permit->target;
+	const struct target *target = finder->capturing->permit->target;
 	struct secret_spec *spec = NULL;
 	enum secret_scope best = SCOPE_ELSEWHERE;
 
@@ -129,7 +129,7 @@ static struct secret_spec *spec_within(const struct finder *finder, const struct
 static const struct secret_spec *spec_for_call(const struct finder *finder,
                                                const struct token_source *source)
 {
-	const struct permit *permit = finder->captor->permit;
+	const struct permit *permit = finder->capturing->permit;
 	struct secret_spec *spec = NULL;
 
 	for (const struct sandbox *sandbox = permit->sandbox; sandbox; sandbox = sandbox->parent) {
@@ -145,39 +145,40 @@ static const struct secret_spec *spec_for_call(const struct finder *finder,
 	return spec;
 }
 
-static void add_holding(struct finder *finder, const struct secret_spec *spec,
-                        struct slice placeholder, struct slice token)
+static void add_held_secret(struct finder *finder, const struct secret_spec *spec,
+                            struct slice placeholder, struct slice token)
 {
 	struct arena *arena = finder->arena;
-	size_t count = finder->wallet.count;
-	struct holding *holdings = ARENA_NEW(arena, struct holding, count + 1);
+	size_t count = finder->secret_set.count;
+	struct held_secret *items = ARENA_NEW(arena, struct held_secret, count + 1);
 	struct secret *value = ARENA_NEW(arena, struct secret, 1);
 
 	arena->sensitive = true;
 	value->bytes = slice_copy(arena_new(arena, token.length, 1), token);
 	value->length = token.length;
 	for (size_t i = 0; i < count; i++)
-		holdings[i] = finder->wallet.holdings[i];
-	holdings[count] = (struct holding){
+		items[i] = finder->secret_set.items[i];
+	items[count] = (struct held_secret){
 		.spec = spec, .placeholder = arena_copy(arena, placeholder), .value = value};
-	finder->wallet.holdings = holdings;
-	finder->wallet.count++;
+	finder->secret_set.items = items;
+	finder->secret_set.count++;
 }
 
 static void try_placeholder(struct finder *finder, struct slice placeholder)
 {
 	SCOPED(buffer_release) struct buffer text = {.limit = CAPTURE_TEXT_MAX, .sensitive = true};
-	const struct captor *captor = finder->captor;
+	const struct capture_context *capturing = finder->capturing;
 	const struct capture *capture;
 
-	if (wallet_find(&finder->wallet, placeholder) || finder->tries++ >= CAPTURES_IN_CALL_MAX)
+	if (secret_set_find(&finder->secret_set, placeholder) ||
+	    finder->tries++ >= CAPTURES_IN_CALL_MAX)
 		return;
-	for (size_t i = 0; (capture = capture_at(captor->permit->sandbox, i)); i++) {
-		if (capture_open(&text, captor->key, capture->identity, placeholder)) {
+	for (size_t i = 0; (capture = capture_at(capturing->permit->sandbox, i)); i++) {
+		if (capture_open(&text, capturing->key, capture->identity, placeholder)) {
 			struct token_source source = {capture->identity, buffer_slice(&text)};
 			struct slice token;
 			slice_cut(&source.others, '\n', &token);
-			add_holding(finder, spec_for_call(finder, &source), placeholder, token);
+			add_held_secret(finder, spec_for_call(finder, &source), placeholder, token);
 			return;
 		}
 	}
@@ -192,22 +193,26 @@ static enum reason search_site(const struct site *site, void *context)
 	return REASON_NONE;
 }
 
-struct wallet capture_find(const struct captor *captor, const struct wallet *wallet,
-                           const struct parts *parts, struct arena *arena)
+struct secret_set capture_find(const struct capture_context *capturing,
+                               const struct secret_set *secret_set, const struct parts *parts,
+                               struct arena *arena)
 {
-	struct finder finder = {captor, arena, *wallet, 0};
-	bool is_searched = capture_at(captor->permit->sandbox, 0) &&
-	                   sites_visit(parts, &(struct wallet){0}, search_site, &finder) == REASON_NONE;
+	struct finder finder = {capturing, arena, *secret_set, 0};
+	bool is_searched =
+		capture_at(capturing->permit->sandbox, 0) &&
+		sites_visit(parts, &(struct secret_set){0}, search_site, &finder) == REASON_NONE;
 
-	return is_searched ? finder.wallet : *wallet;
+	return is_searched ? finder.secret_set : *secret_set;
 }
 
-struct wallet capture_recall(const struct captor *captor, const struct wallet *wallet,
-                             const struct slice *placeholders, size_t count, struct arena *arena)
+struct secret_set capture_recall(const struct capture_context *capturing,
+                                 const struct secret_set *secret_set,
+                                 const struct slice *placeholders, size_t count,
+                                 struct arena *arena)
 {
-	struct finder finder = {captor, arena, *wallet, 0};
+	struct finder finder = {capturing, arena, *secret_set, 0};
 
 	for (size_t i = 0; i < count; i++)
 		try_placeholder(&finder, placeholders[i]);
-	return finder.wallet;
+	return finder.secret_set;
 }

@@ -13,7 +13,7 @@ enum {
 };
 
 /* Whose tokens these are. It is borrowed, and lasts until a reload, as do the wallets below. */
-struct captor {
+struct capture_context {
 	const struct permit *permit;
 	const struct secret *key; /* the sandbox's */
 };
@@ -37,19 +37,22 @@ struct slice capture_without_scheme(struct slice token);
 bool capture_looks_into_form(const struct permit *permit);
 
 /*
- * Each gives `wallet` and, after its holdings, the sandbox's own captured tokens: those that stand
- * in a request, or those among some placeholders. They are in `arena`, which is marked as
+ * Each gives `secret_set` and, after its holdings, the sandbox's own captured tokens: those that
+ * stand in a request, or those among some placeholders. They are in `arena`, which is marked as
  * sensitive.
  */
-struct wallet capture_find(const struct captor *captor, const struct wallet *wallet,
-                           const struct parts *parts, struct arena *arena);
-struct wallet capture_recall(const struct captor *captor, const struct wallet *wallet,
-                             const struct slice *placeholders, size_t count, struct arena *arena);
+struct secret_set capture_find(const struct capture_context *capturing,
+                               const struct secret_set *secret_set, const struct parts *parts,
+                               struct arena *arena);
+struct secret_set capture_recall(const struct capture_context *capturing,
+                                 const struct secret_set *secret_set,
+                                 const struct slice *placeholders, size_t count,
+                                 struct arena *arena);
 
 /*
  * Puts placeholders where the tokens stand in a whole answer, and stars wherever else they show.
  * The new parts are in `arena`. If it cannot be read, a success is refused, and any other answer
  * loses its body.
  */
-MUST_USE bool capture_answer(const struct captor *captor, bool is_success, struct fields *fields,
-                             struct slice *body, struct arena *arena);
+MUST_USE bool capture_answer(const struct capture_context *capturing, bool is_success,
+                             struct fields *fields, struct slice *body, struct arena *arena);

@@ -23,27 +23,27 @@ struct match {
 };
 
 /* The tokens of one answer. */
-struct haul {
-	const struct captor *captor;
+struct captured_tokens {
+	const struct capture_context *capturing;
 	struct arena *arena;
 	const struct capture *capture; /* the one that is being applied */
 	struct buffer matches;
 	bool needs_token, is_readable;
 };
 
-static void haul_release(struct haul *haul)
+static void captured_tokens_release(struct captured_tokens *captured)
 {
-	buffer_release(&haul->matches);
+	buffer_release(&captured->matches);
 }
 
-static struct match *matches_of(const struct haul *haul)
+static struct match *matches_of(const struct captured_tokens *captured)
 {
-	return (struct match *)(void *)haul->matches.data;
+	return (struct match *)(void *)captured->matches.data;
 }
 
-static size_t match_count(const struct haul *haul)
+static size_t match_count(const struct captured_tokens *captured)
 {
-	return buffer_length(&haul->matches) / sizeof(struct match);
+	return buffer_length(&captured->matches) / sizeof(struct match);
 }
 
 /* It will be written into a request's head. */
@@ -55,14 +55,14 @@ static bool is_visible(struct slice token)
 	return true;
 }
 
-static bool take(struct haul *haul, struct slice old, struct slice token)
+static bool take(struct captured_tokens *captured, struct slice old, struct slice token)
 {
-	struct match match = {.old = old, .token = token, .identity = haul->capture->identity};
+	struct match match = {.old = old, .token = token, .identity = captured->capture->identity};
 
 	if (token.length > CAPTURE_TOKEN_MAX || !is_visible(token))
 		return false;
 	if (token.length)
-		buffer_add(&haul->matches, slice_make(&match, sizeof match));
+		buffer_add(&captured->matches, slice_make(&match, sizeof match));
 	return true;
 }
 
@@ -79,51 +79,54 @@ static bool unescape(struct slice quoted, struct arena *arena, struct slice *tex
 
 static void take_value(struct slice value, void *context)
 {
-	struct haul *haul = context;
+	struct captured_tokens *captured = context;
 	struct slice inside = slice_skip(slice_head(value, value.length - 1), 1), token = inside;
 
 	if (!slice_equal(value, SLICE("null")))
-		haul->is_readable &= slice_starts_with(value, SLICE("\"")) &&
-		                     (!slice_has(inside, '\\') || unescape(value, haul->arena, &token)) &&
-		                     take(haul, inside, token);
+		captured->is_readable &=
+			slice_starts_with(value, SLICE("\"")) &&
+			(!slice_has(inside, '\\') || unescape(value, captured->arena, &token)) &&
+			take(captured, inside, token);
 }
 
-static void take_json(struct haul *haul, struct slice pointer, struct slice body)
+static void take_json(struct captured_tokens *captured, struct slice pointer, struct slice body)
 {
-	enum json_search search = json_scan_each(body, pointer, take_value, haul);
+	enum json_search search = json_scan_each(body, pointer, take_value, captured);
 
 	if (search == JSON_INVALID || search == JSON_TOO_DEEP ||
 	    (search == JSON_REPEATED && !slice_has(pointer, '*')))
-		haul->is_readable = false;
+		captured->is_readable = false;
 }
 
-static bool take_fields(struct haul *haul, struct slice name, const struct fields *fields)
+static bool take_fields(struct captured_tokens *captured, struct slice name,
+                        const struct fields *fields)
 {
 	for (size_t i = 0; i < fields->count; i++)
 		if (slice_equal_caseless(fields->items[i].name, name) &&
-		    !take(haul, fields->items[i].value, fields->items[i].value))
+		    !take(captured, fields->items[i].value, fields->items[i].value))
 			return false;
 	return true;
 }
 
 /* False if the head cannot pass. A body that cannot clears `is_readable`. */
-static bool take_all(struct haul *haul, const struct fields *fields, struct slice body)
+static bool take_all(struct captured_tokens *captured, const struct fields *fields,
+                     struct slice body)
 {
-	const struct permit *permit = haul->captor->permit;
+	const struct permit *permit = captured->capturing->permit;
 
-	for (size_t i = 0; (haul->capture = capture_at(permit->sandbox, i)); i++) {
-		if (!capture_applies(haul->capture, permit->target))
+	for (size_t i = 0; (captured->capture = capture_at(permit->sandbox, i)); i++) {
+		if (!capture_applies(captured->capture, permit->target))
 			continue;
-		haul->needs_token |= !haul->capture->is_optional;
-		for (size_t j = 0; j < haul->capture->take.count; j++) {
-			const struct place *place = &haul->capture->take.items[j];
-			if (place->kind == PLACE_HEADER && !take_fields(haul, place->name, fields))
+		captured->needs_token |= !captured->capture->is_optional;
+		for (size_t j = 0; j < captured->capture->take.count; j++) {
+			const struct place *place = &captured->capture->take.items[j];
+			if (place->kind == PLACE_HEADER && !take_fields(captured, place->name, fields))
 				return false;
 			if (place->kind == PLACE_JSON && body.length)
-				take_json(haul, place->name, body);
+				take_json(captured, place->name, body);
 		}
 	}
-	return !haul->matches.overflowed;
+	return !captured->matches.overflowed;
 }
 
 /* By position, and then by identity, so that the order of `use` makes no difference. */
@@ -136,7 +139,7 @@ static int compare_matches(const void *a, const void *b)
 }
 
 /* Gives the first of the matches at one position a placeholder that names all their captures. */
-static bool seal_position(struct haul *haul, struct match *matches, size_t count)
+static bool seal_position(struct captured_tokens *captured, struct match *matches, size_t count)
 {
 	SCOPED(buffer_release) struct buffer text = {.limit = CAPTURE_TEXT_MAX, .sensitive = true};
 	SCOPED(buffer_release) struct buffer placeholder = buffer_growing(REWRITTEN_MAX);
@@ -145,37 +148,37 @@ static bool seal_position(struct haul *haul, struct match *matches, size_t count
 	for (size_t i = 1; i < count; i++)
 		if (strcmp(matches[i].identity, matches[i - 1].identity) != 0)
 			buffer_format(&text, "\n%s", matches[i].identity);
-	if (text.overflowed ||
-	    !capture_seal(&placeholder, haul->captor->key, matches->identity, buffer_slice(&text)))
+	if (text.overflowed || !capture_seal(&placeholder, captured->capturing->key, matches->identity,
+	                                     buffer_slice(&text)))
 		return false;
-	matches->placeholder = arena_copy(haul->arena, buffer_slice(&placeholder));
+	matches->placeholder = arena_copy(captured->arena, buffer_slice(&placeholder));
 	return true;
 }
 
-static bool seal_all(struct haul *haul)
+static bool seal_all(struct captured_tokens *captured)
 {
-	struct match *matches = matches_of(haul);
-	size_t count = match_count(haul);
+	struct match *matches = matches_of(captured);
+	size_t count = match_count(captured);
 
 	qsort(matches, count, sizeof *matches, compare_matches);
 	for (size_t start = 0, end = 0; start < count; start = end) {
 		while (end < count && matches[end].old.data == matches[start].old.data)
 			end++;
-		if (!seal_position(haul, &matches[start], end - start))
+		if (!seal_position(captured, &matches[start], end - start))
 			return false;
 	}
 	return true;
 }
 
 /* NULL if the tokens are too large together. */
-static struct scanner *make_scanner(const struct haul *haul)
+static struct scanner *make_scanner(const struct captured_tokens *captured)
 {
 	SCOPED(table_release) struct table seen = {0};
-	struct slice *values = ARENA_NEW(haul->arena, struct slice, match_count(haul));
+	struct slice *values = ARENA_NEW(captured->arena, struct slice, match_count(captured));
 	size_t count = 0, bytes = 0;
 
-	for (size_t i = 0; i < match_count(haul); i++) {
-		struct slice value = capture_without_scheme(matches_of(haul)[i].token);
+	for (size_t i = 0; i < match_count(captured); i++) {
+		struct slice value = capture_without_scheme(matches_of(captured)[i].token);
 		if (table_add(&seen, value, values)) {
 			values[count++] = value;
 			bytes += value.length;
@@ -185,16 +188,17 @@ static struct scanner *make_scanner(const struct haul *haul)
 }
 
 /* `text` with placeholders where its tokens stand, and stars wherever else they show. */
-static bool rewrite_text(const struct haul *haul, const struct scanner *scanner, struct slice *text)
+static bool rewrite_text(const struct captured_tokens *captured, const struct scanner *scanner,
+                         struct slice *text)
 {
 	SCOPED(buffer_release) struct buffer out = buffer_growing(REWRITTEN_MAX);
 	bool found = false;
 	/* Masks keep their length, so each token's position is the same in both texts. */
-	struct slice masked = scrub_text(scanner, &found, *text, haul->arena);
+	struct slice masked = scrub_text(scanner, &found, *text, captured->arena);
 	size_t done = 0;
 
-	for (size_t i = 0; i < match_count(haul); i++) {
-		const struct match *match = &matches_of(haul)[i];
+	for (size_t i = 0; i < match_count(captured); i++) {
+		const struct match *match = &matches_of(captured)[i];
 		size_t at = (uintptr_t)match->old.data - (uintptr_t)text->data;
 		if (match->placeholder.length == 0 || at >= text->length)
 			continue;
@@ -203,32 +207,33 @@ static bool rewrite_text(const struct haul *haul, const struct scanner *scanner,
 		done = at + match->old.length;
 	}
 	buffer_add(&out, slice_skip(masked, done));
-	*text = arena_copy(haul->arena, buffer_slice(&out));
+	*text = arena_copy(captured->arena, buffer_slice(&out));
 	return !out.overflowed;
 }
 
-static bool rewrite(const struct haul *haul, struct fields *fields, struct slice *body)
+static bool rewrite(const struct captured_tokens *captured, struct fields *fields,
+                    struct slice *body)
 {
-	struct scanner *scanner = make_scanner(haul);
-	struct field *items = ARENA_NEW(haul->arena, struct field, fields->count);
-	bool is_written = scanner && rewrite_text(haul, scanner, body), found = false;
+	struct scanner *scanner = make_scanner(captured);
+	struct field *items = ARENA_NEW(captured->arena, struct field, fields->count);
+	bool is_written = scanner && rewrite_text(captured, scanner, body), found = false;
 
 	for (size_t i = 0; is_written && i < fields->count; i++) {
-		items[i].name = scrub_text(scanner, &found, fields->items[i].name, haul->arena);
+		items[i].name = scrub_text(scanner, &found, fields->items[i].name, captured->arena);
 		items[i].value = fields->items[i].value;
-		is_written = rewrite_text(haul, scanner, &items[i].value);
+		is_written = rewrite_text(captured, scanner, &items[i].value);
 	}
 	fields->items = items;
 	scanner_drop(scanner);
 	return is_written;
 }
 
-bool capture_answer(const struct captor *captor, bool is_success, struct fields *fields,
+bool capture_answer(const struct capture_context *capturing, bool is_success, struct fields *fields,
                     struct slice *body, struct arena *arena)
 {
-	SCOPED(haul_release)
-	struct haul haul = {
-		.captor = captor,
+	SCOPED(captured_tokens_release)
+	struct captured_tokens captured = {
+		.capturing = capturing,
 		.arena = arena,
 		.matches = buffer_growing(MATCHES_MAX * sizeof(struct match)),
 		.is_readable = true,
@@ -236,13 +241,13 @@ bool capture_answer(const struct captor *captor, bool is_success, struct fields 
 
 	arena->sensitive = true;
 	/* A reload may have taken the capture away since the request went out. */
-	if (!capture_is_due(captor->permit) || !take_all(&haul, fields, *body))
+	if (!capture_is_due(capturing->permit) || !take_all(&captured, fields, *body))
 		return false;
 	/* A success without a token in any known place is likely to have it in another. */
-	bool lacks_token = haul.needs_token && body->length && match_count(&haul) == 0;
-	if (is_success && (!haul.is_readable || lacks_token))
+	bool lacks_token = captured.needs_token && body->length && match_count(&captured) == 0;
+	if (is_success && (!captured.is_readable || lacks_token))
 		return false;
-	if (!haul.is_readable)
+	if (!captured.is_readable)
 		*body = SLICE("");
-	return match_count(&haul) == 0 || (seal_all(&haul) && rewrite(&haul, fields, body));
+	return match_count(&captured) == 0 || (seal_all(&captured) && rewrite(&captured, fields, body));
 }

@@ -154,7 +154,7 @@ bool source_field(const json_t *document, const char *pointer, const char *what,
 		buffer_add_text(&text, json_string_value(field));
 	else
 		return error_set(error, "%s has neither a string nor a whole number at %s", what, pointer);
-	secret_set(value, buffer_slice(&text));
+	secret_assign(value, buffer_slice(&text));
 	return true;
 }
 
@@ -181,7 +181,7 @@ bool source_accept(struct slice text, const char *what, struct secret *value, st
 	const char *fault = find_fault(text);
 	if (fault)
 		return error_set(error, "%s %s", what, fault);
-	secret_set(value, text);
+	secret_assign(value, text);
 	return true;
 }
 
@@ -233,7 +233,7 @@ bool source_read_key(const struct source_spec *local, struct secret *key, struct
 	if (!source_load(local, &text, error))
 		return false;
 	if (!local->pointer) {
-		secret_set(key, buffer_slice(&text));
+		secret_assign(key, buffer_slice(&text));
 		return key->length || error_set(error, "%s is empty", what);
 	}
 

@@ -9,38 +9,39 @@
 #include <stdint.h>
 
 enum {
-	SKETCH_WIDTH = 11 /* bits in the hash of a word */
+	BLOOM_FILTER_WIDTH = 11 /* bits in the hash of a word */
 };
 
-struct sketch {
-	uint8_t bits[(1 << SKETCH_WIDTH) / 8];
+struct bloom_filter {
+	uint8_t bits[(1 << BLOOM_FILTER_WIDTH) / 8];
 };
 
-static inline size_t sketch_hash(const char *bytes)
+static inline size_t bloom_filter_hash(const char *bytes)
 {
 	uint64_t word;
 
 	memcpy(&word, bytes, sizeof word);
-	return (size_t)(word * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SKETCH_WIDTH));
+	return (size_t)(word * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BLOOM_FILTER_WIDTH));
 }
 
 /* A long text would set most bits, and so sets them all, unread. */
-static inline void sketch_make(struct sketch *sketch, struct slice text)
+static inline void bloom_filter_make(struct bloom_filter *bloom_filter, struct slice text)
 {
-	bool is_long = text.length > 1 << SKETCH_WIDTH;
+	bool is_long = text.length > 1 << BLOOM_FILTER_WIDTH;
 
-	memset(sketch->bits, is_long ? 0xff : 0, sizeof sketch->bits);
+	memset(bloom_filter->bits, is_long ? 0xff : 0, sizeof bloom_filter->bits);
 	for (size_t at = 0; !is_long && at + sizeof(uint64_t) <= text.length; at++) {
-		size_t hash = sketch_hash(text.data + at);
-		sketch->bits[hash / 8] |= (uint8_t)(1 << hash % 8);
+		size_t hash = bloom_filter_hash(text.data + at);
+		bloom_filter->bits[hash / 8] |= (uint8_t)(1 << hash % 8);
 	}
 }
 
-static inline bool sketch_may_hold(const struct sketch *sketch, struct slice string)
+static inline bool bloom_filter_may_hold(const struct bloom_filter *bloom_filter,
+                                         struct slice string)
 {
 	if (string.length < sizeof(uint64_t))
 		return true;
 
-	size_t hash = sketch_hash(string.data + string.length - sizeof(uint64_t));
-	return sketch->bits[hash / 8] >> hash % 8 & 1;
+	size_t hash = bloom_filter_hash(string.data + string.length - sizeof(uint64_t));
+	return bloom_filter->bits[hash / 8] >> hash % 8 & 1;
 }

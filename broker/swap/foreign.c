@@ -9,15 +9,15 @@ enum {
 };
 
 struct check {
-	const struct wallet *local;
+	const struct secret_set *local;
 	const struct place *filled[FILLED_MAX];
 	size_t filled_count;
 };
 
 const struct place *foreign_next_place(struct guarded_places *walk)
 {
-	for (; walk->holding < walk->local->count; walk->holding++, walk->index = 0) {
-		const struct secret_spec *spec = walk->local->holdings[walk->holding].spec;
+	for (; walk->held_secret < walk->local->count; walk->held_secret++, walk->index = 0) {
+		const struct secret_spec *spec = walk->local->items[walk->held_secret].spec;
 		size_t index = walk->index++;
 		if (spec->allows_foreign)
 			continue;
@@ -44,7 +44,7 @@ static bool could_be(const struct place *place, const struct place *seen)
 }
 
 /* The very place, or else the first that an origin could take it for. NULL if there is none. */
-static const struct place *find_guarded(const struct wallet *local, const struct place *seen)
+static const struct place *find_guarded(const struct secret_set *local, const struct place *seen)
 {
 	const struct place *place, *alike = NULL;
 
@@ -62,33 +62,34 @@ static const struct place *find_guarded(const struct wallet *local, const struct
  * Lenient decoders skip spaces and stop at the padding, and some origins end a password at a colon.
  * Either would find a whole login of another's in front of the placeholder.
  */
-static bool hides_login(const struct wallet *local, const struct site *site)
+static bool hides_login(const struct secret_set *local, const struct site *site)
 {
 	struct slice rest = site->text, first;
 
 	if (site->is_basic)
-		return slice_cut(&rest, ':', &first) && !wallet_find(local, first) &&
-		       !wallet_find(local, rest);
+		return slice_cut(&rest, ':', &first) && !secret_set_find(local, first) &&
+		       !secret_set_find(local, rest);
 	return slice_equal_caseless(site_next_word(&rest, &first), SLICE("Basic")) &&
-	       !wallet_find(local, slice_trim(rest));
+	       !secret_set_find(local, slice_trim(rest));
 }
 
-static bool is_labelled_placeholder(const struct wallet *local, struct slice word)
+static bool is_labelled_placeholder(const struct secret_set *local, struct slice word)
 {
 	struct slice label;
 
-	return slice_cut(&word, '.', &label) && label.length <= LABEL_MAX && wallet_find(local, word);
+	return slice_cut(&word, '.', &label) && label.length <= LABEL_MAX &&
+	       secret_set_find(local, word);
 }
 
 /* A list of subprotocols need not hold a credential at all. */
-static bool is_own(const struct wallet *local, const struct site *site)
+static bool is_own(const struct secret_set *local, const struct site *site)
 {
 	bool is_list = site_is_subprotocols(site), has_placeholder = false;
 	struct slice text = site->text;
 
 	for (struct slice separator; text.length;) {
 		struct slice word = site_next_word(&text, &separator);
-		if (wallet_find(local, word) || (is_list && is_labelled_placeholder(local, word)))
+		if (secret_set_find(local, word) || (is_list && is_labelled_placeholder(local, word)))
 			has_placeholder = true;
 		else if (word.length > LABEL_MAX && !slice_has(word, '@'))
 			return false;
@@ -97,7 +98,7 @@ static bool is_own(const struct wallet *local, const struct site *site)
 }
 
 /* Some origins also split pairs at a semicolon, and would find a credential inside a value. */
-static bool hides_pair(const struct wallet *local, const struct site *site)
+static bool hides_pair(const struct secret_set *local, const struct site *site)
 {
 	struct place hidden = {.kind = site->place.kind};
 	const struct slice parts[] = {site->place.name, site->text};
@@ -122,7 +123,7 @@ static bool is_blank(struct slice text)
 	return text.length == 0 || slice_is_listed(text, "Bearer Basic token :");
 }
 
-bool foreign_is_credential(const struct wallet *local, struct slice text)
+bool foreign_is_credential(const struct secret_set *local, struct slice text)
 {
 	const struct site site = {.place.kind = PLACE_FORM, .text = text};
 
@@ -148,19 +149,19 @@ static enum reason check_site(const struct site *site, void *context)
 	return REASON_NONE;
 }
 
-enum reason foreign_check(const struct wallet *local, const struct parts *parts)
+enum reason foreign_check(const struct secret_set *local, const struct parts *parts)
 {
 	return local->count ? sites_visit(parts, local, check_site, &(struct check){.local = local})
 	                    : REASON_NONE;
 }
 
-bool foreign_bars_cookies(const struct wallet *local)
+bool foreign_bars_cookies(const struct secret_set *local)
 {
 	const struct place cookie = {PLACE_HEADER, SLICE_INIT("Cookie")};
 	bool bars = false;
 
 	for (size_t i = 0; i < local->count; i++) {
-		const struct secret_spec *spec = local->holdings[i].spec;
+		const struct secret_spec *spec = local->items[i].spec;
 		if (places_have(spec->places, &cookie) ||
 		    (spec->inject && could_be(&spec->inject->place, &cookie)))
 			return false;

@@ -7,18 +7,18 @@
 #include "broker/swap/sites.h"
 
 /* `local` holds the sandbox's secrets for this host. The result is REASON_NONE or a refusal. */
-MUST_USE enum reason foreign_check(const struct wallet *local, const struct parts *parts);
+MUST_USE enum reason foreign_check(const struct secret_set *local, const struct parts *parts);
 
 /* A session's cookie is a credential too, unless a secret is meant to stand in one. */
-bool foreign_bars_cookies(const struct wallet *local);
+bool foreign_bars_cookies(const struct secret_set *local);
 
 /* Whether the text in a credential's place is anything but nothing or one of these placeholders. */
-bool foreign_is_credential(const struct wallet *local, struct slice text);
+bool foreign_is_credential(const struct secret_set *local, struct slice text);
 
 /* Set `local` and zero the rest. */
 struct guarded_places {
-	const struct wallet *local;
-	size_t holding, index;
+	const struct secret_set *local;
+	size_t held_secret, index;
 };
 
 /* The next place that is closed to foreign credentials, or NULL. A place may come twice. */

@@ -84,23 +84,23 @@ static enum reason visit_pointer(const struct walk *walk, const struct place *pl
 }
 
 /* Each holding has two lists: its own places and the catalogue's. */
-static struct places list_at(const struct wallet *wallet, size_t index)
+static struct places list_at(const struct secret_set *secret_set, size_t index)
 {
-	const struct secret_spec *spec = wallet->holdings[index / 2].spec;
+	const struct secret_spec *spec = secret_set->items[index / 2].spec;
 
 	return index % 2 ? spec->known_places : spec->places;
 }
 
-static enum reason visit_pointers(const struct walk *walk, const struct wallet *wallet)
+static enum reason visit_pointers(const struct walk *walk, const struct secret_set *secret_set)
 {
 	enum reason reason = REASON_NONE;
 
-	for (size_t i = 0; i < 2 * wallet->count; i++) {
-		struct places places = list_at(wallet, i);
+	for (size_t i = 0; i < 2 * secret_set->count; i++) {
+		struct places places = list_at(secret_set, i);
 		for (size_t j = 0; j < places.count && reason == REASON_NONE; j++) {
 			bool is_new = places.items[j].kind == walk->parts->body_kind;
 			for (size_t k = 0; k < i && is_new; k++)
-				is_new = !places_have(list_at(wallet, k), &places.items[j]);
+				is_new = !places_have(list_at(secret_set, k), &places.items[j]);
 			if (is_new)
 				reason = visit_pointer(walk, &places.items[j]);
 		}
@@ -108,8 +108,8 @@ static enum reason visit_pointers(const struct walk *walk, const struct wallet *
 	return reason;
 }
 
-enum reason sites_visit(const struct parts *parts, const struct wallet *wallet, site_visitor *visit,
-                        void *context)
+enum reason sites_visit(const struct parts *parts, const struct secret_set *secret_set,
+                        site_visitor *visit, void *context)
 {
 	const struct walk walk = {parts, visit, context};
 	enum reason reason = REASON_NONE;
@@ -126,6 +126,6 @@ enum reason sites_visit(const struct parts *parts, const struct wallet *wallet, 
 	if (parts->body_kind == PLACE_FORM)
 		return visit_pairs(&walk, PLACE_FORM, parts->body);
 	if (parts->body_kind == PLACE_JSON || parts->body_kind == PLACE_WEBSOCKET)
-		return visit_pointers(&walk, wallet);
+		return visit_pointers(&walk, secret_set);
 	return REASON_NONE;
 }

@@ -30,9 +30,9 @@ typedef enum reason site_visitor(const struct site *site, void *context);
 
 /*
  * Visits each header, the path, each pair of the query and of a form, in order; then what stands in
- * a JSON body at each pointer that `wallet` has for it. A body that cannot be read is refused.
+ * a JSON body at each pointer that `secret_set` has for it. A body that cannot be read is refused.
  */
-MUST_USE enum reason sites_visit(const struct parts *parts, const struct wallet *wallet,
+MUST_USE enum reason sites_visit(const struct parts *parts, const struct secret_set *secret_set,
                                  site_visitor *visit, void *context);
 
 /*

@@ -7,12 +7,12 @@ enum {
 	/* Each can turn a few bytes of a request into the 16 KiB of a value. */
 	SWAPS_MAX = 8,
 	/* For so many, a search for each costs less than a first pass that spares most searches. */
-	FEW_HOLDINGS = 4,
+	FEW_SECRETS = 4,
 };
 
 struct planner {
 	const struct permit *permit;
-	const struct wallet *wallet;
+	const struct secret_set *secret_set;
 	struct arena *arena;
 	struct swap_plan *plan;
 	size_t swaps;
@@ -20,52 +20,54 @@ struct planner {
 	bool opens_websocket;
 };
 
-struct wallet swap_local_wallet(const struct permit *permit, const struct wallet *wallet,
-                                struct arena *arena)
+struct secret_set swap_local_secrets(const struct permit *permit,
+                                     const struct secret_set *secret_set, struct arena *arena)
 {
 	const struct host *host = &permit->target->origin.host;
-	uint64_t bit = wallet->count > FEW_HOLDINGS ? rule_set_host_bit(host_slice(host)) : UINT64_MAX;
-	struct holding *local = NULL;
+	uint64_t bit =
+		secret_set->count > FEW_SECRETS ? rule_set_host_bit(host_slice(host)) : UINT64_MAX;
+	struct held_secret *local = NULL;
 	size_t count = 0;
 
-	for (size_t i = 0; i < wallet->count; i++) {
-		const struct secret_spec *spec = wallet->holdings[i].spec;
+	for (size_t i = 0; i < secret_set->count; i++) {
+		const struct secret_spec *spec = secret_set->items[i].spec;
 		if (!(spec->to->host_bits & bit) || !policy_secret_names_host(spec, host))
 			continue;
-		local = local ? local : ARENA_NEW(arena, struct holding, wallet->count - i);
-		local[count++] = wallet->holdings[i];
+		local = local ? local : ARENA_NEW(arena, struct held_secret, secret_set->count - i);
+		local[count++] = secret_set->items[i];
 	}
-	return (struct wallet){local, count};
+	return (struct secret_set){local, count};
 }
 
-struct wallet swap_planned_wallet(const struct swap_plan *plan, const struct wallet *wallet,
-                                  struct arena *arena)
+struct secret_set swap_planned_secrets(const struct swap_plan *plan,
+                                       const struct secret_set *secret_set, struct arena *arena)
 {
-	struct holding *planned = plan->count ? ARENA_NEW(arena, struct holding, plan->count) : NULL;
+	struct held_secret *planned =
+		plan->count ? ARENA_NEW(arena, struct held_secret, plan->count) : NULL;
 	size_t count = 0;
 
 	for (size_t i = 0; i < plan->count; i++) {
-		const struct holding *holding = wallet_find(wallet, plan->placeholders[i]);
-		if (holding)
-			planned[count++] = *holding;
+		const struct held_secret *held_secret = secret_set_find(secret_set, plan->placeholders[i]);
+		if (held_secret)
+			planned[count++] = *held_secret;
 	}
-	return (struct wallet){planned, count};
+	return (struct secret_set){planned, count};
 }
 
-bool swap_looks_into(const struct wallet *local, enum place_kind kind)
+bool swap_looks_into(const struct secret_set *local, enum place_kind kind)
 {
 	for (size_t i = 0; i < local->count; i++)
-		if (places_have_kind(local->holdings[i].spec->places, kind) ||
-		    places_have_kind(local->holdings[i].spec->known_places, kind))
+		if (places_have_kind(local->items[i].spec->places, kind) ||
+		    places_have_kind(local->items[i].spec->known_places, kind))
 			return true;
 	return false;
 }
 
-size_t swap_plan_find(const struct swap_plan *plan, const struct holding *holding)
+size_t swap_plan_find(const struct swap_plan *plan, const struct held_secret *held_secret)
 {
 	size_t i = 0;
 
-	while (i < plan->count && !slice_equal(plan->placeholders[i], holding->placeholder))
+	while (i < plan->count && !slice_equal(plan->placeholders[i], held_secret->placeholder))
 		i++;
 	return i;
 }
@@ -88,11 +90,12 @@ static bool is_place_of(const struct site *site, const struct secret_spec *spec)
 }
 
 /* In a path it may be glued to a word, as Telegram's is to "bot". */
-size_t swap_next_placeholder(const struct site *site, const struct holding *holding, size_t from)
+size_t swap_next_placeholder(const struct site *site, const struct held_secret *held_secret,
+                             size_t from)
 {
-	struct slice text = site->text, placeholder = holding->placeholder;
+	struct slice text = site->text, placeholder = held_secret->placeholder;
 
-	if (!is_place_of(site, holding->spec))
+	if (!is_place_of(site, held_secret->spec))
 		return text.length;
 	for (; (from += slice_find(slice_skip(text, from), placeholder)) < text.length;
 	     from += placeholder.length)
@@ -101,20 +104,20 @@ size_t swap_next_placeholder(const struct site *site, const struct holding *hold
 	return text.length;
 }
 
-static void plan_add(struct planner *planner, const struct holding *holding, bool injected)
+static void plan_add(struct planner *planner, const struct held_secret *held_secret, bool injected)
 {
 	struct swap_plan *plan = planner->plan;
 
-	if (swap_plan_find(plan, holding) < plan->count)
+	if (swap_plan_find(plan, held_secret) < plan->count)
 		return;
 	if (plan->count == 0) {
-		plan->names = ARENA_NEW(planner->arena, struct slice, planner->wallet->count);
-		plan->placeholders = ARENA_NEW(planner->arena, struct slice, planner->wallet->count);
-		plan->injected = ARENA_NEW(planner->arena, bool, planner->wallet->count);
+		plan->names = ARENA_NEW(planner->arena, struct slice, planner->secret_set->count);
+		plan->placeholders = ARENA_NEW(planner->arena, struct slice, planner->secret_set->count);
+		plan->injected = ARENA_NEW(planner->arena, bool, planner->secret_set->count);
 	}
 	plan->injected[plan->count] = injected;
-	plan->names[plan->count] = arena_copy(planner->arena, slice_of(holding->spec->name));
-	plan->placeholders[plan->count++] = arena_copy(planner->arena, holding->placeholder);
+	plan->names[plan->count] = arena_copy(planner->arena, slice_of(held_secret->spec->name));
+	plan->placeholders[plan->count++] = arena_copy(planner->arena, held_secret->placeholder);
 }
 
 /* For a placeholder that stands in one of its secret's places. */
@@ -132,26 +135,26 @@ static enum secret_scope scope_at(const struct site *site, const struct secret_s
 	return SCOPE_ORIGIN;
 }
 
-static enum reason plan_holding(struct planner *planner, const struct site *site,
-                                const struct holding *holding)
+static enum reason plan_held_secret(struct planner *planner, const struct site *site,
+                                    const struct held_secret *held_secret)
 {
-	struct slice text = site->text, placeholder = holding->placeholder;
+	struct slice text = site->text, placeholder = held_secret->placeholder;
 	size_t next_in_place = 0;
 
 	for (size_t at = 0; (at += slice_find(slice_skip(text, at), placeholder)) < text.length;
 	     at += placeholder.length) {
 		enum secret_scope scope = SCOPE_ELSEWHERE;
 		if (next_in_place <= at)
-			next_in_place = swap_next_placeholder(site, holding, at);
+			next_in_place = swap_next_placeholder(site, held_secret, at);
 		if (next_in_place == at)
-			scope = scope_at(site, holding->spec, planner->permit->target);
+			scope = scope_at(site, held_secret->spec, planner->permit->target);
 
 		if (scope == SCOPE_ORIGIN)
 			return REASON_SECRET_OUT_OF_SCOPE;
 		if (scope == SCOPE_WITHIN && ++planner->swaps > SWAPS_MAX)
 			return REASON_TOO_LARGE;
 		if (scope == SCOPE_WITHIN)
-			plan_add(planner, holding, false);
+			plan_add(planner, held_secret, false);
 		else if (site->place.kind < PLACE_FORM)
 			planner->plan->misdirected = true;
 	}
@@ -161,18 +164,18 @@ static enum reason plan_holding(struct planner *planner, const struct site *site
 static enum reason plan_site(const struct site *site, void *context)
 {
 	struct planner *planner = context;
-	const struct wallet *wallet = planner->wallet;
-	bool is_sketched = wallet->count > FEW_HOLDINGS;
+	const struct secret_set *secret_set = planner->secret_set;
+	bool is_filtered = secret_set->count > FEW_SECRETS;
 	enum reason reason = REASON_NONE;
-	struct sketch sketch;
+	struct bloom_filter bloom_filter;
 
 	if (site->text.length < planner->shortest)
 		return reason;
-	if (is_sketched)
-		sketch_make(&sketch, site->text);
-	for (size_t i = 0; i < wallet->count && reason == REASON_NONE; i++)
-		if (!is_sketched || sketch_may_hold(&sketch, wallet->holdings[i].placeholder))
-			reason = plan_holding(planner, site, &wallet->holdings[i]);
+	if (is_filtered)
+		bloom_filter_make(&bloom_filter, site->text);
+	for (size_t i = 0; i < secret_set->count && reason == REASON_NONE; i++)
+		if (!is_filtered || bloom_filter_may_hold(&bloom_filter, secret_set->items[i].placeholder))
+			reason = plan_held_secret(planner, site, &secret_set->items[i]);
 	return reason;
 }
 
@@ -182,7 +185,8 @@ static bool can_inject(const struct planner *planner, const struct parts *parts,
 	const struct swap_plan *plan = planner->plan;
 
 	for (size_t i = 0; i < plan->count; i++) {
-		const struct secret_spec *other = wallet_find(planner->wallet, plan->placeholders[i])->spec;
+		const struct secret_spec *other =
+			secret_set_find(planner->secret_set, plan->placeholders[i])->spec;
 		if (plan->injected[i] &&
 		    slice_equal_caseless(other->inject->place.name, inject->place.name))
 			return false;
@@ -191,58 +195,59 @@ static bool can_inject(const struct planner *planner, const struct parts *parts,
 }
 
 static void plan_unasked(struct planner *planner, const struct parts *parts,
-                         const struct holding *holding)
+                         const struct held_secret *held_secret)
 {
-	const struct secret_spec *spec = holding->spec;
+	const struct secret_spec *spec = held_secret->spec;
 	const struct target *target = planner->permit->target;
 	bool injects = spec->inject && can_inject(planner, parts, spec->inject);
 	bool in_messages = planner->opens_websocket && places_have_kind(spec->places, PLACE_WEBSOCKET);
 
 	if ((injects || in_messages) && policy_secret_scope(spec, target) == SCOPE_WITHIN)
-		plan_add(planner, holding, injects);
+		plan_add(planner, held_secret, injects);
 }
 
-enum reason swap_plan(const struct permit *permit, const struct wallet *wallet,
+enum reason swap_plan(const struct permit *permit, const struct secret_set *secret_set,
                       const struct parts *parts, struct arena *arena, struct swap_plan *plan)
 {
 	struct planner planner = {permit,
-	                          wallet,
+	                          secret_set,
 	                          arena,
 	                          plan,
 	                          0,
 	                          SIZE_MAX,
 	                          slice_equal(permit->target->method, SLICE(METHOD_WEBSOCKET))};
 
-	for (size_t i = 0; i < wallet->count; i++)
-		if (wallet->holdings[i].placeholder.length < planner.shortest)
-			planner.shortest = wallet->holdings[i].placeholder.length;
+	for (size_t i = 0; i < secret_set->count; i++)
+		if (secret_set->items[i].placeholder.length < planner.shortest)
+			planner.shortest = secret_set->items[i].placeholder.length;
 
 	enum reason reason =
-		wallet->count ? sites_visit(parts, wallet, plan_site, &planner) : REASON_NONE;
+		secret_set->count ? sites_visit(parts, secret_set, plan_site, &planner) : REASON_NONE;
 
 	if (reason != REASON_NONE)
 		return reason;
-	for (size_t i = 0; i < wallet->count; i++)
-		if (planner.opens_websocket || wallet->holdings[i].spec->inject)
-			plan_unasked(&planner, parts, &wallet->holdings[i]);
+	for (size_t i = 0; i < secret_set->count; i++)
+		if (planner.opens_websocket || secret_set->items[i].spec->inject)
+			plan_unasked(&planner, parts, &secret_set->items[i]);
 	for (size_t i = 0; i < plan->count; i++)
-		if (wallet_find(wallet, plan->placeholders[i])->value->length == 0)
+		if (secret_set_find(secret_set, plan->placeholders[i])->value->length == 0)
 			return REASON_SECRET_UNAVAILABLE;
 	return REASON_NONE;
 }
 
-void swap_plan_add(struct swap_plan *plan, const struct wallet *wallet,
-                   const struct holding *holding, struct arena *arena)
+void swap_plan_add(struct swap_plan *plan, const struct secret_set *secret_set,
+                   const struct held_secret *held_secret, struct arena *arena)
 {
-	plan_add(&(struct planner){.wallet = wallet, .arena = arena, .plan = plan}, holding, false);
+	plan_add(&(struct planner){.secret_set = secret_set, .arena = arena, .plan = plan}, held_secret,
+	         false);
 }
 
-bool swap_is_permitted(const struct permit *permit, const struct wallet *wallet,
+bool swap_is_permitted(const struct permit *permit, const struct secret_set *secret_set,
                        const struct swap_plan *plan)
 {
 	for (size_t i = 0; i < plan->count; i++) {
-		const struct holding *holding = wallet_find(wallet, plan->placeholders[i]);
-		if (!holding || policy_secret_scope(holding->spec, permit->target) != SCOPE_WITHIN)
+		const struct held_secret *held_secret = secret_set_find(secret_set, plan->placeholders[i]);
+		if (!held_secret || policy_secret_scope(held_secret->spec, permit->target) != SCOPE_WITHIN)
 			return false;
 	}
 	return true;

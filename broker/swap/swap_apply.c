@@ -18,7 +18,7 @@ struct edit {
 };
 
 struct editor {
-	const struct wallet *wallet;
+	const struct secret_set *secret_set;
 	const struct swap_plan *plan;
 	struct arena *arena;
 	struct edit edits[EDITS_MAX];
@@ -51,19 +51,20 @@ static void add_value(struct buffer *out, enum place_kind kind, struct slice val
 }
 
 /* The planned holding whose placeholder comes first from `*at` on, which moves to it. */
-static const struct holding *next_holding(const struct editor *editor, const struct site *site,
-                                          size_t *at)
+static const struct held_secret *next_held_secret(const struct editor *editor,
+                                                  const struct site *site, size_t *at)
 {
-	const struct holding *first = NULL;
+	const struct held_secret *first = NULL;
 	size_t from = *at;
 
 	*at = site->text.length;
 	for (size_t i = 0; i < editor->plan->count; i++) {
-		const struct holding *holding = wallet_find(editor->wallet, editor->plan->placeholders[i]);
-		size_t place = swap_next_placeholder(site, holding, from);
+		const struct held_secret *held_secret =
+			secret_set_find(editor->secret_set, editor->plan->placeholders[i]);
+		size_t place = swap_next_placeholder(site, held_secret, from);
 		if (place < *at) {
 			*at = place;
-			first = holding;
+			first = held_secret;
 		}
 	}
 	return first;
@@ -89,12 +90,13 @@ static enum reason edit_site(const struct site *site, void *context)
 	struct editor *editor = context;
 	size_t done = 0, at = 0;
 
-	for (const struct holding *holding; (holding = next_holding(editor, site, &at)); done = at) {
-		if (editor->swaps++ == EDITS_MAX || !can_be_written(secret_reveal(holding->value)))
+	for (const struct held_secret *held_secret; (held_secret = next_held_secret(editor, site, &at));
+	     done = at) {
+		if (editor->swaps++ == EDITS_MAX || !can_be_written(secret_reveal(held_secret->value)))
 			return REASON_SECRET_UNAVAILABLE;
 		buffer_add(&text, slice_skip(slice_head(site->text, at), done));
-		add_value(&text, site->place.kind, secret_reveal(holding->value));
-		at += holding->placeholder.length;
+		add_value(&text, site->place.kind, secret_reveal(held_secret->value));
+		at += held_secret->placeholder.length;
 	}
 	if (done == 0)
 		return REASON_NONE;
@@ -133,22 +135,22 @@ static void splice(const struct editor *editor, enum place_kind kind, struct sli
 	*part = arena_copy(editor->arena, buffer_slice(&whole));
 }
 
-static bool inject(const struct editor *editor, const struct holding *holding,
+static bool inject(const struct editor *editor, const struct held_secret *held_secret,
                    struct fields *fields)
 {
 	SCOPED(buffer_release) struct buffer value = secret_buffer();
-	const struct injection *injection = holding->spec->inject;
+	const struct injection *injection = held_secret->spec->inject;
 
 	/* A reload may have taken the key away since the plan was made. */
 	if (!injection)
 		return true;
 	buffer_add(&value, injection->before);
-	buffer_add(&value, secret_reveal(holding->value));
+	buffer_add(&value, secret_reveal(held_secret->value));
 	buffer_add(&value, injection->after);
 	fields->items[fields->count++] =
 		(struct field){arena_copy(editor->arena, injection->place.name),
 	                   arena_copy(editor->arena, buffer_slice(&value))};
-	return can_be_written(secret_reveal(holding->value));
+	return can_be_written(secret_reveal(held_secret->value));
 }
 
 static bool edit_fields(const struct editor *editor, struct fields *fields)
@@ -164,21 +166,21 @@ static bool edit_fields(const struct editor *editor, struct fields *fields)
 			items[editor->edits[i].field].value = editor->edits[i].new;
 	for (size_t i = 0; i < plan->count; i++)
 		if (plan->injected[i] &&
-		    !inject(editor, wallet_find(editor->wallet, plan->placeholders[i]), fields))
+		    !inject(editor, secret_set_find(editor->secret_set, plan->placeholders[i]), fields))
 			return false;
 	return true;
 }
 
-bool swap_apply(const struct permit *permit, const struct wallet *wallet,
+bool swap_apply(const struct permit *permit, const struct secret_set *secret_set,
                 const struct swap_plan *plan, struct arena *arena, struct parts *parts)
 {
-	struct editor editor = {.wallet = wallet, .plan = plan, .arena = arena};
+	struct editor editor = {.secret_set = secret_set, .plan = plan, .arena = arena};
 
 	if (plan->count == 0)
 		return true;
 	arena->sensitive = true;
-	if (!swap_is_permitted(permit, wallet, plan) ||
-	    sites_visit(parts, wallet, edit_site, &editor) != REASON_NONE)
+	if (!swap_is_permitted(permit, secret_set, plan) ||
+	    sites_visit(parts, secret_set, edit_site, &editor) != REASON_NONE)
 		return false;
 	qsort(editor.edits, editor.count, sizeof *editor.edits, compare_edits);
 	splice(&editor, PLACE_PATH, &parts->path);

@@ -34,9 +34,9 @@ struct audit_call {
 	unsigned flags;
 	int64_t time; /* wall */
 	struct slice sandbox;
-	unsigned census_row; /* where the metrics count it */
-	struct slice labels; /* a JSON object of strings */
-	struct slice from;   /* for a sandbox made at run time, the one in the file that it follows */
+	unsigned counters_row; /* where the metrics count it */
+	struct slice labels;   /* a JSON object of strings */
+	struct slice from;     /* for a sandbox made at run time, the one in the file that it follows */
 	struct slice ancestors; /* a JSON array: the same for its parent, and for each above that */
 	struct slice client;
 	struct slice rule, rule_source;

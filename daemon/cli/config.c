@@ -86,7 +86,7 @@ struct policy *config_load_all(const struct invocation *invocation, struct error
 {
 	SCOPED(policy_release) struct policy *policy = config_load(invocation, error);
 
-	return policy && register_load(policy, error) ? STEAL(policy) : NULL;
+	return policy && sandbox_store_load(policy, error) ? STEAL(policy) : NULL;
 }
 
 struct policy *config_load_catalogue(const struct invocation *invocation, struct error *error)

@@ -7,7 +7,7 @@
 
 #include <dirent.h>
 
-void relay_list_daemons(struct buffer *out, const char *folder)
+void api_call_list_daemons(struct buffer *out, const char *folder)
 {
 	const struct slice ending = SLICE(CONTROL_SOCKET_ENDING);
 	DIR *listing = opendir(folder);
@@ -22,7 +22,8 @@ void relay_list_daemons(struct buffer *out, const char *folder)
 	closedir(listing);
 }
 
-bool relay_ask(struct relay *relay, const struct relay_request *request, struct task *owner)
+bool api_call_ask(struct api_call *api_call, const struct api_call_request *request,
+                  struct task *owner)
 {
 	SCOPED(memory_release)
 	char *path = memory_format("%s/%.*s" CONTROL_SOCKET_ENDING, request->folder,
@@ -31,16 +32,16 @@ bool relay_ask(struct relay *relay, const struct relay_request *request, struct 
 
 	if (fd < 0)
 		return false;
-	stream_open(&relay->stream, fd, owner);
-	relay->is_open = true;
-	control_client_write(stream_output(&relay->stream), request->method, request->path,
+	stream_open(&api_call->stream, fd, owner);
+	api_call->is_open = true;
+	control_client_write(stream_output(&api_call->stream), request->method, request->path,
 	                     request->body);
 	return true;
 }
 
-bool relay_finish(struct relay *relay, struct control_reply *answer)
+bool api_call_finish(struct api_call *api_call, struct control_reply *answer)
 {
-	struct stream *stream = &relay->stream;
+	struct stream *stream = &api_call->stream;
 
 	while (stream->input == STREAM_OPEN)
 		if (!stream_fill(stream))
@@ -49,9 +50,9 @@ bool relay_finish(struct relay *relay, struct control_reply *answer)
 	return true;
 }
 
-void relay_close(struct relay *relay)
+void api_call_close(struct api_call *api_call)
 {
-	if (relay->is_open)
-		stream_close(&relay->stream, false);
-	relay->is_open = false;
+	if (api_call->is_open)
+		stream_close(&api_call->stream, false);
+	api_call->is_open = false;
 }

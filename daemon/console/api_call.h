@@ -6,25 +6,25 @@
 #include "daemon/io/stream.h"
 
 /* The zero relay is closed. */
-struct relay {
+struct api_call {
 	struct stream stream;
 	bool is_open;
 };
 
 /* Adds the names of the daemons that have a socket in `folder`, as items of a JSON array. */
-void relay_list_daemons(struct buffer *out, const char *folder);
+void api_call_list_daemons(struct buffer *out, const char *folder);
 
-struct relay_request {
+struct api_call_request {
 	const char *folder;
 	struct slice daemon; /* letters and digits */
 	struct slice method, path, body;
 };
 
-/* `owner` is scheduled whenever relay_finish() could go further. */
-MUST_USE bool relay_ask(struct relay *relay, const struct relay_request *request,
-                        struct task *owner);
+/* `owner` is scheduled whenever api_call_finish() could go further. */
+MUST_USE bool api_call_ask(struct api_call *api_call, const struct api_call_request *request,
+                           struct task *owner);
 
 /* False while more is to come. The answer borrows from the relay. */
-MUST_USE bool relay_finish(struct relay *relay, struct control_reply *answer);
+MUST_USE bool api_call_finish(struct api_call *api_call, struct control_reply *answer);
 
-void relay_close(struct relay *relay);
+void api_call_close(struct api_call *api_call);

@@ -14,10 +14,10 @@ static void take(struct follower *follower, const struct audit_entry *call)
 	if (!audit_filter_passes(&follower->filter, call))
 		return;
 	if (call->wall < follower->since) {
-		tally_remember(follower->tally, call);
+		aggregator_remember(follower->aggregator, call);
 		return;
 	}
-	tally_add(follower->tally, call);
+	aggregator_add(follower->aggregator, call);
 	latest_add(&follower->latest, call);
 }
 
@@ -60,12 +60,12 @@ void follower_start(struct follower *follower, const char *folder,
 		.filter = *filter,
 		.since = filter->since,
 		.reader = audit_reader_new(folder, true),
-		.tally = tally_new(filter->since),
+		.aggregator = aggregator_new(filter->since),
 		.latest.catalogue = catalogue,
 		.reading.run = advance,
 	};
 	follower->filter.since = 0;
-	audit_reader_start_at(follower->reader, tally_look_back(filter->since));
+	audit_reader_start_at(follower->reader, aggregator_look_back(filter->since));
 	timer_init(&follower->pause, on_pause_over);
 	task_schedule(&follower->reading);
 }
@@ -75,7 +75,7 @@ void follower_stop(struct follower *follower)
 	task_cancel(&follower->reading);
 	timer_release(&follower->pause);
 	latest_release(&follower->latest);
-	tally_free(follower->tally);
+	aggregator_free(follower->aggregator);
 	audit_reader_free(follower->reader);
 }
 
@@ -93,7 +93,7 @@ void follower_write(struct buffer *out, const struct follower *follower, uint64_
 	if (after == 0 || after < follower->latest.count) {
 		SCOPED(buffer_release) struct buffer report = buffer_growing(SIZE_MAX / 2);
 
-		tally_write_json(&report, follower->tally, ROWS_SHOWN);
+		aggregator_write_json(&report, follower->aggregator, ROWS_SHOWN);
 		jsonw_raw(out, "report", slice_head(buffer_slice(&report), buffer_length(&report) - 1));
 	}
 	jsonw_open(out, "calls", '[');

@@ -11,7 +11,7 @@ struct follower {
 	struct audit_filter filter; /* with no `since`: earlier calls tell which hosts are not new */
 	int64_t since;
 	struct audit_reader *reader;
-	struct tally *tally;
+	struct aggregator *aggregator;
 	struct latest latest;
 	struct task reading;
 	struct timer pause;

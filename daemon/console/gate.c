@@ -15,7 +15,7 @@ static void choose(struct secret *secret)
 
 	random_fill(bytes, sizeof bytes);
 	hex_encode(&text, slice_make(bytes, sizeof bytes));
-	secret_set(secret, buffer_slice(&text));
+	secret_assign(secret, buffer_slice(&text));
 }
 
 void gate_open(struct gate *gate, const struct endpoint *endpoint)

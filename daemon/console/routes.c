@@ -81,7 +81,7 @@ static void tell_news(const struct console *console, struct visit *visit, struct
 	}
 	jsonw_open(&json, NULL, '{');
 	jsonw_open(&json, "daemons", '[');
-	relay_list_daemons(&json, console->control_folder);
+	api_call_list_daemons(&json, console->control_folder);
 	jsonw_close(&json, ']');
 	follower_write(&json, &console->follower, after);
 	jsonw_close(&json, '}');
@@ -99,7 +99,8 @@ static bool take_name(struct slice *path, struct slice *name)
 	return true;
 }
 
-static bool relay_decision(struct visit *visit, struct relay_request *relayed, struct slice rest)
+static bool api_call_decision(struct visit *visit, struct api_call_request *relayed,
+                              struct slice rest)
 {
 	struct slice id;
 
@@ -113,25 +114,28 @@ static bool relay_decision(struct visit *visit, struct relay_request *relayed, s
 		char *path = memory_format(API_PENDING "/%.*s/%s", SLICE_ARGS(id), it->route);
 		relayed->path = slice_of(path);
 		relayed->body = it->body;
-		visit_relay(visit, relayed);
+		visit_api_call(visit, relayed);
 		return true;
 	}
 	return false;
 }
 
-static bool relay(const struct console *console, struct visit *visit, const struct message *request)
+static bool api_call(const struct console *console, struct visit *visit,
+                     const struct message *request)
 {
-	struct relay_request relayed = {.folder = console->control_folder, .method = request->method};
+	struct api_call_request relayed = {.folder = console->control_folder,
+	                                   .method = request->method};
 	struct slice rest = request->path;
 
 	if (!slice_take_prefix(&rest, SLICE("/api/daemons/")) || !take_name(&rest, &relayed.daemon))
 		return false;
 	if (slice_equal(request->method, SLICE("POST")))
-		return slice_take_prefix(&rest, SLICE("pending/")) && relay_decision(visit, &relayed, rest);
+		return slice_take_prefix(&rest, SLICE("pending/")) &&
+		       api_call_decision(visit, &relayed, rest);
 	if (!slice_equal(request->method, SLICE("GET")) || !slice_equal(rest, SLICE("pending")))
 		return false;
 	relayed.path = SLICE(API_PENDING);
-	visit_relay(visit, &relayed);
+	visit_api_call(visit, &relayed);
 	return true;
 }
 
@@ -141,7 +145,7 @@ static void serve_admitted(const struct console *console, struct visit *visit,
 	visit_admit(visit);
 	if (asks(request, "GET", "/api/news"))
 		tell_news(console, visit, request->query);
-	else if (!relay(console, visit, request))
+	else if (!api_call(console, visit, request))
 		visit_refuse(visit, 404, "the console has nothing here");
 }
 

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 enum {
-	STRANGERS_MAX = 128,
+	UNIDENTIFIED_MAX = 128,
 	ADMITTED_MAX = 16,
 };
 #define VISIT_TIME (30 * SECOND)
@@ -23,7 +23,7 @@ enum {
 static void visit_free(struct visit *visit)
 {
 	list_remove(&visit->link);
-	relay_close(&visit->relay);
+	api_call_close(&visit->api_call);
 	stream_close(&visit->stream, false);
 	task_cancel(&visit->task);
 	timer_release(&visit->deadline);
@@ -70,9 +70,9 @@ void visit_refuse(struct visit *visit, unsigned status, const char *message)
 	visit_answer(visit, status, JSON_TYPE, buffer_slice(&json));
 }
 
-void visit_relay(struct visit *visit, const struct relay_request *request)
+void visit_api_call(struct visit *visit, const struct api_call_request *request)
 {
-	if (!relay_ask(&visit->relay, request, &visit->task))
+	if (!api_call_ask(&visit->api_call, request, &visit->task))
 		visit_refuse(visit, 503, "the daemon has stopped");
 }
 
@@ -80,13 +80,13 @@ static void pass_answer_on(struct visit *visit)
 {
 	struct control_reply answer;
 
-	if (!relay_finish(&visit->relay, &answer))
+	if (!api_call_finish(&visit->api_call, &answer))
 		return;
 	if (answer.status)
 		visit_answer(visit, answer.status, JSON_TYPE, answer.body);
 	else
 		visit_refuse(visit, 502, "the daemon gave no valid answer");
-	relay_close(&visit->relay);
+	api_call_close(&visit->api_call);
 }
 
 /* Does nothing until the head is whole. */
@@ -117,7 +117,7 @@ static void advance(struct task *task)
 
 	while (!visit->was_read && stream->input == STREAM_OPEN && stream_fill(stream))
 		read_request(visit);
-	if (visit->relay.is_open)
+	if (visit->api_call.is_open)
 		pass_answer_on(visit);
 	if (visit->was_read ? stream->finished : stream->input != STREAM_OPEN)
 		visit_free(visit);
@@ -146,7 +146,7 @@ void visits_add(struct visits *visits, int fd)
 	struct visit *visit = NEW(struct visit);
 
 	*visit = (struct visit){.all = visits, .task.run = advance};
-	join(&visits->strangers, STRANGERS_MAX, visit);
+	join(&visits->unidentified, UNIDENTIFIED_MAX, visit);
 	stream_open(&visit->stream, fd, &visit->task);
 	timer_init(&visit->deadline, on_deadline);
 	timer_set(&visit->deadline, VISIT_TIME);
@@ -155,7 +155,7 @@ void visits_add(struct visits *visits, int fd)
 
 void visits_close(struct visits *visits)
 {
-	LIST_EACH (visit, struct visit, link, &visits->strangers)
+	LIST_EACH (visit, struct visit, link, &visits->unidentified)
 		visit_free(visit);
 	LIST_EACH (visit, struct visit, link, &visits->admitted)
 		visit_free(visit);

@@ -6,12 +6,12 @@
 
 struct visit;
 
-/* Must end in visit_answer(), visit_refuse() or visit_relay(). */
+/* Must end in visit_answer(), visit_refuse() or visit_api_call(). */
 typedef void visit_callback(struct visit *visit, const struct message *request);
 
 struct visits {
 	visit_callback *asked;
-	struct list strangers, admitted; /* oldest first */
+	struct list unidentified, admitted; /* oldest first */
 };
 
 struct visit {
@@ -21,7 +21,7 @@ struct visit {
 	struct task task;
 	struct timer deadline;
 	struct http1_scan scan;
-	struct relay relay;
+	struct api_call api_call;
 	bool was_read;
 };
 
@@ -37,4 +37,4 @@ void visit_answer_json(struct visit *visit, const struct buffer *json);
 void visit_refuse(struct visit *visit, unsigned status, const char *message);
 
 /* Answers with what the daemon does. */
-void visit_relay(struct visit *visit, const struct relay_request *request);
+void visit_api_call(struct visit *visit, const struct api_call_request *request);

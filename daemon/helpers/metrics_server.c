@@ -31,7 +31,7 @@ static const struct slice paths[PAGE_COUNT] = {
 	[PAGE_READINESS] = SLICE_INIT("/readyz"),
 };
 
-struct herald {
+struct metrics_server {
 	struct channel keeper;
 	struct list doors;
 	struct list visits; /* oldest first */
@@ -41,14 +41,14 @@ struct herald {
 };
 
 struct door {
-	struct herald *herald;
+	struct metrics_server *metrics_server;
 	struct link link;
 	struct acceptor acceptor;
 };
 
 /* A connection, which carries one request. */
 struct visit {
-	struct herald *herald;
+	struct metrics_server *metrics_server;
 	struct link link, waiting;
 	struct stream stream;
 	struct task task;
@@ -91,14 +91,14 @@ static void respond(struct visit *visit, unsigned status, struct slice body)
 	stream_finish(&visit->stream, false);
 }
 
-static void ask_keeper(struct herald *herald)
+static void ask_keeper(struct metrics_server *metrics_server)
 {
-	if (herald->is_asking || !herald->unasked.first)
+	if (metrics_server->is_asking || !metrics_server->unasked.first)
 		return;
-	while (herald->unasked.first)
-		list_append(&herald->asked, herald->unasked.first);
-	herald->is_asking = true;
-	channel_send(&herald->keeper, &(struct packet){.type = FROM_HERALD_QUESTION});
+	while (metrics_server->unasked.first)
+		list_append(&metrics_server->asked, metrics_server->unasked.first);
+	metrics_server->is_asking = true;
+	channel_send(&metrics_server->keeper, &(struct packet){.type = FROM_METRICS_SERVER_QUESTION});
 }
 
 static void route(struct visit *visit, const struct message *request)
@@ -111,8 +111,8 @@ static void route(struct visit *visit, const struct message *request)
 	} else if (!visit->is_head && !slice_equal(request->method, SLICE("GET"))) {
 		respond(visit, 405, SLICE("use GET or HEAD\n"));
 	} else {
-		list_append(&visit->herald->unasked, &visit->waiting);
-		ask_keeper(visit->herald);
+		list_append(&visit->metrics_server->unasked, &visit->waiting);
+		ask_keeper(visit->metrics_server);
 	}
 }
 
@@ -156,30 +156,32 @@ static void on_deadline(struct timer *timer)
 /* The oldest gives way, so that idle connections cannot keep a probe out. */
 static void on_accepted(struct acceptor *acceptor, int fd, const struct address *peer)
 {
-	struct herald *herald = CONTAINER_OF(acceptor, struct door, acceptor)->herald;
+	struct metrics_server *metrics_server =
+		CONTAINER_OF(acceptor, struct door, acceptor)->metrics_server;
 	struct visit *visit = NEW(struct visit);
 
 	(void)peer;
-	if (herald->visits.count == VISITS_MAX)
-		visit_free(LIST_ITEM(herald->visits.first, struct visit, link));
-	*visit = (struct visit){.herald = herald, .task.run = advance};
-	list_append(&herald->visits, &visit->link);
+	if (metrics_server->visits.count == VISITS_MAX)
+		visit_free(LIST_ITEM(metrics_server->visits.first, struct visit, link));
+	*visit = (struct visit){.metrics_server = metrics_server, .task.run = advance};
+	list_append(&metrics_server->visits, &visit->link);
 	stream_open(&visit->stream, fd, &visit->task);
 	timer_init(&visit->deadline, on_deadline);
 	timer_set(&visit->deadline, VISIT_TIME);
 	task_schedule(&visit->task);
 }
 
-static struct herald *herald_of(struct channel *channel)
+static struct metrics_server *metrics_server_of(struct channel *channel)
 {
-	return CONTAINER_OF(channel, struct herald, keeper);
+	return CONTAINER_OF(channel, struct metrics_server, keeper);
 }
 
-static void answer_all(struct herald *herald, struct slice hindrance, struct slice exposition)
+static void answer_all(struct metrics_server *metrics_server, struct slice hindrance,
+                       struct slice exposition)
 {
 	SCOPED(memory_release) char *why = memory_format("%.*s\n", SLICE_ARGS(hindrance));
 
-	LIST_EACH (visit, struct visit, waiting, &herald->asked) {
+	LIST_EACH (visit, struct visit, waiting, &metrics_server->asked) {
 		if (visit->page == PAGE_METRICS)
 			respond(visit, exposition.length ? 200 : 503, exposition);
 		else if (visit->page == PAGE_READINESS && hindrance.length)
@@ -187,8 +189,8 @@ static void answer_all(struct herald *herald, struct slice hindrance, struct sli
 		else
 			respond(visit, 200, SLICE("ok\n"));
 	}
-	herald->is_asking = false;
-	ask_keeper(herald);
+	metrics_server->is_asking = false;
+	ask_keeper(metrics_server);
 }
 
 static bool on_page(struct channel *channel, struct reader *body, int *fds)
@@ -196,14 +198,14 @@ static bool on_page(struct channel *channel, struct reader *body, int *fds)
 	SCOPED(buffer_release) struct buffer text = buffer_growing(METRICS_PAGE_MAX);
 	bool is_whole = file_read_all(fds[0], &text);
 
-	answer_all(herald_of(channel), body->rest, is_whole ? buffer_slice(&text) : SLICE(""));
+	answer_all(metrics_server_of(channel), body->rest, is_whole ? buffer_slice(&text) : SLICE(""));
 	return true;
 }
 
 static bool on_no_page(struct channel *channel, struct reader *body, int *fds)
 {
 	(void)fds;
-	answer_all(herald_of(channel), body->rest, SLICE(""));
+	answer_all(metrics_server_of(channel), body->rest, SLICE(""));
 	return true;
 }
 
@@ -212,15 +214,15 @@ static bool on_listener(struct channel *channel, struct reader *body, int *fds)
 	struct door *door = NEW(struct door);
 
 	(void)body;
-	door->herald = herald_of(channel);
-	list_append(&door->herald->doors, &door->link);
+	door->metrics_server = metrics_server_of(channel);
+	list_append(&door->metrics_server->doors, &door->link);
 	acceptor_open(&door->acceptor, fd_steal(&fds[0]), on_accepted);
 	return true;
 }
 
-static void close_doors(struct herald *herald)
+static void close_doors(struct metrics_server *metrics_server)
 {
-	LIST_EACH (door, struct door, link, &herald->doors) {
+	LIST_EACH (door, struct door, link, &metrics_server->doors) {
 		list_remove(&door->link);
 		acceptor_close(&door->acceptor);
 		free(door);
@@ -231,7 +233,7 @@ static bool on_forget(struct channel *channel, struct reader *body, int *fds)
 {
 	(void)body;
 	(void)fds;
-	close_doors(herald_of(channel));
+	close_doors(metrics_server_of(channel));
 	return true;
 }
 
@@ -242,31 +244,31 @@ static void on_ended(struct channel *channel, bool broken)
 	loop_stop();
 }
 
-int herald_main(void)
+int metrics_server_main(void)
 {
 	static const struct channel_route routes[] = {
-		{TO_HERALD_FORGET, 0, 0, on_forget},
-		{TO_HERALD_LISTENER, 0, 1, on_listener},
-		{TO_HERALD_PAGE, CHANNEL_BODY_MAX, 1, on_page},
-		{TO_HERALD_NO_PAGE, CHANNEL_BODY_MAX, 0, on_no_page},
+		{TO_METRICS_SERVER_FORGET, 0, 0, on_forget},
+		{TO_METRICS_SERVER_LISTENER, 0, 1, on_listener},
+		{TO_METRICS_SERVER_PAGE, CHANNEL_BODY_MAX, 1, on_page},
+		{TO_METRICS_SERVER_NO_PAGE, CHANNEL_BODY_MAX, 0, on_no_page},
 	};
 	static const struct channel_owner owner = {routes, COUNT_OF(routes), on_ended};
-	struct herald herald = {0};
+	struct metrics_server metrics_server = {0};
 	struct error error;
 
 	child_settle("keymoat-herald");
 	loop_open();
-	channel_open(&herald.keeper, CHILD_CHANNEL_FD, &owner);
+	channel_open(&metrics_server.keeper, CHILD_CHANNEL_FD, &owner);
 
-	bool confined = confine(CONFINE_HERALD, &error);
+	bool confined = confine(CONFINE_METRICS_SERVER, &error);
 	if (confined)
 		loop_run();
 	else
 		notice("cannot serve the metrics: %s", error.text);
-	LIST_EACH (visit, struct visit, link, &herald.visits)
+	LIST_EACH (visit, struct visit, link, &metrics_server.visits)
 		visit_free(visit);
-	close_doors(&herald);
-	channel_close(&herald.keeper);
+	close_doors(&metrics_server);
+	channel_close(&metrics_server.keeper);
 	loop_close();
 	return confined ? EXIT_SUCCESS : EXIT_FAILURE;
 }

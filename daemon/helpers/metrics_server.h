@@ -5,4 +5,4 @@
 #pragma once
 
 /* The whole process. Returns its exit status once the keeper has closed the channel. */
-int herald_main(void);
+int metrics_server_main(void);

@@ -6,22 +6,23 @@
 #include <stdlib.h>
 
 enum {
-	TO_PLANTER_PLANT = 1, /* the namespace */
-	FROM_PLANTER_PLANTED, /* a warning, or nothing; the sockets in the order of `enum planted` */
-	FROM_PLANTER_FAILED,  /* why */
+	TO_NETNS_BINDER_BIND = 1, /* the namespace */
+	FROM_NETNS_BINDER_BOUND,  /* a warning, or nothing; the sockets in the order of `enum
+	                             netns_socket` */
+	FROM_NETNS_BINDER_FAILED, /* why */
 };
 
 static bool obey(struct packet *order)
 {
-	SCOPED(planting_release) struct planting planting = {0};
-	struct packet answer = {.type = FROM_PLANTER_FAILED};
+	SCOPED(netns_sockets_release) struct netns_sockets netns_sockets = {0};
+	struct packet answer = {.type = FROM_NETNS_BINDER_FAILED};
 	struct error error;
 
-	if (plant(order->fds[0], &planting, &error)) {
-		answer.type = FROM_PLANTER_PLANTED;
-		answer.body = slice_of(planting.warning.text);
-		answer.fd_count = PLANTED_COUNT;
-		memcpy(answer.fds, planting.sockets, sizeof planting.sockets);
+	if (netns_bind(order->fds[0], &netns_sockets, &error)) {
+		answer.type = FROM_NETNS_BINDER_BOUND;
+		answer.body = slice_of(netns_sockets.warning.text);
+		answer.fd_count = NETNS_SOCKET_COUNT;
+		memcpy(answer.fds, netns_sockets.sockets, sizeof netns_sockets.sockets);
 	} else {
 		answer.body = slice_of(error.text);
 	}
@@ -29,27 +30,27 @@ static bool obey(struct packet *order)
 	return packet_send(CHILD_CHANNEL_FD, &answer);
 }
 
-int planter_main(void)
+int netns_binder_main(void)
 {
 	char storage[CHANNEL_BODY_MAX];
 	struct packet order;
 
 	child_settle("keymoat-planter");
 	while (packet_receive(CHILD_CHANNEL_FD, &storage, &order))
-		if (order.type != TO_PLANTER_PLANT || order.fd_count != 1 || !obey(&order))
+		if (order.type != TO_NETNS_BINDER_BIND || order.fd_count != 1 || !obey(&order))
 			return EXIT_FAILURE;
 	return EXIT_SUCCESS;
 }
 
 static void conclude(struct channel *channel, const int *sockets, struct slice remark)
 {
-	struct planter *planter = CONTAINER_OF(channel, struct planter, child.channel);
+	struct netns_binder *netns_binder = CONTAINER_OF(channel, struct netns_binder, child.channel);
 
-	planter_release(planter);
-	planter->done(planter, sockets, remark);
+	netns_binder_release(netns_binder);
+	netns_binder->done(netns_binder, sockets, remark);
 }
 
-static bool on_planted(struct channel *channel, struct reader *body, int *fds)
+static bool on_bound(struct channel *channel, struct reader *body, int *fds)
 {
 	conclude(channel, fds, body->rest);
 	return true;
@@ -68,22 +69,22 @@ static void on_ended(struct channel *channel, bool broken)
 	conclude(channel, NULL, SLICE("the process that plants the sockets gave no answer"));
 }
 
-bool planter_start(struct planter *planter, int netns, struct error *error)
+bool netns_binder_start(struct netns_binder *netns_binder, int netns, struct error *error)
 {
 	static const struct channel_route routes[] = {
-		{FROM_PLANTER_PLANTED, sizeof error->text, PLANTED_COUNT, on_planted},
-		{FROM_PLANTER_FAILED, sizeof error->text, 0, on_failed},
+		{FROM_NETNS_BINDER_BOUND, sizeof error->text, NETNS_SOCKET_COUNT, on_bound},
+		{FROM_NETNS_BINDER_FAILED, sizeof error->text, 0, on_failed},
 	};
 	static const struct channel_owner owner = {routes, COUNT_OF(routes), on_ended};
 
-	if (!child_ensure(&planter->child, ROLE_PLANTER, &owner, error))
+	if (!child_ensure(&netns_binder->child, ROLE_NETNS_BINDER, &owner, error))
 		return false;
-	channel_send(&planter->child.channel,
-	             &(struct packet){.type = TO_PLANTER_PLANT, .fds = {netns}, .fd_count = 1});
+	channel_send(&netns_binder->child.channel,
+	             &(struct packet){.type = TO_NETNS_BINDER_BIND, .fds = {netns}, .fd_count = 1});
 	return true;
 }
 
-void planter_release(struct planter *planter)
+void netns_binder_release(struct netns_binder *netns_binder)
 {
-	child_kill(&planter->child);
+	child_kill(&netns_binder->child);
 }

@@ -6,22 +6,22 @@
 
 #include "daemon/keeper/workers/child.h"
 
-#define ROLE_PLANTER "--planter"
+#define ROLE_NETNS_BINDER "--planter"
 
-struct planter {
+struct netns_binder {
 	struct child child;
 	/*
 	 * Called once, from the loop, and must not free the planter. `sockets` are borrowed, and
 	 * `remark` is a warning or empty. After a failure they are NULL, and `remark` says why.
 	 */
-	void (*done)(struct planter *planter, const int *sockets, struct slice remark);
+	void (*done)(struct netns_binder *netns_binder, const int *sockets, struct slice remark);
 };
 
 /* Borrows `netns`. Set `done` first. */
-MUST_USE bool planter_start(struct planter *planter, int netns, struct error *error);
+MUST_USE bool netns_binder_start(struct netns_binder *netns_binder, int netns, struct error *error);
 
 /* Ends the child if it still runs. `done` is then not called. */
-void planter_release(struct planter *planter);
+void netns_binder_release(struct netns_binder *netns_binder);
 
 /* The child's whole process. */
-int planter_main(void);
+int netns_binder_main(void);

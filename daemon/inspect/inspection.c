@@ -169,15 +169,15 @@ bool inspection_permits(const struct inspection *inspection, const struct intent
 	return policy_permits_act(inspection->sandbox, inspection->target, act);
 }
 
-void inspection_reword(struct inspection *inspection, struct objection *objection,
+void inspection_reword(struct inspection *inspection, struct inspection_refusal *inspection_refusal,
                        const char *content_type, struct slice body)
 {
-	struct message *response = &objection->answer.response;
+	struct message *response = &inspection_refusal->answer.response;
 
 	for (size_t i = 0; i < response->fields.count; i++)
 		if (slice_equal_caseless(response->fields.items[i].name, SLICE("content-type")))
 			response->fields.items[i].value = slice_of(content_type);
 	response->body = body.length ? BODY_SIZED : BODY_NONE;
 	response->length = body.length;
-	objection->answer.body = arena_copy(inspection->arena, body);
+	inspection_refusal->answer.body = arena_copy(inspection->arena, body);
 }

@@ -27,7 +27,7 @@ struct inspection {
 };
 
 /* A refusal, as an inspector may word it anew. */
-struct objection {
+struct inspection_refusal {
 	enum reason reason;
 	const char *id;               /* of the record */
 	struct refusal_answer answer; /* the usual one, until inspection_reword() */
@@ -53,7 +53,7 @@ struct inspector {
 	bool (*needs_success)(const struct inspection *inspection, enum reason reason);
 
 	/* Sees each refusal before the origin's answer, also one of a call that it could not read. */
-	void (*object)(struct inspection *inspection, struct objection *objection);
+	void (*object)(struct inspection *inspection, struct inspection_refusal *inspection_refusal);
 
 	/* May change the copy of the head that the origin is sent, in `arena`. */
 	void (*prepare)(struct inspection *inspection, struct message *request, struct arena *arena);
@@ -93,5 +93,5 @@ static inline enum progress inspection_malformed(struct failure *failure, const 
 bool inspection_permits(const struct inspection *inspection, const struct intent_act *act);
 
 /* Replaces the answer's body with a copy of this one. */
-void inspection_reword(struct inspection *inspection, struct objection *objection,
+void inspection_reword(struct inspection *inspection, struct inspection_refusal *inspection_refusal,
                        const char *content_type, struct slice body);

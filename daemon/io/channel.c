@@ -101,7 +101,7 @@ void channel_send(struct channel *channel, const struct packet *packet)
 		return;
 	}
 	struct queued *queued = NEW(struct queued);
-	secret_set(&queued->body, packet->body);
+	secret_assign(&queued->body, packet->body);
 	queued->packet = *packet;
 	queued->packet.body = secret_reveal(&queued->body);
 	for (size_t i = 0; i < packet->fd_count; i++)

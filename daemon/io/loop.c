@@ -37,7 +37,7 @@ static void run_phase(enum phase phase)
 	for (size_t count = waiting->count; count && waiting->first; count--) {
 		struct task *task = LIST_ITEM(waiting->first, struct task, link);
 		list_remove(&task->link);
-		(task->lane ? lane_admit : task->run)(task);
+		(task->share ? time_share_admit : task->run)(task);
 	}
 }
 

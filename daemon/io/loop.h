@@ -23,7 +23,8 @@ struct task {
 	struct link link;
 	void (*run)(struct task *task);
 	enum phase phase;
-	struct lane *lane; /* whose time it uses, and where it may wait for a later turn; or NULL */
+	struct time_share
+		*share; /* whose time it uses, and where it may wait for a later turn; or NULL */
 };
 
 /* Runs a task when a descriptor is ready or a signal arrives. The zero watch is stopped. */

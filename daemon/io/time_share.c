@@ -9,59 +9,59 @@ enum {
 };
 
 static struct {
-	const struct lane *last; /* to run */
+	const struct time_share *last; /* to run */
 	int64_t shared_until;
-} lanes;
+} shares;
 
-static bool has_time(struct lane *lane)
+static bool has_time(struct time_share *share)
 {
-	if (lane->turn != loop_turn()) {
-		lane->turn = loop_turn();
-		lane->spent = 0;
+	if (share->turn != loop_turn()) {
+		share->turn = loop_turn();
+		share->spent = 0;
 	}
-	return lane->spent < (loop_now() < lanes.shared_until ? SLICE_SHARED : SLICE_ALONE);
+	return share->spent < (loop_now() < shares.shared_until ? SLICE_SHARED : SLICE_ALONE);
 }
 
-static void run(struct lane *lane, struct task *task)
+static void run(struct time_share *share, struct task *task)
 {
 	int64_t began = clock_steady_microseconds();
 
-	if (lanes.last && lanes.last != lane)
-		lanes.shared_until = loop_now() + SECOND;
-	lanes.last = lane;
+	if (shares.last && shares.last != share)
+		shares.shared_until = loop_now() + SECOND;
+	shares.last = share;
 	task->run(task);
-	lane->spent += clock_steady_microseconds() - began;
+	share->spent += clock_steady_microseconds() - began;
 }
 
 static void drain(struct task *own)
 {
-	struct lane *lane = CONTAINER_OF(own, struct lane, drain);
+	struct time_share *share = CONTAINER_OF(own, struct time_share, drain);
 
-	while (lane->waiting.first && has_time(lane)) {
-		struct task *task = LIST_ITEM(lane->waiting.first, struct task, link);
+	while (share->waiting.first && has_time(share)) {
+		struct task *task = LIST_ITEM(share->waiting.first, struct task, link);
 		list_remove(&task->link);
-		run(lane, task);
+		run(share, task);
 	}
-	if (lane->waiting.first)
+	if (share->waiting.first)
 		task_schedule(own);
 }
 
-void lane_admit(struct task *task)
+void time_share_admit(struct task *task)
 {
-	struct lane *lane = task->lane;
+	struct time_share *share = task->share;
 
-	if (!lane->waiting.first && has_time(lane)) {
-		run(lane, task);
+	if (!share->waiting.first && has_time(share)) {
+		run(share, task);
 		return;
 	}
-	list_append(&lane->waiting, &task->link);
-	lane->drain.run = drain;
-	task_schedule(&lane->drain);
+	list_append(&share->waiting, &task->link);
+	share->drain.run = drain;
+	task_schedule(&share->drain);
 }
 
-void lane_release(struct lane *lane)
+void time_share_release(struct time_share *share)
 {
-	task_cancel(&lane->drain);
-	if (lanes.last == lane)
-		lanes.last = NULL;
+	task_cancel(&share->drain);
+	if (shares.last == share)
+		shares.last = NULL;
 }

@@ -7,7 +7,7 @@
 
 #include "daemon/io/loop.h"
 
-struct lane {
+struct time_share {
 	struct list waiting;
 	struct task drain;
 	uint64_t turn;
@@ -15,7 +15,7 @@ struct lane {
 };
 
 /* For the loop: runs a task of the WORK phase that has a lane, or makes it wait there. */
-void lane_admit(struct task *task);
+void time_share_admit(struct task *task);
 
 /* None of its tasks may be scheduled or running. */
-void lane_release(struct lane *lane);
+void time_share_release(struct time_share *share);

@@ -5,26 +5,26 @@
 #include "policy/policy.h"
 
 enum {
-	INQUIRIES_FOR_EACH_SANDBOX = 32,
-	INQUIRY_METHOD_MAX = 32,
-	INQUIRY_PATH_MAX = 4096,
-	INQUIRY_OPERATION_MAX = 8192,
-	INQUIRY_RULE_MAX = 1024,
-	INQUIRY_REASON_MAX = 1024,
-	INQUIRY_MAX = 16 * 1024,
+	APPROVAL_REQUESTS_FOR_EACH_SANDBOX = 32,
+	APPROVAL_REQUEST_METHOD_MAX = 32,
+	APPROVAL_REQUEST_PATH_MAX = 4096,
+	APPROVAL_REQUEST_OPERATION_MAX = 8192,
+	APPROVAL_REQUEST_RULE_MAX = 1024,
+	APPROVAL_REQUEST_REASON_MAX = 1024,
+	APPROVAL_REQUEST_MAX = 16 * 1024,
 };
 
-enum inquiry_kind {
-	INQUIRY_CALL,      /* held for where it goes */
-	INQUIRY_OPERATION, /* held for what its body does */
-	INQUIRY_REQUEST,   /* for a rule, at keymoat.internal; nothing waits */
-	INQUIRY_KIND_COUNT
+enum approval_request_kind {
+	APPROVAL_REQUEST_CALL,      /* held for where it goes */
+	APPROVAL_REQUEST_OPERATION, /* held for what its body does */
+	APPROVAL_REQUEST_REQUEST,   /* for a rule, at keymoat.internal; nothing waits */
+	APPROVAL_REQUEST_KIND_COUNT
 };
 
 /* The slices are borrowed. */
-struct inquiry {
+struct approval_request {
 	uint64_t serial; /* the worker's */
-	enum inquiry_kind kind;
+	enum approval_request_kind kind;
 	struct slice sandbox;
 	struct target target;      /* unless it is a request */
 	struct slice operation;    /* the record's `detail`, which the keeper takes as mere text */
@@ -42,9 +42,10 @@ enum reply {
 };
 
 /* Whether every field is within its cap and alphabet. */
-MUST_USE bool inquiry_is_valid(const struct inquiry *inquiry);
+MUST_USE bool approval_request_is_valid(const struct approval_request *approval_request);
 
-void inquiry_encode(struct buffer *out, const struct inquiry *inquiry);
+void approval_request_encode(struct buffer *out, const struct approval_request *approval_request);
 
 /* False unless it is valid. */
-MUST_USE bool inquiry_decode(struct reader *body, struct inquiry *inquiry);
+MUST_USE bool approval_request_decode(struct reader *body,
+                                      struct approval_request *approval_request);

@@ -138,7 +138,7 @@ static bool add_rules(scmp_filter_ctx filter, enum confinement kind)
 		return false;
 	if (kind == CONFINE_WORKER)
 		return add_worker_rules(filter);
-	if (kind == CONFINE_HERALD)
+	if (kind == CONFINE_METRICS_SERVER)
 		return add_each(filter, SCMP_ACT_ALLOW, of_workers, COUNT_OF(of_workers));
 	return add_each(filter, SCMP_ACT_ALLOW, of_the_syncer, COUNT_OF(of_the_syncer));
 }

@@ -16,7 +16,7 @@ enum {
 #define ROLE_WORKER "--worker"
 #define ROLE_SYNCER "--syncer"
 #define ROLE_SWEEPER "--sweeper"
-#define ROLE_HERALD "--herald"
+#define ROLE_METRICS_SERVER "--herald"
 
 enum {
 	TICKET_KEYS_SIZE = 80,
@@ -25,12 +25,12 @@ enum {
 };
 
 /* The sockets that are planted in a sandbox's network namespace. */
-enum planted {
-	PLANTED_PROXY,
-	PLANTED_TRANSPARENT,
-	PLANTED_DNS_TCP,
-	PLANTED_DNS_UDP,
-	PLANTED_COUNT
+enum netns_socket {
+	NETNS_SOCKET_PROXY,
+	NETNS_SOCKET_TRANSPARENT,
+	NETNS_SOCKET_DNS_TCP,
+	NETNS_SOCKET_DNS_UDP,
+	NETNS_SOCKET_COUNT
 };
 
 enum message_type {
@@ -39,11 +39,11 @@ enum message_type {
 		1,              /* number, position, ticket keys, leaf key; audit file, budgets, censuses */
 	TO_WORKER_SNAPSHOT, /* a memory file that holds one */
 	TO_WORKER_LISTENER, /* the address as a blob; the socket */
-	TO_WORKER_ATTACH,   /* id, sandbox, run; the four sockets in the order of `enum planted` */
+	TO_WORKER_ATTACH,   /* id, sandbox, run; the four sockets in the order of `enum netns_socket` */
 	TO_WORKER_DETACH,   /* id */
-	TO_WORKER_ADD_SANDBOX,    /* what snapshot_encode_made() writes; its listeners follow */
+	TO_WORKER_ADD_SANDBOX, /* what snapshot_encode_dynamic_sandbox() writes; its listeners follow */
 	TO_WORKER_REMOVE_SANDBOX, /* name */
-	TO_WORKER_GRANT,          /* what booked_encode() writes */
+	TO_WORKER_GRANT,          /* what active_grant_encode() writes */
 	TO_WORKER_REVOKE,         /* the grant's id, uncounted */
 	TO_WORKER_REPLY,  /* the inquiry's serial, one byte: an `enum reply`, its text as a name */
 	TO_WORKER_SYNC,   /* a serial number, to be answered once all before it is in force */
@@ -59,13 +59,13 @@ enum message_type {
 	TO_WORKER_STOP,        /* cut what is open and end */
 
 	/* Worker to keeper. */
-	FROM_WORKER_SYNCED,      /* the serial number */
-	FROM_WORKER_LEAF,        /* sandbox, host */
-	FROM_WORKER_SIGNING_KEY, /* sandbox, host, date, region, service */
-	FROM_WORKER_POSITION,    /* position, and one byte: an `enum position_mark` */
-	FROM_WORKER_GRANT_SPENT, /* the id, uncounted, of a grant that has no byte left */
-	FROM_WORKER_INQUIRY,     /* what inquiry_encode() writes */
-	FROM_WORKER_WITHDRAWAL,  /* the inquiry's serial, sandbox */
+	FROM_WORKER_SYNCED,           /* the serial number */
+	FROM_WORKER_LEAF,             /* sandbox, host */
+	FROM_WORKER_SIGNING_KEY,      /* sandbox, host, date, region, service */
+	FROM_WORKER_POSITION,         /* position, and one byte: an `enum position_mark` */
+	FROM_WORKER_GRANT_SPENT,      /* the id, uncounted, of a grant that has no byte left */
+	FROM_WORKER_APPROVAL_REQUEST, /* what approval_request_encode() writes */
+	FROM_WORKER_WITHDRAWAL,       /* the inquiry's serial, sandbox */
 
 	/* Keeper to syncer. */
 	TO_SYNCER_SEAL, /* the line; the audit file, the file of seals */
@@ -76,11 +76,12 @@ enum message_type {
 	FROM_SWEEPER_SWEPT, /* files and bytes left, files and bytes dropped, a fault as a blob */
 
 	/* Between keeper and herald. */
-	TO_HERALD_FORGET,   /* close every listener */
-	TO_HERALD_LISTENER, /* the socket */
-	TO_HERALD_PAGE,    /* why the daemon is not ready, or nothing; a memory file with the metrics */
-	TO_HERALD_NO_PAGE, /* the same without the file */
-	FROM_HERALD_QUESTION, /* one at a time */
+	TO_METRICS_SERVER_FORGET,     /* close every listener */
+	TO_METRICS_SERVER_LISTENER,   /* the socket */
+	TO_METRICS_SERVER_PAGE,       /* why the daemon is not ready, or nothing; a memory file with the
+	                                 metrics */
+	TO_METRICS_SERVER_NO_PAGE,    /* the same without the file */
+	FROM_METRICS_SERVER_QUESTION, /* one at a time */
 };
 
 enum position_mark {

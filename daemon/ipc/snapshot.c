@@ -24,9 +24,10 @@ bool snapshot_load_policy(struct snapshot *snapshot, struct error *error)
 		return false;
 	snapshot->values = ARENA_NEW(&snapshot->arena, struct secret, policy->source_count);
 	snapshot->histories = ARENA_NEW(&snapshot->arena, struct history, policy->source_count);
-	snapshot->badges = memory_new(policy->sandbox_count + MADE_MAX, sizeof(struct badge));
+	snapshot->sandbox_credentials = memory_new(policy->sandbox_count + DYNAMIC_SANDBOXES_MAX,
+	                                           sizeof(struct sandbox_credentials));
 	for (size_t i = 0; i < policy->sandbox_count; i++)
-		snapshot->badges[i].placeholders =
+		snapshot->sandbox_credentials[i].placeholders =
 			ARENA_NEW(&snapshot->arena, struct slice, policy->sandboxes[i].secret_count);
 	return true;
 }
@@ -44,14 +45,14 @@ static void remember(struct history *history, struct slice value)
 	secret_release(&history->values[last]);
 	memmove(history->values + 1, history->values, last * sizeof *history->values);
 	history->values[0] = (struct secret){0};
-	secret_set(&history->values[0], value);
+	secret_assign(&history->values[0], value);
 }
 
 void snapshot_set_value(struct snapshot *snapshot, size_t index, struct slice value)
 {
 	if (!slice_equal(secret_reveal(&snapshot->values[index]), value))
 		remember(&snapshot->histories[index], secret_reveal(&snapshot->values[index]));
-	secret_set(&snapshot->values[index], value);
+	secret_assign(&snapshot->values[index], value);
 }
 
 void snapshot_inherit(struct snapshot *snapshot, const struct snapshot *old)
@@ -78,20 +79,20 @@ void snapshot_inherit(struct snapshot *snapshot, const struct snapshot *old)
 
 struct arena *snapshot_arena(struct snapshot *snapshot, const struct sandbox *sandbox)
 {
-	return sandbox->made ? &sandbox->made->arena : &snapshot->arena;
+	return sandbox->dynamic ? &sandbox->dynamic->arena : &snapshot->arena;
 }
 
-static void badge_release(struct badge *badge)
+static void sandbox_credentials_release(struct sandbox_credentials *credentials)
 {
-	secret_release(&badge->token);
-	secret_release(&badge->capture_key);
-	*badge = (struct badge){0};
+	secret_release(&credentials->token);
+	secret_release(&credentials->capture_key);
+	*credentials = (struct sandbox_credentials){0};
 }
 
-void snapshot_remove(struct snapshot *snapshot, struct made *made)
+void snapshot_remove(struct snapshot *snapshot, struct dynamic_sandbox *dynamic)
 {
-	badge_release(&snapshot->badges[made->sandbox.index]);
-	made_remove(snapshot->policy, made);
+	sandbox_credentials_release(&snapshot->sandbox_credentials[dynamic->sandbox.index]);
+	dynamic_sandbox_remove(snapshot->policy, dynamic);
 }
 
 void snapshot_free(struct snapshot *snapshot)
@@ -105,8 +106,8 @@ void snapshot_free(struct snapshot *snapshot)
 	}
 	if (snapshot->policy)
 		POLICY_EACH_SANDBOX (sandbox, snapshot->policy)
-			badge_release(&snapshot->badges[sandbox->index]);
-	free(snapshot->badges);
+			sandbox_credentials_release(&snapshot->sandbox_credentials[sandbox->index]);
+	free(snapshot->sandbox_credentials);
 	policy_free(snapshot->policy);
 	policy_input_release(&snapshot->input);
 	arena_release(&snapshot->arena);
@@ -127,49 +128,50 @@ void snapshot_encode_value(struct buffer *out, const struct secret_spec *secret,
 	buffer_add_counted(out, bytes, width);
 }
 
-static void encode_badge(struct buffer *out, const struct snapshot *snapshot,
-                         const struct sandbox *sandbox)
+static void encode_sandbox_credentials(struct buffer *out, const struct snapshot *snapshot,
+                                       const struct sandbox *sandbox)
 {
-	const struct badge *badge = &snapshot->badges[sandbox->index];
+	const struct sandbox_credentials *credentials = &snapshot->sandbox_credentials[sandbox->index];
 
-	buffer_add_number(out, badge->budget, 4);
-	buffer_add_counted(out, secret_reveal(&badge->token), 2);
-	buffer_add_counted(out, secret_reveal(&badge->capture_key), 2);
+	buffer_add_number(out, credentials->budget, 4);
+	buffer_add_counted(out, secret_reveal(&credentials->token), 2);
+	buffer_add_counted(out, secret_reveal(&credentials->capture_key), 2);
 	for (size_t i = 0; i < sandbox->secret_count; i++)
-		buffer_add_counted(out, badge->placeholders[i], 2);
+		buffer_add_counted(out, credentials->placeholders[i], 2);
 }
 
-static void decode_badge(struct snapshot *snapshot, const struct sandbox *sandbox,
-                         struct reader *reader)
+static void decode_sandbox_credentials(struct snapshot *snapshot, const struct sandbox *sandbox,
+                                       struct reader *reader)
 {
-	struct badge *badge = &snapshot->badges[sandbox->index];
+	struct sandbox_credentials *credentials = &snapshot->sandbox_credentials[sandbox->index];
 	struct arena *arena = snapshot_arena(snapshot, sandbox);
 
-	badge->budget = (uint32_t)reader_number(reader, 4);
-	reader->failed |= badge->budget >= BUDGET_SLOTS;
-	secret_set(&badge->token, reader_counted(reader, 2));
-	secret_set(&badge->capture_key, reader_counted(reader, 2));
-	badge->placeholders = ARENA_NEW(arena, struct slice, sandbox->secret_count);
+	credentials->budget = (uint32_t)reader_number(reader, 4);
+	reader->failed |= credentials->budget >= BUDGET_SLOTS;
+	secret_assign(&credentials->token, reader_counted(reader, 2));
+	secret_assign(&credentials->capture_key, reader_counted(reader, 2));
+	credentials->placeholders = ARENA_NEW(arena, struct slice, sandbox->secret_count);
 	for (size_t i = 0; i < sandbox->secret_count; i++)
-		badge->placeholders[i] = arena_copy(arena, reader_counted(reader, 2));
+		credentials->placeholders[i] = arena_copy(arena, reader_counted(reader, 2));
 }
 
-void snapshot_encode_made(struct buffer *out, const struct snapshot *snapshot,
-                          const struct made *made)
+void snapshot_encode_dynamic_sandbox(struct buffer *out, const struct snapshot *snapshot,
+                                     const struct dynamic_sandbox *dynamic)
 {
-	charter_encode(out, &made->charter);
-	encode_badge(out, snapshot, &made->sandbox);
+	sandbox_spec_encode(out, &dynamic->spec);
+	encode_sandbox_credentials(out, snapshot, &dynamic->sandbox);
 }
 
-struct made *snapshot_decode_made(struct snapshot *snapshot, struct reader *reader)
+struct dynamic_sandbox *snapshot_decode_dynamic_sandbox(struct snapshot *snapshot,
+                                                        struct reader *reader)
 {
-	struct charter charter = charter_decode(reader);
+	struct sandbox_spec spec = sandbox_spec_decode(reader);
 	struct error ignored;
-	struct made *made = made_add(snapshot->policy, &charter, &ignored);
+	struct dynamic_sandbox *dynamic = dynamic_sandbox_add(snapshot->policy, &spec, &ignored);
 
-	if (made)
-		decode_badge(snapshot, &made->sandbox, reader);
-	return made;
+	if (dynamic)
+		decode_sandbox_credentials(snapshot, &dynamic->sandbox, reader);
+	return dynamic;
 }
 
 static void encode(struct buffer *out, const struct snapshot *snapshot)
@@ -187,10 +189,10 @@ static void encode(struct buffer *out, const struct snapshot *snapshot)
 			snapshot_encode_value(out, policy->sources[i], &snapshot->histories[i].values[j], 4);
 	}
 	for (size_t i = 0; i < policy->sandbox_count; i++)
-		encode_badge(out, snapshot, &policy->sandboxes[i]);
-	buffer_add_number(out, policy->made.count, 4);
-	LIST_EACH (made, struct made, link, &policy->made)
-		snapshot_encode_made(out, snapshot, made);
+		encode_sandbox_credentials(out, snapshot, &policy->sandboxes[i]);
+	buffer_add_number(out, policy->dynamic.count, 4);
+	LIST_EACH (dynamic, struct dynamic_sandbox, link, &policy->dynamic)
+		snapshot_encode_dynamic_sandbox(out, snapshot, dynamic);
 }
 
 static bool decode(struct snapshot *snapshot, struct reader *reader, struct error *error)
@@ -207,14 +209,14 @@ static bool decode(struct snapshot *snapshot, struct reader *reader, struct erro
 	snapshot->resolvers = arena_copy(arena, reader_counted(reader, 4));
 	snapshot->hosts = arena_copy(arena, reader_counted(reader, 4));
 	for (size_t i = 0; i < policy->source_count; i++) {
-		secret_set(&snapshot->values[i], reader_counted(reader, 4));
+		secret_assign(&snapshot->values[i], reader_counted(reader, 4));
 		for (size_t j = 0; j < COUNT_OF(snapshot->histories[i].values); j++)
-			secret_set(&snapshot->histories[i].values[j], reader_counted(reader, 4));
+			secret_assign(&snapshot->histories[i].values[j], reader_counted(reader, 4));
 	}
 	for (size_t i = 0; i < policy->sandbox_count; i++)
-		decode_badge(snapshot, &policy->sandboxes[i], reader);
+		decode_sandbox_credentials(snapshot, &policy->sandboxes[i], reader);
 	for (uint64_t count = reader_number(reader, 4); count && !reader->failed; count--)
-		reader->failed |= !snapshot_decode_made(snapshot, reader);
+		reader->failed |= !snapshot_decode_dynamic_sandbox(snapshot, reader);
 	return reader_finished(reader) || error_set(error, "the keeper's snapshot is malformed");
 }
 

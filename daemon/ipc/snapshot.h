@@ -6,7 +6,7 @@
 #include "policy/sandboxes/dynamic_sandbox.h"
 
 /* What one sandbox is known and counted by. */
-struct badge {
+struct sandbox_credentials {
 	uint32_t budget; /* its slot */
 	struct secret token, capture_key;
 	struct slice *placeholders; /* in the order of sandbox.secrets */
@@ -26,7 +26,7 @@ struct snapshot {
 	struct slice hosts;        /* the text of the system's hosts file, if it applies */
 	struct secret *values;     /* by the secret's index; empty where the source fails */
 	struct history *histories; /* likewise */
-	struct badge *badges;      /* by the sandbox's index */
+	struct sandbox_credentials *sandbox_credentials; /* by the sandbox's index */
 };
 
 /* Loads the policy from `input`, and makes room for the values and badges. */
@@ -42,12 +42,13 @@ void snapshot_inherit(struct snapshot *snapshot, const struct snapshot *old);
 struct arena *snapshot_arena(struct snapshot *snapshot, const struct sandbox *sandbox);
 
 /* A sandbox made at run time, with its badge. Decoding adds it, or gives NULL. */
-void snapshot_encode_made(struct buffer *out, const struct snapshot *snapshot,
-                          const struct made *made);
-MUST_USE struct made *snapshot_decode_made(struct snapshot *snapshot, struct reader *reader);
+void snapshot_encode_dynamic_sandbox(struct buffer *out, const struct snapshot *snapshot,
+                                     const struct dynamic_sandbox *dynamic);
+MUST_USE struct dynamic_sandbox *snapshot_decode_dynamic_sandbox(struct snapshot *snapshot,
+                                                                 struct reader *reader);
 
-/* As made_remove(), and wipes its badge. */
-void snapshot_remove(struct snapshot *snapshot, struct made *made);
+/* As dynamic_sandbox_remove(), and wipes its badge. */
+void snapshot_remove(struct snapshot *snapshot, struct dynamic_sandbox *dynamic);
 
 void snapshot_free(struct snapshot *snapshot);
 DEFINE_RELEASE(snapshot_release, struct snapshot, snapshot_free)

@@ -73,23 +73,23 @@ static bool gather_names(struct snapshot *snapshot, struct error *error)
 	return true;
 }
 
-void gather_badge(struct snapshot *snapshot, const struct state *state,
-                  const struct sandbox *sandbox)
+void gather_sandbox_credentials(struct snapshot *snapshot, const struct state *state,
+                                const struct sandbox *sandbox)
 {
 	SCOPED(buffer_release) struct buffer text = buffer_growing(UINT16_MAX);
 	const struct secret *key = &state->installation_key;
-	struct badge *badge = &snapshot->badges[sandbox->index];
+	struct sandbox_credentials *credentials = &snapshot->sandbox_credentials[sandbox->index];
 	struct arena *arena = snapshot_arena(snapshot, sandbox);
 
 	text.sensitive = true;
 	derive_token(&text, key, sandbox);
-	secret_set(&badge->token, buffer_slice(&text));
-	derive_capture_key(&badge->capture_key, key, sandbox);
-	badge->placeholders = ARENA_NEW(arena, struct slice, sandbox->secret_count);
+	secret_assign(&credentials->token, buffer_slice(&text));
+	derive_capture_key(&credentials->capture_key, key, sandbox);
+	credentials->placeholders = ARENA_NEW(arena, struct slice, sandbox->secret_count);
 	for (size_t i = 0; i < sandbox->secret_count; i++) {
 		buffer_truncate(&text, 0);
 		derive_placeholder(&text, key, sandbox, sandbox->secrets[i]);
-		badge->placeholders[i] = arena_copy(arena, buffer_slice(&text));
+		credentials->placeholders[i] = arena_copy(arena, buffer_slice(&text));
 	}
 }
 
@@ -103,6 +103,6 @@ bool gather_rest(struct snapshot *snapshot, const struct state *state, struct er
 	snapshot->roots = arena_copy(&snapshot->arena, buffer_slice(&roots));
 	for (size_t i = 0; i < policy->sandbox_count; i++)
 		if (!policy->private_sandbox || policy->private_sandbox->index == i)
-			gather_badge(snapshot, state, &policy->sandboxes[i]);
+			gather_sandbox_credentials(snapshot, state, &policy->sandboxes[i]);
 	return true;
 }

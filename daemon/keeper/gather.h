@@ -9,8 +9,8 @@ MUST_USE struct snapshot *gather_policy(const char *path, struct slice overlay,
                                         struct error *error);
 
 /* Derives one sandbox's token and placeholders. */
-void gather_badge(struct snapshot *snapshot, const struct state *state,
-                  const struct sandbox *sandbox);
+void gather_sandbox_credentials(struct snapshot *snapshot, const struct state *state,
+                                const struct sandbox *sandbox);
 
 /* Adds roots, name servers, tokens and placeholders: all but the values and budget slots. */
 MUST_USE bool gather_rest(struct snapshot *snapshot, const struct state *state,

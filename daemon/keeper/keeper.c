@@ -24,27 +24,27 @@ static bool adopt(struct keeper *keeper, struct snapshot **gathered, struct erro
 	struct snapshot *snapshot = *gathered;
 	SCOPED(fd_close) int exported = -1;
 
-	supply_fill(&keeper->supply, snapshot);
+	refresher_fill(&keeper->refresher, snapshot);
 	if (keeper->snapshot)
 		snapshot_inherit(snapshot, keeper->snapshot);
-	if ((!keeper->snapshot || roster_carry(keeper, snapshot, error)) &&
+	if ((!keeper->snapshot || sandbox_manager_carry(keeper, snapshot, error)) &&
 	    slots_assign(&keeper->slots, snapshot, error) &&
 	    ports_open(&keeper->ports, snapshot->policy, error) &&
 	    (exported = snapshot_export(snapshot, error)) >= 0) {
 		if (keeper->snapshot)
-			roster_prune(keeper, snapshot->policy);
+			sandbox_manager_prune(keeper, snapshot->policy);
 		*gathered = keeper->snapshot;
 		keeper->snapshot = snapshot;
-		snapshot->policy->grants = &keeper->grants.book.by_sandbox;
+		snapshot->policy->grants = &keeper->grants.table.by_sandbox;
 		attachments_prune(keeper);
 		grants_prune(keeper);
 		pending_prune(keeper);
-		crew_adopt(&keeper->crew, fd_steal(&exported));
+		workers_adopt(&keeper->workers, fd_steal(&exported));
 	}
 	const struct policy *in_force = keeper->snapshot ? keeper->snapshot->policy : NULL;
 	ports_keep(&keeper->ports, in_force);
 	slots_keep(&keeper->slots, in_force);
-	supply_keep(&keeper->supply);
+	refresher_keep(&keeper->refresher);
 	return keeper->snapshot == snapshot;
 }
 
@@ -72,15 +72,15 @@ bool keeper_reload(struct keeper *keeper, const char *user, struct error *error)
 	               issuer_refresh(keeper, user, error) &&
 	               gather_rest(snapshot, keeper->state, error) && adopt(keeper, &snapshot, error);
 
-	ledger_record(&keeper->ledger, "reload", user, keeper->snapshot->policy,
-	              adopted ? NULL : error);
+	audit_signer_record(&keeper->audit_signer, "reload", user, keeper->snapshot->policy,
+	                    adopted ? NULL : error);
 	if (adopted) {
 		retention_adopt(&keeper->retention);
 		metrics_adopt(&keeper->metrics);
 	}
-	supply_await(&keeper->supply, &keeper->in_force);
+	refresher_await(&keeper->refresher, &keeper->in_force);
 	/* A private daemon's standard error is the command's screen. */
-	if (keeper->leash.held)
+	if (keeper->owner_link.held)
 		return adopted;
 	if (adopted) {
 		policy_warn_rules(keeper->snapshot->policy, warning_print, NULL);
@@ -110,8 +110,8 @@ void keeper_stop(struct keeper *keeper, int status)
 	metrics_adopt(&keeper->metrics);
 	attachments_close(keeper);
 	pending_close(keeper);
-	roster_resign(keeper);
-	crew_stop(&keeper->crew, again || status);
+	sandbox_manager_resign(keeper);
+	workers_stop(&keeper->workers, again || status);
 }
 
 static struct keeper *signalled(struct task *task)
@@ -133,9 +133,9 @@ static void on_reload_signal(struct task *task)
 
 static void on_child_signal(struct task *task)
 {
-	crew_reap(&signalled(task)->crew);
-	errands_reap(&signalled(task)->supply.errands);
-	bell_reap(signalled(task));
+	workers_reap(&signalled(task)->workers);
+	fetch_processes_reap(&signalled(task)->refresher.fetch_processes);
+	ask_hook_reap(signalled(task));
 }
 
 static void watch_signals(struct keeper *keeper)
@@ -167,7 +167,7 @@ static void on_in_force(struct sync_waiter *waiter)
 
 	if (keeper->phase == KEEPER_STARTING) {
 		keeper->phase = KEEPER_SERVING;
-		if (!keeper->leash.held)
+		if (!keeper->owner_link.held)
 			notice("ready");
 	}
 	if (keeper->phase == KEEPER_SERVING)
@@ -192,40 +192,41 @@ static int start(struct keeper *keeper, struct snapshot *gathered, int owner, st
 		return EXIT_BAD_CONFIGURATION;
 	/* That is all that an owner needs, to build its sandbox while we do the rest. */
 	if (owner >= 0)
-		leash_open(&keeper->leash, owner, snapshot);
+		owner_link_open(&keeper->owner_link, owner, snapshot);
 	keeper->mint = leaf_mint_new(keeper->state->authority, error);
 	if (!keeper->mint || !slots_open(&keeper->slots, error) ||
 	    !metrics_open(&keeper->metrics, error) || !adopt(keeper, &snapshot, error) ||
-	    !ledger_open(&keeper->ledger, keeper->state, error) ||
+	    !audit_signer_open(&keeper->audit_signer, keeper->state, error) ||
 	    !control_open(&keeper->control, keeper->state->path, error))
 		return EXIT_FAILURE;
 
-	ledger_record(&keeper->ledger, "start", keeper->user, keeper->snapshot->policy, NULL);
+	audit_signer_record(&keeper->audit_signer, "start", keeper->user, keeper->snapshot->policy,
+	                    NULL);
 	retention_adopt(&keeper->retention);
 	metrics_adopt(&keeper->metrics);
-	if (owner < 0 && !roster_open(keeper, error))
+	if (owner < 0 && !sandbox_manager_open(keeper, error))
 		return EXIT_FAILURE;
 	if (owner < 0 && keeper->snapshot->policy->listener_count == 0)
 		notice("%s has no `listen` key, so only attached sandboxes are served",
 		       keeper->config_path);
 	keeper->in_force.done = on_in_force;
-	supply_await(&keeper->supply, &keeper->in_force);
+	refresher_await(&keeper->refresher, &keeper->in_force);
 	return EXIT_SUCCESS;
 }
 
 static void finish(struct keeper *keeper)
 {
 	control_close(&keeper->control);
-	leash_close(&keeper->leash);
+	owner_link_close(&keeper->owner_link);
 	attachments_close(keeper);
 	pending_close(keeper);
-	grant_book_release(&keeper->grants.book);
-	roster_close(keeper);
-	crew_release(&keeper->crew);
+	grant_table_release(&keeper->grants.table);
+	sandbox_manager_close(keeper);
+	workers_release(&keeper->workers);
 	metrics_close(&keeper->metrics);
 	retention_close(&keeper->retention);
-	ledger_close(&keeper->ledger);
-	supply_release(&keeper->supply);
+	audit_signer_close(&keeper->audit_signer);
+	refresher_release(&keeper->refresher);
 	ports_keep(&keeper->ports, NULL);
 	slots_close(&keeper->slots);
 	snapshot_free(keeper->snapshot);
@@ -242,7 +243,7 @@ static void finish(struct keeper *keeper)
 static int serve(const char *config_path, struct snapshot *gathered, int owner)
 {
 	struct keeper keeper = {
-		.config_path = config_path, .user = ledger_own_user(), .started = clock_wall()};
+		.config_path = config_path, .user = audit_signer_own_user(), .started = clock_wall()};
 	struct error error;
 
 	if (owner < 0)
@@ -250,12 +251,12 @@ static int serve(const char *config_path, struct snapshot *gathered, int owner)
 	socket_claim_descriptors();
 	loop_open();
 	watch_signals(&keeper);
-	supply_init(&keeper.supply);
-	crew_init(&keeper.crew);
+	refresher_init(&keeper.refresher);
+	workers_init(&keeper.workers);
 	keeper.status = start(&keeper, gathered, owner, &error);
 	if (keeper.status == EXIT_SUCCESS) {
 		loop_run();
-		ledger_record(&keeper.ledger, "stop", NULL, keeper.snapshot->policy, NULL);
+		audit_signer_record(&keeper.audit_signer, "stop", NULL, keeper.snapshot->policy, NULL);
 	} else {
 		notice("%s", error.text);
 	}

@@ -43,17 +43,17 @@ struct keeper {
 	struct snapshot *snapshot;
 	struct slots slots;
 	struct ports ports;
-	struct roster roster;
+	struct sandbox_manager sandbox_manager;
 	struct list attachments;
 	struct grants grants;
 	struct pending pending;
-	struct supply supply;
-	struct ledger ledger;
+	struct refresher refresher;
+	struct audit_signer audit_signer;
 	struct retention retention;
 	struct metrics metrics;
-	struct crew crew;
+	struct workers workers;
 	struct control control;
-	struct leash leash;
+	struct owner_link owner_link;
 	struct notifier notifier;
 
 	struct signal_watch signals[4];

@@ -20,15 +20,15 @@ enum private_message {
 
 static struct keeper *keeper_of(struct channel *channel)
 {
-	return CONTAINER_OF(channel, struct keeper, leash.channel);
+	return CONTAINER_OF(channel, struct keeper, owner_link.channel);
 }
 
 static void on_attached(struct sync_waiter *waiter)
 {
-	struct keeper *keeper = CONTAINER_OF(waiter, struct keeper, leash.attached);
+	struct keeper *keeper = CONTAINER_OF(waiter, struct keeper, owner_link.attached);
 
 	if (keeper->phase != KEEPER_STOPPING)
-		channel_send(&keeper->leash.channel, &(struct packet){.type = TO_OWNER_ATTACHED});
+		channel_send(&keeper->owner_link.channel, &(struct packet){.type = TO_OWNER_ATTACHED});
 }
 
 static bool on_attach(struct channel *channel, struct reader *body, int *fds)
@@ -49,8 +49,8 @@ static bool on_attach(struct channel *channel, struct reader *body, int *fds)
 		notice("%s", error.text);
 		return false;
 	}
-	keeper->leash.attached.done = on_attached;
-	supply_await(&keeper->supply, &keeper->leash.attached);
+	keeper->owner_link.attached.done = on_attached;
+	refresher_await(&keeper->refresher, &keeper->owner_link.attached);
 	return true;
 }
 
@@ -61,28 +61,29 @@ static void on_owner_gone(struct channel *channel, bool broken)
 	keeper_stop(keeper_of(channel), EXIT_SUCCESS);
 }
 
-void leash_open(struct leash *leash, int fd, const struct snapshot *gathered)
+void owner_link_open(struct owner_link *owner_link, int fd, const struct snapshot *gathered)
 {
 	static const struct channel_route routes[] = {
-		{FROM_OWNER_ATTACH, 8 + 1 + UINT8_MAX, PLANTED_COUNT, on_attach},
+		{FROM_OWNER_ATTACH, 8 + 1 + UINT8_MAX, NETNS_SOCKET_COUNT, on_attach},
 	};
 	static const struct channel_owner owner = {routes, COUNT_OF(routes), on_owner_gone};
 	const struct sandbox *sandbox = gathered->policy->private_sandbox;
 
-	leash->held = true;
-	channel_open(&leash->channel, fd, &owner);
+	owner_link->held = true;
+	channel_open(&owner_link->channel, fd, &owner);
 	for (size_t i = 0; i < sandbox->secret_count; i++)
-		channel_send(&leash->channel,
-		             &(struct packet){.type = TO_OWNER_PLACEHOLDER,
-		                              .body = gathered->badges[sandbox->index].placeholders[i]});
-	channel_send(&leash->channel, &(struct packet){.type = TO_OWNER_STARTED});
+		channel_send(&owner_link->channel,
+		             &(struct packet){
+						 .type = TO_OWNER_PLACEHOLDER,
+						 .body = gathered->sandbox_credentials[sandbox->index].placeholders[i]});
+	channel_send(&owner_link->channel, &(struct packet){.type = TO_OWNER_STARTED});
 }
 
-void leash_close(struct leash *leash)
+void owner_link_close(struct owner_link *owner_link)
 {
-	list_remove(&leash->attached.link);
-	if (leash->held)
-		channel_close(&leash->channel);
+	list_remove(&owner_link->attached.link);
+	if (owner_link->held)
+		channel_close(&owner_link->channel);
 }
 
 /* In a session of its own, it gets no signal that is meant for the command. */
@@ -135,7 +136,7 @@ bool private_await(const struct private_daemon *daemon, struct snapshot *gathere
 		SCOPED(buffer_release) struct buffer body = buffer_growing(CHANNEL_BODY_MAX);
 		if (!expect(daemon, TO_OWNER_PLACEHOLDER, &body, error))
 			return false;
-		gathered->badges[sandbox->index].placeholders[i] =
+		gathered->sandbox_credentials[sandbox->index].placeholders[i] =
 			arena_copy(&gathered->arena, buffer_slice(&body));
 	}
 	return expect(daemon, TO_OWNER_STARTED, NULL, error);
@@ -145,12 +146,12 @@ bool private_attach(const struct private_daemon *daemon, const int *sockets, uin
                     const char *run, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer body = buffer_growing(CHANNEL_BODY_MAX);
-	struct packet packet = {.type = FROM_OWNER_ATTACH, .fd_count = PLANTED_COUNT};
+	struct packet packet = {.type = FROM_OWNER_ATTACH, .fd_count = NETNS_SOCKET_COUNT};
 
 	buffer_add_number(&body, netns, 8);
 	buffer_add_counted(&body, slice_of(run), 1);
 	packet.body = buffer_slice(&body);
-	memcpy(packet.fds, sockets, PLANTED_COUNT * sizeof *sockets);
+	memcpy(packet.fds, sockets, NETNS_SOCKET_COUNT * sizeof *sockets);
 	/* A daemon that has ended gives no answer either. */
 	if (!packet_send(daemon->channel, &packet) && errno != EPIPE)
 		return error_set_errno(error, "cannot hand the sandbox to the daemon");

@@ -35,12 +35,12 @@ MUST_USE bool private_attach(const struct private_daemon *daemon, const int *soc
 void private_stop(struct private_daemon *daemon);
 
 /* The keeper's side; part of `struct keeper`. */
-struct leash {
+struct owner_link {
 	bool held;
 	struct channel channel;
 	struct sync_waiter attached;
 };
 
 /* Takes over `fd`, and ends the owner's private_await(). `gathered` has its badges. */
-void leash_open(struct leash *leash, int fd, const struct snapshot *gathered);
-void leash_close(struct leash *leash);
+void owner_link_open(struct owner_link *owner_link, int fd, const struct snapshot *gathered);
+void owner_link_close(struct owner_link *owner_link);

@@ -7,7 +7,8 @@
 
 #include <sys/mman.h>
 
-#define BUDGETS_SIZE (BUDGET_SLOTS * sizeof(struct budget) + TALLY_SLOTS * sizeof(struct tally))
+#define BUDGETS_SIZE                                                                               \
+	(BUDGET_SLOTS * sizeof(struct budget) + GRANT_BALANCE_SLOTS * sizeof(struct grant_balance))
 
 int budgets_create(struct error *error)
 {
@@ -27,9 +28,9 @@ void budgets_unmap(struct budget *budgets)
 		munmap(budgets, BUDGETS_SIZE);
 }
 
-struct tally *budgets_tally(struct budget *budgets, uint32_t number)
+struct grant_balance *budgets_grant_balance(struct budget *budgets, uint32_t number)
 {
-	return (struct tally *)(budgets + BUDGET_SLOTS) + number;
+	return (struct grant_balance *)(budgets + BUDGET_SLOTS) + number;
 }
 
 bool rate_admit(struct rate *rate, int64_t now, uint32_t limit)
@@ -72,7 +73,7 @@ void budget_close_connection(struct budget *budget, unsigned worker)
 void budget_reset(struct budget *budget)
 {
 	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
-		meter_reset(&budget->meters[limit]);
+		period_counter_reset(&budget->counters[limit]);
 	recent_clear(&budget->recent);
 	atomic_store(&budget->names_seen, 0);
 	random_fill(budget->name_key, sizeof budget->name_key);
@@ -114,7 +115,8 @@ void budget_describe(struct buffer *out, struct budget *budget, const struct lim
 		const struct allowance *allowance = &limits->on[limit];
 		if (allowance->period == 0)
 			continue;
-		struct reading reading = meter_read(&budget->meters[limit], allowance->period, now);
+		struct reading reading =
+			period_counter_read(&budget->counters[limit], allowance->period, now);
 		open_use(out, limit_info(limit)->name, reading.used, allowance->amount);
 		jsonw_number(out, "period_ms", (uint64_t)allowance->period);
 		jsonw_number(out, "resets_in_ms", (uint64_t)reading.wait);

@@ -10,7 +10,7 @@
 /* Budget 0 belongs to the clients that no sandbox is known for. */
 enum {
 	BUDGET_SLOTS = 65536,
-	BUDGET_OF_STRANGERS = 0
+	BUDGET_OF_UNIDENTIFIED = 0
 };
 
 /* Counts events in the current second. The zero rate is ready. */
@@ -19,9 +19,9 @@ struct rate {
 };
 
 struct budget {
-	unsigned census_row; /* the keeper sets it before any worker hears of the sandbox */
+	unsigned counters_row; /* the keeper sets it before any worker hears of the sandbox */
 	struct rate refusals, queries, unlisted_names, internal_calls;
-	struct meter meters[LIMIT_COUNT];
+	struct period_counter counters[LIMIT_COUNT];
 	/* One counter a worker, so that the keeper can forget exactly what a dead one held. */
 	_Atomic uint32_t connections[POLICY_WORKERS_MAX];
 	/* Names that were charged in full. To choose again among so few tells at most one byte. */
@@ -38,8 +38,8 @@ MUST_USE int budgets_create(struct error *error);
 MUST_USE struct budget *budgets_map(int fd);
 void budgets_unmap(struct budget *budgets);
 
-/* The same mapping holds the grants' TALLY_SLOTS tallies. */
-struct tally *budgets_tally(struct budget *budgets, uint32_t number);
+/* The same mapping holds the grants' GRANT_BALANCE_SLOTS tallies. */
+struct grant_balance *budgets_grant_balance(struct budget *budgets, uint32_t number);
 
 /* Counts an event at the steady time `now`, unless this second has had `limit` already. */
 MUST_USE bool rate_admit(struct rate *rate, int64_t now, uint32_t limit);

@@ -11,60 +11,60 @@
 #include <stdatomic.h>
 
 enum {
-	CENSUS_ROWS = 256,
-	CENSUS_ROW_OF_STRANGERS = 0,
-	CENSUS_ROW_OF_OTHERS = 1,   /* the sandboxes that came when no row was left */
-	CENSUS_KINDS = AUDIT_ADMIN, /* those before it */
-	CENSUS_FLAGS = 16,
-	CENSUS_BUCKETS = 14,
-	CENSUS_MODELS = 8,
+	COUNTERS_ROWS = 256,
+	COUNTERS_ROW_OF_UNIDENTIFIED = 0,
+	COUNTERS_ROW_OF_OTHERS = 1,   /* the sandboxes that came when no row was left */
+	COUNTERS_KINDS = AUDIT_ADMIN, /* those before it */
+	COUNTERS_FLAGS = 16,
+	COUNTERS_BUCKETS = 14,
+	COUNTERS_MODELS = 8,
 };
 
 /* In microseconds. The last bucket has none. */
-extern const int64_t census_bucket_bounds[CENSUS_BUCKETS - 1];
+extern const int64_t counters_bucket_bounds[COUNTERS_BUCKETS - 1];
 
-typedef _Atomic uint64_t census_count;
+typedef _Atomic uint64_t counters_count;
 
-struct census_tokens {
-	census_count input, output;
+struct counters_tokens {
+	counters_count input, output;
 };
 
-struct census_model {
+struct counters_model {
 	atomic_bool is_named; /* from then on the name does not change */
 	char name[MODEL_NAME_MAX + 1];
-	struct census_tokens tokens;
+	struct counters_tokens tokens;
 };
 
-struct census_row {
-	census_count calls[CENSUS_KINDS][REASON_NONE + 1];
-	census_count sent, received;
-	struct census_tokens tokens; /* of models with no name, or no place below */
-	struct census_model models[CENSUS_MODELS];
-	census_count flags[CENSUS_FLAGS]; /* by bit */
+struct counters_row {
+	counters_count calls[COUNTERS_KINDS][REASON_NONE + 1];
+	counters_count sent, received;
+	struct counters_tokens tokens; /* of models with no name, or no place below */
+	struct counters_model models[COUNTERS_MODELS];
+	counters_count flags[COUNTERS_FLAGS]; /* by bit */
 };
 
-struct census {
-	_Alignas(64) census_count durations[CENSUS_KINDS][CENSUS_BUCKETS];
-	census_count microseconds[CENSUS_KINDS];
-	atomic_bool stuck; /* the disk takes none of this worker's records */
-	census_count load; /* 1 more than its clients; 0 unless it accepts new ones */
-	struct census_row rows[CENSUS_ROWS];
+struct counters {
+	_Alignas(64) counters_count durations[COUNTERS_KINDS][COUNTERS_BUCKETS];
+	counters_count microseconds[COUNTERS_KINDS];
+	atomic_bool stuck;   /* the disk takes none of this worker's records */
+	counters_count load; /* 1 more than its clients; 0 unless it accepts new ones */
+	struct counters_row rows[COUNTERS_ROWS];
 };
 
 /* What counting needs to know of a call from the time of its verdict. */
-struct census_mark {
+struct counters_mark {
 	unsigned row, flags;
 	enum audit_kind kind;
 	enum reason reason;
 };
 
-/* A memory file for censuses_map(). A page takes memory only once it is used. */
-MUST_USE int censuses_create(struct error *error);
+/* A memory file for counters_map(). A page takes memory only once it is used. */
+MUST_USE int counters_create(struct error *error);
 
 /* POLICY_WORKERS_MAX censuses, or NULL. */
-MUST_USE struct census *censuses_map(int fd);
-void censuses_unmap(struct census *censuses);
+MUST_USE struct counters *counters_map(int fd);
+void counters_unmap(struct counters *all_counters);
 
 /* Counts a call that has ended. */
-void census_note_call(struct census *census, const struct census_mark *mark,
-                      const struct audit_outcome *outcome);
+void counters_note_call(struct counters *counters, const struct counters_mark *mark,
+                        const struct audit_outcome *outcome);

@@ -5,15 +5,15 @@
 #include <stdint.h>
 
 enum {
-	TALLY_SLOTS = 65536
+	GRANT_BALANCE_SLOTS = 65536
 };
 
-struct tally {
+struct grant_balance {
 	_Atomic uint64_t uses, bytes;
 };
 
 /* Takes `wanted`, or what is left if that is less, and says how much it took. */
-static inline uint64_t tally_take(_Atomic uint64_t *left, uint64_t wanted)
+static inline uint64_t grant_balance_take(_Atomic uint64_t *left, uint64_t wanted)
 {
 	uint64_t seen = atomic_load(left), taken;
 

@@ -22,72 +22,73 @@ void short_id_choose(char (*id)[SHORT_ID_SIZE], const struct table *taken)
 	} while (table_get(taken, slice_of(*id)));
 }
 
-static void wait_for_end(struct booked *booked)
+static void wait_for_end(struct active_grant *active_grant)
 {
-	int64_t left = booked->terms.ends - clock_boot();
+	int64_t left = active_grant->terms.ends - clock_boot();
 
-	timer_set(&booked->timer, left < 1 ? 1 : left < LONGEST_WAIT ? left : LONGEST_WAIT);
+	timer_set(&active_grant->timer, left < 1 ? 1 : left < LONGEST_WAIT ? left : LONGEST_WAIT);
 }
 
 static void on_timer(struct timer *timer)
 {
-	struct booked *booked = CONTAINER_OF(timer, struct booked, timer);
+	struct active_grant *active_grant = CONTAINER_OF(timer, struct active_grant, timer);
 
-	if (clock_boot() < booked->terms.ends)
-		wait_for_end(booked);
+	if (clock_boot() < active_grant->terms.ends)
+		wait_for_end(active_grant);
 	else
-		booked->book->expire(booked);
+		active_grant->table->expire(active_grant);
 }
 
-struct booked *booked_new(struct slice text, struct error *error)
+struct active_grant *active_grant_new(struct slice text, struct error *error)
 {
-	SCOPED(booked_release) struct booked *booked = NEW(struct booked);
-	struct rule *rule = STORE_NEW(&booked->store, struct rule);
+	SCOPED(active_grant_release) struct active_grant *active_grant = NEW(struct active_grant);
+	struct rule *rule = STORE_NEW(&active_grant->store, struct rule);
 
-	timer_init(&booked->timer, on_timer);
+	timer_init(&active_grant->timer, on_timer);
 	if (text.length > GRANT_RULE_MAX) {
 		error_write(error, "a grant's rule has at most %d bytes", GRANT_RULE_MAX);
 		return NULL;
 	}
-	if (!rule_parse_grant(text, &booked->store.arena, rule, error))
+	if (!rule_parse_grant(text, &active_grant->store.arena, rule, error))
 		return NULL;
 	rule->source = "grant";
-	booked->grant.rules = rule_set_new(&booked->store, RULE_ALLOW, rule, 1);
+	active_grant->grant.rules = rule_set_new(&active_grant->store, RULE_ALLOW, rule, 1);
 	if (rule->scheme == SCHEME_TCP && !rule->is_address)
-		(void)!host_parse(rule->host, &booked->grant.alias_name);
-	return STEAL(booked);
+		(void)!host_parse(rule->host, &active_grant->grant.alias_name);
+	return STEAL(active_grant);
 }
 
-void booked_free(struct booked *booked)
+void active_grant_free(struct active_grant *active_grant)
 {
-	if (!booked)
+	if (!active_grant)
 		return;
-	grant_book_remove(booked);
-	list_remove(&booked->link);
-	timer_release(&booked->timer);
-	store_release(&booked->store);
-	free(booked);
+	grant_table_remove(active_grant);
+	list_remove(&active_grant->link);
+	timer_release(&active_grant->timer);
+	store_release(&active_grant->store);
+	free(active_grant);
 }
 
 /* Only the keeper writes these, and both ends are one program. */
-void booked_encode(struct buffer *out, const struct booked *booked)
+void active_grant_encode(struct buffer *out, const struct active_grant *active_grant)
 {
-	buffer_add(out, slice_make(&booked->terms, sizeof booked->terms));
-	buffer_add_counted(out, slice_of(booked->grant.rules->rules->text), 2);
+	buffer_add(out, slice_make(&active_grant->terms, sizeof active_grant->terms));
+	buffer_add_counted(out, slice_of(active_grant->grant.rules->rules->text), 2);
 }
 
-struct booked *booked_decode(struct reader *body)
+struct active_grant *active_grant_decode(struct reader *body)
 {
 	struct grant_terms terms;
 	struct error unused;
 
 	reader_copy(body, &terms, sizeof terms);
 	struct slice rule = reader_counted(body, 2);
-	struct booked *booked =
-		reader_finished(body) && terms.tally < TALLY_SLOTS ? booked_new(rule, &unused) : NULL;
-	if (booked)
-		booked->terms = terms;
-	return booked;
+	struct active_grant *active_grant = reader_finished(body) && terms.balance < GRANT_BALANCE_SLOTS
+	                                        ? active_grant_new(rule, &unused)
+	                                        : NULL;
+	if (active_grant)
+		active_grant->terms = terms;
+	return active_grant;
 }
 
 static void describe_bound(struct buffer *out, const char *key, const char *left_key,
@@ -99,81 +100,86 @@ static void describe_bound(struct buffer *out, const char *key, const char *left
 	}
 }
 
-void booked_describe_bounds(struct buffer *out, const struct booked *booked)
+void active_grant_describe_bounds(struct buffer *out, const struct active_grant *active_grant)
 {
-	const struct grant_terms *terms = &booked->terms;
+	const struct grant_terms *terms = &active_grant->terms;
 	char storage[32];
 	struct buffer expires = buffer_fixed(storage, sizeof storage);
 
 	clock_format(&expires, clock_wall() + (terms->ends - clock_boot()));
 	jsonw_string(out, "expires", buffer_slice(&expires));
-	describe_bound(out, "uses", "uses_left", terms->uses, atomic_load(&booked->tally->uses));
-	describe_bound(out, "bytes", "bytes_left", terms->bytes, atomic_load(&booked->tally->bytes));
+	describe_bound(out, "uses", "uses_left", terms->uses,
+	               atomic_load(&active_grant->balance->uses));
+	describe_bound(out, "bytes", "bytes_left", terms->bytes,
+	               atomic_load(&active_grant->balance->bytes));
 }
 
-void booked_describe(struct buffer *out, const struct booked *booked)
+void active_grant_describe(struct buffer *out, const struct active_grant *active_grant)
 {
-	jsonw_text(out, "id", booked->terms.id);
-	jsonw_text(out, "rule", booked->grant.rules->rules->text);
-	booked_describe_bounds(out, booked);
+	jsonw_text(out, "id", active_grant->terms.id);
+	jsonw_text(out, "rule", active_grant->grant.rules->rules->text);
+	active_grant_describe_bounds(out, active_grant);
 }
 
 /* The grant of the same sandbox that `next` follows, or NULL if it would be the first. */
-static struct booked *find_before(const struct booked *booked, const struct grant *next)
+static struct active_grant *find_before(const struct active_grant *active_grant,
+                                        const struct grant *next)
 {
 	const struct grant *grant =
-		table_get(&booked->book->by_sandbox, slice_of(booked->terms.sandbox));
+		table_get(&active_grant->table->by_sandbox, slice_of(active_grant->terms.sandbox));
 
 	if (grant == next)
 		return NULL;
 	while (grant->next != next)
 		grant = grant->next;
-	return booked_of(grant);
+	return active_grant_of(grant);
 }
 
-static void put_first(struct booked *booked)
+static void put_first(struct active_grant *active_grant)
 {
-	table_put(&booked->book->by_sandbox, slice_of(booked->terms.sandbox), &booked->grant);
+	table_put(&active_grant->table->by_sandbox, slice_of(active_grant->terms.sandbox),
+	          &active_grant->grant);
 }
 
-void grant_book_add(struct grant_book *book, struct booked *booked, struct budget *budgets)
+void grant_table_add(struct grant_table *table, struct active_grant *active_grant,
+                     struct budget *budgets)
 {
-	booked->book = book;
-	booked->tally = budgets_tally(budgets, booked->terms.tally);
-	booked->grant.uses_left = booked->terms.uses ? &booked->tally->uses : NULL;
-	booked->grant.alias = booked->terms.alias;
+	active_grant->table = table;
+	active_grant->balance = budgets_grant_balance(budgets, active_grant->terms.balance);
+	active_grant->grant.uses_left = active_grant->terms.uses ? &active_grant->balance->uses : NULL;
+	active_grant->grant.alias = active_grant->terms.alias;
 
-	struct booked *last = find_before(booked, NULL);
+	struct active_grant *last = find_before(active_grant, NULL);
 	if (last)
-		last->grant.next = &booked->grant;
+		last->grant.next = &active_grant->grant;
 	else
-		put_first(booked);
-	table_put(&book->by_id, slice_of(booked->terms.id), booked);
-	list_append(&book->all, &booked->link);
-	wait_for_end(booked);
+		put_first(active_grant);
+	table_put(&table->by_id, slice_of(active_grant->terms.id), active_grant);
+	list_append(&table->all, &active_grant->link);
+	wait_for_end(active_grant);
 }
 
-void grant_book_remove(struct booked *booked)
+void grant_table_remove(struct active_grant *active_grant)
 {
-	if (!booked_is_in_force(booked))
+	if (!active_grant_is_in_force(active_grant))
 		return;
 
-	struct booked *before = find_before(booked, &booked->grant);
+	struct active_grant *before = find_before(active_grant, &active_grant->grant);
 	if (before)
-		before->grant.next = booked->grant.next;
+		before->grant.next = active_grant->grant.next;
 	else
-		table_remove(&booked->book->by_sandbox, slice_of(booked->terms.sandbox));
-	if (!before && booked->grant.next)
-		put_first(booked_of(booked->grant.next));
-	table_remove(&booked->book->by_id, slice_of(booked->terms.id));
-	list_remove(&booked->link);
-	timer_clear(&booked->timer);
+		table_remove(&active_grant->table->by_sandbox, slice_of(active_grant->terms.sandbox));
+	if (!before && active_grant->grant.next)
+		put_first(active_grant_of(active_grant->grant.next));
+	table_remove(&active_grant->table->by_id, slice_of(active_grant->terms.id));
+	list_remove(&active_grant->link);
+	timer_clear(&active_grant->timer);
 }
 
-void grant_book_release(struct grant_book *book)
+void grant_table_release(struct grant_table *table)
 {
-	LIST_EACH (booked, struct booked, link, &book->all)
-		booked_free(booked);
-	table_release(&book->by_sandbox);
-	table_release(&book->by_id);
+	LIST_EACH (active_grant, struct active_grant, link, &table->all)
+		active_grant_free(active_grant);
+	table_release(&table->by_sandbox);
+	table_release(&table->by_id);
 }

@@ -28,7 +28,7 @@ static uint64_t used_in(uint64_t end, uint64_t used)
  * The end of the period that is running, which with `begins` there then is. A reload may have
  * shortened it. The new end is stored even by a reader, so that a wait that was promised holds.
  */
-static uint64_t settle(struct meter *meter, int64_t period, int64_t now, bool begins)
+static uint64_t settle(struct period_counter *meter, int64_t period, int64_t now, bool begins)
 {
 	uint64_t seen = atomic_load(&meter->end), end;
 
@@ -42,7 +42,7 @@ static uint64_t settle(struct meter *meter, int64_t period, int64_t now, bool be
 	return end;
 }
 
-struct reading meter_read(struct meter *meter, int64_t period, int64_t now)
+struct reading period_counter_read(struct period_counter *meter, int64_t period, int64_t now)
 {
 	uint64_t used = atomic_load(&meter->used), end = settle(meter, period, now, false);
 	int64_t wait = time_of(end) - now;
@@ -55,7 +55,7 @@ struct reading meter_read(struct meter *meter, int64_t period, int64_t now)
 /* `used` is read before `end`, so it is never of a later period than that. */
 static bool take(struct charge *charge, uint64_t most, int64_t now)
 {
-	struct meter *meter = charge->meter;
+	struct period_counter *meter = charge->meter;
 	uint64_t seen = atomic_load(&meter->used), used;
 
 	do {
@@ -78,7 +78,7 @@ static void give_back(const struct charge *charge)
 		continue;
 }
 
-void meter_add(struct meter *meter, int64_t period, uint64_t amount, int64_t now)
+void period_counter_add(struct period_counter *meter, int64_t period, uint64_t amount, int64_t now)
 {
 	const struct allowance allowance = {.period = period};
 
@@ -86,7 +86,7 @@ void meter_add(struct meter *meter, int64_t period, uint64_t amount, int64_t now
 		take(&(struct charge){meter, &allowance, amount, 0, 0}, VALUE_MAX, now);
 }
 
-void meter_reset(struct meter *meter)
+void period_counter_reset(struct period_counter *meter)
 {
 	atomic_store(&meter->end, 0);
 	atomic_store(&meter->used, 0);
@@ -94,13 +94,13 @@ void meter_reset(struct meter *meter)
 
 uint64_t charge_left(const struct charge *charge, int64_t now)
 {
-	uint64_t used = meter_read(charge->meter, charge->allowance->period, now).used;
+	uint64_t used = period_counter_read(charge->meter, charge->allowance->period, now).used;
 
 	return used < charge->allowance->amount ? charge->allowance->amount - used : 0;
 }
 
 /* Looking first means that only a lost race has anything to give back. */
-const struct charge *meters_charge(struct charge *charges, size_t count, int64_t now)
+const struct charge *period_counters_charge(struct charge *charges, size_t count, int64_t now)
 {
 	for (size_t i = 0; i < count; i++) {
 		uint64_t left = charge_left(&charges[i], now);

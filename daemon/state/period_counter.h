@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 
 /* Each word holds the number of a period above its value. The zero meter is ready. */
-struct meter {
+struct period_counter {
 	_Atomic uint64_t end, used;
 };
 
@@ -19,16 +19,16 @@ struct reading {
 	int64_t wait; /* until the period ends; its whole length if none has begun */
 };
 
-struct reading meter_read(struct meter *meter, int64_t period, int64_t now);
+struct reading period_counter_read(struct period_counter *meter, int64_t period, int64_t now);
 
 /* Counts what has been used already, even past the allowance. */
-void meter_add(struct meter *meter, int64_t period, uint64_t amount, int64_t now);
+void period_counter_add(struct period_counter *meter, int64_t period, uint64_t amount, int64_t now);
 
-void meter_reset(struct meter *meter);
+void period_counter_reset(struct period_counter *meter);
 
 /* One line of a bill. Set the first four. */
 struct charge {
-	struct meter *meter;
+	struct period_counter *meter;
 	const struct allowance *allowance;
 	uint64_t amount;
 	uint64_t room; /* that must be left after it, and is not taken */
@@ -36,7 +36,8 @@ struct charge {
 };
 
 /* Takes every charge and gives NULL, or takes none and gives one that does not fit. */
-MUST_USE const struct charge *meters_charge(struct charge *charges, size_t count, int64_t now);
+MUST_USE const struct charge *period_counters_charge(struct charge *charges, size_t count,
+                                                     int64_t now);
 
 /* What is left of the charge's allowance. */
 uint64_t charge_left(const struct charge *charge, int64_t now);

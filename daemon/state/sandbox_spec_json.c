@@ -8,7 +8,7 @@ enum {
 	LABEL_KEY_MAX = 63
 };
 
-static void write_list(struct buffer *out, const char *key, const struct charter_list *list)
+static void write_list(struct buffer *out, const char *key, const struct sandbox_spec_list *list)
 {
 	jsonw_open(out, key, '[');
 	for (size_t i = 0; i < list->count; i++)
@@ -16,31 +16,32 @@ static void write_list(struct buffer *out, const char *key, const struct charter
 	jsonw_close(out, ']');
 }
 
-void charter_describe(struct buffer *out, const struct charter *charter)
+void sandbox_spec_describe(struct buffer *out, const struct sandbox_spec *spec)
 {
-	jsonw_string(out, "name", charter->name);
-	jsonw_string(out, "from", charter->from);
-	if (charter->parent.length)
-		jsonw_string(out, "parent", charter->parent);
+	jsonw_string(out, "name", spec->name);
+	jsonw_string(out, "from", spec->from);
+	if (spec->parent.length)
+		jsonw_string(out, "parent", spec->parent);
 	else
 		jsonw_text(out, "parent", NULL);
-	jsonw_raw(out, "labels", charter->labels.length ? charter->labels : SLICE("{}"));
-	write_list(out, "listen", &charter->listen);
-	write_list(out, "source", &charter->sources);
+	jsonw_raw(out, "labels", spec->labels.length ? spec->labels : SLICE("{}"));
+	write_list(out, "listen", &spec->listen);
+	write_list(out, "source", &spec->sources);
 }
 
-static bool read_list(const json_t *array, const char *key, struct charter_list *list,
+static bool read_list(const json_t *array, const char *key, struct sandbox_spec_list *list,
                       struct error *error)
 {
-	bool valid = !array || (json_is_array(array) && json_array_size(array) <= CHARTER_LIST_MAX);
+	bool valid =
+		!array || (json_is_array(array) && json_array_size(array) <= SANDBOX_SPEC_LIST_MAX);
 
 	for (size_t i = 0; valid && i < json_array_size(array); i++) {
 		const char *text = json_string_value(json_array_get(array, i));
 		list->items[list->count++] = slice_of(text);
 		valid = text != NULL;
 	}
-	return valid ||
-	       error_set(error, "`%s` takes a list of at most %d addresses", key, CHARTER_LIST_MAX);
+	return valid || error_set(error, "`%s` takes a list of at most %d addresses", key,
+	                          SANDBOX_SPEC_LIST_MAX);
 }
 
 static bool is_label_key(const char *key)
@@ -77,12 +78,12 @@ static bool read_labels(json_t *labels, struct arena *arena, struct slice *text,
 	return true;
 }
 
-bool charter_read_lists(struct charter *charter, json_t *labels, const json_t *listen,
-                        const json_t *source, struct arena *arena, struct error *error)
+bool sandbox_spec_read_lists(struct sandbox_spec *spec, json_t *labels, const json_t *listen,
+                             const json_t *source, struct arena *arena, struct error *error)
 {
-	return read_labels(labels, arena, &charter->labels, error) &&
-	       read_list(listen, "listen", &charter->listen, error) &&
-	       read_list(source, "source", &charter->sources, error);
+	return read_labels(labels, arena, &spec->labels, error) &&
+	       read_list(listen, "listen", &spec->listen, error) &&
+	       read_list(source, "source", &spec->sources, error);
 }
 
 static void write_time(struct buffer *out, const char *key, int64_t wall)
@@ -93,8 +94,8 @@ static void write_time(struct buffer *out, const char *key, int64_t wall)
 	jsonw_text(out, key, wall ? buffer_text(&text) : NULL);
 }
 
-void charter_describe_times(struct buffer *out, const struct charter *charter)
+void sandbox_spec_describe_times(struct buffer *out, const struct sandbox_spec *spec)
 {
-	write_time(out, "created", charter->created);
-	write_time(out, "expires", charter->expires);
+	write_time(out, "created", spec->created);
+	write_time(out, "expires", spec->expires);
 }

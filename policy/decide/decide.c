@@ -127,7 +127,7 @@ static bool would_hide(const struct sandbox *sandbox, const struct target *targe
 }
 
 /* What one sandbox says, whatever its ancestors do. */
-struct opinion {
+struct sandbox_verdict {
 	enum reason reason; /* REASON_NOT_APPROVED if it asks */
 	const struct rule *rule;
 	const struct grant *grant;
@@ -146,75 +146,81 @@ static const struct grant *find_grant(const struct sandbox *sandbox, const struc
 	return NULL;
 }
 
-static struct opinion opinion_by_mode(const struct sandbox *sandbox, const struct target *target)
+static struct sandbox_verdict sandbox_verdict_by_mode(const struct sandbox *sandbox,
+                                                      const struct target *target)
 {
 	const struct host *host = &target->origin.host;
 
 	if (sandbox->mode == MODE_ENFORCE || would_hide(sandbox, target))
-		return (struct opinion){.reason = REASON_NOT_ALLOWED};
+		return (struct sandbox_verdict){.reason = REASON_NOT_ALLOWED};
 	if (sandbox->mode == MODE_LEARN)
-		return (struct opinion){.reason = REASON_NONE, .learned = true};
+		return (struct sandbox_verdict){.reason = REASON_NONE, .learned = true};
 	/* No approval could get it dialled, so nobody is asked. */
 	if (host_is_address(host) && !address_is_public(&host->address))
-		return (struct opinion){.reason = REASON_PRIVATE_ADDRESS};
-	return (struct opinion){.reason = REASON_NOT_APPROVED};
+		return (struct sandbox_verdict){.reason = REASON_PRIVATE_ADDRESS};
+	return (struct sandbox_verdict){.reason = REASON_NOT_APPROVED};
 }
 
 /* `entry` is the rule of an entry that allows this very route, or NULL. */
-static struct opinion opinion_on_route(const struct sandbox *sandbox, const struct target *target,
-                                       struct rule_query query, const struct grant *const *kept,
-                                       const struct rule *entry)
+static struct sandbox_verdict sandbox_verdict_on_route(const struct sandbox *sandbox,
+                                                       const struct target *target,
+                                                       struct rule_query query,
+                                                       const struct grant *const *kept,
+                                                       const struct rule *entry)
 {
 	const struct rule *rule = match_stopping(sandbox->deny, target, query);
 
 	if (rule)
-		return (struct opinion){.reason = REASON_DENIED, .rule = rule};
+		return (struct sandbox_verdict){.reason = REASON_DENIED, .rule = rule};
 	if (query.is_ambiguous && has_path_rule(sandbox, &target->origin.host))
-		return (struct opinion){.reason = REASON_AMBIGUOUS_PATH};
+		return (struct sandbox_verdict){.reason = REASON_AMBIGUOUS_PATH};
 
 	const struct grant *grant = find_grant(sandbox, target, query, kept);
 	if (grant)
-		return (struct opinion){.reason = REASON_NONE, .rule = grant->rules->rules, .grant = grant};
+		return (struct sandbox_verdict){
+			.reason = REASON_NONE, .rule = grant->rules->rules, .grant = grant};
 	rule = match_stopping(sandbox->ask, target, query);
 	if (rule && would_hide(sandbox, target))
-		return (struct opinion){.reason = REASON_NOT_ALLOWED};
+		return (struct sandbox_verdict){.reason = REASON_NOT_ALLOWED};
 	if (rule)
-		return (struct opinion){.reason = REASON_NOT_APPROVED, .rule = rule};
+		return (struct sandbox_verdict){.reason = REASON_NOT_APPROVED, .rule = rule};
 	rule = entry ? entry : match_allowing(sandbox->allow, target, query);
-	return rule ? (struct opinion){.reason = REASON_NONE, .rule = rule}
-	            : opinion_by_mode(sandbox, target);
+	return rule ? (struct sandbox_verdict){.reason = REASON_NONE, .rule = rule}
+	            : sandbox_verdict_by_mode(sandbox, target);
 }
 
 /* An entry only narrows: neither a grant nor a mode gets a call past it. */
-static struct opinion opinion_of(const struct sandbox *sandbox, const struct target *target,
-                                 struct rule_query query, const struct grant *const *kept)
+static struct sandbox_verdict sandbox_verdict_of(const struct sandbox *sandbox,
+                                                 const struct target *target,
+                                                 struct rule_query query,
+                                                 const struct grant *const *kept)
 {
 	if (sandbox->bindings.count == 0 || scheme_is_tunnel(target->origin.scheme))
-		return opinion_on_route(sandbox, target, query, kept, NULL);
+		return sandbox_verdict_on_route(sandbox, target, query, kept, NULL);
 
 	struct bound bound = bindings_find(sandbox->bindings, target);
-	struct opinion opinion = opinion_on_route(sandbox, target, query, kept, bound.allowing);
-	if (bound.count == 0 || opinion.reason == REASON_DENIED)
-		return opinion;
+	struct sandbox_verdict own =
+		sandbox_verdict_on_route(sandbox, target, query, kept, bound.allowing);
+	if (bound.count == 0 || own.reason == REASON_DENIED)
+		return own;
 	if (bound.reason != REASON_NONE)
-		return (struct opinion){.reason = bound.reason, .rule = bound.bindings[0]->rule};
-	if (opinion.reason != REASON_NONE && opinion.reason != REASON_NOT_APPROVED)
-		return opinion;
-	opinion.binding = bound.bindings[0];
+		return (struct sandbox_verdict){.reason = bound.reason, .rule = bound.bindings[0]->rule};
+	if (own.reason != REASON_NONE && own.reason != REASON_NOT_APPROVED)
+		return own;
+	own.binding = bound.bindings[0];
 	if (!target->intent)
-		return opinion;
+		return own;
 
 	struct weighing weighing = bindings_weigh(&bound, target->intent);
 	if (weighing.ruling == RULING_ALLOW)
-		return opinion;
-	opinion.rule = weighing.binding->rule;
-	opinion.act = weighing.act;
+		return own;
+	own.rule = weighing.binding->rule;
+	own.act = weighing.act;
 	if (weighing.ruling == RULING_REFUSE)
-		opinion.reason = intent_kind_reason(weighing.binding->kind);
+		own.reason = intent_kind_reason(weighing.binding->kind);
 	else /* Nobody is asked to approve more than can be shown. */
-		opinion.reason =
-			intent_fits_detail(target->intent) ? REASON_NOT_APPROVED : REASON_TOO_LARGE;
-	return opinion;
+		own.reason = intent_fits_detail(target->intent) ? REASON_NOT_APPROVED : REASON_TOO_LARGE;
+	return own;
 }
 
 bool policy_permits_act(const struct sandbox *sandbox, const struct target *target,
@@ -236,34 +242,34 @@ static struct verdict refuse(enum reason reason, const struct rule *rule)
 
 /* A refusal anywhere in the line refuses, and a denial is the one that is told. Then come asks. */
 static struct verdict decide_line(const struct sandbox *sandbox, const struct target *target,
-                                  struct rule_query query, struct standing standing)
+                                  struct rule_query query, struct prior_decisions prior)
 {
 	struct verdict verdict = {{sandbox, target, NULL, true}, .reason = REASON_NONE};
-	struct opinion refusal = {.reason = REASON_NONE}, question = refusal;
+	struct sandbox_verdict refusal = {.reason = REASON_NONE}, question = refusal;
 	size_t level = 0;
 
 	for (; sandbox && level <= POLICY_ANCESTORS_MAX; sandbox = sandbox->parent, level++) {
-		struct opinion opinion = opinion_of(
-			sandbox, target, query, standing.reliance ? &standing.reliance->grants[level] : NULL);
-		if (opinion.reason == REASON_DENIED)
-			return refuse(opinion.reason, opinion.rule);
-		if (opinion.reason == REASON_NOT_APPROVED && question.reason == REASON_NONE)
-			question = opinion;
-		else if (opinion.reason != REASON_NOT_APPROVED && refusal.reason == REASON_NONE)
-			refusal = opinion;
-		verdict.rule = level ? verdict.rule : opinion.rule;
-		verdict.binding = verdict.binding ? verdict.binding : opinion.binding;
-		verdict.learned |= opinion.learned;
-		verdict.reliance.grants[level] = opinion.grant;
-		verdict.reliance.count += opinion.grant != NULL;
-		verdict.permit.rule = rule_narrower(verdict.permit.rule, opinion.rule);
-		verdict.permit.is_named &= opinion.rule && opinion.rule->reach == RULE_EXACT;
+		struct sandbox_verdict own = sandbox_verdict_of(
+			sandbox, target, query, prior.used_grants ? &prior.used_grants->grants[level] : NULL);
+		if (own.reason == REASON_DENIED)
+			return refuse(own.reason, own.rule);
+		if (own.reason == REASON_NOT_APPROVED && question.reason == REASON_NONE)
+			question = own;
+		else if (own.reason != REASON_NOT_APPROVED && refusal.reason == REASON_NONE)
+			refusal = own;
+		verdict.rule = level ? verdict.rule : own.rule;
+		verdict.binding = verdict.binding ? verdict.binding : own.binding;
+		verdict.learned |= own.learned;
+		verdict.used_grants.grants[level] = own.grant;
+		verdict.used_grants.count += own.grant != NULL;
+		verdict.permit.rule = rule_narrower(verdict.permit.rule, own.rule);
+		verdict.permit.is_named &= own.rule && own.rule->reach == RULE_EXACT;
 	}
 	if (sandbox)
 		return refuse(REASON_NOT_ALLOWED, NULL);
 	if (refusal.reason != REASON_NONE)
 		return (struct verdict){.reason = refusal.reason, .rule = refusal.rule, .act = refusal.act};
-	if (question.reason != REASON_NONE && !standing.approved)
+	if (question.reason != REASON_NONE && !prior.approved)
 		return (struct verdict){.reason = question.reason,
 		                        .rule = question.rule,
 		                        .asks = true,
@@ -276,7 +282,7 @@ static bool is_same_verdict(const struct verdict *a, const struct verdict *b)
 {
 	return a->reason == b->reason && a->asks == b->asks && a->learned == b->learned &&
 	       a->permit.is_named == b->permit.is_named &&
-	       memcmp(a->reliance.grants, b->reliance.grants, sizeof a->reliance.grants) == 0;
+	       memcmp(a->used_grants.grants, b->used_grants.grants, sizeof a->used_grants.grants) == 0;
 }
 
 static bool is_within(const struct secret_spec *secret, const struct target *target,
@@ -299,15 +305,15 @@ static bool has_same_secrets(const struct sandbox *sandbox, const struct target 
  * could normalize it to gets the same verdict and the same secrets.
  */
 static bool variants_agree(const struct sandbox *sandbox, const struct target *target,
-                           struct standing standing, struct verdict *verdict)
+                           struct prior_decisions prior, struct verdict *verdict)
 {
 	SCOPED(path_variants_release) struct path_variants variants = {.path = target->path};
 	struct rule_query sent = query_for(target);
 
 	sent.is_ambiguous = false;
-	*verdict = decide_line(sandbox, target, sent, standing);
+	*verdict = decide_line(sandbox, target, sent, prior);
 	for (struct rule_query query = sent; path_next_variant(&variants, &query.path);) {
-		struct verdict other = decide_line(sandbox, target, query, standing);
+		struct verdict other = decide_line(sandbox, target, query, prior);
 		if (!is_same_verdict(verdict, &other) || !has_same_secrets(sandbox, target, sent, query))
 			return false;
 	}
@@ -315,7 +321,7 @@ static bool variants_agree(const struct sandbox *sandbox, const struct target *t
 }
 
 struct verdict policy_decide_again(const struct sandbox *sandbox, const struct target *target,
-                                   struct standing standing)
+                                   struct prior_decisions prior)
 {
 	bool is_request = !scheme_is_tunnel(target->origin.scheme);
 
@@ -328,8 +334,8 @@ struct verdict policy_decide_again(const struct sandbox *sandbox, const struct t
 	struct rule_query query = query_for(target);
 	struct verdict verdict;
 	if (!query.is_ambiguous || !path_has_variants(target->path) ||
-	    !variants_agree(sandbox, target, standing, &verdict))
-		verdict = decide_line(sandbox, target, query, standing);
+	    !variants_agree(sandbox, target, prior, &verdict))
+		verdict = decide_line(sandbox, target, query, prior);
 	if (!host_is_internal(&target->origin.host) || verdict.reason == REASON_DENIED)
 		return verdict;
 	return (struct verdict){.reason = REASON_NOT_ALLOWED, .is_internal = is_request};
@@ -337,7 +343,7 @@ struct verdict policy_decide_again(const struct sandbox *sandbox, const struct t
 
 struct verdict policy_decide(const struct sandbox *sandbox, const struct target *target)
 {
-	return policy_decide_again(sandbox, target, (struct standing){0});
+	return policy_decide_again(sandbox, target, (struct prior_decisions){0});
 }
 
 size_t permit_chosen_bytes(const struct permit *permit)

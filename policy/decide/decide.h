@@ -20,7 +20,7 @@ struct permit {
 };
 
 /* The grants that a call relies on: the sandbox's own, its parent's, and so on. NULL for none. */
-struct reliance {
+struct used_grants {
 	const struct grant *grants[1 + POLICY_ANCESTORS_MAX];
 	size_t count; /* of those that are not NULL */
 };
@@ -32,7 +32,7 @@ struct verdict {
 	bool asks;    /* an approval would allow it; until then it is refused as REASON_NOT_APPROVED */
 	bool learned; /* only `mode: learn` lets it pass */
 	bool is_internal; /* keymoat answers it. There is no permit, as nothing leaves. */
-	struct reliance reliance;
+	struct used_grants used_grants;
 	/*
 	 * The entry that binds the call, or NULL. Until the target has its intent, the verdict is on
 	 * the route alone: the call must be inspected and judged again.
@@ -55,14 +55,15 @@ bool policy_permits_act(const struct sandbox *sandbox, const struct target *targ
                         const struct intent_act *act);
 
 /* What a call has been given since it was first judged. */
-struct standing {
+struct prior_decisions {
 	bool approved;
 	/* Once it is under way it keeps these grants, spent or not, and gets no other. Else NULL. */
-	const struct reliance *reliance;
+	const struct used_grants *used_grants;
 };
 
 MUST_USE struct verdict policy_decide_again(const struct sandbox *sandbox,
-                                            const struct target *target, struct standing standing);
+                                            const struct target *target,
+                                            struct prior_decisions prior);
 
 /*
  * The rule or the secret's destination from which a tunnel to this origin would hide calls, or
@@ -78,12 +79,13 @@ const struct rule *policy_hidden_by(const struct sandbox *sandbox, const struct 
 size_t permit_chosen_bytes(const struct permit *permit);
 
 /* What can be said of an origin before any request is seen, as at a CONNECT. It permits nothing. */
-struct outlook {
+struct origin_verdict {
 	enum reason reason;      /* REASON_NONE if some request there could be allowed or held */
 	const struct rule *rule; /* for REASON_DENIED, the rule that covers the whole origin */
 };
 
-MUST_USE struct outlook policy_outlook(const struct sandbox *sandbox, const struct origin *origin);
+MUST_USE struct origin_verdict policy_decide_origin(const struct sandbox *sandbox,
+                                                    const struct origin *origin);
 
 /* Whether the usual service on this port is not HTTP. */
 bool port_is_raw(uint16_t port);

@@ -64,14 +64,15 @@ static bool may_open_tunnel(const struct sandbox *sandbox, const struct origin *
 	       policy_decide(sandbox, &(struct target){.origin = *origin}).reason != REASON_NOT_ALLOWED;
 }
 
-struct outlook policy_outlook(const struct sandbox *sandbox, const struct origin *origin)
+struct origin_verdict policy_decide_origin(const struct sandbox *sandbox,
+                                           const struct origin *origin)
 {
 	bool is_tunnel = scheme_is_tunnel(origin->scheme), is_open = true;
 
 	for (const struct sandbox *level = sandbox; level; level = level->parent) {
 		const struct rule *denial = rule_sets_cover(level->deny, origin);
 		if (denial)
-			return (struct outlook){REASON_DENIED, denial};
+			return (struct origin_verdict){REASON_DENIED, denial};
 		is_open =
 			is_open && (is_tunnel || level->mode != MODE_ENFORCE ||
 		                is_allowed_some(level, origin) || rule_sets_touch(level->ask, origin));
@@ -79,8 +80,8 @@ struct outlook policy_outlook(const struct sandbox *sandbox, const struct origin
 	if (host_is_internal(&origin->host))
 		is_open = !is_tunnel;
 	if (!is_open || (is_tunnel && !may_open_tunnel(sandbox, origin)))
-		return (struct outlook){REASON_NOT_ALLOWED, NULL};
-	return (struct outlook){REASON_NONE, NULL};
+		return (struct origin_verdict){REASON_NOT_ALLOWED, NULL};
+	return (struct origin_verdict){REASON_NONE, NULL};
 }
 
 struct sandbox_host {

@@ -5,17 +5,17 @@
 
 #include <stdlib.h>
 
-static void made_free(struct made *made)
+static void dynamic_sandbox_free(struct dynamic_sandbox *dynamic)
 {
-	if (made)
-		arena_release(&made->arena);
-	free(made);
+	if (dynamic)
+		arena_release(&dynamic->arena);
+	free(dynamic);
 }
-DEFINE_RELEASE(made_release, struct made, made_free)
+DEFINE_RELEASE(dynamic_sandbox_release, struct dynamic_sandbox, dynamic_sandbox_free)
 
 uint64_t sandbox_nonce(const struct sandbox *sandbox)
 {
-	return sandbox && sandbox->made ? sandbox->made->charter.nonce : 0;
+	return sandbox && sandbox->dynamic ? sandbox->dynamic->spec.nonce : 0;
 }
 
 bool sandbox_descends_from(const struct sandbox *sandbox, const struct sandbox *ancestor)
@@ -25,30 +25,32 @@ bool sandbox_descends_from(const struct sandbox *sandbox, const struct sandbox *
 	return sandbox != NULL;
 }
 
-bool made_has_footing(const struct policy *policy, const struct charter *charter)
+bool dynamic_sandbox_has_template_and_parent(const struct policy *policy,
+                                             const struct sandbox_spec *spec)
 {
-	const struct sandbox *template = policy_sandbox(policy, charter->from);
-	const struct sandbox *parent = policy_sandbox(policy, charter->parent);
+	const struct sandbox *template = policy_sandbox(policy, spec->from);
+	const struct sandbox *parent = policy_sandbox(policy, spec->parent);
 
-	return template && !template->made &&
-	       (!charter->parent.length || (parent && sandbox_nonce(parent) == charter->parent_nonce));
+	return template && !template->dynamic &&
+	       (!spec->parent.length || (parent && sandbox_nonce(parent) == spec->parent_nonce));
 }
 
-static bool check_place(const struct policy *policy, const struct charter *charter,
+static bool check_place(const struct policy *policy, const struct sandbox_spec *spec,
                         struct error *error)
 {
-	const struct sandbox *rival = policy_sandbox(policy, charter->name);
+	const struct sandbox *rival = policy_sandbox(policy, spec->name);
 	size_t depth = 0;
 
-	if (rival && rival->made)
+	if (rival && rival->dynamic)
 		return error_set(error, "there is a sandbox %s already", rival->name);
 	if (rival)
 		return error_set(error, "the sandbox at %s has the name %s", rival->source, rival->name);
-	if (policy->made.count == MADE_MAX)
-		return error_set(error, "%d sandboxes have been made, which is the most", MADE_MAX);
-	if (!made_has_footing(policy, charter))
+	if (policy->dynamic.count == DYNAMIC_SANDBOXES_MAX)
+		return error_set(error, "%d sandboxes have been made, which is the most",
+		                 DYNAMIC_SANDBOXES_MAX);
+	if (!dynamic_sandbox_has_template_and_parent(policy, spec))
 		return error_set(error, "its template or its parent has gone");
-	for (const struct sandbox *above = policy_sandbox(policy, charter->parent); above;
+	for (const struct sandbox *above = policy_sandbox(policy, spec->parent); above;
 	     above = above->parent)
 		depth++;
 	return depth <= POLICY_ANCESTORS_MAX ||
@@ -64,11 +66,11 @@ static const struct secret_spec *find_held(const struct sandbox *sandbox, size_t
 }
 
 /* It takes the parent's copy of each, since its template's could name another mirror. */
-static void narrow_secrets(struct made *made)
+static void narrow_secrets(struct dynamic_sandbox *dynamic)
 {
-	struct sandbox *sandbox = &made->sandbox;
+	struct sandbox *sandbox = &dynamic->sandbox;
 	const struct secret_spec **kept =
-		ARENA_NEW(&made->arena, const struct secret_spec *, sandbox->secret_count);
+		ARENA_NEW(&dynamic->arena, const struct secret_spec *, sandbox->secret_count);
 	size_t count = 0;
 
 	for (size_t i = 0; i < sandbox->secret_count; i++) {
@@ -79,64 +81,68 @@ static void narrow_secrets(struct made *made)
 	sandbox->secret_count = count;
 }
 
-static void list_ancestors(struct made *made)
+static void list_ancestors(struct dynamic_sandbox *dynamic)
 {
 	SCOPED(buffer_release) struct buffer out = buffer_growing(SIZE_MAX);
 
 	jsonw_open(&out, NULL, '[');
-	for (const struct sandbox *above = made->sandbox.parent; above; above = above->parent)
-		jsonw_string(&out, NULL, above->made ? above->made->charter.from : slice_of(above->name));
+	for (const struct sandbox *above = dynamic->sandbox.parent; above; above = above->parent)
+		jsonw_string(&out, NULL,
+		             above->dynamic ? above->dynamic->spec.from : slice_of(above->name));
 	jsonw_close(&out, ']');
-	made->ancestors = arena_copy(&made->arena, buffer_slice(&out));
+	dynamic->ancestors = arena_copy(&dynamic->arena, buffer_slice(&out));
 }
 
-static void follow_template(struct made *made, const struct policy *policy)
+static void follow_template(struct dynamic_sandbox *dynamic, const struct policy *policy)
 {
-	struct sandbox *sandbox = &made->sandbox;
+	struct sandbox *sandbox = &dynamic->sandbox;
 
-	*sandbox = *policy_sandbox(policy, made->charter.from);
-	sandbox->name = arena_copy(&made->arena, made->charter.name).data;
-	sandbox->made = made;
-	sandbox->parent = policy_sandbox(policy, made->charter.parent);
-	sandbox->labels = made->charter.labels;
+	*sandbox = *policy_sandbox(policy, dynamic->spec.from);
+	sandbox->name = arena_copy(&dynamic->arena, dynamic->spec.name).data;
+	sandbox->dynamic = dynamic;
+	sandbox->parent = policy_sandbox(policy, dynamic->spec.parent);
+	sandbox->labels = dynamic->spec.labels;
 	/* So raising the template's generation voids this one's token and placeholders too. */
-	sandbox->generation += made->charter.nonce;
+	sandbox->generation += dynamic->spec.nonce;
 	sandbox->is_template = false;
 	if (sandbox->parent) {
-		narrow_secrets(made);
-		list_ancestors(made);
+		narrow_secrets(dynamic);
+		list_ancestors(dynamic);
 	}
 }
 
-static bool read_listeners(struct made *made, const struct policy *policy, struct error *error)
+static bool read_listeners(struct dynamic_sandbox *dynamic, const struct policy *policy,
+                           struct error *error)
 {
-	const struct charter_list *list = &made->charter.listen;
+	const struct sandbox_spec_list *list = &dynamic->spec.listen;
 
-	made->listeners = ARENA_NEW(&made->arena, struct listener_spec, list->count);
+	dynamic->listeners = ARENA_NEW(&dynamic->arena, struct listener_spec, list->count);
 	for (size_t i = 0; i < list->count; i++) {
-		struct listener_spec *listener = &made->listeners[i];
-		if (!charter_parse_listener(list->items[i], &made->arena, listener, error))
+		struct listener_spec *listener = &dynamic->listeners[i];
+		if (!sandbox_spec_parse_listener(list->items[i], &dynamic->arena, listener, error))
 			return false;
 		bool taken = table_get(&policy->listener_addresses, slice_of(listener->address));
 		for (size_t j = 0; j < i; j++)
-			taken = taken || strcmp(made->listeners[j].address, listener->address) == 0;
+			taken = taken || strcmp(dynamic->listeners[j].address, listener->address) == 0;
 		if (taken)
 			return error_set(error, "another listener has %s", listener->address);
-		listener->owner = &made->sandbox;
-		listener->source = made->sandbox.name;
+		listener->owner = &dynamic->sandbox;
+		listener->source = dynamic->sandbox.name;
 	}
 	return true;
 }
 
-static bool read_sources(struct made *made, const struct policy *policy, struct error *error)
+static bool read_sources(struct dynamic_sandbox *dynamic, const struct policy *policy,
+                         struct error *error)
 {
-	const struct charter_list *list = &made->charter.sources;
+	const struct sandbox_spec_list *list = &dynamic->spec.sources;
 
-	made->sources = ARENA_NEW(&made->arena, struct network, list->count);
+	dynamic->sources = ARENA_NEW(&dynamic->arena, struct network, list->count);
 	for (size_t i = 0; i < list->count; i++) {
-		if (!charter_parse_source(list->items[i], &made->sources[i], error))
+		if (!sandbox_spec_parse_source(list->items[i], &dynamic->sources[i], error))
 			return false;
-		const struct sandbox *rival = table_get(&policy->sandbox_sources, KEY_OF(made->sources[i]));
+		const struct sandbox *rival =
+			table_get(&policy->sandbox_sources, KEY_OF(dynamic->sources[i]));
 		if (rival)
 			return error_set(error, "the source %.*s belongs to sandbox %s",
 			                 SLICE_ARGS(list->items[i]), rival->name);
@@ -146,62 +152,63 @@ static bool read_sources(struct made *made, const struct policy *policy, struct 
 
 static size_t take_index(struct policy *policy)
 {
-	if (!policy->made_places)
-		policy->made_places = ARENA_NEW(&policy->store.arena, bool, MADE_MAX);
-	while (policy->made_places[policy->next_place])
-		policy->next_place = (policy->next_place + 1) % MADE_MAX;
-	policy->made_places[policy->next_place] = true;
+	if (!policy->dynamic_places)
+		policy->dynamic_places = ARENA_NEW(&policy->store.arena, bool, DYNAMIC_SANDBOXES_MAX);
+	while (policy->dynamic_places[policy->next_place])
+		policy->next_place = (policy->next_place + 1) % DYNAMIC_SANDBOXES_MAX;
+	policy->dynamic_places[policy->next_place] = true;
 	return policy->sandbox_count + policy->next_place;
 }
 
-static void enter(struct policy *policy, struct made *made)
+static void enter(struct policy *policy, struct dynamic_sandbox *dynamic)
 {
-	struct sandbox *sandbox = &made->sandbox;
+	struct sandbox *sandbox = &dynamic->sandbox;
 	struct store *store = &policy->store;
 
 	sandbox->index = take_index(policy);
-	store_put(store, &policy->sandbox_names, made->charter.name, sandbox);
-	for (size_t i = 0; i < made->charter.listen.count; i++)
-		store_put(store, &policy->listener_addresses, slice_of(made->listeners[i].address),
-		          &made->listeners[i]);
-	for (size_t i = 0; i < made->charter.sources.count; i++) {
-		store_put(store, &policy->sandbox_sources, KEY_OF(made->sources[i]), sandbox);
-		policy->source_prefixes[made->sources[i].prefix] = true;
+	store_put(store, &policy->sandbox_names, dynamic->spec.name, sandbox);
+	for (size_t i = 0; i < dynamic->spec.listen.count; i++)
+		store_put(store, &policy->listener_addresses, slice_of(dynamic->listeners[i].address),
+		          &dynamic->listeners[i]);
+	for (size_t i = 0; i < dynamic->spec.sources.count; i++) {
+		store_put(store, &policy->sandbox_sources, KEY_OF(dynamic->sources[i]), sandbox);
+		policy->source_prefixes[dynamic->sources[i].prefix] = true;
 	}
-	if (sandbox->parent && sandbox->parent->made)
-		sandbox->parent->made->child_count++;
-	list_append(&policy->made, &made->link);
+	if (sandbox->parent && sandbox->parent->dynamic)
+		sandbox->parent->dynamic->child_count++;
+	list_append(&policy->dynamic, &dynamic->link);
 }
 
-struct made *made_add(struct policy *policy, const struct charter *charter, struct error *error)
+struct dynamic_sandbox *dynamic_sandbox_add(struct policy *policy, const struct sandbox_spec *spec,
+                                            struct error *error)
 {
-	if (!charter_check(charter, error) || !check_place(policy, charter, error))
+	if (!sandbox_spec_check(spec, error) || !check_place(policy, spec, error))
 		return NULL;
 
-	SCOPED(made_release) struct made *made = NEW(struct made);
-	made->charter = *charter;
-	charter_copy(&made->charter, &made->arena);
-	follow_template(made, policy);
-	if (!read_listeners(made, policy, error) || !read_sources(made, policy, error))
+	SCOPED(dynamic_sandbox_release) struct dynamic_sandbox *dynamic = NEW(struct dynamic_sandbox);
+	dynamic->spec = *spec;
+	sandbox_spec_copy(&dynamic->spec, &dynamic->arena);
+	follow_template(dynamic, policy);
+	if (!read_listeners(dynamic, policy, error) || !read_sources(dynamic, policy, error))
 		return NULL;
-	enter(policy, made);
-	return STEAL(made);
+	enter(policy, dynamic);
+	return STEAL(dynamic);
 }
 
-void made_remove(struct policy *policy, struct made *made)
+void dynamic_sandbox_remove(struct policy *policy, struct dynamic_sandbox *dynamic)
 {
-	const struct sandbox *sandbox = &made->sandbox;
+	const struct sandbox *sandbox = &dynamic->sandbox;
 
-	table_remove(&policy->sandbox_names, made->charter.name);
-	for (size_t i = 0; i < made->charter.listen.count; i++)
-		table_remove(&policy->listener_addresses, slice_of(made->listeners[i].address));
-	for (size_t i = 0; i < made->charter.sources.count; i++)
-		table_remove(&policy->sandbox_sources, KEY_OF(made->sources[i]));
-	if (sandbox->parent && sandbox->parent->made)
-		sandbox->parent->made->child_count--;
-	policy->made_places[sandbox->index - policy->sandbox_count] = false;
-	list_remove(&made->link);
-	made_free(made);
+	table_remove(&policy->sandbox_names, dynamic->spec.name);
+	for (size_t i = 0; i < dynamic->spec.listen.count; i++)
+		table_remove(&policy->listener_addresses, slice_of(dynamic->listeners[i].address));
+	for (size_t i = 0; i < dynamic->spec.sources.count; i++)
+		table_remove(&policy->sandbox_sources, KEY_OF(dynamic->sources[i]));
+	if (sandbox->parent && sandbox->parent->dynamic)
+		sandbox->parent->dynamic->child_count--;
+	policy->dynamic_places[sandbox->index - policy->sandbox_count] = false;
+	list_remove(&dynamic->link);
+	dynamic_sandbox_free(dynamic);
 }
 
 const struct sandbox *policy_next_sandbox(const struct policy *policy, const struct sandbox *last)
@@ -210,23 +217,24 @@ const struct sandbox *policy_next_sandbox(const struct policy *policy, const str
 
 	if (index < policy->sandbox_count)
 		return &policy->sandboxes[index];
-	struct link *next = last && last->made ? last->made->link.next : policy->made.first;
-	return next ? &LIST_ITEM(next, struct made, link)->sandbox : NULL;
+	struct link *next = last && last->dynamic ? last->dynamic->link.next : policy->dynamic.first;
+	return next ? &LIST_ITEM(next, struct dynamic_sandbox, link)->sandbox : NULL;
 }
 
 const struct listener_spec *policy_next_listener(const struct policy *policy,
                                                  const struct listener_spec *last)
 {
-	const struct made *made = last && last->owner ? last->owner->made : NULL;
-	const struct listener_spec *row = made ? made->listeners : policy->listeners;
+	const struct dynamic_sandbox *dynamic = last && last->owner ? last->owner->dynamic : NULL;
+	const struct listener_spec *row = dynamic ? dynamic->listeners : policy->listeners;
 	size_t index = last ? (size_t)(last - row) + 1 : 0;
 
-	if (index < (made ? made->charter.listen.count : policy->listener_count))
+	if (index < (dynamic ? dynamic->spec.listen.count : policy->listener_count))
 		return &row[index];
-	for (struct link *next = made ? made->link.next : policy->made.first; next; next = next->next) {
-		made = LIST_ITEM(next, struct made, link);
-		if (made->charter.listen.count)
-			return made->listeners;
+	for (struct link *next = dynamic ? dynamic->link.next : policy->dynamic.first; next;
+	     next = next->next) {
+		dynamic = LIST_ITEM(next, struct dynamic_sandbox, link);
+		if (dynamic->spec.listen.count)
+			return dynamic->listeners;
 	}
 	return NULL;
 }

@@ -8,12 +8,12 @@
 #include "policy/sandboxes/sandbox_spec.h"
 
 enum {
-	MADE_MAX = 10000
+	DYNAMIC_SANDBOXES_MAX = 10000
 };
 
-struct made {
-	struct sandbox sandbox; /* its index is below `sandbox_count` + MADE_MAX */
-	struct charter charter;
+struct dynamic_sandbox {
+	struct sandbox sandbox; /* its index is below `sandbox_count` + DYNAMIC_SANDBOXES_MAX */
+	struct sandbox_spec spec;
 	struct slice ancestors; /* a JSON array of their names in the file, nearest first; or empty */
 	struct listener_spec *listeners; /* as many as the charter has */
 	struct network *sources;         /* likewise */
@@ -23,14 +23,15 @@ struct made {
 };
 
 /* Whether the policy has the charter's template and its parent. */
-bool made_has_footing(const struct policy *policy, const struct charter *charter);
+bool dynamic_sandbox_has_template_and_parent(const struct policy *policy,
+                                             const struct sandbox_spec *spec);
 
 /* Copies the charter. It fails, and changes nothing, if something that it needs is taken. */
-MUST_USE struct made *made_add(struct policy *policy, const struct charter *charter,
-                               struct error *error);
+MUST_USE struct dynamic_sandbox *
+dynamic_sandbox_add(struct policy *policy, const struct sandbox_spec *spec, struct error *error);
 
 /* Frees it. Its children must have gone. */
-void made_remove(struct policy *policy, struct made *made);
+void dynamic_sandbox_remove(struct policy *policy, struct dynamic_sandbox *dynamic);
 
 /* 0 for NULL and for a sandbox of the file. */
 uint64_t sandbox_nonce(const struct sandbox *sandbox);

@@ -19,8 +19,8 @@ static bool parse_unix(struct slice path, struct arena *arena, struct listener_s
 	return true;
 }
 
-bool charter_parse_listener(struct slice text, struct arena *arena, struct listener_spec *listener,
-                            struct error *error)
+bool sandbox_spec_parse_listener(struct slice text, struct arena *arena,
+                                 struct listener_spec *listener, struct error *error)
 {
 	char storage[ENDPOINT_TEXT_SIZE];
 	struct buffer canonical = buffer_fixed(storage, sizeof storage);
@@ -41,7 +41,7 @@ bool charter_parse_listener(struct slice text, struct arena *arena, struct liste
 	return true;
 }
 
-bool charter_parse_source(struct slice text, struct network *source, struct error *error)
+bool sandbox_spec_parse_source(struct slice text, struct network *source, struct error *error)
 {
 	if (!network_parse(text, source))
 		return error_set(error,
@@ -52,78 +52,78 @@ bool charter_parse_source(struct slice text, struct network *source, struct erro
 	       error_set(error, "write the source %.*s in its IPv4 form", SHOWN(text));
 }
 
-bool charter_check(const struct charter *charter, struct error *error)
+bool sandbox_spec_check(const struct sandbox_spec *spec, struct error *error)
 {
 	SCOPED(arena_release) struct arena scratch = {0};
 	struct listener_spec listener;
 	struct network source;
 
-	if (!sandbox_check_name(charter->name, error))
+	if (!sandbox_check_name(spec->name, error))
 		return false;
-	if (charter->labels.length > CHARTER_LABELS_MAX)
-		return error_set(error, "the labels take over %d bytes as JSON", CHARTER_LABELS_MAX);
-	for (size_t i = 0; i < charter->listen.count; i++)
-		if (!charter_parse_listener(charter->listen.items[i], &scratch, &listener, error))
+	if (spec->labels.length > SANDBOX_SPEC_LABELS_MAX)
+		return error_set(error, "the labels take over %d bytes as JSON", SANDBOX_SPEC_LABELS_MAX);
+	for (size_t i = 0; i < spec->listen.count; i++)
+		if (!sandbox_spec_parse_listener(spec->listen.items[i], &scratch, &listener, error))
 			return false;
-	for (size_t i = 0; i < charter->sources.count; i++)
-		if (!charter_parse_source(charter->sources.items[i], &source, error))
+	for (size_t i = 0; i < spec->sources.count; i++)
+		if (!sandbox_spec_parse_source(spec->sources.items[i], &source, error))
 			return false;
 	return true;
 }
 
-void charter_copy(struct charter *charter, struct arena *arena)
+void sandbox_spec_copy(struct sandbox_spec *spec, struct arena *arena)
 {
-	struct slice *texts[] = {&charter->name, &charter->from, &charter->parent, &charter->labels};
+	struct slice *texts[] = {&spec->name, &spec->from, &spec->parent, &spec->labels};
 
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		*texts[i] = arena_copy(arena, *texts[i]);
-	for (size_t i = 0; i < charter->listen.count; i++)
-		charter->listen.items[i] = arena_copy(arena, charter->listen.items[i]);
-	for (size_t i = 0; i < charter->sources.count; i++)
-		charter->sources.items[i] = arena_copy(arena, charter->sources.items[i]);
+	for (size_t i = 0; i < spec->listen.count; i++)
+		spec->listen.items[i] = arena_copy(arena, spec->listen.items[i]);
+	for (size_t i = 0; i < spec->sources.count; i++)
+		spec->sources.items[i] = arena_copy(arena, spec->sources.items[i]);
 }
 
-static void encode_list(struct buffer *out, const struct charter_list *list)
+static void encode_list(struct buffer *out, const struct sandbox_spec_list *list)
 {
 	buffer_add_number(out, list->count, 1);
 	for (size_t i = 0; i < list->count; i++)
 		buffer_add_counted(out, list->items[i], 2);
 }
 
-void charter_encode(struct buffer *out, const struct charter *charter)
+void sandbox_spec_encode(struct buffer *out, const struct sandbox_spec *spec)
 {
-	buffer_add_counted(out, charter->name, 1);
-	buffer_add_counted(out, charter->from, 1);
-	buffer_add_counted(out, charter->parent, 1);
-	buffer_add_number(out, charter->nonce, 8);
-	buffer_add_number(out, charter->parent_nonce, 8);
-	buffer_add_number(out, (uint64_t)charter->created, 8);
-	buffer_add_number(out, (uint64_t)charter->expires, 8);
-	buffer_add_counted(out, charter->labels, 2);
-	encode_list(out, &charter->listen);
-	encode_list(out, &charter->sources);
+	buffer_add_counted(out, spec->name, 1);
+	buffer_add_counted(out, spec->from, 1);
+	buffer_add_counted(out, spec->parent, 1);
+	buffer_add_number(out, spec->nonce, 8);
+	buffer_add_number(out, spec->parent_nonce, 8);
+	buffer_add_number(out, (uint64_t)spec->created, 8);
+	buffer_add_number(out, (uint64_t)spec->expires, 8);
+	buffer_add_counted(out, spec->labels, 2);
+	encode_list(out, &spec->listen);
+	encode_list(out, &spec->sources);
 }
 
-static void decode_list(struct reader *reader, struct charter_list *list)
+static void decode_list(struct reader *reader, struct sandbox_spec_list *list)
 {
-	list->count = size_min(reader_number(reader, 1), CHARTER_LIST_MAX);
+	list->count = size_min(reader_number(reader, 1), SANDBOX_SPEC_LIST_MAX);
 	for (size_t i = 0; i < list->count; i++)
 		list->items[i] = reader_counted(reader, 2);
 }
 
-struct charter charter_decode(struct reader *reader)
+struct sandbox_spec sandbox_spec_decode(struct reader *reader)
 {
-	struct charter charter = {0};
+	struct sandbox_spec spec = {0};
 
-	charter.name = reader_counted(reader, 1);
-	charter.from = reader_counted(reader, 1);
-	charter.parent = reader_counted(reader, 1);
-	charter.nonce = reader_number(reader, 8);
-	charter.parent_nonce = reader_number(reader, 8);
-	charter.created = (int64_t)reader_number(reader, 8);
-	charter.expires = (int64_t)reader_number(reader, 8);
-	charter.labels = reader_counted(reader, 2);
-	decode_list(reader, &charter.listen);
-	decode_list(reader, &charter.sources);
-	return charter;
+	spec.name = reader_counted(reader, 1);
+	spec.from = reader_counted(reader, 1);
+	spec.parent = reader_counted(reader, 1);
+	spec.nonce = reader_number(reader, 8);
+	spec.parent_nonce = reader_number(reader, 8);
+	spec.created = (int64_t)reader_number(reader, 8);
+	spec.expires = (int64_t)reader_number(reader, 8);
+	spec.labels = reader_counted(reader, 2);
+	decode_list(reader, &spec.listen);
+	decode_list(reader, &spec.sources);
+	return spec;
 }

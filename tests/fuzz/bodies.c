@@ -10,7 +10,8 @@
 static const struct place places[] = {{PLACE_FORM, SLICE_INIT("key")},
                                       {PLACE_JSON, SLICE_INIT("/a/key")}};
 static const struct secret_spec spec = {.places = {places, COUNT_OF(places)}};
-static const struct wallet local = {&(const struct holding){&spec, SLICE_INIT("PH"), NULL}, 1};
+static const struct secret_set local = {&(const struct held_secret){&spec, SLICE_INIT("PH"), NULL},
+                                        1};
 
 /* The search of a held body also refuses a placeholder that is repeated, and some empty values. */
 static bool is_found_when_held(struct slice type, struct slice body)

@@ -90,14 +90,15 @@ static void check_detail(const struct intent *intent)
 static void check_refusal(struct inspection *inspection)
 {
 	const struct inspector *inspector = inspection_inspector(inspection);
-	struct objection objection = {.reason = intent_kind_reason(inspection->kind), .id = "1"};
+	struct inspection_refusal inspection_refusal = {.reason = intent_kind_reason(inspection->kind),
+	                                                .id = "1"};
 	struct refusal refusal = {
-		.failure.reason = objection.reason, .sandbox = "a", inspection->target, .id = "1"};
+		.failure.reason = inspection_refusal.reason, .sandbox = "a", inspection->target, .id = "1"};
 
-	objection.answer = refusal_compose(&refusal, &fuzz_arena);
+	inspection_refusal.answer = refusal_compose(&refusal, &fuzz_arena);
 	if (inspector->object)
-		inspector->object(inspection, &objection);
-	REQUIRE(objection.answer.response.length == objection.answer.body.length);
+		inspector->object(inspection, &inspection_refusal);
+	REQUIRE(inspection_refusal.answer.response.length == inspection_refusal.answer.body.length);
 }
 
 struct inspection *inspect_request(enum intent_kind kind, struct slice input)

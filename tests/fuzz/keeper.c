@@ -20,17 +20,17 @@ static const char policy_text[] = "sandboxes:\n"
 static struct keeper keeper;
 static bool is_killed;
 
-void note_kill(struct member *member) REPLACES(member_kill);
+void note_kill(struct worker_process *process) REPLACES(worker_process_kill);
 int64_t fixed_wall(void) REPLACES(clock_wall);
-void record_nothing(struct ledger *ledger, const struct policy *policy, struct audit_call act)
-	REPLACES(ledger_record_act);
+void record_nothing(struct audit_signer *audit_signer, const struct policy *policy,
+                    struct audit_call act) REPLACES(audit_signer_record_act);
 bool seal_nothing(struct series *series, const struct audit_position *position,
                   enum position_mark mark) REPLACES(series_advance);
 void stay_silent(const char *format, ...) REPLACES(notice);
 
-void note_kill(struct member *member)
+void note_kill(struct worker_process *process)
 {
-	(void)member;
+	(void)process;
 	is_killed = true;
 }
 
@@ -40,9 +40,10 @@ int64_t fixed_wall(void)
 	return INT64_C(1800000000000);
 }
 
-void record_nothing(struct ledger *ledger, const struct policy *policy, struct audit_call act)
+void record_nothing(struct audit_signer *audit_signer, const struct policy *policy,
+                    struct audit_call act)
 {
-	(void)ledger;
+	(void)audit_signer;
 	REQUIRE(policy_sandbox(policy, act.sandbox));
 }
 
@@ -74,7 +75,7 @@ static void set_up(void)
 	for (size_t i = 0; i < snapshot->policy->source_count; i++)
 		snapshot_set_value(snapshot, i, SLICE(SECRET));
 	keeper.mint = mint_make(fuzz_buffer());
-	keeper.crew.serial = 2;
+	keeper.workers.serial = 2;
 }
 
 static void check_signing_key(struct reader reply)
@@ -107,17 +108,18 @@ static void check_replies(int fd, struct slice question)
 
 static void check_pending(void)
 {
-	REQUIRE(keeper.pending.all.count <= 2 * INQUIRIES_FOR_EACH_SANDBOX);
-	LIST_EACH (matter, struct matter, in_all, &keeper.pending.all) {
+	REQUIRE(keeper.pending.all.count <= 2 * APPROVAL_REQUESTS_FOR_EACH_SANDBOX);
+	LIST_EACH (pending_request, struct pending_request, in_all, &keeper.pending.all) {
 		SCOPED(json_decrefp)
-		json_t *shown = json_loads(matter->json, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, NULL);
+		json_t *shown =
+			json_loads(pending_request->json, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, NULL);
 		REQUIRE(json_is_object(shown));
 	}
 }
 
 void fuzz_one(struct slice input)
 {
-	struct member member = {.keeper = &keeper};
+	struct worker_process process = {.keeper = &keeper};
 	int pair[2];
 
 	if (!keeper.snapshot)
@@ -127,8 +129,8 @@ void fuzz_one(struct slice input)
 		slots_find(&keeper.slots, sandbox)->signing_keys = (struct rate){0};
 	}
 	REQUIRE(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, pair) == 0);
-	timer_init(&member.deadline, NULL);
-	channel_open(&member.channel, pair[0], &monitor_of_workers);
+	timer_init(&process.deadline, NULL);
+	channel_open(&process.channel, pair[0], &monitor_of_workers);
 	for (is_killed = false; input.length && !is_killed;) {
 		struct slice message = fuzz_part(&input);
 		if (message.length == 0)
@@ -136,12 +138,12 @@ void fuzz_one(struct slice input)
 		struct packet packet = {.type = (uint8_t)(FROM_WORKER_SYNCED + message.data[0]),
 		                        .body = slice_skip(message, 1)};
 		REQUIRE(packet_send(pair[1], &packet));
-		member.channel.reader.run(&member.channel.reader);
+		process.channel.reader.run(&process.channel.reader);
 		check_replies(pair[1], packet.body);
 	}
 	check_pending();
 	pending_close(&keeper);
-	channel_close(&member.channel);
-	timer_release(&member.deadline);
+	channel_close(&process.channel);
+	timer_release(&process.deadline);
 	fd_close(&pair[1]);
 }

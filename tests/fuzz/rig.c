@@ -147,8 +147,8 @@ void rig_set_up(struct slice policy)
 		fuzz_fail(__FILE__, __LINE__, error.text);
 	snapshot_set_value(rig.snapshot, 0, SLICE(SECRET));
 	rig.snapshot->resolvers = SLICE("127.0.0.1:53");
-	rig.snapshot->badges[0].budget = 1;
-	rig.snapshot->badges[0].placeholders[0] = SLICE(RIG_PLACEHOLDER);
+	rig.snapshot->sandbox_credentials[0].budget = 1;
+	rig.snapshot->sandbox_credentials[0].placeholders[0] = SLICE(RIG_PLACEHOLDER);
 	rig.snapshot_fd = snapshot_export(rig.snapshot, &error);
 
 	rig.roots = rig.leaf_key = rig.leaf = buffer_growing(CHANNEL_BODY_MAX);
@@ -189,13 +189,14 @@ static void send_start(void)
 {
 	struct error error;
 	struct buffer *body = fuzz_buffer();
-	SCOPED(fd_close) int budgets = budgets_create(&error), censuses = censuses_create(&error);
+	SCOPED(fd_close) int budgets = budgets_create(&error), all_counters = counters_create(&error);
 
 	buffer_add_number(body, 0, 8);
 	position_encode(body, &(struct audit_position){0});
 	buffer_add(body, slice_make(ticket_keys, sizeof ticket_keys));
 	buffer_add_counted(body, SLICE(""), 2);
-	order((struct packet){TO_WORKER_START, buffer_slice(body), {rig.log, budgets, censuses}, 3});
+	order(
+		(struct packet){TO_WORKER_START, buffer_slice(body), {rig.log, budgets, all_counters}, 3});
 }
 
 int rig_connect(size_t listener)

@@ -120,11 +120,12 @@ static struct judgement decide_request(const struct sandbox *sandbox,
 	return judgement;
 }
 
-static struct judgement judgement_of(struct outlook outlook)
+static struct judgement judgement_of(struct origin_verdict origin_verdict)
 {
-	return (struct judgement){.kind = outlook.reason == REASON_NONE ? JUDGED_ALLOW : JUDGED_DENY,
-	                          .reason = outlook.reason,
-	                          .rule = outlook.rule};
+	return (struct judgement){.kind =
+	                              origin_verdict.reason == REASON_NONE ? JUDGED_ALLOW : JUDGED_DENY,
+	                          .reason = origin_verdict.reason,
+	                          .rule = origin_verdict.rule};
 }
 
 static struct judgement judge_lookup(const struct sandbox *sandbox, const struct audit_entry *call)
@@ -134,10 +135,11 @@ static struct judgement judge_lookup(const struct sandbox *sandbox, const struct
 	if (!host_parse_bare(call->host, &usual.host))
 		return unknown;
 	if (policy_reaches_host(sandbox, &usual.host))
-		return judgement_of((struct outlook){REASON_NONE, NULL});
+		return judgement_of((struct origin_verdict){REASON_NONE, NULL});
 
-	const struct rule *denial = policy_outlook(sandbox, &usual).rule;
-	return judgement_of((struct outlook){denial ? REASON_DENIED : REASON_NOT_ALLOWED, denial});
+	const struct rule *denial = policy_decide_origin(sandbox, &usual).rule;
+	return judgement_of(
+		(struct origin_verdict){denial ? REASON_DENIED : REASON_NOT_ALLOWED, denial});
 }
 
 /* At a CONNECT, a rule for a tunnel comes before those for the requests inside. */
@@ -191,7 +193,7 @@ struct judgement rejudge(const struct sandbox *sandbox, const struct audit_entry
 	if (scheme_is_tunnel(target.origin.scheme))
 		return decide(sandbox, &target);
 	if (!facts_is_request(call))
-		return judgement_of(policy_outlook(sandbox, &target.origin));
+		return judgement_of(policy_decide_origin(sandbox, &target.origin));
 	if (facts_has_flag(call, "path_truncated") &&
 	    (rule_sets_have_path(sandbox->allow, &target.origin.host) ||
 	     rule_sets_have_path(sandbox->ask, &target.origin.host) ||

@@ -17,7 +17,7 @@ enum {
 };
 
 struct pair {
-	struct inquiry *inquiry;
+	struct verification *verification;
 	const char *name;
 	bool is_open; /* its writer is alive */
 	struct walk walk;
@@ -41,7 +41,7 @@ static void pair_release(struct pair *pair)
 static void walk_to(struct pair *pair, uint64_t lines)
 {
 	const struct audit_position *position = &pair->walk.chain.position;
-	const struct inquiry *inquiry = pair->inquiry;
+	const struct verification *verification = pair->verification;
 	struct slice line;
 
 	while (pair->step == WALK_FITS && position->lines < lines) {
@@ -52,8 +52,9 @@ static void walk_to(struct pair *pair, uint64_t lines)
 		         !audit_entry_parse(&pair->header, line))
 			audit_entry_release(&pair->header);
 		if (position->lines % LINES_PER_PROGRESS == 1)
-			inquiry->job->on_progress(inquiry->job->context, inquiry->bytes_done + position->bytes,
-			                          inquiry->bytes_total);
+			verification->job->on_progress(verification->job->context,
+			                               verification->bytes_done + position->bytes,
+			                               verification->bytes_total);
 	}
 }
 
@@ -67,7 +68,7 @@ static const char *judge_seal(const struct pair *pair, struct slice line, struct
 {
 	if (!audit_seal_parse(seal, line))
 		return "this seal is damaged";
-	if (!audit_seal_is_signed(seal, pair->inquiry->job->public_key))
+	if (!audit_seal_is_signed(seal, pair->verification->job->public_key))
 		return "this seal was changed, or was not signed with this key";
 	if (!slice_equal(slice_of(seal->file),
 	                 is_renamed(pair) ? pair->header.file : slice_of(pair->name)))
@@ -105,8 +106,8 @@ static void apply_seals(struct pair *pair)
 		if (!fault)
 			apply_seal(pair, &seal);
 		else if (!pair->has_bad_seal)
-			inquiry_report(pair->inquiry, VERIFY_BAD_SIGNATURE, pair->name, AUDIT_SEALS_ENDING,
-			               number, "%s", fault);
+			verification_report(pair->verification, VERIFY_BAD_SIGNATURE, pair->name,
+			                    AUDIT_SEALS_ENDING, number, "%s", fault);
 		pair->has_bad_seal |= fault != NULL;
 	}
 }
@@ -147,18 +148,20 @@ static uint64_t records_in(uint64_t lines)
 
 static void note_tail(struct pair *pair)
 {
-	struct inquiry *inquiry = pair->inquiry;
+	struct verification *verification = pair->verification;
 	uint64_t count = records_in(pair->walk.chain.position.lines) - records_in(pair->vouched.lines);
 
-	inquiry->totals.unsealed += count;
-	inquiry->totals.open_files += pair->is_open;
+	verification->totals.unsealed += count;
+	verification->totals.open_files += pair->is_open;
 	if (pair->newest.last || pair->is_open || pair->has_bad_seal)
 		return;
-	table_put(&inquiry->unclosed, arena_copy(&inquiry->arena, slice_of(pair->name)), inquiry);
-	inquiry_report(inquiry, VERIFY_UNSEALED, pair->name, AUDIT_LOG_ENDING, pair->vouched.lines + 1,
-	               "the file was never closed, as after a crash or in a copy of a live one; "
-	               "nothing vouches for %" PRIu64 " record%s from here on",
-	               count, count == 1 ? "" : "s");
+	table_put(&verification->unclosed, arena_copy(&verification->arena, slice_of(pair->name)),
+	          verification);
+	verification_report(verification, VERIFY_UNSEALED, pair->name, AUDIT_LOG_ENDING,
+	                    pair->vouched.lines + 1,
+	                    "the file was never closed, as after a crash or in a copy of a live one; "
+	                    "nothing vouches for %" PRIu64 " record%s from here on",
+	                    count, count == 1 ? "" : "s");
 }
 
 static void check_neighbours(struct pair *pair)
@@ -166,38 +169,38 @@ static void check_neighbours(struct pair *pair)
 	SCOPED(memory_release) char *witness = memory_format("%s" AUDIT_LOG_ENDING, pair->name);
 	SCOPED(memory_release) char *continued = slice_duplicate(pair->header.continues);
 
-	inquiry_expect(pair->inquiry, pair->header.previous, witness);
-	inquiry_expect(pair->inquiry, pair->header.continues, witness);
+	verification_expect(pair->verification, pair->header.previous, witness);
+	verification_expect(pair->verification, pair->header.continues, witness);
 	for (size_t i = 0; i < pair->header.earlier.count; i++)
-		inquiry_expect(pair->inquiry, pair->header.earlier.items[i], witness);
+		verification_expect(pair->verification, pair->header.earlier.items[i], witness);
 	/* A file gets its last seal before a record of its successor gets any. */
 	if (records_in(pair->vouched.lines) &&
-	    table_get(&pair->inquiry->unclosed, pair->header.continues))
-		inquiry_report(pair->inquiry, VERIFY_CUT, continued, AUDIT_SEALS_ENDING, 0,
-		               "its last seal is gone, though %s goes on from there", witness);
+	    table_get(&pair->verification->unclosed, pair->header.continues))
+		verification_report(pair->verification, VERIFY_CUT, continued, AUDIT_SEALS_ENDING, 0,
+		                    "its last seal is gone, though %s goes on from there", witness);
 }
 
 static void conclude(struct pair *pair, bool has_seals)
 {
 	SCOPED(buffer_release) struct buffer message = buffer_growing(SIZE_MAX);
-	struct inquiry *inquiry = pair->inquiry;
+	struct verification *verification = pair->verification;
 	enum verify_kind kind = VERIFY_EDITED;
 	uint64_t line;
 
-	inquiry->totals.files++;
-	inquiry->totals.sealed += records_in(pair->vouched.lines);
+	verification->totals.files++;
+	verification->totals.sealed += records_in(pair->vouched.lines);
 	if (is_renamed(pair))
-		inquiry_report(inquiry, VERIFY_RENAMED, pair->name, AUDIT_LOG_ENDING, 1,
-		               "this file was written as %.*s", SLICE_ARGS(pair->header.file));
+		verification_report(verification, VERIFY_RENAMED, pair->name, AUDIT_LOG_ENDING, 1,
+		                    "this file was written as %.*s", SLICE_ARGS(pair->header.file));
 	/* The seals are made before the header is written. */
 	if (!has_seals && pair->walk.lines.limit) {
-		inquiry_report(inquiry, VERIFY_MISSING, pair->name, AUDIT_SEALS_ENDING, 0,
-		               "the file is gone, so nothing vouches for its log");
+		verification_report(verification, VERIFY_MISSING, pair->name, AUDIT_SEALS_ENDING, 0,
+		                    "the file is gone, so nothing vouches for its log");
 		pair->has_bad_seal = true;
 	}
 	if (find_fault(pair, &kind, &line, &message))
-		inquiry_report(inquiry, kind, pair->name, AUDIT_LOG_ENDING, line, "%s",
-		               buffer_text(&message));
+		verification_report(verification, kind, pair->name, AUDIT_LOG_ENDING, line, "%s",
+		                    buffer_text(&message));
 	else
 		note_tail(pair);
 	check_neighbours(pair);
@@ -218,30 +221,31 @@ static bool was_read(const struct audit_lines *lines, struct error *error)
 }
 
 /* Retention deletes a log before its seals. So one that is there needs them, whatever its name. */
-static bool is_dropped(struct inquiry *inquiry, const char *name)
+static bool is_dropped(struct verification *verification, const char *name)
 {
-	return !inquiry_finds(inquiry, name, AUDIT_LOG_ENDING, NULL) &&
-	       inquiry_was_dropped(inquiry, name);
+	return !verification_finds(verification, name, AUDIT_LOG_ENDING, NULL) &&
+	       verification_was_dropped(verification, name);
 }
 
-bool pair_verify(struct inquiry *inquiry, const char *name, struct error *error)
+bool pair_verify(struct verification *verification, const char *name, struct error *error)
 {
-	const char *folder = inquiry->job->folder;
+	const char *folder = verification->job->folder;
 	SCOPED(memory_release) char *log = memory_format("%s/%s" AUDIT_LOG_ENDING, folder, name);
 	SCOPED(memory_release) char *seals = memory_format("%s/%s" AUDIT_SEALS_ENDING, folder, name);
 	SCOPED(pair_release)
-	struct pair pair = {inquiry, name, .walk = walk_start(log, 0),
+	struct pair pair = {verification, name, .walk = walk_start(log, 0),
 	                    .seals = audit_lines_of(seals, 0)};
 	uint64_t *size = &pair.walk.lines.limit;
 
-	if (!inquiry_finds(inquiry, name, AUDIT_LOG_ENDING, size)) {
-		inquiry_expect(inquiry, slice_of(name), strrchr(seals, '/') + 1);
+	if (!verification_finds(verification, name, AUDIT_LOG_ENDING, size)) {
+		verification_expect(verification, slice_of(name), strrchr(seals, '/') + 1);
 		return true;
 	}
 	/* In this order, so that the seals that we read cover nothing that we do not. */
 	pair.is_open = *size && is_locked(log);
-	bool has_seals = inquiry_finds(inquiry, name, AUDIT_SEALS_ENDING, &pair.seals.limit) || !*size;
-	inquiry_finds(inquiry, name, AUDIT_LOG_ENDING, size);
+	bool has_seals =
+		verification_finds(verification, name, AUDIT_SEALS_ENDING, &pair.seals.limit) || !*size;
+	verification_finds(verification, name, AUDIT_LOG_ENDING, size);
 
 	walk_to(&pair, 1);
 	if (!audit_header_is_readable(&pair.header, log, error))
@@ -249,10 +253,10 @@ bool pair_verify(struct inquiry *inquiry, const char *name, struct error *error)
 	apply_seals(&pair);
 	if (!pair.rewritten)
 		walk_to(&pair, UINT64_MAX);
-	inquiry->bytes_done += *size;
+	verification->bytes_done += *size;
 	if (!was_read(&pair.walk.lines, error) || !was_read(&pair.seals, error))
 		return false;
-	if (!is_dropped(inquiry, name))
+	if (!is_dropped(verification, name))
 		conclude(&pair, has_seals);
 	return true;
 }

@@ -5,8 +5,8 @@
 
 #include <sys/stat.h>
 
-void inquiry_report(struct inquiry *inquiry, enum verify_kind kind, const char *name,
-                    const char *ending, uint64_t line, const char *format, ...)
+void verification_report(struct verification *verification, enum verify_kind kind, const char *name,
+                         const char *ending, uint64_t line, const char *format, ...)
 {
 	SCOPED(memory_release) char *file = memory_format("%s%s", name, ending);
 	SCOPED(buffer_release) struct buffer message = buffer_growing(SIZE_MAX);
@@ -15,16 +15,17 @@ void inquiry_report(struct inquiry *inquiry, enum verify_kind kind, const char *
 	va_start(arguments, format);
 	buffer_format_list(&message, format, arguments);
 	va_end(arguments);
-	inquiry->totals.faults += kind != VERIFY_UNSEALED;
-	inquiry->job->on_finding(inquiry->job->context,
-	                         &(struct verify_finding){kind, file, line, buffer_text(&message)});
+	verification->totals.faults += kind != VERIFY_UNSEALED;
+	verification->job->on_finding(
+		verification->job->context,
+		&(struct verify_finding){kind, file, line, buffer_text(&message)});
 }
 
-bool inquiry_finds(const struct inquiry *inquiry, const char *name, const char *ending,
-                   uint64_t *size)
+bool verification_finds(const struct verification *verification, const char *name,
+                        const char *ending, uint64_t *size)
 {
 	SCOPED(memory_release)
-	char *path = memory_format("%s/%s%s", inquiry->job->folder, name, ending);
+	char *path = memory_format("%s/%s%s", verification->job->folder, name, ending);
 	struct stat status;
 	bool found = stat(path, &status) == 0 && S_ISREG(status.st_mode);
 
@@ -33,23 +34,24 @@ bool inquiry_finds(const struct inquiry *inquiry, const char *name, const char *
 	return found;
 }
 
-bool inquiry_was_dropped(struct inquiry *inquiry, const char *name)
+bool verification_was_dropped(struct verification *verification, const char *name)
 {
-	struct audit_dropped *dropped = &inquiry->dropped;
+	struct audit_dropped *dropped = &verification->dropped;
 
 	return audit_dropped_covers(dropped, name) ||
-	       (audit_dropped_load(dropped, inquiry->job->folder, inquiry->job->public_key) &&
+	       (audit_dropped_load(dropped, verification->job->folder, verification->job->public_key) &&
 	        audit_dropped_covers(dropped, name));
 }
 
-void inquiry_expect(struct inquiry *inquiry, struct slice name, const char *witness)
+void verification_expect(struct verification *verification, struct slice name, const char *witness)
 {
 	SCOPED(memory_release) char *text = slice_duplicate(name);
 
-	if (!name.length || table_get(&inquiry->missing, name) ||
-	    inquiry_finds(inquiry, text, AUDIT_LOG_ENDING, NULL) || inquiry_was_dropped(inquiry, text))
+	if (!name.length || table_get(&verification->missing, name) ||
+	    verification_finds(verification, text, AUDIT_LOG_ENDING, NULL) ||
+	    verification_was_dropped(verification, text))
 		return;
-	table_put(&inquiry->missing, arena_copy(&inquiry->arena, name), inquiry);
-	inquiry_report(inquiry, VERIFY_MISSING, text, AUDIT_LOG_ENDING, 0,
-	               "the file is gone, though %s names it", witness);
+	table_put(&verification->missing, arena_copy(&verification->arena, name), verification);
+	verification_report(verification, VERIFY_MISSING, text, AUDIT_LOG_ENDING, 0,
+	                    "the file is gone, though %s names it", witness);
 }

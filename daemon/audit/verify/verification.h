@@ -6,7 +6,7 @@
 #include "daemon/audit/dropped.h"
 #include "daemon/audit/verify/verify.h"
 
-struct inquiry {
+struct verification {
 	const struct verify_job *job;
 	struct verify_totals totals;
 	uint64_t bytes_done, bytes_total;
@@ -16,18 +16,18 @@ struct inquiry {
 	struct table unclosed; /* the names of finished files with no last seal */
 };
 
-void inquiry_report(struct inquiry *inquiry, enum verify_kind kind, const char *name,
-                    const char *ending, uint64_t line, const char *format, ...) PRINTF(6, 7);
+void verification_report(struct verification *verification, enum verify_kind kind, const char *name,
+                         const char *ending, uint64_t line, const char *format, ...) PRINTF(6, 7);
 
 /* Whether this is a regular file in the folder. `size` may be NULL. */
-bool inquiry_finds(const struct inquiry *inquiry, const char *name, const char *ending,
-                   uint64_t *size);
+bool verification_finds(const struct verification *verification, const char *name,
+                        const char *ending, uint64_t *size);
 
 /* Reports a log that is not there, unless it was dropped. `witness` names it. */
-void inquiry_expect(struct inquiry *inquiry, struct slice name, const char *witness);
+void verification_expect(struct verification *verification, struct slice name, const char *witness);
 
 /* Whether retention has given this file up. Ask once it is gone: the note is written first. */
-bool inquiry_was_dropped(struct inquiry *inquiry, const char *name);
+bool verification_was_dropped(struct verification *verification, const char *name);
 
 /* Checks a log and its seals. */
-MUST_USE bool pair_verify(struct inquiry *inquiry, const char *name, struct error *error);
+MUST_USE bool pair_verify(struct verification *verification, const char *name, struct error *error);

@@ -22,12 +22,12 @@ const char *verify_kind_name(enum verify_kind kind)
 	return names[kind];
 }
 
-static void inquiry_release(struct inquiry *inquiry)
+static void verification_release(struct verification *verification)
 {
-	audit_dropped_release(&inquiry->dropped);
-	table_release(&inquiry->missing);
-	table_release(&inquiry->unclosed);
-	arena_release(&inquiry->arena);
+	audit_dropped_release(&verification->dropped);
+	table_release(&verification->missing);
+	table_release(&verification->unclosed);
+	arena_release(&verification->arena);
 }
 
 static bool is_any(void *context, struct slice name)
@@ -38,22 +38,22 @@ static bool is_any(void *context, struct slice name)
 }
 
 /* It loads a note of its own, since that of the inquiry is replaced whenever a file is gone. */
-static void check_dropped(struct inquiry *inquiry)
+static void check_dropped(struct verification *verification)
 {
 	SCOPED(audit_dropped_release) struct audit_dropped dropped = {0};
 
-	if (!inquiry_finds(inquiry, AUDIT_DROPPED_FILE, "", NULL))
+	if (!verification_finds(verification, AUDIT_DROPPED_FILE, "", NULL))
 		return;
-	inquiry->totals.has_dropped =
-		audit_dropped_load(&dropped, inquiry->job->folder, inquiry->job->public_key);
-	if (!inquiry->totals.has_dropped)
-		inquiry_report(inquiry, VERIFY_BAD_SIGNATURE, AUDIT_DROPPED_FILE, "", 0,
-		               "it is damaged, or was not signed with this key");
+	verification->totals.has_dropped =
+		audit_dropped_load(&dropped, verification->job->folder, verification->job->public_key);
+	if (!verification->totals.has_dropped)
+		verification_report(verification, VERIFY_BAD_SIGNATURE, AUDIT_DROPPED_FILE, "", 0,
+		                    "it is damaged, or was not signed with this key");
 	for (size_t i = 0; i < dropped.spared_count; i++)
-		inquiry_expect(inquiry, slice_of(dropped.spared[i]), AUDIT_DROPPED_FILE);
+		verification_expect(verification, slice_of(dropped.spared[i]), AUDIT_DROPPED_FILE);
 }
 
-static bool check_pairs(struct inquiry *inquiry, const struct audit_listing *listing,
+static bool check_pairs(struct verification *verification, const struct audit_listing *listing,
                         struct error *error)
 {
 	const char *before = "";
@@ -61,19 +61,19 @@ static bool check_pairs(struct inquiry *inquiry, const struct audit_listing *lis
 
 	for (size_t i = 0; i < listing->count; before = listing->names[i++].data)
 		if (strcmp(listing->names[i].data, before) != 0 &&
-		    inquiry_finds(inquiry, listing->names[i].data, AUDIT_LOG_ENDING, &size))
-			inquiry->bytes_total += size;
+		    verification_finds(verification, listing->names[i].data, AUDIT_LOG_ENDING, &size))
+			verification->bytes_total += size;
 	before = "";
 	for (size_t i = 0; i < listing->count; before = listing->names[i++].data)
 		if (strcmp(listing->names[i].data, before) != 0 &&
-		    !pair_verify(inquiry, listing->names[i].data, error))
+		    !pair_verify(verification, listing->names[i].data, error))
 			return false;
 	return true;
 }
 
 bool verify_folder(const struct verify_job *job, struct verify_totals *totals, struct error *error)
 {
-	SCOPED(inquiry_release) struct inquiry inquiry = {.job = job};
+	SCOPED(verification_release) struct verification verification = {.job = job};
 	SCOPED(audit_listing_release) struct audit_listing listing = {0};
 
 	if (!audit_listing_add(&listing, job->folder, AUDIT_LOG_ENDING, is_any, NULL, error) ||
@@ -81,10 +81,10 @@ bool verify_folder(const struct verify_job *job, struct verify_totals *totals, s
 		return false;
 	if (listing.count == 0)
 		return error_set(error, "there are no audit files in %s", job->folder);
-	check_dropped(&inquiry);
-	if (!check_pairs(&inquiry, &listing, error))
+	check_dropped(&verification);
+	if (!check_pairs(&verification, &listing, error))
 		return false;
-	*totals = inquiry.totals;
-	totals->has_dropped |= inquiry.dropped.through != NULL;
+	*totals = verification.totals;
+	totals->has_dropped |= verification.dropped.through != NULL;
 	return true;
 }

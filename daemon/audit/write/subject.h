@@ -6,9 +6,9 @@
 /* Adds what each record of a sandbox made at run time says of it. Accepts NULL. */
 static inline void audit_set_subject(struct audit_call *call, const struct sandbox *sandbox)
 {
-	if (!sandbox || !sandbox->made)
+	if (!sandbox || !sandbox->dynamic)
 		return;
 	call->labels = sandbox->labels;
-	call->from = sandbox->made->charter.from;
-	call->ancestors = sandbox->made->ancestors;
+	call->from = sandbox->dynamic->spec.from;
+	call->ancestors = sandbox->dynamic->ancestors;
 }

@@ -97,7 +97,7 @@ bool refresh_token_replace(struct refresh_token *token, struct slice next, struc
 {
 	if (slice_equal(next, secret_reveal(&token->value)))
 		return true;
-	secret_set(&token->value, next);
+	secret_assign(&token->value, next);
 	return store(token, error) || error_prefix(error, "the rotated refresh token is lost");
 }
 

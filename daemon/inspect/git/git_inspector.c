@@ -139,18 +139,18 @@ static void write_report(struct buffer *out, const struct inspection *inspection
 
 /* git shows nothing of a refused POST but its status, so this answers as a server's hook would. */
 static void object_to_push(struct inspection *inspection, const struct git_push *push,
-                           struct objection *objection, struct slice message)
+                           struct inspection_refusal *inspection_refusal, struct slice message)
 {
 	SCOPED(buffer_release) struct buffer report = buffer_growing(REPORT_MAX);
 	SCOPED(buffer_release) struct buffer bands = buffer_growing(REPORT_MAX);
 
-	write_report(&report, inspection, objection->reason);
+	write_report(&report, inspection, inspection_refusal->reason);
 	if (push->wants_band) {
 		pkt_line_add_band(&bands, PROGRESS_BAND, message);
 		pkt_line_add_band(&bands, DATA_BAND, buffer_slice(&report));
 		buffer_add_text(&bands, PKT_FLUSH);
 	}
-	inspection_reword(inspection, objection, "application/x-git-receive-pack-result",
+	inspection_reword(inspection, inspection_refusal, "application/x-git-receive-pack-result",
 	                  buffer_slice(push->wants_band ? &bands : &report));
 }
 
@@ -162,20 +162,20 @@ static bool needs_success(const struct inspection *inspection, enum reason reaso
 	       git->push.wants_report;
 }
 
-static void object(struct inspection *inspection, struct objection *objection)
+static void object(struct inspection *inspection, struct inspection_refusal *inspection_refusal)
 {
 	SCOPED(buffer_release) struct buffer message = buffer_growing(REPORT_MAX);
 	const struct git_call *git = inspection->state;
 
-	if (!git || !reason_info(objection->reason)->denies)
+	if (!git || !reason_info(inspection_refusal->reason)->denies)
 		return;
 	buffer_add_text(&message, "keymoat: ");
-	printable_encode(&message, objection->answer.sentence);
+	printable_encode(&message, inspection_refusal->answer.sentence);
 	buffer_add_byte(&message, '\n');
-	if (needs_success(inspection, objection->reason))
-		object_to_push(inspection, &git->push, objection, buffer_slice(&message));
+	if (needs_success(inspection, inspection_refusal->reason))
+		object_to_push(inspection, &git->push, inspection_refusal, buffer_slice(&message));
 	else if (git->route == GIT_ROUTE_REFS) /* git prints this type alone */
-		inspection_reword(inspection, objection, "text/plain; charset=utf-8",
+		inspection_reword(inspection, inspection_refusal, "text/plain; charset=utf-8",
 		                  buffer_slice(&message));
 }
 

@@ -181,18 +181,19 @@ static enum progress read_request(struct inspection *inspection, struct slice bo
 }
 
 /* JSON-RPC's codes for a bad request, and for bad parameters, which MCP gives an unknown tool. */
-static void write_error(struct buffer *out, struct slice id, const struct objection *objection)
+static void write_error(struct buffer *out, struct slice id,
+                        const struct inspection_refusal *inspection_refusal)
 {
 	jsonw_open(out, NULL, '{');
 	jsonw_text(out, "jsonrpc", "2.0");
 	jsonw_raw(out, "id", id);
 	jsonw_open(out, "error", '{');
 	jsonw_raw(out, "code",
-	          objection->reason == REASON_MALFORMED ? SLICE("-32600") : SLICE("-32602"));
-	jsonw_string(out, "message", slice_head(objection->answer.sentence, SENTENCE_MAX));
+	          inspection_refusal->reason == REASON_MALFORMED ? SLICE("-32600") : SLICE("-32602"));
+	jsonw_string(out, "message", slice_head(inspection_refusal->answer.sentence, SENTENCE_MAX));
 	jsonw_open(out, "data", '{');
-	jsonw_text(out, "reason", reason_info(objection->reason)->name);
-	jsonw_text(out, "id", objection->id);
+	jsonw_text(out, "reason", reason_info(inspection_refusal->reason)->name);
+	jsonw_text(out, "id", inspection_refusal->id);
 	jsonw_close(out, '}');
 	jsonw_close(out, '}');
 	jsonw_close(out, '}');
@@ -207,24 +208,24 @@ static bool needs_success(const struct inspection *inspection, enum reason reaso
 	       (reason == REASON_MCP_TOOL || reason == REASON_NOT_APPROVED);
 }
 
-static void object(struct inspection *inspection, struct objection *objection)
+static void object(struct inspection *inspection, struct inspection_refusal *inspection_refusal)
 {
 	SCOPED(buffer_release) struct buffer out = buffer_growing(HELD_BODY_MAX);
 	const struct exchange *exchange = inspection->state;
-	enum reason reason = objection->reason;
+	enum reason reason = inspection_refusal->reason;
 
 	if (reason != REASON_MCP_TOOL && reason != REASON_NOT_APPROVED && reason != REASON_MALFORMED)
 		return;
 	const struct request_id *ids = exchange ? exchange->ids : NULL;
 	if (!ids)
-		write_error(&out, SLICE("null"), objection);
+		write_error(&out, SLICE("null"), inspection_refusal);
 	if (ids && exchange->is_batch)
 		jsonw_open(&out, NULL, '[');
 	for (const struct request_id *id = ids; id; id = id->next)
-		write_error(&out, id->json, objection);
+		write_error(&out, id->json, inspection_refusal);
 	if (ids && exchange->is_batch)
 		jsonw_close(&out, ']');
-	inspection_reword(inspection, objection, "application/json", buffer_slice(&out));
+	inspection_reword(inspection, inspection_refusal, "application/json", buffer_slice(&out));
 }
 
 static bool may_list(const struct inspection *inspection)

@@ -11,8 +11,8 @@
 #define API_PENDING "/v1/pending"
 
 /*
- * POST takes `sandbox`, `netns` and perhaps `pid`, and brings the sockets of `enum planted`, then
- * a pidfd if there is a `pid`. DELETE takes "/ID". Both answer with the attachment.
+ * POST takes `sandbox`, `netns` and perhaps `pid`, and brings the sockets of `enum netns_socket`,
+ * then a pidfd if there is a `pid`. DELETE takes "/ID". Both answer with the attachment.
  */
 #define API_ATTACHMENTS "/v1/attachments"
 

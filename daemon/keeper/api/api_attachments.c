@@ -12,12 +12,12 @@ struct order {
 	json_int_t netns, pid;
 };
 
-struct planting_job {
+struct bind_job {
 	struct control_job job;
 	struct control_request *request;
 	char *sandbox;
-	struct quarters quarters;
-	struct planter planter;
+	struct netns_target target_netns;
+	struct netns_binder netns_binder;
 };
 
 static bool read_order(struct control_request *request, struct order *order)
@@ -33,7 +33,7 @@ static bool read_order(struct control_request *request, struct order *order)
 		return api_malformed(request, "`path` must be absolute");
 	if (!order->netns)
 		return request->fd_count == 0 || api_malformed(request, "descriptors need `netns`");
-	return request->fd_count == (order->pid ? PLANTED_COUNT + 1 : PLANTED_COUNT) ||
+	return request->fd_count == (order->pid ? NETNS_SOCKET_COUNT + 1 : NETNS_SOCKET_COUNT) ||
 	       api_malformed(request, "`netns` needs four sockets, and with `pid` a pidfd");
 }
 
@@ -52,15 +52,15 @@ static void attach(struct control_request *request, const struct attachment_term
 	api_answer_synced(request, &out);
 }
 
-static void on_planted(struct planter *planter, const int *sockets, struct slice remark)
+static void on_bound(struct netns_binder *netns_binder, const int *sockets, struct slice remark)
 {
-	const struct planting_job *job = CONTAINER_OF(planter, struct planting_job, planter);
+	const struct bind_job *job = CONTAINER_OF(netns_binder, struct bind_job, netns_binder);
 	struct attachment_terms terms = {
 		.sandbox = job->sandbox,
 		.sockets = sockets,
-		.pidfd = job->quarters.pidfd,
-		.pid = job->quarters.pid,
-		.netns = job->quarters.inode,
+		.pidfd = job->target_netns.pidfd,
+		.pid = job->target_netns.pid,
+		.netns = job->target_netns.inode,
 		.warning = remark,
 	};
 
@@ -72,34 +72,35 @@ static void on_planted(struct planter *planter, const int *sockets, struct slice
 
 static void job_free(struct control_job *base)
 {
-	struct planting_job *job = CONTAINER_OF(base, struct planting_job, job);
+	struct bind_job *job = CONTAINER_OF(base, struct bind_job, job);
 
-	planter_release(&job->planter);
-	quarters_release(&job->quarters);
+	netns_binder_release(&job->netns_binder);
+	netns_target_release(&job->target_netns);
 	free(job->sandbox);
 	free(job);
 }
 
 /* The sandbox is looked up first, so that a misspelt one leaves the namespace as it was. */
-static bool begin_planting(struct control_request *request, const struct order *order,
-                           struct error *error)
+static bool begin_binding(struct control_request *request, const struct order *order,
+                          struct error *error)
 {
 	if (!policy_find_sandbox(request->keeper->snapshot->policy, slice_of(order->sandbox), error))
 		return false;
 
-	struct planting_job *job = NEW(struct planting_job);
-	*job = (struct planting_job){
+	struct bind_job *job = NEW(struct bind_job);
+	*job = (struct bind_job){
 		.job.free = job_free,
 		.request = request,
 		.sandbox = slice_duplicate(slice_of(order->sandbox)),
-		.quarters = QUARTERS_NONE,
-		.planter.done = on_planted,
+		.target_netns = NETNS_TARGET_NONE,
+		.netns_binder.done = on_bound,
 	};
 	request->job = &job->job;
-	bool found = order->path ? quarters_of_path(&job->quarters, order->path, error)
-	                         : quarters_of_process(&job->quarters, (pid_t)order->pid, error);
+	bool found = order->path
+	                 ? netns_target_of_path(&job->target_netns, order->path, error)
+	                 : netns_target_of_process(&job->target_netns, (pid_t)order->pid, error);
 	return (found || error_prefix(error, "`%s`", order->path ? "path" : "pid")) &&
-	       planter_start(&job->planter, job->quarters.netns, error);
+	       netns_binder_start(&job->netns_binder, job->target_netns.netns, error);
 }
 
 void api_post_attachment(struct control_request *request)
@@ -109,16 +110,16 @@ void api_post_attachment(struct control_request *request)
 
 	if (!api_is_serving(request) || !read_order(request, &order))
 		return;
-	struct attachment_terms planted = {
+	struct attachment_terms netns_listeners = {
 		.sandbox = order.sandbox,
 		.sockets = request->fds,
-		.pidfd = order.pid ? request->fds[PLANTED_COUNT] : -1,
+		.pidfd = order.pid ? request->fds[NETNS_SOCKET_COUNT] : -1,
 		.pid = (pid_t)order.pid,
 		.netns = (uint64_t)order.netns,
 	};
 	if (order.netns)
-		attach(request, &planted);
-	else if (!begin_planting(request, &order, &error))
+		attach(request, &netns_listeners);
+	else if (!begin_binding(request, &order, &error))
 		control_answer_error(request, 409, "not_attached", error.text);
 }
 

@@ -7,8 +7,8 @@ void api_get_grants(struct control_request *request)
 
 	jsonw_open(&out, NULL, '{');
 	jsonw_open(&out, "grants", '[');
-	LIST_EACH (booked, struct booked, link, &request->keeper->grants.book.all)
-		grant_describe(&out, booked);
+	LIST_EACH (active_grant, struct active_grant, link, &request->keeper->grants.table.all)
+		grant_describe(&out, active_grant);
 	jsonw_close(&out, ']');
 	jsonw_close(&out, '}');
 	api_answer(request, &out);
@@ -38,30 +38,32 @@ static bool read_order(struct control_request *request, struct grant_order *orde
 	       (order->sandbox = api_find_sandbox(request, slice_of(sandbox)));
 }
 
-const struct booked *api_grant(struct control_request *request, const struct grant_order *order)
+const struct active_grant *api_grant(struct control_request *request,
+                                     const struct grant_order *order)
 {
 	struct error error;
-	const struct booked *booked = grants_add(request->keeper, order, request->user, &error);
+	const struct active_grant *active_grant =
+		grants_add(request->keeper, order, request->user, &error);
 
-	if (!booked)
+	if (!active_grant)
 		control_answer_error(request, 422, "not_granted", error.text);
-	return booked;
+	return active_grant;
 }
 
 void api_post_grant(struct control_request *request)
 {
 	SCOPED(buffer_release) struct buffer out = api_buffer();
 	struct grant_order order = {0};
-	const struct booked *booked =
+	const struct active_grant *active_grant =
 		api_is_serving(request) && read_order(request, &order) ? api_grant(request, &order) : NULL;
 
-	if (!booked)
+	if (!active_grant)
 		return;
-	grants_announce(booked);
+	grants_announce(active_grant);
 	jsonw_open(&out, NULL, '{');
-	booked_describe(&out, booked);
-	jsonw_text(&out, "sandbox", booked->terms.sandbox);
-	api_write_warnings(&out, request->keeper, booked);
+	active_grant_describe(&out, active_grant);
+	jsonw_text(&out, "sandbox", active_grant->terms.sandbox);
+	api_write_warnings(&out, request->keeper, active_grant);
 	jsonw_close(&out, '}');
 	api_answer_synced(request, &out);
 }
@@ -69,13 +71,14 @@ void api_post_grant(struct control_request *request)
 void api_delete_grant(struct control_request *request)
 {
 	SCOPED(buffer_release) struct buffer out = api_buffer();
-	struct booked *booked = table_get(&request->keeper->grants.book.by_id, request->id);
+	struct active_grant *active_grant =
+		table_get(&request->keeper->grants.table.by_id, request->id);
 
-	if (!booked) {
+	if (!active_grant) {
 		control_answer_error(request, 404, "no_grant", "there is no such grant");
 		return;
 	}
-	grant_describe(&out, booked);
-	grants_end(booked, request->user, NULL);
+	grant_describe(&out, active_grant);
+	grants_end(active_grant, request->user, NULL);
 	api_answer_synced(request, &out);
 }

@@ -12,56 +12,58 @@ void api_get_pending(struct control_request *request)
 	jsonw_number(&out, "count", all->count);
 	jsonw_open(&out, "pending", '[');
 	/* However many wait, the oldest can be seen and decided. */
-	LIST_EACH (matter, struct matter, in_all, all)
+	LIST_EACH (pending_request, struct pending_request, in_all, all)
 		if (buffer_length(&out) < out.limit / 8 * 7)
-			jsonw_raw(&out, NULL, slice_of(matter->json));
+			jsonw_raw(&out, NULL, slice_of(pending_request->json));
 	jsonw_close(&out, ']');
 	jsonw_close(&out, '}');
 	api_answer(request, &out);
 }
 
-static struct matter *find(struct control_request *request)
+static struct pending_request *find(struct control_request *request)
 {
-	struct matter *matter = table_get(&request->keeper->pending.by_id, request->id);
+	struct pending_request *pending_request =
+		table_get(&request->keeper->pending.by_id, request->id);
 
-	if (!matter)
+	if (!pending_request)
 		control_answer_error(request, 404, "not_pending", "nothing with this id is waiting");
-	return matter;
+	return pending_request;
 }
 
-static void decide(struct control_request *request, struct matter *matter, bool approved,
-                   const struct booked *booked)
+static void decide(struct control_request *request, struct pending_request *pending_request,
+                   bool approved, const struct active_grant *active_grant)
 {
 	SCOPED(buffer_release) struct buffer out = api_buffer();
-	const char *grant = booked ? booked->terms.id : NULL;
+	const char *grant = active_grant ? active_grant->terms.id : NULL;
 
 	jsonw_open(&out, NULL, '{');
-	jsonw_text(&out, "id", matter->id);
-	jsonw_text(&out, "sandbox", matter->docket->sandbox);
-	jsonw_text(&out, "rule", *matter->rule ? matter->rule : NULL);
+	jsonw_text(&out, "id", pending_request->id);
+	jsonw_text(&out, "sandbox", pending_request->docket->sandbox);
+	jsonw_text(&out, "rule", *pending_request->rule ? pending_request->rule : NULL);
 	jsonw_text(&out, "grant", grant);
 	/* keymoat writes the rule for a held call itself, and means exactly that path. */
-	if (booked && matter->kind == INQUIRY_REQUEST)
-		api_write_warnings(&out, request->keeper, booked);
+	if (active_grant && pending_request->kind == APPROVAL_REQUEST_REQUEST)
+		api_write_warnings(&out, request->keeper, active_grant);
 	jsonw_close(&out, '}');
-	pending_decide(matter, approved, request->user, slice_of(grant));
-	if (booked)
-		grants_announce(booked);
+	pending_decide(pending_request, approved, request->user, slice_of(grant));
+	if (active_grant)
+		grants_announce(active_grant);
 	api_answer_synced(request, &out);
 }
 
-static const struct booked *grant_rule(struct control_request *request, const struct matter *matter,
-                                       int64_t duration)
+static const struct active_grant *grant_rule(struct control_request *request,
+                                             const struct pending_request *pending_request,
+                                             int64_t duration)
 {
-	struct grant_order order = {.rule = slice_of(matter->rule), .duration = duration};
+	struct grant_order order = {.rule = slice_of(pending_request->rule), .duration = duration};
 
-	if (matter->kind == INQUIRY_OPERATION || !*matter->rule) {
+	if (pending_request->kind == APPROVAL_REQUEST_OPERATION || !*pending_request->rule) {
 		api_fail(request, 422, "not_granted", "%s, so it can only be approved once",
-		         *matter->rule ? "this call is held for its operation, which no rule names"
-		                       : "every rule for this call would allow more");
+		         *pending_request->rule ? "this call is held for its operation, which no rule names"
+		                                : "every rule for this call would allow more");
 		return NULL;
 	}
-	order.sandbox = api_find_sandbox(request, slice_of(matter->docket->sandbox));
+	order.sandbox = api_find_sandbox(request, slice_of(pending_request->docket->sandbox));
 	return order.sandbox ? api_grant(request, &order) : NULL;
 }
 
@@ -74,19 +76,21 @@ void api_post_approval(struct control_request *request)
 	    (lasting && !api_read_duration(request, "for", lasting, &duration)))
 		return;
 
-	struct matter *matter = find(request);
-	if (!matter)
+	struct pending_request *pending_request = find(request);
+	if (!pending_request)
 		return;
-	bool grants = lasting || matter->kind == INQUIRY_REQUEST;
-	const struct booked *booked = grants ? grant_rule(request, matter, duration) : NULL;
-	if (booked || !grants)
-		decide(request, matter, true, booked);
+	bool grants = lasting || pending_request->kind == APPROVAL_REQUEST_REQUEST;
+	const struct active_grant *active_grant =
+		grants ? grant_rule(request, pending_request, duration) : NULL;
+	if (active_grant || !grants)
+		decide(request, pending_request, true, active_grant);
 }
 
 void api_post_refusal(struct control_request *request)
 {
-	struct matter *matter = api_unpack(request, "empty", "{}") ? find(request) : NULL;
+	struct pending_request *pending_request =
+		api_unpack(request, "empty", "{}") ? find(request) : NULL;
 
-	if (matter)
-		decide(request, matter, false, NULL);
+	if (pending_request)
+		decide(request, pending_request, false, NULL);
 }

@@ -33,7 +33,8 @@ static void write_warning(const char *source, const char *message, void *context
 	jsonw_close(list->out, '}');
 }
 
-void api_write_warnings(struct buffer *out, const struct keeper *keeper, const struct booked *grant)
+void api_write_warnings(struct buffer *out, const struct keeper *keeper,
+                        const struct active_grant *grant)
 {
 	const struct policy *policy = keeper->snapshot->policy;
 	struct warning_list list = {.out = out};

@@ -19,7 +19,7 @@ void api_answer_synced(struct control_request *request, const struct buffer *jso
 
 /* Adds `warnings` to an open object: of this grant's rule, or for NULL of the policy's rules. */
 void api_write_warnings(struct buffer *out, const struct keeper *keeper,
-                        const struct booked *grant);
+                        const struct active_grant *grant);
 
 /* Those below that return false have answered with an error. */
 
@@ -46,8 +46,8 @@ MUST_USE bool api_is_serving(struct control_request *request);
 MUST_USE const struct sandbox *api_find_sandbox(struct control_request *request, struct slice name);
 
 /* As grants_add(), with 422 for NULL. */
-MUST_USE const struct booked *api_grant(struct control_request *request,
-                                        const struct grant_order *order);
+MUST_USE const struct active_grant *api_grant(struct control_request *request,
+                                              const struct grant_order *order);
 
 void api_get_status(struct control_request *request);
 void api_post_reload(struct control_request *request);

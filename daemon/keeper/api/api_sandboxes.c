@@ -14,7 +14,7 @@ enum {
 
 /* What a request to create one holds. */
 struct order {
-	struct charter charter;
+	struct sandbox_spec spec;
 	const char *proxy, *ca_path; /* as seen from inside, or NULL */
 	struct arena arena;
 };
@@ -26,17 +26,17 @@ static void order_release(struct order *order)
 
 static bool is_keeping(struct control_request *request)
 {
-	if (!request->keeper->roster.keeps)
+	if (!request->keeper->sandbox_manager.keeps)
 		api_fail(request, 421, "wrong_daemon",
 		         "this daemon makes no sandboxes: it is private or stopping, or another on its "
 		         "state folder was first");
-	return request->keeper->roster.keeps;
+	return request->keeper->sandbox_manager.keeps;
 }
 
-static void write_members(struct buffer *out, const struct made *made)
+static void write_members(struct buffer *out, const struct dynamic_sandbox *dynamic)
 {
-	charter_describe(out, &made->charter);
-	charter_describe_times(out, &made->charter);
+	sandbox_spec_describe(out, &dynamic->spec);
+	sandbox_spec_describe_times(out, &dynamic->spec);
 }
 
 static void write_variables(struct buffer *out, const struct keeper *keeper,
@@ -44,31 +44,33 @@ static void write_variables(struct buffer *out, const struct keeper *keeper,
 {
 	SCOPED(memory_release)
 	char *bundle = memory_format("%s/" STATE_BUNDLE_FILE, keeper->state->path);
-	SCOPED(memory_release) char *planted = memory_format("127.0.0.1:%d", PLANT_PROXY_PORT);
+	SCOPED(memory_release) char *netns_listeners = memory_format("127.0.0.1:%d", NETNS_PROXY_PORT);
 	SCOPED(variables_release) struct variables variables = {0};
 	struct vantage vantage = {.bundle_path = order->ca_path ? order->ca_path : bundle};
 	struct error ignored;
 
 	/* With no TCP listener, the way in is an attachment. */
 	if (!vantage_find_proxy(&vantage, sandbox, order->proxy, &ignored))
-		(void)!vantage_find_proxy(&vantage, sandbox, planted, &ignored);
-	variables_build(&variables, sandbox, &keeper->snapshot->badges[sandbox->index], &vantage);
+		(void)!vantage_find_proxy(&vantage, sandbox, netns_listeners, &ignored);
+	variables_build(&variables, sandbox, &keeper->snapshot->sandbox_credentials[sandbox->index],
+	                &vantage);
 	jsonw_open(out, "variables", '{');
 	for (size_t i = 0; i < variables.count; i++)
 		jsonw_text(out, variables.items[i].name, variables.items[i].value);
 	jsonw_close(out, '}');
 }
 
-static void answer_in_full(struct control_request *request, const struct made *made,
+static void answer_in_full(struct control_request *request, const struct dynamic_sandbox *dynamic,
                            const struct order *order)
 {
 	SCOPED(buffer_release) struct buffer out = api_buffer();
-	const struct badge *badge = &request->keeper->snapshot->badges[made->sandbox.index];
+	const struct sandbox_credentials *credentials =
+		&request->keeper->snapshot->sandbox_credentials[dynamic->sandbox.index];
 
 	jsonw_open(&out, NULL, '{');
-	write_members(&out, made);
-	jsonw_string(&out, "token", secret_reveal(&badge->token));
-	write_variables(&out, request->keeper, &made->sandbox, order);
+	write_members(&out, dynamic);
+	jsonw_string(&out, "token", secret_reveal(&credentials->token));
+	write_variables(&out, request->keeper, &dynamic->sandbox, order);
 	jsonw_close(&out, '}');
 	api_answer_synced(request, &out);
 }
@@ -77,7 +79,7 @@ static bool read_order(struct control_request *request, struct order *order)
 {
 	const char *name, *from, *parent = NULL, *lifetime = NULL;
 	json_t *labels = NULL, *listen = NULL, *source = NULL;
-	struct charter *charter = &order->charter;
+	struct sandbox_spec *spec = &order->spec;
 	int64_t duration = 0;
 	struct error error;
 
@@ -90,59 +92,60 @@ static bool read_order(struct control_request *request, struct order *order)
 	/* An orchestrator's unset variable must not make a sandbox that nothing bounds. */
 	if (parent && !parent[0])
 		return api_malformed(request, "`parent` is empty");
-	charter->name = slice_of(name);
-	charter->from = slice_of(from);
-	charter->parent = slice_of(parent);
-	charter->created = clock_wall();
-	charter->expires = duration ? charter->created + duration : 0;
-	random_fill(&charter->nonce, sizeof charter->nonce);
-	if (!charter_read_lists(charter, labels, listen, source, &order->arena, &error) ||
-	    !charter_check(charter, &error) ||
+	spec->name = slice_of(name);
+	spec->from = slice_of(from);
+	spec->parent = slice_of(parent);
+	spec->created = clock_wall();
+	spec->expires = duration ? spec->created + duration : 0;
+	random_fill(&spec->nonce, sizeof spec->nonce);
+	if (!sandbox_spec_read_lists(spec, labels, listen, source, &order->arena, &error) ||
+	    !sandbox_spec_check(spec, &error) ||
 	    (order->proxy && !vantage_parse_proxy(&(struct vantage){0}, order->proxy, &error)))
 		return api_malformed(request, "%s", error.text);
 	return true;
 }
 
-static bool find_relatives(const struct policy *policy, struct charter *charter,
+static bool find_relatives(const struct policy *policy, struct sandbox_spec *spec,
                            struct error *error)
 {
-	const struct sandbox *from = policy_find_sandbox(policy, charter->from, error), *parent = NULL;
+	const struct sandbox *from = policy_find_sandbox(policy, spec->from, error), *parent = NULL;
 
 	if (!from ||
-	    (charter->parent.length && !(parent = policy_find_sandbox(policy, charter->parent, error))))
+	    (spec->parent.length && !(parent = policy_find_sandbox(policy, spec->parent, error))))
 		return false;
-	charter->parent_nonce = sandbox_nonce(parent);
+	spec->parent_nonce = sandbox_nonce(parent);
 	if (from->parent && !(parent == from->parent || sandbox_descends_from(parent, from->parent)))
 		return error_set(error, "%s is a child of %s, so one made from it must descend from %s too",
 		                 from->name, from->parent->name, from->parent->name);
-	if (from->made)
-		charter->from = from->made->charter.from;
+	if (from->dynamic)
+		spec->from = from->dynamic->spec.from;
 	return true;
 }
 
 void api_post_sandbox(struct control_request *request)
 {
 	SCOPED(order_release) struct order order = {0};
-	const struct made *made;
+	const struct dynamic_sandbox *dynamic;
 	struct error error;
 
 	if (!is_keeping(request) || !read_order(request, &order))
 		return;
-	if (!find_relatives(request->keeper->snapshot->policy, &order.charter, &error))
+	if (!find_relatives(request->keeper->snapshot->policy, &order.spec, &error))
 		control_answer_error(request, 422, "no_sandbox", error.text);
-	else if ((made = roster_create(request->keeper, &order.charter, request->user, &error)))
-		answer_in_full(request, made, &order);
+	else if ((dynamic =
+	              sandbox_manager_create(request->keeper, &order.spec, request->user, &error)))
+		answer_in_full(request, dynamic, &order);
 	else
 		control_answer_error(request, 409, "not_created", error.text);
 }
 
 /* A daemon that has resigned still answers for those that it is draining. */
-static struct made *find_made(struct control_request *request)
+static struct dynamic_sandbox *find_dynamic(struct control_request *request)
 {
 	const struct sandbox *sandbox = policy_sandbox(request->keeper->snapshot->policy, request->id);
 
-	if (sandbox && sandbox->made)
-		return sandbox->made;
+	if (sandbox && sandbox->dynamic)
+		return sandbox->dynamic;
 	if (is_keeping(request) && (sandbox = api_find_sandbox(request, request->id)))
 		api_fail(request, 409, "in_file",
 		         "sandbox %s is written at %s, and was not made at run time", sandbox->name,
@@ -152,24 +155,24 @@ static struct made *find_made(struct control_request *request)
 
 void api_get_sandbox(struct control_request *request)
 {
-	const struct made *made = find_made(request);
+	const struct dynamic_sandbox *dynamic = find_dynamic(request);
 
-	if (made)
-		answer_in_full(request, made, &(struct order){0});
+	if (dynamic)
+		answer_in_full(request, dynamic, &(struct order){0});
 }
 
 void api_delete_sandbox(struct control_request *request)
 {
 	SCOPED(buffer_release) struct buffer out = api_buffer();
-	struct made *made = find_made(request);
+	struct dynamic_sandbox *dynamic = find_dynamic(request);
 	struct error error;
 
-	if (!made)
+	if (!dynamic)
 		return;
 	jsonw_open(&out, NULL, '{');
-	write_members(&out, made);
+	write_members(&out, dynamic);
 	jsonw_close(&out, '}');
-	if (roster_remove(request->keeper, made, request->user, "asked", &error))
+	if (sandbox_manager_remove(request->keeper, dynamic, request->user, "asked", &error))
 		api_answer_synced(request, &out);
 	else
 		control_answer_error(request, 500, "not_stored", error.text);
@@ -177,16 +180,17 @@ void api_delete_sandbox(struct control_request *request)
 
 static int compare_names(const void *a, const void *b)
 {
-	const struct made *const *first = a, *const *second = b;
+	const struct dynamic_sandbox *const *first = a, *const *second = b;
 
 	return strcmp((*first)->sandbox.name, (*second)->sandbox.name);
 }
 
 void api_get_sandboxes(struct control_request *request)
 {
-	const struct list *all = &request->keeper->snapshot->policy->made;
+	const struct list *all = &request->keeper->snapshot->policy->dynamic;
 	SCOPED(buffer_release) struct buffer out = api_buffer();
-	SCOPED(memory_release) const struct made **rows = memory_new(all->count, sizeof(struct made *));
+	SCOPED(memory_release)
+	const struct dynamic_sandbox **rows = memory_new(all->count, sizeof(struct dynamic_sandbox *));
 	struct slice query = request->query;
 	size_t count = 0;
 
@@ -197,10 +201,10 @@ void api_get_sandboxes(struct control_request *request)
 		return;
 	}
 	SCOPED(memory_release) char *after = slice_duplicate(query);
-	LIST_EACH (made, struct made, link, all)
-		if (strcmp(made->sandbox.name, after) > 0)
-			rows[count++] = made;
-	qsort(rows, count, sizeof(struct made *), compare_names);
+	LIST_EACH (dynamic, struct dynamic_sandbox, link, all)
+		if (strcmp(dynamic->sandbox.name, after) > 0)
+			rows[count++] = dynamic;
+	qsort(rows, count, sizeof(struct dynamic_sandbox *), compare_names);
 	jsonw_open(&out, NULL, '{');
 	jsonw_open(&out, "sandboxes", '[');
 	for (size_t i = 0; i < size_min(count, PAGE_MAX); i++) {

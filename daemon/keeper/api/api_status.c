@@ -5,16 +5,16 @@
 
 #include <unistd.h>
 
-static void write_workers(struct buffer *out, const struct crew *crew)
+static void write_workers(struct buffer *out, const struct workers *workers)
 {
 	jsonw_open(out, "workers", '[');
-	for (size_t i = 0; i < COUNT_OF(crew->members); i++) {
-		const struct member *member = crew->members[i];
-		if (!member || member->exited || !member->synced)
+	for (size_t i = 0; i < COUNT_OF(workers->processes); i++) {
+		const struct worker_process *process = workers->processes[i];
+		if (!process || process->exited || !process->synced)
 			continue;
 		jsonw_open(out, NULL, '{');
-		jsonw_number(out, "pid", (uint64_t)member->pid);
-		jsonw_boolean(out, "leaving", member->leaving);
+		jsonw_number(out, "pid", (uint64_t)process->pid);
+		jsonw_boolean(out, "leaving", process->leaving);
 		jsonw_close(out, '}');
 	}
 	jsonw_close(out, ']');
@@ -39,7 +39,8 @@ static void write_sandboxes(struct buffer *out, const struct keeper *keeper)
 
 	jsonw_open(out, "sandboxes", '[');
 	POLICY_EACH_SANDBOX (sandbox, snapshot->policy) {
-		struct budget *budget = &keeper->slots.budgets[snapshot->badges[sandbox->index].budget];
+		struct budget *budget =
+			&keeper->slots.budgets[snapshot->sandbox_credentials[sandbox->index].budget];
 		jsonw_open(out, NULL, '{');
 		jsonw_text(out, "name", sandbox->name);
 		jsonw_number(out, "connections", budget_connections(budget));
@@ -67,8 +68,8 @@ static void write_secrets(struct buffer *out, const struct keeper *keeper)
 			continue;
 		jsonw_open(out, NULL, '{');
 		jsonw_text(out, "name", policy->sources[i]->name);
-		jsonw_boolean(out, "available", keeper->supply.picks[i]->value.length > 0);
-		jsonw_text(out, "error", supply_fault(&keeper->supply, i));
+		jsonw_boolean(out, "available", keeper->refresher.picks[i]->value.length > 0);
+		jsonw_text(out, "error", refresher_fault(&keeper->refresher, i));
 		jsonw_close(out, '}');
 	}
 	jsonw_close(out, ']');
@@ -87,12 +88,12 @@ static void answer_status(struct control_request *request, bool with_warnings)
 	jsonw_text(&out, "version", KEYMOAT_VERSION);
 	jsonw_text(&out, "phase", phases[keeper->phase]);
 	jsonw_string(&out, "started", buffer_slice(&started));
-	jsonw_boolean(&out, "private", keeper->leash.held);
+	jsonw_boolean(&out, "private", keeper->owner_link.held);
 	if (keeper->snapshot->policy->private_sandbox)
 		jsonw_text(&out, "sandbox", keeper->snapshot->policy->private_sandbox->name);
 	jsonw_text(&out, "config", keeper->config_path ? keeper->snapshot->input.path.data : NULL);
 	jsonw_text(&out, "policy", keeper->snapshot->policy->digest);
-	write_workers(&out, &keeper->crew);
+	write_workers(&out, &keeper->workers);
 	write_listeners(&out, keeper->snapshot->policy);
 	write_sandboxes(&out, keeper);
 	write_attachments(&out, keeper);
@@ -121,7 +122,7 @@ void api_post_reload(struct control_request *request)
 		return;
 	if (keeper_reload(request->keeper, request->user, &error)) {
 		request->sync.done = on_reloaded;
-		supply_await(&request->keeper->supply, &request->sync);
+		refresher_await(&request->keeper->refresher, &request->sync);
 	} else {
 		control_answer_error(request, 422, "bad_configuration", error.text);
 	}

@@ -75,7 +75,7 @@ void control_answer_synced(struct control_request *request, struct slice json)
 {
 	request->pending = slice_duplicate(json);
 	request->sync.done = on_synced;
-	crew_await(&request->keeper->crew, &request->sync);
+	workers_await(&request->keeper->workers, &request->sync);
 }
 
 void control_answer_error(struct control_request *request, unsigned status, const char *code,

@@ -29,7 +29,7 @@ struct ringer {
 /* A private daemon's standard error is the command's screen. */
 static void complain(const struct keeper *keeper, const char *what)
 {
-	if (!keeper->leash.held)
+	if (!keeper->owner_link.held)
 		notice("the on_ask command %s", what);
 }
 
@@ -62,11 +62,11 @@ static void on_timer(struct timer *timer);
 
 static void start_waiting(struct keeper *keeper)
 {
-	struct bell *bell = &keeper->pending.bell;
+	struct ask_hook *ask_hook = &keeper->pending.ask_hook;
 	const struct policy *policy = keeper->snapshot->policy;
 
-	while (bell->waiting.first && bell->running.count < RUNNING_MAX) {
-		struct tiding *tiding = LIST_ITEM(bell->waiting.first, struct tiding, link);
+	while (ask_hook->waiting.first && ask_hook->running.count < RUNNING_MAX) {
+		struct tiding *tiding = LIST_ITEM(ask_hook->waiting.first, struct tiding, link);
 		list_remove(&tiding->link);
 		if (policy->on_ask.count == 0)
 			continue;
@@ -75,7 +75,7 @@ static void start_waiting(struct keeper *keeper)
 		*ringer = (struct ringer){.keeper = keeper, .pid = spawn(keeper, tiding->json)};
 		timer_init(&ringer->timer, on_timer);
 		timer_set(&ringer->timer, ringer->pid ? policy->timeouts.ask : REST);
-		list_append(&bell->running, &ringer->link);
+		list_append(&ask_hook->running, &ringer->link);
 	}
 }
 
@@ -93,15 +93,15 @@ static void on_timer(struct timer *timer)
 	start_waiting(keeper);
 }
 
-void bell_ring(struct keeper *keeper, struct tiding *tiding)
+void ask_hook_ring(struct keeper *keeper, struct tiding *tiding)
 {
-	list_append(&keeper->pending.bell.waiting, &tiding->link);
+	list_append(&keeper->pending.ask_hook.waiting, &tiding->link);
 	start_waiting(keeper);
 }
 
-void bell_reap(struct keeper *keeper)
+void ask_hook_reap(struct keeper *keeper)
 {
-	LIST_EACH (ringer, struct ringer, link, &keeper->pending.bell.running) {
+	LIST_EACH (ringer, struct ringer, link, &keeper->pending.ask_hook.running) {
 		int status = 0;
 		if (!ringer->pid || waitpid(ringer->pid, &status, WNOHANG) == 0)
 			continue;
@@ -112,8 +112,8 @@ void bell_reap(struct keeper *keeper)
 	}
 }
 
-void bell_release(struct bell *bell)
+void ask_hook_release(struct ask_hook *ask_hook)
 {
-	LIST_EACH (ringer, struct ringer, link, &bell->running)
+	LIST_EACH (ringer, struct ringer, link, &ask_hook->running)
 		ringer_free(ringer);
 }

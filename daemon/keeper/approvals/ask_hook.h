@@ -12,15 +12,15 @@ struct tiding {
 };
 
 /* The zero value is ready. */
-struct bell {
+struct ask_hook {
 	struct list waiting; /* of struct tiding */
 	struct list running;
 };
 
-void bell_ring(struct keeper *keeper, struct tiding *tiding);
+void ask_hook_ring(struct keeper *keeper, struct tiding *tiding);
 
 /* A child has changed state. */
-void bell_reap(struct keeper *keeper);
+void ask_hook_reap(struct keeper *keeper);
 
 /* Ends the commands that still run. */
-void bell_release(struct bell *bell);
+void ask_hook_release(struct ask_hook *ask_hook);

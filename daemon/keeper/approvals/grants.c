@@ -8,45 +8,46 @@
 
 #include <stdio.h>
 
-static struct keeper *keeper_of(const struct booked *booked)
+static struct keeper *keeper_of(const struct active_grant *active_grant)
 {
-	return CONTAINER_OF(booked->book, struct keeper, grants.book);
+	return CONTAINER_OF(active_grant->table, struct keeper, grants.table);
 }
 
-void grant_describe(struct buffer *out, const struct booked *booked)
+void grant_describe(struct buffer *out, const struct active_grant *active_grant)
 {
 	jsonw_open(out, NULL, '{');
-	booked_describe(out, booked);
-	jsonw_text(out, "sandbox", booked->terms.sandbox);
+	active_grant_describe(out, active_grant);
+	jsonw_text(out, "sandbox", active_grant->terms.sandbox);
 	jsonw_close(out, '}');
 }
 
-static void record(const struct booked *booked, const char *action, const char *user,
+static void record(const struct active_grant *active_grant, const char *action, const char *user,
                    const char *cause)
 {
 	SCOPED(buffer_release) struct buffer detail = buffer_growing(CHANNEL_BODY_MAX);
 
 	jsonw_open(&detail, NULL, '{');
-	booked_describe_bounds(&detail, booked);
+	active_grant_describe_bounds(&detail, active_grant);
 	if (cause)
 		jsonw_text(&detail, "cause", cause);
 	jsonw_close(&detail, '}');
-	act_record(keeper_of(booked), (struct act){action, user, booked->terms.sandbox,
-	                                           slice_of(booked->grant.rules->rules->text),
-	                                           slice_of(booked->terms.id), buffer_slice(&detail)});
+	act_record(keeper_of(active_grant),
+	           (struct act){action, user, active_grant->terms.sandbox,
+	                        slice_of(active_grant->grant.rules->rules->text),
+	                        slice_of(active_grant->terms.id), buffer_slice(&detail)});
 }
 
-static struct packet packet_of(const struct booked *booked, struct buffer *body)
+static struct packet packet_of(const struct active_grant *active_grant, struct buffer *body)
 {
-	booked_encode(body, booked);
+	active_grant_encode(body, active_grant);
 	return (struct packet){.type = TO_WORKER_GRANT, .body = buffer_slice(body)};
 }
 
 void grants_send_all(const struct grants *grants, struct channel *worker)
 {
-	LIST_EACH (booked, struct booked, link, &grants->book.all) {
+	LIST_EACH (active_grant, struct active_grant, link, &grants->table.all) {
 		SCOPED(buffer_release) struct buffer body = buffer_growing(CHANNEL_BODY_MAX);
-		struct packet packet = packet_of(booked, &body);
+		struct packet packet = packet_of(active_grant, &body);
 		channel_send(worker, &packet);
 	}
 }
@@ -61,7 +62,7 @@ static bool check_room(const struct grants *grants, const struct sandbox *sandbo
 	if (count == GRANTS_FOR_EACH_SANDBOX)
 		return error_set(error, "sandbox %s has %d grants already; revoke some", sandbox->name,
 		                 GRANTS_FOR_EACH_SANDBOX);
-	return grants->book.all.count < GRANTS_MAX ||
+	return grants->table.all.count < GRANTS_MAX ||
 	       error_set(error, "there are %d grants already; revoke some", GRANTS_MAX);
 }
 
@@ -84,83 +85,85 @@ static bool check_tunnel(const struct sandbox *sandbox, const struct rule *rule,
 }
 
 /* Numbers go round, so that a freed one rests while the workers let go of it. */
-static uint32_t take_tally(struct grants *grants)
+static uint32_t take_balance(struct grants *grants)
 {
 	do
-		grants->next_tally = (grants->next_tally + 1) % TALLY_SLOTS;
-	while (grants->taken[grants->next_tally]);
-	grants->taken[grants->next_tally] = true;
-	return grants->next_tally;
+		grants->next_balance = (grants->next_balance + 1) % GRANT_BALANCE_SLOTS;
+	while (grants->taken[grants->next_balance]);
+	grants->taken[grants->next_balance] = true;
+	return grants->next_balance;
 }
 
-static void on_expired(struct booked *booked)
+static void on_expired(struct active_grant *active_grant)
 {
-	grants_end(booked, NULL, "time");
+	grants_end(active_grant, NULL, "time");
 }
 
-const struct booked *grants_add(struct keeper *keeper, const struct grant_order *order,
-                                const char *user, struct error *error)
+const struct active_grant *grants_add(struct keeper *keeper, const struct grant_order *order,
+                                      const char *user, struct error *error)
 {
-	SCOPED(booked_release) struct booked *booked = booked_new(order->rule, error);
+	SCOPED(active_grant_release)
+	struct active_grant *active_grant = active_grant_new(order->rule, error);
 	struct grants *grants = &keeper->grants;
 
-	if (!booked || !check_tunnel(order->sandbox, booked->grant.rules->rules, error) ||
+	if (!active_grant || !check_tunnel(order->sandbox, active_grant->grant.rules->rules, error) ||
 	    !check_room(grants, order->sandbox, error))
 		return NULL;
 
-	struct grant_terms *terms = &booked->terms;
-	short_id_choose(&terms->id, &grants->book.by_id);
+	struct grant_terms *terms = &active_grant->terms;
+	short_id_choose(&terms->id, &grants->table.by_id);
 	snprintf(terms->sandbox, sizeof terms->sandbox, "%s", order->sandbox->name);
 	terms->ends = clock_boot() + order->duration;
 	terms->uses = order->uses;
 	terms->bytes = order->bytes;
-	terms->tally = take_tally(grants);
-	if (booked->grant.alias_name.length)
-		terms->alias = alias_for_grant(order->sandbox, &booked->grant.alias_name);
-	grants->book.expire = on_expired;
-	grant_book_add(&grants->book, booked, keeper->slots.budgets);
-	atomic_store(&booked->tally->uses, order->uses);
-	atomic_store(&booked->tally->bytes, order->bytes);
-	record(booked, "grant", user, NULL);
-	return STEAL(booked);
+	terms->balance = take_balance(grants);
+	if (active_grant->grant.alias_name.length)
+		terms->alias = alias_for_grant(order->sandbox, &active_grant->grant.alias_name);
+	grants->table.expire = on_expired;
+	grant_table_add(&grants->table, active_grant, keeper->slots.budgets);
+	atomic_store(&active_grant->balance->uses, order->uses);
+	atomic_store(&active_grant->balance->bytes, order->bytes);
+	record(active_grant, "grant", user, NULL);
+	return STEAL(active_grant);
 }
 
-void grants_announce(const struct booked *booked)
+void grants_announce(const struct active_grant *active_grant)
 {
 	SCOPED(buffer_release) struct buffer body = buffer_growing(CHANNEL_BODY_MAX);
-	struct packet packet = packet_of(booked, &body);
+	struct packet packet = packet_of(active_grant, &body);
 
-	crew_announce(&keeper_of(booked)->crew, &packet);
+	workers_announce(&keeper_of(active_grant)->workers, &packet);
 }
 
-void grants_end(struct booked *booked, const char *user, const char *cause)
+void grants_end(struct active_grant *active_grant, const char *user, const char *cause)
 {
-	struct keeper *keeper = keeper_of(booked);
+	struct keeper *keeper = keeper_of(active_grant);
 
-	record(booked, user ? "revoke" : "expire", user, cause);
-	crew_announce(&keeper->crew,
-	              &(struct packet){.type = TO_WORKER_REVOKE, .body = slice_of(booked->terms.id)});
-	keeper->grants.taken[booked->terms.tally] = false;
-	booked_free(booked);
+	record(active_grant, user ? "revoke" : "expire", user, cause);
+	workers_announce(&keeper->workers, &(struct packet){.type = TO_WORKER_REVOKE,
+	                                                    .body = slice_of(active_grant->terms.id)});
+	keeper->grants.taken[active_grant->terms.balance] = false;
+	active_grant_free(active_grant);
 }
 
 void grants_forget(struct keeper *keeper, struct slice sandbox)
 {
-	for (struct grant *grant; (grant = table_get(&keeper->grants.book.by_sandbox, sandbox));)
-		grants_end(booked_of(grant), NULL, "sandbox_removed");
+	for (struct grant *grant; (grant = table_get(&keeper->grants.table.by_sandbox, sandbox));)
+		grants_end(active_grant_of(grant), NULL, "sandbox_removed");
 }
 
 void grants_prune(struct keeper *keeper)
 {
-	LIST_EACH (booked, struct booked, link, &keeper->grants.book.all)
-		if (!policy_sandbox(keeper->snapshot->policy, slice_of(booked->terms.sandbox)))
-			grants_end(booked, NULL, "sandbox_removed");
+	LIST_EACH (active_grant, struct active_grant, link, &keeper->grants.table.all)
+		if (!policy_sandbox(keeper->snapshot->policy, slice_of(active_grant->terms.sandbox)))
+			grants_end(active_grant, NULL, "sandbox_removed");
 }
 
 void grants_check_spent(struct keeper *keeper, struct slice id)
 {
-	struct booked *booked = table_get(&keeper->grants.book.by_id, id);
+	struct active_grant *active_grant = table_get(&keeper->grants.table.by_id, id);
 
-	if (booked && booked->terms.bytes && atomic_load(&booked->tally->bytes) == 0)
-		grants_end(booked, NULL, "bytes");
+	if (active_grant && active_grant->terms.bytes &&
+	    atomic_load(&active_grant->balance->bytes) == 0)
+		grants_end(active_grant, NULL, "bytes");
 }

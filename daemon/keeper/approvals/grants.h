@@ -1,4 +1,4 @@
-/* Makes and ends grants. Each change is recorded and sent to the workers; see crew_await(). */
+/* Makes and ends grants. Each change is recorded and sent to the workers; see workers_await(). */
 #pragma once
 
 #include "daemon/io/channel.h"
@@ -8,9 +8,9 @@ struct keeper;
 
 /* Part of `struct keeper`. The zero value is ready. */
 struct grants {
-	struct grant_book book;
-	bool taken[TALLY_SLOTS];
-	uint32_t next_tally;
+	struct grant_table table;
+	bool taken[GRANT_BALANCE_SLOTS];
+	uint32_t next_balance;
 };
 
 struct grant_order {
@@ -21,14 +21,15 @@ struct grant_order {
 };
 
 /* NULL, and nothing has changed, for a rule that is bad or would hide calls, or past a cap. */
-MUST_USE const struct booked *grants_add(struct keeper *keeper, const struct grant_order *order,
-                                         const char *user, struct error *error);
+MUST_USE const struct active_grant *grants_add(struct keeper *keeper,
+                                               const struct grant_order *order, const char *user,
+                                               struct error *error);
 
 /* Sends it to the workers. This is a step of its own so that an approval can go before it. */
-void grants_announce(const struct booked *booked);
+void grants_announce(const struct active_grant *active_grant);
 
 /* Frees it. Without a user it is recorded as an expiry, with this cause. */
-void grants_end(struct booked *booked, const char *user, const char *cause);
+void grants_end(struct active_grant *active_grant, const char *user, const char *cause);
 
 /* Ends those of one sandbox; and those whose sandbox is not in force. */
 void grants_forget(struct keeper *keeper, struct slice sandbox);
@@ -40,4 +41,4 @@ void grants_send_all(const struct grants *grants, struct channel *worker);
 /* Ends the grant with this id, if it is in force and has no byte left. */
 void grants_check_spent(struct keeper *keeper, struct slice id);
 
-void grant_describe(struct buffer *out, const struct booked *booked);
+void grant_describe(struct buffer *out, const struct active_grant *active_grant);

@@ -12,10 +12,12 @@
 #define REQUEST_PATIENCE HOUR
 
 enum {
-	DESCRIPTION_MAX = 16 * INQUIRY_MAX /* a rule may triple a path, and JSON takes six for one */
+	DESCRIPTION_MAX =
+		16 * APPROVAL_REQUEST_MAX /* a rule may triple a path, and JSON takes six for one */
 };
 
-static void reply(struct member *worker, uint64_t serial, enum reply outcome, const char *text)
+static void reply(struct worker_process *worker, uint64_t serial, enum reply outcome,
+                  const char *text)
 {
 	SCOPED(buffer_release) struct buffer body = buffer_growing(CHANNEL_BODY_MAX);
 
@@ -26,22 +28,22 @@ static void reply(struct member *worker, uint64_t serial, enum reply outcome, co
 	             &(struct packet){.type = TO_WORKER_REPLY, .body = buffer_slice(&body)});
 }
 
-static void conclude(struct matter *matter, enum reply outcome, const char *user)
+static void conclude(struct pending_request *pending_request, enum reply outcome, const char *user)
 {
-	struct docket *docket = matter->docket;
+	struct docket *docket = pending_request->docket;
 	struct pending *pending = &docket->keeper->pending;
 
-	if (matter->worker)
-		reply(matter->worker, matter->serial, outcome, user);
-	table_remove(&pending->by_id, slice_of(matter->id));
-	list_remove(&matter->in_all);
-	list_remove(&matter->in_docket);
-	list_remove(&matter->tiding.link);
-	timer_release(&matter->deadline);
-	free(matter->rule);
-	free(matter->json);
-	free(matter);
-	if (docket->matters.count == 0) {
+	if (pending_request->worker)
+		reply(pending_request->worker, pending_request->serial, outcome, user);
+	table_remove(&pending->by_id, slice_of(pending_request->id));
+	list_remove(&pending_request->in_all);
+	list_remove(&pending_request->in_docket);
+	list_remove(&pending_request->tiding.link);
+	timer_release(&pending_request->deadline);
+	free(pending_request->rule);
+	free(pending_request->json);
+	free(pending_request);
+	if (docket->pending_requests.count == 0) {
 		table_remove(&pending->dockets, slice_of(docket->sandbox));
 		free(docket);
 	}
@@ -49,22 +51,22 @@ static void conclude(struct matter *matter, enum reply outcome, const char *user
 
 static void on_deadline(struct timer *timer)
 {
-	conclude(CONTAINER_OF(timer, struct matter, deadline), REPLY_LATE, NULL);
+	conclude(CONTAINER_OF(timer, struct pending_request, deadline), REPLY_LATE, NULL);
 }
 
-static void record(const struct matter *matter, const char *action, const char *user,
-                   struct slice grant, struct slice reason)
+static void record(const struct pending_request *pending_request, const char *action,
+                   const char *user, struct slice grant, struct slice reason)
 {
 	SCOPED(buffer_release) struct buffer detail = buffer_growing(DESCRIPTION_MAX);
 
 	jsonw_open(&detail, NULL, '{');
-	jsonw_text(&detail, "id", matter->id);
+	jsonw_text(&detail, "id", pending_request->id);
 	if (reason.length)
 		jsonw_string(&detail, "reason", reason);
 	jsonw_close(&detail, '}');
-	act_record(matter->docket->keeper,
-	           (struct act){action, user, matter->docket->sandbox, slice_of(matter->rule), grant,
-	                        buffer_slice(&detail)});
+	act_record(pending_request->docket->keeper,
+	           (struct act){action, user, pending_request->docket->sandbox,
+	                        slice_of(pending_request->rule), grant, buffer_slice(&detail)});
 }
 
 static void write_time(struct buffer *out, const char *key, int64_t wall)
@@ -82,9 +84,9 @@ static void write_unless_empty(struct buffer *out, const char *key, struct slice
 		jsonw_string(out, key, value);
 }
 
-static void write_call(struct buffer *out, const struct inquiry *inquiry)
+static void write_call(struct buffer *out, const struct approval_request *approval_request)
 {
-	const struct target *target = &inquiry->target;
+	const struct target *target = &approval_request->target;
 
 	write_unless_empty(out, "method", target->method);
 	write_unless_empty(out, "method_override", target->override);
@@ -92,40 +94,42 @@ static void write_call(struct buffer *out, const struct inquiry *inquiry)
 	jsonw_text(out, "host", target->origin.host.text);
 	jsonw_number(out, "port", target->origin.port);
 	write_unless_empty(out, "path", target->path);
-	write_unless_empty(out, "operation", inquiry->operation);
+	write_unless_empty(out, "operation", approval_request->operation);
 }
 
-static char *describe(const struct matter *matter, const struct inquiry *inquiry,
+static char *describe(const struct pending_request *pending_request,
+                      const struct approval_request *approval_request,
                       const struct sandbox *sandbox, int64_t patience)
 {
-	static const char *const kinds[] = {
-		[INQUIRY_CALL] = "call", [INQUIRY_OPERATION] = "operation", [INQUIRY_REQUEST] = "request"};
+	static const char *const kinds[] = {[APPROVAL_REQUEST_CALL] = "call",
+	                                    [APPROVAL_REQUEST_OPERATION] = "operation",
+	                                    [APPROVAL_REQUEST_REQUEST] = "request"};
 	SCOPED(buffer_release) struct buffer out = buffer_growing(DESCRIPTION_MAX);
 
 	jsonw_open(&out, NULL, '{');
-	jsonw_text(&out, "id", matter->id);
-	jsonw_text(&out, "kind", kinds[matter->kind]);
+	jsonw_text(&out, "id", pending_request->id);
+	jsonw_text(&out, "kind", kinds[pending_request->kind]);
 	jsonw_text(&out, "sandbox", sandbox->name);
 	if (sandbox->labels.length)
 		jsonw_raw(&out, "labels", sandbox->labels);
-	jsonw_text(&out, "rule", *matter->rule ? matter->rule : NULL);
+	jsonw_text(&out, "rule", *pending_request->rule ? pending_request->rule : NULL);
 	write_time(&out, "time", clock_wall());
 	write_time(&out, "expires", clock_wall() + patience);
-	if (matter->kind == INQUIRY_REQUEST)
-		jsonw_string(&out, "reason", inquiry->reason);
+	if (pending_request->kind == APPROVAL_REQUEST_REQUEST)
+		jsonw_string(&out, "reason", approval_request->reason);
 	else
-		write_call(&out, inquiry);
+		write_call(&out, approval_request);
 	jsonw_close(&out, '}');
 	return slice_duplicate(buffer_slice(&out));
 }
 
-static char *rule_of(const struct inquiry *inquiry)
+static char *rule_of(const struct approval_request *approval_request)
 {
 	SCOPED(buffer_release) struct buffer rule = buffer_growing(DESCRIPTION_MAX);
 
-	if (inquiry->kind == INQUIRY_REQUEST)
-		return slice_duplicate(inquiry->rule);
-	target_format_rule(&rule, &inquiry->target);
+	if (approval_request->kind == APPROVAL_REQUEST_REQUEST)
+		return slice_duplicate(approval_request->rule);
+	target_format_rule(&rule, &approval_request->target);
 	return slice_duplicate(buffer_slice(&rule));
 }
 
@@ -142,68 +146,73 @@ static struct docket *open_docket(struct keeper *keeper, const struct sandbox *s
 	return docket;
 }
 
-static struct matter *file(struct docket *docket, const struct sandbox *sandbox,
-                           const struct inquiry *inquiry)
+static struct pending_request *file(struct docket *docket, const struct sandbox *sandbox,
+                                    const struct approval_request *approval_request)
 {
 	struct pending *pending = &docket->keeper->pending;
-	struct matter *matter = NEW(struct matter);
-	int64_t patience =
-		inquiry->kind == INQUIRY_REQUEST ? REQUEST_PATIENCE : sandbox->policy->timeouts.ask;
+	struct pending_request *pending_request = NEW(struct pending_request);
+	int64_t patience = approval_request->kind == APPROVAL_REQUEST_REQUEST
+	                       ? REQUEST_PATIENCE
+	                       : sandbox->policy->timeouts.ask;
 
-	*matter = (struct matter){.kind = inquiry->kind, .rule = rule_of(inquiry), .docket = docket};
-	short_id_choose(&matter->id, &pending->by_id);
-	matter->json = describe(matter, inquiry, sandbox, patience);
-	table_put(&pending->by_id, slice_of(matter->id), matter);
-	list_append(&pending->all, &matter->in_all);
-	list_append(&docket->matters, &matter->in_docket);
-	timer_init(&matter->deadline, on_deadline);
-	timer_set(&matter->deadline, patience);
-	if (matter->kind == INQUIRY_REQUEST)
-		record(matter, "request", NULL, SLICE(""), inquiry->reason);
-	matter->tiding.json = matter->json;
-	bell_ring(docket->keeper, &matter->tiding);
-	return matter;
+	*pending_request = (struct pending_request){
+		.kind = approval_request->kind, .rule = rule_of(approval_request), .docket = docket};
+	short_id_choose(&pending_request->id, &pending->by_id);
+	pending_request->json = describe(pending_request, approval_request, sandbox, patience);
+	table_put(&pending->by_id, slice_of(pending_request->id), pending_request);
+	list_append(&pending->all, &pending_request->in_all);
+	list_append(&docket->pending_requests, &pending_request->in_docket);
+	timer_init(&pending_request->deadline, on_deadline);
+	timer_set(&pending_request->deadline, patience);
+	if (pending_request->kind == APPROVAL_REQUEST_REQUEST)
+		record(pending_request, "request", NULL, SLICE(""), approval_request->reason);
+	pending_request->tiding.json = pending_request->json;
+	ask_hook_ring(docket->keeper, &pending_request->tiding);
+	return pending_request;
 }
 
-static struct matter *find_same_request(const struct docket *docket, const struct inquiry *inquiry)
+static struct pending_request *find_same_request(const struct docket *docket,
+                                                 const struct approval_request *approval_request)
 {
-	LIST_EACH (matter, struct matter, in_docket, &docket->matters)
-		if (inquiry->kind == INQUIRY_REQUEST && matter->kind == INQUIRY_REQUEST &&
-		    slice_equal(slice_of(matter->rule), inquiry->rule))
-			return matter;
+	LIST_EACH (pending_request, struct pending_request, in_docket, &docket->pending_requests)
+		if (approval_request->kind == APPROVAL_REQUEST_REQUEST &&
+		    pending_request->kind == APPROVAL_REQUEST_REQUEST &&
+		    slice_equal(slice_of(pending_request->rule), approval_request->rule))
+			return pending_request;
 	return NULL;
 }
 
-bool pending_on_inquiry(struct member *worker, struct reader *body)
+bool pending_on_approval_request(struct worker_process *worker, struct reader *body)
 {
 	struct keeper *keeper = worker->keeper;
-	struct inquiry inquiry;
+	struct approval_request approval_request;
 
-	if (!inquiry_decode(body, &inquiry))
+	if (!approval_request_decode(body, &approval_request))
 		return false;
 
-	const struct sandbox *sandbox = policy_sandbox(keeper->snapshot->policy, inquiry.sandbox);
+	const struct sandbox *sandbox =
+		policy_sandbox(keeper->snapshot->policy, approval_request.sandbox);
 	if (!sandbox || keeper->phase == KEEPER_STOPPING) {
-		reply(worker, inquiry.serial, REPLY_CLOSED, NULL);
+		reply(worker, approval_request.serial, REPLY_CLOSED, NULL);
 		return true;
 	}
 	struct docket *docket = open_docket(keeper, sandbox);
-	struct matter *matter = find_same_request(docket, &inquiry);
-	if (!matter && docket->matters.count < INQUIRIES_FOR_EACH_SANDBOX)
-		matter = file(docket, sandbox, &inquiry);
-	if (!matter) {
-		reply(worker, inquiry.serial, REPLY_FULL, NULL);
-	} else if (inquiry.kind == INQUIRY_REQUEST) {
-		reply(worker, inquiry.serial, REPLY_FILED, matter->id);
+	struct pending_request *pending_request = find_same_request(docket, &approval_request);
+	if (!pending_request && docket->pending_requests.count < APPROVAL_REQUESTS_FOR_EACH_SANDBOX)
+		pending_request = file(docket, sandbox, &approval_request);
+	if (!pending_request) {
+		reply(worker, approval_request.serial, REPLY_FULL, NULL);
+	} else if (approval_request.kind == APPROVAL_REQUEST_REQUEST) {
+		reply(worker, approval_request.serial, REPLY_FILED, pending_request->id);
 	} else {
-		matter->worker = worker;
-		matter->serial = inquiry.serial;
+		pending_request->worker = worker;
+		pending_request->serial = approval_request.serial;
 	}
 	return true;
 }
 
 /* If there is no such matter, its reply is on the way already. */
-bool pending_on_withdrawal(struct member *worker, struct reader *body)
+bool pending_on_withdrawal(struct worker_process *worker, struct reader *body)
 {
 	uint64_t serial = reader_number(body, 8);
 	const struct docket *docket =
@@ -213,49 +222,51 @@ bool pending_on_withdrawal(struct member *worker, struct reader *body)
 		return false;
 	if (!docket)
 		return true;
-	LIST_EACH (matter, struct matter, in_docket, &docket->matters) {
-		if (matter->worker == worker && matter->serial == serial) {
-			conclude(matter, REPLY_CLOSED, NULL);
+	LIST_EACH (pending_request, struct pending_request, in_docket, &docket->pending_requests) {
+		if (pending_request->worker == worker && pending_request->serial == serial) {
+			conclude(pending_request, REPLY_CLOSED, NULL);
 			break;
 		}
 	}
 	return true;
 }
 
-void pending_decide(struct matter *matter, bool approved, const char *user, struct slice grant)
+void pending_decide(struct pending_request *pending_request, bool approved, const char *user,
+                    struct slice grant)
 {
-	struct keeper *keeper = matter->docket->keeper;
+	struct keeper *keeper = pending_request->docket->keeper;
 
-	record(matter, approved ? "approve" : "refuse", user, grant, SLICE(""));
-	conclude(matter, approved ? REPLY_APPROVED : REPLY_REFUSED, user);
-	crew_sync(&keeper->crew);
+	record(pending_request, approved ? "approve" : "refuse", user, grant, SLICE(""));
+	conclude(pending_request, approved ? REPLY_APPROVED : REPLY_REFUSED, user);
+	workers_sync(&keeper->workers);
 }
 
 void pending_forget(struct keeper *keeper, struct slice sandbox)
 {
 	for (struct docket *docket; (docket = table_get(&keeper->pending.dockets, sandbox));)
-		conclude(LIST_ITEM(docket->matters.first, struct matter, in_docket), REPLY_CLOSED, NULL);
+		conclude(LIST_ITEM(docket->pending_requests.first, struct pending_request, in_docket),
+		         REPLY_CLOSED, NULL);
 }
 
 void pending_prune(struct keeper *keeper)
 {
-	LIST_EACH (matter, struct matter, in_all, &keeper->pending.all)
-		if (!policy_sandbox(keeper->snapshot->policy, slice_of(matter->docket->sandbox)))
-			conclude(matter, REPLY_CLOSED, NULL);
+	LIST_EACH (pending_request, struct pending_request, in_all, &keeper->pending.all)
+		if (!policy_sandbox(keeper->snapshot->policy, slice_of(pending_request->docket->sandbox)))
+			conclude(pending_request, REPLY_CLOSED, NULL);
 }
 
-void pending_forget_worker(struct keeper *keeper, const struct member *worker)
+void pending_forget_worker(struct keeper *keeper, const struct worker_process *worker)
 {
-	LIST_EACH (matter, struct matter, in_all, &keeper->pending.all)
-		if (matter->worker == worker)
-			conclude(matter, REPLY_CLOSED, NULL);
+	LIST_EACH (pending_request, struct pending_request, in_all, &keeper->pending.all)
+		if (pending_request->worker == worker)
+			conclude(pending_request, REPLY_CLOSED, NULL);
 }
 
 void pending_close(struct keeper *keeper)
 {
-	LIST_EACH (matter, struct matter, in_all, &keeper->pending.all)
-		conclude(matter, REPLY_CLOSED, NULL);
+	LIST_EACH (pending_request, struct pending_request, in_all, &keeper->pending.all)
+		conclude(pending_request, REPLY_CLOSED, NULL);
 	table_release(&keeper->pending.by_id);
 	table_release(&keeper->pending.dockets);
-	bell_release(&keeper->pending.bell);
+	ask_hook_release(&keeper->pending.ask_hook);
 }

@@ -6,15 +6,15 @@
 #include "daemon/state/grant_table.h"
 
 struct keeper;
-struct member;
+struct worker_process;
 
-struct matter {
+struct pending_request {
 	char id[SHORT_ID_SIZE];
-	enum inquiry_kind kind;
+	enum approval_request_kind kind;
 	char *rule; /* empty if every rule would allow more than this call */
 	char *json; /* all that the operator is shown */
 	struct docket *docket;
-	struct member *worker; /* that awaits a reply; NULL for a request */
+	struct worker_process *worker; /* that awaits a reply; NULL for a request */
 	uint64_t serial;
 	struct link in_all, in_docket;
 	struct tiding tiding;
@@ -25,25 +25,26 @@ struct matter {
 struct docket {
 	char sandbox[POLICY_SANDBOX_NAME_MAX + 1];
 	struct keeper *keeper;
-	struct list matters;
+	struct list pending_requests;
 };
 
 /* Part of `struct keeper`. The zero value is ready. */
 struct pending {
 	struct list all; /* oldest first */
 	struct table by_id, dockets;
-	struct bell bell;
+	struct ask_hook ask_hook;
 };
 
 /* Each takes a worker's message, and is false if that breaks the rules. */
-MUST_USE bool pending_on_inquiry(struct member *worker, struct reader *body);
-MUST_USE bool pending_on_withdrawal(struct member *worker, struct reader *body);
+MUST_USE bool pending_on_approval_request(struct worker_process *worker, struct reader *body);
+MUST_USE bool pending_on_withdrawal(struct worker_process *worker, struct reader *body);
 
 /* Records the decision, tells the worker, and frees the matter. `grant` may be empty. */
-void pending_decide(struct matter *matter, bool approved, const char *user, struct slice grant);
+void pending_decide(struct pending_request *pending_request, bool approved, const char *user,
+                    struct slice grant);
 
 /* Each closes matters: of a sandbox; of sandboxes not in force; of a dead worker; and all. */
 void pending_forget(struct keeper *keeper, struct slice sandbox);
 void pending_prune(struct keeper *keeper);
-void pending_forget_worker(struct keeper *keeper, const struct member *worker);
+void pending_forget_worker(struct keeper *keeper, const struct worker_process *worker);
 void pending_close(struct keeper *keeper);

@@ -17,5 +17,5 @@ void act_record(struct keeper *keeper, struct act act)
 	};
 
 	audit_set_subject(&call, policy_sandbox(policy, call.sandbox));
-	ledger_record_act(&keeper->ledger, policy, call);
+	audit_signer_record_act(&keeper->audit_signer, policy, call);
 }

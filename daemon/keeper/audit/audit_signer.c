@@ -11,131 +11,141 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-bool ledger_seal(struct ledger *ledger, struct audit_file *file,
-                 const struct audit_position *position, bool last)
+bool audit_signer_seal(struct audit_signer *audit_signer, struct audit_file *file,
+                       const struct audit_position *position, bool last)
 {
 	char storage[1024];
 	struct buffer line = buffer_fixed(storage, sizeof storage);
 
-	if (!audit_file_seal(file, position, last, ledger->state->seal_key, &line))
+	if (!audit_file_seal(file, position, last, audit_signer->state->seal_key, &line))
 		return false;
-	seal_sender_send(&ledger->seals, ledger->folder, file, buffer_slice(&line), last);
+	seal_sender_send(&audit_signer->seals, audit_signer->folder, file, buffer_slice(&line), last);
 	return true;
 }
 
-static bool create(struct ledger *ledger, struct audit_file *file, const char *role,
+static bool create(struct audit_signer *audit_signer, struct audit_file *file, const char *role,
                    struct error *error)
 {
-	const char *previous = ledger->newest[0] ? ledger->newest : NULL;
+	const char *previous = audit_signer->newest[0] ? audit_signer->newest : NULL;
 
-	if (!audit_file_create(file, ledger->folder, role, previous, ledger->state->seal_key, error))
+	if (!audit_file_create(file, audit_signer->folder, role, previous,
+	                       audit_signer->state->seal_key, error))
 		return false;
-	memcpy(ledger->newest, file->name, sizeof ledger->newest);
+	memcpy(audit_signer->newest, file->name, sizeof audit_signer->newest);
 	return true;
 }
 
-bool ledger_create_file(struct ledger *ledger, struct audit_file *file, struct error *error)
+bool audit_signer_create_file(struct audit_signer *audit_signer, struct audit_file *file,
+                              struct error *error)
 {
-	return create(ledger, file, "worker", error);
+	return create(audit_signer, file, "worker", error);
 }
 
-bool ledger_is_due(const struct ledger *ledger, const struct audit_file *file)
+bool audit_signer_is_due(const struct audit_signer *audit_signer, const struct audit_file *file)
 {
-	bool is_old = clock_boot() - file->created >= ledger->terms.file_age;
+	bool is_old = clock_boot() - file->created >= audit_signer->terms.file_age;
 
-	return file->sealed.bytes >= ledger->terms.file_size ||
+	return file->sealed.bytes >= audit_signer->terms.file_size ||
 	       (is_old && file->sealed.lines > file->start.lines) || audit_file_is_deleted(file);
 }
 
-bool ledger_continue(struct ledger *ledger, const struct audit_file *old, struct audit_file *next)
+bool audit_signer_continue(struct audit_signer *audit_signer, const struct audit_file *old,
+                           struct audit_file *next)
 {
 	struct error error;
-	bool made = audit_file_continue(next, ledger->folder, old, ledger->newest,
-	                                ledger->state->seal_key, &error);
+	bool made = audit_file_continue(next, audit_signer->folder, old, audit_signer->newest,
+	                                audit_signer->state->seal_key, &error);
 
 	if (made)
-		memcpy(ledger->newest, next->name, sizeof ledger->newest);
-	if (audit_file_is_deleted(old) && (made || !ledger->cannot_continue))
+		memcpy(audit_signer->newest, next->name, sizeof audit_signer->newest);
+	if (audit_file_is_deleted(old) && (made || !audit_signer->cannot_continue))
 		notice("the audit file %s was deleted while it was in use", old->name);
-	if (!made && !ledger->cannot_continue)
+	if (!made && !audit_signer->cannot_continue)
 		notice("%s", error.text);
-	ledger->cannot_continue = !made;
+	audit_signer->cannot_continue = !made;
 	return made;
 }
 
-void ledger_note_finished(struct ledger *ledger)
+void audit_signer_note_finished(struct audit_signer *audit_signer)
 {
-	if (ledger->on_finished)
-		task_schedule(ledger->on_finished);
+	if (audit_signer->on_finished)
+		task_schedule(audit_signer->on_finished);
 }
 
-bool ledger_open(struct ledger *ledger, const struct state *state, struct error *error)
+bool audit_signer_open(struct audit_signer *audit_signer, const struct state *state,
+                       struct error *error)
 {
-	ledger->state = state;
-	ledger->folder = memory_format("%s/%s", state->path, STATE_AUDIT_FOLDER);
-	ledger->terms = (struct ledger_terms){.file_size = UINT64_MAX, .file_age = INT64_MAX};
-	if (!create(ledger, &ledger->own, "keeper", error))
+	audit_signer->state = state;
+	audit_signer->folder = memory_format("%s/%s", state->path, STATE_AUDIT_FOLDER);
+	audit_signer->terms =
+		(struct audit_signer_terms){.file_size = UINT64_MAX, .file_age = INT64_MAX};
+	if (!create(audit_signer, &audit_signer->own, "keeper", error))
 		return false;
-	ledger->writer = audit_writer_new(ledger->own.log_fd, &ledger->own.start);
+	audit_signer->writer = audit_writer_new(audit_signer->own.log_fd, &audit_signer->own.start);
 	return true;
 }
 
-static void write_own(struct ledger *ledger, bool last)
+static void write_own(struct audit_signer *audit_signer, bool last)
 {
-	if (!audit_commit(ledger->writer))
+	if (!audit_commit(audit_signer->writer))
 		notice("cannot write the audit log: %s", strerror(errno));
-	else if (!ledger_seal(ledger, &ledger->own, audit_written(ledger->writer), last))
-		notice("the audit file %s was cut while it was being written", ledger->own.name);
+	else if (!audit_signer_seal(audit_signer, &audit_signer->own,
+	                            audit_written(audit_signer->writer), last))
+		notice("the audit file %s was cut while it was being written", audit_signer->own.name);
 }
 
 /* A failure leaves the present file in use. */
-static void tend_own(struct ledger *ledger)
+static void tend_own(struct audit_signer *audit_signer)
 {
 	struct audit_file next;
 
-	if (!ledger_is_due(ledger, &ledger->own) || !audit_commit(ledger->writer) ||
-	    !ledger_continue(ledger, &ledger->own, &next))
+	if (!audit_signer_is_due(audit_signer, &audit_signer->own) ||
+	    !audit_commit(audit_signer->writer) ||
+	    !audit_signer_continue(audit_signer, &audit_signer->own, &next))
 		return;
-	write_own(ledger, true);
-	audit_file_close(&ledger->own);
-	ledger->own = next;
-	audit_writer_move(ledger->writer, next.log_fd, &next.start);
+	write_own(audit_signer, true);
+	audit_file_close(&audit_signer->own);
+	audit_signer->own = next;
+	audit_writer_move(audit_signer->writer, next.log_fd, &next.start);
 }
 
-void ledger_set_terms(struct ledger *ledger, const struct ledger_terms *terms)
+void audit_signer_set_terms(struct audit_signer *audit_signer,
+                            const struct audit_signer_terms *terms)
 {
-	bool changed = terms->file_size != ledger->terms.file_size || terms->full != ledger->terms.full;
+	bool changed = terms->file_size != audit_signer->terms.file_size ||
+	               terms->full != audit_signer->terms.full;
 
-	ledger->terms = *terms;
-	tend_own(ledger);
-	LIST_EACH (series, struct series, link, &ledger->series) {
+	audit_signer->terms = *terms;
+	tend_own(audit_signer);
+	LIST_EACH (series, struct series, link, &audit_signer->series) {
 		series_tend(series);
 		if (changed)
 			series_send_terms(series);
 	}
 }
 
-char *ledger_own_user(void)
+char *audit_signer_own_user(void)
 {
 	const struct passwd *entry = getpwuid(geteuid());
 
 	return entry ? slice_duplicate(slice_of(entry->pw_name)) : memory_format("%u", geteuid());
 }
 
-void ledger_record_act(struct ledger *ledger, const struct policy *policy, struct audit_call act)
+void audit_signer_record_act(struct audit_signer *audit_signer, const struct policy *policy,
+                             struct audit_call act)
 {
-	tend_own(ledger);
-	act.id = audit_new_id(ledger->writer);
+	tend_own(audit_signer);
+	act.id = audit_new_id(audit_signer->writer);
 	act.time = clock_wall();
 	act.kind = AUDIT_ADMIN;
 	act.policy = slice_of(policy->digest);
-	audit_whole(ledger->writer, &act,
+	audit_whole(audit_signer->writer, &act,
 	            &(struct audit_outcome){.reason = REASON_NONE, .complete = true});
-	write_own(ledger, false);
+	write_own(audit_signer, false);
 }
 
-void ledger_record(struct ledger *ledger, const char *action, const char *user,
-                   const struct policy *policy, const struct error *failure)
+void audit_signer_record(struct audit_signer *audit_signer, const char *action, const char *user,
+                         const struct policy *policy, const struct error *failure)
 {
 	SCOPED(buffer_release) struct buffer detail = buffer_growing(8 * sizeof failure->text);
 
@@ -150,16 +160,16 @@ void ledger_record(struct ledger *ledger, const char *action, const char *user,
 		.user = slice_of(user),
 		.detail = buffer_slice(&detail),
 	};
-	ledger_record_act(ledger, policy, act);
+	audit_signer_record_act(audit_signer, policy, act);
 }
 
-void ledger_close(struct ledger *ledger)
+void audit_signer_close(struct audit_signer *audit_signer)
 {
-	if (ledger->writer) {
-		write_own(ledger, true);
-		audit_writer_free(STEAL(ledger->writer));
-		audit_file_close(&ledger->own);
+	if (audit_signer->writer) {
+		write_own(audit_signer, true);
+		audit_writer_free(STEAL(audit_signer->writer));
+		audit_file_close(&audit_signer->own);
 	}
-	seal_sender_close(&ledger->seals);
-	free(STEAL(ledger->folder));
+	seal_sender_close(&audit_signer->seals);
+	free(STEAL(audit_signer->folder));
 }

@@ -36,10 +36,10 @@ static void record(struct keeper *keeper, const char *action, uint64_t files, ui
 	jsonw_number(&detail, "files", files);
 	jsonw_number(&detail, "bytes", bytes);
 	jsonw_close(&detail, '}');
-	ledger_record_act(&keeper->ledger, keeper->snapshot->policy,
-	                  (struct audit_call){.reason = REASON_NONE,
-	                                      .method = slice_of(action),
-	                                      .detail = buffer_slice(&detail)});
+	audit_signer_record_act(&keeper->audit_signer, keeper->snapshot->policy,
+	                        (struct audit_call){.reason = REASON_NONE,
+	                                            .method = slice_of(action),
+	                                            .detail = buffer_slice(&detail)});
 }
 
 static void set_terms(struct retention *retention)
@@ -47,9 +47,9 @@ static void set_terms(struct retention *retention)
 	struct keeper *keeper = keeper_of(retention);
 	const struct retention_spec *limits = &retention->limits;
 	const struct sweep_result *totals = &retention->totals;
-	uint64_t writers = keeper->ledger.series.count ? keeper->ledger.series.count : 1;
-	bool was_full = keeper->ledger.terms.full;
-	struct ledger_terms terms = {
+	uint64_t writers = keeper->audit_signer.series.count ? keeper->audit_signer.series.count : 1;
+	bool was_full = keeper->audit_signer.terms.full;
+	struct audit_signer_terms terms = {
 		.file_size = clamp(limits->max_size ? limits->max_size / PARTS / writers : UINT64_MAX,
 	                       FILE_SIZE_LEAST, FILE_SIZE_MOST),
 		.file_age =
@@ -57,11 +57,11 @@ static void set_terms(struct retention *retention)
 		.full = limits->max_size && !limits->drops_oldest && totals->bytes >= limits->max_size,
 	};
 
-	ledger_set_terms(&keeper->ledger, &terms);
+	audit_signer_set_terms(&keeper->audit_signer, &terms);
 	if (terms.full && !was_full) {
 		notice("the audit log has reached audit.max_size with %" PRIu64 " bytes, so calls are "
 		       "refused: move old files out of %s, or raise the limit",
-		       totals->bytes, keeper->ledger.folder);
+		       totals->bytes, keeper->audit_signer.folder);
 		record(keeper, "full", totals->files, totals->bytes);
 	} else if (was_full && !terms.full) {
 		notice("the audit log has room again");
@@ -140,7 +140,7 @@ static void ask_for_sweep(struct retention *retention)
 	buffer_add_number(&order, (uint64_t)retention->limits.keep, 8);
 	buffer_add_number(&order, retention->limits.drops_oldest, 1);
 	buffer_add_counted(&order, slice_make(seed, length), 1);
-	buffer_add_counted(&order, slice_of(keeper->ledger.folder), 2);
+	buffer_add_counted(&order, slice_of(keeper->audit_signer.folder), 2);
 	explicit_bzero(seed, sizeof seed);
 	channel_send(&retention->sweeper.channel,
 	             &(struct packet){.type = TO_SWEEPER_SWEEP, .body = buffer_slice(&order)});
@@ -174,7 +174,7 @@ static void measure_now(struct retention *retention)
 	struct sweep_result result;
 	struct error error;
 
-	if (!audit_sweep(keeper_of(retention)->ledger.folder, &retention->limits, NULL, &result,
+	if (!audit_sweep(keeper_of(retention)->audit_signer.folder, &retention->limits, NULL, &result,
 	                 &error)) {
 		notice("%s", error.text);
 		return;
@@ -202,7 +202,7 @@ void retention_adopt(struct retention *retention)
 		retention->open = true;
 		retention->hurry.run = on_hurry;
 		timer_init(&retention->tick, on_tick);
-		keeper->ledger.on_finished = &retention->hurry;
+		keeper->audit_signer.on_finished = &retention->hurry;
 	}
 	retention->limits = limits;
 	retention->measures = limits.max_size || limits.keep || has_metrics(policy);
@@ -216,7 +216,7 @@ void retention_close(struct retention *retention)
 {
 	if (!retention->open)
 		return;
-	keeper_of(retention)->ledger.on_finished = NULL;
+	keeper_of(retention)->audit_signer.on_finished = NULL;
 	task_cancel(&retention->hurry);
 	timer_release(&retention->tick);
 	child_dismiss(&retention->sweeper, SECOND);

@@ -1,9 +1,9 @@
 #include "daemon/keeper/audit/series.h"
 
-bool series_open(struct series *series, struct ledger *ledger, struct error *error)
+bool series_open(struct series *series, struct audit_signer *audit_signer, struct error *error)
 {
-	*series = (struct series){.ledger = ledger};
-	return ledger_create_file(ledger, &series->file, error);
+	*series = (struct series){.audit_signer = audit_signer};
+	return audit_signer_create_file(audit_signer, &series->file, error);
 }
 
 void series_send_terms(struct series *series)
@@ -11,8 +11,8 @@ void series_send_terms(struct series *series)
 	char storage[AUDIT_TERMS_SIZE];
 	struct buffer body = buffer_fixed(storage, sizeof storage);
 
-	buffer_add_number(&body, series->ledger->terms.file_size, 8);
-	buffer_add_number(&body, series->ledger->terms.full, 1);
+	buffer_add_number(&body, series->audit_signer->terms.file_size, 8);
+	buffer_add_number(&body, series->audit_signer->terms.full, 1);
 	channel_send(series->worker,
 	             &(struct packet){.type = TO_WORKER_AUDIT_TERMS, .body = buffer_slice(&body)});
 }
@@ -20,14 +20,14 @@ void series_send_terms(struct series *series)
 void series_start(struct series *series, struct channel *worker)
 {
 	series->worker = worker;
-	list_append(&series->ledger->series, &series->link);
+	list_append(&series->audit_signer->series, &series->link);
 	series_send_terms(series);
 }
 
-static void close_if_unused(struct ledger *ledger, struct audit_file *file)
+static void close_if_unused(struct audit_signer *audit_signer, struct audit_file *file)
 {
 	if (audit_file_size(file) == file->start.bytes)
-		(void)!ledger_seal(ledger, file, &file->start, true);
+		(void)!audit_signer_seal(audit_signer, file, &file->start, true);
 	audit_file_close(file);
 }
 
@@ -37,9 +37,9 @@ void series_close(struct series *series)
 	if (series->worker)
 		audit_file_close(&series->file);
 	else
-		close_if_unused(series->ledger, &series->file);
+		close_if_unused(series->audit_signer, &series->file);
 	if (series->moving)
-		close_if_unused(series->ledger, &series->next);
+		close_if_unused(series->audit_signer, &series->next);
 }
 
 bool series_tend(struct series *series)
@@ -47,9 +47,10 @@ bool series_tend(struct series *series)
 	char storage[POSITION_SIZE];
 	struct buffer body = buffer_fixed(storage, sizeof storage);
 
-	if (series->moving || series->closed || !ledger_is_due(series->ledger, &series->file))
+	if (series->moving || series->closed ||
+	    !audit_signer_is_due(series->audit_signer, &series->file))
 		return true;
-	if (!ledger_continue(series->ledger, &series->file, &series->next))
+	if (!audit_signer_continue(series->audit_signer, &series->file, &series->next))
 		return false;
 	series->moving = true;
 	position_encode(&body, &series->next.start);
@@ -64,7 +65,8 @@ bool series_advance(struct series *series, const struct audit_position *position
 {
 	if (series->closed || (mark == POSITION_MOVED && !series->moving))
 		return false;
-	if (!ledger_seal(series->ledger, &series->file, position, mark != POSITION_REACHED)) {
+	if (!audit_signer_seal(series->audit_signer, &series->file, position,
+	                       mark != POSITION_REACHED)) {
 		notice("the audit file %s is not as its worker says: it may have been cut",
 		       series->file.name);
 		return false;
@@ -74,7 +76,7 @@ bool series_advance(struct series *series, const struct audit_position *position
 		audit_file_close(&series->file);
 		series->file = series->next;
 		series->moving = false;
-		ledger_note_finished(series->ledger);
+		audit_signer_note_finished(series->audit_signer);
 	}
 	/* A file that is merely large can take more. One that nobody can read must not. */
 	return series_tend(series) || !audit_file_is_deleted(&series->file);

@@ -5,7 +5,7 @@
 #include "daemon/keeper/audit/audit_signer.h"
 
 struct series {
-	struct ledger *ledger;
+	struct audit_signer *audit_signer;
 	struct link link;
 	struct channel *worker;
 	struct audit_file file, next;
@@ -14,7 +14,8 @@ struct series {
 };
 
 /* Makes the first file, for the worker's start. */
-MUST_USE bool series_open(struct series *series, struct ledger *ledger, struct error *error);
+MUST_USE bool series_open(struct series *series, struct audit_signer *audit_signer,
+                          struct error *error);
 
 /* The worker has been sent that file. */
 void series_start(struct series *series, struct channel *worker);

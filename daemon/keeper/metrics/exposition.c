@@ -36,12 +36,12 @@ static void single(struct buffer *out, const char *name, const char *type, const
 }
 
 /* The same count in every worker's census, added up. `first` is in the first one. */
-static uint64_t total(const struct metrics *metrics, const census_count *first)
+static uint64_t total(const struct metrics *metrics, const counters_count *first)
 {
 	uint64_t sum = 0;
 
-	for (size_t i = 0; i < metrics->censuses_used; i++)
-		sum += atomic_load_explicit(first + i * (sizeof(struct census) / sizeof *first),
+	for (size_t i = 0; i < metrics->counters_used; i++)
+		sum += atomic_load_explicit(first + i * (sizeof(struct counters) / sizeof *first),
 		                            memory_order_relaxed);
 	return sum;
 }
@@ -50,18 +50,18 @@ static uint64_t total(const struct metrics *metrics, const census_count *first)
  */
 static void write_row_calls(struct family family, const struct keeper *keeper, unsigned row)
 {
-	const struct census_row *first = &keeper->metrics.censuses->rows[row];
+	const struct counters_row *first = &keeper->metrics.all_counters->rows[row];
 
-	for (enum audit_kind kind = 0; kind < (enum audit_kind)CENSUS_KINDS; kind++) {
+	for (enum audit_kind kind = 0; kind < (enum audit_kind)COUNTERS_KINDS; kind++) {
 		for (enum reason reason = 0; reason <= REASON_NONE; reason++) {
 			const struct reason_info *info = reason_info(reason);
 			uint64_t count = total(&keeper->metrics, &first->calls[kind][reason]);
-			bool is_usual = row > CENSUS_ROW_OF_OTHERS && kind == AUDIT_HTTP &&
+			bool is_usual = row > COUNTERS_ROW_OF_OTHERS && kind == AUDIT_HTTP &&
 			                (reason == REASON_NONE || reason == REASON_NOT_ALLOWED);
 
 			if (count || is_usual)
 				sample(family, count, "{sandbox=\"%s\",kind=\"%s\",verdict=\"%s\",reason=\"%s\"}",
-				       legend_label(&keeper->slots.legend, row), audit_kind_name(kind),
+				       metric_rows_label(&keeper->slots.metric_rows, row), audit_kind_name(kind),
 				       info->denies ? "deny" : "allow", info->name ? info->name : "none");
 		}
 	}
@@ -69,8 +69,8 @@ static void write_row_calls(struct family family, const struct keeper *keeper, u
 
 static void write_row_bytes(struct family family, const struct keeper *keeper, unsigned row)
 {
-	const struct census_row *first = &keeper->metrics.censuses->rows[row];
-	const char *label = legend_label(&keeper->slots.legend, row);
+	const struct counters_row *first = &keeper->metrics.all_counters->rows[row];
+	const char *label = metric_rows_label(&keeper->slots.metric_rows, row);
 
 	sample(family, total(&keeper->metrics, &first->sent), "{sandbox=\"%s\",direction=\"sent\"}",
 	       label);
@@ -88,9 +88,9 @@ static size_t sum_models(const struct metrics *metrics, unsigned row, struct mod
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < metrics->censuses_used * CENSUS_MODELS; i++) {
-		const struct census_model *model =
-			&metrics->censuses[i / CENSUS_MODELS].rows[row].models[i % CENSUS_MODELS];
+	for (size_t i = 0; i < metrics->counters_used * COUNTERS_MODELS; i++) {
+		const struct counters_model *model =
+			&metrics->all_counters[i / COUNTERS_MODELS].rows[row].models[i % COUNTERS_MODELS];
 		struct model_sum *fresh = &sums[count], *sum = sums;
 		if (!model->is_named)
 			continue;
@@ -109,9 +109,9 @@ static size_t sum_models(const struct metrics *metrics, unsigned row, struct mod
 
 static void write_row_tokens(struct family family, const struct keeper *keeper, unsigned row)
 {
-	const struct census_row *first = &keeper->metrics.censuses->rows[row];
-	const char *label = legend_label(&keeper->slots.legend, row);
-	struct model_sum sums[POLICY_WORKERS_MAX * CENSUS_MODELS];
+	const struct counters_row *first = &keeper->metrics.all_counters->rows[row];
+	const char *label = metric_rows_label(&keeper->slots.metric_rows, row);
+	struct model_sum sums[POLICY_WORKERS_MAX * COUNTERS_MODELS];
 	size_t count = sum_models(&keeper->metrics, row, sums);
 
 	for (size_t i = 0; i < count; i++) {
@@ -128,15 +128,16 @@ static void write_row_tokens(struct family family, const struct keeper *keeper, 
 
 static void write_row_flags(struct family family, const struct keeper *keeper, unsigned row)
 {
-	const struct census_row *first = &keeper->metrics.censuses->rows[row];
+	const struct counters_row *first = &keeper->metrics.all_counters->rows[row];
 
-	for (unsigned bit = 0; bit < CENSUS_FLAGS; bit++) {
+	for (unsigned bit = 0; bit < COUNTERS_FLAGS; bit++) {
 		const char *name = audit_flag_name(1U << bit);
 
 		/* These two tell of a record, and not of its call. */
 		if (name && !((1U << bit) & (AUDIT_FOLDED | AUDIT_PATH_TRUNCATED)))
 			sample(family, total(&keeper->metrics, &first->flags[bit]),
-			       "{sandbox=\"%s\",flag=\"%s\"}", legend_label(&keeper->slots.legend, row), name);
+			       "{sandbox=\"%s\",flag=\"%s\"}",
+			       metric_rows_label(&keeper->slots.metric_rows, row), name);
 	}
 }
 
@@ -157,7 +158,7 @@ static void write_rows(struct buffer *out, const struct keeper *keeper)
 	for (size_t i = 0; i < COUNT_OF(counters); i++) {
 		struct family family = family_start(out, counters[i].name, "counter", counters[i].help);
 
-		for (unsigned row = 0; row < legend_count(&keeper->slots.legend); row++)
+		for (unsigned row = 0; row < metric_rows_count(&keeper->slots.metric_rows); row++)
 			counters[i].write(family, keeper, row);
 	}
 }
@@ -169,16 +170,16 @@ static void write_durations(struct buffer *out, const struct metrics *metrics)
 	                                    "From the start of an allowed call to its end.");
 
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-		const census_count *buckets = metrics->censuses->durations[kinds[i]];
+		const counters_count *buckets = metrics->all_counters->durations[kinds[i]];
 		const char *kind = audit_kind_name(kinds[i]);
-		uint64_t count = 0, sum = total(metrics, &metrics->censuses->microseconds[kinds[i]]);
+		uint64_t count = 0, sum = total(metrics, &metrics->all_counters->microseconds[kinds[i]]);
 
-		for (size_t bucket = 0; bucket < COUNT_OF(census_bucket_bounds); bucket++) {
+		for (size_t bucket = 0; bucket < COUNT_OF(counters_bucket_bounds); bucket++) {
 			count += total(metrics, &buckets[bucket]);
 			sample(family, count, "_bucket{kind=\"%s\",le=\"%g\"}", kind,
-			       (double)census_bucket_bounds[bucket] / 1e6);
+			       (double)counters_bucket_bounds[bucket] / 1e6);
 		}
-		count += total(metrics, &buckets[CENSUS_BUCKETS - 1]);
+		count += total(metrics, &buckets[COUNTERS_BUCKETS - 1]);
 		sample(family, count, "_bucket{kind=\"%s\",le=\"+Inf\"}", kind);
 		buffer_format(out, "keymoat_%s_sum{kind=\"%s\"} %.6f\n", family.name, kind,
 		              (double)sum / 1e6);
@@ -188,17 +189,18 @@ static void write_durations(struct buffer *out, const struct metrics *metrics)
 
 static void write_sandboxes(struct buffer *out, const struct slots *slots)
 {
-	uint64_t connections[CENSUS_ROWS] = {0};
+	uint64_t connections[COUNTERS_ROWS] = {0};
 	const struct slot *slot;
 
 	TABLE_EACH (slot, &slots->by_name)
-		connections[slot->census_row] += budget_connections(&slots->budgets[slot->number]);
+		connections[slot->counters_row] += budget_connections(&slots->budgets[slot->number]);
 	single(out, "sandboxes", "gauge", "Sandboxes that are in force.", slots->by_name.count);
 
 	struct family family =
 		family_start(out, "connections", "gauge", "Open connections from sandboxes.");
-	for (unsigned row = CENSUS_ROW_OF_OTHERS; row < legend_count(&slots->legend); row++)
-		sample(family, connections[row], "{sandbox=\"%s\"}", legend_label(&slots->legend, row));
+	for (unsigned row = COUNTERS_ROW_OF_OTHERS; row < metric_rows_count(&slots->metric_rows); row++)
+		sample(family, connections[row], "{sandbox=\"%s\"}",
+		       metric_rows_label(&slots->metric_rows, row));
 }
 
 static void write_secrets(struct buffer *out, const struct keeper *keeper)
@@ -213,30 +215,31 @@ static void write_secrets(struct buffer *out, const struct keeper *keeper)
 	family = family_start(out, "secret_source_failing", "gauge",
 	                      "Whether the last try to read or refresh the secret failed.");
 	for (size_t i = 0; i < policy->secret_count; i++)
-		sample(family, supply_fault(&keeper->supply, i) != NULL, "{secret=\"%s\"}",
+		sample(family, refresher_fault(&keeper->refresher, i) != NULL, "{secret=\"%s\"}",
 		       policy->secrets[i].name);
 }
 
-static bool is_serving(const struct member *member)
+static bool is_serving(const struct worker_process *process)
 {
-	return member && member->synced && !member->exited && !member->leaving;
+	return process && process->synced && !process->exited && !process->leaving;
 }
 
-static size_t count_workers(const struct crew *crew)
+static size_t count_workers(const struct workers *workers)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < COUNT_OF(crew->members); i++)
-		count += is_serving(crew->members[i]);
+	for (size_t i = 0; i < COUNT_OF(workers->processes); i++)
+		count += is_serving(workers->processes[i]);
 	return count;
 }
 
 static bool log_refuses(const struct keeper *keeper)
 {
-	for (size_t i = 0; i < COUNT_OF(keeper->crew.members); i++)
-		if (is_serving(keeper->crew.members[i]) && atomic_load(&keeper->metrics.censuses[i].stuck))
+	for (size_t i = 0; i < COUNT_OF(keeper->workers.processes); i++)
+		if (is_serving(keeper->workers.processes[i]) &&
+		    atomic_load(&keeper->metrics.all_counters[i].stuck))
 			return true;
-	return keeper->ledger.terms.full;
+	return keeper->audit_signer.terms.full;
 }
 
 static void write_audit(struct buffer *out, const struct keeper *keeper)
@@ -259,9 +262,9 @@ void exposition_write(struct buffer *out, const struct keeper *keeper)
 	       "{version=\"" KEYMOAT_VERSION "\"}");
 	single(out, "start_time_seconds", "gauge", "When the daemon started, since 1970.",
 	       (uint64_t)(keeper->started / SECOND));
-	single(out, "workers", "gauge", "Workers that take calls.", count_workers(&keeper->crew));
+	single(out, "workers", "gauge", "Workers that take calls.", count_workers(&keeper->workers));
 	single(out, "worker_deaths_total", "counter", "Workers that ended unasked.",
-	       keeper->crew.deaths);
+	       keeper->workers.deaths);
 	write_audit(out, keeper);
 	write_secrets(out, keeper);
 	write_sandboxes(out, &keeper->slots);
@@ -273,7 +276,7 @@ const char *exposition_hindrance(const struct keeper *keeper)
 {
 	if (keeper->phase != KEEPER_SERVING)
 		return keeper->phase == KEEPER_STARTING ? "starting" : "stopping";
-	if (count_workers(&keeper->crew) == 0)
+	if (count_workers(&keeper->workers) == 0)
 		return "no worker runs";
 	return log_refuses(keeper) ? "the audit log is full" : NULL;
 }

@@ -5,32 +5,32 @@
 #include <stdio.h>
 
 enum {
-	FIRST_NAMED = CENSUS_ROW_OF_OTHERS + 1
+	FIRST_NAMED = COUNTERS_ROW_OF_OTHERS + 1
 };
 
-unsigned legend_count(const struct legend *legend)
+unsigned metric_rows_count(const struct metric_rows *metric_rows)
 {
-	return FIRST_NAMED + legend->named;
+	return FIRST_NAMED + metric_rows->named;
 }
 
-unsigned legend_enter(struct legend *legend, const struct sandbox *sandbox)
+unsigned metric_rows_enter(struct metric_rows *metric_rows, const struct sandbox *sandbox)
 {
-	struct slice name = sandbox->made ? sandbox->made->charter.from : slice_of(sandbox->name);
+	struct slice name = sandbox->dynamic ? sandbox->dynamic->spec.from : slice_of(sandbox->name);
 	unsigned row = FIRST_NAMED;
 
-	for (; row < legend_count(legend); row++)
-		if (slice_equal(slice_of(legend->names[row]), name))
+	for (; row < metric_rows_count(metric_rows); row++)
+		if (slice_equal(slice_of(metric_rows->names[row]), name))
 			return row;
-	if (row == CENSUS_ROWS)
-		return CENSUS_ROW_OF_OTHERS;
-	snprintf(legend->names[row], sizeof legend->names[row], "%.*s", SLICE_ARGS(name));
-	legend->named++;
+	if (row == COUNTERS_ROWS)
+		return COUNTERS_ROW_OF_OTHERS;
+	snprintf(metric_rows->names[row], sizeof metric_rows->names[row], "%.*s", SLICE_ARGS(name));
+	metric_rows->named++;
 	return row;
 }
 
-const char *legend_label(const struct legend *legend, unsigned row)
+const char *metric_rows_label(const struct metric_rows *metric_rows, unsigned row)
 {
 	if (row >= FIRST_NAMED)
-		return legend->names[row];
-	return row == CENSUS_ROW_OF_STRANGERS ? "(unknown)" : "(other)";
+		return metric_rows->names[row];
+	return row == COUNTERS_ROW_OF_UNIDENTIFIED ? "(unknown)" : "(other)";
 }

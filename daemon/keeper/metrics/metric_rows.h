@@ -9,15 +9,15 @@
 #include "policy/policy.h"
 
 /* The zero legend is ready. */
-struct legend {
-	char names[CENSUS_ROWS][POLICY_SANDBOX_NAME_MAX + 1];
+struct metric_rows {
+	char names[COUNTERS_ROWS][POLICY_SANDBOX_NAME_MAX + 1];
 	unsigned named;
 };
 
-unsigned legend_enter(struct legend *legend, const struct sandbox *sandbox);
+unsigned metric_rows_enter(struct metric_rows *metric_rows, const struct sandbox *sandbox);
 
 /* The rows below this are in use. */
-unsigned legend_count(const struct legend *legend);
+unsigned metric_rows_count(const struct metric_rows *metric_rows);
 
 /* It needs no escape. */
-const char *legend_label(const struct legend *legend, unsigned row);
+const char *metric_rows_label(const struct metric_rows *metric_rows, unsigned row);

@@ -30,8 +30,8 @@ static void answer(struct timer *timer)
 
 	bool written = page >= 0 && !text.overflowed && file_write_all(page, buffer_slice(&text)) &&
 	               lseek(page, 0, SEEK_SET) == 0;
-	channel_send(&metrics->herald.channel,
-	             &(struct packet){written ? TO_HERALD_PAGE : TO_HERALD_NO_PAGE,
+	channel_send(&metrics->metrics_server.channel,
+	             &(struct packet){written ? TO_METRICS_SERVER_PAGE : TO_METRICS_SERVER_NO_PAGE,
 	                              slice_of(exposition_hindrance(keeper_of(metrics))),
 	                              {page},
 	                              written});
@@ -40,7 +40,7 @@ static void answer(struct timer *timer)
 
 static bool on_question(struct channel *channel, struct reader *body, int *fds)
 {
-	struct metrics *metrics = CONTAINER_OF(channel, struct metrics, herald.channel);
+	struct metrics *metrics = CONTAINER_OF(channel, struct metrics, metrics_server.channel);
 
 	(void)body;
 	(void)fds;
@@ -50,29 +50,29 @@ static bool on_question(struct channel *channel, struct reader *body, int *fds)
 	return true;
 }
 
-static void end_herald(struct metrics *metrics)
+static void end_metrics_server(struct metrics *metrics)
 {
 	timer_clear(&metrics->answer);
-	child_kill(&metrics->herald);
+	child_kill(&metrics->metrics_server);
 }
 
-static void on_herald_ended(struct channel *channel, bool broken)
+static void on_metrics_server_ended(struct channel *channel, bool broken)
 {
-	struct metrics *metrics = CONTAINER_OF(channel, struct metrics, herald.channel);
+	struct metrics *metrics = CONTAINER_OF(channel, struct metrics, metrics_server.channel);
 
 	notice("the process that serves the metrics %s; another starts in a second",
 	       broken ? "broke the rules of its channel" : "died");
-	end_herald(metrics);
+	end_metrics_server(metrics);
 	timer_set(&metrics->respite, SECOND);
 }
 
-static bool start_herald(struct metrics *metrics)
+static bool start_metrics_server(struct metrics *metrics)
 {
-	static const struct channel_route route = {FROM_HERALD_QUESTION, 0, 0, on_question};
-	static const struct channel_owner owner = {&route, 1, on_herald_ended};
+	static const struct channel_route route = {FROM_METRICS_SERVER_QUESTION, 0, 0, on_question};
+	static const struct channel_owner owner = {&route, 1, on_metrics_server_ended};
 	struct error error;
 
-	if (child_ensure(&metrics->herald, ROLE_HERALD, &owner, &error))
+	if (child_ensure(&metrics->metrics_server, ROLE_METRICS_SERVER, &owner, &error))
 		return true;
 	notice("cannot serve the metrics: %s", error.text);
 	timer_set(&metrics->respite, 10 * SECOND);
@@ -90,15 +90,17 @@ void metrics_adopt(struct metrics *metrics)
 			continue;
 
 		int fd = ports_socket(&keeper->ports, &policy->listeners[i], TRANSPORT_STREAM);
-		if (fd < 0 || !start_herald(metrics))
+		if (fd < 0 || !start_metrics_server(metrics))
 			break;
 		if (!wanted)
-			channel_send(&metrics->herald.channel, &(struct packet){.type = TO_HERALD_FORGET});
-		channel_send(&metrics->herald.channel, &(struct packet){TO_HERALD_LISTENER, {0}, {fd}, 1});
+			channel_send(&metrics->metrics_server.channel,
+			             &(struct packet){.type = TO_METRICS_SERVER_FORGET});
+		channel_send(&metrics->metrics_server.channel,
+		             &(struct packet){TO_METRICS_SERVER_LISTENER, {0}, {fd}, 1});
 		wanted = true;
 	}
 	if (!wanted)
-		end_herald(metrics);
+		end_metrics_server(metrics);
 }
 
 static void on_respite_over(struct timer *timer)
@@ -108,12 +110,12 @@ static void on_respite_over(struct timer *timer)
 
 bool metrics_open(struct metrics *metrics, struct error *error)
 {
-	SCOPED(fd_close) int fd = censuses_create(error);
+	SCOPED(fd_close) int fd = counters_create(error);
 
 	if (fd < 0)
 		return false;
-	metrics->censuses = censuses_map(fd);
-	if (!metrics->censuses)
+	metrics->all_counters = counters_map(fd);
+	if (!metrics->all_counters)
 		return error_set_errno(error, "cannot map shared memory");
 	metrics->fd = fd_steal(&fd);
 	timer_init(&metrics->respite, on_respite_over);
@@ -123,23 +125,23 @@ bool metrics_open(struct metrics *metrics, struct error *error)
 
 int metrics_share(struct metrics *metrics, unsigned worker)
 {
-	if (worker >= metrics->censuses_used)
-		metrics->censuses_used = worker + 1;
+	if (worker >= metrics->counters_used)
+		metrics->counters_used = worker + 1;
 	return metrics->fd;
 }
 
 void metrics_forget_worker(struct metrics *metrics, unsigned worker)
 {
-	atomic_store(&metrics->censuses[worker].load, 0);
+	atomic_store(&metrics->all_counters[worker].load, 0);
 }
 
 void metrics_close(struct metrics *metrics)
 {
-	if (!metrics->censuses)
+	if (!metrics->all_counters)
 		return;
-	end_herald(metrics);
+	end_metrics_server(metrics);
 	timer_release(&metrics->respite);
 	timer_release(&metrics->answer);
-	censuses_unmap(STEAL(metrics->censuses));
+	counters_unmap(STEAL(metrics->all_counters));
 	fd_close(&metrics->fd);
 }

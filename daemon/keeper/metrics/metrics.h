@@ -8,9 +8,9 @@
 /* Part of `struct keeper`. The zero value is closed. */
 struct metrics {
 	int fd;
-	struct census *censuses;
-	size_t censuses_used; /* no worker has had a higher number */
-	struct child herald;
+	struct counters *all_counters;
+	size_t counters_used; /* no worker has had a higher number */
+	struct child metrics_server;
 	struct timer respite; /* before a dead herald is replaced */
 	struct timer answer;  /* runs from a question to its answer */
 	int64_t rested;       /* no answer is made before this */

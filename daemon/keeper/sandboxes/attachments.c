@@ -46,9 +46,9 @@ static bool check_sockets(const int *sockets, struct error *error)
 	SCOPED(fd_close) int ours = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	uint64_t theirs = namespace_of(sockets[0]);
 
-	for (int i = 0; i < PLANTED_COUNT; i++) {
+	for (int i = 0; i < NETNS_SOCKET_COUNT; i++) {
 		struct endpoint bound = socket_own_endpoint(sockets[i]);
-		bool stream = i != PLANTED_DNS_UDP;
+		bool stream = i != NETNS_SOCKET_DNS_UDP;
 
 		if (!address_is_loopback(&bound.address) ||
 		    option_of(sockets[i], SO_PROTOCOL) != (stream ? IPPROTO_TCP : IPPROTO_UDP) ||
@@ -82,7 +82,7 @@ static bool check_terms(const struct keeper *keeper, const struct attachment_ter
 	       check_sockets(terms->sockets, error);
 }
 
-static void write_members(struct buffer *out, const struct attachment *attachment)
+static void write_worker_processes(struct buffer *out, const struct attachment *attachment)
 {
 	jsonw_text(out, "id", attachment->id);
 	jsonw_number(out, "netns", attachment->netns);
@@ -97,9 +97,10 @@ static void write_members(struct buffer *out, const struct attachment *attachmen
 void attachment_describe(struct buffer *out, const struct attachment *attachment)
 {
 	jsonw_open(out, NULL, '{');
-	write_members(out, attachment);
+	write_worker_processes(out, attachment);
 	jsonw_text(out, "sandbox", attachment->sandbox);
-	jsonw_number(out, "proxy_port", socket_own_endpoint(attachment->sockets[PLANTED_PROXY]).port);
+	jsonw_number(out, "proxy_port",
+	             socket_own_endpoint(attachment->sockets[NETNS_SOCKET_PROXY]).port);
 	jsonw_close(out, '}');
 }
 
@@ -109,7 +110,7 @@ static void record(const struct attachment *attachment, const char *action, cons
 	SCOPED(buffer_release) struct buffer detail = buffer_growing(CHANNEL_BODY_MAX);
 
 	jsonw_open(&detail, NULL, '{');
-	write_members(&detail, attachment);
+	write_worker_processes(&detail, attachment);
 	if (cause)
 		jsonw_text(&detail, "cause", cause);
 	jsonw_close(&detail, '}');
@@ -122,7 +123,7 @@ static void attachment_free(struct attachment *attachment)
 	list_remove(&attachment->link);
 	watch_stop(&attachment->watch);
 	task_cancel(&attachment->ended);
-	for (size_t i = 0; i < PLANTED_COUNT; i++)
+	for (size_t i = 0; i < NETNS_SOCKET_COUNT; i++)
 		fd_close(&attachment->sockets[i]);
 	fd_close(&attachment->pidfd);
 	free(attachment->sandbox);
@@ -140,7 +141,7 @@ static bool copy_descriptors(struct attachment *attachment, const struct attachm
 {
 	bool copied = true;
 
-	for (size_t i = 0; i < PLANTED_COUNT; i++) {
+	for (size_t i = 0; i < NETNS_SOCKET_COUNT; i++) {
 		attachment->sockets[i] = fcntl(terms->sockets[i], F_DUPFD_CLOEXEC, 0);
 		copied = copied && attachment->sockets[i] >= 0;
 	}
@@ -178,7 +179,7 @@ struct attachment *attachments_add(struct keeper *keeper, const struct attachmen
 		watch_start(&attachment->watch, attachment->pidfd, EV_READ, &attachment->ended);
 	list_append(&keeper->attachments, &attachment->link);
 	record(attachment, "attach", user, NULL);
-	crew_attach(&keeper->crew, attachment);
+	workers_attach(&keeper->workers, attachment);
 	return attachment;
 }
 
@@ -193,7 +194,7 @@ struct attachment *attachments_find(const struct keeper *keeper, struct slice id
 void attachments_remove(struct attachment *attachment, const char *user, const char *cause)
 {
 	record(attachment, "detach", user, cause);
-	crew_detach(&attachment->keeper->crew, attachment);
+	workers_detach(&attachment->keeper->workers, attachment);
 	attachment_free(attachment);
 }
 

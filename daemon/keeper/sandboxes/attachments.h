@@ -1,7 +1,7 @@
 /*
  * The network namespaces that sockets were planted in. The keeper holds those sockets, so that
  * they outlast any worker and any reload. Each change is recorded, then sent to the workers;
- * crew_await() tells when they all have it.
+ * workers_await() tells when they all have it.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct keeper;
 struct attachment_terms {
 	const char *sandbox;
 	const char *run;      /* for the records of its calls, or NULL */
-	const int *sockets;   /* in the order of `enum planted` */
+	const int *sockets;   /* in the order of `enum netns_socket` */
 	int pidfd;            /* it ends when this process does; -1 for none */
 	pid_t pid;            /* to show: that process, or 0 */
 	uint64_t netns;       /* to show: the namespace's inode */
@@ -27,7 +27,7 @@ struct attachment_terms {
 struct attachment {
 	char id[13];
 	char *sandbox, *run, *warning;
-	int sockets[PLANTED_COUNT];
+	int sockets[NETNS_SOCKET_COUNT];
 	int pidfd;
 	pid_t pid;
 	uint64_t netns;

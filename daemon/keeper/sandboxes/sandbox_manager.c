@@ -19,7 +19,7 @@ struct term {
 	struct timer timer;
 };
 
-static void record(struct keeper *keeper, const char *action, const struct charter *charter,
+static void record(struct keeper *keeper, const char *action, const struct sandbox_spec *spec,
                    const char *user, const char *cause)
 {
 	SCOPED(buffer_release) struct buffer detail = buffer_growing(SIZE_MAX);
@@ -28,26 +28,26 @@ static void record(struct keeper *keeper, const char *action, const struct chart
 	if (cause) {
 		jsonw_text(&detail, "cause", cause);
 	} else {
-		charter_describe(&detail, charter);
-		charter_describe_times(&detail, charter);
+		sandbox_spec_describe(&detail, spec);
+		sandbox_spec_describe_times(&detail, spec);
 	}
 	jsonw_close(&detail, '}');
-	ledger_record_act(&keeper->ledger, keeper->snapshot->policy,
-	                  (struct audit_call){
-						  .reason = REASON_NONE,
-						  .sandbox = charter->name,
-						  .labels = charter->labels,
-						  .from = charter->from,
-						  .method = slice_of(action),
-						  .user = slice_of(user),
-						  .detail = buffer_slice(&detail),
-					  });
+	audit_signer_record_act(&keeper->audit_signer, keeper->snapshot->policy,
+	                        (struct audit_call){
+								.reason = REASON_NONE,
+								.sandbox = spec->name,
+								.labels = spec->labels,
+								.from = spec->from,
+								.method = slice_of(action),
+								.user = slice_of(user),
+								.detail = buffer_slice(&detail),
+							});
 }
 
 /* Timers stand still while the machine sleeps, so the wall clock is read again every so often. */
-static void wait_for(struct term *term, const struct charter *charter)
+static void wait_for(struct term *term, const struct sandbox_spec *spec)
 {
-	int64_t left = charter->expires - clock_wall();
+	int64_t left = spec->expires - clock_wall();
 
 	timer_set(&term->timer, left < 1 ? 1 : left < 10 * SECOND ? left : 10 * SECOND);
 }
@@ -55,23 +55,24 @@ static void wait_for(struct term *term, const struct charter *charter)
 static void on_term(struct timer *timer)
 {
 	struct term *term = CONTAINER_OF(timer, struct term, timer);
-	struct made *made = policy_sandbox(term->keeper->snapshot->policy, slice_of(term->name))->made;
+	struct dynamic_sandbox *dynamic =
+		policy_sandbox(term->keeper->snapshot->policy, slice_of(term->name))->dynamic;
 	struct error error;
 
-	if (!charter_has_expired(&made->charter, clock_wall()))
-		wait_for(term, &made->charter);
-	else if (!roster_remove(term->keeper, made, NULL, "expired", &error))
+	if (!sandbox_spec_has_expired(&dynamic->spec, clock_wall()))
+		wait_for(term, &dynamic->spec);
+	else if (!sandbox_manager_remove(term->keeper, dynamic, NULL, "expired", &error))
 		notice("%s", error.text);
 }
 
-static void term_start(struct keeper *keeper, const struct charter *charter)
+static void term_start(struct keeper *keeper, const struct sandbox_spec *spec)
 {
 	struct term *term = NEW(struct term);
 
-	*term = (struct term){.keeper = keeper, .name = slice_duplicate(charter->name)};
+	*term = (struct term){.keeper = keeper, .name = slice_duplicate(spec->name)};
 	timer_init(&term->timer, on_term);
-	wait_for(term, charter);
-	table_put(&keeper->roster.terms, slice_of(term->name), term);
+	wait_for(term, spec);
+	table_put(&keeper->sandbox_manager.terms, slice_of(term->name), term);
 }
 
 static void term_free(struct term *term)
@@ -81,210 +82,215 @@ static void term_free(struct term *term)
 	free(term);
 }
 
-static void drop_ports(struct keeper *keeper, const struct made *made)
+static void drop_ports(struct keeper *keeper, const struct dynamic_sandbox *dynamic)
 {
-	for (size_t i = 0; i < made->charter.listen.count; i++)
-		ports_drop(&keeper->ports, &made->listeners[i]);
+	for (size_t i = 0; i < dynamic->spec.listen.count; i++)
+		ports_drop(&keeper->ports, &dynamic->listeners[i]);
 }
 
-static bool open_ports(struct keeper *keeper, const struct made *made, struct error *error)
+static bool open_ports(struct keeper *keeper, const struct dynamic_sandbox *dynamic,
+                       struct error *error)
 {
-	for (size_t i = 0; i < made->charter.listen.count; i++)
-		if (!ports_add(&keeper->ports, &made->listeners[i], error))
-			return error_prefix(error, "cannot listen on %s", made->listeners[i].address);
+	for (size_t i = 0; i < dynamic->spec.listen.count; i++)
+		if (!ports_add(&keeper->ports, &dynamic->listeners[i], error))
+			return error_prefix(error, "cannot listen on %s", dynamic->listeners[i].address);
 	return true;
 }
 
-static struct made *add(struct keeper *keeper, struct snapshot *snapshot,
-                        const struct charter *charter, struct error *error)
+static struct dynamic_sandbox *add(struct keeper *keeper, struct snapshot *snapshot,
+                                   const struct sandbox_spec *spec, struct error *error)
 {
-	struct made *made = made_add(snapshot->policy, charter, error);
+	struct dynamic_sandbox *dynamic = dynamic_sandbox_add(snapshot->policy, spec, error);
 
-	if (made)
-		gather_badge(snapshot, keeper->state, &made->sandbox);
-	return made;
+	if (dynamic)
+		gather_sandbox_credentials(snapshot, keeper->state, &dynamic->sandbox);
+	return dynamic;
 }
 
-static void forget(struct keeper *keeper, struct made *made)
+static void forget(struct keeper *keeper, struct dynamic_sandbox *dynamic)
 {
-	slots_drop(&keeper->slots, &made->sandbox);
-	snapshot_remove(keeper->snapshot, made);
+	slots_drop(&keeper->slots, &dynamic->sandbox);
+	snapshot_remove(keeper->snapshot, dynamic);
 }
 
-static bool fits_message(const struct snapshot *snapshot, const struct made *made,
+static bool fits_message(const struct snapshot *snapshot, const struct dynamic_sandbox *dynamic,
                          struct error *error)
 {
 	SCOPED(buffer_release) struct buffer body = {.limit = CHANNEL_BODY_MAX, .sensitive = true};
 
-	snapshot_encode_made(&body, snapshot, made);
+	snapshot_encode_dynamic_sandbox(&body, snapshot, dynamic);
 	return !body.overflowed || error_set(error, "its placeholders take over 32 KiB");
 }
 
-static struct made *admit(struct keeper *keeper, const struct charter *charter, struct error *error)
+static struct dynamic_sandbox *admit(struct keeper *keeper, const struct sandbox_spec *spec,
+                                     struct error *error)
 {
-	struct made *made = add(keeper, keeper->snapshot, charter, error);
+	struct dynamic_sandbox *dynamic = add(keeper, keeper->snapshot, spec, error);
 
-	if (made && !(fits_message(keeper->snapshot, made, error) &&
-	              slots_give(&keeper->slots, keeper->snapshot, &made->sandbox, error)))
-		forget(keeper, STEAL(made));
-	return made;
+	if (dynamic && !(fits_message(keeper->snapshot, dynamic, error) &&
+	                 slots_give(&keeper->slots, keeper->snapshot, &dynamic->sandbox, error)))
+		forget(keeper, STEAL(dynamic));
+	return dynamic;
 }
 
-static void serve(struct keeper *keeper, const struct made *made)
+static void serve(struct keeper *keeper, const struct dynamic_sandbox *dynamic)
 {
-	if (made->charter.expires)
-		term_start(keeper, &made->charter);
-	crew_add_sandbox(&keeper->crew, made);
+	if (dynamic->spec.expires)
+		term_start(keeper, &dynamic->spec);
+	workers_add_sandbox(&keeper->workers, dynamic);
 }
 
-struct made *roster_create(struct keeper *keeper, const struct charter *charter, const char *user,
-                           struct error *error)
+struct dynamic_sandbox *sandbox_manager_create(struct keeper *keeper,
+                                               const struct sandbox_spec *spec, const char *user,
+                                               struct error *error)
 {
-	struct made *made = admit(keeper, charter, error);
+	struct dynamic_sandbox *dynamic = admit(keeper, spec, error);
 
-	if (!made)
+	if (!dynamic)
 		return NULL;
-	if (!open_ports(keeper, made, error) || !register_write(keeper->state->path, charter, error)) {
-		drop_ports(keeper, made);
-		forget(keeper, made);
+	if (!open_ports(keeper, dynamic, error) ||
+	    !sandbox_store_write(keeper->state->path, spec, error)) {
+		drop_ports(keeper, dynamic);
+		forget(keeper, dynamic);
 		return NULL;
 	}
-	record(keeper, "create", charter, user, NULL);
-	serve(keeper, made);
-	return made;
+	record(keeper, "create", spec, user, NULL);
+	serve(keeper, dynamic);
+	return dynamic;
 }
 
 /* It has no children. Its ports are the caller's to close. */
-static bool end(struct keeper *keeper, struct made *made, const char *user, const char *cause,
-                struct error *error)
+static bool end(struct keeper *keeper, struct dynamic_sandbox *dynamic, const char *user,
+                const char *cause, struct error *error)
 {
-	struct term *term = table_get(&keeper->roster.terms, made->charter.name);
-	bool erased = register_erase(keeper->state->path, &made->charter, error);
+	struct term *term = table_get(&keeper->sandbox_manager.terms, dynamic->spec.name);
+	bool erased = sandbox_store_erase(keeper->state->path, &dynamic->spec, error);
 
 	if (term) {
-		table_remove(&keeper->roster.terms, made->charter.name);
+		table_remove(&keeper->sandbox_manager.terms, dynamic->spec.name);
 		term_free(term);
 	}
-	keeper_forget_sandbox(keeper, made->sandbox.name);
-	record(keeper, "remove", &made->charter, user, cause);
-	crew_remove_sandbox(&keeper->crew, made);
-	forget(keeper, made);
+	keeper_forget_sandbox(keeper, dynamic->sandbox.name);
+	record(keeper, "remove", &dynamic->spec, user, cause);
+	workers_remove_sandbox(&keeper->workers, dynamic);
+	forget(keeper, dynamic);
 	return erased;
 }
 
-static struct made *made_at(struct link *link)
+static struct dynamic_sandbox *dynamic_sandbox_at(struct link *link)
 {
-	return LIST_ITEM(link, struct made, link);
+	return LIST_ITEM(link, struct dynamic_sandbox, link);
 }
 
-bool roster_remove(struct keeper *keeper, struct made *made, const char *user, const char *cause,
-                   struct error *error)
+bool sandbox_manager_remove(struct keeper *keeper, struct dynamic_sandbox *dynamic,
+                            const char *user, const char *cause, struct error *error)
 {
-	struct made *next = made_at(keeper->snapshot->policy->made.last);
+	struct dynamic_sandbox *next = dynamic_sandbox_at(keeper->snapshot->policy->dynamic.last);
 	bool erased = true;
 
-	while (made->child_count) {
-		struct made *other = next;
-		next = made_at(other->link.previous);
-		if (sandbox_descends_from(&other->sandbox, &made->sandbox)) {
+	while (dynamic->child_count) {
+		struct dynamic_sandbox *other = next;
+		next = dynamic_sandbox_at(other->link.previous);
+		if (sandbox_descends_from(&other->sandbox, &dynamic->sandbox)) {
 			drop_ports(keeper, other);
 			erased &= end(keeper, other, user, "parent_removed", error);
 		}
 	}
-	drop_ports(keeper, made);
-	erased &= end(keeper, made, user, cause, error);
-	return (erased && register_sync(keeper->state->path, error)) ||
+	drop_ports(keeper, dynamic);
+	erased &= end(keeper, dynamic, user, cause, error);
+	return (erased && sandbox_store_sync(keeper->state->path, error)) ||
 	       error_prefix(error, "a sandbox has ended, but a restart may bring it back");
 }
 
-bool roster_carry(struct keeper *keeper, struct snapshot *next, struct error *error)
+bool sandbox_manager_carry(struct keeper *keeper, struct snapshot *next, struct error *error)
 {
-	LIST_EACH (made, struct made, link, &keeper->snapshot->policy->made) {
-		const struct charter *charter = &made->charter;
-		if ((made_has_footing(next->policy, charter) ||
-		     policy_sandbox(next->policy, charter->name)) &&
-		    !add(keeper, next, charter, error))
+	LIST_EACH (dynamic, struct dynamic_sandbox, link, &keeper->snapshot->policy->dynamic) {
+		const struct sandbox_spec *spec = &dynamic->spec;
+		if ((dynamic_sandbox_has_template_and_parent(next->policy, spec) ||
+		     policy_sandbox(next->policy, spec->name)) &&
+		    !add(keeper, next, spec, error))
 			return error_prefix(error,
 			                    "the file clashes with sandbox %s, which `keymoat sandbox rm` "
 			                    "would remove",
-			                    made->sandbox.name);
+			                    dynamic->sandbox.name);
 	}
 	return true;
 }
 
-static const char *cause_of_ending(const struct policy *policy, const struct charter *charter)
+static const char *cause_of_ending(const struct policy *policy, const struct sandbox_spec *spec)
 {
-	if (charter_has_expired(charter, clock_wall()))
+	if (sandbox_spec_has_expired(spec, clock_wall()))
 		return "expired";
-	if (made_has_footing(policy, charter))
+	if (dynamic_sandbox_has_template_and_parent(policy, spec))
 		return "clash";
-	return policy_sandbox(policy, charter->from) ? "parent_removed" : "template_removed";
+	return policy_sandbox(policy, spec->from) ? "parent_removed" : "template_removed";
 }
 
-void roster_prune(struct keeper *keeper, const struct policy *next)
+void sandbox_manager_prune(struct keeper *keeper, const struct policy *next)
 {
-	const struct list *all = &keeper->snapshot->policy->made;
+	const struct list *all = &keeper->snapshot->policy->dynamic;
 	size_t count = all->count;
 	bool erased = true;
 	struct error error;
 
-	for (struct made *made = made_at(all->last), *earlier; made; made = earlier) {
-		earlier = made_at(made->link.previous);
-		if (!policy_sandbox(next, made->charter.name))
-			erased &= end(keeper, made, NULL, cause_of_ending(next, &made->charter), &error);
+	for (struct dynamic_sandbox *dynamic = dynamic_sandbox_at(all->last), *earlier; dynamic;
+	     dynamic = earlier) {
+		earlier = dynamic_sandbox_at(dynamic->link.previous);
+		if (!policy_sandbox(next, dynamic->spec.name))
+			erased &= end(keeper, dynamic, NULL, cause_of_ending(next, &dynamic->spec), &error);
 	}
-	if (all->count < count && !(erased && register_sync(keeper->state->path, &error)))
+	if (all->count < count && !(erased && sandbox_store_sync(keeper->state->path, &error)))
 		notice("%s", error.text);
 }
 
-static void restore(const struct charter *charter, void *context)
+static void restore(const struct sandbox_spec *spec, void *context)
 {
 	struct keeper *keeper = context;
 	struct error error;
-	bool expired = charter_has_expired(charter, clock_wall());
-	const struct made *made = expired ? NULL : admit(keeper, charter, &error);
+	bool expired = sandbox_spec_has_expired(spec, clock_wall());
+	const struct dynamic_sandbox *dynamic = expired ? NULL : admit(keeper, spec, &error);
 
-	if (made) {
-		if (!open_ports(keeper, made, &error))
-			notice("sandbox %s: %s", made->sandbox.name, error.text);
-		serve(keeper, made);
+	if (dynamic) {
+		if (!open_ports(keeper, dynamic, &error))
+			notice("sandbox %s: %s", dynamic->sandbox.name, error.text);
+		serve(keeper, dynamic);
 		return;
 	}
 	if (!expired)
-		notice("sandbox %.*s is removed: %s", SLICE_ARGS(charter->name), error.text);
-	record(keeper, "remove", charter, NULL, cause_of_ending(keeper->snapshot->policy, charter));
-	if (!register_erase(keeper->state->path, charter, &error))
+		notice("sandbox %.*s is removed: %s", SLICE_ARGS(spec->name), error.text);
+	record(keeper, "remove", spec, NULL, cause_of_ending(keeper->snapshot->policy, spec));
+	if (!sandbox_store_erase(keeper->state->path, spec, &error))
 		notice("%s", error.text);
 }
 
-bool roster_open(struct keeper *keeper, struct error *error)
+bool sandbox_manager_open(struct keeper *keeper, struct error *error)
 {
 	const char *state_path = keeper->state->path;
-	SCOPED(memory_release) char *folder = memory_format("%s/" REGISTER_FOLDER, state_path);
+	SCOPED(memory_release) char *folder = memory_format("%s/" SANDBOX_STORE_FOLDER, state_path);
 
 	if (!file_make_folders(folder, 0700, error))
 		return false;
 	SCOPED(fd_close) int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0)
 		return errno == EWOULDBLOCK || error_set_errno(error, "cannot lock %s", folder);
-	keeper->roster = (struct roster){.keeps = true, .lock = fd_steal(&lock)};
-	return register_read(state_path, restore, keeper, error) &&
+	keeper->sandbox_manager = (struct sandbox_manager){.keeps = true, .lock = fd_steal(&lock)};
+	return sandbox_store_read(state_path, restore, keeper, error) &&
 	       control_publish(&keeper->control, state_path, error);
 }
 
-void roster_resign(struct keeper *keeper)
+void sandbox_manager_resign(struct keeper *keeper)
 {
-	if (keeper->roster.keeps)
-		fd_close(&keeper->roster.lock);
-	keeper->roster.keeps = false;
+	if (keeper->sandbox_manager.keeps)
+		fd_close(&keeper->sandbox_manager.lock);
+	keeper->sandbox_manager.keeps = false;
 }
 
-void roster_close(struct keeper *keeper)
+void sandbox_manager_close(struct keeper *keeper)
 {
 	struct term *term;
 
-	roster_resign(keeper);
-	TABLE_EACH (term, &keeper->roster.terms)
+	sandbox_manager_resign(keeper);
+	TABLE_EACH (term, &keeper->sandbox_manager.terms)
 		term_free(term);
-	table_release(&keeper->roster.terms);
+	table_release(&keeper->sandbox_manager.terms);
 }

@@ -18,7 +18,7 @@
 /* The program keeps to its timeout by itself. Past that and this, it is stuck. */
 #define OVERTIME (15 * SECOND)
 
-struct errand {
+struct fetch_process {
 	struct link link;
 	pid_t pid; /* 0 once it is reaped */
 	int fd;    /* its output; -1 once that has ended or is not wanted */
@@ -26,12 +26,12 @@ struct errand {
 	struct watch watch;
 	struct task task;
 	struct timer deadline;
-	errand_done *done;
+	fetch_process_done *done;
 	void *owner;
 };
 
 /* Beside this program in a build tree, and otherwise where it was installed. */
-char *errand_locate_program(void)
+char *fetch_process_locate_program(void)
 {
 	SCOPED(memory_release) char *own = realpath("/proc/self/exe", NULL);
 	SCOPED(memory_release)
@@ -43,7 +43,8 @@ char *errand_locate_program(void)
 }
 
 /* It has our environment, for the variables that sources name and that commands need. */
-int errand_spawn(const char *program, const char *argument, int input, int output, pid_t *pid)
+int fetch_process_spawn(const char *program, const char *argument, int input, int output,
+                        pid_t *pid)
 {
 	char *arguments[] = {(char *)FETCH_PROGRAM, (char *)argument, NULL};
 	posix_spawn_file_actions_t actions;
@@ -74,60 +75,62 @@ static int write_job(const struct policy_input *input, const struct job *job)
 	return fd_steal(&fd);
 }
 
-void errand_abandon(struct errand *errand)
+void fetch_process_abandon(struct fetch_process *fetch_process)
 {
-	errand->done = NULL;
-	watch_stop(&errand->watch);
-	fd_close(&errand->fd);
-	task_schedule(&errand->task);
+	fetch_process->done = NULL;
+	watch_stop(&fetch_process->watch);
+	fd_close(&fetch_process->fd);
+	task_schedule(&fetch_process->task);
 }
 
-static void errand_free(struct errand *errand)
+static void fetch_process_free(struct fetch_process *fetch_process)
 {
-	errand_abandon(errand);
-	task_cancel(&errand->task);
-	timer_release(&errand->deadline);
-	buffer_release(&errand->output);
-	list_remove(&errand->link);
-	free(errand);
+	fetch_process_abandon(fetch_process);
+	task_cancel(&fetch_process->task);
+	timer_release(&fetch_process->deadline);
+	buffer_release(&fetch_process->output);
+	list_remove(&fetch_process->link);
+	free(fetch_process);
 }
 
-static void conclude(struct errand *errand)
+static void conclude(struct fetch_process *fetch_process)
 {
-	errand_done *done = errand->done;
+	fetch_process_done *done = fetch_process->done;
 	struct job_report report;
 
-	errand_abandon(errand);
-	if (!report_decode(buffer_slice(&errand->output), &report))
+	fetch_process_abandon(fetch_process);
+	if (!report_decode(buffer_slice(&fetch_process->output), &report))
 		report = (struct job_report){.fault = SLICE(FETCH_PROGRAM " ended without an answer")};
 	if (done)
-		done(errand->owner, &report);
+		done(fetch_process->owner, &report);
 }
 
 static void attend(struct task *task)
 {
-	struct errand *errand = CONTAINER_OF(task, struct errand, task);
+	struct fetch_process *fetch_process = CONTAINER_OF(task, struct fetch_process, task);
 
-	if (errand->fd >= 0 && (file_read_all(errand->fd, &errand->output) || errno != EAGAIN))
-		conclude(errand);
-	if (errand->fd < 0 && !errand->pid)
-		errand_free(errand);
+	if (fetch_process->fd >= 0 &&
+	    (file_read_all(fetch_process->fd, &fetch_process->output) || errno != EAGAIN))
+		conclude(fetch_process);
+	if (fetch_process->fd < 0 && !fetch_process->pid)
+		fetch_process_free(fetch_process);
 }
 
 static void on_deadline(struct timer *timer)
 {
-	struct errand *errand = CONTAINER_OF(timer, struct errand, deadline);
+	struct fetch_process *fetch_process = CONTAINER_OF(timer, struct fetch_process, deadline);
 
-	if (errand->pid)
-		kill(errand->pid, SIGKILL);
-	conclude(errand);
+	if (fetch_process->pid)
+		kill(fetch_process->pid, SIGKILL);
+	conclude(fetch_process);
 }
 
-struct errand *errand_start(struct list *errands, const struct policy_input *input,
-                            const struct job *job, errand_done *done, void *owner,
-                            struct error *error)
+struct fetch_process *fetch_process_start(struct list *fetch_processes,
+                                          const struct policy_input *input, const struct job *job,
+                                          fetch_process_done *done, void *owner,
+                                          struct error *error)
 {
-	SCOPED(memory_release) char *program = errand_locate_program();
+	SCOPED(memory_release) char *program = fetch_process_locate_program();
 	SCOPED(fd_close) int job_fd = write_job(input, job);
 	int ends[2] = {-1, -1};
 	bool prepared = job_fd >= 0 && pipe2(ends, O_CLOEXEC) == 0;
@@ -136,13 +139,13 @@ struct errand *errand_start(struct list *errands, const struct policy_input *inp
 	pid_t pid = 0;
 
 	if (!prepared || fcntl(ours, F_SETFL, O_NONBLOCK) < 0 ||
-	    (errno = errand_spawn(program, NULL, job_fd, theirs, &pid))) {
+	    (errno = fetch_process_spawn(program, NULL, job_fd, theirs, &pid))) {
 		error_set_errno(error, "cannot start %s", program);
 		return NULL;
 	}
 
-	struct errand *errand = NEW(struct errand);
-	*errand = (struct errand){
+	struct fetch_process *fetch_process = NEW(struct fetch_process);
+	*fetch_process = (struct fetch_process){
 		.pid = pid,
 		.fd = fd_steal(&ours),
 		.output = {.limit = REPORT_MAX, .sensitive = true},
@@ -150,25 +153,25 @@ struct errand *errand_start(struct list *errands, const struct policy_input *inp
 		.done = done,
 		.owner = owner,
 	};
-	list_append(errands, &errand->link);
-	watch_start(&errand->watch, errand->fd, EV_READ, &errand->task);
-	timer_init(&errand->deadline, on_deadline);
-	timer_set(&errand->deadline, job->timeout + OVERTIME);
-	return errand;
+	list_append(fetch_processes, &fetch_process->link);
+	watch_start(&fetch_process->watch, fetch_process->fd, EV_READ, &fetch_process->task);
+	timer_init(&fetch_process->deadline, on_deadline);
+	timer_set(&fetch_process->deadline, job->timeout + OVERTIME);
+	return fetch_process;
 }
 
-void errands_reap(struct list *errands)
+void fetch_processes_reap(struct list *fetch_processes)
 {
-	LIST_EACH (errand, struct errand, link, errands) {
-		if (errand->pid && waitpid(errand->pid, NULL, WNOHANG) != 0) {
-			errand->pid = 0;
-			task_schedule(&errand->task);
+	LIST_EACH (fetch_process, struct fetch_process, link, fetch_processes) {
+		if (fetch_process->pid && waitpid(fetch_process->pid, NULL, WNOHANG) != 0) {
+			fetch_process->pid = 0;
+			task_schedule(&fetch_process->task);
 		}
 	}
 }
 
-void errands_release(struct list *errands)
+void fetch_processes_release(struct list *fetch_processes)
 {
-	LIST_EACH (errand, struct errand, link, errands)
-		errand_free(errand);
+	LIST_EACH (fetch_process, struct fetch_process, link, fetch_processes)
+		fetch_process_free(fetch_process);
 }

@@ -31,10 +31,10 @@ static bool concerns(const struct watched_file *file, int watch, struct slice na
 	return watch == file->of_file;
 }
 
-static void note_event(struct lookout *lookout, const struct inotify_event *event,
+static void note_event(struct file_watch *file_watch, const struct inotify_event *event,
                        struct slice name)
 {
-	LIST_EACH (file, struct watched_file, link, &lookout->files) {
+	LIST_EACH (file, struct watched_file, link, &file_watch->files) {
 		if (!concerns(file, event->wd, name))
 			continue;
 		if (event->mask & IN_MODIFY)
@@ -46,89 +46,89 @@ static void note_event(struct lookout *lookout, const struct inotify_event *even
 	}
 }
 
-static void read_events(struct lookout *lookout)
+static void read_events(struct file_watch *file_watch)
 {
 	char bytes[4096];
 	struct inotify_event event;
 	ssize_t count;
 
-	for (int i = 0; i < READS_MAX && (count = read(lookout->fd, bytes, sizeof bytes)) > 0; i++) {
+	for (int i = 0; i < READS_MAX && (count = read(file_watch->fd, bytes, sizeof bytes)) > 0; i++) {
 		for (struct reader reader = reader_of(slice_make(bytes, (size_t)count));
 		     reader.rest.length && !reader.failed;) {
 			reader_copy(&reader, &event, sizeof event);
 			struct slice padded = reader_bytes(&reader, event.len), name;
 			slice_cut(&padded, '\0', &name);
-			note_event(lookout, &event, name);
+			note_event(file_watch, &event, name);
 		}
 	}
 }
 
 static void on_readable(struct task *task)
 {
-	read_events(CONTAINER_OF(task, struct lookout, task));
+	read_events(CONTAINER_OF(task, struct file_watch, task));
 }
 
-void lookout_add(struct lookout *lookout, struct watched_file *file, char *path,
-                 struct task *changed)
+void file_watch_add(struct file_watch *file_watch, struct watched_file *file, char *path,
+                    struct task *changed)
 {
 	*file = (struct watched_file){.of_file = -1, .of_folder = -1, .changed = changed};
 	file->path = path;
-	list_append(&lookout->files, &file->link);
-	if (lookout->open || (lookout->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) < 0)
+	list_append(&file_watch->files, &file->link);
+	if (file_watch->open || (file_watch->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) < 0)
 		return;
-	lookout->open = true;
-	lookout->task.run = on_readable;
-	watch_start(&lookout->watch, lookout->fd, EV_READ, &lookout->task);
+	file_watch->open = true;
+	file_watch->task.run = on_readable;
+	watch_start(&file_watch->watch, file_watch->fd, EV_READ, &file_watch->task);
 }
 
 /* Files share the watch of a folder, so the last to leave it removes it. */
-static void move_watch(struct lookout *lookout, int *watch, int next)
+static void move_watch(struct file_watch *file_watch, int *watch, int next)
 {
 	int left = *watch;
 
 	*watch = next;
 	if (left < 0 || left == next)
 		return;
-	LIST_EACH (file, struct watched_file, link, &lookout->files)
+	LIST_EACH (file, struct watched_file, link, &file_watch->files)
 		if (file->of_file == left || file->of_folder == left)
 			return;
-	inotify_rm_watch(lookout->fd, left);
+	inotify_rm_watch(file_watch->fd, left);
 }
 
-void lookout_follow(struct lookout *lookout, struct watched_file *file)
+void file_watch_follow(struct file_watch *file_watch, struct watched_file *file)
 {
-	if (!lookout->open || !file->path)
+	if (!file_watch->open || !file->path)
 		return;
 
 	SCOPED(memory_release) char *copy = slice_duplicate(slice_of(file->path));
-	move_watch(lookout, &file->of_folder,
-	           inotify_add_watch(lookout->fd, dirname(copy), FOLDER_EVENTS | IN_MASK_ADD));
-	move_watch(lookout, &file->of_file,
-	           inotify_add_watch(lookout->fd, file->path, FILE_EVENTS | IN_MASK_ADD));
+	move_watch(file_watch, &file->of_folder,
+	           inotify_add_watch(file_watch->fd, dirname(copy), FOLDER_EVENTS | IN_MASK_ADD));
+	move_watch(file_watch, &file->of_file,
+	           inotify_add_watch(file_watch->fd, file->path, FILE_EVENTS | IN_MASK_ADD));
 }
 
-bool lookout_is_busy(struct lookout *lookout, const struct watched_file *file)
+bool file_watch_is_busy(struct file_watch *file_watch, const struct watched_file *file)
 {
-	if (lookout->open)
-		read_events(lookout);
+	if (file_watch->open)
+		read_events(file_watch);
 	return loop_now() < file->busy_until;
 }
 
-void lookout_remove(struct lookout *lookout, struct watched_file *file)
+void file_watch_remove(struct file_watch *file_watch, struct watched_file *file)
 {
 	if (!file->path)
 		return;
 	list_remove(&file->link);
-	move_watch(lookout, &file->of_file, -1);
-	move_watch(lookout, &file->of_folder, -1);
+	move_watch(file_watch, &file->of_file, -1);
+	move_watch(file_watch, &file->of_folder, -1);
 	free(STEAL(file->path));
 }
 
-void lookout_release(struct lookout *lookout)
+void file_watch_release(struct file_watch *file_watch)
 {
-	watch_stop(&lookout->watch);
-	task_cancel(&lookout->task);
-	if (lookout->open)
-		fd_close(&lookout->fd);
-	lookout->open = false;
+	watch_stop(&file_watch->watch);
+	task_cancel(&file_watch->task);
+	if (file_watch->open)
+		fd_close(&file_watch->fd);
+	file_watch->open = false;
 }

@@ -7,7 +7,7 @@
 #include "daemon/io/loop.h"
 
 /* The zero lookout is ready. */
-struct lookout {
+struct file_watch {
 	bool open;
 	int fd;
 	struct watch watch;
@@ -24,16 +24,16 @@ struct watched_file {
 };
 
 /* Takes over `path`. */
-void lookout_add(struct lookout *lookout, struct watched_file *file, char *path,
-                 struct task *changed);
+void file_watch_add(struct file_watch *file_watch, struct watched_file *file, char *path,
+                    struct task *changed);
 
 /* Also takes the zero file. */
-void lookout_remove(struct lookout *lookout, struct watched_file *file);
+void file_watch_remove(struct file_watch *file_watch, struct watched_file *file);
 
 /* Moves the watches to whatever the path leads to now. Call it before reading. */
-void lookout_follow(struct lookout *lookout, struct watched_file *file);
+void file_watch_follow(struct file_watch *file_watch, struct watched_file *file);
 
 /* Whether someone has just written to the file and not closed it. Ask after reading. */
-MUST_USE bool lookout_is_busy(struct lookout *lookout, const struct watched_file *file);
+MUST_USE bool file_watch_is_busy(struct file_watch *file_watch, const struct watched_file *file);
 
-void lookout_release(struct lookout *lookout);
+void file_watch_release(struct file_watch *file_watch);

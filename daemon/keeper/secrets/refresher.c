@@ -9,45 +9,48 @@
 #define PATIENCE (5 * SECOND)
 #define PRIVATE_PATIENCE (20 * SECOND)
 
-static struct keeper *keeper_of(struct supply *supply)
+static struct keeper *keeper_of(struct refresher *refresher)
 {
-	return CONTAINER_OF(supply, struct keeper, supply);
+	return CONTAINER_OF(refresher, struct keeper, refresher);
 }
 
 /* A variable's name is never that of a file, and neither starts with NUL as the others do. */
-static struct feed *feed_for(struct supply *supply, const struct snapshot *snapshot,
-                             const struct secret_spec *secret)
+static struct secret_source *secret_source_for(struct refresher *refresher,
+                                               const struct snapshot *snapshot,
+                                               const struct secret_spec *secret)
 {
 	const struct source_spec *source = &secret->from;
 	struct slice identity = source->fetch ? source->fetch->identity : slice_of(source->name);
-	struct feed *feed = table_get(&supply->by_identity, identity);
+	struct secret_source *secret_source = table_get(&refresher->by_identity, identity);
 
-	if (!feed) {
-		feed = feed_new(supply, identity, snapshot, secret);
-		table_put(&supply->by_identity, feed->identity, feed);
-		list_append(&supply->feeds, &feed->link);
+	if (!secret_source) {
+		secret_source = secret_source_new(refresher, identity, snapshot, secret);
+		table_put(&refresher->by_identity, secret_source->identity, secret_source);
+		list_append(&refresher->secret_sources, &secret_source->link);
 	}
-	return feed;
+	return secret_source;
 }
 
-static struct pick *pick_for(struct supply *supply, const struct snapshot *snapshot, size_t index)
+static struct pick *pick_for(struct refresher *refresher, const struct snapshot *snapshot,
+                             size_t index)
 {
 	const struct secret_spec *secret = snapshot->policy->sources[index];
 
 	return secret->withheld ? NULL
-	                        : feed_pick(feed_for(supply, snapshot, secret), secret->from.pointer);
+	                        : secret_source_pick(secret_source_for(refresher, snapshot, secret),
+	                                             secret->from.pointer);
 }
 
-void supply_fill(struct supply *supply, struct snapshot *snapshot)
+void refresher_fill(struct refresher *refresher, struct snapshot *snapshot)
 {
 	size_t count = snapshot->policy->source_count;
 	SCOPED(memory_release) struct pick **picks = memory_new(count, sizeof(void *));
 
 	for (size_t i = 0; i < count; i++)
-		picks[i] = pick_for(supply, snapshot, i);
-	LIST_EACH (feed, struct feed, link, &supply->feeds)
-		if (!feed->secret->from.fetch)
-			feed_read(feed);
+		picks[i] = pick_for(refresher, snapshot, i);
+	LIST_EACH (secret_source, struct secret_source, link, &refresher->secret_sources)
+		if (!secret_source->secret->from.fetch)
+			secret_source_read(secret_source);
 	for (size_t i = 0; i < count; i++)
 		if (picks[i])
 			snapshot_set_value(snapshot, i, secret_reveal(&picks[i]->value));
@@ -57,9 +60,9 @@ void supply_fill(struct supply *supply, struct snapshot *snapshot)
  * The one place where a changed value goes to the workers. Several go as one snapshot, so that no
  * call sees a new key beside an old one.
  */
-static void send_values(struct supply *supply)
+static void send_values(struct refresher *refresher)
 {
-	struct keeper *keeper = keeper_of(supply);
+	struct keeper *keeper = keeper_of(refresher);
 	struct snapshot *snapshot = keeper->snapshot;
 	SCOPED(memory_release)
 	size_t *changed = memory_new(snapshot->policy->source_count, sizeof *changed);
@@ -67,7 +70,7 @@ static void send_values(struct supply *supply)
 	struct error unused;
 
 	for (size_t i = 0; i < snapshot->policy->source_count; i++) {
-		const struct pick *pick = supply->picks[i];
+		const struct pick *pick = refresher->picks[i];
 		if (pick &&
 		    !slice_equal(secret_reveal(&pick->value), secret_reveal(&snapshot->values[i]))) {
 			snapshot_set_value(snapshot, i, secret_reveal(&pick->value));
@@ -77,17 +80,17 @@ static void send_values(struct supply *supply)
 
 	int exported = count > 1 ? snapshot_export(snapshot, &unused) : -1;
 	if (exported >= 0)
-		crew_adopt(&keeper->crew, exported);
+		workers_adopt(&keeper->workers, exported);
 	for (size_t i = 0; exported < 0 && i < count; i++)
-		crew_send_secret(&keeper->crew, changed[i]);
+		workers_send_secret(&keeper->workers, changed[i]);
 }
 
-static void tell_faults(struct supply *supply)
+static void tell_faults(struct refresher *refresher)
 {
-	const struct policy *policy = keeper_of(supply)->snapshot->policy;
+	const struct policy *policy = keeper_of(refresher)->snapshot->policy;
 
 	for (size_t i = 0; i < policy->source_count; i++) {
-		const struct pick *pick = supply->picks[i];
+		const struct pick *pick = refresher->picks[i];
 		if (!pick || !pick->is_news || !pick->fault)
 			continue;
 		if (pick->value.length)
@@ -98,131 +101,132 @@ static void tell_faults(struct supply *supply)
 			       pick->fault);
 	}
 	for (size_t i = 0; i < policy->source_count; i++)
-		if (supply->picks[i])
-			supply->picks[i]->is_news = false;
+		if (refresher->picks[i])
+			refresher->picks[i]->is_news = false;
 }
 
-static bool is_awaited(const struct supply *supply)
+static bool is_awaited(const struct refresher *refresher)
 {
-	LIST_EACH (feed, struct feed, link, &supply->feeds)
-		if (feed->awaited)
+	LIST_EACH (secret_source, struct secret_source, link, &refresher->secret_sources)
+		if (secret_source->awaited)
 			return true;
 	return false;
 }
 
 static void publish(struct task *task)
 {
-	struct supply *supply = CONTAINER_OF(task, struct supply, publish);
-	struct crew *crew = &keeper_of(supply)->crew;
+	struct refresher *refresher = CONTAINER_OF(task, struct refresher, publish);
+	struct workers *workers = &keeper_of(refresher)->workers;
 
-	send_values(supply);
-	tell_faults(supply);
-	if (is_awaited(supply))
+	send_values(refresher);
+	tell_faults(refresher);
+	if (is_awaited(refresher))
 		return;
-	timer_clear(&supply->patience);
-	crew_sync(crew);
-	LIST_EACH (waiter, struct sync_waiter, link, &supply->waiters)
-		crew_await(crew, waiter);
+	timer_clear(&refresher->patience);
+	workers_sync(workers);
+	LIST_EACH (waiter, struct sync_waiter, link, &refresher->waiters)
+		workers_await(workers, waiter);
 }
 
-void supply_changed(struct supply *supply)
+void refresher_changed(struct refresher *refresher)
 {
-	task_schedule(&supply->publish);
+	task_schedule(&refresher->publish);
 }
 
 static void on_patience_over(struct timer *timer)
 {
-	struct supply *supply = CONTAINER_OF(timer, struct supply, patience);
+	struct refresher *refresher = CONTAINER_OF(timer, struct refresher, patience);
 
-	LIST_EACH (feed, struct feed, link, &supply->feeds)
-		feed->awaited = false;
-	supply_changed(supply);
+	LIST_EACH (secret_source, struct secret_source, link, &refresher->secret_sources)
+		secret_source->awaited = false;
+	refresher_changed(refresher);
 }
 
-void supply_await(struct supply *supply, struct sync_waiter *waiter)
+void refresher_await(struct refresher *refresher, struct sync_waiter *waiter)
 {
-	if (is_awaited(supply) || supply->publish.link.list)
-		list_append(&supply->waiters, &waiter->link);
+	if (is_awaited(refresher) || refresher->publish.link.list)
+		list_append(&refresher->waiters, &waiter->link);
 	else
-		crew_await(&keeper_of(supply)->crew, waiter);
+		workers_await(&keeper_of(refresher)->workers, waiter);
 }
 
-const char *supply_fault(const struct supply *supply, size_t index)
+const char *refresher_fault(const struct refresher *refresher, size_t index)
 {
-	const struct pick *pick = supply->picks[index];
+	const struct pick *pick = refresher->picks[index];
 
 	return pick->tried ? pick->fault : "its source has not answered yet";
 }
 
 /* Of secrets that share a feed, the shortest refresh and the longest timeout count. */
-static void bind_secret(struct supply *supply, const struct snapshot *snapshot, size_t index)
+static void bind_secret(struct refresher *refresher, const struct snapshot *snapshot, size_t index)
 {
 	const struct secret_spec *secret = snapshot->policy->sources[index];
 	const struct fetch_spec *fetch = secret->from.fetch;
-	struct feed *feed = feed_for(supply, snapshot, secret);
+	struct secret_source *secret_source = secret_source_for(refresher, snapshot, secret);
 
-	if (feed->snapshot != snapshot)
-		feed->refresh = feed->timeout = 0;
-	feed->snapshot = snapshot;
-	feed->secret = secret;
-	if (fetch && fetch->refresh && (!feed->refresh || fetch->refresh < feed->refresh))
-		feed->refresh = fetch->refresh;
-	if (fetch && fetch->timeout > feed->timeout)
-		feed->timeout = fetch->timeout;
-	supply->picks[index] = feed_pick(feed, secret->from.pointer);
-	supply->picks[index]->wanted = true;
+	if (secret_source->snapshot != snapshot)
+		secret_source->refresh = secret_source->timeout = 0;
+	secret_source->snapshot = snapshot;
+	secret_source->secret = secret;
+	if (fetch && fetch->refresh &&
+	    (!secret_source->refresh || fetch->refresh < secret_source->refresh))
+		secret_source->refresh = fetch->refresh;
+	if (fetch && fetch->timeout > secret_source->timeout)
+		secret_source->timeout = fetch->timeout;
+	refresher->picks[index] = secret_source_pick(secret_source, secret->from.pointer);
+	refresher->picks[index]->wanted = true;
 }
 
-static void keep_for(struct supply *supply, const struct snapshot *snapshot)
+static void keep_for(struct refresher *refresher, const struct snapshot *snapshot)
 {
 	size_t count = snapshot ? snapshot->policy->source_count : 0;
 
-	LIST_EACH (feed, struct feed, link, &supply->feeds)
-		LIST_EACH (pick, struct pick, link, &feed->picks)
+	LIST_EACH (secret_source, struct secret_source, link, &refresher->secret_sources)
+		LIST_EACH (pick, struct pick, link, &secret_source->picks)
 			pick->wanted = false;
-	free(supply->picks);
-	supply->picks = memory_new(count, sizeof(void *));
+	free(refresher->picks);
+	refresher->picks = memory_new(count, sizeof(void *));
 	for (size_t i = 0; i < count; i++)
 		if (!snapshot->policy->sources[i]->withheld)
-			bind_secret(supply, snapshot, i);
-	LIST_EACH (feed, struct feed, link, &supply->feeds) {
-		feed_prune(feed);
-		if (feed->picks.count) {
-			feed_resume(feed);
+			bind_secret(refresher, snapshot, i);
+	LIST_EACH (secret_source, struct secret_source, link, &refresher->secret_sources) {
+		secret_source_prune(secret_source);
+		if (secret_source->picks.count) {
+			secret_source_resume(secret_source);
 		} else {
-			table_remove(&supply->by_identity, feed->identity);
-			feed_free(feed);
+			table_remove(&refresher->by_identity, secret_source->identity);
+			secret_source_free(secret_source);
 		}
 	}
 }
 
-void supply_keep(struct supply *supply)
+void refresher_keep(struct refresher *refresher)
 {
-	const struct snapshot *snapshot = keeper_of(supply)->snapshot;
+	const struct snapshot *snapshot = keeper_of(refresher)->snapshot;
 
-	keep_for(supply, snapshot);
-	task_cancel(&supply->publish);
+	keep_for(refresher, snapshot);
+	task_cancel(&refresher->publish);
 	if (!snapshot)
 		return;
-	publish(&supply->publish);
-	if (is_awaited(supply) && !timer_is_set(&supply->patience))
-		timer_set(&supply->patience,
+	publish(&refresher->publish);
+	if (is_awaited(refresher) && !timer_is_set(&refresher->patience))
+		timer_set(&refresher->patience,
 		          snapshot->policy->private_sandbox ? PRIVATE_PATIENCE : PATIENCE);
 }
 
-void supply_init(struct supply *supply)
+void refresher_init(struct refresher *refresher)
 {
-	*supply = (struct supply){.publish.run = publish};
-	timer_init(&supply->patience, on_patience_over);
+	*refresher = (struct refresher){.publish.run = publish};
+	timer_init(&refresher->patience, on_patience_over);
 }
 
-void supply_release(struct supply *supply)
+void refresher_release(struct refresher *refresher)
 {
-	keep_for(supply, NULL);
-	free(supply->picks);
-	table_release(&supply->by_identity);
-	errands_release(&supply->errands);
-	lookout_release(&supply->lookout);
-	task_cancel(&supply->publish);
-	timer_release(&supply->patience);
+	keep_for(refresher, NULL);
+	free(refresher->picks);
+	table_release(&refresher->by_identity);
+	fetch_processes_release(&refresher->fetch_processes);
+	file_watch_release(&refresher->file_watch);
+	task_cancel(&refresher->publish);
+	timer_release(&refresher->patience);
 }

@@ -5,34 +5,34 @@
 #include "daemon/keeper/workers/workers.h"
 
 /* Part of `struct keeper`. */
-struct supply {
-	struct list feeds;
+struct refresher {
+	struct list secret_sources;
 	struct table by_identity;
 	struct pick **picks; /* by the secret's index in the policy in force; NULL if it is withheld */
-	struct list errands;
-	struct lookout lookout;
+	struct list fetch_processes;
+	struct file_watch file_watch;
 	struct task publish;
 	struct list waiters;
 	struct timer patience; /* of the waiters */
 };
 
-void supply_init(struct supply *supply);
-void supply_release(struct supply *supply);
+void refresher_init(struct refresher *refresher);
+void refresher_release(struct refresher *refresher);
 
 /* Gives a new snapshot the values that need no waiting: local ones, and those fetched already. */
-void supply_fill(struct supply *supply, struct snapshot *snapshot);
+void refresher_fill(struct refresher *refresher, struct snapshot *snapshot);
 
 /*
- * Follows every supply_fill(), while both snapshots exist. Feeds the keeper's, whichever that now
- * is, and drops the sources that it lacks.
+ * Follows every refresher_fill(), while both snapshots exist. Feeds the keeper's, whichever that
+ * now is, and drops the sources that it lacks.
  */
-void supply_keep(struct supply *supply);
+void refresher_keep(struct refresher *refresher);
 
-/* As crew_await(), after a bounded wait for the tries that supply_keep() began. */
-void supply_await(struct supply *supply, struct sync_waiter *waiter);
+/* As workers_await(), after a bounded wait for the tries that refresher_keep() began. */
+void refresher_await(struct refresher *refresher, struct sync_waiter *waiter);
 
 /* Why the secret has no value, or its value could not be refreshed; or NULL. */
-const char *supply_fault(const struct supply *supply, size_t index);
+const char *refresher_fault(const struct refresher *refresher, size_t index);
 
 /* For feeds: a value or a fault has changed, or a try has ended. */
-void supply_changed(struct supply *supply);
+void refresher_changed(struct refresher *refresher);

@@ -21,23 +21,23 @@ static int64_t earlier(int64_t a, int64_t b)
 	return a < b ? a : b;
 }
 
-static struct pick *find_pick(const struct feed *feed, struct slice pointer)
+static struct pick *find_pick(const struct secret_source *secret_source, struct slice pointer)
 {
-	LIST_EACH (pick, struct pick, link, &feed->picks)
+	LIST_EACH (pick, struct pick, link, &secret_source->picks)
 		if (slice_equal(slice_of(pick->pointer), pointer))
 			return pick;
 	return NULL;
 }
 
-struct pick *feed_pick(struct feed *feed, const char *pointer)
+struct pick *secret_source_pick(struct secret_source *secret_source, const char *pointer)
 {
-	struct pick *pick = find_pick(feed, slice_of(pointer));
+	struct pick *pick = find_pick(secret_source, slice_of(pointer));
 
 	if (pick)
 		return pick;
 	pick = NEW(struct pick);
 	pick->pointer = pointer ? slice_duplicate(slice_of(pointer)) : NULL;
-	list_append(&feed->picks, &pick->link);
+	list_append(&secret_source->picks, &pick->link);
 	return pick;
 }
 
@@ -50,14 +50,14 @@ static void pick_free(struct pick *pick)
 	free(pick);
 }
 
-void feed_prune(struct feed *feed)
+void secret_source_prune(struct secret_source *secret_source)
 {
-	LIST_EACH (pick, struct pick, link, &feed->picks)
+	LIST_EACH (pick, struct pick, link, &secret_source->picks)
 		if (!pick->wanted)
 			pick_free(pick);
 }
 
-static void set_fault(struct feed *feed, struct pick *pick, struct slice fault)
+static void set_fault(struct secret_source *secret_source, struct pick *pick, struct slice fault)
 {
 	pick->tried = true;
 	if (slice_equal(fault, slice_of(pick->fault)))
@@ -65,40 +65,40 @@ static void set_fault(struct feed *feed, struct pick *pick, struct slice fault)
 	free(pick->fault);
 	pick->fault = fault.length ? slice_duplicate(fault) : NULL;
 	pick->is_news = true;
-	supply_changed(feed->supply);
+	refresher_changed(secret_source->refresher);
 }
 
-static void set_value(struct feed *feed, struct pick *pick, struct slice value)
+static void set_value(struct secret_source *secret_source, struct pick *pick, struct slice value)
 {
 	if (slice_equal(value, secret_reveal(&pick->value)))
 		return;
-	secret_set(&pick->value, value);
+	secret_assign(&pick->value, value);
 	pick->is_news = true;
-	supply_changed(feed->supply);
+	refresher_changed(secret_source->refresher);
 }
 
-static void take_fields(struct feed *feed, struct slice fields)
+static void take_fields(struct secret_source *secret_source, struct slice fields)
 {
 	struct reader reader = reader_of(fields);
 
 	for (struct reported_field field; report_next_field(&reader, &field);) {
-		struct pick *pick = find_pick(feed, field.pointer);
+		struct pick *pick = find_pick(secret_source, field.pointer);
 		if (pick) {
-			set_value(feed, pick, field.value);
-			set_fault(feed, pick, field.fault);
+			set_value(secret_source, pick, field.value);
+			set_fault(secret_source, pick, field.fault);
 		}
 	}
 }
 
 /* Reads a local source once for all its picks. False if one would lose its value. */
-static bool read_fields(const struct feed *feed, struct buffer *fields)
+static bool read_fields(const struct secret_source *secret_source, struct buffer *fields)
 {
-	const struct source_spec *source = &feed->secret->from;
+	const struct source_spec *source = &secret_source->secret->from;
 	SCOPED(buffer_release) struct buffer text = source_buffer();
 	struct error error;
 	bool loaded = source_load(source, &text, &error), whole = true;
 
-	LIST_EACH (pick, struct pick, link, &feed->picks) {
+	LIST_EACH (pick, struct pick, link, &secret_source->picks) {
 		SCOPED(secret_release) struct secret value = {0};
 		bool found =
 			loaded && source_pick_local(source, buffer_slice(&text), pick->pointer, &value, &error);
@@ -110,224 +110,230 @@ static bool read_fields(const struct feed *feed, struct buffer *fields)
 	return whole;
 }
 
-void feed_read(struct feed *feed)
+void secret_source_read(struct secret_source *secret_source)
 {
 	SCOPED(buffer_release) struct buffer fields = {.limit = JOB_MAX, .sensitive = true};
 
-	read_fields(feed, &fields);
-	take_fields(feed, buffer_slice(&fields));
+	read_fields(secret_source, &fields);
+	take_fields(secret_source, buffer_slice(&fields));
 }
 
-static void tend_file(struct feed *feed)
+static void tend_file(struct secret_source *secret_source)
 {
 	SCOPED(buffer_release) struct buffer fields = {.limit = JOB_MAX, .sensitive = true};
-	struct lookout *lookout = &feed->supply->lookout;
+	struct file_watch *file_watch = &secret_source->refresher->file_watch;
 
-	timer_set(&feed->timer, FILE_POLL);
-	lookout_follow(lookout, &feed->file);
+	timer_set(&secret_source->timer, FILE_POLL);
+	file_watch_follow(file_watch, &secret_source->file);
 
-	bool whole = read_fields(feed, &fields);
+	bool whole = read_fields(secret_source, &fields);
 	/* Also where a write ended during the read: then the task has been scheduled again. */
-	if (lookout_is_busy(lookout, &feed->file) || feed->task.link.list)
+	if (file_watch_is_busy(file_watch, &secret_source->file) || secret_source->task.link.list)
 		return;
-	if (!whole && !feed->unreadable_since)
-		feed->unreadable_since = loop_now();
-	if (!whole && loop_now() < feed->unreadable_since + FILE_GRACE)
+	if (!whole && !secret_source->unreadable_since)
+		secret_source->unreadable_since = loop_now();
+	if (!whole && loop_now() < secret_source->unreadable_since + FILE_GRACE)
 		return;
-	feed->unreadable_since = 0;
-	take_fields(feed, buffer_slice(&fields));
+	secret_source->unreadable_since = 0;
+	take_fields(secret_source, buffer_slice(&fields));
 }
 
-static bool has_untried_pick(const struct feed *feed)
+static bool has_untried_pick(const struct secret_source *secret_source)
 {
-	LIST_EACH (pick, struct pick, link, &feed->picks)
+	LIST_EACH (pick, struct pick, link, &secret_source->picks)
 		if (!pick->tried)
 			return true;
 	return false;
 }
 
-static int64_t next_fetch(const struct feed *feed)
+static int64_t next_fetch(const struct secret_source *secret_source)
 {
-	int64_t wait = feed->refresh ? feed->refresh : NEVER;
+	int64_t wait = secret_source->refresh ? secret_source->refresh : NEVER;
 
-	if (has_untried_pick(feed))
+	if (has_untried_pick(secret_source))
 		return 0;
-	if (feed->retry)
-		return feed->retry;
-	if (feed->expires)
-		wait = earlier(wait, (feed->expires - feed->fetched) / 3 * 2);
-	else if (!feed->refresh && feed->secret->from.kind != SOURCE_COMMAND)
+	if (secret_source->retry)
+		return secret_source->retry;
+	if (secret_source->expires)
+		wait = earlier(wait, (secret_source->expires - secret_source->fetched) / 3 * 2);
+	else if (!secret_source->refresh && secret_source->secret->from.kind != SOURCE_COMMAND)
 		wait = DEFAULT_REFRESH;
-	return wait == NEVER ? NEVER : feed->fetched + (wait < SECOND / 2 ? SECOND / 2 : wait);
+	return wait == NEVER ? NEVER : secret_source->fetched + (wait < SECOND / 2 ? SECOND / 2 : wait);
 }
 
 /* Up to a quarter is taken off at random, so that daemons that fail together part ways. */
-static void back_off(struct feed *feed)
+static void back_off(struct secret_source *secret_source)
 {
-	int64_t wait = earlier(SECOND << earlier(feed->failures++, 16), RETRY_MAX);
+	int64_t wait = earlier(SECOND << earlier(secret_source->failures++, 16), RETRY_MAX);
 	uint8_t chance;
 
 	random_fill(&chance, sizeof chance);
-	feed->retry = clock_boot() + wait - wait * chance / (4 * (int64_t)UINT8_MAX);
+	secret_source->retry = clock_boot() + wait - wait * chance / (4 * (int64_t)UINT8_MAX);
 }
 
 static void on_report(void *owner, const struct job_report *report)
 {
-	struct feed *feed = owner;
+	struct secret_source *secret_source = owner;
 
-	feed->errand = NULL;
+	secret_source->fetch_process = NULL;
 	if (report->fault.length) {
-		back_off(feed);
-	} else if (report->fields.length == 0 && feed->lease.length == 0) {
+		back_off(secret_source);
+	} else if (report->fields.length == 0 && secret_source->lease.length == 0) {
 		/* The values expired while their lease was being renewed, and a renewal brings none. */
-		feed->retry = clock_boot();
+		secret_source->retry = clock_boot();
 	} else {
-		feed->failures = 0;
-		feed->retry = 0;
-		feed->fetched = clock_boot();
-		feed->expires = report->expires;
-		secret_set(&feed->lease, report->lease);
+		secret_source->failures = 0;
+		secret_source->retry = 0;
+		secret_source->fetched = clock_boot();
+		secret_source->expires = report->expires;
+		secret_assign(&secret_source->lease, report->lease);
 	}
-	LIST_EACH (pick, struct pick, link, &feed->picks)
+	LIST_EACH (pick, struct pick, link, &secret_source->picks)
 		if (report->fault.length || (report->fields.length == 0 && pick->value.length))
-			set_fault(feed, pick, report->fault);
-	take_fields(feed, report->fields);
-	feed->awaited = feed->awaited && has_untried_pick(feed);
-	supply_changed(feed->supply);
-	task_schedule(&feed->task);
+			set_fault(secret_source, pick, report->fault);
+	take_fields(secret_source, report->fields);
+	secret_source->awaited = secret_source->awaited && has_untried_pick(secret_source);
+	refresher_changed(secret_source->refresher);
+	task_schedule(&secret_source->task);
 }
 
-static struct errand *send_errand(struct feed *feed, struct job job, errand_done *done,
-                                  struct error *error)
+static struct fetch_process *send_fetch_process(struct secret_source *secret_source, struct job job,
+                                                fetch_process_done *done, struct error *error)
 {
-	const struct snapshot *snapshot = feed->snapshot;
+	const struct snapshot *snapshot = secret_source->snapshot;
 	const struct secret_spec *proxy_auth = snapshot->policy->upstream.proxy_auth;
 
-	job.index = feed->secret->index;
-	job.timeout = feed->timeout;
-	job.state = slice_of(CONTAINER_OF(feed->supply, struct keeper, supply)->state->path);
+	job.index = secret_source->secret->index;
+	job.timeout = secret_source->timeout;
+	job.state =
+		slice_of(CONTAINER_OF(secret_source->refresher, struct keeper, refresher)->state->path);
 	job.roots = snapshot->roots;
 	if (proxy_auth)
 		job.proxy_auth = secret_reveal(&snapshot->values[proxy_auth->index]);
-	return errand_start(&feed->supply->errands, &snapshot->input, &job, done, feed, error);
+	return fetch_process_start(&secret_source->refresher->fetch_processes, &snapshot->input, &job,
+	                           done, secret_source, error);
 }
 
 /* A renewal brings no values, so it will not do for a pick that is new. */
-static void fetch(struct feed *feed)
+static void fetch(struct secret_source *secret_source)
 {
 	SCOPED(buffer_release) struct buffer pointers = buffer_growing(JOB_MAX);
 	struct error error;
 
-	LIST_EACH (pick, struct pick, link, &feed->picks)
+	LIST_EACH (pick, struct pick, link, &secret_source->picks)
 		buffer_add_counted(&pointers, slice_of(pick->pointer), 1);
 
 	struct job job = {.pointers = buffer_slice(&pointers)};
-	if (has_untried_pick(feed))
-		secret_release(&feed->lease);
-	job.lease = secret_reveal(&feed->lease);
-	feed->errand = send_errand(feed, job, on_report, &error);
-	if (!feed->errand)
-		on_report(feed, &(struct job_report){.fault = slice_of(error.text)});
+	if (has_untried_pick(secret_source))
+		secret_release(&secret_source->lease);
+	job.lease = secret_reveal(&secret_source->lease);
+	secret_source->fetch_process = send_fetch_process(secret_source, job, on_report, &error);
+	if (!secret_source->fetch_process)
+		on_report(secret_source, &(struct job_report){.fault = slice_of(error.text)});
 }
 
-static void withdraw(struct feed *feed)
+static void withdraw(struct secret_source *secret_source)
 {
-	LIST_EACH (pick, struct pick, link, &feed->picks) {
-		set_value(feed, pick, SLICE(""));
+	LIST_EACH (pick, struct pick, link, &secret_source->picks) {
+		set_value(secret_source, pick, SLICE(""));
 		if (!pick->fault && pick->tried)
-			set_fault(feed, pick, SLICE("its value expired before a new one came"));
+			set_fault(secret_source, pick, SLICE("its value expired before a new one came"));
 	}
-	secret_release(&feed->lease);
-	feed->retry = feed->retry ? feed->retry : feed->expires;
-	feed->expires = 0;
+	secret_release(&secret_source->lease);
+	secret_source->retry = secret_source->retry ? secret_source->retry : secret_source->expires;
+	secret_source->expires = 0;
 }
 
-static void tend_fetched(struct feed *feed)
+static void tend_fetched(struct secret_source *secret_source)
 {
 	int64_t now = clock_boot();
 
-	if (feed->expires && feed->expires <= now)
-		withdraw(feed);
-	if (!feed->errand && next_fetch(feed) <= now)
-		fetch(feed);
+	if (secret_source->expires && secret_source->expires <= now)
+		withdraw(secret_source);
+	if (!secret_source->fetch_process && next_fetch(secret_source) <= now)
+		fetch(secret_source);
 
-	int64_t next =
-		earlier(feed->errand ? NEVER : next_fetch(feed), feed->expires ? feed->expires : NEVER);
+	int64_t next = earlier(secret_source->fetch_process ? NEVER : next_fetch(secret_source),
+	                       secret_source->expires ? secret_source->expires : NEVER);
 	if (next != NEVER)
-		timer_set(&feed->timer, earlier(next - now, NAP_MAX));
+		timer_set(&secret_source->timer, earlier(next - now, NAP_MAX));
 }
 
 static void tend(struct task *task)
 {
-	struct feed *feed = CONTAINER_OF(task, struct feed, task);
+	struct secret_source *secret_source = CONTAINER_OF(task, struct secret_source, task);
 
-	if (feed->secret->from.fetch)
-		tend_fetched(feed);
-	else if (feed->secret->from.kind == SOURCE_FILE)
-		tend_file(feed);
+	if (secret_source->secret->from.fetch)
+		tend_fetched(secret_source);
+	else if (secret_source->secret->from.kind == SOURCE_FILE)
+		tend_file(secret_source);
 }
 
 static void on_timer(struct timer *timer)
 {
-	task_schedule(&CONTAINER_OF(timer, struct feed, timer)->task);
+	task_schedule(&CONTAINER_OF(timer, struct secret_source, timer)->task);
 }
 
 /* A field that was missing may be there now; but a lease is not given up to find out. */
-static bool lacks_value(const struct feed *feed)
+static bool lacks_value(const struct secret_source *secret_source)
 {
-	LIST_EACH (pick, struct pick, link, &feed->picks)
-		if (!pick->tried || (pick->fault && feed->lease.length == 0))
+	LIST_EACH (pick, struct pick, link, &secret_source->picks)
+		if (!pick->tried || (pick->fault && secret_source->lease.length == 0))
 			return true;
 	return false;
 }
 
-void feed_resume(struct feed *feed)
+void secret_source_resume(struct secret_source *secret_source)
 {
-	const struct source_spec *source = &feed->secret->from;
+	const struct source_spec *source = &secret_source->secret->from;
 	struct error reported;
 	char *path;
 
-	if (source->kind == SOURCE_FILE && !feed->file.path && (path = source_path(source, &reported)))
-		lookout_add(&feed->supply->lookout, &feed->file, path, &feed->task);
-	if (source->fetch && (feed->retry || lacks_value(feed))) {
-		feed->awaited = true;
-		feed->failures = 0;
-		feed->retry = clock_boot();
+	if (source->kind == SOURCE_FILE && !secret_source->file.path &&
+	    (path = source_path(source, &reported)))
+		file_watch_add(&secret_source->refresher->file_watch, &secret_source->file, path,
+		               &secret_source->task);
+	if (source->fetch && (secret_source->retry || lacks_value(secret_source))) {
+		secret_source->awaited = true;
+		secret_source->failures = 0;
+		secret_source->retry = clock_boot();
 	}
-	task_schedule(&feed->task);
+	task_schedule(&secret_source->task);
 }
 
-struct feed *feed_new(struct supply *supply, struct slice identity, const struct snapshot *snapshot,
-                      const struct secret_spec *secret)
+struct secret_source *secret_source_new(struct refresher *refresher, struct slice identity,
+                                        const struct snapshot *snapshot,
+                                        const struct secret_spec *secret)
 {
-	struct feed *feed = memory_new(1, sizeof *feed + identity.length);
+	struct secret_source *secret_source = memory_new(1, sizeof *secret_source + identity.length);
 
-	*feed = (struct feed){
-		.supply = supply,
-		.identity = slice_make(memcpy(feed + 1, identity.data, identity.length), identity.length),
+	*secret_source = (struct secret_source){
+		.refresher = refresher,
+		.identity =
+			slice_make(memcpy(secret_source + 1, identity.data, identity.length), identity.length),
 		.snapshot = snapshot,
 		.secret = secret,
 		.task.run = tend,
 	};
-	timer_init(&feed->timer, on_timer);
-	return feed;
+	timer_init(&secret_source->timer, on_timer);
+	return secret_source;
 }
 
-void feed_free(struct feed *feed)
+void secret_source_free(struct secret_source *secret_source)
 {
-	const struct job revoke = {.lease = secret_reveal(&feed->lease), .revoke = true};
+	const struct job revoke = {.lease = secret_reveal(&secret_source->lease), .revoke = true};
 	struct error error;
 
-	if (feed->errand)
-		errand_abandon(feed->errand);
-	if (revoke.lease.length && !send_errand(feed, revoke, NULL, &error))
-		notice("the lease of %s is left to expire: %s", feed->secret->name, error.text);
-	LIST_EACH (pick, struct pick, link, &feed->picks)
+	if (secret_source->fetch_process)
+		fetch_process_abandon(secret_source->fetch_process);
+	if (revoke.lease.length && !send_fetch_process(secret_source, revoke, NULL, &error))
+		notice("the lease of %s is left to expire: %s", secret_source->secret->name, error.text);
+	LIST_EACH (pick, struct pick, link, &secret_source->picks)
 		pick_free(pick);
-	lookout_remove(&feed->supply->lookout, &feed->file);
-	secret_release(&feed->lease);
-	timer_release(&feed->timer);
-	task_cancel(&feed->task);
-	list_remove(&feed->link);
-	free(feed);
+	file_watch_remove(&secret_source->refresher->file_watch, &secret_source->file);
+	secret_release(&secret_source->lease);
+	timer_release(&secret_source->timer);
+	task_cancel(&secret_source->task);
+	list_remove(&secret_source->link);
+	free(secret_source);
 }

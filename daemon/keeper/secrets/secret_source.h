@@ -18,9 +18,9 @@ struct pick {
 	bool wanted; /* by the policy in force */
 };
 
-struct feed {
+struct secret_source {
 	struct link link;
-	struct supply *supply;
+	struct refresher *refresher;
 	struct slice identity;
 	struct list picks;
 
@@ -35,28 +35,29 @@ struct feed {
 	struct watched_file file;
 	int64_t unreadable_since; /* steady; 0 if it was read */
 
-	struct errand *errand; /* the one fetch under way, or NULL */
-	bool awaited;          /* a start or a reload waits for this try */
+	struct fetch_process *fetch_process; /* the one fetch under way, or NULL */
+	bool awaited;                        /* a start or a reload waits for this try */
 	struct secret lease;
 	int64_t fetched, expires, retry; /* boot times; 0 for none */
 	unsigned failures;               /* in a row */
 };
 
-/* It copies the identity, and does nothing until feed_read() or feed_resume(). */
-MUST_USE struct feed *feed_new(struct supply *supply, struct slice identity,
-                               const struct snapshot *snapshot, const struct secret_spec *secret);
+/* It copies the identity, and does nothing until secret_source_read() or secret_source_resume(). */
+MUST_USE struct secret_source *secret_source_new(struct refresher *refresher, struct slice identity,
+                                                 const struct snapshot *snapshot,
+                                                 const struct secret_spec *secret);
 
 /* Gives up its lease. Its snapshot must still exist. */
-void feed_free(struct feed *feed);
+void secret_source_free(struct secret_source *secret_source);
 
 /* Finds or adds one. */
-struct pick *feed_pick(struct feed *feed, const char *pointer);
+struct pick *secret_source_pick(struct secret_source *secret_source, const char *pointer);
 
 /* Frees the picks that are not wanted. */
-void feed_prune(struct feed *feed);
+void secret_source_prune(struct secret_source *secret_source);
 
 /* Reads a local source now. A failure withdraws its values without delay. */
-void feed_read(struct feed *feed);
+void secret_source_read(struct secret_source *secret_source);
 
 /* After a start or a reload: watches a file, or fetches what has not been tried or has failed. */
-void feed_resume(struct feed *feed);
+void secret_source_resume(struct secret_source *secret_source);

@@ -15,12 +15,12 @@ bool issuer_refresh(struct keeper *keeper, const char *user, struct error *error
 	authority_describe(&before, state->authority);
 	if (lock < 0 || !state_reread_authority(state, error))
 		return false;
-	if (keeper->leash.held)
+	if (keeper->owner_link.held)
 		return true;
 	if (!leaf_mint_signs_with(keeper->mint, state->authority)) {
 		if (!leaf_mint_set_authority(keeper->mint, state->authority, error))
 			return false;
-		crew_announce(&keeper->crew, &(struct packet){.type = TO_WORKER_FORGET_LEAVES});
+		workers_announce(&keeper->workers, &(struct packet){.type = TO_WORKER_FORGET_LEAVES});
 	}
 	authority_describe(&after, state->authority);
 	if (!slice_equal(buffer_slice(&before), buffer_slice(&after)))

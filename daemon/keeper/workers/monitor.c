@@ -17,26 +17,26 @@ enum {
 	SIGNING_KEYS_A_SECOND = 4 * POLICY_WORKERS_MAX
 };
 
-static struct member *member_of(struct channel *channel)
+static struct worker_process *worker_process_of(struct channel *channel)
 {
-	return CONTAINER_OF(channel, struct member, channel);
+	return CONTAINER_OF(channel, struct worker_process, channel);
 }
 
 static bool on_synced(struct channel *channel, struct reader *body, int *fds)
 {
-	struct member *member = member_of(channel);
-	struct crew *crew = &member->keeper->crew;
+	struct worker_process *process = worker_process_of(channel);
+	struct workers *workers = &process->keeper->workers;
 	uint64_t serial = reader_number(body, 8);
 
 	(void)fds;
-	if (!reader_finished(body) || serial <= member->synced || serial > crew->serial)
+	if (!reader_finished(body) || serial <= process->synced || serial > workers->serial)
 		return false;
-	member->synced = serial;
-	if (serial == crew->serial)
-		timer_clear(&member->deadline);
+	process->synced = serial;
+	if (serial == workers->serial)
+		timer_clear(&process->deadline);
 	else
-		timer_set(&member->deadline, MEMBER_ANSWER_TIME);
-	task_schedule(&crew->tend);
+		timer_set(&process->deadline, WORKER_PROCESS_ANSWER_TIME);
+	task_schedule(&workers->tend);
 	return true;
 }
 
@@ -52,7 +52,7 @@ static bool may_mint(struct keeper *keeper, struct slice name, const struct host
 
 static bool on_leaf(struct channel *channel, struct reader *body, int *fds)
 {
-	struct keeper *keeper = member_of(channel)->keeper;
+	struct keeper *keeper = worker_process_of(channel)->keeper;
 	SCOPED(buffer_release) struct buffer certificate = buffer_growing(CHANNEL_BODY_MAX / 2);
 	SCOPED(buffer_release) struct buffer reply = buffer_growing(CHANNEL_BODY_MAX);
 	struct leaf_span span = {0};
@@ -108,7 +108,7 @@ static bool on_signing_key(struct channel *channel, struct reader *body, int *fd
 	if (!reader_finished(body) || !host_parse_bare(name, &host) || !sigv4_scope_fits(&scope, &host))
 		return false;
 
-	struct slice secret = signing_secret(member_of(channel)->keeper, sandbox, &host);
+	struct slice secret = signing_secret(worker_process_of(channel)->keeper, sandbox, &host);
 	bool is_granted = secret.length && sigv4_date_is_near(scope.date, clock_wall());
 	if (is_granted)
 		sigv4_derive(secret, &scope, &key);
@@ -126,39 +126,39 @@ static bool on_position(struct channel *channel, struct reader *body, int *fds)
 
 	(void)fds;
 	return reader_finished(body) && mark <= POSITION_CLOSED &&
-	       series_advance(&member_of(channel)->series, &position, (enum position_mark)mark);
+	       series_advance(&worker_process_of(channel)->series, &position, (enum position_mark)mark);
 }
 
 static bool on_grant_spent(struct channel *channel, struct reader *body, int *fds)
 {
 	(void)fds;
-	grants_check_spent(member_of(channel)->keeper, body->rest);
+	grants_check_spent(worker_process_of(channel)->keeper, body->rest);
 	return true;
 }
 
-static bool on_inquiry(struct channel *channel, struct reader *body, int *fds)
+static bool on_approval_request(struct channel *channel, struct reader *body, int *fds)
 {
 	(void)fds;
-	return pending_on_inquiry(member_of(channel), body);
+	return pending_on_approval_request(worker_process_of(channel), body);
 }
 
 static bool on_withdrawal(struct channel *channel, struct reader *body, int *fds)
 {
 	(void)fds;
-	return pending_on_withdrawal(member_of(channel), body);
+	return pending_on_withdrawal(worker_process_of(channel), body);
 }
 
 static void on_ended(struct channel *channel, bool broken)
 {
-	struct member *member = member_of(channel);
+	struct worker_process *process = worker_process_of(channel);
 
 	if (broken)
-		notice("worker %d broke the rules of its channel", member->pid);
-	if (broken || !member->leaving)
-		member_kill(member);
+		notice("worker %d broke the rules of its channel", process->pid);
+	if (broken || !process->leaving)
+		worker_process_kill(process);
 	else
-		timer_set(&member->deadline, MEMBER_ANSWER_TIME);
-	task_schedule(&member->keeper->crew.tend);
+		timer_set(&process->deadline, WORKER_PROCESS_ANSWER_TIME);
+	task_schedule(&process->keeper->workers.tend);
 }
 
 static const struct channel_route routes[] = {
@@ -167,7 +167,7 @@ static const struct channel_route routes[] = {
 	{FROM_WORKER_SIGNING_KEY, SIGNING_QUESTION_MAX, 0, on_signing_key},
 	{FROM_WORKER_POSITION, POSITION_SIZE + 1, 0, on_position},
 	{FROM_WORKER_GRANT_SPENT, SHORT_ID_SIZE, 0, on_grant_spent},
-	{FROM_WORKER_INQUIRY, INQUIRY_MAX, 0, on_inquiry},
+	{FROM_WORKER_APPROVAL_REQUEST, APPROVAL_REQUEST_MAX, 0, on_approval_request},
 	{FROM_WORKER_WITHDRAWAL, 8 + 1 + POLICY_SANDBOX_NAME_MAX, 0, on_withdrawal},
 };
 

@@ -3,5 +3,5 @@
 
 #include "daemon/io/channel.h"
 
-/* For the channel in `struct member`. */
+/* For the channel in `struct worker_process`. */
 extern const struct channel_owner monitor_of_workers;

@@ -20,7 +20,7 @@ bool slots_open(struct slots *slots, struct error *error)
 	if (!slots->budgets)
 		return error_set_errno(error, "cannot map shared memory");
 	slots->fd = fd_steal(&fd);
-	slots->taken[BUDGET_OF_STRANGERS] = true;
+	slots->taken[BUDGET_OF_UNIDENTIFIED] = true;
 	return true;
 }
 
@@ -53,8 +53,8 @@ static struct slot *slot_new(struct slots *slots, const struct sandbox *sandbox)
 	slot->number = slots->next;
 	slots->taken[slot->number] = true;
 	budget_reset(&slots->budgets[slot->number]);
-	slot->census_row = legend_enter(&slots->legend, sandbox);
-	slots->budgets[slot->number].census_row = slot->census_row;
+	slot->counters_row = metric_rows_enter(&slots->metric_rows, sandbox);
+	slots->budgets[slot->number].counters_row = slot->counters_row;
 	if (slot->number > slots->highest)
 		slots->highest = slot->number;
 	snprintf(slot->name, sizeof slot->name, "%s", sandbox->name);
@@ -69,7 +69,8 @@ bool slots_give(struct slots *slots, struct snapshot *snapshot, const struct san
 
 	if (!slot && slots->by_name.count == BUDGET_SLOTS - 1)
 		return error_set(error, "one daemon serves at most %d sandboxes", BUDGET_SLOTS - 1);
-	snapshot->badges[sandbox->index].budget = (slot ? slot : slot_new(slots, sandbox))->number;
+	snapshot->sandbox_credentials[sandbox->index].budget =
+		(slot ? slot : slot_new(slots, sandbox))->number;
 	return true;
 }
 

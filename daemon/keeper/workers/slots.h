@@ -11,7 +11,7 @@
 struct slot {
 	char name[POLICY_SANDBOX_NAME_MAX + 1];
 	uint32_t number;
-	unsigned census_row;
+	unsigned counters_row;
 	struct rate unlisted_leaves; /* the keeper's own count, which no worker can change */
 	struct rate signing_keys;    /* likewise */
 };
@@ -23,7 +23,7 @@ struct slots {
 	struct table by_name;
 	bool taken[BUDGET_SLOTS];
 	uint32_t next, highest;
-	struct legend legend;
+	struct metric_rows metric_rows;
 };
 
 MUST_USE bool slots_open(struct slots *slots, struct error *error);

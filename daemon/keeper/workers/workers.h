@@ -11,9 +11,9 @@
 #include <sys/types.h>
 
 /* A worker that has not answered by then may still hold an old policy, so it is killed. */
-#define MEMBER_ANSWER_TIME (20 * SECOND)
+#define WORKER_PROCESS_ANSWER_TIME (20 * SECOND)
 
-struct member {
+struct worker_process {
 	struct keeper *keeper;
 	unsigned number;
 	pid_t pid;
@@ -34,10 +34,10 @@ struct sync_waiter {
 };
 
 /* Part of `struct keeper`. */
-struct crew {
-	struct member *members[POLICY_WORKERS_MAX]; /* by number; NULL where there is none */
-	uint8_t ticket_keys[TICKET_KEYS_SIZE];      /* shared, so that any worker resumes a session */
-	int snapshot_fd; /* -1 once a secret or a sandbox has changed since */
+struct workers {
+	struct worker_process *processes[POLICY_WORKERS_MAX]; /* by number; NULL where there is none */
+	uint8_t ticket_keys[TICKET_KEYS_SIZE]; /* shared, so that any worker resumes a session */
+	int snapshot_fd;                       /* -1 once a secret or a sandbox has changed since */
 	uint64_t serial;
 	struct list waiters;
 	struct task tend;
@@ -47,33 +47,33 @@ struct crew {
 	struct timer drain;
 };
 
-void crew_init(struct crew *crew);
-void crew_release(struct crew *crew);
+void workers_init(struct workers *workers);
+void workers_release(struct workers *workers);
 
 /* Takes over the exported form of the keeper's new snapshot, and sends it to every worker. */
-void crew_adopt(struct crew *crew, int snapshot_fd);
+void workers_adopt(struct workers *workers, int snapshot_fd);
 
-void crew_send_secret(struct crew *crew, size_t index);
+void workers_send_secret(struct workers *workers, size_t index);
 
-void crew_add_sandbox(struct crew *crew, const struct made *made);
-void crew_remove_sandbox(struct crew *crew, const struct made *made);
+void workers_add_sandbox(struct workers *workers, const struct dynamic_sandbox *dynamic);
+void workers_remove_sandbox(struct workers *workers, const struct dynamic_sandbox *dynamic);
 
-void crew_attach(struct crew *crew, const struct attachment *attachment);
-void crew_detach(struct crew *crew, const struct attachment *attachment);
+void workers_attach(struct workers *workers, const struct attachment *attachment);
+void workers_detach(struct workers *workers, const struct attachment *attachment);
 
-/* Sends a change to every worker. The next crew_await() waits for it. */
-void crew_announce(struct crew *crew, const struct packet *packet);
+/* Sends a change to every worker. The next workers_await() waits for it. */
+void workers_announce(struct workers *workers, const struct packet *packet);
 
-/* Makes the next crew_await() wait for the secrets that were sent, too. */
-void crew_sync(struct crew *crew);
+/* Makes the next workers_await() wait for the secrets that were sent, too. */
+void workers_sync(struct workers *workers);
 
 /* Runs `done`, from the loop, once every worker has every change so far. To cancel, unlink it. */
-void crew_await(struct crew *crew, struct sync_waiter *waiter);
+void workers_await(struct workers *workers, struct sync_waiter *waiter);
 
 /* Stops the loop once the last worker has ended. */
-void crew_stop(struct crew *crew, bool at_once);
+void workers_stop(struct workers *workers, bool at_once);
 
 /* A child has changed state. */
-void crew_reap(struct crew *crew);
+void workers_reap(struct workers *workers);
 
-void member_kill(struct member *member);
+void worker_process_kill(struct worker_process *process);

@@ -102,7 +102,7 @@ static const char *reach(struct search *search, const char *path)
 	for (size_t i = 0; trail.exists && i < COUNT_OF(toolchains); i++)
 		if (search->roots[i] && view_is_within(trail.path, search->roots[i]))
 			show_toolchain(search, i);
-	return trail.exists && !trail.planted ? trail.path : NULL;
+	return trail.exists && !trail.netns_listeners ? trail.path : NULL;
 }
 
 static void show_folder(struct search *search, const char *folder)
@@ -166,7 +166,7 @@ static void find_toolchains(struct search *search)
 			root = join(search, search->layout->user_home, toolchains[i].usual);
 
 		struct view_trail trail = view_follow(search->view, root);
-		search->roots[i] = trail.exists && !trail.planted ? trail.path : NULL;
+		search->roots[i] = trail.exists && !trail.netns_listeners ? trail.path : NULL;
 	}
 }
 
@@ -224,7 +224,8 @@ const char *layout_trusted_path(struct layout *layout)
 			continue;
 
 		struct view_trail trail = view_follow(view, arena_copy(&view->arena, entry).data);
-		if (trail.path && !trail.planted && !view_entry_is_writable(view_cover(view, trail.path)))
+		if (trail.path && !trail.netns_listeners &&
+		    !view_entry_is_writable(view_cover(view, trail.path)))
 			buffer_format(&kept, "%s%.*s", buffer_length(&kept) ? ":" : "", SLICE_ARGS(entry));
 	}
 	return arena_format(&view->arena, "%s", buffer_text(&kept));

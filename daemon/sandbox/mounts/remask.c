@@ -38,7 +38,7 @@ static int open_cover(const struct view_entry *entry, int target, bool is_folder
 	return fsmount(empty, FSMOUNT_CLOEXEC, 0);
 }
 
-static bool mend_entry(const struct view_entry *entry)
+static bool remask_entry(const struct view_entry *entry)
 {
 	struct mount_attr closed = {.attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV};
 	SCOPED(fd_close) int target = open(entry->path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -56,10 +56,10 @@ static bool mend_entry(const struct view_entry *entry)
 }
 
 /* It stays outside the sandbox's process namespace, so nothing there can see it. */
-static _Noreturn void become_mender(const struct mender *mender)
+static _Noreturn void become_remasker(const struct remasker *remasker)
 {
-	int owner = ioctl(mender->mountns, NS_GET_USERNS);
-	bool entered = setns(owner, CLONE_NEWUSER) == 0 && setns(mender->mountns, CLONE_NEWNS) == 0;
+	int owner = ioctl(remasker->mountns, NS_GET_USERNS);
+	bool entered = setns(owner, CLONE_NEWUSER) == 0 && setns(remasker->mountns, CLONE_NEWNS) == 0;
 	const struct view_entry *entry;
 
 	if (!entered) {
@@ -67,8 +67,8 @@ static _Noreturn void become_mender(const struct mender *mender)
 		_exit(EXIT_FAILURE);
 	}
 	/* One that has gone again meanwhile brings another event. */
-	TABLE_EACH (entry, &mender->view->entries) {
-		if (is_guard(entry) && !mend_entry(entry) && errno != ENOENT) {
+	TABLE_EACH (entry, &remasker->view->entries) {
+		if (is_guard(entry) && !remask_entry(entry) && errno != ENOENT) {
 			notice("cannot mask %s again: %s", entry->path, strerror(errno));
 			_exit(EXIT_FAILURE);
 		}
@@ -76,13 +76,13 @@ static _Noreturn void become_mender(const struct mender *mender)
 	_exit(EXIT_SUCCESS);
 }
 
-static bool mend_all(const struct mender *mender)
+static bool remask_all(const struct remasker *remasker)
 {
 	pid_t child = fork();
 	int status;
 
 	if (child == 0)
-		become_mender(mender);
+		become_remasker(remasker);
 	return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status == 0;
 }
 
@@ -98,58 +98,58 @@ static bool concerns_guard(const struct view *view, const struct inotify_event *
 
 static void on_change(struct task *task)
 {
-	struct mender *mender = CONTAINER_OF(task, struct mender, task);
+	struct remasker *remasker = CONTAINER_OF(task, struct remasker, task);
 	_Alignas(struct inotify_event) char events[16 * (sizeof(struct inotify_event) + NAME_MAX + 1)];
-	ssize_t count = read(mender->inotify, events, sizeof events);
+	ssize_t count = read(remasker->inotify, events, sizeof events);
 	bool concerned = false;
 
 	for (ssize_t at = 0; at < count;) {
 		const struct inotify_event *event = (const void *)(events + at);
-		concerned |= concerns_guard(mender->view, event);
+		concerned |= concerns_guard(remasker->view, event);
 		at += (ssize_t)(sizeof *event + event->len);
 	}
-	if (concerned && !mend_all(mender)) {
-		mender->failed = true;
+	if (concerned && !remask_all(remasker)) {
+		remasker->failed = true;
 		loop_stop();
 	}
 }
 
-static bool watch_folder(struct mender *mender, const char *path)
+static bool watch_folder(struct remasker *remasker, const char *path)
 {
-	int number = inotify_add_watch(mender->inotify, path, IN_CREATE | IN_MOVED_TO);
+	int number = inotify_add_watch(remasker->inotify, path, IN_CREATE | IN_MOVED_TO);
 
-	if (number > mender->last_folder)
-		mender->last_folder = number;
+	if (number > remasker->last_folder)
+		remasker->last_folder = number;
 	return number >= 0 || errno == ENOENT;
 }
 
-bool mender_open(struct mender *mender, struct view *view, int mountns, struct error *error)
+bool remasker_open(struct remasker *remasker, struct view *view, int mountns, struct error *error)
 {
 	const struct view_entry *entry;
 
-	*mender = (struct mender){view, mountns, inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
-	                          .task.run = on_change};
-	if (mender->inotify < 0)
+	*remasker = (struct remasker){view, mountns, inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
+	                              .task.run = on_change};
+	if (remasker->inotify < 0)
 		return error_set_errno(
 			error, "cannot watch the masked files; raise fs.inotify.max_user_instances");
-	watch_start(&mender->watch, mender->inotify, EV_READ, &mender->task);
+	watch_start(&remasker->watch, remasker->inotify, EV_READ, &remasker->task);
 	TABLE_EACH (entry, &view->entries)
-		if (is_guard(entry) && !watch_folder(mender, view_parent(view, entry->path)))
+		if (is_guard(entry) && !watch_folder(remasker, view_parent(view, entry->path)))
 			return error_set_errno(error, "cannot watch the folder of %s, which is masked",
 			                       entry->path);
 	/* The sandbox has stood unwatched for as long as the secrets took to fetch. */
-	return mend_all(mender) || error_set(error, "cannot check the sandbox's masks");
+	return remask_all(remasker) || error_set(error, "cannot check the sandbox's masks");
 }
 
-void mender_stop(struct mender *mender)
+void remasker_stop(struct remasker *remasker)
 {
-	watch_stop(&mender->watch);
-	task_cancel(&mender->task);
-	while (mender->last_folder)
-		inotify_rm_watch(mender->inotify, mender->last_folder--);
+	watch_stop(&remasker->watch);
+	task_cancel(&remasker->task);
+	while (remasker->last_folder)
+		inotify_rm_watch(remasker->inotify, remasker->last_folder--);
 }
 
-void mender_close(struct mender *mender)
+void remasker_close(struct remasker *remasker)
 {
-	fd_close(&mender->inotify);
+	fd_close(&remasker->inotify);
 }

@@ -8,7 +8,7 @@
 #include "daemon/io/loop.h"
 #include "daemon/sandbox/mounts/view.h"
 
-struct mender {
+struct remasker {
 	const struct view *view; /* settled */
 	int mountns, inotify;
 	int last_folder; /* inotify numbers the watched folders from 1 */
@@ -17,19 +17,19 @@ struct mender {
 	bool failed; /* it has stopped the loop, and the sandbox must end */
 };
 
-#define MENDER_NONE                                                                                \
+#define REMASKER_NONE                                                                              \
 	{                                                                                              \
 		.inotify = -1                                                                              \
 	}
 
 /* Borrows both. Stop it before the loop closes, even after a failure. */
-MUST_USE bool mender_open(struct mender *mender, struct view *view, int mountns,
-                          struct error *error);
+MUST_USE bool remasker_open(struct remasker *remasker, struct view *view, int mountns,
+                            struct error *error);
 
-void mender_stop(struct mender *mender);
+void remasker_stop(struct remasker *remasker);
 
 /*
  * The kernel takes some milliseconds to forget the folders, and this waits for what is left of
- * them. So call it as long after mender_stop() as can be.
+ * them. So call it as long after remasker_stop() as can be.
  */
-void mender_close(struct mender *mender);
+void remasker_close(struct remasker *remasker);

@@ -84,7 +84,7 @@ struct view_trail view_follow(struct view *view, const char *path)
 		if (length <= 0)
 			continue;
 		target[length] = '\0';
-		trail.planted |= view_entry_is_writable(view_cover(view, here));
+		trail.netns_listeners |= view_entry_is_writable(view_cover(view, here));
 		view_add(view, VIEW_LINK, here, target);
 		rest = slice_of(arena_format(&view->arena, "%s/%.*s", target, SLICE_ARGS(rest)));
 		buffer_truncate(&done, target[0] == '/' ? 0 : parent_of(buffer_slice(&done)).length);

@@ -47,7 +47,7 @@ void view_guard(struct view *view, enum view_kind kind, const char *path);
 struct view_trail {
 	const char *path; /* free of links; NULL for a loop or a name that is too long */
 	bool exists;
-	bool planted; /* by way of a link that the sandbox can write */
+	bool netns_listeners; /* by way of a link that the sandbox can write */
 };
 
 /* Follows an absolute path, and adds the links on the way so that it also works inside. */

@@ -45,31 +45,31 @@ static bool enter(int netns, struct error *error)
 	       error_set(error, "cannot enter the network namespace: only its owner and root can");
 }
 
-static bool bind_one(int *sockets, enum planted which, uint16_t port, struct error *error)
+static bool bind_one(int *sockets, enum netns_socket which, uint16_t port, struct error *error)
 {
 	struct endpoint endpoint = loopback(port);
 
 	fd_close(&sockets[which]);
-	sockets[which] = which == PLANTED_DNS_UDP ? socket_bind_udp(&endpoint, error)
-	                                          : socket_listen_tcp(&endpoint, error);
+	sockets[which] = which == NETNS_SOCKET_DNS_UDP ? socket_bind_udp(&endpoint, error)
+	                                               : socket_listen_tcp(&endpoint, error);
 	return sockets[which] >= 0 || error_prefix(error, "cannot listen on 127.0.0.1:%u", port);
 }
 
 static bool bind_dns(int *sockets, uint16_t port, struct error *error)
 {
-	return bind_one(sockets, PLANTED_DNS_TCP, port, error) &&
-	       bind_one(sockets, PLANTED_DNS_UDP, port, error);
+	return bind_one(sockets, NETNS_SOCKET_DNS_TCP, port, error) &&
+	       bind_one(sockets, NETNS_SOCKET_DNS_UDP, port, error);
 }
 
 static bool bind_all(int *sockets, struct error *error)
 {
 	/* This port has no spare, so that a second planting cannot take the first one's traffic. */
-	if (!bind_one(sockets, PLANTED_TRANSPARENT, TRANSPARENT_PORT, error))
+	if (!bind_one(sockets, NETNS_SOCKET_TRANSPARENT, TRANSPARENT_PORT, error))
 		return errno == EADDRINUSE &&
 		       error_prefix(error, "the network namespace seems to be attached already");
-	return (bind_one(sockets, PLANTED_PROXY, PLANT_PROXY_PORT, error) ||
-	        bind_one(sockets, PLANTED_PROXY, 0, error)) &&
-	       (bind_dns(sockets, PLANT_DNS_PORT, error) || bind_dns(sockets, SPARE_DNS_PORT, error));
+	return (bind_one(sockets, NETNS_SOCKET_PROXY, NETNS_PROXY_PORT, error) ||
+	        bind_one(sockets, NETNS_SOCKET_PROXY, 0, error)) &&
+	       (bind_dns(sockets, NETNS_DNS_PORT, error) || bind_dns(sockets, SPARE_DNS_PORT, error));
 }
 
 static enum outcome work_inside(int netns, int *sockets, struct error *error)
@@ -78,7 +78,8 @@ static enum outcome work_inside(int netns, int *sockets, struct error *error)
 	    !bind_all(sockets, error))
 		return OUTCOME_FAILED;
 	/* Without the redirect the route would only bring outside addresses to the sandbox itself. */
-	if (!rules_install(TRANSPARENT_PORT, socket_own_endpoint(sockets[PLANTED_DNS_UDP]).port, error))
+	if (!rules_install(TRANSPARENT_PORT, socket_own_endpoint(sockets[NETNS_SOCKET_DNS_UDP]).port,
+	                   error))
 		return OUTCOME_PROXY_ONLY;
 	return links_route_all_to_loopback(error) ? OUTCOME_REDIRECTED : OUTCOME_FAILED;
 }
@@ -90,32 +91,33 @@ _Noreturn static void run_child(int netns, int channel)
 
 	packet.type = (uint8_t)work_inside(netns, packet.fds, &error);
 	packet.body = slice_of(error.text);
-	packet.fd_count = packet.type == OUTCOME_FAILED ? 0 : PLANTED_COUNT;
+	packet.fd_count = packet.type == OUTCOME_FAILED ? 0 : NETNS_SOCKET_COUNT;
 	_exit(packet_send(channel, &packet) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
-static bool take_answer(int channel, struct planting *planting, struct error *error)
+static bool take_answer(int channel, struct netns_sockets *netns_sockets, struct error *error)
 {
 	char storage[CHANNEL_BODY_MAX];
 	struct packet packet;
 
 	if (!packet_receive(channel, &storage, &packet))
 		return error_set_errno(error, "the process that plants the sockets gave no answer");
-	if (packet.fd_count != PLANTED_COUNT)
+	if (packet.fd_count != NETNS_SOCKET_COUNT)
 		return error_set(error, "%.*s", SLICE_ARGS(packet.body));
-	memcpy(planting->sockets, packet.fds, sizeof planting->sockets);
-	planting->socket_count = PLANTED_COUNT;
-	planting->proxy_port = socket_own_endpoint(planting->sockets[PLANTED_PROXY]).port;
-	planting->redirected = packet.type == OUTCOME_REDIRECTED;
-	if (!planting->redirected)
-		error_write(&planting->warning,
+	memcpy(netns_sockets->sockets, packet.fds, sizeof netns_sockets->sockets);
+	netns_sockets->socket_count = NETNS_SOCKET_COUNT;
+	netns_sockets->proxy_port =
+		socket_own_endpoint(netns_sockets->sockets[NETNS_SOCKET_PROXY]).port;
+	netns_sockets->redirected = packet.type == OUTCOME_REDIRECTED;
+	if (!netns_sockets->redirected)
+		error_write(&netns_sockets->warning,
 		            "only clients that use the proxy will work, since nftables NAT is not "
 		            "available: %.*s",
 		            SLICE_ARGS(packet.body));
 	return true;
 }
 
-bool plant_identify(int netns, uint64_t *inode, struct error *error)
+bool netns_identify(int netns, uint64_t *inode, struct error *error)
 {
 	struct stat theirs, ours;
 
@@ -128,12 +130,12 @@ bool plant_identify(int netns, uint64_t *inode, struct error *error)
 	       error_set(error, "it has no network namespace of its own, but shares keymoat's");
 }
 
-bool plant(int netns, struct planting *planting, struct error *error)
+bool netns_bind(int netns, struct netns_sockets *netns_sockets, struct error *error)
 {
 	int pair[2];
 
-	*planting = (struct planting){0};
-	if (!plant_identify(netns, &planting->netns, error))
+	*netns_sockets = (struct netns_sockets){0};
+	if (!netns_identify(netns, &netns_sockets->netns, error))
 		return false;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
 		return error_set_errno(error, "cannot make a channel to a child");
@@ -146,13 +148,13 @@ bool plant(int netns, struct planting *planting, struct error *error)
 	if (child == 0)
 		run_child(netns, theirs);
 	fd_close(&theirs);
-	bool planted = take_answer(ours, planting, error);
+	bool netns_listeners = take_answer(ours, netns_sockets, error);
 	TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-	return planted;
+	return netns_listeners;
 }
 
-void planting_release(struct planting *planting)
+void netns_sockets_release(struct netns_sockets *netns_sockets)
 {
-	while (planting->socket_count)
-		fd_close(&planting->sockets[--planting->socket_count]);
+	while (netns_sockets->socket_count)
+		fd_close(&netns_sockets->sockets[--netns_sockets->socket_count]);
 }

@@ -8,16 +8,16 @@
 #include "daemon/ipc/messages.h"
 
 enum {
-	PLANT_PROXY_PORT = 3128
+	NETNS_PROXY_PORT = 3128
 };
 
 /* The zero value holds nothing. */
-struct planting {
-	int sockets[PLANTED_COUNT]; /* non-blocking, on 127.0.0.1 */
-	size_t socket_count;        /* all of them, or 0 */
-	uint64_t netns;             /* the namespace's inode, as `lsns` shows it */
-	uint16_t proxy_port;        /* PLANT_PROXY_PORT, unless that was taken */
-	bool redirected;            /* if not, only the proxy works, and `warning` tells a user so */
+struct netns_sockets {
+	int sockets[NETNS_SOCKET_COUNT]; /* non-blocking, on 127.0.0.1 */
+	size_t socket_count;             /* all of them, or 0 */
+	uint64_t netns;                  /* the namespace's inode, as `lsns` shows it */
+	uint16_t proxy_port;             /* NETNS_PROXY_PORT, unless that was taken */
+	bool redirected; /* if not, only the proxy works, and `warning` tells a user so */
 	struct error warning;
 };
 
@@ -27,10 +27,10 @@ struct planting {
  *
  * It brings lo up. bubblewrap dies if it finds that done, so let it get that far first.
  */
-MUST_USE bool plant(int netns, struct planting *planting, struct error *error);
+MUST_USE bool netns_bind(int netns, struct netns_sockets *netns_sockets, struct error *error);
 
 /* Closes the sockets. The rules stay in the namespace, and then lead nowhere. */
-void planting_release(struct planting *planting);
+void netns_sockets_release(struct netns_sockets *netns_sockets);
 
 /* Finds the inode of a network namespace other than our own. */
-MUST_USE bool plant_identify(int netns, uint64_t *inode, struct error *error);
+MUST_USE bool netns_identify(int netns, uint64_t *inode, struct error *error);

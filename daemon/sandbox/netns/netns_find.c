@@ -19,26 +19,26 @@ enum {
 	ENGINE_OUTPUT_MAX = 64 * 1024
 };
 
-bool quarters_of_path(struct quarters *quarters, const char *path, struct error *error)
+bool netns_target_of_path(struct netns_target *target_netns, const char *path, struct error *error)
 {
-	quarters->netns = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	if (quarters->netns < 0)
+	target_netns->netns = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (target_netns->netns < 0)
 		return error_set_errno(error, "cannot open %s", path);
-	return plant_identify(quarters->netns, &quarters->inode, error);
+	return netns_identify(target_netns->netns, &target_netns->inode, error);
 }
 
-bool quarters_of_process(struct quarters *quarters, pid_t pid, struct error *error)
+bool netns_target_of_process(struct netns_target *target_netns, pid_t pid, struct error *error)
 {
 	SCOPED(memory_release) char *path = memory_format("/proc/%d/ns/net", pid);
 
-	quarters->pid = pid;
-	quarters->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
-	if (quarters->pidfd < 0)
+	target_netns->pid = pid;
+	target_netns->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (target_netns->pidfd < 0)
 		return error_set_errno(error, "cannot find process %d", pid);
-	if (!quarters_of_path(quarters, path, error))
+	if (!netns_target_of_path(target_netns, path, error))
 		return false;
 	/* If it still runs, its number was not given to another process meanwhile. */
-	return poll(&(struct pollfd){.fd = quarters->pidfd, .events = POLLIN}, 1, 0) == 0 ||
+	return poll(&(struct pollfd){.fd = target_netns->pidfd, .events = POLLIN}, 1, 0) == 0 ||
 	       error_set(error, "process %d has ended", pid);
 }
 
@@ -92,7 +92,8 @@ static bool inspect(const char *engine, const char *name, pid_t *pid, struct err
 	return number || error_set(error, "it is not running");
 }
 
-bool quarters_of_container(struct quarters *quarters, const char *name, struct error *error)
+bool netns_target_of_container(struct netns_target *target_netns, const char *name,
+                               struct error *error)
 {
 	struct error from_podman, from_docker;
 	pid_t podman, docker;
@@ -107,11 +108,11 @@ bool quarters_of_container(struct quarters *quarters, const char *name, struct e
 		                 "both engines have one of that name: give --pid %d for Podman's, or "
 		                 "--pid %d for Docker's",
 		                 podman, docker);
-	return quarters_of_process(quarters, in_podman ? podman : docker, error);
+	return netns_target_of_process(target_netns, in_podman ? podman : docker, error);
 }
 
-void quarters_release(struct quarters *quarters)
+void netns_target_release(struct netns_target *target_netns)
 {
-	fd_close(&quarters->netns);
-	fd_close(&quarters->pidfd);
+	fd_close(&target_netns->netns);
+	fd_close(&target_netns->pidfd);
 }

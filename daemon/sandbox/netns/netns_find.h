@@ -6,21 +6,23 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-struct quarters {
+struct netns_target {
 	int netns;
 	uint64_t inode; /* of `netns`, which is never our own */
 	pid_t pid;      /* 0 if it was found by a path */
 	int pidfd;      /* then -1 */
 };
 
-#define QUARTERS_NONE ((struct quarters){.netns = -1, .pidfd = -1})
+#define NETNS_TARGET_NONE ((struct netns_target){.netns = -1, .pidfd = -1})
 
-/* Each fills QUARTERS_NONE. Release it even after a failure. */
-MUST_USE bool quarters_of_path(struct quarters *quarters, const char *path, struct error *error);
-MUST_USE bool quarters_of_process(struct quarters *quarters, pid_t pid, struct error *error);
+/* Each fills NETNS_TARGET_NONE. Release it even after a failure. */
+MUST_USE bool netns_target_of_path(struct netns_target *target_netns, const char *path,
+                                   struct error *error);
+MUST_USE bool netns_target_of_process(struct netns_target *target_netns, pid_t pid,
+                                      struct error *error);
 
 /* Asks `podman` and `docker`, as found on PATH. Exactly one container must run under that name. */
-MUST_USE bool quarters_of_container(struct quarters *quarters, const char *name,
-                                    struct error *error);
+MUST_USE bool netns_target_of_container(struct netns_target *target_netns, const char *name,
+                                        struct error *error);
 
-void quarters_release(struct quarters *quarters);
+void netns_target_release(struct netns_target *target_netns);

@@ -145,7 +145,7 @@ static void put_dns_rule(struct batch *batch, uint8_t protocol, uint16_t port)
 
 	/* TCP has its ports where UDP does. */
 	load_header(rule, NFT_PAYLOAD_TRANSPORT_HEADER, offsetof(struct udphdr, uh_dport), 2);
-	compare(rule, NFT_CMP_EQ, &(uint16_t){htons(PLANT_DNS_PORT)}, 2);
+	compare(rule, NFT_CMP_EQ, &(uint16_t){htons(NETNS_DNS_PORT)}, 2);
 	put_redirect(batch, rule, port);
 }
 

@@ -24,7 +24,7 @@
 #include <stdint.h>
 
 enum {
-	PLANT_DNS_PORT = 53
+	NETNS_DNS_PORT = 53
 };
 
 /* Makes or replaces that table in the current network namespace, all at once or not at all. */

@@ -18,7 +18,7 @@ static const int watched_signals[] = {
 	SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT, SIGWINCH,
 };
 
-struct relay {
+struct port_relay {
 	struct session *session;
 	int number;
 	struct watch watch;
@@ -29,7 +29,7 @@ struct session {
 	struct channel init;
 	struct terminal terminal;
 	struct publisher publisher;
-	struct relay relays[COUNT_OF(watched_signals)];
+	struct port_relay port_relays[COUNT_OF(watched_signals)];
 	bool stopping; /* we passed on a SIGTSTP */
 	struct watch daemon;
 	struct task mourner;
@@ -51,17 +51,17 @@ static void send_signal(struct session *session, int number)
 
 static void on_signal(struct task *task)
 {
-	const struct relay *relay = CONTAINER_OF(task, struct relay, task);
-	struct session *session = relay->session;
+	const struct port_relay *port_relay = CONTAINER_OF(task, struct port_relay, task);
+	struct session *session = port_relay->session;
 
-	if (relay->number == SIGWINCH) {
+	if (port_relay->number == SIGWINCH) {
 		terminal_resize(&session->terminal);
 		return;
 	}
-	if (relay->number == SIGCONT)
+	if (port_relay->number == SIGCONT)
 		terminal_resume(&session->terminal);
-	session->stopping |= relay->number == SIGTSTP;
-	send_signal(session, relay->number);
+	session->stopping |= port_relay->number == SIGTSTP;
+	send_signal(session, port_relay->number);
 }
 
 static void watch_signals(struct session *session)
@@ -70,16 +70,16 @@ static void watch_signals(struct session *session)
 
 	sigemptyset(&wanted);
 	for (size_t i = 0; i < COUNT_OF(watched_signals); i++) {
-		struct relay *relay = &session->relays[i];
+		struct port_relay *port_relay = &session->port_relays[i];
 		struct sigaction before;
 
-		*relay = (struct relay){session, watched_signals[i], .task.run = on_signal};
+		*port_relay = (struct port_relay){session, watched_signals[i], .task.run = on_signal};
 		/* As under nohup. */
-		if (relay->number == SIGHUP && sigaction(SIGHUP, NULL, &before) == 0 &&
+		if (port_relay->number == SIGHUP && sigaction(SIGHUP, NULL, &before) == 0 &&
 		    before.sa_handler == SIG_IGN)
 			continue;
-		watch_start(&relay->watch, relay->number, EV_SIGNAL, &relay->task);
-		sigaddset(&wanted, relay->number);
+		watch_start(&port_relay->watch, port_relay->number, EV_SIGNAL, &port_relay->task);
+		sigaddset(&wanted, port_relay->number);
 	}
 	sigprocmask(SIG_UNBLOCK, &wanted, NULL);
 }
@@ -192,9 +192,9 @@ static void finish(struct session *session)
 	timer_release(&session->linger);
 	watch_stop(&session->daemon);
 	task_cancel(&session->mourner);
-	for (size_t i = 0; i < COUNT_OF(session->relays); i++) {
-		watch_stop(&session->relays[i].watch);
-		task_cancel(&session->relays[i].task);
+	for (size_t i = 0; i < COUNT_OF(session->port_relays); i++) {
+		watch_stop(&session->port_relays[i].watch);
+		task_cancel(&session->port_relays[i].task);
 	}
 }
 
@@ -216,14 +216,14 @@ bool session_run(struct jail *jail, const struct session_plan *plan, struct erro
 	timer_init(&session.linger, on_linger_over);
 	watch_start(&session.daemon, plan->daemon, EV_READ, &session.mourner);
 	watch_signals(&session);
-	bool started = mender_open(plan->mender, plan->view, jail->mountns, error) &&
+	bool started = remasker_open(plan->remasker, plan->view, jail->mountns, error) &&
 	               start(&session, jail->pty, plan, error);
 	if (started)
 		loop_run();
-	mender_stop(plan->mender);
+	remasker_stop(plan->remasker);
 	finish(&session);
 	loop_close();
 	return started &&
-	       (!plan->mender->failed ||
+	       (!plan->remasker->failed ||
 	        error_set(error, "a masked file was replaced and lay open, so the command was ended"));
 }

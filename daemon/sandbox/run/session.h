@@ -6,7 +6,7 @@
 
 struct session_plan {
 	struct view *view;          /* that the jail was made from */
-	struct mender *mender;      /* opened and stopped here, and closed by the caller */
+	struct remasker *remasker;  /* opened and stopped here, and closed by the caller */
 	struct slice environment;   /* "NAME=VALUE", each ended by NUL; a later one wins */
 	const char *const *command; /* followed by NULL */
 	const uint16_t *ports;

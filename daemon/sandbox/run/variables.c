@@ -53,9 +53,9 @@ static const struct {
 static const struct listener_spec *find_listener(const struct policy *policy,
                                                  const struct sandbox *owner, bool tcp_only)
 {
-	const struct made *made = owner ? owner->made : NULL;
-	const struct listener_spec *listeners = made ? made->listeners : policy->listeners;
-	size_t count = made ? made->charter.listen.count : policy->listener_count;
+	const struct dynamic_sandbox *dynamic = owner ? owner->dynamic : NULL;
+	const struct listener_spec *listeners = dynamic ? dynamic->listeners : policy->listeners;
+	size_t count = dynamic ? dynamic->spec.listen.count : policy->listener_count;
 
 	for (size_t i = 0; i < count; i++) {
 		const struct listener_spec *listener = &listeners[i];
@@ -116,14 +116,15 @@ bool vantage_find_proxy(struct vantage *vantage, const struct sandbox *sandbox, 
 }
 
 static const char *proxy_url(struct arena *arena, const struct sandbox *sandbox,
-                             const struct badge *badge, const struct vantage *vantage)
+                             const struct sandbox_credentials *credentials,
+                             const struct vantage *vantage)
 {
 	SCOPED(buffer_release) struct buffer url = buffer_growing(SIZE_MAX);
 
 	buffer_add_text(&url, "http://");
 	if (vantage->needs_token) {
 		buffer_format(&url, "%s:", sandbox->name);
-		buffer_add(&url, secret_reveal(&badge->token));
+		buffer_add(&url, secret_reveal(&credentials->token));
 		buffer_add_byte(&url, '@');
 	}
 	host_format_authority(&url, &vantage->proxy_host, vantage->proxy_port);
@@ -170,13 +171,13 @@ static const char *java_options(struct arena *arena, const struct vantage *vanta
 
 /* NULL if there is none to list. */
 static const char *digests(struct arena *arena, const struct sandbox *sandbox,
-                           const struct badge *badge)
+                           const struct sandbox_credentials *credentials)
 {
 	SCOPED(buffer_release) struct buffer out = buffer_growing(SIZE_MAX);
 
 	for (size_t i = 0; i < sandbox->secret_count; i++)
 		if (sandbox->secrets[i]->shape)
-			exposure_add_digest(&out, badge->placeholders[i]);
+			exposure_add_digest(&out, credentials->placeholders[i]);
 	return buffer_length(&out) ? arena_copy(arena, buffer_slice(&out)).data : NULL;
 }
 
@@ -208,11 +209,12 @@ static void set(struct variables *variables, const char *name, struct slice valu
 }
 
 static void add_settings(struct variables *variables, const struct sandbox *sandbox,
-                         const struct badge *badge, const struct vantage *vantage)
+                         const struct sandbox_credentials *credentials,
+                         const struct vantage *vantage)
 {
 	struct arena *arena = &variables->arena;
 	const char *values[MEANING_COUNT] = {
-		[MEANS_PROXY] = proxy_url(arena, sandbox, badge, vantage),
+		[MEANS_PROXY] = proxy_url(arena, sandbox, credentials, vantage),
 		/* No brackets round the IPv6 address: httpx cannot parse them. */
 		[MEANS_LOCAL_HOSTS] = "localhost,127.0.0.1,::1",
 		[MEANS_YES] = "1",
@@ -222,7 +224,7 @@ static void add_settings(struct variables *variables, const struct sandbox *sand
 		[MEANS_JAVA_OPTIONS] = java_options(arena, vantage),
 		[MEANS_NSS_FOLDER] = beside_bundle(arena, vantage->bundle_path, NSS_FOLDER),
 		[MEANS_WGETRC] = vantage->wgetrc_path,
-		[MEANS_DIGESTS] = digests(arena, sandbox, badge),
+		[MEANS_DIGESTS] = digests(arena, sandbox, credentials),
 	};
 
 	for (size_t i = 0; i < COUNT_OF(settings); i++)
@@ -261,20 +263,20 @@ static struct variable_names aliases_of(const struct secret_spec *secret)
 }
 
 static void add_secrets(struct variables *variables, const struct sandbox *sandbox,
-                        const struct badge *badge)
+                        const struct sandbox_credentials *credentials)
 {
 	for (size_t i = 0; i < sandbox->secret_count; i++)
-		add(variables, sandbox->secrets[i]->name, badge->placeholders[i]);
+		add(variables, sandbox->secrets[i]->name, credentials->placeholders[i]);
 	for (size_t i = 0; i < sandbox->secret_count; i++) {
 		struct variable_names names = aliases_of(sandbox->secrets[i]);
 		for (size_t j = 0; j < names.count; j++)
 			if (find(variables, names.items[j]) == variables->count)
-				add(variables, names.items[j], badge->placeholders[i]);
+				add(variables, names.items[j], credentials->placeholders[i]);
 	}
 }
 
 void variables_build(struct variables *variables, const struct sandbox *sandbox,
-                     const struct badge *badge, const struct vantage *vantage)
+                     const struct sandbox_credentials *credentials, const struct vantage *vantage)
 {
 	size_t most = COUNT_OF(settings);
 
@@ -283,12 +285,12 @@ void variables_build(struct variables *variables, const struct sandbox *sandbox,
 	for (size_t i = 0; i < sandbox->secret_count; i++)
 		most += 1 + aliases_of(sandbox->secrets[i]).count;
 	variables->items = ARENA_NEW(&variables->arena, struct variable, most);
-	add_settings(variables, sandbox, badge, vantage);
+	add_settings(variables, sandbox, credentials, vantage);
 	for (size_t i = 0; i < sandbox->use_count; i++)
 		for (size_t j = 0; j < sandbox->uses[i]->mirror_count; j++)
 			if (sandbox->uses[i]->mirrors[j].variable)
 				add_mirror(variables, sandbox->uses[i]->service, &sandbox->uses[i]->mirrors[j]);
-	add_secrets(variables, sandbox, badge);
+	add_secrets(variables, sandbox, credentials);
 }
 
 void variables_release(struct variables *variables)

@@ -35,5 +35,5 @@ MUST_USE bool vantage_parse_proxy(struct vantage *vantage, const char *address,
                                   struct error *error);
 
 void variables_build(struct variables *variables, const struct sandbox *sandbox,
-                     const struct badge *badge, const struct vantage *vantage);
+                     const struct sandbox_credentials *credentials, const struct vantage *vantage);
 void variables_release(struct variables *variables);

@@ -9,8 +9,8 @@ static uint64_t load_of(const struct worker *worker)
 
 void balance_announce(const struct worker *worker)
 {
-	if (worker->censuses)
-		atomic_store(&worker->censuses[worker->number].load, load_of(worker));
+	if (worker->all_counters)
+		atomic_store(&worker->all_counters[worker->number].load, load_of(worker));
 }
 
 bool balance_is_ahead(const struct worker *worker)
@@ -19,7 +19,7 @@ bool balance_is_ahead(const struct worker *worker)
 
 	balance_announce(worker);
 	for (size_t i = 0; i < POLICY_WORKERS_MAX && worker_policy(worker)->workers != 1; i++) {
-		uint64_t other = atomic_load(&worker->censuses[i].load);
+		uint64_t other = atomic_load(&worker->all_counters[i].load);
 		if (other && other + other / 8 < own)
 			return true;
 	}

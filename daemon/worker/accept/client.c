@@ -11,7 +11,7 @@
 enum {
 	STEPS_AT_ONCE = 16,
 	/* Past this the oldest goes, so that silent connections cannot shut out those that speak. */
-	STRANGERS_MAX = 4096,
+	UNIDENTIFIED_MAX = 4096,
 };
 #define LINGER (2 * SECOND)
 
@@ -88,15 +88,15 @@ static void become(struct client *client, struct tenant *tenant)
 	if (tenant != client->tenant)
 		uncount(client);
 	client->tenant = tenant;
-	client->task.lane = tenant ? &tenant->lane : NULL;
+	client->task.share = tenant ? &tenant->share : NULL;
 	if (tenant) {
 		client->generation = tenant->sandbox->generation;
 		client->counted = client->counted || quota_open_connection(tenant, worker->number);
 	}
 	if (client->counted)
-		list_remove(&client->stranger);
-	else if (!client->stranger.list)
-		list_append(&worker->strangers, &client->stranger);
+		list_remove(&client->unidentified_link);
+	else if (!client->unidentified_link.list)
+		list_append(&worker->unidentified, &client->unidentified_link);
 }
 
 bool client_identify(struct client *client, const struct slice *credentials,
@@ -132,8 +132,8 @@ struct client *client_new(struct listener *listener, int fd, const struct addres
 	struct client *client = NEW(struct client);
 	struct buffer text = buffer_fixed(client->source_text, sizeof client->source_text - 1);
 
-	if (worker->strangers.count >= STRANGERS_MAX)
-		client_close(LIST_ITEM(worker->strangers.first, struct client, stranger));
+	if (worker->unidentified.count >= UNIDENTIFIED_MAX)
+		client_close(LIST_ITEM(worker->unidentified.first, struct client, unidentified_link));
 	client->worker = worker;
 	client->listener = listener;
 	client->came_as = listener->kind;
@@ -167,7 +167,8 @@ static bool is_still_itself(const struct client *client)
 static bool is_tunnel_withdrawn(const struct client *client)
 {
 	return client->tunnel && client->tunnel->listed &&
-	       policy_outlook(client->tenant->sandbox, &client->tunnel->origin).reason != REASON_NONE;
+	       policy_decide_origin(client->tenant->sandbox, &client->tunnel->origin).reason !=
+	           REASON_NONE;
 }
 
 void client_review(struct client *client)
@@ -180,7 +181,7 @@ void client_review(struct client *client)
 		client->stage->kind->review(client);
 	if (client->stage && is_tunnel_withdrawn(client)) {
 		client->tunnel->listed = false;
-		client_finish(client, FAREWELL_RESET);
+		client_finish(client, CLOSE_MODE_RESET);
 	}
 }
 
@@ -193,7 +194,7 @@ static void close_stream(struct client *client, bool reset)
 	stream_close(&client->stream, reset);
 	timer_release(&client->timer);
 	task_cancel(&client->task);
-	list_remove(&client->stranger);
+	list_remove(&client->unidentified_link);
 	list_remove(&client->link);
 	balance_announce(client->worker);
 	task_schedule(&client->disposal);
@@ -207,7 +208,7 @@ void client_close(struct client *client)
 
 struct parting {
 	struct stage stage;
-	enum farewell farewell;
+	enum close_mode close_mode;
 	bool lingering;
 };
 
@@ -217,7 +218,7 @@ static bool part(struct client *client)
 	struct stream *stream = &client->stream;
 
 	buffer_release(&stream->in);
-	if (parting->farewell == FAREWELL_RESET) {
+	if (parting->close_mode == CLOSE_MODE_RESET) {
 		if (stream_await_sent(stream))
 			close_stream(client, true);
 	} else if (stream->finished && (stream->input != STREAM_OPEN || stream->write_failed)) {
@@ -234,19 +235,19 @@ static void part_late(struct client *client)
 	close_stream(client, !client->stream.finished);
 }
 
-void client_finish(struct client *client, enum farewell farewell)
+void client_finish(struct client *client, enum close_mode close_mode)
 {
 	static const struct stage_kind kind = {.advance = part, .expire = part_late};
 
 	if (!client->stage || client->stage->kind == &kind)
 		return;
 	struct parting *parting = NEW(struct parting);
-	parting->farewell = farewell;
+	parting->close_mode = close_mode;
 	client_enter(client, &parting->stage, &kind);
-	if (farewell == FAREWELL_RESET)
+	if (close_mode == CLOSE_MODE_RESET)
 		return;
 	timer_set(&client->timer, client_timeouts(client)->idle);
-	stream_finish(&client->stream, farewell == FAREWELL_CLEAN);
+	stream_finish(&client->stream, close_mode == CLOSE_MODE_CLEAN);
 }
 
 bool client_await_bytes(struct client *client)
@@ -257,6 +258,6 @@ bool client_await_bytes(struct client *client)
 		return true;
 	if (stream->input != STREAM_OPEN ||
 	    (client->worker->phase == WORKER_DRAINING && buffer_length(&stream->in) == 0))
-		client_finish(client, FAREWELL_CLEAN);
+		client_finish(client, CLOSE_MODE_CLEAN);
 	return false;
 }

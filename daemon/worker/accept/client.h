@@ -51,7 +51,7 @@ struct client {
 	struct stage *stage;   /* NULL once it is closed */
 	struct tunnel *tunnel; /* on the heap; NULL outside one */
 
-	struct link link, stranger;
+	struct link link, unidentified_link;
 	struct task disposal;
 };
 
@@ -80,14 +80,14 @@ static inline const struct timeouts *client_timeouts(const struct client *client
 	return &worker_policy(client->worker)->timeouts;
 }
 
-enum farewell {
-	FAREWELL_CLEAN,
-	FAREWELL_UNSEALED, /* TLS is not ended, which shows that bytes may be missing */
-	FAREWELL_RESET,
+enum close_mode {
+	CLOSE_MODE_CLEAN,
+	CLOSE_MODE_UNSEALED, /* TLS is not ended, which shows that bytes may be missing */
+	CLOSE_MODE_RESET,
 };
 
 /* Sends what is waiting, then closes without losing it to a reset (RFC 9112, 9.6). */
-void client_finish(struct client *client, enum farewell farewell);
+void client_finish(struct client *client, enum close_mode close_mode);
 
 /*
  * For a stage that lacks the start or the rest of a message: reads more, as `advance` would, or

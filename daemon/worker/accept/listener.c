@@ -12,11 +12,11 @@
 
 #include <stdlib.h>
 
-static const enum listener_kind planted_kinds[PLANTED_COUNT] = {
-	[PLANTED_PROXY] = LISTENER_PROXY,
-	[PLANTED_TRANSPARENT] = LISTENER_TRANSPARENT,
-	[PLANTED_DNS_TCP] = LISTENER_DNS,
-	[PLANTED_DNS_UDP] = LISTENER_DNS,
+static const enum listener_kind netns_socket_kinds[NETNS_SOCKET_COUNT] = {
+	[NETNS_SOCKET_PROXY] = LISTENER_PROXY,
+	[NETNS_SOCKET_TRANSPARENT] = LISTENER_TRANSPARENT,
+	[NETNS_SOCKET_DNS_TCP] = LISTENER_DNS,
+	[NETNS_SOCKET_DNS_UDP] = LISTENER_DNS,
 };
 
 struct tenant *listener_tenant(const struct listener *listener, const struct address *source)
@@ -99,9 +99,9 @@ static struct listener *find_or_add(struct worker *worker, const char *key)
 	return listener;
 }
 
-static char *planted_key(struct slice id, enum planted socket)
+static char *netns_socket_key(struct slice id, enum netns_socket socket)
 {
-	return memory_format("%s %.*s", listener_kind_name(planted_kinds[socket]), SLICE_ARGS(id));
+	return memory_format("%s %.*s", listener_kind_name(netns_socket_kinds[socket]), SLICE_ARGS(id));
 }
 
 void listeners_attach(struct worker *worker, struct slice id, struct slice sandbox,
@@ -109,14 +109,14 @@ void listeners_attach(struct worker *worker, struct slice id, struct slice sandb
 {
 	const struct sandbox *owner = policy_sandbox(worker_policy(worker), sandbox);
 
-	for (enum planted socket = 0; owner && socket < PLANTED_COUNT; socket++) {
-		SCOPED(memory_release) char *key = planted_key(id, socket);
+	for (enum netns_socket socket = 0; owner && socket < NETNS_SOCKET_COUNT; socket++) {
+		SCOPED(memory_release) char *key = netns_socket_key(id, socket);
 		struct listener *listener = find_or_add(worker, key);
-		if (!listener->planted_for) {
-			listener->kind = planted_kinds[socket];
+		if (!listener->netns_socket_for) {
+			listener->kind = netns_socket_kinds[socket];
 			listener->owner = owner;
 			listener->gateway = alias_of_gateway;
-			listener->planted_for = slice_duplicate(sandbox);
+			listener->netns_socket_for = slice_duplicate(sandbox);
 			listener->run = slice_duplicate(run);
 		}
 		take_socket(listener, &fds[socket]);
@@ -125,8 +125,8 @@ void listeners_attach(struct worker *worker, struct slice id, struct slice sandb
 
 void listeners_detach(struct worker *worker, struct slice id)
 {
-	for (enum planted socket = 0; socket < PLANTED_COUNT; socket++) {
-		SCOPED(memory_release) char *key = planted_key(id, socket);
+	for (enum netns_socket socket = 0; socket < NETNS_SOCKET_COUNT; socket++) {
+		SCOPED(memory_release) char *key = netns_socket_key(id, socket);
 		struct listener *listener = table_get(&worker->listeners, slice_of(key));
 		if (listener)
 			listener->gone = true;
@@ -152,7 +152,7 @@ void listeners_update(struct worker *worker)
 	struct listener *listener;
 
 	TABLE_EACH (listener, &worker->listeners) {
-		listener->owner = policy_sandbox(policy, slice_of(listener->planted_for));
+		listener->owner = policy_sandbox(policy, slice_of(listener->netns_socket_for));
 		listener->gone = !listener->owner;
 	}
 	POLICY_EACH_LISTENER (spec, policy)
@@ -164,7 +164,7 @@ static void listener_free(struct listener *listener)
 {
 	listener_stop(listener);
 	free(listener->key);
-	free(listener->planted_for);
+	free(listener->netns_socket_for);
 	free(listener->run);
 	free(listener);
 }

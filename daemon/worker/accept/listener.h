@@ -8,10 +8,10 @@ struct listener {
 	struct worker *worker;
 	char *key; /* its address, or for a planted one its kind and attachment */
 	enum listener_kind kind;
-	const struct sandbox *owner; /* NULL if it is shared */
-	bool gone;                   /* it is freed once its clients are closed */
-	struct address gateway;      /* that DNS answers give; zero for the address that was asked */
-	char *planted_for, *run;     /* NULL unless it is planted */
+	const struct sandbox *owner;  /* NULL if it is shared */
+	bool gone;                    /* it is freed once its clients are closed */
+	struct address gateway;       /* that DNS answers give; zero for the address that was asked */
+	char *netns_socket_for, *run; /* NULL unless it is planted */
 
 	struct acceptor acceptor;
 	bool accepting;
@@ -34,7 +34,7 @@ void listeners_sweep(struct worker *worker);
 /* Steals `*fd`, unless the listener has such a socket or the worker accepts no more. */
 MUST_USE bool listener_start(struct worker *worker, struct slice address, int *fd);
 
-/* Likewise for the sockets of an attachment, in the order of `enum planted`. */
+/* Likewise for the sockets of an attachment, in the order of `enum netns_socket`. */
 void listeners_attach(struct worker *worker, struct slice id, struct slice sandbox,
                       struct slice run, int *fds);
 

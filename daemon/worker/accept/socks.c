@@ -20,24 +20,24 @@ static void accept_tunnel(struct client *client)
 	socks5_write_reply(stream_output(&client->stream), REASON_NONE);
 }
 
-static void refuse(struct entry *entry, const struct entry_facts *facts,
+static void refuse(struct call_log *log, const struct call_log_facts *facts,
                    const struct failure *failure)
 {
-	entry_fail(entry, facts, failure->reason);
-	socks5_write_reply(stream_output(&entry->client->stream), failure->reason);
+	call_log_fail(log, facts, failure->reason);
+	socks5_write_reply(stream_output(&log->client->stream), failure->reason);
 }
 
-static const struct approach by_socks = {SLICE_INIT("CONNECT"), 0, accept_tunnel, refuse};
+static const struct tunnel_reply by_socks = {SLICE_INIT("CONNECT"), 0, accept_tunnel, refuse};
 
 /* For a client that named no origin, and has had its answer if there is one to give. */
 static void turn_away(struct client *client, enum reason reason)
 {
 	static const struct target nowhere;
-	struct entry entry;
+	struct call_log log;
 
-	entry_init(&entry, client);
-	entry_fail(&entry, &(struct entry_facts){.kind = AUDIT_TUNNEL, .target = &nowhere}, reason);
-	client_finish(client, FAREWELL_CLEAN);
+	call_log_init(&log, client);
+	call_log_fail(&log, &(struct call_log_facts){.kind = AUDIT_TUNNEL, .target = &nowhere}, reason);
+	client_finish(client, CLOSE_MODE_CLEAN);
 }
 
 /* A client that resolved the name itself asks for the address that keymoat's DNS gave it. */
@@ -50,7 +50,7 @@ static void open_tunnel(struct client *client, const struct socks5_request *requ
 		accept_tunnel(client);
 		transparent_start_for(client, &(struct endpoint){*address, request->port});
 	} else {
-		entrance_open(client, &by_socks, name ? name : &request->host, request->port);
+		tunnel_setup_open(client, &by_socks, name ? name : &request->host, request->port);
 	}
 }
 
@@ -70,11 +70,11 @@ static enum progress read_request(struct socks *socks, struct client *client, st
 	if (socks->identified) {
 		open_tunnel(client, &request);
 	} else {
-		struct target target = {entrance_likely_origin(&request.host, request.port),
+		struct target target = {tunnel_setup_likely_origin(&request.host, request.port),
 		                        .method = by_socks.method};
-		struct entry entry;
-		entry_init(&entry, client);
-		approach_refuse(&by_socks, &entry, &target, NULL, socks->trouble);
+		struct call_log log;
+		call_log_init(&log, client);
+		tunnel_reply_refuse(&by_socks, &log, &target, NULL, socks->trouble);
 	}
 	return PARSE_DONE;
 }

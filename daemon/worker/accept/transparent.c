@@ -28,17 +28,17 @@ static void refuse(struct client *client, struct failure failure)
 {
 	const struct transparent *transparent = transparent_of(client);
 	struct target target = {.origin = {SCHEME_TCP, transparent->dialled, transparent->port}};
-	struct outlook outlook = {.rule = NULL};
-	struct entry entry;
+	struct origin_verdict origin_verdict = {.rule = NULL};
+	struct call_log log;
 
 	if (failure.reason == REASON_NOT_ALLOWED && target.origin.host.length == 0)
 		failure.reason = REASON_MALFORMED;
 	else if (failure.reason == REASON_NOT_ALLOWED)
-		outlook = policy_outlook(client->tenant->sandbox, &target.origin);
-	if (outlook.rule)
+		origin_verdict = policy_decide_origin(client->tenant->sandbox, &target.origin);
+	if (origin_verdict.rule)
 		failure.reason = REASON_DENIED;
-	entry_init(&entry, client);
-	approach_refuse(&silent_approach, &entry, &target, outlook.rule, failure);
+	call_log_init(&log, client);
+	tunnel_reply_refuse(&silent_tunnel_reply, &log, &target, origin_verdict.rule, failure);
 }
 
 static bool is_web_port(uint16_t port)
@@ -87,8 +87,8 @@ static bool read_hello(struct transparent *transparent, struct client *client)
 	if (progress == PARSE_INVALID || (!named.length && !transparent->dialled.length))
 		refuse(client, failure_of(REASON_MALFORMED, NULL));
 	else
-		entrance_open(client, &silent_approach, named.length ? &named : &transparent->dialled,
-		              port);
+		tunnel_setup_open(client, &silent_tunnel_reply,
+		                  named.length ? &named : &transparent->dialled, port);
 	return true;
 }
 
@@ -123,7 +123,7 @@ static bool read_head(struct transparent *transparent, struct client *client)
 		origin.host = transparent->dialled;
 	if (transparent->port || origin.port == 0)
 		origin.port = transparent->port ? transparent->port : scheme_default_port(SCHEME_HTTP);
-	entrance_inspect(client, &origin);
+	tunnel_setup_inspect(client, &origin);
 	return true;
 }
 
@@ -161,8 +161,8 @@ static void route(struct transparent *transparent, struct client *client)
 	if (name)
 		transparent->dialled = *name;
 	struct origin raw = {SCHEME_TCP, transparent->dialled, port};
-	if (policy_outlook(sandbox, &raw).reason == REASON_NONE)
-		entrance_open(client, &silent_approach, &raw.host, port);
+	if (policy_decide_origin(sandbox, &raw).reason == REASON_NONE)
+		tunnel_setup_open(client, &silent_tunnel_reply, &raw.host, port);
 	else if (!is_web_port(port) && client_timeouts(client)->head > SILENCE_OFF_THE_WEB)
 		timer_set(&client->timer, SILENCE_OFF_THE_WEB);
 }

@@ -2,133 +2,136 @@
 
 #include <stdlib.h>
 
-void warrant_init(struct warrant *warrant, struct entry *entry, const struct target *target,
-                  struct verdict *verdict, void (*resume)(struct warrant *warrant))
+void admission_init(struct admission *admission, struct call_log *log, const struct target *target,
+                    struct verdict *verdict, void (*resume)(struct admission *admission))
 {
-	*warrant =
-		(struct warrant){.entry = entry, .target = target, .verdict = verdict, .resume = resume};
+	*admission =
+		(struct admission){.log = log, .target = target, .verdict = verdict, .resume = resume};
 }
 
-static void on_reply(struct inquirer *inquirer, enum reply reply, struct slice user)
+static void on_reply(struct approval_waiter *approval_waiter, enum reply reply, struct slice user)
 {
-	struct warrant *warrant = CONTAINER_OF(inquirer, struct warrant, inquirer);
+	struct admission *admission = CONTAINER_OF(approval_waiter, struct admission, approval_waiter);
 
 	if (reply == REPLY_APPROVED) {
-		warrant->approved = true;
-		warrant->approver = slice_duplicate(user);
-		warrant->entry->approved_by = slice_of(warrant->approver);
+		admission->approved = true;
+		admission->approver = slice_duplicate(user);
+		admission->log->approved_by = slice_of(admission->approver);
 	} else {
-		warrant->is_refused = true;
-		warrant->refusal = reply;
+		admission->is_refused = true;
+		admission->refusal = reply;
 	}
-	warrant_review(warrant);
-	warrant->resume(warrant);
+	admission_review(admission);
+	admission->resume(admission);
 }
 
-static enum leave refuse(struct failure *failure, struct failure why)
+static enum admission_result refuse(struct failure *failure, struct failure why)
 {
 	*failure = why;
-	return LEAVE_REFUSED;
+	return ADMISSION_REFUSED;
 }
 
-static enum leave hold(struct warrant *warrant, struct failure *failure)
+static enum admission_result hold(struct admission *admission, struct failure *failure)
 {
-	struct client *client = warrant->entry->client;
-	struct inquiry inquiry = {
-		.kind = warrant->verdict->act ? INQUIRY_OPERATION : INQUIRY_CALL,
+	struct client *client = admission->log->client;
+	struct approval_request approval_request = {
+		.kind = admission->verdict->act ? APPROVAL_REQUEST_OPERATION : APPROVAL_REQUEST_CALL,
 		.sandbox = slice_of(client->tenant->name),
-		.target = *warrant->target,
-		.operation = warrant->entry->detail,
+		.target = *admission->target,
+		.operation = admission->log->detail,
 	};
 
-	if (warrant_is_held(warrant))
-		return LEAVE_HELD;
-	warrant->inquirer.replied = on_reply;
-	return inquiries_ask(client->worker, &warrant->inquirer, &inquiry, failure) ? LEAVE_HELD
-	                                                                            : LEAVE_REFUSED;
+	if (admission_is_held(admission))
+		return ADMISSION_HELD;
+	admission->approval_waiter.replied = on_reply;
+	return approval_requests_ask(client->worker, &admission->approval_waiter, &approval_request,
+	                             failure)
+	           ? ADMISSION_HELD
+	           : ADMISSION_REFUSED;
 }
 
-static void note_grant(struct warrant *warrant)
+static void note_grant(struct admission *admission)
 {
-	const struct reliance *reliance = &warrant->verdict->reliance;
+	const struct used_grants *used_grants = &admission->verdict->used_grants;
 
-	warrant->entry->grant = (struct slice){0};
-	for (size_t i = COUNT_OF(reliance->grants); reliance->count && i--;)
-		if (reliance->grants[i])
-			warrant->entry->grant = slice_of(booked_of(reliance->grants[i])->terms.id);
+	admission->log->grant = (struct slice){0};
+	for (size_t i = COUNT_OF(used_grants->grants); used_grants->count && i--;)
+		if (used_grants->grants[i])
+			admission->log->grant = slice_of(active_grant_of(used_grants->grants[i])->terms.id);
 }
 
-static struct verdict decide(const struct warrant *warrant)
+static struct verdict decide(const struct admission *admission)
 {
-	struct standing standing = {warrant->approved,
-	                            warrant->is_under_way ? &warrant->verdict->reliance : NULL};
+	struct prior_decisions prior = {
+		admission->approved, admission->is_under_way ? &admission->verdict->used_grants : NULL};
 
-	return policy_decide_again(warrant->entry->client->tenant->sandbox, warrant->target, standing);
+	return policy_decide_again(admission->log->client->tenant->sandbox, admission->target, prior);
 }
 
-void warrant_review(struct warrant *warrant)
+void admission_review(struct admission *admission)
 {
-	*warrant->verdict = decide(warrant);
-	note_grant(warrant);
+	*admission->verdict = decide(admission);
+	note_grant(admission);
 }
 
-enum leave warrant_settle(struct warrant *warrant, struct failure *failure)
+enum admission_result admission_settle(struct admission *admission, struct failure *failure)
 {
-	const struct verdict *verdict = warrant->verdict;
+	const struct verdict *verdict = admission->verdict;
 
-	if (warrant->is_refused)
-		return refuse(failure, inquiries_failure(warrant->refusal));
+	if (admission->is_refused)
+		return refuse(failure, approval_requests_failure(admission->refusal));
 	/* Each turn has seen a grant run out, which the next verdict leaves aside. */
-	while (verdict->reliance.count && !granted_take_use(&verdict->reliance))
-		warrant_review(warrant);
+	while (verdict->used_grants.count && !grant_use_take(&verdict->used_grants))
+		admission_review(admission);
 	if (verdict->asks)
-		return hold(warrant, failure);
-	if (warrant_is_held(warrant))
-		inquiries_withdraw(&warrant->inquirer);
-	note_grant(warrant);
-	warrant->is_under_way = verdict_allows(verdict);
-	return warrant->is_under_way ? LEAVE_GIVEN : refuse(failure, failure_of(verdict->reason, NULL));
+		return hold(admission, failure);
+	if (admission_is_held(admission))
+		approval_requests_withdraw(&admission->approval_waiter);
+	note_grant(admission);
+	admission->is_under_way = verdict_allows(verdict);
+	return admission->is_under_way ? ADMISSION_ALLOWED
+	                               : refuse(failure, failure_of(verdict->reason, NULL));
 }
 
-bool warrant_pass(struct warrant *warrant, size_t *length, struct failure *failure)
+bool admission_pass(struct admission *admission, size_t *length, struct failure *failure)
 {
 	size_t paid = 0;
 
-	while (warrant->verdict->reliance.count && warrant->is_under_way && paid < *length) {
-		paid += granted_take_bytes(&warrant->verdict->reliance, *length - paid);
+	while (admission->verdict->used_grants.count && admission->is_under_way && paid < *length) {
+		paid += grant_use_take_bytes(&admission->verdict->used_grants, *length - paid);
 		if (paid == *length)
 			break;
 		/* A grant has ended. The file may allow the call all the same. */
-		struct verdict without = decide(warrant);
+		struct verdict without = decide(admission);
 		if (!verdict_allows(&without)) {
 			*length = paid;
 			return failure_set(failure, without.reason, "its grant has ended");
 		}
-		*warrant->verdict = without;
-		note_grant(warrant);
+		*admission->verdict = without;
+		note_grant(admission);
 	}
 	return true;
 }
 
-void warrant_release(struct warrant *warrant)
+void admission_release(struct admission *admission)
 {
-	struct entry *entry = warrant->entry;
+	struct call_log *log = admission->log;
 
-	if (warrant_is_held(warrant) && warrant->verdict->asks && !entry->id.text[0]) {
-		struct entry_facts facts = {
-			.kind = scheme_is_tunnel(warrant->target->origin.scheme) ? AUDIT_TUNNEL : AUDIT_HTTP,
-			.target = warrant->target,
-			.rule = warrant->verdict->rule,
+	if (admission_is_held(admission) && admission->verdict->asks && !log->id.text[0]) {
+		struct call_log_facts facts = {
+			.kind = scheme_is_tunnel(admission->target->origin.scheme) ? AUDIT_TUNNEL : AUDIT_HTTP,
+			.target = admission->target,
+			.rule = admission->verdict->rule,
 		};
-		entry_fail(entry, &facts, REASON_NOT_APPROVED);
+		call_log_fail(log, &facts, REASON_NOT_APPROVED);
 	}
-	if (warrant_is_held(warrant))
-		inquiries_withdraw(&warrant->inquirer);
-	if (warrant->is_under_way && !warrant->is_recorded)
-		granted_return_use(&warrant->verdict->reliance);
-	warrant->is_under_way = false;
-	if (warrant->approver) {
-		entry->approved_by = (struct slice){0};
-		free(STEAL(warrant->approver));
+	if (admission_is_held(admission))
+		approval_requests_withdraw(&admission->approval_waiter);
+	if (admission->is_under_way && !admission->is_recorded)
+		grant_use_return(&admission->verdict->used_grants);
+	admission->is_under_way = false;
+	if (admission->approver) {
+		log->approved_by = (struct slice){0};
+		free(STEAL(admission->approver));
 	}
 }

@@ -11,7 +11,7 @@
  * keeper holds the true cap; this one leaves room for those on their way out.
  */
 enum {
-	QUEUE_MAX = 2 * INQUIRIES_FOR_EACH_SANDBOX
+	QUEUE_MAX = 2 * APPROVAL_REQUESTS_FOR_EACH_SANDBOX
 };
 
 struct queue {
@@ -19,14 +19,14 @@ struct queue {
 	size_t count;
 };
 
-struct open_inquiry {
+struct open_approval_request {
 	uint64_t serial;
 	struct worker *worker;
 	struct queue *queue;
-	struct inquirer *inquirer; /* NULL once it is withdrawn */
+	struct approval_waiter *approval_waiter; /* NULL once it is withdrawn */
 };
 
-struct failure inquiries_failure(enum reply reply)
+struct failure approval_requests_failure(enum reply reply)
 {
 	static const char *const causes[REPLY_COUNT] = {
 		[REPLY_REFUSED] = "the operator refused it",
@@ -39,93 +39,96 @@ struct failure inquiries_failure(enum reply reply)
 	                  causes[reply]);
 }
 
-static struct queue *open_queue(struct inquiries *inquiries, struct slice sandbox)
+static struct queue *open_queue(struct approval_requests *approval_requests, struct slice sandbox)
 {
-	struct queue *queue = table_get(&inquiries->queues, sandbox);
+	struct queue *queue = table_get(&approval_requests->queues, sandbox);
 
 	if (!queue) {
 		queue = NEW(struct queue);
 		queue->sandbox = slice_duplicate(sandbox);
-		table_put(&inquiries->queues, slice_of(queue->sandbox), queue);
+		table_put(&approval_requests->queues, slice_of(queue->sandbox), queue);
 	}
 	return queue;
 }
 
-bool inquiries_ask(struct worker *worker, struct inquirer *inquirer, struct inquiry *inquiry,
-                   struct failure *failure)
+bool approval_requests_ask(struct worker *worker, struct approval_waiter *approval_waiter,
+                           struct approval_request *approval_request, struct failure *failure)
 {
-	SCOPED(buffer_release) struct buffer body = buffer_growing(INQUIRY_MAX);
+	SCOPED(buffer_release) struct buffer body = buffer_growing(APPROVAL_REQUEST_MAX);
 
-	if (!inquiry_is_valid(inquiry))
+	if (!approval_request_is_valid(approval_request))
 		return failure_set(failure, REASON_NOT_APPROVED, "it is too long to show to the operator");
 
-	struct queue *queue = open_queue(&worker->inquiries, inquiry->sandbox);
+	struct queue *queue = open_queue(&worker->approval_requests, approval_request->sandbox);
 	if (queue->count == QUEUE_MAX) {
-		*failure = inquiries_failure(REPLY_FULL);
+		*failure = approval_requests_failure(REPLY_FULL);
 		return false;
 	}
 	queue->count++;
-	inquiry->serial = ++worker->inquiries.serial;
-	inquirer->open = NEW(struct open_inquiry);
-	*inquirer->open = (struct open_inquiry){inquiry->serial, worker, queue, inquirer};
-	table_put(&worker->inquiries.open, KEY_OF(inquirer->open->serial), inquirer->open);
-	inquiry_encode(&body, inquiry);
-	channel_send(&worker->keeper,
-	             &(struct packet){.type = FROM_WORKER_INQUIRY, .body = buffer_slice(&body)});
+	approval_request->serial = ++worker->approval_requests.serial;
+	approval_waiter->open = NEW(struct open_approval_request);
+	*approval_waiter->open =
+		(struct open_approval_request){approval_request->serial, worker, queue, approval_waiter};
+	table_put(&worker->approval_requests.open, KEY_OF(approval_waiter->open->serial),
+	          approval_waiter->open);
+	approval_request_encode(&body, approval_request);
+	channel_send(&worker->keeper, &(struct packet){.type = FROM_WORKER_APPROVAL_REQUEST,
+	                                               .body = buffer_slice(&body)});
 	return true;
 }
 
-void inquiries_withdraw(struct inquirer *inquirer)
+void approval_requests_withdraw(struct approval_waiter *approval_waiter)
 {
-	SCOPED(buffer_release) struct buffer body = buffer_growing(INQUIRY_MAX);
-	struct open_inquiry *open = STEAL(inquirer->open);
+	SCOPED(buffer_release) struct buffer body = buffer_growing(APPROVAL_REQUEST_MAX);
+	struct open_approval_request *open = STEAL(approval_waiter->open);
 
 	if (!open)
 		return;
-	open->inquirer = NULL;
+	open->approval_waiter = NULL;
 	buffer_add_number(&body, open->serial, 8);
 	buffer_add_counted(&body, slice_of(open->queue->sandbox), 1);
 	channel_send(&open->worker->keeper,
 	             &(struct packet){.type = FROM_WORKER_WITHDRAWAL, .body = buffer_slice(&body)});
 }
 
-static void open_inquiry_free(struct inquiries *inquiries, struct open_inquiry *open)
+static void open_approval_request_free(struct approval_requests *approval_requests,
+                                       struct open_approval_request *open)
 {
 	struct queue *queue = open->queue;
 
 	if (--queue->count == 0) {
-		table_remove(&inquiries->queues, slice_of(queue->sandbox));
+		table_remove(&approval_requests->queues, slice_of(queue->sandbox));
 		free(queue->sandbox);
 		free(queue);
 	}
 	free(open);
 }
 
-bool inquiries_on_reply(struct worker *worker, struct reader *body)
+bool approval_requests_on_reply(struct worker *worker, struct reader *body)
 {
 	uint64_t serial = reader_number(body, 8), reply = reader_number(body, 1);
 	struct slice text = reader_counted(body, 1);
-	struct open_inquiry *open = table_get(&worker->inquiries.open, KEY_OF(serial));
+	struct open_approval_request *open = table_get(&worker->approval_requests.open, KEY_OF(serial));
 
 	if (!reader_finished(body) || !open || reply >= REPLY_COUNT)
 		return false;
 
-	struct inquirer *inquirer = open->inquirer;
-	table_remove(&worker->inquiries.open, KEY_OF(serial));
-	open_inquiry_free(&worker->inquiries, open);
-	if (inquirer) {
-		inquirer->open = NULL;
-		inquirer->replied(inquirer, (enum reply)reply, text);
+	struct approval_waiter *approval_waiter = open->approval_waiter;
+	table_remove(&worker->approval_requests.open, KEY_OF(serial));
+	open_approval_request_free(&worker->approval_requests, open);
+	if (approval_waiter) {
+		approval_waiter->open = NULL;
+		approval_waiter->replied(approval_waiter, (enum reply)reply, text);
 	}
 	return true;
 }
 
-void inquiries_release(struct inquiries *inquiries)
+void approval_requests_release(struct approval_requests *approval_requests)
 {
-	struct open_inquiry *open;
+	struct open_approval_request *open;
 
-	TABLE_EACH (open, &inquiries->open)
-		open_inquiry_free(inquiries, open);
-	table_release(&inquiries->open);
-	table_release(&inquiries->queues);
+	TABLE_EACH (open, &approval_requests->open)
+		open_approval_request_free(approval_requests, open);
+	table_release(&approval_requests->open);
+	table_release(&approval_requests->queues);
 }

@@ -7,29 +7,30 @@
 struct worker;
 
 /* Part of `struct worker`. The zero value is ready. */
-struct inquiries {
+struct approval_requests {
 	struct table open;   /* by serial */
 	struct table queues; /* by sandbox */
 	uint64_t serial;
 };
 
 /* Part of whatever waits. Set `replied`, which runs once, from the loop, unless it is withdrawn. */
-struct inquirer {
-	struct open_inquiry *open; /* NULL while it does not wait */
-	void (*replied)(struct inquirer *inquirer, enum reply reply, struct slice text);
+struct approval_waiter {
+	struct open_approval_request *open; /* NULL while it does not wait */
+	void (*replied)(struct approval_waiter *approval_waiter, enum reply reply, struct slice text);
 };
 
 /* Fills in the serial. False if the inquiry is too long to show, or its sandbox has too many. */
-MUST_USE bool inquiries_ask(struct worker *worker, struct inquirer *inquirer,
-                            struct inquiry *inquiry, struct failure *failure);
+MUST_USE bool approval_requests_ask(struct worker *worker, struct approval_waiter *approval_waiter,
+                                    struct approval_request *approval_request,
+                                    struct failure *failure);
 
 /* Does nothing unless it waits. */
-void inquiries_withdraw(struct inquirer *inquirer);
+void approval_requests_withdraw(struct approval_waiter *approval_waiter);
 
 /* What the sandbox is told of a reply that is no consent. */
-struct failure inquiries_failure(enum reply reply);
+struct failure approval_requests_failure(enum reply reply);
 
 /* Takes the keeper's message, and is false if it cannot. */
-MUST_USE bool inquiries_on_reply(struct worker *worker, struct reader *body);
+MUST_USE bool approval_requests_on_reply(struct worker *worker, struct reader *body);
 
-void inquiries_release(struct inquiries *inquiries);
+void approval_requests_release(struct approval_requests *approval_requests);

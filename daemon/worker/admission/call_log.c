@@ -4,35 +4,36 @@
 #include "daemon/audit/write/subject.h"
 #include "policy/inspect/providers.h"
 
-void entry_init(struct entry *entry, struct client *client)
+void call_log_init(struct call_log *log, struct client *client)
 {
-	*entry = (struct entry){
+	*log = (struct call_log){
 		.client = client,
 		.started = clock_steady_microseconds(),
 		.outcome = {.reason = REASON_NONE, .unsent = true},
 	};
 }
 
-static struct audit_call describe(const struct entry *entry, const struct entry_facts *facts,
+static struct audit_call describe(const struct call_log *log, const struct call_log_facts *facts,
                                   enum reason reason)
 {
-	const struct client *client = entry->client;
+	const struct client *client = log->client;
 	const struct target *target = facts->target;
 	struct audit_call call = {
 		.time = clock_wall(),
 		.kind = facts->kind,
 		.sandbox = slice_of(client->tenant ? client->tenant->name : NULL),
-		.census_row = client->tenant ? client->tenant->budget->census_row : CENSUS_ROW_OF_STRANGERS,
+		.counters_row =
+			client->tenant ? client->tenant->budget->counters_row : COUNTERS_ROW_OF_UNIDENTIFIED,
 		.client = slice_of(client->source_text),
 		.run = slice_of(client->listener->run),
 		.reason = reason,
 		.rule = slice_of(facts->rule ? facts->rule->text : NULL),
 		.rule_source = slice_of(facts->rule ? facts->rule->source : NULL),
-		.grant = entry->grant,
-		.approved_by = entry->approved_by,
-		.trace_id = entry->trace_id,
-		.span_id = entry->span_id,
-		.detail = entry->detail,
+		.grant = log->grant,
+		.approved_by = log->approved_by,
+		.trace_id = log->trace_id,
+		.span_id = log->span_id,
+		.detail = log->detail,
 		.policy = slice_of(worker_policy(client->worker)->digest),
 		.origin = target->origin.host.length ? &target->origin : NULL,
 		.method = target->method,
@@ -50,30 +51,30 @@ static struct audit_call describe(const struct entry *entry, const struct entry_
 	return call;
 }
 
-bool entry_begin(struct entry *entry, const struct entry_facts *facts,
-                 void (*resume)(struct journal_waiter *waiter, bool written))
+bool call_log_begin(struct call_log *log, const struct call_log_facts *facts,
+                    void (*resume)(struct audit_queue_waiter *waiter, bool written))
 {
-	struct audit_call call = describe(entry, facts, REASON_NONE);
+	struct audit_call call = describe(log, facts, REASON_NONE);
 
-	entry->waiter.resume = resume;
-	entry->open = journal_begin(entry->client->worker->journal, &call, &entry->waiter);
-	entry->id = call.id;
-	return entry->open;
+	log->waiter.resume = resume;
+	log->open = audit_queue_begin(log->client->worker->audit_queue, &call, &log->waiter);
+	log->id = call.id;
+	return log->open;
 }
 
-static const struct audit_outcome *conclude(struct entry *entry, bool complete)
+static const struct audit_outcome *conclude(struct call_log *log, bool complete)
 {
-	entry->outcome.complete = complete;
-	entry->outcome.microseconds = clock_steady_microseconds() - entry->started;
-	return &entry->outcome;
+	log->outcome.complete = complete;
+	log->outcome.microseconds = clock_steady_microseconds() - log->started;
+	return &log->outcome;
 }
 
-void entry_end(struct entry *entry, bool complete)
+void call_log_end(struct call_log *log, bool complete)
 {
-	if (entry->open)
-		journal_end(entry->client->worker->journal, &entry->id, conclude(entry, complete),
-		            &entry->waiter);
-	entry->open = false;
+	if (log->open)
+		audit_queue_end(log->client->worker->audit_queue, &log->id, conclude(log, complete),
+		                &log->waiter);
+	log->open = false;
 }
 
 static const char *skipped_service(const struct tenant *tenant, const struct target *target,
@@ -99,30 +100,31 @@ static void remember_refusal(struct tenant *tenant, const struct target *target,
 	           host_slice(&target->origin.host));
 }
 
-void entry_fail(struct entry *entry, const struct entry_facts *facts, enum reason reason)
+void call_log_fail(struct call_log *log, const struct call_log_facts *facts, enum reason reason)
 {
-	struct client *client = entry->client;
+	struct client *client = log->client;
 
 	if (client->tenant && reason_info(reason)->denies)
 		remember_refusal(client->tenant, facts->target, facts->kind, reason);
-	if (entry->open) {
-		entry->outcome.reason = reason;
-		entry_end(entry, reason_info(reason)->denies && entry->outcome.unsent);
+	if (log->open) {
+		log->outcome.reason = reason;
+		call_log_end(log, reason_info(reason)->denies && log->outcome.unsent);
 		return;
 	}
-	struct audit_call call = describe(entry, facts, reason);
-	journal_whole(client->worker->journal, client->tenant ? &client->tenant->refusals : NULL, &call,
-	              conclude(entry, true));
-	entry->id = call.id;
+	struct audit_call call = describe(log, facts, reason);
+	audit_queue_whole(client->worker->audit_queue,
+	                  client->tenant ? &client->tenant->refusals : NULL, &call,
+	                  conclude(log, true));
+	log->id = call.id;
 }
 
-struct refusal_answer entry_refuse(struct entry *entry, const struct entry_facts *facts,
-                                   const struct failure *failure, struct arena *arena)
+struct refusal_answer call_log_refuse(struct call_log *log, const struct call_log_facts *facts,
+                                      const struct failure *failure, struct arena *arena)
 {
-	const struct tenant *tenant = entry->client->tenant;
+	const struct tenant *tenant = log->client->tenant;
 
-	entry->outcome.status = failure_status(failure);
-	entry_fail(entry, facts, failure->reason);
+	log->outcome.status = failure_status(failure);
+	call_log_fail(log, facts, failure->reason);
 
 	/* "CONNECT" is how a tunnel was asked for, and no part of the rule that would allow it. */
 	struct target subject = {.origin = facts->target->origin};
@@ -131,7 +133,7 @@ struct refusal_answer entry_refuse(struct entry *entry, const struct entry_facts
 		.sandbox = tenant ? tenant->name : NULL,
 		.target = facts->kind == AUDIT_TUNNEL ? &subject : facts->target,
 		.deny_rule = failure->reason == REASON_DENIED && facts->rule ? facts->rule->text : NULL,
-		.id = entry->id.text,
+		.id = log->id.text,
 		.of_connect = facts->kind == AUDIT_TUNNEL,
 	};
 	if (subject.origin.host.length == 0)

@@ -5,7 +5,7 @@
 #include "daemon/worker/accept/client.h"
 
 /* What a call is recorded with. All is borrowed for the one use. */
-struct entry_facts {
+struct call_log_facts {
 	enum audit_kind kind;
 	const struct target *target; /* its host may be empty */
 	const struct rule *rule;
@@ -13,7 +13,7 @@ struct entry_facts {
 	unsigned flags;
 };
 
-struct entry {
+struct call_log {
 	struct client *client;
 	struct audit_id id;
 	int64_t started;              /* steady, in microseconds */
@@ -21,21 +21,21 @@ struct entry {
 	struct audit_outcome outcome; /* the owner fills it as the call goes on */
 	/* For the record, if the owner sets them before it is begun. They are borrowed. */
 	struct slice grant, approved_by, trace_id, span_id, detail;
-	struct journal_waiter waiter;
+	struct audit_queue_waiter waiter;
 };
 
-void entry_init(struct entry *entry, struct client *client);
+void call_log_init(struct call_log *log, struct client *client);
 
-/* As journal_begin(). */
-MUST_USE bool entry_begin(struct entry *entry, const struct entry_facts *facts,
-                          void (*resume)(struct journal_waiter *waiter, bool written));
+/* As audit_queue_begin(). */
+MUST_USE bool call_log_begin(struct call_log *log, const struct call_log_facts *facts,
+                             void (*resume)(struct audit_queue_waiter *waiter, bool written));
 
 /* Does nothing unless the entry is open. */
-void entry_end(struct entry *entry, bool complete);
+void call_log_end(struct call_log *log, bool complete);
 
 /* Ends an open entry with this failure, or records the whole call as refused. */
-void entry_fail(struct entry *entry, const struct entry_facts *facts, enum reason reason);
+void call_log_fail(struct call_log *log, const struct call_log_facts *facts, enum reason reason);
 
-/* As entry_fail(), for a client that is given an HTTP answer. It lives in `arena`. */
-struct refusal_answer entry_refuse(struct entry *entry, const struct entry_facts *facts,
-                                   const struct failure *failure, struct arena *arena);
+/* As call_log_fail(), for a client that is given an HTTP answer. It lives in `arena`. */
+struct refusal_answer call_log_refuse(struct call_log *log, const struct call_log_facts *facts,
+                                      const struct failure *failure, struct arena *arena);

@@ -4,30 +4,30 @@
 #include "daemon/ipc/messages.h"
 #include "daemon/worker/accept/client.h"
 
-static struct worker *worker_of(const struct booked *booked)
+static struct worker *worker_of(const struct active_grant *active_grant)
 {
-	return CONTAINER_OF(booked->book, struct worker, granted.book);
+	return CONTAINER_OF(active_grant->table, struct worker, grant_use.table);
 }
 
-static bool concerns(const struct booked *booked, const struct client *client)
+static bool concerns(const struct active_grant *active_grant, const struct client *client)
 {
 	const struct sandbox *sandbox = client->tenant ? client->tenant->sandbox : NULL;
 
 	for (; sandbox; sandbox = sandbox->parent)
-		if (strcmp(sandbox->name, booked->terms.sandbox) == 0)
+		if (strcmp(sandbox->name, active_grant->terms.sandbox) == 0)
 			return true;
 	return false;
 }
 
 /* An inspected tunnel stays open, so that its next request is told why it is refused. */
-static void review_clients(const struct booked *booked)
+static void review_clients(const struct active_grant *active_grant)
 {
-	LIST_EACH (client, struct client, link, &worker_of(booked)->clients) {
-		if (!concerns(booked, client))
+	LIST_EACH (client, struct client, link, &worker_of(active_grant)->clients) {
+		if (!concerns(active_grant, client))
 			continue;
 		if (client->tunnel && client->tunnel->listed)
 			client->tunnel->listed =
-				policy_outlook(client->tenant->sandbox, &client->tunnel->origin).reason ==
+				policy_decide_origin(client->tenant->sandbox, &client->tunnel->origin).reason ==
 				REASON_NONE;
 		if (client->stage->kind->review)
 			client->stage->kind->review(client);
@@ -36,116 +36,118 @@ static void review_clients(const struct booked *booked)
 
 static void review_ended(struct task *task)
 {
-	struct granted *granted = CONTAINER_OF(task, struct granted, review);
+	struct grant_use *grant_use = CONTAINER_OF(task, struct grant_use, review);
 
-	while (granted->ended.first) {
-		struct booked *booked = LIST_ITEM(granted->ended.first, struct booked, link);
-		review_clients(booked);
-		booked_free(booked);
+	while (grant_use->ended.first) {
+		struct active_grant *active_grant =
+			LIST_ITEM(grant_use->ended.first, struct active_grant, link);
+		review_clients(active_grant);
+		active_grant_free(active_grant);
 	}
 }
 
-static void end(struct booked *booked)
+static void end(struct active_grant *active_grant)
 {
-	struct granted *granted = &worker_of(booked)->granted;
+	struct grant_use *grant_use = &worker_of(active_grant)->grant_use;
 
-	grant_book_remove(booked);
-	list_append(&granted->ended, &booked->link);
-	granted->review.run = review_ended;
-	task_schedule(&granted->review);
+	grant_table_remove(active_grant);
+	list_append(&grant_use->ended, &active_grant->link);
+	grant_use->review.run = review_ended;
+	task_schedule(&grant_use->review);
 }
 
-bool granted_on_grant(struct worker *worker, struct reader *body)
+bool grant_use_on_grant(struct worker *worker, struct reader *body)
 {
-	struct booked *booked = worker->budgets ? booked_decode(body) : NULL;
+	struct active_grant *active_grant = worker->budgets ? active_grant_decode(body) : NULL;
 
-	if (!booked)
+	if (!active_grant)
 		return false;
-	worker->granted.book.expire = end;
-	grant_book_add(&worker->granted.book, booked, worker->budgets);
-	if (worker->inquiries.open.count)
-		review_clients(booked);
+	worker->grant_use.table.expire = end;
+	grant_table_add(&worker->grant_use.table, active_grant, worker->budgets);
+	if (worker->approval_requests.open.count)
+		review_clients(active_grant);
 	return true;
 }
 
-bool granted_on_revocation(struct worker *worker, struct reader *body)
+bool grant_use_on_revocation(struct worker *worker, struct reader *body)
 {
-	struct booked *booked = table_get(&worker->granted.book.by_id, body->rest);
+	struct active_grant *active_grant = table_get(&worker->grant_use.table.by_id, body->rest);
 
-	if (booked)
-		end(booked);
-	review_ended(&worker->granted.review);
+	if (active_grant)
+		end(active_grant);
+	review_ended(&worker->grant_use.review);
 	return true;
 }
 
 /* Another worker may have taken the last byte, and a timer may be late. */
-static bool holds(struct booked *booked)
+static bool holds(struct active_grant *active_grant)
 {
-	bool is_empty = booked->terms.bytes && atomic_load(&booked->tally->bytes) == 0;
+	bool is_empty = active_grant->terms.bytes && atomic_load(&active_grant->balance->bytes) == 0;
 
-	if (booked_is_in_force(booked) && is_empty)
-		channel_send(
-			&worker_of(booked)->keeper,
-			&(struct packet){.type = FROM_WORKER_GRANT_SPENT, .body = slice_of(booked->terms.id)});
-	if (booked_is_in_force(booked) && (is_empty || clock_boot() >= booked->terms.ends))
-		end(booked);
-	return booked_is_in_force(booked);
+	if (active_grant_is_in_force(active_grant) && is_empty)
+		channel_send(&worker_of(active_grant)->keeper,
+		             &(struct packet){.type = FROM_WORKER_GRANT_SPENT,
+		                              .body = slice_of(active_grant->terms.id)});
+	if (active_grant_is_in_force(active_grant) &&
+	    (is_empty || clock_boot() >= active_grant->terms.ends))
+		end(active_grant);
+	return active_grant_is_in_force(active_grant);
 }
 
 /* NULL if the grant does not count them. */
 static _Atomic uint64_t *counter_of(const struct grant *grant, bool of_bytes)
 {
-	const struct booked *booked = booked_of(grant);
+	const struct active_grant *active_grant = active_grant_of(grant);
 
-	if (!booked || !(of_bytes ? booked->terms.bytes : booked->terms.uses))
+	if (!active_grant || !(of_bytes ? active_grant->terms.bytes : active_grant->terms.uses))
 		return NULL;
-	return of_bytes ? &booked->tally->bytes : &booked->tally->uses;
+	return of_bytes ? &active_grant->balance->bytes : &active_grant->balance->uses;
 }
 
-static uint64_t take(const struct reliance *reliance, bool of_bytes, uint64_t wanted)
+static uint64_t take(const struct used_grants *used_grants, bool of_bytes, uint64_t wanted)
 {
-	for (size_t i = 0; i < COUNT_OF(reliance->grants); i++)
-		if (reliance->grants[i] && !holds(booked_of(reliance->grants[i])))
+	for (size_t i = 0; i < COUNT_OF(used_grants->grants); i++)
+		if (used_grants->grants[i] && !holds(active_grant_of(used_grants->grants[i])))
 			return 0;
-	for (size_t i = 0; i < COUNT_OF(reliance->grants); i++) {
-		_Atomic uint64_t *left = counter_of(reliance->grants[i], of_bytes);
-		uint64_t taken = left ? tally_take(left, wanted) : wanted;
+	for (size_t i = 0; i < COUNT_OF(used_grants->grants); i++) {
+		_Atomic uint64_t *left = counter_of(used_grants->grants[i], of_bytes);
+		uint64_t taken = left ? grant_balance_take(left, wanted) : wanted;
 		for (size_t j = 0; taken < wanted && j < i; j++)
-			if ((left = counter_of(reliance->grants[j], of_bytes)))
+			if ((left = counter_of(used_grants->grants[j], of_bytes)))
 				atomic_fetch_add(left, wanted - taken);
 		wanted = taken;
 	}
 	return wanted;
 }
 
-bool granted_take_use(const struct reliance *reliance)
+bool grant_use_take(const struct used_grants *used_grants)
 {
-	return take(reliance, false, 1) == 1;
+	return take(used_grants, false, 1) == 1;
 }
 
-void granted_return_use(const struct reliance *reliance)
+void grant_use_return(const struct used_grants *used_grants)
 {
-	for (size_t i = 0; i < COUNT_OF(reliance->grants); i++) {
-		_Atomic uint64_t *left = counter_of(reliance->grants[i], false);
+	for (size_t i = 0; i < COUNT_OF(used_grants->grants); i++) {
+		_Atomic uint64_t *left = counter_of(used_grants->grants[i], false);
 		if (left)
 			atomic_fetch_add(left, 1);
 	}
 }
 
-size_t granted_take_bytes(const struct reliance *reliance, size_t wanted)
+size_t grant_use_take_bytes(const struct used_grants *used_grants, size_t wanted)
 {
-	size_t taken = (size_t)take(reliance, true, wanted);
+	size_t taken = (size_t)take(used_grants, true, wanted);
 
-	for (size_t i = 0; i < COUNT_OF(reliance->grants); i++)
-		if (counter_of(reliance->grants[i], true))
-			holds(booked_of(reliance->grants[i]));
+	for (size_t i = 0; i < COUNT_OF(used_grants->grants); i++)
+		if (counter_of(used_grants->grants[i], true))
+			holds(active_grant_of(used_grants->grants[i]));
 	return taken;
 }
 
-void granted_release(struct granted *granted)
+void grant_use_release(struct grant_use *grant_use)
 {
-	task_cancel(&granted->review);
-	LIST_EACH (booked, struct booked, link, &granted->ended)
-		booked_free(booked);
-	grant_book_release(&granted->book);
+	task_cancel(&grant_use->review);
+	LIST_EACH (active_grant, struct active_grant, link, &grant_use->ended)
+		active_grant_free(active_grant);
+	grant_table_release(&grant_use->table);
 }

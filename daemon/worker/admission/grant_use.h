@@ -7,21 +7,21 @@
 struct worker;
 
 /* Part of `struct worker`. The zero value is ready. */
-struct granted {
-	struct grant_book book;
+struct grant_use {
+	struct grant_table table;
 	struct list ended; /* out of force, but calls may point to them until `review` has run */
 	struct task review;
 };
 
 /* Each takes the keeper's message, and is false if it cannot. */
-MUST_USE bool granted_on_grant(struct worker *worker, struct reader *body);
-MUST_USE bool granted_on_revocation(struct worker *worker, struct reader *body);
+MUST_USE bool grant_use_on_grant(struct worker *worker, struct reader *body);
+MUST_USE bool grant_use_on_revocation(struct worker *worker, struct reader *body);
 
 /* Takes a use of each, or of none if one has run out. A new verdict does not choose that one. */
-MUST_USE bool granted_take_use(const struct reliance *reliance);
-void granted_return_use(const struct reliance *reliance);
+MUST_USE bool grant_use_take(const struct used_grants *used_grants);
+void grant_use_return(const struct used_grants *used_grants);
 
 /* Takes `wanted` bytes of each, or as many as they all have. One that is emptied ends. */
-MUST_USE size_t granted_take_bytes(const struct reliance *reliance, size_t wanted);
+MUST_USE size_t grant_use_take_bytes(const struct used_grants *used_grants, size_t wanted);
 
-void granted_release(struct granted *granted);
+void grant_use_release(struct grant_use *grant_use);

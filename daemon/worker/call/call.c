@@ -14,10 +14,10 @@ enum {
 const struct failure held_body_too_large = {
 	REASON_TOO_LARGE, "a body that may hold a credential has at most 16 MiB", 413, 0};
 
-static struct entry_facts facts_of(const struct call *call)
+static struct call_log_facts facts_of(const struct call *call)
 {
-	return (struct entry_facts){AUDIT_HTTP, &call->target, call->verdict.rule,
-	                            &call->brokerage.plan, call->verdict.learned ? AUDIT_LEARNED : 0};
+	return (struct call_log_facts){AUDIT_HTTP, &call->target, call->verdict.rule,
+	                               &call->secrets.plan, call->verdict.learned ? AUDIT_LEARNED : 0};
 }
 
 static void detach(struct side **held, enum ending ending)
@@ -32,21 +32,21 @@ static void detach(struct side **held, enum ending ending)
 
 static void note_flags(struct call *call)
 {
-	if (call->brokerage.scrubbed)
-		call->entry.outcome.flags |= AUDIT_SECRET_SCRUBBED;
+	if (call->secrets.scrubbed)
+		call->log.outcome.flags |= AUDIT_SECRET_SCRUBBED;
 }
 
 void call_finish(struct call *call, enum ending for_client, enum ending for_origin)
 {
 	note_flags(call);
 	call_pay_model(call, for_client != ENDING_BROKEN);
-	entry_end(&call->entry, for_client != ENDING_BROKEN);
-	warrant_release(&call->warrant);
+	call_log_end(&call->log, for_client != ENDING_BROKEN);
+	admission_release(&call->admission);
 	pool_cancel(&call->connection);
 	timer_release(&call->timer);
 	buffer_release(&call->kept);
 	buffer_release(&call->queued);
-	brokerage_release(&call->brokerage);
+	call_secrets_release(&call->secrets);
 	if (call->inspection)
 		inspection_release(&call->inspection->inspection);
 	if (call->counted_by) {
@@ -83,7 +83,7 @@ static void cut_short(struct call *call, const struct failure *failure)
 	SCOPED(buffer_release)
 	struct buffer frame = buffer_growing(FRAME_HEADER_MAX + FRAME_CONTROL_MAX);
 
-	call->entry.outcome.reason = failure->reason;
+	call->log.outcome.reason = failure->reason;
 	if (!call->follows_frames || !frames_are_open(&call->frames_to_client) || status == 502 ||
 	    status == 504) {
 		call_abort(call);
@@ -95,16 +95,16 @@ static void cut_short(struct call *call, const struct failure *failure)
 	call->front->kind->end(call->front, &(struct fields){0});
 	note_flags(call);
 	call_pay_model(call, false);
-	entry_end(&call->entry, false);
+	call_log_end(&call->log, false);
 	call_finish(call, ENDING_WHOLE, ENDING_BROKEN);
 }
 
 void call_fail(struct call *call, const struct failure *failure)
 {
-	struct entry_facts facts = facts_of(call);
+	struct call_log_facts facts = facts_of(call);
 	struct call_inspection *inspection = call->inspection;
 	struct failure told = *failure;
-	bool has_left = call->entry.open;
+	bool has_left = call->log.open;
 
 	if (call->answered || (inspection && inspection->is_draining)) {
 		cut_short(call, failure);
@@ -117,7 +117,7 @@ void call_fail(struct call *call, const struct failure *failure)
 	if (inspection)
 		inspect_amend(call, &told);
 
-	struct refusal_answer answer = entry_refuse(&call->entry, &facts, &told, &call->arena);
+	struct refusal_answer answer = call_log_refuse(&call->log, &facts, &told, &call->arena);
 	if (inspection)
 		inspect_object(call, told.reason, answer, has_left);
 	else
@@ -142,7 +142,7 @@ static bool is_held_up_by_client(const struct call *call)
 	if (!call->front->kind->has_room(call->front))
 		return true;
 	return !call->request_done && !call->answered && call->back->kind->has_room(call->back) &&
-	       (call->entry.outcome.sent || !request_expects_continue(&call->request));
+	       (call->log.outcome.sent || !request_expects_continue(&call->request));
 }
 
 static void expire(struct timer *timer)
@@ -152,8 +152,8 @@ static void expire(struct timer *timer)
 
 	if (!call->back) {
 		struct failure failure =
-			call->entry.open ? pool_lateness(&call->connection)
-							 : failure_of(REASON_MALFORMED, "its body did not come in time");
+			call->log.open ? pool_lateness(&call->connection)
+						   : failure_of(REASON_MALFORMED, "its body did not come in time");
 		call_fail(call, &failure);
 		return;
 	}
@@ -188,15 +188,15 @@ static bool send_head(struct call *call, struct failure *failure)
 	request.host = buffer_slice(&host);
 	if (call->inspection)
 		inspect_prepare(call, &request, &arena);
-	if (!brokerage_prepare(&call->brokerage, &request, &body, &arena, failure) ||
-	    (call->brokerage.scanner_bytes && !call_may_hold(call, failure)))
+	if (!call_secrets_prepare(&call->secrets, &request, &body, &arena, failure) ||
+	    (call->secrets.scanner_bytes && !call_may_hold(call, failure)))
 		return false;
 	if (call->holds_body)
 		frame_held_body(&request, body, &arena);
 	call->back->kind->head(call->back, &request);
 	if (call->metering)
 		metering_note_sent(call->metering);
-	call->entry.outcome.unsent = false;
+	call->log.outcome.unsent = false;
 	call->request_sent = false;
 	buffer_release(&call->queued);
 	call->queued.sensitive = call->holds_body && request.holds_secret;
@@ -210,7 +210,7 @@ static void on_connection(struct pool_request *connection, struct side *side,
 	struct call *call = CONTAINER_OF(connection, struct call, connection);
 	struct failure unsendable;
 
-	call->entry.outcome.address = connection->endpoint.address;
+	call->log.outcome.address = connection->endpoint.address;
 	if (!side) {
 		call_fail(call, failure);
 		return;
@@ -245,7 +245,7 @@ static void connect_origin(struct call *call, bool fresh)
 
 void call_retry(struct call *call, enum retry kind, const struct failure *otherwise)
 {
-	bool is_safe = kind == RETRY_UNTOUCHED ? !call->kept.overflowed && !call->brokerage.to_origin
+	bool is_safe = kind == RETRY_UNTOUCHED ? !call->kept.overflowed && !call->secrets.to_origin
 	                                       : call->connection.repeatable;
 
 	if (!is_safe || call->retries++ == RETRIES_MAX) {
@@ -258,9 +258,9 @@ void call_retry(struct call *call, enum retry kind, const struct failure *otherw
 
 static void on_signing_key(struct key_claim *claim, const struct sigv4_key *key)
 {
-	struct call *call = CONTAINER_OF(claim, struct call, brokerage.signing.claim);
+	struct call *call = CONTAINER_OF(claim, struct call, secrets.signing.claim);
 
-	if (signing_take_key(&call->brokerage.signing, call->brokerage.wallet, key))
+	if (signing_take_key(&call->secrets.signing, call->secrets.secret_set, key))
 		connect_origin(call, false);
 	else
 		call_refuse(call, REASON_SECRET_UNAVAILABLE);
@@ -269,18 +269,18 @@ static void on_signing_key(struct key_claim *claim, const struct sigv4_key *key)
 static void claim_signing_key(struct call *call)
 {
 	struct worker *worker = call->client->worker;
-	struct signing *signing = &call->brokerage.signing;
+	struct signing *signing = &call->secrets.signing;
 
 	signing->claim.done = on_signing_key;
 	signing_keys_claim(&worker->signing_keys, &worker->keeper, call->client->tenant->name,
 	                   &call->target.origin.host, &signing->scope, &signing->claim);
 }
 
-static void on_recorded(struct journal_waiter *waiter, bool written)
+static void on_recorded(struct audit_queue_waiter *waiter, bool written)
 {
-	struct call *call = CONTAINER_OF(waiter, struct call, entry.waiter);
+	struct call *call = CONTAINER_OF(waiter, struct call, log.waiter);
 
-	if (written && call->brokerage.signing.wanted)
+	if (written && call->secrets.signing.wanted)
 		claim_signing_key(call);
 	else if (written)
 		connect_origin(call, false);
@@ -312,25 +312,25 @@ static bool admit(struct call *call, struct failure *failure)
 	call->verdict = policy_decide(client->tenant->sandbox, &call->target);
 	if (!verdict_allows(&call->verdict) && !call->verdict.asks && !call->verdict.is_internal)
 		return failure_set(failure, call->verdict.reason, NULL);
-	call->brokerage.worker = client->worker;
-	call->brokerage.wallet = &client->tenant->wallet;
-	call->brokerage.permit = &call->verdict.permit;
+	call->secrets.worker = client->worker;
+	call->secrets.secret_set = &client->tenant->secret_set;
+	call->secrets.permit = &call->verdict.permit;
 	return count_call(call, failure);
 }
 
 void call_record(struct call *call)
 {
-	struct entry_facts facts = facts_of(call);
+	struct call_log_facts facts = facts_of(call);
 	struct gathered_body body = {buffer_slice(&call->kept), call->request_done, call->holds_body};
 	struct failure failure;
 
-	if (!brokerage_plan(&call->brokerage, &call->request, body, &call->arena, &failure) ||
+	if (!call_secrets_plan(&call->secrets, &call->request, body, &call->arena, &failure) ||
 	    !call_pay_admission(call, &failure))
 		call_fail(call, &failure);
-	else if (!entry_begin(&call->entry, &facts, on_recorded))
+	else if (!call_log_begin(&call->log, &facts, on_recorded))
 		call_refuse(call, REASON_AUDIT_UNAVAILABLE);
 	else
-		call->warrant.is_recorded = true;
+		call->admission.is_recorded = true;
 }
 
 void call_consent(struct call *call)
@@ -365,21 +365,21 @@ static void hold_body(struct call *call)
 void call_proceed(struct call *call)
 {
 	struct failure failure;
-	enum leave leave = warrant_settle(&call->warrant, &failure);
+	enum admission_result result = admission_settle(&call->admission, &failure);
 
-	if (leave == LEAVE_REFUSED)
+	if (result == ADMISSION_REFUSED)
 		call_fail(call, &failure);
-	else if (leave == LEAVE_HELD)
+	else if (result == ADMISSION_HELD)
 		timer_clear(&call->timer);
-	else if (brokerage_needs_body(&call->brokerage, &call->request))
+	else if (call_secrets_needs_body(&call->secrets, &call->request))
 		hold_body(call);
 	else
 		call_record(call);
 }
 
-static void on_operator_reply(struct warrant *warrant)
+static void on_operator_reply(struct admission *admission)
 {
-	call_proceed(CONTAINER_OF(warrant, struct call, warrant));
+	call_proceed(CONTAINER_OF(admission, struct call, admission));
 }
 
 void call_begin(struct call *call)
@@ -387,7 +387,7 @@ void call_begin(struct call *call)
 	struct failure failure;
 
 	call->request_done = call->request.body == BODY_NONE;
-	traceparent_find(&call->request.fields, &call->entry.trace_id, &call->entry.span_id);
+	traceparent_find(&call->request.fields, &call->log.trace_id, &call->log.span_id);
 	if (!admit(call, &failure))
 		call_fail(call, &failure);
 	else if (call->verdict.is_internal)
@@ -402,14 +402,14 @@ void call_review(struct call *call)
 {
 	if (call->verdict.is_internal)
 		return;
-	warrant_review(&call->warrant);
+	admission_review(&call->admission);
 	if (!inspect_review(call))
 		return;
-	if (warrant_is_held(&call->warrant))
+	if (admission_is_held(&call->admission))
 		call_proceed(call);
 	else if (!verdict_allows(&call->verdict))
 		call_refuse(call, call->verdict.reason);
-	else if (!brokerage_is_permitted(&call->brokerage))
+	else if (!call_secrets_is_permitted(&call->secrets))
 		call_refuse(call, REASON_SECRET_OUT_OF_SCOPE);
 	else if (!pool_review(&call->connection))
 		call_refuse(call, REASON_PRIVATE_ADDRESS);
@@ -433,8 +433,8 @@ struct call *call_new(struct client *client, struct side *side)
 	call->kept = buffer_growing(REPLAY_MAX);
 	call->queued = buffer_growing(2 * (size_t)HELD_BODY_MAX);
 	call->disposal = (struct task){.run = dispose, .phase = PHASE_FREE};
-	entry_init(&call->entry, client);
-	warrant_init(&call->warrant, &call->entry, &call->target, &call->verdict, on_operator_reply);
+	call_log_init(&call->log, client);
+	admission_init(&call->admission, &call->log, &call->target, &call->verdict, on_operator_reply);
 	timer_init(&call->timer, expire);
 	side->call = call;
 	return call;

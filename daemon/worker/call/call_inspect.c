@@ -12,7 +12,7 @@ static void write_detail(struct call *call)
 	SCOPED(buffer_release) struct buffer detail = buffer_growing(WORDS_MAX);
 
 	intent_write_detail(&detail, call->target.intent, call->verdict.act);
-	call->entry.detail = arena_copy(&call->arena, buffer_slice(&detail));
+	call->log.detail = arena_copy(&call->arena, buffer_slice(&detail));
 }
 
 static void judge(struct call *call)
@@ -84,10 +84,10 @@ void inspect_body(struct call *call, struct slice data)
 
 void inspect_end(struct call *call)
 {
-	const struct objection *objection = &call->inspection->objection;
+	const struct inspection_refusal *inspection_refusal = &call->inspection->inspection_refusal;
 
 	if (call->inspection->is_draining)
-		call_answer(call, objection->answer.response, objection->answer.body);
+		call_answer(call, inspection_refusal->answer.response, inspection_refusal->answer.body);
 	else
 		read_more(call);
 }
@@ -134,17 +134,17 @@ void inspect_object(struct call *call, enum reason reason, struct refusal_answer
 {
 	struct inspection *inspection = &call->inspection->inspection;
 	const struct inspector *inspector = inspection_inspector(inspection);
-	struct objection *objection = &call->inspection->objection;
+	struct inspection_refusal *inspection_refusal = &call->inspection->inspection_refusal;
 
-	*objection = (struct objection){reason, call->entry.id.text, usual};
+	*inspection_refusal = (struct inspection_refusal){reason, call->log.id.text, usual};
 	if (inspector->object)
-		inspector->object(inspection, objection);
+		inspector->object(inspection, inspection_refusal);
 
-	bool is_reworded = objection->answer.body.data != usual.body.data;
+	bool is_reworded = inspection_refusal->answer.body.data != usual.body.data;
 	if (is_reworded && inspection->drains && !has_left && !call->request_done)
 		drain(call);
 	else
-		call_answer(call, objection->answer.response, objection->answer.body);
+		call_answer(call, inspection_refusal->answer.response, inspection_refusal->answer.body);
 }
 
 void inspect_prepare(struct call *call, struct message *request, struct arena *arena)
@@ -161,15 +161,15 @@ bool inspect_receive(struct call *call, const struct message *response, struct m
 {
 	struct inspection *inspection = &call->inspection->inspection;
 	const struct inspector *inspector = inspection_inspector(inspection);
-	struct brokerage *brokerage = &call->brokerage;
+	struct call_secrets *secrets = &call->secrets;
 	struct answer_filters filters = {0};
 
 	if (!inspector->receive || (response->status < 200 && response->status != 101))
 		return true;
 
 	bool is_readable = inspector->receive(inspection, response, &filters, failure);
-	brokerage->to_client = filter_chain(filters.to_client, brokerage->to_client);
-	brokerage->to_origin = filter_chain(filters.to_origin, brokerage->to_origin);
+	secrets->to_client = filter_chain(filters.to_client, secrets->to_client);
+	secrets->to_origin = filter_chain(filters.to_origin, secrets->to_origin);
 	if (filters.to_client && passed->body == BODY_SIZED) {
 		passed->body = BODY_STREAMED;
 		passed->has_length = false;

@@ -10,8 +10,8 @@
 struct call_inspection {
 	struct inspection inspection;
 	bool is_reading;
-	bool is_draining; /* it is refused, and `objection` waits for the end of its body */
-	struct objection objection;
+	bool is_draining; /* it is refused, and `inspection_refusal` waits for the end of its body */
+	struct inspection_refusal inspection_refusal;
 };
 
 /* The route may pass. Goes on with call_proceed() once the call may too. */

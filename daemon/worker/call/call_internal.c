@@ -43,11 +43,11 @@ static void answer_error(struct call *call, unsigned status, const char *phrase,
 	answer(call, status, phrase, &json);
 }
 
-static void on_reply(struct inquirer *inquirer, enum reply reply, struct slice id)
+static void on_reply(struct approval_waiter *approval_waiter, enum reply reply, struct slice id)
 {
 	SCOPED(buffer_release) struct buffer json = buffer_growing(ANSWER_MAX);
-	struct call *call = CONTAINER_OF(inquirer, struct call, warrant.inquirer);
-	struct failure failure = inquiries_failure(reply);
+	struct call *call = CONTAINER_OF(approval_waiter, struct call, admission.approval_waiter);
+	struct failure failure = approval_requests_failure(reply);
 
 	if (reply != REPLY_FILED) {
 		call_fail(call, &failure);
@@ -62,7 +62,8 @@ static void on_reply(struct inquirer *inquirer, enum reply reply, struct slice i
 	answer(call, 202, "Accepted", &json);
 }
 
-static bool read_request(struct call *call, struct inquiry *inquiry, struct error *error)
+static bool read_request(struct call *call, struct approval_request *approval_request,
+                         struct error *error)
 {
 	struct arena *arena = &call->arena;
 	struct failure failure;
@@ -72,27 +73,30 @@ static bool read_request(struct call *call, struct inquiry *inquiry, struct erro
 	if (!strict_json_read(buffer_slice(&call->kept), &object, &failure) ||
 	    strict_json_kind(object) != STRICT_OBJECT)
 		return error_set(error, "the body is not a JSON object with `rule` and `reason`");
-	inquiry->rule = slice_trim(strict_json_text(strict_json_get(object, "rule"), arena));
-	inquiry->reason = slice_trim(strict_json_text(strict_json_get(object, "reason"), arena));
-	if (!inquiry->reason.length || !inquiry_is_valid(inquiry))
+	approval_request->rule = slice_trim(strict_json_text(strict_json_get(object, "rule"), arena));
+	approval_request->reason =
+		slice_trim(strict_json_text(strict_json_get(object, "reason"), arena));
+	if (!approval_request->reason.length || !approval_request_is_valid(approval_request))
 		return error_set(error,
 		                 "`rule` takes 1 to %d bytes of printable ASCII, and `reason` 1 to %d "
 		                 "without a NUL",
-		                 INQUIRY_RULE_MAX, INQUIRY_REASON_MAX);
-	return rule_parse_grant(inquiry->rule, arena, &rule, error);
+		                 APPROVAL_REQUEST_RULE_MAX, APPROVAL_REQUEST_REASON_MAX);
+	return rule_parse_grant(approval_request->rule, arena, &rule, error);
 }
 
 void internal_end(struct call *call)
 {
 	struct client *client = call->client;
-	struct inquiry inquiry = {.kind = INQUIRY_REQUEST, .sandbox = slice_of(client->tenant->name)};
+	struct approval_request approval_request = {.kind = APPROVAL_REQUEST_REQUEST,
+	                                            .sandbox = slice_of(client->tenant->name)};
 	struct failure failure;
 	struct error error;
 
-	call->warrant.inquirer.replied = on_reply;
-	if (!read_request(call, &inquiry, &error))
+	call->admission.approval_waiter.replied = on_reply;
+	if (!read_request(call, &approval_request, &error))
 		answer_error(call, 400, "Bad Request", "malformed", error.text);
-	else if (!inquiries_ask(client->worker, &call->warrant.inquirer, &inquiry, &failure))
+	else if (!approval_requests_ask(client->worker, &call->admission.approval_waiter,
+	                                &approval_request, &failure))
 		call_fail(call, &failure);
 }
 

@@ -75,10 +75,10 @@ static size_t held_by(const struct filter *filter)
 static void recount_held(struct call *call)
 {
 	size_t held = buffer_length(&call->kept) + buffer_length(&call->queued) +
-	              held_by(call->brokerage.to_origin) + held_by(call->brokerage.to_client) +
-	              call->brokerage.scanner_bytes +
+	              held_by(call->secrets.to_origin) + held_by(call->secrets.to_client) +
+	              call->secrets.scanner_bytes +
 	              (call->metering ? metering_held(call->metering) : 0) +
-	              buffer_length(&call->brokerage.answer.body) +
+	              buffer_length(&call->secrets.answer.body) +
 	              (call->inspection ? inspection_held(&call->inspection->inspection) : 0);
 
 	call->counted_by->held_bytes = call->counted_by->held_bytes - call->counted_bytes + held;
@@ -93,14 +93,14 @@ static void pass_head(struct call *call, const struct message *response)
 
 	if ((response->status == 101 &&
 	     !websocket_check_response(&call->request, response, &failure)) ||
-	    !brokerage_receive(&call->brokerage, &scrubbed, &arena, &failure) ||
+	    !call_secrets_receive(&call->secrets, &scrubbed, &arena, &failure) ||
 	    (call->inspection && !inspect_receive(call, response, &scrubbed, &failure))) {
 		call_fail(call, &failure);
 		return;
 	}
 	if (response->status == 101) {
 		call->upgraded = true;
-		call->follows_frames = call->brokerage.to_origin || call->metering;
+		call->follows_frames = call->secrets.to_origin || call->metering;
 		call->request_done = call->request_sent = false;
 	}
 	if (response->status >= 200 || call->upgraded) {
@@ -109,7 +109,7 @@ static void pass_head(struct call *call, const struct message *response)
 		if (call->metering)
 			metering_receive(call->metering, response);
 		call->answered = true;
-		call->entry.outcome.status = response->status;
+		call->log.outcome.status = response->status;
 	}
 	call->front->kind->head(call->front, &scrubbed);
 	call_note_progress(call);
@@ -118,7 +118,7 @@ static void pass_head(struct call *call, const struct message *response)
 void call_pass_head(struct side *from, const struct message *response)
 {
 	struct call *call = from->call;
-	struct held_answer *held = &call->brokerage.answer;
+	struct held_answer *held = &call->secrets.answer;
 	struct failure failure;
 
 	if (!held->is_awaited)
@@ -179,7 +179,7 @@ static bool run_filter(struct call *call, struct filter *filter, const struct sl
 
 static void pass_to_origin(struct call *call, struct slice data)
 {
-	struct filter *filter = call->brokerage.to_origin;
+	struct filter *filter = call->secrets.to_origin;
 
 	call_note_progress(call);
 	if (call->back->may_refuse && !call->answered)
@@ -200,8 +200,8 @@ static bool filter_to_client(struct call *call, const struct slice *data)
 {
 	SCOPED(buffer_release) struct buffer out = buffer_growing(FILTERED_MAX);
 
-	if (!run_filter(call, call->brokerage.to_client, data, &out) ||
-	    ((call->inspection || call->brokerage.to_client->held) && !count_held(call)))
+	if (!run_filter(call, call->secrets.to_client, data, &out) ||
+	    ((call->inspection || call->secrets.to_client->held) && !count_held(call)))
 		return false;
 	if (buffer_length(&out))
 		give_to_client(call, buffer_slice(&out));
@@ -210,7 +210,7 @@ static bool filter_to_client(struct call *call, const struct slice *data)
 
 static void pass_to_client(struct call *call, struct slice data)
 {
-	if (call->brokerage.to_client)
+	if (call->secrets.to_client)
 		filter_to_client(call, &data);
 	else
 		give_to_client(call, data);
@@ -219,12 +219,12 @@ static void pass_to_client(struct call *call, struct slice data)
 /* Sends a held answer on, all but its end. False if the call has been refused. */
 static bool pass_held_answer(struct call *call)
 {
-	struct held_answer *held = &call->brokerage.answer;
-	struct captor captor = brokerage_captor(&call->brokerage);
+	struct held_answer *held = &call->secrets.answer;
+	struct capture_context capturing = call_secrets_capture_context(&call->secrets);
 	struct failure failure;
 	struct slice body;
 
-	if (!held_answer_finish(held, &captor, &body, &failure)) {
+	if (!held_answer_finish(held, &capturing, &body, &failure)) {
 		call_fail(call, &failure);
 		return false;
 	}
@@ -247,7 +247,7 @@ static void pass_body(struct side *from, struct slice data)
 	if (call->metering && metering_held(call->metering) && !count_held(call))
 		return;
 	if (from == call->front) {
-		call->entry.outcome.sent += data.length;
+		call->log.outcome.sent += data.length;
 		if (call->verdict.is_internal)
 			internal_body(call, data);
 		else if (is_inspecting(call))
@@ -256,11 +256,11 @@ static void pass_body(struct side *from, struct slice data)
 			(is_gathering(call) ? gather : pass_to_origin)(call, data);
 		return;
 	}
-	call->entry.outcome.received += data.length;
+	call->log.outcome.received += data.length;
 	call_note_progress(call);
-	if (!call->brokerage.answer.is_awaited)
+	if (!call->secrets.answer.is_awaited)
 		pass_to_client(call, data);
-	else if (!held_answer_add(&call->brokerage.answer, data, &failure) ||
+	else if (!held_answer_add(&call->secrets.answer, data, &failure) ||
 	         !call_may_hold(call, &failure))
 		call_fail(call, &failure);
 }
@@ -281,7 +281,7 @@ void call_pass_body(struct side *from, struct slice data)
 /* Trailers are dropped from a body that was held or filtered, whose end goes out on its own. */
 static void end_request(struct call *call, const struct fields *trailers)
 {
-	struct filter *filter = call->brokerage.to_origin;
+	struct filter *filter = call->secrets.to_origin;
 	bool was_gathering = is_gathering(call);
 	struct failure failure;
 
@@ -291,7 +291,7 @@ static void end_request(struct call *call, const struct fields *trailers)
 		return;
 	}
 	if (trailers->count && verdict_allows(&call->verdict) &&
-	    !brokerage_check_trailers(&call->brokerage, trailers, &failure)) {
+	    !call_secrets_check_trailers(&call->secrets, trailers, &failure)) {
 		call_fail(call, &failure);
 		return;
 	}
@@ -320,15 +320,15 @@ void call_pass_end(struct side *from, const struct fields *trailers)
 	SCOPED(arena_release) struct arena arena = {0};
 	struct call *call = from->call;
 
-	if (from == call->back && call->brokerage.answer.is_awaited) {
+	if (from == call->back && call->secrets.answer.is_awaited) {
 		if (!pass_held_answer(call))
 			return;
 		trailers = &no_trailers;
 	}
 	if (from == call->front) {
 		end_request(call, trailers);
-	} else if (!call->brokerage.to_client || filter_to_client(call, NULL)) {
-		struct fields scrubbed = brokerage_receive_fields(&call->brokerage, trailers, &arena);
+	} else if (!call->secrets.to_client || filter_to_client(call, NULL)) {
+		struct fields scrubbed = call_secrets_receive_fields(&call->secrets, trailers, &arena);
 		call->front->kind->end(call->front, &scrubbed);
 		call_finish(call, ENDING_WHOLE, call->request_sent ? ENDING_WHOLE : ENDING_BROKEN);
 	}
@@ -338,8 +338,8 @@ void call_pass_unproven_end(struct side *from)
 {
 	struct call *call = from->call;
 
-	if (call->brokerage.answer.is_awaited && !pass_held_answer(call))
+	if (call->secrets.answer.is_awaited && !pass_held_answer(call))
 		return;
-	if (!call->brokerage.to_client || filter_to_client(call, NULL))
+	if (!call->secrets.to_client || filter_to_client(call, NULL))
 		call_finish(call, ENDING_UNPROVEN, ENDING_BROKEN);
 }

@@ -22,14 +22,14 @@ static uint64_t size_of_head(const struct call *call)
 static bool begin_metering(struct call *call, enum meter_kind format, struct failure *failure)
 {
 	call->metering = metering_new(&call->arena, call->client->tenant, format, &call->request);
-	call->brokerage.is_metered = true;
+	call->secrets.is_metered = true;
 	return metering_read_request(call->metering, buffer_slice(&call->kept), failure);
 }
 
 bool call_pay_admission(struct call *call, struct failure *failure)
 {
 	const struct tenant *tenant = call->client->tenant;
-	uint64_t taken = call->entry.outcome.sent;
+	uint64_t taken = call->log.outcome.sent;
 	size_t gathered = (size_t)taken;
 	struct demand demand = {.meter =
 	                            metered_kind_of(&tenant->sandbox->policy->metered, &call->target)};
@@ -38,7 +38,7 @@ bool call_pay_admission(struct call *call, struct failure *failure)
 		demand.sent = size_of_head(call) + taken;
 		demand.to_send = call->request.body == BODY_SIZED ? call->request.length - taken : 0;
 	}
-	return warrant_pass(&call->warrant, &gathered, failure) &&
+	return admission_pass(&call->admission, &gathered, failure) &&
 	       quota_admit(tenant, &demand, failure) &&
 	       (!meter_is_format(demand.meter) || begin_metering(call, demand.meter, failure));
 }
@@ -46,10 +46,10 @@ bool call_pay_admission(struct call *call, struct failure *failure)
 bool call_pay_body(struct call *call, enum limit limit, struct slice *data, struct failure *failure)
 {
 	/* What comes before the record is charged with the head, if the call gets that far. */
-	if (!call->entry.open)
+	if (!call->log.open)
 		return true;
 
-	bool is_granted = warrant_pass(&call->warrant, &data->length, failure);
+	bool is_granted = admission_pass(&call->admission, &data->length, failure);
 	return quota_take(call->client->tenant, limit, data, failure) && is_granted;
 }
 
@@ -71,5 +71,5 @@ void call_pay_model(struct call *call, bool is_whole)
 	if (call->metering)
 		metering_end(STEAL(call->metering),
 		             call->request_sent || call->answered ? end : METERING_UNASKED,
-		             call->brokerage.scanner, &call->entry.outcome);
+		             call->secrets.scanner, &call->log.outcome);
 }

@@ -22,11 +22,11 @@ struct call {
 	struct message request;
 	struct target target;
 	struct verdict verdict;
-	struct warrant warrant;
+	struct admission admission;
 	struct call_inspection *inspection; /* NULL unless an entry binds it */
 	struct metering *metering;          /* NULL unless it is a call to a model, and under way */
-	struct brokerage brokerage;
-	struct entry entry;
+	struct call_secrets secrets;
+	struct call_log log;
 	struct pool_request connection;
 	struct timer timer;
 	int64_t last_progress;

@@ -38,7 +38,7 @@ static bool write_grants(struct buffer *out, const struct sandbox *sandbox)
 	jsonw_open(out, "grants", '[');
 	for (; grant && buffer_length(out) < end; grant = grant->next) {
 		jsonw_open(out, NULL, '{');
-		booked_describe(out, booked_of(grant));
+		active_grant_describe(out, active_grant_of(grant));
 		jsonw_close(out, '}');
 	}
 	jsonw_close(out, ']');

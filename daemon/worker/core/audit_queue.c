@@ -15,16 +15,16 @@ struct folded {
 	struct origin origin;
 };
 
-struct journal {
+struct audit_queue {
 	int fd;
 	struct audit_writer *writer;
 	struct channel *keeper;
-	struct census *census;
+	struct counters *counters;
 	struct task commit;
 	struct list waiters;
 	struct timer tick; /* runs a second after anything happened */
 	struct list folds;
-	struct fold strangers;
+	struct fold unidentified;
 	struct audit_position reported;
 	uint64_t file_size; /* at which the keeper is told at once, so that it sends the next file */
 	bool full;
@@ -32,182 +32,186 @@ struct journal {
 	struct audit_position next_start;
 };
 
-static void note_activity(struct journal *journal)
+static void note_activity(struct audit_queue *audit_queue)
 {
-	task_schedule(&journal->commit);
-	if (!timer_is_set(&journal->tick))
-		timer_set(&journal->tick, SECOND);
+	task_schedule(&audit_queue->commit);
+	if (!timer_is_set(&audit_queue->tick))
+		timer_set(&audit_queue->tick, SECOND);
 }
 
-static void report_position(struct journal *journal, enum position_mark mark)
+static void report_position(struct audit_queue *audit_queue, enum position_mark mark)
 {
-	const struct audit_position *position = audit_written(journal->writer);
+	const struct audit_position *position = audit_written(audit_queue->writer);
 	char storage[POSITION_SIZE + 1];
 	struct buffer body = buffer_fixed(storage, sizeof storage);
 
-	if (position->lines == journal->reported.lines && mark == POSITION_REACHED)
+	if (position->lines == audit_queue->reported.lines && mark == POSITION_REACHED)
 		return;
-	journal->reported = *position;
+	audit_queue->reported = *position;
 	position_encode(&body, position);
 	buffer_add_number(&body, mark, 1);
-	channel_send(journal->keeper,
+	channel_send(audit_queue->keeper,
 	             &(struct packet){.type = FROM_WORKER_POSITION, .body = buffer_slice(&body)});
 }
 
-static void move_on(struct journal *journal)
+static void move_on(struct audit_queue *audit_queue)
 {
-	report_position(journal, POSITION_MOVED);
-	fd_close(&journal->fd);
-	journal->fd = fd_steal(&journal->next_fd);
-	journal->reported = journal->next_start;
-	audit_writer_move(journal->writer, journal->fd, &journal->next_start);
+	report_position(audit_queue, POSITION_MOVED);
+	fd_close(&audit_queue->fd);
+	audit_queue->fd = fd_steal(&audit_queue->next_fd);
+	audit_queue->reported = audit_queue->next_start;
+	audit_writer_move(audit_queue->writer, audit_queue->fd, &audit_queue->next_start);
 }
 
-static bool takes_records(const struct journal *journal)
+static bool takes_records(const struct audit_queue *audit_queue)
 {
-	return !journal->full && !audit_is_stuck(journal->writer);
+	return !audit_queue->full && !audit_is_stuck(audit_queue->writer);
 }
 
-static bool write_out(struct journal *journal)
+static bool write_out(struct audit_queue *audit_queue)
 {
-	bool was_stuck = audit_is_stuck(journal->writer);
-	bool written = audit_commit(journal->writer);
+	bool was_stuck = audit_is_stuck(audit_queue->writer);
+	bool written = audit_commit(audit_queue->writer);
 
 	if (written == was_stuck)
-		atomic_store(&journal->census->stuck, !written);
+		atomic_store(&audit_queue->counters->stuck, !written);
 	if (!written && !was_stuck)
 		notice("cannot write the audit log, so calls are refused: %s", strerror(errno));
 	else if (written && was_stuck)
 		notice("the audit log can be written again");
-	if (written && journal->next_fd >= 0)
-		move_on(journal);
-	else if (audit_written(journal->writer)->bytes >= journal->file_size &&
-	         journal->reported.bytes < journal->file_size)
-		report_position(journal, POSITION_REACHED);
+	if (written && audit_queue->next_fd >= 0)
+		move_on(audit_queue);
+	else if (audit_written(audit_queue->writer)->bytes >= audit_queue->file_size &&
+	         audit_queue->reported.bytes < audit_queue->file_size)
+		report_position(audit_queue, POSITION_REACHED);
 	return written;
 }
 
 static void commit(struct task *task)
 {
-	struct journal *journal = CONTAINER_OF(task, struct journal, commit);
-	bool written = write_out(journal);
+	struct audit_queue *audit_queue = CONTAINER_OF(task, struct audit_queue, commit);
+	bool written = write_out(audit_queue);
 	struct list covered = {0};
 
 	/* A waiter that joins from here on has a record that this write did not cover. */
-	while (journal->waiters.first)
-		list_append(&covered, journal->waiters.first);
+	while (audit_queue->waiters.first)
+		list_append(&covered, audit_queue->waiters.first);
 	while (covered.first) {
-		struct journal_waiter *waiter = LIST_ITEM(covered.first, struct journal_waiter, link);
+		struct audit_queue_waiter *waiter =
+			LIST_ITEM(covered.first, struct audit_queue_waiter, link);
 		list_remove(&waiter->link);
 		waiter->resume(waiter, written);
 	}
 }
 
-void journal_close_fold(struct journal *journal, struct fold *fold)
+void audit_queue_close_fold(struct audit_queue *audit_queue, struct fold *fold)
 {
 	struct folded *first = STEAL(fold->first);
 
 	if (!first)
 		return;
 	list_remove(&fold->link);
-	audit_whole(journal->writer, &first->call, &first->outcome);
+	audit_whole(audit_queue->writer, &first->call, &first->outcome);
 	arena_release(&first->arena);
 	free(first);
-	note_activity(journal);
+	note_activity(audit_queue);
 }
 
-static void close_folds(struct journal *journal)
+static void close_folds(struct audit_queue *audit_queue)
 {
-	LIST_EACH (fold, struct fold, link, &journal->folds)
-		journal_close_fold(journal, fold);
+	LIST_EACH (fold, struct fold, link, &audit_queue->folds)
+		audit_queue_close_fold(audit_queue, fold);
 }
 
 static void tick(struct timer *timer)
 {
-	struct journal *journal = CONTAINER_OF(timer, struct journal, tick);
+	struct audit_queue *audit_queue = CONTAINER_OF(timer, struct audit_queue, tick);
 
-	if (takes_records(journal))
-		close_folds(journal);
-	if (!write_out(journal) || journal->folds.first)
+	if (takes_records(audit_queue))
+		close_folds(audit_queue);
+	if (!write_out(audit_queue) || audit_queue->folds.first)
 		timer_set(timer, SECOND);
-	report_position(journal, POSITION_REACHED);
+	report_position(audit_queue, POSITION_REACHED);
 }
 
-struct journal *journal_new(int fd, const struct audit_position *start, struct channel *keeper,
-                            struct budget *strangers, struct census *census)
+struct audit_queue *audit_queue_new(int fd, const struct audit_position *start,
+                                    struct channel *keeper, struct budget *unidentified,
+                                    struct counters *counters)
 {
-	struct journal *journal = NEW(struct journal);
+	struct audit_queue *audit_queue = NEW(struct audit_queue);
 
-	*journal = (struct journal){
+	*audit_queue = (struct audit_queue){
 		.fd = fd,
 		.writer = audit_writer_new(fd, start),
 		.keeper = keeper,
-		.census = census,
+		.counters = counters,
 		.commit = {.run = commit, .phase = PHASE_RECORD},
-		.strangers = {.rate = &strangers->refusals, .limit = REFUSALS_A_SECOND},
+		.unidentified = {.rate = &unidentified->refusals, .limit = REFUSALS_A_SECOND},
 		.reported = *start,
 		.file_size = UINT64_MAX,
 		.next_fd = -1,
 	};
-	atomic_store(&census->stuck, false);
-	timer_init(&journal->tick, tick);
-	return journal;
+	atomic_store(&counters->stuck, false);
+	timer_init(&audit_queue->tick, tick);
+	return audit_queue;
 }
 
-void journal_free(struct journal *journal)
+void audit_queue_free(struct audit_queue *audit_queue)
 {
-	if (!journal)
+	if (!audit_queue)
 		return;
-	close_folds(journal);
-	report_position(journal, write_out(journal) ? POSITION_CLOSED : POSITION_REACHED);
-	task_cancel(&journal->commit);
-	timer_release(&journal->tick);
-	audit_writer_free(journal->writer);
-	fd_close(&journal->fd);
-	fd_close(&journal->next_fd);
-	free(journal);
+	close_folds(audit_queue);
+	report_position(audit_queue, write_out(audit_queue) ? POSITION_CLOSED : POSITION_REACHED);
+	task_cancel(&audit_queue->commit);
+	timer_release(&audit_queue->tick);
+	audit_writer_free(audit_queue->writer);
+	fd_close(&audit_queue->fd);
+	fd_close(&audit_queue->next_fd);
+	free(audit_queue);
 }
 
-bool journal_continue(struct journal *journal, int *fd, const struct audit_position *start)
+bool audit_queue_continue(struct audit_queue *audit_queue, int *fd,
+                          const struct audit_position *start)
 {
-	if (journal->next_fd >= 0)
+	if (audit_queue->next_fd >= 0)
 		return false;
-	journal->next_fd = fd_steal(fd);
-	journal->next_start = *start;
-	write_out(journal);
+	audit_queue->next_fd = fd_steal(fd);
+	audit_queue->next_start = *start;
+	write_out(audit_queue);
 	return true;
 }
 
-void journal_set_terms(struct journal *journal, uint64_t file_size, bool full)
+void audit_queue_set_terms(struct audit_queue *audit_queue, uint64_t file_size, bool full)
 {
-	journal->file_size = file_size;
-	journal->full = full;
+	audit_queue->file_size = file_size;
+	audit_queue->full = full;
 }
 
-static struct census_mark mark_of(const struct audit_call *call)
+static struct counters_mark mark_of(const struct audit_call *call)
 {
-	return (struct census_mark){call->census_row, call->flags, call->kind, call->reason};
+	return (struct counters_mark){call->counters_row, call->flags, call->kind, call->reason};
 }
 
-bool journal_begin(struct journal *journal, struct audit_call *call, struct journal_waiter *waiter)
+bool audit_queue_begin(struct audit_queue *audit_queue, struct audit_call *call,
+                       struct audit_queue_waiter *waiter)
 {
-	if (journal->full || (audit_is_stuck(journal->writer) && !write_out(journal)))
+	if (audit_queue->full || (audit_is_stuck(audit_queue->writer) && !write_out(audit_queue)))
 		return false;
-	call->id = audit_new_id(journal->writer);
-	audit_begin(journal->writer, call);
+	call->id = audit_new_id(audit_queue->writer);
+	audit_begin(audit_queue->writer, call);
 	waiter->mark = mark_of(call);
-	list_append(&journal->waiters, &waiter->link);
-	note_activity(journal);
+	list_append(&audit_queue->waiters, &waiter->link);
+	note_activity(audit_queue);
 	return true;
 }
 
-void journal_end(struct journal *journal, const struct audit_id *id,
-                 const struct audit_outcome *outcome, struct journal_waiter *waiter)
+void audit_queue_end(struct audit_queue *audit_queue, const struct audit_id *id,
+                     const struct audit_outcome *outcome, struct audit_queue_waiter *waiter)
 {
 	list_remove(&waiter->link);
-	audit_end(journal->writer, id, outcome);
-	census_note_call(journal->census, &waiter->mark, outcome);
-	note_activity(journal);
+	audit_end(audit_queue->writer, id, outcome);
+	counters_note_call(audit_queue->counters, &waiter->mark, outcome);
+	note_activity(audit_queue);
 }
 
 static struct folded *folded_new(const struct audit_call *call, const struct audit_outcome *outcome)
@@ -234,24 +238,24 @@ static struct folded *folded_new(const struct audit_call *call, const struct aud
 	return folded;
 }
 
-void journal_whole(struct journal *journal, struct fold *fold, struct audit_call *call,
-                   const struct audit_outcome *outcome)
+void audit_queue_whole(struct audit_queue *audit_queue, struct fold *fold, struct audit_call *call,
+                       const struct audit_outcome *outcome)
 {
-	struct census_mark mark = mark_of(call);
+	struct counters_mark mark = mark_of(call);
 
-	census_note_call(journal->census, &mark, outcome);
-	fold = fold ? fold : &journal->strangers;
-	call->id = audit_new_id(journal->writer);
-	if (takes_records(journal) && rate_admit(fold->rate, loop_now(), fold->limit)) {
-		audit_whole(journal->writer, call, outcome);
+	counters_note_call(audit_queue->counters, &mark, outcome);
+	fold = fold ? fold : &audit_queue->unidentified;
+	call->id = audit_new_id(audit_queue->writer);
+	if (takes_records(audit_queue) && rate_admit(fold->rate, loop_now(), fold->limit)) {
+		audit_whole(audit_queue->writer, call, outcome);
 	} else {
 		if (!fold->first) {
 			fold->first = folded_new(call, outcome);
-			list_append(&journal->folds, &fold->link);
+			list_append(&audit_queue->folds, &fold->link);
 		}
 		fold->first->call.count++;
 		fold->first->call.flags |= call->flags;
 		call->id = fold->first->call.id;
 	}
-	note_activity(journal);
+	note_activity(audit_queue);
 }

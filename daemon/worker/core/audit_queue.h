@@ -7,13 +7,13 @@
 #include "daemon/state/budget.h"
 #include "daemon/state/counters.h"
 
-struct journal;
+struct audit_queue;
 
 /* A call that may go no further until its record is in the file. */
-struct journal_waiter {
+struct audit_queue_waiter {
 	struct link link;
-	void (*resume)(struct journal_waiter *waiter, bool written);
-	struct census_mark mark;
+	void (*resume)(struct audit_queue_waiter *waiter, bool written);
+	struct counters_mark mark;
 };
 
 /* How many of each a sandbox may have recorded one by one; the queries are allowed ones. */
@@ -30,39 +30,39 @@ struct fold {
 	struct folded *first;
 };
 
-/* Takes over `fd`. `strangers` counts the refusals of clients with no sandbox. Each call is counted
- * in `census` as it ends. */
-MUST_USE struct journal *journal_new(int fd, const struct audit_position *start,
-                                     struct channel *keeper, struct budget *strangers,
-                                     struct census *census);
+/* Takes over `fd`. `unidentified` counts the refusals of clients with no sandbox. Each call is
+ * counted in `counters` as it ends. */
+MUST_USE struct audit_queue *audit_queue_new(int fd, const struct audit_position *start,
+                                             struct channel *keeper, struct budget *unidentified,
+                                             struct counters *counters);
 
 /* Writes what is left and asks for the last seal. Accepts NULL. */
-void journal_free(struct journal *journal);
+void audit_queue_free(struct audit_queue *audit_queue);
 
 /* Takes the next file, and goes on in it once all is written. False if one is waiting already. */
-MUST_USE bool journal_continue(struct journal *journal, int *fd,
-                               const struct audit_position *start);
+MUST_USE bool audit_queue_continue(struct audit_queue *audit_queue, int *fd,
+                                   const struct audit_position *start);
 
 /* While the log is `full`, it is as if the disk took nothing, except that open calls can end. */
-void journal_set_terms(struct journal *journal, uint64_t file_size, bool full);
+void audit_queue_set_terms(struct audit_queue *audit_queue, uint64_t file_size, bool full);
 
 /*
  * Records an allowed call and sets its id. The waiter is resumed later in this turn, and the call
  * must be ended whatever it is told. False, with nothing recorded, while the disk takes nothing.
  */
-MUST_USE bool journal_begin(struct journal *journal, struct audit_call *call,
-                            struct journal_waiter *waiter);
+MUST_USE bool audit_queue_begin(struct audit_queue *audit_queue, struct audit_call *call,
+                                struct audit_queue_waiter *waiter);
 
 /* Also forgets the waiter. */
-void journal_end(struct journal *journal, const struct audit_id *id,
-                 const struct audit_outcome *outcome, struct journal_waiter *waiter);
+void audit_queue_end(struct audit_queue *audit_queue, const struct audit_id *id,
+                     const struct audit_outcome *outcome, struct audit_queue_waiter *waiter);
 
 /*
  * Records a call that is over already, or counts it, and sets its id. `fold` is NULL for a
  * stranger.
  */
-void journal_whole(struct journal *journal, struct fold *fold, struct audit_call *call,
-                   const struct audit_outcome *outcome);
+void audit_queue_whole(struct audit_queue *audit_queue, struct fold *fold, struct audit_call *call,
+                       const struct audit_outcome *outcome);
 
 /* Records what the fold has counted, before the fold goes away. */
-void journal_close_fold(struct journal *journal, struct fold *fold);
+void audit_queue_close_fold(struct audit_queue *audit_queue, struct fold *fold);

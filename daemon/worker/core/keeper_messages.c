@@ -21,15 +21,16 @@ static bool on_start(struct channel *channel, struct reader *body, int *fds)
 	struct slice ticket_keys = reader_bytes(body, TICKET_KEYS_SIZE);
 	struct slice leaf_key = reader_counted(body, 2);
 
-	if (!reader_finished(body) || worker->journal || number >= POLICY_WORKERS_MAX)
+	if (!reader_finished(body) || worker->audit_queue || number >= POLICY_WORKERS_MAX)
 		return false;
 	worker->number = (unsigned)number;
 	worker->budgets = budgets_map(fds[1]);
-	worker->censuses = censuses_map(fds[2]);
-	if (!worker->budgets || !worker->censuses)
+	worker->all_counters = counters_map(fds[2]);
+	if (!worker->budgets || !worker->all_counters)
 		return false;
-	worker->journal = journal_new(fd_steal(&fds[0]), &start, channel,
-	                              &worker->budgets[BUDGET_OF_STRANGERS], &worker->censuses[number]);
+	worker->audit_queue =
+		audit_queue_new(fd_steal(&fds[0]), &start, channel,
+	                    &worker->budgets[BUDGET_OF_UNIDENTIFIED], &worker->all_counters[number]);
 	return tls_set_keys(worker->tls, leaf_key, ticket_keys);
 }
 
@@ -39,7 +40,7 @@ static bool on_snapshot(struct channel *channel, struct reader *body, int *fds)
 	struct error error;
 
 	(void)body;
-	if (!worker->journal)
+	if (!worker->audit_queue)
 		return false;
 	struct snapshot *snapshot = snapshot_import(fds[0], &error);
 	if (snapshot)
@@ -94,19 +95,19 @@ static bool on_remove_sandbox(struct channel *channel, struct reader *body, int 
 static bool on_grant(struct channel *channel, struct reader *body, int *fds)
 {
 	(void)fds;
-	return granted_on_grant(worker_of(channel), body);
+	return grant_use_on_grant(worker_of(channel), body);
 }
 
 static bool on_revocation(struct channel *channel, struct reader *body, int *fds)
 {
 	(void)fds;
-	return granted_on_revocation(worker_of(channel), body);
+	return grant_use_on_revocation(worker_of(channel), body);
 }
 
 static bool on_reply(struct channel *channel, struct reader *body, int *fds)
 {
 	(void)fds;
-	return inquiries_on_reply(worker_of(channel), body);
+	return approval_requests_on_reply(worker_of(channel), body);
 }
 
 static bool on_sync(struct channel *channel, struct reader *body, int *fds)
@@ -153,22 +154,23 @@ static bool on_signing_key(struct channel *channel, struct reader *body, int *fd
 
 static bool on_audit_file(struct channel *channel, struct reader *body, int *fds)
 {
-	struct journal *journal = worker_of(channel)->journal;
+	struct audit_queue *audit_queue = worker_of(channel)->audit_queue;
 	struct audit_position start = position_decode(body);
 
-	return reader_finished(body) && journal && journal_continue(journal, &fds[0], &start);
+	return reader_finished(body) && audit_queue &&
+	       audit_queue_continue(audit_queue, &fds[0], &start);
 }
 
 static bool on_audit_terms(struct channel *channel, struct reader *body, int *fds)
 {
-	struct journal *journal = worker_of(channel)->journal;
+	struct audit_queue *audit_queue = worker_of(channel)->audit_queue;
 	uint64_t file_size = reader_number(body, 8);
 	bool full = reader_number(body, 1);
 
 	(void)fds;
-	if (!reader_finished(body) || !journal)
+	if (!reader_finished(body) || !audit_queue)
 		return false;
-	journal_set_terms(journal, file_size, full);
+	audit_queue_set_terms(audit_queue, file_size, full);
 	return true;
 }
 
@@ -210,7 +212,7 @@ static const struct channel_route routes[] = {
 	{TO_WORKER_START, CHANNEL_BODY_MAX, 3, on_start},
 	{TO_WORKER_SNAPSHOT, 0, 1, on_snapshot},
 	{TO_WORKER_LISTENER, CHANNEL_BODY_MAX, 1, on_listener},
-	{TO_WORKER_ATTACH, CHANNEL_BODY_MAX, PLANTED_COUNT, on_attach},
+	{TO_WORKER_ATTACH, CHANNEL_BODY_MAX, NETNS_SOCKET_COUNT, on_attach},
 	{TO_WORKER_DETACH, CHANNEL_BODY_MAX, 0, on_detach},
 	{TO_WORKER_ADD_SANDBOX, CHANNEL_BODY_MAX, 0, on_add_sandbox},
 	{TO_WORKER_REMOVE_SANDBOX, CHANNEL_BODY_MAX, 0, on_remove_sandbox},
@@ -229,4 +231,4 @@ static const struct channel_route routes[] = {
 	{TO_WORKER_STOP, 0, 0, on_stop},
 };
 
-const struct channel_owner orders_from_keeper = {routes, COUNT_OF(routes), on_ended};
+const struct channel_owner keeper_messages = {routes, COUNT_OF(routes), on_ended};

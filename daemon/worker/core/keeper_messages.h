@@ -4,4 +4,4 @@
 #include "daemon/io/channel.h"
 
 /* For the channel in `struct worker`. */
-extern const struct channel_owner orders_from_keeper;
+extern const struct channel_owner keeper_messages;

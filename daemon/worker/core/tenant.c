@@ -19,30 +19,31 @@ struct tenant *tenant_of_credentials(const struct worker *worker, struct slice p
 	return tenant && secret_matches(tenant->token, token) ? tenant : NULL;
 }
 
-static struct wallet wallet_of(struct snapshot *snapshot, const struct sandbox *sandbox)
+static struct secret_set secret_set_of(struct snapshot *snapshot, const struct sandbox *sandbox)
 {
-	struct holding *holdings =
-		ARENA_NEW(snapshot_arena(snapshot, sandbox), struct holding, sandbox->secret_count);
+	struct held_secret *items =
+		ARENA_NEW(snapshot_arena(snapshot, sandbox), struct held_secret, sandbox->secret_count);
 
 	for (size_t i = 0; i < sandbox->secret_count; i++) {
-		holdings[i] = (struct holding){
+		items[i] = (struct held_secret){
 			.spec = sandbox->secrets[i],
-			.placeholder = snapshot->badges[sandbox->index].placeholders[i],
+			.placeholder = snapshot->sandbox_credentials[sandbox->index].placeholders[i],
 			.value = &snapshot->values[sandbox->secrets[i]->index],
 		};
 	}
-	return (struct wallet){holdings, sandbox->secret_count};
+	return (struct secret_set){items, sandbox->secret_count};
 }
 
 void tenant_bind(struct worker *worker, const struct sandbox *sandbox)
 {
-	const struct badge *badge = &worker->snapshot->badges[sandbox->index];
+	const struct sandbox_credentials *credentials =
+		&worker->snapshot->sandbox_credentials[sandbox->index];
 	struct tenant *tenant = tenant_find(worker, slice_of(sandbox->name));
 
 	if (!tenant) {
 		tenant = NEW(struct tenant);
 		snprintf(tenant->name, sizeof tenant->name, "%s", sandbox->name);
-		tenant->budget = &worker->budgets[badge->budget];
+		tenant->budget = &worker->budgets[credentials->budget];
 		tenant->refusals =
 			(struct fold){.rate = &tenant->budget->refusals, .limit = REFUSALS_A_SECOND};
 		tenant->queries =
@@ -50,8 +51,8 @@ void tenant_bind(struct worker *worker, const struct sandbox *sandbox)
 		table_put(&worker->tenants, slice_of(tenant->name), tenant);
 	}
 	tenant->sandbox = sandbox;
-	tenant->token = &badge->token;
-	tenant->wallet = wallet_of(worker->snapshot, sandbox);
+	tenant->token = &credentials->token;
+	tenant->secret_set = secret_set_of(worker->snapshot, sandbox);
 	tenant->parent = sandbox->parent ? tenant_find(worker, slice_of(sandbox->parent->name)) : NULL;
 }
 
@@ -76,10 +77,10 @@ void tenants_update(struct worker *worker)
 
 static void tenant_free(struct worker *worker, struct tenant *tenant)
 {
-	journal_close_fold(worker->journal, &tenant->refusals);
-	journal_close_fold(worker->journal, &tenant->queries);
+	audit_queue_close_fold(worker->audit_queue, &tenant->refusals);
+	audit_queue_close_fold(worker->audit_queue, &tenant->queries);
 	pool_release(&tenant->pool);
-	lane_release(&tenant->lane);
+	time_share_release(&tenant->share);
 	free(tenant);
 }
 

@@ -15,10 +15,10 @@ struct tenant {
 	const struct sandbox *sandbox; /* NULL during the reload that removes it */
 	struct tenant *parent;         /* the tenant of `sandbox->parent`, which outlasts this one */
 	const struct secret *token;
-	struct wallet wallet;
+	struct secret_set secret_set;
 	struct budget *budget;
 	size_t calls, held_bytes; /* on this worker */
-	struct lane lane;         /* of its connections, on both sides */
+	struct time_share share;  /* of its connections, on both sides */
 	struct pool pool;
 	struct fold refusals, queries;
 };

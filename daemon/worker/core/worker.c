@@ -27,7 +27,7 @@ void worker_adopt(struct worker *worker, struct snapshot *snapshot)
 	SCOPED(snapshot_release) struct snapshot *old = worker->snapshot;
 
 	worker->snapshot = snapshot;
-	snapshot->policy->grants = &worker->granted.book.by_sandbox;
+	snapshot->policy->grants = &worker->grant_use.table.by_sandbox;
 	tls_set_roots(worker->tls, snapshot->roots);
 	resolver_configure(worker->resolver, snapshot->resolvers.data, snapshot->hosts);
 	scanners_forget(&worker->scanners);
@@ -71,11 +71,11 @@ static void finish(struct worker *worker)
 {
 	LIST_EACH (client, struct client, link, &worker->clients)
 		client_close(client);
-	inquiries_release(&worker->inquiries);
-	granted_release(&worker->granted);
+	approval_requests_release(&worker->approval_requests);
+	grant_use_release(&worker->grant_use);
 	listeners_free(worker);
 	tenants_free(worker);
-	journal_free(worker->journal);
+	audit_queue_free(worker->audit_queue);
 	channel_flush(&worker->keeper, 5 * SECOND);
 	channel_close(&worker->keeper);
 	scanners_forget(&worker->scanners);
@@ -85,7 +85,7 @@ static void finish(struct worker *worker)
 	tls_free(worker->tls);
 	snapshot_free(worker->snapshot);
 	budgets_unmap(worker->budgets);
-	censuses_unmap(worker->censuses);
+	counters_unmap(worker->all_counters);
 }
 
 int worker_main(void)
@@ -96,7 +96,7 @@ int worker_main(void)
 	child_settle("keymoat-worker");
 	socket_claim_descriptors();
 	loop_open();
-	channel_open(&worker.keeper, CHILD_CHANNEL_FD, &orders_from_keeper);
+	channel_open(&worker.keeper, CHILD_CHANNEL_FD, &keeper_messages);
 	if (prepare(&worker, &error)) {
 		loop_run();
 	} else {

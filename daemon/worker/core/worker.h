@@ -24,20 +24,20 @@ struct worker {
 
 	struct snapshot *snapshot; /* replaced whole by a reload: keep no pointer into it across one */
 	struct budget *budgets;
-	struct census *censuses;
+	struct counters *all_counters;
 	struct table tenants;   /* by name */
 	struct table listeners; /* by address */
 	struct list clients;
-	struct list strangers; /* the clients that count against no sandbox, oldest first */
+	struct list unidentified; /* the clients that count against no sandbox, oldest first */
 
-	struct journal *journal;
+	struct audit_queue *audit_queue;
 	struct leaves *leaves;
 	struct resolver *resolver;
 	struct tls *tls;
 	struct scanners scanners;
 	struct signing_keys signing_keys;
-	struct granted granted;
-	struct inquiries inquiries;
+	struct grant_use grant_use;
+	struct approval_requests approval_requests;
 };
 
 /* The whole process. Returns its exit status. */

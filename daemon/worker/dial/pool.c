@@ -14,7 +14,7 @@ enum {
 };
 
 /* The connections to one origin, and the requests that wait for one. */
-struct berth {
+struct origin_pool {
 	struct pool *pool;
 	struct list available; /* the last is the newest, and so the likeliest to be open */
 	struct list waiting;
@@ -25,10 +25,10 @@ struct berth {
 	char key[KEY_MAX];
 };
 
-static void berth_free(struct berth *berth)
+static void origin_pool_free(struct origin_pool *origin_pool)
 {
-	task_cancel(&berth->task);
-	free(berth);
+	task_cancel(&origin_pool->task);
+	free(origin_pool);
 }
 
 static void lend(struct upstream *upstream, struct pool_request *request)
@@ -42,13 +42,15 @@ static void lend(struct upstream *upstream, struct pool_request *request)
 	request->done(request, side, NULL);
 }
 
-static struct upstream *find_available(struct berth *berth, const struct pool_request *request)
+static struct upstream *find_available(struct origin_pool *origin_pool,
+                                       const struct pool_request *request)
 {
-	while (berth->available.last) {
-		struct upstream *upstream = LIST_ITEM(berth->available.last, struct upstream, available);
+	while (origin_pool->available.last) {
+		struct upstream *upstream =
+			LIST_ITEM(origin_pool->available.last, struct upstream, available);
 		bool is_idle = upstream->lent == 0;
 
-		if (upstream->era != berth->pool->era || !upstream->driver->can_lend(upstream))
+		if (upstream->era != origin_pool->pool->era || !upstream->driver->can_lend(upstream))
 			pool_refile(upstream);
 		else if (is_idle &&
 		         (request->fresh || (!upstream->driver->multiplexes &&
@@ -61,21 +63,22 @@ static struct upstream *find_available(struct berth *berth, const struct pool_re
 }
 
 /* Serves the requests in turn. False once the first must wait. */
-static bool serve_first(struct berth *berth)
+static bool serve_first(struct origin_pool *origin_pool)
 {
-	struct pool_request *request = LIST_ITEM(berth->waiting.first, struct pool_request, link);
-	struct upstream *upstream = request ? find_available(berth, request) : NULL;
+	struct pool_request *request = LIST_ITEM(origin_pool->waiting.first, struct pool_request, link);
+	struct upstream *upstream = request ? find_available(origin_pool, request) : NULL;
 
-	if (!request || (!upstream && berth->opening >= (berth->opens_many ? OPENING_MAX : 1)))
+	if (!request ||
+	    (!upstream && origin_pool->opening >= (origin_pool->opens_many ? OPENING_MAX : 1)))
 		return false;
 	list_remove(&request->link);
-	request->berth = NULL;
+	request->origin_pool = NULL;
 	if (upstream) {
 		lend(upstream, request);
 	} else {
-		berth->members++;
-		berth->opening++;
-		request->opening = upstream_open(request, berth);
+		origin_pool->members++;
+		origin_pool->opening++;
+		request->opening = upstream_open(request, origin_pool);
 		request->opening->is_opening = true;
 	}
 	return true;
@@ -83,17 +86,18 @@ static bool serve_first(struct berth *berth)
 
 static void tend(struct task *task)
 {
-	struct berth *berth = CONTAINER_OF(task, struct berth, task);
+	struct origin_pool *origin_pool = CONTAINER_OF(task, struct origin_pool, task);
 
-	while (serve_first(berth))
+	while (serve_first(origin_pool))
 		;
-	if (berth->members == 0 && berth->waiting.count == 0) {
-		table_remove(&berth->pool->berths, slice_make(berth->key, berth->key_length));
-		berth_free(berth);
+	if (origin_pool->members == 0 && origin_pool->waiting.count == 0) {
+		table_remove(&origin_pool->pool->origin_pools,
+		             slice_make(origin_pool->key, origin_pool->key_length));
+		origin_pool_free(origin_pool);
 	}
 }
 
-static struct berth *berth_for(const struct pool_request *request)
+static struct origin_pool *origin_pool_for(const struct pool_request *request)
 {
 	const struct origin *origin = &request->permit->target->origin;
 	char storage[KEY_MAX];
@@ -104,26 +108,27 @@ static struct berth *berth_for(const struct pool_request *request)
 	buffer_add_number(&key, origin->port, 2);
 	buffer_add(&key, host_slice(&origin->host));
 
-	struct berth *berth = table_get(&request->pool->berths, buffer_slice(&key));
-	if (berth)
-		return berth;
-	berth = NEW(struct berth);
-	berth->pool = request->pool;
-	berth->opens_many = origin->scheme == SCHEME_HTTP || request->upgrades;
-	berth->task.run = tend;
-	berth->key_length = buffer_length(&key);
-	memcpy(berth->key, storage, berth->key_length);
-	table_put(&request->pool->berths, slice_make(berth->key, berth->key_length), berth);
-	return berth;
+	struct origin_pool *origin_pool = table_get(&request->pool->origin_pools, buffer_slice(&key));
+	if (origin_pool)
+		return origin_pool;
+	origin_pool = NEW(struct origin_pool);
+	origin_pool->pool = request->pool;
+	origin_pool->opens_many = origin->scheme == SCHEME_HTTP || request->upgrades;
+	origin_pool->task.run = tend;
+	origin_pool->key_length = buffer_length(&key);
+	memcpy(origin_pool->key, storage, origin_pool->key_length);
+	table_put(&request->pool->origin_pools, slice_make(origin_pool->key, origin_pool->key_length),
+	          origin_pool);
+	return origin_pool;
 }
 
 void pool_acquire(struct pool_request *request)
 {
-	struct berth *berth = request->berth = berth_for(request);
+	struct origin_pool *origin_pool = request->origin_pool = origin_pool_for(request);
 
-	list_append(&berth->waiting, &request->link);
-	if (berth->waiting.count == 1)
-		serve_first(berth);
+	list_append(&origin_pool->waiting, &request->link);
+	if (origin_pool->waiting.count == 1)
+		serve_first(origin_pool);
 }
 
 static void end_opening(struct upstream *upstream)
@@ -131,8 +136,8 @@ static void end_opening(struct upstream *upstream)
 	if (!upstream->is_opening)
 		return;
 	upstream->is_opening = false;
-	upstream->berth->opening--;
-	task_schedule(&upstream->berth->task);
+	upstream->origin_pool->opening--;
+	task_schedule(&upstream->origin_pool->task);
 }
 
 void pool_opened(struct upstream *upstream, const struct failure *failure)
@@ -141,7 +146,7 @@ void pool_opened(struct upstream *upstream, const struct failure *failure)
 
 	request->opening = NULL;
 	/* After a failure the others try side by side, and do not each wait for the last to fail. */
-	upstream->berth->opens_many = failure || !upstream->driver->multiplexes;
+	upstream->origin_pool->opens_many = failure || !upstream->driver->multiplexes;
 	if (!failure) {
 		lend(upstream, request);
 		return;
@@ -153,8 +158,8 @@ void pool_opened(struct upstream *upstream, const struct failure *failure)
 
 void pool_refile(struct upstream *upstream)
 {
-	struct berth *berth = upstream->berth;
-	struct pool *pool = berth->pool;
+	struct origin_pool *origin_pool = upstream->origin_pool;
+	struct pool *pool = origin_pool->pool;
 	bool can_lend = upstream->era == pool->era && upstream->driver->can_lend(upstream);
 
 	if (!upstream->awaits_limit)
@@ -162,9 +167,9 @@ void pool_refile(struct upstream *upstream)
 	if (!can_lend)
 		list_remove(&upstream->available);
 	else if (!upstream->available.list)
-		list_append(&berth->available, &upstream->available);
-	if (can_lend && berth->waiting.first)
-		task_schedule(&berth->task);
+		list_append(&origin_pool->available, &upstream->available);
+	if (can_lend && origin_pool->waiting.first)
+		task_schedule(&origin_pool->task);
 
 	if (upstream->lent)
 		list_remove(&upstream->idle);
@@ -173,7 +178,7 @@ void pool_refile(struct upstream *upstream)
 	else if (!upstream->idle.list)
 		list_append(&pool->idle, &upstream->idle);
 	/* Connections that a waiting request is about to take are not spare. */
-	if (pool->idle.count > IDLE_MAX + berth->waiting.count)
+	if (pool->idle.count > IDLE_MAX + origin_pool->waiting.count)
 		timer_set(&LIST_ITEM(pool->idle.first, struct upstream, idle)->idle_timer, 0);
 }
 
@@ -184,8 +189,8 @@ void pool_forget(struct upstream *upstream)
 	end_opening(upstream);
 	list_remove(&upstream->available);
 	list_remove(&upstream->idle);
-	upstream->berth->members--;
-	task_schedule(&upstream->berth->task);
+	upstream->origin_pool->members--;
+	task_schedule(&upstream->origin_pool->task);
 }
 
 struct failure pool_lateness(const struct pool_request *request)
@@ -198,8 +203,8 @@ void pool_cancel(struct pool_request *request)
 	if (request->opening)
 		upstream_close(request->opening);
 	list_remove(&request->link);
-	if (request->berth)
-		task_schedule(&STEAL(request->berth)->task);
+	if (request->origin_pool)
+		task_schedule(&STEAL(request->origin_pool)->task);
 }
 
 bool pool_review(const struct pool_request *request)
@@ -220,10 +225,10 @@ void pool_renew(struct pool *pool)
 
 void pool_release(struct pool *pool)
 {
-	struct berth *berth;
+	struct origin_pool *origin_pool;
 
 	pool_renew(pool);
-	TABLE_EACH (berth, &pool->berths)
-		berth_free(berth);
-	table_release(&pool->berths);
+	TABLE_EACH (origin_pool, &pool->origin_pools)
+		origin_pool_free(origin_pool);
+	table_release(&pool->origin_pools);
 }

@@ -6,8 +6,8 @@
 #include "policy/decide/decide.h"
 
 struct pool {
-	struct table berths; /* one for each origin with a connection or a request */
-	struct list idle;    /* oldest first */
+	struct table origin_pools; /* one for each origin with a connection or a request */
+	struct list idle;          /* oldest first */
 	uint64_t era;
 };
 
@@ -22,8 +22,8 @@ struct pool_request {
 	/* `side` is NULL after a failure. It may run before pool_acquire() returns. */
 	void (*done)(struct pool_request *request, struct side *side, const struct failure *failure);
 
-	struct endpoint endpoint; /* set for `done`; zero behind a parent */
-	struct berth *berth;      /* while it waits its turn */
+	struct endpoint endpoint;        /* set for `done`; zero behind a parent */
+	struct origin_pool *origin_pool; /* while it waits its turn */
 	struct link link;
 	struct upstream *opening;
 };

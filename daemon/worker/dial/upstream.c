@@ -137,16 +137,16 @@ static void dispose(struct task *task)
 	free(upstream);
 }
 
-struct upstream *upstream_open(struct pool_request *request, struct berth *berth)
+struct upstream *upstream_open(struct pool_request *request, struct origin_pool *origin_pool)
 {
 	struct upstream *upstream = NEW(struct upstream);
 	bool is_plain = request->permit->target->origin.scheme == SCHEME_HTTP && !request->upgrades;
 
 	upstream->worker = request->worker;
-	upstream->berth = berth;
+	upstream->origin_pool = origin_pool;
 	upstream->era = request->pool->era;
 	upstream->request = request;
-	upstream->task = (struct task){.run = advance, .lane = &request->tenant->lane};
+	upstream->task = (struct task){.run = advance, .share = &request->tenant->share};
 	upstream->disposal = (struct task){.run = dispose, .phase = PHASE_FREE};
 	timer_init(&upstream->idle_timer, expire);
 	upstream->dial = dial_start(request->worker, request->permit, request->tenant,

@@ -29,7 +29,7 @@ struct upstream {
 	bool reused, closed;
 
 	struct worker *worker;
-	struct berth *berth;
+	struct origin_pool *origin_pool;
 	bool is_opening;              /* its berth counts it so */
 	uint64_t era;                 /* of its pool, when it was opened */
 	struct pool_request *request; /* that it is being opened for */
@@ -41,7 +41,8 @@ struct upstream {
 };
 
 /* For the pool. It later calls pool_opened(), unless the connection is closed first. */
-MUST_USE struct upstream *upstream_open(struct pool_request *request, struct berth *berth);
+MUST_USE struct upstream *upstream_open(struct pool_request *request,
+                                        struct origin_pool *origin_pool);
 
 /* It must serve no call. The memory lasts until the end of the turn. May be called twice. */
 void upstream_close(struct upstream *upstream);

@@ -46,9 +46,9 @@ static struct judgement judge(const struct tenant *tenant, const struct dns_quer
 		return (struct judgement){REASON_NONE, DNS_NO_ERROR, NULL};
 
 	struct origin usual = {SCHEME_HTTPS, query->host, scheme_default_port(SCHEME_HTTPS)};
-	struct outlook outlook = policy_outlook(tenant->sandbox, &usual);
-	return (struct judgement){outlook.rule ? REASON_DENIED : REASON_NOT_ALLOWED, DNS_NO_SUCH_NAME,
-	                          outlook.rule};
+	struct origin_verdict origin_verdict = policy_decide_origin(tenant->sandbox, &usual);
+	return (struct judgement){origin_verdict.rule ? REASON_DENIED : REASON_NOT_ALLOWED,
+	                          DNS_NO_SUCH_NAME, origin_verdict.rule};
 }
 
 static void record(const struct asker *asker, struct tenant *tenant, const struct dns_query *query,
@@ -71,7 +71,7 @@ static void record(const struct asker *asker, struct tenant *tenant, const struc
 		.time = clock_wall(),
 		.kind = AUDIT_DNS,
 		.sandbox = slice_of(tenant ? tenant->name : NULL),
-		.census_row = tenant ? tenant->budget->census_row : CENSUS_ROW_OF_STRANGERS,
+		.counters_row = tenant ? tenant->budget->counters_row : COUNTERS_ROW_OF_UNIDENTIFIED,
 		.client = buffer_slice(&source),
 		.run = slice_of(asker->listener->run),
 		.reason = judgement->reason,
@@ -83,8 +83,8 @@ static void record(const struct asker *asker, struct tenant *tenant, const struc
 	                               : slice_make(query->name, query->name_length),
 	};
 	audit_set_subject(&call, tenant ? tenant->sandbox : NULL);
-	journal_whole(worker->journal, fold, &call,
-	              &(struct audit_outcome){.reason = REASON_NONE, .complete = true});
+	audit_queue_whole(worker->audit_queue, fold, &call,
+	                  &(struct audit_outcome){.reason = REASON_NONE, .complete = true});
 }
 
 static const struct address *address_for(const struct asker *asker, const struct tenant *tenant,
@@ -179,7 +179,7 @@ static bool serve_stream(struct client *client)
 	if (answered && client->counted)
 		timer_set(&client->timer, client_timeouts(client)->head);
 	else
-		client_finish(client, FAREWELL_CLEAN);
+		client_finish(client, CLOSE_MODE_CLEAN);
 	return true;
 }
 

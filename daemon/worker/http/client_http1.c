@@ -226,7 +226,7 @@ static bool read_body(struct front *front)
 	if (stream->input != STREAM_OPEN && side->call)
 		client_close(front->client);
 	else if (stream->input != STREAM_OPEN)
-		client_finish(front->client, FAREWELL_CLEAN);
+		client_finish(front->client, CLOSE_MODE_CLEAN);
 	return false;
 }
 
@@ -251,12 +251,12 @@ static bool end_exchange(struct front *front)
 
 	if (front->ending != ENDING_WHOLE) {
 		bool looks_whole = front->unmarked && front->ending == ENDING_BROKEN;
-		client_finish(client, looks_whole ? FAREWELL_RESET : FAREWELL_UNSEALED);
+		client_finish(client, looks_whole ? CLOSE_MODE_RESET : CLOSE_MODE_UNSEALED);
 	} else if (front->state == READING_BODY && !front->awaits_consent && !front->unmarked) {
 		/* Many clients send all of the body before they read, and would never see the answer. */
 		return read_body(front);
 	} else if (!front->terms.persistent) {
-		client_finish(client, FAREWELL_CLEAN);
+		client_finish(client, CLOSE_MODE_CLEAN);
 	} else {
 		*front = (struct front){front->stage, front->side, client, .idle = true};
 		const struct timeouts *timeouts = client_timeouts(client);
@@ -293,7 +293,7 @@ static void expire(struct client *client)
 	if (front->side.call && !stream_has_room(&client->stream))
 		return;
 	if (front->idle && stream_has_room(&client->stream))
-		client_finish(client, FAREWELL_CLEAN);
+		client_finish(client, CLOSE_MODE_CLEAN);
 	else
 		client_close(client);
 }

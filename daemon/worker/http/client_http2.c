@@ -114,10 +114,11 @@ static void set_deadline(struct front *front)
 static void cut_off(struct client *client)
 {
 	struct target target = {.origin = client->tunnel->origin};
-	struct entry entry;
+	struct call_log log;
 
-	entry_init(&entry, client);
-	approach_refuse(&silent_approach, &entry, &target, NULL, failure_of(REASON_MALFORMED, NULL));
+	call_log_init(&log, client);
+	tunnel_reply_refuse(&silent_tunnel_reply, &log, &target, NULL,
+	                    failure_of(REASON_MALFORMED, NULL));
 }
 
 static bool advance(struct client *client)
@@ -134,7 +135,7 @@ static bool advance(struct client *client)
 	} else if (client->stream.write_failed) {
 		client_close(client);
 	} else if (http2_is_over(&front->session)) {
-		client_finish(client, FAREWELL_CLEAN);
+		client_finish(client, CLOSE_MODE_CLEAN);
 	} else {
 		set_deadline(front);
 	}
@@ -149,7 +150,7 @@ static void expire(struct client *client)
 		http2_retire(&front->session);
 		http2_advance(&front->session);
 	}
-	client_finish(client, FAREWELL_CLEAN);
+	client_finish(client, CLOSE_MODE_CLEAN);
 }
 
 static void each_call(struct client *client, void (*visit)(struct call *call))

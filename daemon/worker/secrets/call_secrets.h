@@ -9,9 +9,9 @@
 #include "daemon/worker/secrets/signing.h"
 
 /* Set the first three, which are borrowed and are renewed in place by a reload. Zero the rest. */
-struct brokerage {
+struct call_secrets {
 	struct worker *worker;
-	const struct wallet *wallet;
+	const struct secret_set *secret_set;
 	const struct permit *permit;
 
 	struct swap_plan plan;
@@ -27,44 +27,45 @@ struct brokerage {
 };
 
 /* Whether the request's body must be held, and be whole, before the next step. */
-bool brokerage_needs_body(struct brokerage *brokerage, const struct message *request);
+bool call_secrets_needs_body(struct call_secrets *secrets, const struct message *request);
 
 /* As much of a request's body as has come before its record. */
 struct gathered_body {
 	struct slice bytes;
 	bool is_whole;
-	bool is_held; /* as brokerage_needs_body() asked */
+	bool is_held; /* as call_secrets_needs_body() asked */
 };
 
 /* Settles which secrets the call is given, or refuses it. The plan lives in `arena`. */
-MUST_USE bool brokerage_plan(struct brokerage *brokerage, const struct message *request,
-                             struct gathered_body gathered, struct arena *arena,
-                             struct failure *failure);
+MUST_USE bool call_secrets_plan(struct call_secrets *secrets, const struct message *request,
+                                struct gathered_body gathered, struct arena *arena,
+                                struct failure *failure);
 
 /* Refuses a request whose trailers hold a foreign credential, since some servers merge them. */
-MUST_USE bool brokerage_check_trailers(const struct brokerage *brokerage,
-                                       const struct fields *trailers, struct failure *failure);
+MUST_USE bool call_secrets_check_trailers(const struct call_secrets *secrets,
+                                          const struct fields *trailers, struct failure *failure);
 
 /* Whether the call may still have all that it was given, after a reload. */
-MUST_USE bool brokerage_is_permitted(const struct brokerage *brokerage);
+MUST_USE bool call_secrets_is_permitted(const struct call_secrets *secrets);
 
 /* For the sandbox's captured tokens. */
-struct captor brokerage_captor(const struct brokerage *brokerage);
+struct capture_context call_secrets_capture_context(const struct call_secrets *secrets);
 
 /*
  * Turns a copy of the request, and its held body, into what the origin is sent. This is the only
  * place where a secret joins a head, and it comes after the origin is verified. What changes lives
  * in `arena`. It runs again if the call is sent again.
  */
-MUST_USE bool brokerage_prepare(struct brokerage *brokerage, struct message *request,
-                                struct slice *body, struct arena *arena, struct failure *failure);
+MUST_USE bool call_secrets_prepare(struct call_secrets *secrets, struct message *request,
+                                   struct slice *body, struct arena *arena,
+                                   struct failure *failure);
 
 /* Turns a copy of a response's head into what the client is sent. A final one sets the filters. */
-MUST_USE bool brokerage_receive(struct brokerage *brokerage, struct message *response,
-                                struct arena *arena, struct failure *failure);
+MUST_USE bool call_secrets_receive(struct call_secrets *secrets, struct message *response,
+                                   struct arena *arena, struct failure *failure);
 
 /* The same for the response's trailers. */
-struct fields brokerage_receive_fields(struct brokerage *brokerage, const struct fields *fields,
-                                       struct arena *arena);
+struct fields call_secrets_receive_fields(struct call_secrets *secrets, const struct fields *fields,
+                                          struct arena *arena);
 
-void brokerage_release(struct brokerage *brokerage);
+void call_secrets_release(struct call_secrets *secrets);

@@ -54,13 +54,13 @@ bool held_answer_add(struct held_answer *held, struct slice data, struct failure
 	       failure_set(failure, REASON_UNSCANNABLE, "an answer with a token has at most 1 MiB");
 }
 
-bool held_answer_finish(struct held_answer *held, const struct captor *captor, struct slice *body,
-                        struct failure *failure)
+bool held_answer_finish(struct held_answer *held, const struct capture_context *capturing,
+                        struct slice *body, struct failure *failure)
 {
 	struct message *head = &held->head;
 
 	*body = buffer_slice(&held->body);
-	if (!capture_answer(captor, head->status < 300, &head->fields, body, &held->arena))
+	if (!capture_answer(capturing, head->status < 300, &head->fields, body, &held->arena))
 		return failure_set(failure, REASON_UNSCANNABLE,
 		                   "its token is not where the service's capture says, or cannot be read");
 	if (head->body != BODY_NONE) {

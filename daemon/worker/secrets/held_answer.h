@@ -21,7 +21,7 @@ MUST_USE bool held_answer_begin(struct held_answer *held, const struct message *
 MUST_USE bool held_answer_add(struct held_answer *held, struct slice data, struct failure *failure);
 
 /* Makes `head` and `*body` what the client may see. They last until the release. */
-MUST_USE bool held_answer_finish(struct held_answer *held, const struct captor *captor,
+MUST_USE bool held_answer_finish(struct held_answer *held, const struct capture_context *capturing,
                                  struct slice *body, struct failure *failure);
 
 void held_answer_release(struct held_answer *held);

@@ -26,7 +26,7 @@ void scanners_forget(struct scanners *scanners)
 }
 
 static struct scanner *make_scanner(const struct snapshot *snapshot, struct slice chosen,
-                                    const struct wallet *captured)
+                                    const struct secret_set *captured)
 {
 	SCOPED(memory_release)
 	struct slice *values =
@@ -41,12 +41,13 @@ static struct scanner *make_scanner(const struct snapshot *snapshot, struct slic
 			values[count++] = secret_reveal(&snapshot->histories[i].values[j]);
 	}
 	for (size_t i = 0; i < captured->count; i++)
-		values[count++] = capture_without_scheme(secret_reveal(captured->holdings[i].value));
+		values[count++] = capture_without_scheme(secret_reveal(captured->items[i].value));
 	return count ? scanner_new(values, count) : NULL;
 }
 
 static struct choice *choose(struct scanners *scanners, const struct snapshot *snapshot,
-                             const struct host *host, const struct wallet *wallet, bool from_parent)
+                             const struct host *host, const struct secret_set *secret_set,
+                             bool from_parent)
 {
 	const struct policy *policy = snapshot->policy;
 	SCOPED(memory_release) bool *chosen = memory_new(policy->source_count, sizeof *chosen);
@@ -55,9 +56,9 @@ static struct choice *choose(struct scanners *scanners, const struct snapshot *s
 	for (size_t i = 0; i < policy->secret_count; i++)
 		chosen[i] = policy_secret_names_host(&policy->secrets[i], host);
 	/* A sandbox's own copy of a secret may name a mirror. */
-	for (size_t i = 0; i < wallet->count; i++)
-		chosen[wallet->holdings[i].spec->index] |=
-			policy_secret_names_host(wallet->holdings[i].spec, host);
+	for (size_t i = 0; i < secret_set->count; i++)
+		chosen[secret_set->items[i].spec->index] |=
+			policy_secret_names_host(secret_set->items[i].spec, host);
 	/* A parent's error page may quote the request, with its login. */
 	if (from_parent)
 		chosen[policy->upstream.proxy_auth->index] = true;
@@ -65,7 +66,7 @@ static struct choice *choose(struct scanners *scanners, const struct snapshot *s
 	struct choice *choice = table_get(&scanners->by_secrets, key);
 	if (!choice) {
 		choice = ARENA_NEW(&scanners->arena, struct choice, 1);
-		choice->scanner = make_scanner(snapshot, key, &(struct wallet){0});
+		choice->scanner = make_scanner(snapshot, key, &(struct secret_set){0});
 		choice->chosen = arena_copy(&scanners->arena, key);
 		table_put(&scanners->by_secrets, choice->chosen, choice);
 	}
@@ -73,7 +74,7 @@ static struct choice *choose(struct scanners *scanners, const struct snapshot *s
 }
 
 static struct choice *find_choice(struct scanners *scanners, const struct snapshot *snapshot,
-                                  const struct permit *permit, const struct wallet *wallet)
+                                  const struct permit *permit, const struct secret_set *secret_set)
 {
 	const struct host *host = &permit->target->origin.host;
 	bool from_parent = snapshot->policy->upstream.proxy_auth &&
@@ -92,16 +93,16 @@ static struct choice *find_choice(struct scanners *scanners, const struct snapsh
 		return choice;
 	if (scanners->by_host.count == HOSTS_MAX)
 		scanners_forget(scanners);
-	choice = choose(scanners, snapshot, host, wallet, from_parent);
+	choice = choose(scanners, snapshot, host, secret_set, from_parent);
 	table_put(&scanners->by_host, arena_copy(&scanners->arena, buffer_slice(&key)), choice);
 	return choice;
 }
 
 struct scanner *scanners_take(struct scanners *scanners, const struct snapshot *snapshot,
-                              const struct permit *permit, const struct wallet *wallet,
-                              const struct wallet *captured)
+                              const struct permit *permit, const struct secret_set *secret_set,
+                              const struct secret_set *captured)
 {
-	const struct choice *choice = find_choice(scanners, snapshot, permit, wallet);
+	const struct choice *choice = find_choice(scanners, snapshot, permit, secret_set);
 
 	return captured->count ? make_scanner(snapshot, choice->chosen, captured)
 	                       : scanner_retain(choice->scanner);

@@ -17,11 +17,12 @@ struct scanners {
 
 /*
  * A scanner for one call, which also knows the captured tokens that the call carries. The caller
- * drops it. NULL if there is nothing to scrub. `wallet` is the permit's sandbox's.
+ * drops it. NULL if there is nothing to scrub. `secret_set` is the permit's sandbox's.
  */
 MUST_USE struct scanner *scanners_take(struct scanners *scanners, const struct snapshot *snapshot,
-                                       const struct permit *permit, const struct wallet *wallet,
-                                       const struct wallet *captured);
+                                       const struct permit *permit,
+                                       const struct secret_set *secret_set,
+                                       const struct secret_set *captured);
 
 /* Whenever a value or the policy changes. */
 void scanners_forget(struct scanners *scanners);

@@ -12,11 +12,12 @@
 #define CHUNKS "STREAMING-" SIGV4_ALGORITHM "-PAYLOAD"
 #define CHUNKS_AND_TRAILER CHUNKS "-TRAILER"
 
-static const struct holding *holding_of(const struct wallet *wallet, enum aws_part part)
+static const struct held_secret *held_secret_of(const struct secret_set *secret_set,
+                                                enum aws_part part)
 {
-	for (size_t i = 0; i < wallet->count; i++)
-		if (aws_part_of(wallet->holdings[i].spec->name) == part)
-			return &wallet->holdings[i];
+	for (size_t i = 0; i < secret_set->count; i++)
+		if (aws_part_of(secret_set->items[i].spec->name) == part)
+			return &secret_set->items[i];
 	return NULL;
 }
 
@@ -32,9 +33,9 @@ static bool contains(struct slice text, struct slice part)
 	return slice_find(text, part) < text.length;
 }
 
-bool signing_is_asked(const struct wallet *wallet, const struct message *request)
+bool signing_is_asked(const struct secret_set *secret_set, const struct message *request)
 {
-	const struct holding *id = holding_of(wallet, AWS_KEY_ID);
+	const struct held_secret *id = held_secret_of(secret_set, AWS_KEY_ID);
 
 	return id && contains(value_of(request, "Authorization"), id->placeholder);
 }
@@ -141,10 +142,10 @@ static bool query_names_source(struct slice query)
 	return false;
 }
 
-static bool counts_uses(const struct reliance *reliance)
+static bool counts_uses(const struct used_grants *used_grants)
 {
-	for (size_t i = 0; i < COUNT_OF(reliance->grants); i++)
-		if (reliance->grants[i] && reliance->grants[i]->uses_left)
+	for (size_t i = 0; i < COUNT_OF(used_grants->grants); i++)
+		if (used_grants->grants[i] && used_grants->grants[i]->uses_left)
 			return true;
 	return false;
 }
@@ -168,31 +169,31 @@ static bool may_copy(const struct permit *permit, const struct secret_spec *key,
 	read.path = arena_copy(arena, buffer_slice(&path));
 
 	struct verdict verdict = policy_decide(permit->sandbox, &read);
-	return verdict_allows(&verdict) && !counts_uses(&verdict.reliance) &&
+	return verdict_allows(&verdict) && !counts_uses(&verdict.used_grants) &&
 	       policy_secret_scope(key, &read) == SCOPE_WITHIN;
 }
 
-static bool plan_secrets(const struct permit *permit, const struct wallet *wallet,
+static bool plan_secrets(const struct permit *permit, const struct secret_set *secret_set,
                          struct arena *arena, struct swap_plan *plan, struct failure *failure)
 {
 	for (enum aws_part part = 0; part < AWS_PART_COUNT; part++) {
-		const struct holding *holding = holding_of(wallet, part);
-		if (!holding && part == AWS_SESSION_TOKEN)
+		const struct held_secret *held_secret = held_secret_of(secret_set, part);
+		if (!held_secret && part == AWS_SESSION_TOKEN)
 			continue;
-		if (!holding)
+		if (!held_secret)
 			return out_of_scope(failure, "the sandbox does not hold AWS_SECRET_ACCESS_KEY");
-		if (policy_secret_scope(holding->spec, permit->target) != SCOPE_WITHIN)
+		if (policy_secret_scope(held_secret->spec, permit->target) != SCOPE_WITHIN)
 			return out_of_scope(failure, NULL);
-		if (!holding->value->length)
+		if (!held_secret->value->length)
 			return failure_set(failure, REASON_SECRET_UNAVAILABLE, NULL);
-		swap_plan_add(plan, wallet, holding, arena);
+		swap_plan_add(plan, secret_set, held_secret, arena);
 	}
 	return true;
 }
 
 /* Another's token stays, to be refused as any foreign credential is. */
-static struct fields without_credentials(const struct fields *fields, const struct holding *token,
-                                         struct arena *arena)
+static struct fields without_credentials(const struct fields *fields,
+                                         const struct held_secret *token, struct arena *arena)
 {
 	struct fields kept = {ARENA_NEW(arena, struct field, fields->count), 0};
 
@@ -219,21 +220,22 @@ static bool is_guarded_form(const struct permit *permit, const struct secret_spe
 	       policy_secret_names_host(id, &permit->target->origin.host);
 }
 
-bool signing_plan(struct signing *signing, const struct permit *permit, const struct wallet *wallet,
-                  const struct message *request, struct arena *arena, struct swap_plan *plan,
-                  struct fields *rest, struct failure *failure)
+bool signing_plan(struct signing *signing, const struct permit *permit,
+                  const struct secret_set *secret_set, const struct message *request,
+                  struct arena *arena, struct swap_plan *plan, struct fields *rest,
+                  struct failure *failure)
 {
-	const struct holding *id = holding_of(wallet, AWS_KEY_ID);
+	const struct held_secret *id = held_secret_of(secret_set, AWS_KEY_ID);
 
 	if (!id)
 		return true;
 	if (contains(request->query, id->placeholder))
 		return out_of_scope(failure, "a presigned URL is not signed again; sign in the header");
-	if (!signing_is_asked(wallet, request))
+	if (!signing_is_asked(secret_set, request))
 		return !is_guarded_form(permit, id->spec, request) ||
 		       failure_set(failure, REASON_FOREIGN_CREDENTIAL,
 		                   "an unsigned form could hold any key");
-	if (!plan_secrets(permit, wallet, arena, plan, failure) ||
+	if (!plan_secrets(permit, secret_set, arena, plan, failure) ||
 	    !read_request(signing, request, id->placeholder, failure))
 		return false;
 	if (!sigv4_scope_fits(&signing->scope, &permit->target->origin.host))
@@ -243,25 +245,25 @@ bool signing_plan(struct signing *signing, const struct permit *permit, const st
 	struct slice source = value_of(request, COPY_FIELD);
 	if (query_names_source(request->query) ||
 	    (source.length &&
-	     !may_copy(permit, holding_of(wallet, AWS_SECRET_KEY)->spec, source, arena)))
+	     !may_copy(permit, held_secret_of(secret_set, AWS_SECRET_KEY)->spec, source, arena)))
 		return out_of_scope(failure, "it copies from an object that it may not read on this host");
-	*rest = without_credentials(rest, holding_of(wallet, AWS_SESSION_TOKEN), arena);
+	*rest = without_credentials(rest, held_secret_of(secret_set, AWS_SESSION_TOKEN), arena);
 	signing->wanted = true;
 	return true;
 }
 
-bool signing_take_key(struct signing *signing, const struct wallet *wallet,
+bool signing_take_key(struct signing *signing, const struct secret_set *secret_set,
                       const struct sigv4_key *key)
 {
-	const struct holding *id = holding_of(wallet, AWS_KEY_ID);
-	const struct holding *token = holding_of(wallet, AWS_SESSION_TOKEN);
+	const struct held_secret *id = held_secret_of(secret_set, AWS_KEY_ID);
+	const struct held_secret *token = held_secret_of(secret_set, AWS_SESSION_TOKEN);
 
 	if (!key || !id || !id->value->length || (token && !token->value->length))
 		return false;
 	signing->key = *key;
-	secret_set(&signing->key_id, secret_reveal(id->value));
+	secret_assign(&signing->key_id, secret_reveal(id->value));
 	if (token)
-		secret_set(&signing->token, secret_reveal(token->value));
+		secret_assign(&signing->token, secret_reveal(token->value));
 	return true;
 }
 

@@ -19,7 +19,7 @@ struct signing {
 };
 
 /* Whether the request is signed under the wallet's placeholder. */
-bool signing_is_asked(const struct wallet *wallet, const struct message *request);
+bool signing_is_asked(const struct secret_set *secret_set, const struct message *request);
 
 /* Whether such a request leaves it to the receiver to hash its body. */
 bool signing_needs_body(const struct message *request);
@@ -30,12 +30,12 @@ bool signing_needs_body(const struct message *request);
  * `arena`.
  */
 MUST_USE bool signing_plan(struct signing *signing, const struct permit *permit,
-                           const struct wallet *wallet, const struct message *request,
+                           const struct secret_set *secret_set, const struct message *request,
                            struct arena *arena, struct swap_plan *plan, struct fields *rest,
                            struct failure *failure);
 
 /* Takes what the claim was given, with the wallet's key id and token. False if one is missing. */
-MUST_USE bool signing_take_key(struct signing *signing, const struct wallet *wallet,
+MUST_USE bool signing_take_key(struct signing *signing, const struct secret_set *secret_set,
                                const struct sigv4_key *key);
 
 /* Signs the request as it now is. Gives the filter that its body must pass, or NULL. */

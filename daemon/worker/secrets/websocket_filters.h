@@ -11,6 +11,7 @@ MUST_USE struct filter *websocket_scrub_new(const struct scanner *scanner, bool 
  * Holds each of the client's text messages until it is whole, and checks and swaps it. It sends no
  * value that `scanner`, which reads the answers, does not know.
  */
-MUST_USE struct filter *websocket_swap_new(const struct permit *permit, const struct wallet *wallet,
+MUST_USE struct filter *websocket_swap_new(const struct permit *permit,
+                                           const struct secret_set *secret_set,
                                            const struct swap_plan *plan,
                                            const struct scanner *scanner);

@@ -9,7 +9,7 @@
 struct swap {
 	struct filter filter;
 	const struct permit *permit;
-	const struct wallet *wallet;
+	const struct secret_set *secret_set;
 	const struct swap_plan *plan;
 	const struct scanner *scanner;
 	struct messages messages;
@@ -19,8 +19,9 @@ struct swap {
 static bool has_rotated(const struct swap *swap)
 {
 	for (size_t i = 0; i < swap->plan->count; i++) {
-		const struct holding *holding = wallet_find(swap->wallet, swap->plan->placeholders[i]);
-		if (!scanner_knows(swap->scanner, secret_reveal(holding->value)))
+		const struct held_secret *held_secret =
+			secret_set_find(swap->secret_set, swap->plan->placeholders[i]);
+		if (!scanner_knows(swap->scanner, secret_reveal(held_secret->value)))
 			return true;
 	}
 	return false;
@@ -31,7 +32,7 @@ static enum reason send_message(struct messages *messages, struct buffer *out)
 	struct swap *swap = CONTAINER_OF(messages, struct swap, messages);
 	SCOPED(arena_release) struct arena arena = {0};
 	struct parts parts = {.body = buffer_slice(&messages->text), .body_kind = PLACE_WEBSOCKET};
-	struct wallet local = swap_local_wallet(swap->permit, swap->wallet, &arena);
+	struct secret_set local = swap_local_secrets(swap->permit, swap->secret_set, &arena);
 	enum reason reason = swap_plan(swap->permit, &local, &parts, &arena, &(struct swap_plan){0});
 	uint8_t key[4];
 
@@ -70,12 +71,12 @@ static void release(struct filter *filter)
 	free(swap);
 }
 
-struct filter *websocket_swap_new(const struct permit *permit, const struct wallet *wallet,
+struct filter *websocket_swap_new(const struct permit *permit, const struct secret_set *secret_set,
                                   const struct swap_plan *plan, const struct scanner *scanner)
 {
 	static const struct filter_kind kind = {feed, NULL, release};
 	struct swap *swap = NEW(struct swap);
 
-	*swap = (struct swap){{.kind = &kind}, permit, wallet, plan, scanner, messages_new(false)};
+	*swap = (struct swap){{.kind = &kind}, permit, secret_set, plan, scanner, messages_new(false)};
 	return &swap->filter;
 }

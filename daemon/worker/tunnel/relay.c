@@ -12,11 +12,11 @@ enum {
 
 struct relay {
 	struct stage stage;
-	const struct approach *approach;
+	const struct tunnel_reply *tunnel_reply;
 	struct target target;
 	struct verdict verdict;
-	struct warrant warrant;
-	struct entry entry;
+	struct admission admission;
+	struct call_log log;
 	struct dial *dial;
 	bool connected;
 	struct endpoint endpoint;
@@ -26,18 +26,18 @@ struct relay {
 
 static void refuse(struct relay *relay, struct failure failure)
 {
-	approach_refuse(relay->connected ? &silent_approach : relay->approach, &relay->entry,
-	                &relay->target, relay->verdict.rule, failure);
+	tunnel_reply_refuse(relay->connected ? &silent_tunnel_reply : relay->tunnel_reply, &relay->log,
+	                    &relay->target, relay->verdict.rule, failure);
 }
 
 /* Counts `bytes`, and cuts them to what could be paid for. */
 static void pay(struct relay *relay, const struct stream *to, struct slice *bytes)
 {
-	struct audit_outcome *outcome = &relay->entry.outcome;
+	struct audit_outcome *outcome = &relay->log.outcome;
 	bool is_outward = to == &relay->origin;
 
-	(void)!warrant_pass(&relay->warrant, &bytes->length, &relay->cut);
-	(void)!quota_take(relay->entry.client->tenant, is_outward ? LIMIT_SENT : LIMIT_RECEIVED, bytes,
+	(void)!admission_pass(&relay->admission, &bytes->length, &relay->cut);
+	(void)!quota_take(relay->log.client->tenant, is_outward ? LIMIT_SENT : LIMIT_RECEIVED, bytes,
 	                  &relay->cut);
 	*(is_outward ? &outcome->sent : &outcome->received) += bytes->length;
 }
@@ -87,10 +87,10 @@ static bool carry(struct relay *relay, struct client *client)
 	if (relay->cut.reason != REASON_NONE) {
 		refuse(relay, relay->cut);
 	} else if (near->finished && far->finished) {
-		entry_end(&relay->entry, true);
+		call_log_end(&relay->log, true);
 		client_close(client);
 	} else if (far->input == STREAM_FAILED || (far->write_failed && near->finishing)) {
-		client_finish(client, FAREWELL_RESET);
+		client_finish(client, CLOSE_MODE_RESET);
 	} else if ((near->input == STREAM_FAILED || (near->write_failed && far->finishing)) &&
 	           stream_await_sent(far)) {
 		client_close(client);
@@ -106,16 +106,16 @@ static bool await_dial(struct relay *relay, struct client *client)
 		return false;
 	dial_free(STEAL(relay->dial));
 	relay->endpoint = result.endpoint;
-	relay->entry.outcome.address = result.endpoint.address;
+	relay->log.outcome.address = result.endpoint.address;
 	if (result.fd < 0) {
 		refuse(relay, result.failure);
 		return true;
 	}
 	stream_open(&relay->origin, result.fd, &client->task);
 	relay->connected = true;
-	relay->entry.outcome.unsent = false;
-	relay->entry.outcome.status = relay->approach->status;
-	relay->approach->accept(client);
+	relay->log.outcome.unsent = false;
+	relay->log.outcome.status = relay->tunnel_reply->status;
+	relay->tunnel_reply->accept(client);
 	timer_set(&client->timer, client_timeouts(client)->idle);
 	return true;
 }
@@ -139,15 +139,15 @@ static bool advance(struct client *client)
 
 	if (relay->connected)
 		return carry(relay, client);
-	if (warrant_is_held(&relay->warrant))
+	if (admission_is_held(&relay->admission))
 		return await_operator(relay, client);
 	return relay->dial && await_dial(relay, client);
 }
 
-static void on_recorded(struct journal_waiter *waiter, bool written)
+static void on_recorded(struct audit_queue_waiter *waiter, bool written)
 {
-	struct relay *relay = CONTAINER_OF(waiter, struct relay, entry.waiter);
-	struct client *client = relay->entry.client;
+	struct relay *relay = CONTAINER_OF(waiter, struct relay, log.waiter);
+	struct client *client = relay->log.client;
 
 	if (!written) {
 		refuse(relay, failure_of(REASON_AUDIT_UNAVAILABLE, NULL));
@@ -170,8 +170,8 @@ static void leave(struct client *client)
 {
 	struct relay *relay = (struct relay *)client->stage;
 
-	entry_end(&relay->entry, false);
-	warrant_release(&relay->warrant);
+	call_log_end(&relay->log, false);
+	admission_release(&relay->admission);
 	dial_free(STEAL(relay->dial));
 	stream_close(&relay->origin, !relay->origin.finished);
 }
@@ -181,29 +181,29 @@ static void record(struct relay *relay)
 	const struct demand demand = {
 		.sent = relay->target.origin.host.length,
 		.meter =
-			metered_kind_of(&worker_policy(relay->entry.client->worker)->metered, &relay->target),
+			metered_kind_of(&worker_policy(relay->log.client->worker)->metered, &relay->target),
 	};
-	struct entry_facts facts = {AUDIT_TUNNEL, &relay->target, relay->verdict.rule, NULL,
-	                            relay->verdict.learned ? AUDIT_LEARNED : 0};
+	struct call_log_facts facts = {AUDIT_TUNNEL, &relay->target, relay->verdict.rule, NULL,
+	                               relay->verdict.learned ? AUDIT_LEARNED : 0};
 
-	if (!quota_admit(relay->entry.client->tenant, &demand, &relay->cut))
+	if (!quota_admit(relay->log.client->tenant, &demand, &relay->cut))
 		refuse(relay, relay->cut);
-	else if (!entry_begin(&relay->entry, &facts, on_recorded))
+	else if (!call_log_begin(&relay->log, &facts, on_recorded))
 		refuse(relay, failure_of(REASON_AUDIT_UNAVAILABLE, NULL));
 	else
-		relay->warrant.is_recorded = true;
+		relay->admission.is_recorded = true;
 }
 
-static void proceed(struct warrant *warrant)
+static void proceed(struct admission *admission)
 {
-	struct relay *relay = CONTAINER_OF(warrant, struct relay, warrant);
+	struct relay *relay = CONTAINER_OF(admission, struct relay, admission);
 	struct failure failure;
-	enum leave leave = warrant_settle(warrant, &failure);
+	enum admission_result result = admission_settle(admission, &failure);
 
-	if (leave == LEAVE_REFUSED)
+	if (result == ADMISSION_REFUSED)
 		refuse(relay, failure);
-	else if (leave == LEAVE_HELD)
-		timer_clear(&relay->entry.client->timer);
+	else if (result == ADMISSION_HELD)
+		timer_clear(&relay->log.client->timer);
 	else
 		record(relay);
 }
@@ -212,27 +212,27 @@ static void review(struct client *client)
 {
 	struct relay *relay = (struct relay *)client->stage;
 
-	warrant_review(&relay->warrant);
-	if (warrant_is_held(&relay->warrant))
-		proceed(&relay->warrant);
+	admission_review(&relay->admission);
+	if (admission_is_held(&relay->admission))
+		proceed(&relay->admission);
 	else if (!verdict_allows(&relay->verdict))
 		refuse(relay, failure_of(relay->verdict.reason, NULL));
 	else if (relay->connected && !dial_is_permitted(&relay->verdict.permit, &relay->endpoint))
 		refuse(relay, failure_of(REASON_PRIVATE_ADDRESS, NULL));
 }
 
-void relay_start(struct client *client, const struct approach *approach,
+void relay_start(struct client *client, const struct tunnel_reply *tunnel_reply,
                  const struct target *target)
 {
 	static const struct stage_kind kind = {advance, expire, review, leave};
 	struct relay *relay = NEW(struct relay);
 
-	relay->approach = approach;
+	relay->tunnel_reply = tunnel_reply;
 	relay->target = *target;
 	relay->cut.reason = REASON_NONE;
-	entry_init(&relay->entry, client);
+	call_log_init(&relay->log, client);
 	client_enter(client, &relay->stage, &kind);
-	warrant_init(&relay->warrant, &relay->entry, &relay->target, &relay->verdict, proceed);
-	warrant_review(&relay->warrant);
-	proceed(&relay->warrant);
+	admission_init(&relay->admission, &relay->log, &relay->target, &relay->verdict, proceed);
+	admission_review(&relay->admission);
+	proceed(&relay->admission);
 }

@@ -4,5 +4,5 @@
 #include "daemon/worker/tunnel/tunnel_reply.h"
 
 /* What the client has sent already is the first to go to the origin. The target is copied. */
-void relay_start(struct client *client, const struct approach *approach,
+void relay_start(struct client *client, const struct tunnel_reply *tunnel_reply,
                  const struct target *target);

@@ -5,19 +5,22 @@ static void accept_silently(struct client *client)
 	(void)client;
 }
 
-static void refuse_silently(struct entry *entry, const struct entry_facts *facts,
+static void refuse_silently(struct call_log *log, const struct call_log_facts *facts,
                             const struct failure *failure)
 {
-	entry_fail(entry, facts, failure->reason);
+	call_log_fail(log, facts, failure->reason);
 }
 
-const struct approach silent_approach = {.accept = accept_silently, .refuse = refuse_silently};
+const struct tunnel_reply silent_tunnel_reply = {.accept = accept_silently,
+                                                 .refuse = refuse_silently};
 
-void approach_refuse(const struct approach *approach, struct entry *entry,
-                     const struct target *target, const struct rule *rule, struct failure failure)
+void tunnel_reply_refuse(const struct tunnel_reply *tunnel_reply, struct call_log *log,
+                         const struct target *target, const struct rule *rule,
+                         struct failure failure)
 {
-	struct entry_facts facts = {.kind = AUDIT_TUNNEL, .target = target, .rule = rule};
+	struct call_log_facts facts = {.kind = AUDIT_TUNNEL, .target = target, .rule = rule};
 
-	approach->refuse(entry, &facts, &failure);
-	client_finish(entry->client, approach == &silent_approach ? FAREWELL_RESET : FAREWELL_CLEAN);
+	tunnel_reply->refuse(log, &facts, &failure);
+	client_finish(log->client,
+	              tunnel_reply == &silent_tunnel_reply ? CLOSE_MODE_RESET : CLOSE_MODE_CLEAN);
 }

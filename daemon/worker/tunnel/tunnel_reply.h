@@ -3,17 +3,18 @@
 
 #include "daemon/worker/admission/call_log.h"
 
-struct approach {
+struct tunnel_reply {
 	struct slice method; /* for the record */
 	unsigned status;     /* likewise, once it is accepted */
 	/* Each queues the answer. After `refuse`, which also records, the caller closes the client. */
 	void (*accept)(struct client *client);
-	void (*refuse)(struct entry *entry, const struct entry_facts *facts,
+	void (*refuse)(struct call_log *log, const struct call_log_facts *facts,
 	               const struct failure *failure);
 };
 
 /* For a client that takes itself to be connected already, and can be told nothing. */
-extern const struct approach silent_approach;
+extern const struct tunnel_reply silent_tunnel_reply;
 
-void approach_refuse(const struct approach *approach, struct entry *entry,
-                     const struct target *target, const struct rule *rule, struct failure failure);
+void tunnel_reply_refuse(const struct tunnel_reply *tunnel_reply, struct call_log *log,
+                         const struct target *target, const struct rule *rule,
+                         struct failure failure);

@@ -12,22 +12,22 @@ enum {
 	UNLISTED_NAMES_A_SECOND = 10
 };
 
-struct entrance {
+struct tunnel_setup {
 	struct stage stage;
 	enum {
 		AWAITING_LEAF,
 		AWAITING_BYTES,
 		SHAKING_HANDS
 	} state;
-	const struct approach *approach;
-	struct entry entry;
+	const struct tunnel_reply *tunnel_reply;
+	struct call_log log;
 	struct target target;
 	bool leaves_tls_closed;
 	struct leaf_claim leaf;
 	struct tls_guest guest;
 };
 
-struct origin entrance_likely_origin(const struct host *host, uint16_t port)
+struct origin tunnel_setup_likely_origin(const struct host *host, uint16_t port)
 {
 	struct origin origin = {SCHEME_HTTPS, *host, port};
 
@@ -38,18 +38,19 @@ struct origin entrance_likely_origin(const struct host *host, uint16_t port)
 	return origin;
 }
 
-static struct outlook outlook_for(const struct client *client, struct origin origin,
-                                  enum scheme scheme)
+static struct origin_verdict origin_verdict_for(const struct client *client, struct origin origin,
+                                                enum scheme scheme)
 {
 	origin.scheme = scheme;
-	return policy_outlook(client->tenant->sandbox, &origin);
+	return policy_decide_origin(client->tenant->sandbox, &origin);
 }
 
-void entrance_inspect(struct client *client, const struct origin *origin)
+void tunnel_setup_inspect(struct client *client, const struct origin *origin)
 {
 	client->tunnel = NEW(struct tunnel);
 	client->tunnel->origin = *origin;
-	client->tunnel->listed = policy_outlook(client->tenant->sandbox, origin).reason == REASON_NONE;
+	client->tunnel->listed =
+		policy_decide_origin(client->tenant->sandbox, origin).reason == REASON_NONE;
 	if (client->stream.tls && tls_chose_http2(client->stream.tls))
 		client_http2_start(client);
 	else
@@ -57,76 +58,75 @@ void entrance_inspect(struct client *client, const struct origin *origin)
 }
 
 /* For a client that has been accepted, and can be told nothing more. */
-static void fail_handshake(struct entrance *entrance, enum reason reason)
+static void fail_handshake(struct tunnel_setup *setup, enum reason reason)
 {
-	struct entry_facts facts = {
+	struct call_log_facts facts = {
 		.kind = AUDIT_TUNNEL,
-		.target = &entrance->target,
+		.target = &setup->target,
 		.flags = AUDIT_HANDSHAKE_FAILED,
 	};
 
-	entry_fail(&entrance->entry, &facts, reason);
-	client_finish(entrance->entry.client, FAREWELL_UNSEALED);
+	call_log_fail(&setup->log, &facts, reason);
+	client_finish(setup->log.client, CLOSE_MODE_UNSEALED);
 }
 
-static void refuse_for_leaf(struct entrance *entrance)
+static void refuse_for_leaf(struct tunnel_setup *setup)
 {
-	approach_refuse(entrance->approach, &entrance->entry, &entrance->target, NULL,
-	                failure_of(REASON_CERTIFICATE_UNAVAILABLE, NULL));
+	tunnel_reply_refuse(setup->tunnel_reply, &setup->log, &setup->target, NULL,
+	                    failure_of(REASON_CERTIFICATE_UNAVAILABLE, NULL));
 }
 
-static bool await_leaf(struct entrance *entrance, struct client *client)
+static bool await_leaf(struct tunnel_setup *setup, struct client *client)
 {
-	if (leaf_claim_is_waiting(&entrance->leaf))
+	if (leaf_claim_is_waiting(&setup->leaf))
 		return false;
-	if (entrance->leaf.wanted && !entrance->leaf.certificate) {
-		refuse_for_leaf(entrance);
+	if (setup->leaf.wanted && !setup->leaf.certificate) {
+		refuse_for_leaf(setup);
 	} else {
-		entrance->approach->accept(client);
-		entrance->state = AWAITING_BYTES;
+		setup->tunnel_reply->accept(client);
+		setup->state = AWAITING_BYTES;
 	}
 	return true;
 }
 
 /* A name must be in the hello: without one, a shared server would choose where the bytes go. */
-static bool check_hello(struct entrance *entrance, struct client *client)
+static bool check_hello(struct tunnel_setup *setup, struct client *client)
 {
-	const struct host *host = &entrance->target.origin.host;
+	const struct host *host = &setup->target.origin.host;
 	struct host named;
 	enum progress progress = client_hello_parse(buffer_slice(&client->stream.in), &named);
 
 	if (progress == PARSE_INCOMPLETE && client->stream.input == STREAM_OPEN)
 		return stream_fill(&client->stream);
 	if (progress != PARSE_DONE)
-		fail_handshake(entrance, REASON_MALFORMED);
+		fail_handshake(setup, REASON_MALFORMED);
 	else if (named.length ? !host_equal(&named, host) : !host_is_address(host))
-		fail_handshake(entrance, REASON_AUTHORITY_MISMATCH);
+		fail_handshake(setup, REASON_AUTHORITY_MISMATCH);
 	else
-		relay_start(client, &silent_approach, &entrance->target);
+		relay_start(client, &silent_tunnel_reply, &setup->target);
 	return true;
 }
 
-static void start_handshake(struct entrance *entrance, struct client *client)
+static void start_handshake(struct tunnel_setup *setup, struct client *client)
 {
-	if (!entrance->leaf.certificate) {
-		fail_handshake(entrance, REASON_NOT_ALLOWED);
+	if (!setup->leaf.certificate) {
+		fail_handshake(setup, REASON_NOT_ALLOWED);
 		return;
 	}
-	entrance->guest =
-		(struct tls_guest){client->tenant->name, &entrance->target.origin.host, false};
-	SSL *tls = tls_accept(client->worker->tls, entrance->leaf.certificate, &entrance->guest);
+	setup->guest = (struct tls_guest){client->tenant->name, &setup->target.origin.host, false};
+	SSL *tls = tls_accept(client->worker->tls, setup->leaf.certificate, &setup->guest);
 	if (tls) {
 		stream_start_tls(&client->stream, tls);
-		entrance->state = SHAKING_HANDS;
+		setup->state = SHAKING_HANDS;
 	} else {
-		fail_handshake(entrance, REASON_CERTIFICATE_UNAVAILABLE);
+		fail_handshake(setup, REASON_CERTIFICATE_UNAVAILABLE);
 	}
 }
 
-static bool await_bytes(struct entrance *entrance, struct client *client)
+static bool await_bytes(struct tunnel_setup *setup, struct client *client)
 {
 	struct slice input = buffer_slice(&client->stream.in);
-	struct origin *origin = &entrance->target.origin;
+	struct origin *origin = &setup->target.origin;
 
 	if (input.length == 0)
 		return client_await_bytes(client);
@@ -135,75 +135,75 @@ static bool await_bytes(struct entrance *entrance, struct client *client)
 		return false;
 	if (input.data[0] != TLS_HANDSHAKE_RECORD) {
 		origin->scheme = SCHEME_HTTP;
-		entrance_inspect(client, origin);
-	} else if (entrance->leaves_tls_closed) {
+		tunnel_setup_inspect(client, origin);
+	} else if (setup->leaves_tls_closed) {
 		origin->scheme = SCHEME_TLS;
-		return check_hello(entrance, client);
+		return check_hello(setup, client);
 	} else {
 		origin->scheme = SCHEME_HTTPS;
-		start_handshake(entrance, client);
+		start_handshake(setup, client);
 	}
 	return true;
 }
 
-static bool shake_hands(struct entrance *entrance, struct client *client)
+static bool shake_hands(struct tunnel_setup *setup, struct client *client)
 {
 	enum stream_handshake state = stream_handshake(&client->stream);
 
 	if (state == HANDSHAKE_DONE)
-		entrance_inspect(client, &entrance->target.origin);
+		tunnel_setup_inspect(client, &setup->target.origin);
 	else if (state == HANDSHAKE_FAILED)
-		fail_handshake(entrance, entrance->guest.named_another ? REASON_AUTHORITY_MISMATCH
-		                                                       : REASON_MALFORMED);
+		fail_handshake(setup,
+		               setup->guest.named_another ? REASON_AUTHORITY_MISMATCH : REASON_MALFORMED);
 	return state != HANDSHAKE_WAITING;
 }
 
 static bool advance(struct client *client)
 {
-	struct entrance *entrance = (struct entrance *)client->stage;
+	struct tunnel_setup *setup = (struct tunnel_setup *)client->stage;
 
-	switch (entrance->state) {
+	switch (setup->state) {
 	case AWAITING_LEAF:
-		return await_leaf(entrance, client);
+		return await_leaf(setup, client);
 	case AWAITING_BYTES:
-		return await_bytes(entrance, client);
+		return await_bytes(setup, client);
 	default:
-		return shake_hands(entrance, client);
+		return shake_hands(setup, client);
 	}
 }
 
 static void expire(struct client *client)
 {
-	struct entrance *entrance = (struct entrance *)client->stage;
+	struct tunnel_setup *setup = (struct tunnel_setup *)client->stage;
 
-	if (entrance->state == AWAITING_LEAF)
-		refuse_for_leaf(entrance);
-	else if (entrance->state == SHAKING_HANDS || buffer_length(&client->stream.in))
-		fail_handshake(entrance, REASON_MALFORMED);
+	if (setup->state == AWAITING_LEAF)
+		refuse_for_leaf(setup);
+	else if (setup->state == SHAKING_HANDS || buffer_length(&client->stream.in))
+		fail_handshake(setup, REASON_MALFORMED);
 	else
 		client_close(client);
 }
 
 static void leave(struct client *client)
 {
-	struct entrance *entrance = (struct entrance *)client->stage;
+	struct tunnel_setup *setup = (struct tunnel_setup *)client->stage;
 
-	leaf_claim_release(&entrance->leaf);
+	leaf_claim_release(&setup->leaf);
 	if (client->stream.tls)
 		tls_forget_guest(client->stream.tls);
 }
 
-static struct entrance *enter(struct client *client, const struct approach *approach,
-                              const struct target *target)
+static struct tunnel_setup *enter(struct client *client, const struct tunnel_reply *tunnel_reply,
+                                  const struct target *target)
 {
 	static const struct stage_kind kind = {advance, expire, NULL, leave};
-	struct entrance *entrance = NEW(struct entrance);
+	struct tunnel_setup *setup = NEW(struct tunnel_setup);
 
-	entrance->approach = approach;
-	entrance->target = *target;
-	entry_init(&entrance->entry, client);
-	client_enter(client, &entrance->stage, &kind);
-	return entrance;
+	setup->tunnel_reply = tunnel_reply;
+	setup->target = *target;
+	call_log_init(&setup->log, client);
+	client_enter(client, &setup->stage, &kind);
+	return setup;
 }
 
 /*
@@ -220,30 +220,31 @@ static bool may_enter_unlisted(const struct client *client, const struct origin 
 
 static bool is_listed(const struct client *client, const struct origin *origin, enum scheme scheme)
 {
-	return outlook_for(client, *origin, scheme).reason == REASON_NONE;
+	return origin_verdict_for(client, *origin, scheme).reason == REASON_NONE;
 }
 
-void entrance_open(struct client *client, const struct approach *approach, const struct host *host,
-                   uint16_t port)
+void tunnel_setup_open(struct client *client, const struct tunnel_reply *tunnel_reply,
+                       const struct host *host, uint16_t port)
 {
-	struct target target = {.origin = entrance_likely_origin(host, port),
-	                        .method = approach->method};
+	struct target target = {.origin = tunnel_setup_likely_origin(host, port),
+	                        .method = tunnel_reply->method};
 	struct origin *origin = &target.origin;
 
 	if (is_listed(client, origin, SCHEME_TCP)) {
 		origin->scheme = SCHEME_TCP;
-		relay_start(client, approach, &target);
+		relay_start(client, tunnel_reply, &target);
 	} else if (is_listed(client, origin, SCHEME_TLS)) {
-		enter(client, approach, &target)->leaves_tls_closed = true;
+		enter(client, tunnel_reply, &target)->leaves_tls_closed = true;
 	} else if (is_listed(client, origin, SCHEME_HTTPS) || may_enter_unlisted(client, origin)) {
 		leaves_claim(client->worker->leaves, client->tenant->name, host, &client->task,
-		             &enter(client, approach, &target)->leaf);
+		             &enter(client, tunnel_reply, &target)->leaf);
 	} else if (is_listed(client, origin, SCHEME_HTTP)) {
-		enter(client, approach, &target);
+		enter(client, tunnel_reply, &target);
 	} else {
-		struct outlook outlook = outlook_for(client, *origin, origin->scheme);
-		struct entry entry;
-		entry_init(&entry, client);
-		approach_refuse(approach, &entry, &target, outlook.rule, failure_of(outlook.reason, NULL));
+		struct origin_verdict origin_verdict = origin_verdict_for(client, *origin, origin->scheme);
+		struct call_log log;
+		call_log_init(&log, client);
+		tunnel_reply_refuse(tunnel_reply, &log, &target, origin_verdict.rule,
+		                    failure_of(origin_verdict.reason, NULL));
 	}
 }

@@ -123,8 +123,8 @@ START_TEST(matches_secrets)
 	SCOPED(secret_release) struct secret secret = {0};
 
 	ck_assert(!secret_matches(&secret, SLICE("")));
-	secret_set(&secret, SLICE("made-up"));
-	secret_set(&secret, slice_skip(secret_reveal(&secret), 5));
+	secret_assign(&secret, SLICE("made-up"));
+	secret_assign(&secret, slice_skip(secret_reveal(&secret), 5));
 	ck_assert(secret_matches(&secret, SLICE("up")));
 	ck_assert(!secret_matches(&secret, SLICE("uq")) && !secret_matches(&secret, SLICE("u")));
 }

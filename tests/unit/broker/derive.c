@@ -23,7 +23,7 @@ START_TEST(outputs_never_change)
 	SCOPED(buffer_release) struct buffer out = buffer_growing(100);
 	struct sandbox sandbox = {.name = pinned[_i].sandbox, .generation = pinned[_i].generation};
 
-	secret_set(&key, slice_of(pinned[_i].key));
+	secret_assign(&key, slice_of(pinned[_i].key));
 	if (pinned[_i].secret)
 		derive_placeholder(&out, &key, &sandbox, &(struct secret_spec){.name = pinned[_i].secret});
 	else
@@ -43,7 +43,7 @@ START_TEST(a_shape_lays_fixed_text_around_the_same_characters)
 		.shape = shape_parse(SLICE("sk-<10 alphanumeric>.mid.<30 alphanumeric>AA"), &arena, &error),
 	};
 
-	secret_set(&key, SLICE("key"));
+	secret_assign(&key, SLICE("key"));
 	derive_placeholder(&out, &key, &(struct sandbox){.name = "coder", .generation = 1}, &secret);
 	assert_slice(buffer_slice(&out), "sk-VBZwyycMc5.mid.RTv4ynUPhoPuer7V2nfB8Avk2tBtF4AA");
 }
@@ -59,7 +59,7 @@ START_TEST(no_character_is_favoured)
 	SCOPED(secret_release) struct secret key = {0};
 	int seen[128] = {0};
 
-	secret_set(&key, SLICE("key"));
+	secret_assign(&key, SLICE("key"));
 	for (uint64_t generation = 0; generation < TOKENS; generation++) {
 		SCOPED(buffer_release) struct buffer out = buffer_growing(100);
 

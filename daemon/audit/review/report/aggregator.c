@@ -31,7 +31,7 @@ struct route_row {
 };
 
 /* A call is added to its route alone. The report sums routes up into sandboxes and hosts. */
-struct tally {
+struct aggregator {
 	struct arena arena;
 	struct table sandboxes, secrets, models, reasons;
 	struct sandbox_row *last_sandbox;
@@ -42,29 +42,29 @@ struct tally {
 	struct findings findings;
 };
 
-struct tally *tally_new(int64_t new_since)
+struct aggregator *aggregator_new(int64_t new_since)
 {
-	struct tally *tally = NEW(struct tally);
+	struct aggregator *aggregator = NEW(struct aggregator);
 
-	tally->findings.new_since = new_since;
-	return tally;
+	aggregator->findings.new_since = new_since;
+	return aggregator;
 }
 
-void tally_free(struct tally *tally)
+void aggregator_free(struct aggregator *aggregator)
 {
 	struct sandbox_row *sandbox;
 
-	if (!tally)
+	if (!aggregator)
 		return;
-	TABLE_EACH (sandbox, &tally->sandboxes)
+	TABLE_EACH (sandbox, &aggregator->sandboxes)
 		table_release(&sandbox->routes);
-	table_release(&tally->sandboxes);
-	table_release(&tally->secrets);
-	table_release(&tally->models);
-	table_release(&tally->reasons);
-	findings_release(&tally->findings);
-	arena_release(&tally->arena);
-	free(tally);
+	table_release(&aggregator->sandboxes);
+	table_release(&aggregator->secrets);
+	table_release(&aggregator->models);
+	table_release(&aggregator->reasons);
+	findings_release(&aggregator->findings);
+	arena_release(&aggregator->arena);
+	free(aggregator);
 }
 
 static void add_figures(struct figures *sum, const struct figures *more)
@@ -92,28 +92,29 @@ static void *get_or_add(struct arena *arena, struct table *table, struct slice n
 	return row;
 }
 
-static struct sandbox_row *find_sandbox(struct tally *tally, const struct audit_entry *call)
+static struct sandbox_row *find_sandbox(struct aggregator *aggregator,
+                                        const struct audit_entry *call)
 {
 	struct slice name = slice_head(call->sandbox, POLICY_SANDBOX_NAME_MAX);
 
-	if (tally->last_sandbox && slice_equal(tally->last_sandbox->row.name, name))
-		return tally->last_sandbox;
-	if (tally->sandboxes.count >= SANDBOXES_MAX && name.length &&
-	    !table_get(&tally->sandboxes, name)) {
-		sum_add(&tally->unlisted[REPORT_SANDBOXES], facts_count(call));
+	if (aggregator->last_sandbox && slice_equal(aggregator->last_sandbox->row.name, name))
+		return aggregator->last_sandbox;
+	if (aggregator->sandboxes.count >= SANDBOXES_MAX && name.length &&
+	    !table_get(&aggregator->sandboxes, name)) {
+		sum_add(&aggregator->unlisted[REPORT_SANDBOXES], facts_count(call));
 		name = SLICE("");
 	}
-	return tally->last_sandbox =
-	           get_or_add(&tally->arena, &tally->sandboxes, name, sizeof(struct sandbox_row));
+	return aggregator->last_sandbox = get_or_add(&aggregator->arena, &aggregator->sandboxes, name,
+	                                             sizeof(struct sandbox_row));
 }
 
-static struct route_row *find_route(struct tally *tally, struct sandbox_row *sandbox,
+static struct route_row *find_route(struct aggregator *aggregator, struct sandbox_row *sandbox,
                                     const struct audit_entry *call, bool is_reached)
 {
 	struct slice host = slice_head(call->host, HOST_LENGTH_MAX);
 	struct route_row *route = table_get(&sandbox->routes, host);
 	unsigned *own = &sandbox->route_counts[is_reached];
-	size_t *all = &tally->route_counts[is_reached];
+	size_t *all = &aggregator->route_counts[is_reached];
 
 	if (route)
 		return route;
@@ -121,30 +122,30 @@ static struct route_row *find_route(struct tally *tally, struct sandbox_row *san
 		++*own;
 		++*all;
 	} else if (host.length) {
-		sum_add(&tally->unlisted[REPORT_ROUTES], facts_count(call));
+		sum_add(&aggregator->unlisted[REPORT_ROUTES], facts_count(call));
 		host = SLICE("");
 	}
-	route = get_or_add(&tally->arena, &sandbox->routes, host, sizeof *route);
+	route = get_or_add(&aggregator->arena, &sandbox->routes, host, sizeof *route);
 	route->row.sandbox = sandbox->row.name;
 	return route;
 }
 
-static const struct report_row *add_named(struct tally *tally, struct table *table,
+static const struct report_row *add_named(struct aggregator *aggregator, struct table *table,
                                           enum report_table which, struct slice name,
                                           const struct figures *figures)
 {
 	name = slice_head(name, POLICY_SECRET_NAME_MAX);
 	if (table->count >= NAMES_MAX && name.length && !table_get(table, name)) {
-		sum_add(&tally->unlisted[which], figures->calls);
+		sum_add(&aggregator->unlisted[which], figures->calls);
 		name = SLICE("");
 	}
 
-	struct report_row *row = get_or_add(&tally->arena, table, name, sizeof *row);
+	struct report_row *row = get_or_add(&aggregator->arena, table, name, sizeof *row);
 	add_figures(&row->figures, figures);
 	return row;
 }
 
-static void list_secret(struct tally *tally, struct report_row *route,
+static void list_secret(struct aggregator *aggregator, struct report_row *route,
                         const struct report_row *secret)
 {
 	struct row_list **link = &route->secrets;
@@ -152,29 +153,30 @@ static void list_secret(struct tally *tally, struct report_row *route,
 	for (size_t count = 1; *link; link = &(*link)->next, count++)
 		if ((*link)->row == secret || count == ROUTE_SECRETS_MAX)
 			return;
-	*link = ARENA_NEW(&tally->arena, struct row_list, 1);
+	*link = ARENA_NEW(&aggregator->arena, struct row_list, 1);
 	(*link)->row = secret;
 }
 
-static void add_time(struct tally *tally, int64_t time, const struct figures *figures)
+static void add_time(struct aggregator *aggregator, int64_t time, const struct figures *figures)
 {
 	if (time <= 0)
 		return;
-	if (tally->first == 0 || time < tally->first)
-		tally->first = time;
-	if (time > tally->last)
-		tally->last = time;
-	timeline_add(&tally->timeline, time, (struct timeline_bar){figures->calls, figures->refused});
+	if (aggregator->first == 0 || time < aggregator->first)
+		aggregator->first = time;
+	if (time > aggregator->last)
+		aggregator->last = time;
+	timeline_add(&aggregator->timeline, time,
+	             (struct timeline_bar){figures->calls, figures->refused});
 }
 
-void tally_add(struct tally *tally, const struct audit_entry *call)
+void aggregator_add(struct aggregator *aggregator, const struct audit_entry *call)
 {
 	if (facts_is_admin(call))
 		return;
 
 	bool is_refused = audit_entry_is_denied(call), is_lookup = facts_is_lookup(call);
-	struct sandbox_row *sandbox = find_sandbox(tally, call);
-	struct route_row *route = find_route(tally, sandbox, call, !is_refused && !is_lookup);
+	struct sandbox_row *sandbox = find_sandbox(aggregator, call);
+	struct route_row *route = find_route(aggregator, sandbox, call, !is_refused && !is_lookup);
 	struct model_usage usage;
 	struct figures figures = {
 		.calls = facts_count(call),
@@ -188,26 +190,26 @@ void tally_add(struct tally *tally, const struct audit_entry *call)
 		figures.input_tokens = usage.input;
 		figures.output_tokens = usage.output;
 		figures.estimated = facts_has_flag(call, "usage_estimated");
-		add_named(tally, &tally->models, REPORT_MODELS, usage.model, &figures);
+		add_named(aggregator, &aggregator->models, REPORT_MODELS, usage.model, &figures);
 	}
 	for (size_t i = 0; i < call->secrets.count; i++)
-		list_secret(
-			tally, &route->row,
-			add_named(tally, &tally->secrets, REPORT_SECRETS, call->secrets.items[i], &figures));
+		list_secret(aggregator, &route->row,
+		            add_named(aggregator, &aggregator->secrets, REPORT_SECRETS,
+		                      call->secrets.items[i], &figures));
 	if (is_refused)
-		add_named(tally, &tally->reasons, REPORT_REASONS, call->reason, &figures);
+		add_named(aggregator, &aggregator->reasons, REPORT_REASONS, call->reason, &figures);
 	add_figures(&route->row.figures, &figures);
-	add_time(tally, call->wall, &figures);
-	findings_watch(&tally->findings,
+	add_time(aggregator, call->wall, &figures);
+	findings_watch(&aggregator->findings,
 	               &(struct sighting){call, is_refused, is_lookup, sandbox->row.name,
 	                                  &sandbox->watch,
 	                                  route->row.name.length ? &route->watch : NULL});
 }
 
-void tally_remember(struct tally *tally, const struct audit_entry *call)
+void aggregator_remember(struct aggregator *aggregator, const struct audit_entry *call)
 {
 	if (!facts_is_lookup(call) && !audit_entry_is_denied(call))
-		findings_remember(&tally->findings, call->host);
+		findings_remember(&aggregator->findings, call->host);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -249,7 +251,7 @@ static void sum_into(struct report *report, struct table *table, struct slice na
 	add_figures(&row->figures, figures);
 }
 
-static void sum_routes(const struct tally *tally, struct report *report)
+static void sum_routes(const struct aggregator *aggregator, struct report *report)
 {
 	SCOPED(table_release) struct table sandboxes = {0};
 	SCOPED(table_release) struct table hosts = {0};
@@ -258,8 +260,9 @@ static void sum_routes(const struct tally *tally, struct report *report)
 	const struct report_row *route;
 
 	make_room(report, REPORT_ROUTES,
-	          tally->route_counts[0] + tally->route_counts[1] + tally->sandboxes.count);
-	TABLE_EACH (sandbox, &tally->sandboxes) {
+	          aggregator->route_counts[0] + aggregator->route_counts[1] +
+	              aggregator->sandboxes.count);
+	TABLE_EACH (sandbox, &aggregator->sandboxes) {
 		TABLE_EACH (route, &sandbox->routes) {
 			routes->items[routes->count++] = route;
 			sum_into(report, &sandboxes, route->sandbox, &route->figures);
@@ -271,38 +274,38 @@ static void sum_routes(const struct tally *tally, struct report *report)
 	list_rows(report, REPORT_HOSTS, &hosts);
 }
 
-static void flush_routes(struct tally *tally)
+static void flush_routes(struct aggregator *aggregator)
 {
 	const struct sandbox_row *sandbox;
 	struct route_row *route;
 
-	TABLE_EACH (sandbox, &tally->sandboxes)
+	TABLE_EACH (sandbox, &aggregator->sandboxes)
 		TABLE_EACH (route, &sandbox->routes)
 			breadth_flush(&route->watch);
 }
 
-void tally_report(struct tally *tally, struct report *report)
+void aggregator_report(struct aggregator *aggregator, struct report *report)
 {
-	report->first = tally->first;
-	report->last = tally->last;
-	report->timeline = &tally->timeline;
-	sum_routes(tally, report);
-	list_rows(report, REPORT_SECRETS, &tally->secrets);
-	list_rows(report, REPORT_MODELS, &tally->models);
-	list_rows(report, REPORT_REASONS, &tally->reasons);
+	report->first = aggregator->first;
+	report->last = aggregator->last;
+	report->timeline = &aggregator->timeline;
+	sum_routes(aggregator, report);
+	list_rows(report, REPORT_SECRETS, &aggregator->secrets);
+	list_rows(report, REPORT_MODELS, &aggregator->models);
+	list_rows(report, REPORT_REASONS, &aggregator->reasons);
 	for (enum report_table which = 0; which < REPORT_TABLE_COUNT; which++) {
 		struct report_rows *rows = &report->tables[which];
-		rows->unlisted = tally->unlisted[which == REPORT_HOSTS ? REPORT_ROUTES : which];
+		rows->unlisted = aggregator->unlisted[which == REPORT_HOSTS ? REPORT_ROUTES : which];
 		qsort(rows->items, rows->count, sizeof(void *), compare_rows);
 	}
-	flush_routes(tally);
-	findings_report(&tally->findings, report);
+	flush_routes(aggregator);
+	findings_report(&aggregator->findings, report);
 }
 
-void tally_write_json(struct buffer *out, struct tally *tally, size_t most)
+void aggregator_write_json(struct buffer *out, struct aggregator *aggregator, size_t most)
 {
 	SCOPED(report_release) struct report report = {0};
 
-	tally_report(tally, &report);
+	aggregator_report(aggregator, &report);
 	report_write_json(out, &report, most);
 }

@@ -3,7 +3,7 @@
 
 static int run(const struct invocation *invocation)
 {
-	SCOPED(json_decrefp) json_t *matters = NULL;
+	SCOPED(json_decrefp) json_t *pending_requests = NULL;
 	const char *lasting = invocation_value(invocation, "for");
 	int64_t duration;
 
@@ -11,11 +11,12 @@ static int run(const struct invocation *invocation)
 		notice("--for takes " NUMBER_DURATION_WANTED);
 		return STATUS_USAGE;
 	}
-	int status = matters_get(invocation, &matters);
-	const json_t *matter = gathering_find(matters, invocation->arguments[0]);
-	if (matter)
-		return invocation->command == &approve_command ? matter_approve(invocation, matter, lasting)
-		                                               : matter_refuse(invocation, matter);
+	int status = pending_requests_get(invocation, &pending_requests);
+	const json_t *pending_request = gathering_find(pending_requests, invocation->arguments[0]);
+	if (pending_request)
+		return invocation->command == &approve_command
+		           ? pending_request_approve(invocation, pending_request, lasting)
+		           : pending_request_refuse(invocation, pending_request);
 	if (status != STATUS_DONE)
 		return status;
 	notice("nothing with this id is waiting; `keymoat pending` lists what is");

@@ -17,9 +17,10 @@ enum typing {
 	TYPED_END
 };
 
-static void print(const struct invocation *invocation, const json_t *matter)
+static void print(const struct invocation *invocation, const json_t *pending_request)
 {
-	(invocation_has(invocation, "json") ? gathering_print_json : matter_print)(matter);
+	(invocation_has(invocation, "json") ? gathering_print_json
+	                                    : pending_request_print)(pending_request);
 }
 
 /* Prints each once, as it comes. */
@@ -28,16 +29,16 @@ static int stream(const struct invocation *invocation)
 	SCOPED(json_decrefp) json_t *seen = memory_require(json_object());
 
 	for (;; poll(NULL, 0, LOOK_EVERY)) {
-		SCOPED(json_decrefp) json_t *matters = NULL;
+		SCOPED(json_decrefp) json_t *pending_requests = NULL;
 		SCOPED(json_decrefp) json_t *before = seen;
-		int status = matters_get(invocation, &matters);
+		int status = pending_requests_get(invocation, &pending_requests);
 
 		seen = memory_require(json_object());
-		for (size_t i = 0; i < json_array_size(matters); i++) {
-			const json_t *matter = json_array_get(matters, i);
-			if (!json_object_get(before, daemon_text(matter, "id")))
-				print(invocation, matter);
-			json_object_set_new(seen, daemon_text(matter, "id"), json_true());
+		for (size_t i = 0; i < json_array_size(pending_requests); i++) {
+			const json_t *pending_request = json_array_get(pending_requests, i);
+			if (!json_object_get(before, daemon_text(pending_request, "id")))
+				print(invocation, pending_request);
+			json_object_set_new(seen, daemon_text(pending_request, "id"), json_true());
 		}
 		if (fflush(stdout) != 0 || status != STATUS_DONE)
 			return STATUS_FAILED;
@@ -61,12 +62,12 @@ static enum typing await_line(char *key)
 	return length > 0 ? TYPED_LINE : TYPED_END;
 }
 
-static bool is_waiting(const struct invocation *invocation, const json_t *matter)
+static bool is_waiting(const struct invocation *invocation, const json_t *pending_request)
 {
-	SCOPED(json_decrefp) json_t *matters = NULL;
+	SCOPED(json_decrefp) json_t *pending_requests = NULL;
 
-	(void)!matters_get(invocation, &matters);
-	return gathering_find(matters, daemon_text(matter, "id"));
+	(void)!pending_requests_get(invocation, &pending_requests);
+	return gathering_find(pending_requests, daemon_text(pending_request, "id"));
 }
 
 /* An answer may be on its way to the call that has gone, so the next line decides nothing. */
@@ -81,52 +82,54 @@ static bool take_stray_answer(void)
 	return typing == TYPED_LINE;
 }
 
-static bool act_on(const struct invocation *invocation, const json_t *matter, char key)
+static bool act_on(const struct invocation *invocation, const json_t *pending_request, char key)
 {
 	if (key == 'n')
-		(void)!matter_refuse(invocation, matter);
+		(void)!pending_request_refuse(invocation, pending_request);
 	else if (key == 'y' || key == 'g')
-		(void)!matter_approve(invocation, matter, key == 'g' ? "10m" : NULL);
+		(void)!pending_request_approve(invocation, pending_request, key == 'g' ? "10m" : NULL);
 	else
 		return false;
 	return true;
 }
 
 /* It says again what is decided, since the sandbox's own text can push that off the screen. */
-static void print_question(const json_t *matter)
+static void print_question(const json_t *pending_request)
 {
-	const char *kind = daemon_text(matter, "kind"), *rule = daemon_text(matter, "rule");
-	const char *method = daemon_text(matter, "method");
+	const char *kind = daemon_text(pending_request, "kind"),
+			   *rule = daemon_text(pending_request, "rule");
+	const char *method = daemon_text(pending_request, "method");
 
 	if (strcmp(kind, "request") == 0) {
-		printf("Grant %s the rule ", daemon_text(matter, "sandbox"));
+		printf("Grant %s the rule ", daemon_text(pending_request, "sandbox"));
 		gathering_print_text(rule);
 		printf(" for 10 minutes? [y]es, [n]o: ");
 		return;
 	}
 	printf("Approve this %s from %s to %s? [y]es, [n]o%s: ", *method ? method : "tunnel",
-	       daemon_text(matter, "sandbox"), daemon_text(matter, "host"),
+	       daemon_text(pending_request, "sandbox"), daemon_text(pending_request, "host"),
 	       strcmp(kind, "call") == 0 && *rule ? ", [g]rant the rule for 10 minutes" : "");
 }
 
 /* An answer goes to this id and no other. False at the end of the input. */
-static bool put_question(const struct invocation *invocation, const json_t *matter)
+static bool put_question(const struct invocation *invocation, const json_t *pending_request)
 {
 	char key;
 
 	printf("\n\a");
-	matter_print(matter);
+	pending_request_print(pending_request);
 	fflush(stdout);
 	poll(NULL, 0, TOO_SOON);
 	tcflush(STDIN_FILENO, TCIFLUSH);
-	print_question(matter);
+	print_question(pending_request);
 	for (;;) {
 		enum typing typing = await_line(&key);
-		if (typing == TYPED_END || (typing == TYPED_LINE && act_on(invocation, matter, key)))
+		if (typing == TYPED_END ||
+		    (typing == TYPED_LINE && act_on(invocation, pending_request, key)))
 			return typing == TYPED_LINE;
 		if (typing == TYPED_LINE)
-			print_question(matter);
-		else if (!is_waiting(invocation, matter))
+			print_question(pending_request);
+		else if (!is_waiting(invocation, pending_request))
 			return take_stray_answer();
 	}
 }
@@ -135,30 +138,31 @@ static int converse(const struct invocation *invocation)
 {
 	notice("waiting for held calls; Ctrl-C ends this");
 	for (;;) {
-		SCOPED(json_decrefp) json_t *matters = NULL;
-		int status = matters_get(invocation, &matters);
+		SCOPED(json_decrefp) json_t *pending_requests = NULL;
+		int status = pending_requests_get(invocation, &pending_requests);
 		char key;
 
-		if (json_array_size(matters) == 0 && status != STATUS_DONE)
+		if (json_array_size(pending_requests) == 0 && status != STATUS_DONE)
 			return status;
-		if (json_array_size(matters) ? !put_question(invocation, json_array_get(matters, 0))
-		                             : await_line(&key) == TYPED_END)
+		if (json_array_size(pending_requests)
+		        ? !put_question(invocation, json_array_get(pending_requests, 0))
+		        : await_line(&key) == TYPED_END)
 			return STATUS_DONE;
 	}
 }
 
 static int run(const struct invocation *invocation)
 {
-	SCOPED(json_decrefp) json_t *matters = NULL;
+	SCOPED(json_decrefp) json_t *pending_requests = NULL;
 	bool has_person =
 		isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && !invocation_has(invocation, "json");
 
 	if (invocation_has(invocation, "follow"))
 		return has_person ? converse(invocation) : stream(invocation);
 
-	int status = matters_get(invocation, &matters);
-	for (size_t i = 0; i < json_array_size(matters); i++)
-		print(invocation, json_array_get(matters, i));
+	int status = pending_requests_get(invocation, &pending_requests);
+	for (size_t i = 0; i < json_array_size(pending_requests); i++)
+		print(invocation, json_array_get(pending_requests, i));
 	return status;
 }
 

@@ -32,8 +32,8 @@ enum format {
 
 struct export_run {
 	enum format format;
-	struct reading reading;
-	struct courier courier;
+	struct log_input input;
+	struct otlp_sender sender;
 	struct buffer batch;
 	const char *cursor_path; /* or NULL */
 	struct export_cursor cursor;
@@ -42,8 +42,8 @@ struct export_run {
 
 static void run_release(struct export_run *run)
 {
-	reading_release(&run->reading);
-	courier_release(&run->courier);
+	log_input_release(&run->input);
+	otlp_sender_release(&run->sender);
 	buffer_release(&run->batch);
 	export_cursor_release(&run->cursor);
 	fd_close(&run->lock);
@@ -53,11 +53,11 @@ static bool send_batch(struct export_run *run, struct error *error)
 {
 	struct utsname system = {0};
 
-	progress_clear(&run->reading.progress);
+	progress_clear(&run->input.progress);
 	if (run->format == FORMAT_OTLP) {
 		uname(&system);
 		otlp_finish(&run->batch, slice_of(system.nodename));
-		return courier_deliver(&run->courier, buffer_slice(&run->batch), error);
+		return otlp_sender_deliver(&run->sender, buffer_slice(&run->batch), error);
 	}
 	/* A file must be as durable as the cursor. A pipe or a terminal cannot be synced. */
 	return (file_write_all(STDOUT_FILENO, buffer_slice(&run->batch)) &&
@@ -78,7 +78,7 @@ static bool take(void *context, const struct audit_entry *call, struct error *er
 {
 	struct export_run *run = context;
 
-	if (!audit_filter_passes(&run->reading.filter, call))
+	if (!audit_filter_passes(&run->input.filter, call))
 		return true;
 	if (run->format == FORMAT_OTLP)
 		otlp_add_call(&run->batch, call, clock_wall());
@@ -95,9 +95,9 @@ static bool take_new_calls(struct export_run *run, struct error *error)
 	enum audit_step step;
 
 	if (run->cursor_path)
-		return export_tail(run->reading.folder, &run->cursor, (struct export_taker){take, run},
+		return export_tail(run->input.folder, &run->cursor, (struct export_taker){take, run},
 		                   error);
-	while ((step = reading_next(&run->reading, &call, error)) == AUDIT_STEP_CALL)
+	while ((step = log_input_next(&run->input, &call, error)) == AUDIT_STEP_CALL)
 		if (!take(run, call, error))
 			return false;
 	return step == AUDIT_STEP_NONE;
@@ -128,13 +128,13 @@ static bool open_output(struct export_run *run, const struct invocation *invocat
 		return error_set(error, "choose one of --json, --csv and --otlp");
 	if (patience && !url)
 		return error_set(error, "--retry-for needs --otlp");
-	run->courier.patience = run->reading.follow ? INT64_MAX : USUAL_PATIENCE;
-	if (patience && !number_parse_duration(slice_of(patience), &run->courier.patience))
+	run->sender.patience = run->input.follow ? INT64_MAX : USUAL_PATIENCE;
+	if (patience && !number_parse_duration(slice_of(patience), &run->sender.patience))
 		return error_set(error, "--retry-for takes " NUMBER_DURATION_WANTED ", not \"%s\"",
 		                 patience);
 	if (url) {
 		run->format = FORMAT_OTLP;
-		return courier_open(&run->courier, invocation, url, error);
+		return otlp_sender_open(&run->sender, invocation, url, error);
 	}
 	run->format = csv ? FORMAT_CSV : FORMAT_JSON;
 	/* A file that is added to has its heading already. */
@@ -155,21 +155,21 @@ static int export_calls(const struct invocation *invocation)
 {
 	SCOPED(run_release)
 	struct export_run run = {
-		.reading.follow = invocation_has(invocation, "follow"),
+		.input.follow = invocation_has(invocation, "follow"),
 		.batch = buffer_growing(SIZE_MAX / 2),
 		.cursor_path = invocation_value(invocation, "cursor"),
 		.lock = -1,
 	};
 	struct error error;
 
-	if (!reading_open(&run.reading, invocation, &error) || !open_output(&run, invocation, &error))
+	if (!log_input_open(&run.input, invocation, &error) || !open_output(&run, invocation, &error))
 		return command_fail(STATUS_USAGE, &error);
 	if (run.cursor_path && !open_cursor(&run, &error))
 		return command_fail(STATUS_FAILED, &error);
 	do {
 		if (!take_new_calls(&run, &error) || !flush(&run, &error))
 			return command_fail(STATUS_FAILED, &error);
-	} while (run.reading.follow && wait_for_more(&run));
+	} while (run.input.follow && wait_for_more(&run));
 	return STATUS_DONE;
 }
 
@@ -180,7 +180,7 @@ static const struct option_spec options[] = {
 	{.name = "follow", .letter = 'f', .help = "keep running, and export each call as it ends"},
 	{.name = "cursor", .value = "FILE", .help = "go on from the place kept in this file"},
 	{.name = "retry-for", .value = "TIME", .help = "give up after this: 1m; never with -f"},
-	READING_OPTIONS,
+	LOG_INPUT_OPTIONS,
 };
 
 const struct command audit_export_command = {

@@ -10,7 +10,7 @@ static int run(const struct invocation *invocation)
 {
 	struct error error;
 	SCOPED(policy_release) struct policy *policy = config_load(invocation, &error);
-	SCOPED(reading_release) struct reading reading = {0};
+	SCOPED(log_input_release) struct log_input input = {0};
 	SCOPED(buffer_release) struct buffer line = buffer_growing(SIZE_MAX / 2);
 	bool json = invocation_has(invocation, "json");
 	struct audit_columns columns = {0};
@@ -18,9 +18,9 @@ static int run(const struct invocation *invocation)
 	const struct audit_entry *call;
 	enum audit_step step;
 
-	if (!policy || !reading_open(&reading, invocation, &error))
+	if (!policy || !log_input_open(&input, invocation, &error))
 		return command_fail(STATUS_USAGE, &error);
-	while ((step = reading_next(&reading, &call, &error)) == AUDIT_STEP_CALL && !ferror(stdout)) {
+	while ((step = log_input_next(&input, &call, &error)) == AUDIT_STEP_CALL && !ferror(stdout)) {
 		if (facts_is_admin(call))
 			continue;
 
@@ -33,7 +33,7 @@ static int run(const struct invocation *invocation)
 			replay_write_json(&line, call, now);
 		else
 			replay_write_text(&line, call, now, &columns);
-		progress_clear(&reading.progress);
+		progress_clear(&input.progress);
 		command_print(buffer_slice(&line));
 		buffer_truncate(&line, 0);
 	}
@@ -47,7 +47,7 @@ static int run(const struct invocation *invocation)
 
 static const struct option_spec options[] = {
 	{.name = "json", .help = "one JSON object a line"},
-	READING_OPTIONS,
+	LOG_INPUT_OPTIONS,
 };
 
 const struct command audit_replay_command = {

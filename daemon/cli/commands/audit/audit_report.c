@@ -24,52 +24,53 @@ static bool read_form(const struct invocation *invocation, struct form *form, st
 	       error_set(error, "--top takes a number from 1 up, not \"%s\"", top);
 }
 
-static bool read_into(struct tally *tally, struct reading *reading,
-                      void (*take)(struct tally *tally, const struct audit_entry *call),
+static bool read_into(struct aggregator *aggregator, struct log_input *input,
+                      void (*take)(struct aggregator *aggregator, const struct audit_entry *call),
                       struct error *error)
 {
 	const struct audit_entry *call;
 	enum audit_step step;
 
-	reading->is_loose = true;
-	while ((step = reading_next(reading, &call, error)) == AUDIT_STEP_CALL)
-		take(tally, call);
+	input->is_loose = true;
+	while ((step = log_input_next(input, &call, error)) == AUDIT_STEP_CALL)
+		take(aggregator, call);
 	return step == AUDIT_STEP_NONE;
 }
 
 /* A host is not new if it was reached in the weeks before the report. */
-static bool look_back(struct tally *tally, const struct invocation *invocation, int64_t since,
-                      struct error *error)
+static bool look_back(struct aggregator *aggregator, const struct invocation *invocation,
+                      int64_t since, struct error *error)
 {
-	SCOPED(reading_release) struct reading earlier = {0};
+	SCOPED(log_input_release) struct log_input earlier = {0};
 
-	if (!reading_open(&earlier, invocation, error))
+	if (!log_input_open(&earlier, invocation, error))
 		return false;
-	earlier.filter.since = tally_look_back(since);
+	earlier.filter.since = aggregator_look_back(since);
 	earlier.filter.until = since;
-	return read_into(tally, &earlier, tally_remember, error);
+	return read_into(aggregator, &earlier, aggregator_remember, error);
 }
 
 static int run(const struct invocation *invocation)
 {
-	SCOPED(reading_release) struct reading reading = {0};
+	SCOPED(log_input_release) struct log_input input = {0};
 	const char *path = invocation->arguments[0];
 	struct error error;
 	struct form form;
 
-	if (!read_form(invocation, &form, &error) || !reading_open(&reading, invocation, &error))
+	if (!read_form(invocation, &form, &error) || !log_input_open(&input, invocation, &error))
 		return command_fail(STATUS_USAGE, &error);
 
-	int64_t since = reading.filter.since;
-	int64_t end = reading.filter.until ? reading.filter.until : clock_wall();
-	SCOPED(tally_release) struct tally *tally = tally_new(since ? since : end - DAY);
-	if ((since && !look_back(tally, invocation, since, &error)) ||
-	    !read_into(tally, &reading, tally_add, &error))
+	int64_t since = input.filter.since;
+	int64_t end = input.filter.until ? input.filter.until : clock_wall();
+	SCOPED(aggregator_release)
+	struct aggregator *aggregator = aggregator_new(since ? since : end - DAY);
+	if ((since && !look_back(aggregator, invocation, since, &error)) ||
+	    !read_into(aggregator, &input, aggregator_add, &error))
 		return command_fail(STATUS_FAILED, &error);
 
 	SCOPED(report_release) struct report report = {0};
 	SCOPED(buffer_release) struct buffer out = buffer_growing(SIZE_MAX / 2);
-	tally_report(tally, &report);
+	aggregator_report(aggregator, &report);
 	form.write(&out, &report, (size_t)form.most);
 	if (!path)
 		command_print(buffer_slice(&out));
@@ -82,7 +83,7 @@ static const struct option_spec options[] = {
 	{.name = "json", .help = "one JSON object"},
 	{.name = "html", .help = "one page with charts, which needs no other file"},
 	{.name = "top", .value = "N", .help = "rows in each list: 20; 100 in HTML; all in JSON"},
-	READING_OPTIONS,
+	LOG_INPUT_OPTIONS,
 };
 
 const struct command audit_report_command = {

@@ -29,15 +29,15 @@ static int run(const struct invocation *invocation)
 	SCOPED(memory_release) char *path = config_locate(invocation, &error);
 	SCOPED(policy_release) struct policy *policy = path ? config_load(invocation, &error) : NULL;
 	SCOPED(offers_release) struct offers offers = {0};
-	SCOPED(reading_release) struct reading reading = {0};
+	SCOPED(log_input_release) struct log_input input = {0};
 	SCOPED(wants_release) struct wants wants = {.policy = policy, .offers = &offers};
 	const struct audit_entry *call;
 	enum audit_step step;
 
-	if ((path && !policy) || !reading_open(&reading, invocation, &error) ||
+	if ((path && !policy) || !log_input_open(&input, invocation, &error) ||
 	    !offers_load(&offers, path, &error))
 		return command_fail(STATUS_USAGE, &error);
-	while ((step = reading_next(&reading, &call, &error)) == AUDIT_STEP_CALL)
+	while ((step = log_input_next(&input, &call, &error)) == AUDIT_STEP_CALL)
 		wants_add(&wants, call);
 	return step == AUDIT_STEP_NONE ? print(invocation, &wants)
 	                               : command_fail(STATUS_FAILED, &error);
@@ -45,7 +45,7 @@ static int run(const struct invocation *invocation)
 
 static const struct option_spec options[] = {
 	{.name = "json", .help = "one JSON object a line"},
-	READING_OPTIONS,
+	LOG_INPUT_OPTIONS,
 };
 
 const struct command audit_suggest_command = {

@@ -101,15 +101,15 @@ static int run(const struct invocation *invocation)
 {
 	struct error error;
 	SCOPED(policy_release) struct policy *policy = config_load(invocation, &error);
-	SCOPED(reading_release) struct reading reading = {0};
+	SCOPED(log_input_release) struct log_input input = {0};
 	SCOPED(unused_release) struct unused unused = {.policy = policy};
 	struct listing listing = {.json = invocation_has(invocation, "json")};
-	struct audit_filter *filter = &reading.filter;
+	struct audit_filter *filter = &input.filter;
 	int64_t end = clock_wall();
 	const struct audit_entry *call;
 	enum audit_step step;
 
-	if (!policy || !reading_open(&reading, invocation, &error) ||
+	if (!policy || !log_input_open(&input, invocation, &error) ||
 	    (filter->sandbox.length &&
 	     !(listing.only = policy_find_sandbox(policy, filter->sandbox, &error))))
 		return command_fail(STATUS_USAGE, &error);
@@ -119,18 +119,18 @@ static int run(const struct invocation *invocation)
 	filter->since = filter->since ? filter->since : end - WEEK;
 	/* The clock has moved on since --since was read: a week must not come out as 6.9 days. */
 	listing.asked = end > filter->since ? (end - filter->since + SECOND / 2) / SECOND * SECOND : 0;
-	while ((step = reading_next(&reading, &call, &error)) == AUDIT_STEP_CALL)
+	while ((step = log_input_next(&input, &call, &error)) == AUDIT_STEP_CALL)
 		unused_add(&unused, call);
 	if (step == AUDIT_STEP_FAILED)
 		return command_fail(STATUS_FAILED, &error);
-	print(&listing, &unused, reading_span(&reading));
+	print(&listing, &unused, log_input_span(&input));
 	return STATUS_DONE;
 }
 
 static const struct option_spec options[] = {
 	{.name = "json", .help = "one JSON object a line"},
 	{.name = "sandbox", .value = "NAME", .help = "only what this sandbox lists"},
-	READING_OPTIONS_TIME,
+	LOG_INPUT_OPTIONS_TIME,
 };
 
 const struct command audit_unused_command = {

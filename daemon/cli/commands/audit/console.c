@@ -20,20 +20,20 @@ static bool read_endpoint(const char *text, struct endpoint *endpoint, struct er
 
 static int run(const struct invocation *invocation)
 {
-	SCOPED(reading_release) struct reading reading = {0};
+	SCOPED(log_input_release) struct log_input input = {0};
 	struct endpoint endpoint;
 	struct error error;
 
 	if (!read_endpoint(invocation_value(invocation, "listen"), &endpoint, &error) ||
-	    !reading_open(&reading, invocation, &error))
+	    !log_input_open(&input, invocation, &error))
 		return command_fail(STATUS_USAGE, &error);
 
 	SCOPED(memory_release) char *state = config_state(invocation, &error);
 	if (!state)
 		return command_fail(STATUS_USAGE, &error);
-	if (!reading.filter.since)
-		reading.filter.since = clock_wall() - DAY;
-	if (!console_serve(state, &endpoint, &reading.filter, &error))
+	if (!input.filter.since)
+		input.filter.since = clock_wall() - DAY;
+	if (!console_serve(state, &endpoint, &input.filter, &error))
 		return command_fail(STATUS_FAILED, &error);
 	return STATUS_DONE;
 }
@@ -41,7 +41,7 @@ static int run(const struct invocation *invocation)
 static const struct option_spec options[] = {
 	{.name = "listen", .value = "ADDRESS", .help = "on loopback; by default 127.0.0.1, any port"},
 	{.name = "since", .value = "WHEN", .help = "where the page begins: 15m, 7d; by default 1d"},
-	READING_OPTION_SANDBOX,
+	LOG_INPUT_OPTION_SANDBOX,
 };
 
 const struct command console_command = {

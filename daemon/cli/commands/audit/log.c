@@ -15,13 +15,13 @@ struct listing {
 	struct audit_columns columns;
 };
 
-static bool print_new_calls(struct reading *reading, struct listing *listing, struct error *error)
+static bool print_new_calls(struct log_input *input, struct listing *listing, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer line = buffer_growing(SIZE_MAX);
 	const struct audit_entry *call;
 
 	while (!ferror(stdout)) {
-		enum audit_step step = reading_next(reading, &call, error);
+		enum audit_step step = log_input_next(input, &call, error);
 
 		if (step != AUDIT_STEP_CALL)
 			return step == AUDIT_STEP_NONE;
@@ -29,7 +29,7 @@ static bool print_new_calls(struct reading *reading, struct listing *listing, st
 			audit_view_json(&line, call);
 		else
 			audit_view_text(&line, call, &listing->columns);
-		progress_clear(&reading->progress);
+		progress_clear(&input->progress);
 		command_print(buffer_slice(&line));
 		buffer_truncate(&line, 0);
 	}
@@ -61,17 +61,17 @@ static bool choose_colour(const char *when, bool *coloured, struct error *error)
 static int run(const struct invocation *invocation)
 {
 	struct listing listing = {.json = invocation_has(invocation, "json")};
-	SCOPED(reading_release) struct reading reading = {0};
+	SCOPED(log_input_release) struct log_input input = {0};
 	struct error error;
 
 	if (!choose_colour(invocation_value(invocation, "color"), &listing.columns.coloured, &error) ||
-	    !reading_open(&reading, invocation, &error))
+	    !log_input_open(&input, invocation, &error))
 		return command_fail(STATUS_USAGE, &error);
-	reading.follow = invocation_has(invocation, "follow");
+	input.follow = invocation_has(invocation, "follow");
 	do {
-		if (!print_new_calls(&reading, &listing, &error))
+		if (!print_new_calls(&input, &listing, &error))
 			return command_fail(STATUS_FAILED, &error);
-	} while (reading.follow && wait_for_more());
+	} while (input.follow && wait_for_more());
 	return STATUS_DONE;
 }
 
@@ -79,7 +79,7 @@ static const struct option_spec options[] = {
 	{.name = "follow", .letter = 'f', .help = "keep running, and show each call as it ends"},
 	{.name = "json", .help = "one JSON object a line"},
 	{.name = "color", .value = "WHEN", .help = "auto (on a terminal), always or never"},
-	READING_OPTIONS,
+	LOG_INPUT_OPTIONS,
 };
 
 const struct command log_command = {

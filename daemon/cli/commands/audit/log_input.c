@@ -74,67 +74,68 @@ static bool read_filter(const struct invocation *invocation, struct audit_filter
 	       error_set(error, "--since must be earlier than --until");
 }
 
-bool reading_open(struct reading *reading, const struct invocation *invocation, struct error *error)
+bool log_input_open(struct log_input *input, const struct invocation *invocation,
+                    struct error *error)
 {
-	if (!read_filter(invocation, &reading->filter, error))
+	if (!read_filter(invocation, &input->filter, error))
 		return false;
 
 	SCOPED(memory_release) char *state = config_state(invocation, error);
 	if (!state)
 		return false;
-	reading->folder = memory_format("%s/" STATE_AUDIT_FOLDER, state);
-	reading->progress.doing = "reading";
-	reading->drained = true;
+	input->folder = memory_format("%s/" STATE_AUDIT_FOLDER, state);
+	input->progress.doing = "reading";
+	input->drained = true;
 	return true;
 }
 
 static void on_beat(struct audit_pulse *pulse)
 {
-	struct reading *reading = CONTAINER_OF(pulse, struct reading, pulse);
-	struct audit_progress bytes = audit_reader_progress(reading->reader);
+	struct log_input *input = CONTAINER_OF(pulse, struct log_input, pulse);
+	struct audit_progress bytes = audit_reader_progress(input->reader);
 
-	progress_show(&reading->progress, bytes.done, bytes.total);
+	progress_show(&input->progress, bytes.done, bytes.total);
 }
 
-static void start_reader(struct reading *reading)
+static void start_reader(struct log_input *input)
 {
-	reading->reader = audit_reader_new(reading->folder, reading->follow);
-	reading->pulse.beat = on_beat;
-	audit_reader_set_pulse(reading->reader, &reading->pulse);
-	audit_reader_start_at(reading->reader, reading->filter.since);
-	audit_reader_favour(reading->reader, reading->filter.sandbox);
-	if (reading->is_loose)
-		audit_reader_loosen_order(reading->reader);
+	input->reader = audit_reader_new(input->folder, input->follow);
+	input->pulse.beat = on_beat;
+	audit_reader_set_pulse(input->reader, &input->pulse);
+	audit_reader_start_at(input->reader, input->filter.since);
+	audit_reader_favour(input->reader, input->filter.sandbox);
+	if (input->is_loose)
+		audit_reader_loosen_order(input->reader);
 }
 
-static enum audit_step find_next(struct reading *reading, const struct audit_entry **call,
+static enum audit_step find_next(struct log_input *input, const struct audit_entry **call,
                                  struct error *error)
 {
 	enum audit_step step;
 
-	while ((step = audit_reader_next(reading->reader, call, error)) == AUDIT_STEP_CALL)
-		if (audit_filter_passes(&reading->filter, *call))
+	while ((step = audit_reader_next(input->reader, call, error)) == AUDIT_STEP_CALL)
+		if (audit_filter_passes(&input->filter, *call))
 			return step;
-	progress_clear(&reading->progress);
-	reading->drained = true;
+	progress_clear(&input->progress);
+	input->drained = true;
 	return step;
 }
 
-enum audit_step reading_next(struct reading *reading, const struct audit_entry **call,
-                             struct error *error)
+enum audit_step log_input_next(struct log_input *input, const struct audit_entry **call,
+                               struct error *error)
 {
-	if (!reading->reader)
-		start_reader(reading);
-	if (reading->drained && !audit_reader_refresh(reading->reader, error))
+	if (!input->reader)
+		start_reader(input);
+	if (input->drained && !audit_reader_refresh(input->reader, error))
 		return AUDIT_STEP_FAILED;
-	reading->drained = false;
-	return find_next(reading, call, error);
+	input->drained = false;
+	return find_next(input, call, error);
 }
 
-struct audit_span reading_span(const struct reading *reading)
+struct audit_span log_input_span(const struct log_input *input)
 {
-	const struct audit_filter *filter = &reading->filter;
-	struct audit_span span = audit_reader_span(reading->reader);
+	const struct audit_filter *filter = &input->filter;
+	struct audit_span span = audit_reader_span(input->reader);
 
 	if (span.first < filter->since)
 		span.first = filter->since;
@@ -143,9 +144,9 @@ struct audit_span reading_span(const struct reading *reading)
 	return span.last && span.first <= span.last ? span : (struct audit_span){0};
 }
 
-void reading_release(struct reading *reading)
+void log_input_release(struct log_input *input)
 {
-	progress_clear(&reading->progress);
-	audit_reader_free(reading->reader);
-	free(reading->folder);
+	progress_clear(&input->progress);
+	audit_reader_free(input->reader);
+	free(input->folder);
 }

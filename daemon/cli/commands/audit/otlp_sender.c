@@ -28,7 +28,7 @@ enum {
 	MESSAGE_SHOWN = 300,
 };
 
-static bool read_url(struct courier *courier, const char *url, struct origin *origin,
+static bool read_url(struct otlp_sender *sender, const char *url, struct origin *origin,
                      struct error *error)
 {
 	struct slice path;
@@ -37,26 +37,27 @@ static bool read_url(struct courier *courier, const char *url, struct origin *or
 		return error_set(error, "--otlp takes a URL such as http://localhost:4318, with no user, "
 		                        "password, space or #");
 	if (path.length && !slice_equal(path, SLICE("/")))
-		courier->url = slice_duplicate(slice_of(url));
+		sender->url = slice_duplicate(slice_of(url));
 	else
-		courier->url = memory_format("%s%sv1/logs", url, path.length ? "" : "/");
+		sender->url = memory_format("%s%sv1/logs", url, path.length ? "" : "/");
 	return true;
 }
 
-static bool read_headers(struct courier *courier, const struct origin *origin, struct error *error)
+static bool read_headers(struct otlp_sender *sender, const struct origin *origin,
+                         struct error *error)
 {
 	const char *name = "OTEL_EXPORTER_OTLP_LOGS_HEADERS";
 
 	if (!slice_of(getenv(name)).length)
 		name = "OTEL_EXPORTER_OTLP_HEADERS";
-	courier->headers = (struct buffer){.limit = HEADERS_MAX, .sensitive = true};
-	if (!otlp_parse_headers(slice_of(getenv(name)), &courier->headers, error))
+	sender->headers = (struct buffer){.limit = HEADERS_MAX, .sensitive = true};
+	if (!otlp_parse_headers(slice_of(getenv(name)), &sender->headers, error))
 		return error_prefix(error, "%s", name);
-	if (buffer_length(&courier->headers) && origin->scheme != SCHEME_HTTPS &&
+	if (buffer_length(&sender->headers) && origin->scheme != SCHEME_HTTPS &&
 	    !source_is_loopback(&origin->host))
 		return error_set(error, "%s may hold a key, so --otlp needs https:// or loopback", name);
-	buffer_add_text(&courier->headers, "Content-Type: application/x-protobuf\n");
-	return !courier->headers.overflowed || error_set(error, "%s is too long", name);
+	buffer_add_text(&sender->headers, "Content-Type: application/x-protobuf\n");
+	return !sender->headers.overflowed || error_set(error, "%s is too long", name);
 }
 
 static bool read_parent_login(const struct policy *policy, const struct host *host,
@@ -93,31 +94,32 @@ static bool write_job(struct buffer *out, const struct invocation *invocation,
 	return true;
 }
 
-static bool start_program(struct courier *courier, struct slice job, struct error *error)
+static bool start_program(struct otlp_sender *sender, struct slice job, struct error *error)
 {
-	SCOPED(memory_release) char *program = errand_locate_program();
+	SCOPED(memory_release) char *program = fetch_process_locate_program();
 	int ends[2] = {-1, -1};
 	bool paired = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;
 	SCOPED(fd_close) int ours = ends[0];
 	SCOPED(fd_close) int theirs = ends[1];
 
 	signal(SIGPIPE, SIG_IGN);
-	if (!paired || (errno = errand_spawn(program, POST_ARGUMENT, theirs, theirs, &courier->pid)))
+	if (!paired ||
+	    (errno = fetch_process_spawn(program, POST_ARGUMENT, theirs, theirs, &sender->pid)))
 		return error_set_errno(error, "cannot start %s", program);
 	fd_close(&theirs);
-	courier->fd = fd_steal(&ours);
-	return post_write_frame(courier->fd, job) || error_set_errno(error, "cannot use %s", program);
+	sender->fd = fd_steal(&ours);
+	return post_write_frame(sender->fd, job) || error_set_errno(error, "cannot use %s", program);
 }
 
-bool courier_open(struct courier *courier, const struct invocation *invocation, const char *url,
-                  struct error *error)
+bool otlp_sender_open(struct otlp_sender *sender, const struct invocation *invocation,
+                      const char *url, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer job = {.limit = JOB_MAX, .sensitive = true};
 	struct origin origin;
 
-	return read_url(courier, url, &origin, error) && read_headers(courier, &origin, error) &&
+	return read_url(sender, url, &origin, error) && read_headers(sender, &origin, error) &&
 	       write_job(&job, invocation, &origin, error) &&
-	       start_program(courier, buffer_slice(&job), error);
+	       start_program(sender, buffer_slice(&job), error);
 }
 
 /* From half of it to all, so that exporters which failed together do not return together. */
@@ -147,22 +149,22 @@ static void describe(const struct post_answer *answer, struct error *error)
 		notice("the receiver warns: %.*s", SLICE_ARGS(message));
 }
 
-bool courier_deliver(struct courier *courier, struct slice request, struct error *error)
+bool otlp_sender_deliver(struct otlp_sender *sender, struct slice request, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer frame = buffer_growing(REPORT_MAX);
-	struct post post = {slice_of(courier->url), buffer_slice(&courier->headers), request};
+	struct post post = {slice_of(sender->url), buffer_slice(&sender->headers), request};
 	int64_t began = clock_steady(), backoff = BACKOFF_FIRST;
 	struct post_answer answer;
 
 	for (;;) {
-		if (!post_write(courier->fd, &post) || !post_read_answer(courier->fd, &frame, &answer))
+		if (!post_write(sender->fd, &post) || !post_read_answer(sender->fd, &frame, &answer))
 			return error_set(error, FETCH_PROGRAM " ended without an answer");
 		describe(&answer, error);
 		if (!otlp_may_retry(answer.status))
 			break;
 
 		int64_t pause = answer.retry_after ? answer.retry_after : with_jitter(backoff);
-		if (clock_steady() + pause - began > courier->patience)
+		if (clock_steady() + pause - began > sender->patience)
 			return error_prefix(error, "giving up");
 		notice("%s; trying again in %.1f s", error->text, (double)pause / SECOND);
 		poll(NULL, 0, (int)pause);
@@ -173,12 +175,12 @@ bool courier_deliver(struct courier *courier, struct slice request, struct error
 	return answer.status / 100 == 2;
 }
 
-void courier_release(struct courier *courier)
+void otlp_sender_release(struct otlp_sender *sender)
 {
-	if (courier->pid) {
-		fd_close(&courier->fd);
-		waitpid(courier->pid, NULL, 0);
+	if (sender->pid) {
+		fd_close(&sender->fd);
+		waitpid(sender->pid, NULL, 0);
 	}
-	buffer_release(&courier->headers);
-	free(courier->url);
+	buffer_release(&sender->headers);
+	free(sender->url);
 }

@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 /* The zero courier may be released. */
-struct courier {
+struct otlp_sender {
 	int64_t patience; /* how long one request is retried; may be set after opening */
 	char *url;
 	struct buffer headers;
@@ -15,10 +15,11 @@ struct courier {
 };
 
 /* Takes `upstream` from the configuration, if there is one. A failure is STATUS_USAGE. */
-MUST_USE bool courier_open(struct courier *courier, const struct invocation *invocation,
-                           const char *url, struct error *error);
+MUST_USE bool otlp_sender_open(struct otlp_sender *sender, const struct invocation *invocation,
+                               const char *url, struct error *error);
 
 /* Blocks until the receiver has taken the request, or it is no use to go on. */
-MUST_USE bool courier_deliver(struct courier *courier, struct slice request, struct error *error);
+MUST_USE bool otlp_sender_deliver(struct otlp_sender *sender, struct slice request,
+                                  struct error *error);
 
-void courier_release(struct courier *courier);
+void otlp_sender_release(struct otlp_sender *sender);

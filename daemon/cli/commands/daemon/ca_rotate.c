@@ -15,7 +15,7 @@ struct rotating {
 	const struct invocation *invocation;
 	const struct policy *policy;
 	struct state *state;
-	struct ledger ledger;
+	struct audit_signer audit_signer;
 };
 
 static const char *const actions[] = {
@@ -25,7 +25,7 @@ static const char *const actions[] = {
 	[ROTATION_CANCEL] = "ca_cancel",
 };
 
-static const char *const outlooks[] = {
+static const char *const origin_verdicts[] = {
 	[ROTATION_NONE] = "one CA is trusted: give sandboxes the trust anew, to drop the other",
 	[ROTATION_BEGUN] = "both CAs are trusted, and the old one signs: give every sandbox the trust "
 					   "anew, then run `keymoat ca rotate --finish`",
@@ -36,14 +36,14 @@ static const char *const outlooks[] = {
 static void record(struct rotating *rotating, enum rotation_step step)
 {
 	SCOPED(buffer_release) struct buffer detail = buffer_growing(STATE_FILE_MAX);
-	SCOPED(memory_release) char *user = ledger_own_user();
+	SCOPED(memory_release) char *user = audit_signer_own_user();
 
 	authority_describe(&detail, rotating->state->authority);
-	ledger_record_act(&rotating->ledger, rotating->policy,
-	                  (struct audit_call){.reason = REASON_NONE,
-	                                      .method = slice_of(actions[step]),
-	                                      .user = slice_of(user),
-	                                      .detail = buffer_slice(&detail)});
+	audit_signer_record_act(&rotating->audit_signer, rotating->policy,
+	                        (struct audit_call){.reason = REASON_NONE,
+	                                            .method = slice_of(actions[step]),
+	                                            .user = slice_of(user),
+	                                            .detail = buffer_slice(&detail)});
 }
 
 static bool has_entry(const struct state *state, const char *name)
@@ -111,7 +111,7 @@ static int take_steps(struct rotating *rotating)
 	if (status == STATUS_DONE && finish)
 		status = take(rotating, ROTATION_FINISH);
 	if (status == STATUS_DONE)
-		notice("%s", outlooks[rotation_stage_of(rotating->state->authority)]);
+		notice("%s", origin_verdicts[rotation_stage_of(rotating->state->authority)]);
 	return status;
 }
 
@@ -127,9 +127,10 @@ static int rotate(const struct invocation *invocation, const struct policy *poli
 	if (!state || !rotation_check_own(state, &error))
 		return command_fail(STATUS_FAILED, &error);
 	loop_open();
-	int status = ledger_open(&rotating.ledger, state, &error) ? take_steps(&rotating)
-	                                                          : command_fail(STATUS_FAILED, &error);
-	ledger_close(&rotating.ledger);
+	int status = audit_signer_open(&rotating.audit_signer, state, &error)
+	                 ? take_steps(&rotating)
+	                 : command_fail(STATUS_FAILED, &error);
+	audit_signer_close(&rotating.audit_signer);
 	loop_close();
 	return status;
 }

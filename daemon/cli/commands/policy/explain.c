@@ -72,7 +72,7 @@ static void prefer_tunnel(const struct sandbox *sandbox, struct target *target)
 
 	for (size_t i = 0; target->origin.scheme == SCHEME_HTTPS && i < COUNT_OF(tunnels); i++) {
 		struct target tunnel = {.origin = {tunnels[i], target->origin.host, target->origin.port}};
-		if (policy_outlook(sandbox, &tunnel.origin).reason == REASON_NONE)
+		if (policy_decide_origin(sandbox, &tunnel.origin).reason == REASON_NONE)
 			*target = tunnel;
 	}
 }

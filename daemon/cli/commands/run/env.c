@@ -141,8 +141,8 @@ static int print_variables(struct snapshot *snapshot, const struct sandbox *sand
 	if (!vantage.bundle_path)
 		vantage.bundle_path = bundle;
 	refresh_stores(state);
-	gather_badge(snapshot, state, sandbox);
-	variables_build(&variables, sandbox, &snapshot->badges[sandbox->index], &vantage);
+	gather_sandbox_credentials(snapshot, state, sandbox);
+	variables_build(&variables, sandbox, &snapshot->sandbox_credentials[sandbox->index], &vantage);
 	if (!format->write(&out, &variables, &error))
 		return command_fail(STATUS_USAGE, &error);
 	command_print(buffer_slice(&out));
@@ -158,7 +158,7 @@ static int run(const struct invocation *invocation)
 	SCOPED(snapshot_release)
 	struct snapshot *snapshot = path ? gather_policy(path, (struct slice){0}, &error) : NULL;
 	const struct sandbox *sandbox =
-		snapshot && register_load(snapshot->policy, &error)
+		snapshot && sandbox_store_load(snapshot->policy, &error)
 			? policy_find_sandbox(snapshot->policy, slice_of(invocation->arguments[0]), &error)
 			: NULL;
 

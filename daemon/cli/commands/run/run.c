@@ -36,7 +36,7 @@ struct run {
 	struct layout layout;
 	struct buffer environment;
 	struct jail jail;
-	struct mender mender;
+	struct remasker remasker;
 };
 
 static bool is_option(const struct option_use *use, const char *name)
@@ -130,8 +130,9 @@ static void add_logins(struct run *run, const char *home)
 {
 	const struct sandbox *sandbox = run->snapshot->policy->private_sandbox;
 
-	layout_add_logins(&run->layout, sandbox, run->snapshot->badges[sandbox->index].placeholders,
-	                  home, &run->environment);
+	layout_add_logins(&run->layout, sandbox,
+	                  run->snapshot->sandbox_credentials[sandbox->index].placeholders, home,
+	                  &run->environment);
 }
 
 /* The daemon starts as soon as its PATH is known, and is awaited as late as can be. */
@@ -167,27 +168,28 @@ static bool lay_out(struct run *run, struct error *error)
 /* Our copies of the sockets close here, so that they end with the daemon. */
 static bool connect_network(struct run *run, struct error *error)
 {
-	SCOPED(planting_release) struct planting planting = {0};
+	SCOPED(netns_sockets_release) struct netns_sockets netns_sockets = {0};
 
-	if (!plant(run->jail.netns, &planting, error))
+	if (!netns_bind(run->jail.netns, &netns_sockets, error))
 		return false;
-	if (!planting.redirected)
-		notice("%s", planting.warning.text);
+	if (!netns_sockets.redirected)
+		notice("%s", netns_sockets.warning.text);
 	for (size_t i = 0; i < run->port_count; i++)
-		for (size_t j = 0; j < planting.socket_count; j++)
-			if (socket_own_endpoint(planting.sockets[j]).port == run->ports[i])
+		for (size_t j = 0; j < netns_sockets.socket_count; j++)
+			if (socket_own_endpoint(netns_sockets.sockets[j]).port == run->ports[i])
 				return error_set(error,
 				                 "cannot publish port %u: in the sandbox it is keymoat's own",
 				                 run->ports[i]);
-	run_environment_add(&run->environment, run->invocation, run->snapshot, planting.proxy_port);
-	return private_attach(&run->daemon, planting.sockets, planting.netns, run->id, error);
+	run_environment_add(&run->environment, run->invocation, run->snapshot,
+	                    netns_sockets.proxy_port);
+	return private_attach(&run->daemon, netns_sockets.sockets, netns_sockets.netns, run->id, error);
 }
 
 static bool attend(struct run *run, struct error *error)
 {
 	const struct session_plan plan = {
 		.view = &run->layout.view,
-		.mender = &run->mender,
+		.remasker = &run->remasker,
 		.environment = buffer_slice(&run->environment),
 		.command = run->invocation->arguments,
 		.ports = run->ports,
@@ -221,7 +223,7 @@ static void run_release(struct run *run)
 	free(run->config);
 	free(run->state);
 	arena_release(&run->arena);
-	mender_close(&run->mender);
+	remasker_close(&run->remasker);
 }
 
 static int run_confined(const struct invocation *invocation)
@@ -233,7 +235,7 @@ static int run_confined(const struct invocation *invocation)
 		.daemon.channel = -1,
 		.environment = buffer_growing(SIZE_MAX / 2),
 		.jail = JAIL_NONE,
-		.mender = MENDER_NONE,
+		.remasker = REMASKER_NONE,
 	};
 	struct error error;
 

@@ -52,7 +52,7 @@ static void freeze_command(struct view *view, const struct fetch_spec *fetch)
 /* They may lie in the project, as in a build tree. */
 static void freeze_programs(struct view *view)
 {
-	SCOPED(memory_release) char *fetcher = errand_locate_program();
+	SCOPED(memory_release) char *fetcher = fetch_process_locate_program();
 
 	view_guard(view, VIEW_FROZEN, "/proc/self/exe");
 	view_guard(view, VIEW_FROZEN, fetcher);

@@ -21,15 +21,15 @@ static int report(const struct invocation *invocation, const struct daemon_answe
 
 static int run(const struct invocation *invocation)
 {
-	SCOPED(quarters_release) struct quarters quarters = QUARTERS_NONE;
+	SCOPED(netns_target_release) struct netns_target target_netns = NETNS_TARGET_NONE;
 
 	if (attaching_count_selectors(invocation) != 1) {
 		notice("attach takes one of --pid, --netns and --container");
 		return STATUS_USAGE;
 	}
-	int status = attaching_select(invocation, &quarters);
+	int status = attaching_select(invocation, &target_netns);
 	return status == STATUS_DONE
-	           ? attaching_attach(invocation, invocation->arguments[0], &quarters, report)
+	           ? attaching_attach(invocation, invocation->arguments[0], &target_netns, report)
 	           : status;
 }
 

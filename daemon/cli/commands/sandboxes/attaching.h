@@ -8,11 +8,12 @@
 size_t attaching_count_selectors(const struct invocation *invocation);
 
 /* Finds what the one that is given names, and returns an exit status. */
-MUST_USE int attaching_select(const struct invocation *invocation, struct quarters *quarters);
+MUST_USE int attaching_select(const struct invocation *invocation,
+                              struct netns_target *target_netns);
 
 /*
  * Plants sockets there, and hands them to the daemon that serves the sandbox. `report`, unless it
  * is NULL, gets the attachment. Returns an exit status.
  */
 MUST_USE int attaching_attach(const struct invocation *invocation, const char *sandbox,
-                              const struct quarters *quarters, daemon_callback *report);
+                              const struct netns_target *target_netns, daemon_callback *report);

@@ -64,8 +64,8 @@ static const struct {
 };
 
 /* `*passed` counts the bytes that the guard let through. */
-static enum reason run(const struct wallet *local, const struct body_head *head, struct slice body,
-                       size_t piece_length, size_t *passed)
+static enum reason run(const struct secret_set *local, const struct body_head *head,
+                       struct slice body, size_t piece_length, size_t *passed)
 {
 	SCOPED(buffer_release) struct buffer out = buffer_growing(body.length);
 	enum reason reason = REASON_NONE;
@@ -92,7 +92,7 @@ static void expect(const char *place, const char *type, struct slice body, enum 
 	SCOPED(memory_release)
 	char *text = memory_format("{secrets: {K: {to: h, in: '%s'}}, sandboxes: {a: {}}}", place);
 	SCOPED(policy_release) struct policy *policy = fixture_load(slice_of(text));
-	struct wallet local = {&(struct holding){&policy->secrets[0], SLICE("PH"), NULL}, 1};
+	struct secret_set local = {&(struct held_secret){&policy->secrets[0], SLICE("PH"), NULL}, 1};
 	struct field field = {SLICE("Content-Type"), slice_of(type ? type : "")};
 
 	for (size_t length = shortest_piece; length <= body.length; length += shortest_piece) {

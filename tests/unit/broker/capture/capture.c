@@ -12,12 +12,12 @@ static struct secret installation_key, key;
 static struct arena arena;
 static struct target target;
 static struct permit permit;
-static const struct captor captor = {&permit, &key};
+static const struct capture_context capturing = {&permit, &key};
 
 static void set_up(void)
 {
 	policy = fixture_sandbox("use: [ghcr, ghcr-write, ghcr@a.test], allow: [b.test, ghcr.io]");
-	secret_set(&installation_key, SLICE("key"));
+	secret_assign(&installation_key, SLICE("key"));
 	derive_capture_key(&key, &installation_key, policy->sandboxes);
 }
 
@@ -135,10 +135,10 @@ START_TEST(an_answer_shows_no_token)
 	const char *shown = answers[_i].shown;
 
 	aim(TOKEN_ROUTE);
-	ck_assert_int_eq(capture_answer(&captor, true, &(struct fields){0}, &body, &arena), !!shown);
+	ck_assert_int_eq(capture_answer(&capturing, true, &(struct fields){0}, &body, &arena), !!shown);
 	if (shown)
 		assert_shown(body, shown);
-	ck_assert(capture_answer(&captor, false, &(struct fields){0}, &of_error, &arena));
+	ck_assert(capture_answer(&capturing, false, &(struct fields){0}, &of_error, &arena));
 	assert_shown(of_error, shown ? shown : "");
 }
 END_TEST
@@ -162,12 +162,14 @@ START_TEST(a_token_goes_only_where_its_capture_says)
 	struct swap_plan plan = {0};
 
 	aim(returns[_i].call);
-	struct wallet wallet = capture_find(&captor, &(struct wallet){0}, &parts, &arena);
-	ck_assert_int_eq(swap_plan(&permit, &wallet, &parts, &arena, &plan), returns[_i].reason);
+	struct secret_set secret_set =
+		capture_find(&capturing, &(struct secret_set){0}, &parts, &arena);
+	ck_assert_int_eq(swap_plan(&permit, &secret_set, &parts, &arena, &plan), returns[_i].reason);
 	if (returns[_i].reason != REASON_NONE)
 		return;
-	wallet = capture_recall(&captor, &(struct wallet){0}, plan.placeholders, plan.count, &arena);
-	ck_assert(swap_apply(&permit, &wallet, &plan, &arena, &parts));
+	secret_set =
+		capture_recall(&capturing, &(struct secret_set){0}, plan.placeholders, plan.count, &arena);
+	ck_assert(swap_apply(&permit, &secret_set, &plan, &arena, &parts));
 	ck_assert_int_eq(slice_equal(parts.fields.items->value, SLICE(TOKEN)), returns[_i].is_swapped);
 	ck_assert_int_eq(plan.misdirected, !returns[_i].is_swapped);
 }

@@ -124,24 +124,25 @@ START_TEST(a_call_is_swapped_or_refused)
 	SCOPED(policy_release)
 	struct policy *policy = fixture_load(policy_text(calls[_i].secret, &arena));
 	SCOPED(secret_release) struct secret value = {0};
-	struct wallet wallet = {
-		&(struct holding){.spec = &policy->secrets[0], .placeholder = SLICE("PH"), .value = &value},
-		1};
+	struct secret_set secret_set = {&(struct held_secret){.spec = &policy->secrets[0],
+	                                                      .placeholder = SLICE("PH"),
+	                                                      .value = &value},
+	                                1};
 	struct field room[2];
 	struct parts parts = parse_request(slice_of(calls[_i].request), room);
 	struct target target = fixture_target(
 		parts.body_kind == PLACE_WEBSOCKET ? "WS https://a.test/" : "GET https://a.test/");
 	struct swap_plan plan = {0};
 
-	secret_set(&value, SLICE(VALUE));
+	secret_assign(&value, SLICE(VALUE));
 	target.path = parts.path;
 	struct permit permit = policy_decide(&policy->sandboxes[0], &target).permit;
-	struct wallet local = swap_local_wallet(&permit, &wallet, &arena);
-	enum reason reason = swap_plan(&permit, &wallet, &parts, &arena, &plan);
+	struct secret_set local = swap_local_secrets(&permit, &secret_set, &arena);
+	enum reason reason = swap_plan(&permit, &secret_set, &parts, &arena, &plan);
 	if (reason == REASON_NONE)
 		reason = foreign_check(&local, &parts);
 	ck_assert_int_eq(reason, calls[_i].reason);
-	ck_assert(reason != REASON_NONE || swap_apply(&permit, &wallet, &plan, &arena, &parts));
+	ck_assert(reason != REASON_NONE || swap_apply(&permit, &secret_set, &plan, &arena, &parts));
 	assert_request(&parts, calls[_i].sent ? calls[_i].sent : calls[_i].request);
 }
 

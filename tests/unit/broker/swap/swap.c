@@ -6,8 +6,8 @@
 
 static struct policy *policy;
 static struct secret values[2];
-static struct holding holdings[2];
-static struct wallet wallet = {holdings, 2};
+static struct held_secret held_secrets[2];
+static struct secret_set secret_set = {held_secrets, 2};
 static struct arena arena;
 static struct target target;
 static struct permit permit;
@@ -22,10 +22,10 @@ static void set_up(void)
 	                            "  ONE: {to: GET a.test/v1/**}\n"
 	                            "  TWO: {to: a.test, in: [header:X-Key, header:Authorization]}\n"
 	                            "sandboxes: {a: {allow: [a.test, b.test, 'http://a.test']}}\n"));
-	secret_set(&values[0], SLICE("real"));
-	secret_set(&values[1], SLICE("ph1"));
-	holdings[0] = (struct holding){&policy->secrets[0], SLICE("ph1"), &values[0]};
-	holdings[1] = (struct holding){&policy->secrets[1], SLICE("ph2"), &values[1]};
+	secret_assign(&values[0], SLICE("real"));
+	secret_assign(&values[1], SLICE("ph1"));
+	held_secrets[0] = (struct held_secret){&policy->secrets[0], SLICE("ph1"), &values[0]};
+	held_secrets[1] = (struct held_secret){&policy->secrets[1], SLICE("ph2"), &values[1]};
 }
 
 static void tear_down(void)
@@ -44,7 +44,7 @@ static enum reason make_plan(const char *call, const char *name, const char *val
 	ck_assert_ptr_nonnull(permit.sandbox);
 	items[0] = (struct field){slice_of(name), slice_of(value)};
 	parts = (struct parts){.fields = {items, 2}, .path = target.path, .query = slice_of(query)};
-	return swap_plan(&permit, &wallet, &parts, &arena, &plan);
+	return swap_plan(&permit, &secret_set, &parts, &arena, &plan);
 }
 
 static const struct {
@@ -78,7 +78,7 @@ START_TEST(whole_words_are_swapped_in_their_places)
 	ck_assert_int_eq(make_plan(swaps[_i].call, swaps[_i].name, swaps[_i].value, ""), REASON_NONE);
 	ck_assert_uint_eq(plan.count, swaps[_i].secrets);
 	ck_assert(plan.misdirected == swaps[_i].misdirected);
-	ck_assert(swap_apply(&permit, &wallet, &plan, &arena, &parts));
+	ck_assert(swap_apply(&permit, &secret_set, &plan, &arena, &parts));
 	assert_slice(parts.fields.items[0].value, swaps[_i].sent ? swaps[_i].sent : swaps[_i].value);
 	assert_slice(parts.fields.items[1].value, "*/*");
 	assert_slice(items[0].value, swaps[_i].value);
@@ -95,21 +95,21 @@ START_TEST(a_query_is_only_flagged)
 START_TEST(each_of_many_secrets_is_found)
 {
 	SCOPED(buffer_release) struct buffer text = buffer_growing(8192);
-	static struct holding many[100];
+	static struct held_secret many[100];
 
-	wallet = (struct wallet){many, COUNT_OF(many)};
+	secret_set = (struct secret_set){many, COUNT_OF(many)};
 	buffer_add_text(&text,
 	                "sandboxes: {a: {allow: '*.test'}}\nsecrets:\n  ALL: {to: '*.h7.test'}\n");
-	for (size_t i = 1; i < wallet.count; i++)
+	for (size_t i = 1; i < secret_set.count; i++)
 		buffer_format(&text, "  KEY%zu: {to: a.h%zu.test}\n", i, i);
 	policy_free(policy);
 	policy = fixture_load(buffer_slice(&text));
-	for (size_t i = 0; i < wallet.count; i++)
-		many[i] = (struct holding){&policy->secrets[i],
-		                           slice_of(arena_format(&arena, "ph%zu-%zu", i, i * i * i * i)),
-		                           &values[0]};
+	for (size_t i = 0; i < secret_set.count; i++)
+		many[i] = (struct held_secret){
+			&policy->secrets[i], slice_of(arena_format(&arena, "ph%zu-%zu", i, i * i * i * i)),
+			&values[0]};
 
-	for (size_t i = 1; i < wallet.count; i++) {
+	for (size_t i = 1; i < secret_set.count; i++) {
 		const char *call = arena_format(&arena, "GET https://a.h%zu.test/", i);
 		const char *own =
 			arena_format(&arena, "%*s%s", i % 2 ? 0 : 3000, "", many[i].placeholder.data);
@@ -121,11 +121,12 @@ START_TEST(each_of_many_secrets_is_found)
 		ck_assert_uint_eq(plan.count, 1);
 		assert_slice(plan.names[0], policy->secrets[i].name);
 		ck_assert(plan.misdirected == (i % 3 == 0));
-		ck_assert_uint_eq(swap_local_wallet(&permit, &wallet, &arena).count, i == 7 ? 2 : 1);
+		ck_assert_uint_eq(swap_local_secrets(&permit, &secret_set, &arena).count, i == 7 ? 2 : 1);
 
-		struct wallet planned = swap_planned_wallet(&plan, &wallet, &arena);
-		ck_assert(planned.count == 1 && planned.holdings[0].spec == many[i].spec);
-		ck_assert_uint_eq(swap_planned_wallet(&plan, &(struct wallet){many, i}, &arena).count, 0);
+		struct secret_set planned = swap_planned_secrets(&plan, &secret_set, &arena);
+		ck_assert(planned.count == 1 && planned.items[0].spec == many[i].spec);
+		ck_assert_uint_eq(swap_planned_secrets(&plan, &(struct secret_set){many, i}, &arena).count,
+		                  0);
 	}
 }
 
@@ -151,8 +152,8 @@ static const struct slice unwritable[] = {SLICE_INIT(""), SLICE_INIT("a\rb"), SL
 START_TEST(a_value_that_cannot_stand_in_a_field_fails)
 {
 	ck_assert_int_eq(make_plan(WITHIN, "Authorization", "ph1", ""), REASON_NONE);
-	secret_set(&values[0], unwritable[_i]);
-	ck_assert(!swap_apply(&permit, &wallet, &plan, &arena, &parts));
+	secret_assign(&values[0], unwritable[_i]);
+	ck_assert(!swap_apply(&permit, &secret_set, &plan, &arena, &parts));
 }
 
 START_TEST(a_plan_is_checked_again_after_a_reload)
@@ -161,10 +162,10 @@ START_TEST(a_plan_is_checked_again_after_a_reload)
 	struct policy *narrower = fixture_load(SLICE("{secrets: {ONE: {to: b.test}}, sandboxes: {}}"));
 
 	ck_assert_int_eq(make_plan(WITHIN, "Authorization", "ph1", ""), REASON_NONE);
-	ck_assert(swap_is_permitted(&permit, &wallet, &plan));
-	ck_assert(!swap_is_permitted(&permit, &(struct wallet){holdings + 1, 1}, &plan));
-	holdings[0].spec = &narrower->secrets[0];
-	ck_assert(!swap_apply(&permit, &wallet, &plan, &arena, &parts));
+	ck_assert(swap_is_permitted(&permit, &secret_set, &plan));
+	ck_assert(!swap_is_permitted(&permit, &(struct secret_set){held_secrets + 1, 1}, &plan));
+	held_secrets[0].spec = &narrower->secrets[0];
+	ck_assert(!swap_apply(&permit, &secret_set, &plan, &arena, &parts));
 }
 
 static const struct {

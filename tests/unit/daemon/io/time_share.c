@@ -24,19 +24,19 @@ static void work(struct task *task)
 		loop_stop();
 }
 
-START_TEST(a_quiet_lane_overtakes_a_loud_one_which_keeps_its_order)
+START_TEST(a_quiet_time_share_overtakes_a_loud_one_which_keeps_its_order)
 {
-	struct lane loud = {0}, quiet = {0};
+	struct time_share loud = {0}, quiet = {0};
 
 	loop_open();
 	for (int i = 0; i <= LOUD; i++) {
-		jobs[i].task = (struct task){.run = work, .lane = i < LOUD ? &loud : &quiet};
+		jobs[i].task = (struct task){.run = work, .share = i < LOUD ? &loud : &quiet};
 		task_schedule(&jobs[i].task);
 	}
 	task_cancel(&jobs[LOUD - 1].task);
 	loop_run();
-	lane_release(&loud);
-	lane_release(&quiet);
+	time_share_release(&loud);
+	time_share_release(&quiet);
 	loop_close();
 
 	ck_assert_int_gt(jobs[LOUD].place, 0);
@@ -48,5 +48,5 @@ START_TEST(a_quiet_lane_overtakes_a_loud_one_which_keeps_its_order)
 
 void unit_suite(TCase *tests)
 {
-	tcase_add_test(tests, a_quiet_lane_overtakes_a_loud_one_which_keeps_its_order);
+	tcase_add_test(tests, a_quiet_time_share_overtakes_a_loud_one_which_keeps_its_order);
 }

@@ -20,11 +20,11 @@ static int export_example(uint32_t budget)
 	snapshot->roots = SLICE("roots");
 	snapshot->resolvers = SLICE("127.0.0.1:53");
 	snapshot->hosts = SLICE("hosts");
-	secret_set(&snapshot->values[1], SLICE("made-up"));
-	secret_set(&snapshot->badges[1].token, SLICE("token"));
-	snapshot->badges[1].budget = budget;
-	snapshot->badges[1].placeholders[0] = SLICE("first");
-	snapshot->badges[1].placeholders[1] = SLICE("second");
+	secret_assign(&snapshot->values[1], SLICE("made-up"));
+	secret_assign(&snapshot->sandbox_credentials[1].token, SLICE("token"));
+	snapshot->sandbox_credentials[1].budget = budget;
+	snapshot->sandbox_credentials[1].placeholders[0] = SLICE("first");
+	snapshot->sandbox_credentials[1].placeholders[1] = SLICE("second");
 	return snapshot_export(snapshot, &error);
 }
 
@@ -42,11 +42,11 @@ START_TEST(a_snapshot_arrives_whole_and_sealed)
 	assert_slice(snapshot->hosts, "hosts");
 	assert_slice(secret_reveal(&snapshot->values[0]), "");
 	assert_slice(secret_reveal(&snapshot->values[1]), "made-up");
-	assert_slice(secret_reveal(&snapshot->badges[0].token), "");
-	assert_slice(secret_reveal(&snapshot->badges[1].token), "token");
-	ck_assert_uint_eq(snapshot->badges[1].budget, BUDGET_SLOTS - 1);
-	assert_slice(snapshot->badges[1].placeholders[0], "first");
-	assert_slice(snapshot->badges[1].placeholders[1], "second");
+	assert_slice(secret_reveal(&snapshot->sandbox_credentials[0].token), "");
+	assert_slice(secret_reveal(&snapshot->sandbox_credentials[1].token), "token");
+	ck_assert_uint_eq(snapshot->sandbox_credentials[1].budget, BUDGET_SLOTS - 1);
+	assert_slice(snapshot->sandbox_credentials[1].placeholders[0], "first");
+	assert_slice(snapshot->sandbox_credentials[1].placeholders[1], "second");
 	ck_assert(pwrite(fd, "x", 1, 0) < 0 && ftruncate(fd, 0) < 0);
 }
 

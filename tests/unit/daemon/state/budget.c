@@ -59,7 +59,7 @@ START_TEST(mappings_share_their_use_and_describe_it)
 	struct budget *one = budgets_map(fd), *other = budgets_map(fd);
 
 	ck_assert_int_eq(ftruncate(fd, 0), -1);
-	meter_add(&one[BUDGET_SLOTS - 1].meters[LIMIT_SENT], MINUTE, 42, START);
+	period_counter_add(&one[BUDGET_SLOTS - 1].counters[LIMIT_SENT], MINUTE, 42, START);
 	budget_describe(&out, &other[BUDGET_SLOTS - 1], &limits, START + SECOND);
 	ck_assert_str_eq(buffer_text(&out),
 	                 "\"limits\":{\"connections\":{\"used\":0,\"limit\":7},\"sent\":{\"used\":42,"

@@ -267,7 +267,7 @@ static const struct {
 	const char *origin;
 	enum reason reason;
 	bool reaches_host;
-} outlooks[] = {
+} origin_verdicts[] = {
 	{"https://open", REASON_NONE, true},    {"http://open", REASON_NOT_ALLOWED, true},
 	{"https://shut", REASON_DENIED, false}, {"https://all", REASON_DENIED, false},
 	{"https://half", REASON_DENIED, true},  {"https://other", REASON_NOT_ALLOWED, false},
@@ -280,13 +280,13 @@ START_TEST(foresees_at_connect)
 	struct policy *policy =
 		fixture_sandbox("allow: [GET open/x, shut, all, half, 'http://half', 'tcp://db:1'],"
 	                    "deny: [PUT open, open/y, shut, all/**, 'https://half']");
-	struct target target = fixture_target(outlooks[_i].origin);
-	struct outlook outlook = policy_outlook(policy->sandboxes, &target.origin);
+	struct target target = fixture_target(origin_verdicts[_i].origin);
+	struct origin_verdict origin_verdict = policy_decide_origin(policy->sandboxes, &target.origin);
 
-	ck_assert_int_eq(outlook.reason, outlooks[_i].reason);
-	ck_assert_int_eq(outlook.rule != NULL, outlook.reason == REASON_DENIED);
+	ck_assert_int_eq(origin_verdict.reason, origin_verdicts[_i].reason);
+	ck_assert_int_eq(origin_verdict.rule != NULL, origin_verdict.reason == REASON_DENIED);
 	ck_assert_int_eq(policy_reaches_host(policy->sandboxes, &target.origin.host),
-	                 outlooks[_i].reaches_host);
+	                 origin_verdicts[_i].reaches_host);
 }
 END_TEST
 
@@ -393,7 +393,7 @@ void unit_suite(TCase *tests)
 	unit_add_rows(tests, judges_calls, rows);
 	tcase_add_test(tests, refuses_malformed_targets);
 	unit_add_rows(tests, reports_the_most_specific_rule, narrowest_first);
-	unit_add_rows(tests, foresees_at_connect, outlooks);
+	unit_add_rows(tests, foresees_at_connect, origin_verdicts);
 	unit_add_rows(tests, scopes_secrets, scopes);
 	tcase_add_test(tests, a_held_secret_allows_nothing_and_makes_paths_strict);
 	tcase_add_loop_test(tests, survives_hostile_paths, 0, 4);

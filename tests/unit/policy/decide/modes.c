@@ -6,7 +6,7 @@ static const char *word_for(const struct verdict *verdict)
 {
 	ck_assert(!(verdict->asks && verdict_allows(verdict)));
 	if (verdict_allows(verdict))
-		return verdict->learned ? "learn" : verdict->reliance.count ? "grant" : "allow";
+		return verdict->learned ? "learn" : verdict->used_grants.count ? "grant" : "allow";
 	return verdict->asks ? "ask" : reason_info(verdict->reason)->name;
 }
 
@@ -70,14 +70,14 @@ START_TEST(meets_deny_grants_ask_allow_and_then_the_mode)
 	ck_assert_str_eq(word_for(&verdict), verdicts[_i].verdict);
 
 	struct verdict approved =
-		policy_decide_again(policy->sandboxes, &target, (struct standing){.approved = true});
+		policy_decide_again(policy->sandboxes, &target, (struct prior_decisions){.approved = true});
 	ck_assert_str_eq(word_for(&approved), verdict.asks ? "allow" : verdicts[_i].verdict);
 }
 
 static const struct {
 	const char *keys, *origin;
 	bool is_open, resolves;
-} outlooks[] = {
+} origin_verdicts[] = {
 	{"mode: learn", "https://x.test", true, true},
 	{"mode: learn", "tls://x.test", false, true},
 	{"mode: learn", "tcp://x.test:443", false, true},
@@ -94,12 +94,13 @@ static const struct {
 
 START_TEST(opens_a_tunnel_only_where_one_is_meant)
 {
-	SCOPED(policy_release) struct policy *policy = fixture_sandbox(outlooks[_i].keys);
-	struct origin origin = fixture_target(outlooks[_i].origin).origin;
+	SCOPED(policy_release) struct policy *policy = fixture_sandbox(origin_verdicts[_i].keys);
+	struct origin origin = fixture_target(origin_verdicts[_i].origin).origin;
 
-	ck_assert_int_eq(policy_outlook(policy->sandboxes, &origin).reason == REASON_NONE,
-	                 outlooks[_i].is_open);
-	ck_assert_int_eq(policy_reaches_host(policy->sandboxes, &origin.host), outlooks[_i].resolves);
+	ck_assert_int_eq(policy_decide_origin(policy->sandboxes, &origin).reason == REASON_NONE,
+	                 origin_verdicts[_i].is_open);
+	ck_assert_int_eq(policy_reaches_host(policy->sandboxes, &origin.host),
+	                 origin_verdicts[_i].resolves);
 }
 
 START_TEST(keeps_a_spent_grant_for_the_call_that_spent_it)
@@ -112,7 +113,7 @@ START_TEST(keeps_a_spent_grant_for_the_call_that_spent_it)
 	grant.uses_left = &uses;
 
 	struct verdict first = policy_decide(policy->sandboxes, &target);
-	struct standing under_way = {.reliance = &first.reliance};
+	struct prior_decisions under_way = {.used_grants = &first.used_grants};
 	uses = 0;
 	ck_assert(policy_decide(policy->sandboxes, &target).reason == REASON_NOT_ALLOWED);
 	ck_assert(policy_decide_again(policy->sandboxes, &target, under_way).reason == REASON_NONE);
@@ -149,7 +150,7 @@ START_TEST(inherits_the_mode_and_the_ask_rules)
 void unit_suite(TCase *tests)
 {
 	unit_add_rows(tests, meets_deny_grants_ask_allow_and_then_the_mode, verdicts);
-	unit_add_rows(tests, opens_a_tunnel_only_where_one_is_meant, outlooks);
+	unit_add_rows(tests, opens_a_tunnel_only_where_one_is_meant, origin_verdicts);
 	tcase_add_test(tests, keeps_a_spent_grant_for_the_call_that_spent_it);
 	tcase_add_test(tests, learns_no_private_address_and_charges_no_name);
 	tcase_add_test(tests, inherits_the_mode_and_the_ask_rules);

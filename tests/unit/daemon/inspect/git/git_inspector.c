@@ -269,15 +269,15 @@ static const struct {
 START_TEST(a_refusal_takes_the_form_that_the_client_asked_for)
 {
 	SCOPED(policy_release) struct policy *policy = fixture_sandbox("git: [git.test/acme/app]");
-	struct objection objection = {
+	struct inspection_refusal inspection_refusal = {
 		REASON_GIT_REF, "42", {.body = SLICE("usual"), .sentence = SLICE("No.")}};
 
 	begin(PUSH, "identity");
 	call.inspection.sandbox = &policy->sandboxes[0];
 	add_lines(answers[_i].lines);
 	expect(ROOM, "push refs/heads/b");
-	git_inspector.object(&call.inspection, &objection);
-	assert_slice(objection.answer.body, answers[_i].answer);
+	git_inspector.object(&call.inspection, &inspection_refusal);
+	assert_slice(inspection_refusal.answer.body, answers[_i].answer);
 	ck_assert(git_inspector.needs_success(&call.inspection, REASON_GIT_REF) ==
 	          (answers[_i].status == 200));
 }

@@ -3,14 +3,15 @@
 #include "daemon/keeper/metrics/metrics.h"
 #include "tests/unit/unit.h"
 
-static struct census censuses[POLICY_WORKERS_MAX];
+static struct counters all_counters[POLICY_WORKERS_MAX];
 static struct policy policy = {.workers = 2};
 static struct snapshot snapshot = {.policy = &policy};
 static struct worker busy, other;
 
 static void announce_both(size_t busy_clients, size_t other_clients)
 {
-	busy = (struct worker){.phase = WORKER_SERVING, .snapshot = &snapshot, .censuses = censuses};
+	busy = (struct worker){
+		.phase = WORKER_SERVING, .snapshot = &snapshot, .all_counters = all_counters};
 	other = busy;
 	other.number = 1;
 	busy.clients.count = busy_clients;
@@ -40,7 +41,7 @@ START_TEST(no_way_is_given_to_a_worker_that_retires)
 
 START_TEST(no_way_is_given_to_a_worker_that_has_ended)
 {
-	struct metrics metrics = {.censuses = censuses};
+	struct metrics metrics = {.all_counters = all_counters};
 
 	announce_both(10, 0);
 	metrics_forget_worker(&metrics, other.number);

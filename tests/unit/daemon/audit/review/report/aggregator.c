@@ -7,33 +7,33 @@
 
 #define MIB (UINT64_C(1) << 20)
 
-static struct tally *tally;
+static struct aggregator *aggregator;
 static struct report report;
 static struct buffer out;
 
 static void set_up(void)
 {
-	tally = tally_new(CALLS_EPOCH);
+	aggregator = aggregator_new(CALLS_EPOCH);
 	out = buffer_growing(SIZE_MAX / 2);
 }
 
 static void tear_down(void)
 {
 	report_release(&report);
-	tally_free(tally);
+	aggregator_free(aggregator);
 	buffer_release(&out);
 }
 
 static void add(struct audit_entry call)
 {
-	tally_add(tally, &call);
+	aggregator_add(aggregator, &call);
 }
 
 static void refresh(void)
 {
 	report_release(&report);
 	report = (struct report){0};
-	tally_report(tally, &report);
+	aggregator_report(aggregator, &report);
 }
 
 /* NULL if there is none. */
@@ -175,8 +175,8 @@ START_TEST(a_host_is_new_once_and_only_when_reached)
 	struct audit_entry old = calls_allowed("GET https://old.example/");
 	struct audit_entry tried = calls_refused("GET https://new.example/", "not_allowed");
 
-	tally_remember(tally, &old);
-	tally_remember(tally, &tried);
+	aggregator_remember(aggregator, &old);
+	aggregator_remember(aggregator, &tried);
 	add(old);
 	add(tried);
 	add(calls_allowed("dns:new.example"));
@@ -301,7 +301,7 @@ START_TEST(hostile_bytes_stay_text_in_every_form)
 
 	size_t start = buffer_length(&out);
 	buffer_add_byte(&out, '\n');
-	tally_write_json(&out, tally, 10);
+	aggregator_write_json(&out, aggregator, 10);
 	for (const char *c = buffer_text(&out); *c; c++)
 		ck_assert(*c == '\n' || (*c >= ' ' && *c <= '~') || c >= out.data + start);
 
