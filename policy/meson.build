@@ -5,7 +5,6 @@ policy = declare_dependency(
   dependencies: policy_needs,
   link_with: static_library(
     'policy',
-    'condarc.c',
     'decide/address_guard.c',
     'decide/decide.c',
     'decide/origin_verdict.c',
@@ -39,6 +38,7 @@ policy = declare_dependency(
     'file/upstream.c',
     'find/apt.c',
     'find/conda.c',
+    'find/condarc.c',
     'find/finding.c',
     'find/logins.c',
     'find/machine.c',

@@ -2,7 +2,7 @@
  * The channels in conda's and mamba's settings. Those of the active environment are left out, as is
  * any file in the working folder: an agent may have written them.
  */
-#include "policy/condarc.h"
+#include "policy/find/condarc.h"
 #include "policy/find/machine.h"
 
 #include <stdlib.h>

@@ -4,8 +4,8 @@
  */
 #include "base/memory.h"
 #include "daemon/ipc/snapshot.h"
-#include "policy/condarc.h"
 #include "policy/decide/decide.h"
+#include "policy/find/condarc.h"
 #include "policy/sandboxes/dynamic_sandbox.h"
 #include "policy/warn/warn.h"
 #include "tests/fuzz/fuzz.h"

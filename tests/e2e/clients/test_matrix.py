@@ -17,7 +17,7 @@ from harness import PATIENCE, SECRET, depots, toolchains, wait_until
 from harness.daemon import SANITIZER_REPORT
 from harness.mocks.depots import DEBIAN_MIRROR, GEMINI, GEMINI_SERVICE, GREETING, NPM_MIRROR, Site
 from harness.system import clean_environment
-from harness.toolchains import CONDA_MIRROR, NODE, NUGET, RESULTS, RUN
+from harness.mocks.toolchains import CONDA_MIRROR, NODE, NUGET, RESULTS, RUN
 from harness.programs.tools import shown_to_all
 
 pytestmark = pytest.mark.slow

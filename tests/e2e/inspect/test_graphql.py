@@ -3,12 +3,11 @@
 import gzip
 import json
 import re
-from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 
-from harness import API, run
+from harness import API, ROOT, run
 from harness.programs.tools import node_script
 from harness.protocols.websocket import OPENING
 

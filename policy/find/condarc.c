@@ -1,4 +1,4 @@
-#include "policy/condarc.h"
+#include "policy/find/condarc.h"
 
 #include "policy/file/document.h"
 

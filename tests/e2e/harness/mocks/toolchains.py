@@ -2,7 +2,7 @@
 
 import json
 
-from .mocks.depots import GREETING, sha256, tarball, zipped
+from harness.mocks.depots import GREETING, sha256, tarball, zipped
 
 CONDA_MIRROR = "conda.mirror.example"
 RUN = "api.github.com/repos/acme/app/actions/runs/1"
