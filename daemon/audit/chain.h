@@ -1,6 +1,7 @@
 /*
  * The hash chain through the lines of an audit file. Each line ends in a link, which shows the
- * start of the hash of the chain so far and of that line. docs/audit.md has the details.
+ * start of the hash of the chain so far and of that line. docs/reference/audit-log.md has the
+ * details.
  */
 #pragma once
 

@@ -1,4 +1,7 @@
-/* dropped.json: the signed note of the files that retention has deleted. See docs/audit.md. */
+/*
+ * dropped.json: the signed note of the files that retention has deleted. See
+ * docs/reference/audit-log.md.
+ */
 #pragma once
 
 #include "base/arena.h"

@@ -1,4 +1,4 @@
-/* Writes, reads and checks the keeper's signatures. docs/audit.md has the formats. */
+/* Writes, reads and checks the keeper's signatures. docs/reference/audit-log.md has the formats. */
 #pragma once
 
 #include "daemon/audit/times.h"

@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-/* docs/audit.md states these, and page/calls.js keeps as many. */
+/* docs/reference/console.md states these, and page/calls.js keeps as many. */
 enum {
 	SHELF_CALLS_MAX = 2000,
 	SHELF_BYTES_MAX = 2 * 1024 * 1024,

@@ -58,7 +58,7 @@ struct bound {
 
 /*
  * The entries for a request, under any reading of its path: all that cover it, less those that
- * another one replaces. docs/rules.md says when one does.
+ * another one replaces. docs/reference/entries.md says when one does.
  */
 struct bound bindings_find(struct binding_sets sets, const struct target *target);
 

@@ -310,7 +310,7 @@ CONNECTION = [
 
 def documented_files():
     """The manual's examples, which between them use nearly every key."""
-    pages = sorted(Path(__file__).parents[2].glob("docs/*.md"))
+    pages = sorted(Path(__file__).parents[2].glob("docs/**/*.md"))
     blocks = re.findall(rb"```yaml\n(.*?)```", b"".join(map(Path.read_bytes, pages)), re.DOTALL)
     return [block if b"sandboxes:" in block else block + b"sandboxes: {}\n" for block in blocks]
 

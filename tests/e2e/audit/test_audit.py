@@ -35,7 +35,7 @@ def seals_of(log):
 
 
 def verify(keymoat, log):
-    """Checks a closed file as docs/audit.md describes, with none of keymoat's code."""
+    """Checks a closed file as docs/reference/audit-log.md says, with none of keymoat's code."""
     chain, size, positions = bytes(32), 0, []
     for line in log.read_bytes().splitlines(keepends=True):
         json.loads(line.decode())

@@ -177,10 +177,9 @@ def test_both_accept_the_examples(keymoat, load):
     first = keymoat.folder / "first.yaml"
     keymoat.run("init", "-c", first)
     examples = [first.read_text(), (ROOT / "contrib/compose/keymoat.yaml").read_text()]
-    for page in ROOT / "README.md", *ROOT.glob("docs/*.md"):
-        # From there on, the examples are files of services.
-        text = page.read_text().partition("\n## Your own services")[0]
-        examples += re.findall(r"^```yaml\n([#\w].*?)^```", text, re.M | re.S)
+    for page in ROOT / "README.md", *ROOT.glob("docs/**/*.md"):
+        if page.name != "service-files.md":
+            examples += re.findall(r"^```yaml\n([#\w].*?)^```", page.read_text(), re.M | re.S)
 
     documents = [(text, yaml.safe_load(text)) for text in examples]
     ours = [(text, document) for text, document in documents

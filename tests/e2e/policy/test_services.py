@@ -68,7 +68,7 @@ def test_the_list_has_every_file_of_the_catalogue(keymoat):
     names = sorted(path.stem for path in (ROOT / "policy/services").rglob("*.yaml"))
     assert [line.split()[0] for line in keymoat.command("services").stdout.splitlines()] == names
     assert [service["name"] for service in keymoat.objects("services")] == names
-    manual = (ROOT / "docs/services.md").read_text()
+    manual = (ROOT / "docs/reference/services.md").read_text()
     assert [name for name in names if f"`{name}`" not in manual] == []
 
 

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-/* docs/review.md states these. */
+/* docs/reference/reports.md states these. */
 enum {
 	SANDBOXES_MAX = 2048,
 	NAMES_MAX = 1024, /* secrets, models or reasons */

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-/* docs/review.md states these. */
+/* docs/reference/reports.md states these. */
 enum {
 	NAMED_PER_SANDBOX = 100, /* findings of one kind that name a host; the rest make one more */
 	NAMED_MAX = 500,

@@ -6,7 +6,7 @@
 #include "daemon/audit/review/suggest/ids.h"
 #include "policy/inspect/providers.h"
 
-/* docs/review.md states these. */
+/* docs/reference/reports.md states these. */
 enum {
 	WANTS_PER_SANDBOX = 10000,
 	WANTS_MAX = 50000,
