@@ -61,7 +61,7 @@ libexec = get_option('libexecdir') / 'keymoat'
 needed = {
   'not_found_message': 'A library is missing or too old; the error below names it. Build on '
   + 'Debian 12 or later, or install a newer copy and put its pkgconfig folder in PKG_CONFIG_PATH. '
-  + 'See "What it needs" in docs/install.md.',
+  + 'See "What it needs" in docs/guides/install.md.',
 }
 brotli = dependency('libbrotlidec', kwargs: needed)
 cares = dependency('libcares', version: '>= 1.18', kwargs: needed)

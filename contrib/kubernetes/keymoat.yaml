@@ -1,5 +1,5 @@
-# Two replicas behind a Service. docs/replicas.md has the commands that make the two Secrets, and
-# the ConfigMap from config/keymoat.yaml.
+# Two replicas behind a Service. docs/guides/fleet.md has the commands that make the two Secrets,
+# and the ConfigMap from config/keymoat.yaml.
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -1,4 +1,4 @@
-"""Two daemons that share only their keys, behind HAProxy as docs/replicas.md sets it up."""
+"""Two daemons that share only their keys, behind HAProxy as docs/guides/fleet.md sets it up."""
 
 import itertools
 import re
@@ -35,7 +35,8 @@ def replicas(keymoat, tmp_path_factory, origin, dns):
 @pytest.fixture
 def balancer(replicas, tmp_path):
     address = free_address()
-    text = re.search(r"```haproxy\n(.*?)```", (ROOT / "docs/replicas.md").read_text(), re.DOTALL)[1]
+    manual = (ROOT / "docs/guides/fleet.md").read_text()
+    text = re.search(r"```haproxy\n(.*?)```", manual, re.DOTALL)[1]
     text = text.replace("10.0.0.1:3128", address)
     for number, replica in enumerate(replicas, 2):
         text = text.replace(f"10.0.0.{number}:3128 check port 9464",

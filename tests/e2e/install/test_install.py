@@ -16,6 +16,7 @@ from harness.programs.tools import TOOLS
 
 pytestmark = pytest.mark.slow
 
+GUIDE = "docs/guides/install.md"
 CLONE = "git clone -q file:///srv/shared/repository /src; cd /src\n"
 CALL = f"""
 cd /; . /tmp/variables
@@ -92,7 +93,7 @@ def test_the_package_under_systemd(keymoat, engine, shared):
     assert {"man/man1/keymoat.1.gz", "man/man1/keymoat-audit-report.1.gz",
             "bash-completion/completions/keymoat", "zsh/vendor-completions/_keymoat",
             "fish/vendor_completions.d/keymoat.fish", "keymoat/keymoat.schema.json",
-            "doc/keymoat/install.md"} <= set(
+            "doc/keymoat/guides/install.md"} <= set(
                 re.findall("/usr/share/(.*)", shell("dpkg --listfiles keymoat")))
 
     def main_process():
@@ -102,9 +103,9 @@ def test_the_package_under_systemd(keymoat, engine, shared):
         assert_brokered(keymoat, shell(CALL), shell("keymoat log --json"))
 
     shell(f"""
-        {manual_steps("docs/install.md", "install -d")}
+        {manual_steps(GUIDE, "install -d")}
         cp /srv/etc/* /etc/keymoat; echo {SECRET} >/etc/keymoat/secrets/api
-        {manual_steps("docs/install.md", "enable --now")} || {{ journalctl -n 30; false; }}""")
+        {manual_steps(GUIDE, "enable --now")} || {{ journalctl -n 30; false; }}""")
     first = main_process()
     assert shell(f"stat -c %U /proc/{first}") == "keymoat\n"
     shell("runuser -u keymoat cat /etc/keymoat/secrets/api", status=1)
@@ -137,7 +138,7 @@ def test_meson_install(keymoat, engine, shared):
     etc = configure(keymoat, {"command": ["echo", SECRET]})
     shell = engine.boot("builder", f"--volume={shared}:/srv/shared:ro",
                         f"--volume={etc}:/etc/keymoat:ro")
-    shell(f"{CLONE}{manual_steps('docs/install.md', 'meson install')}")
+    shell(f"{CLONE}{manual_steps(GUIDE, 'meson install')}")
     shell("rm -r /src; apt-get update; apt-get install --no-install-recommends curl")
 
     shell("keymoat serve >/tmp/said 2>&1 &")

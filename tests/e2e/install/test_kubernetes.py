@@ -146,7 +146,7 @@ def test_a_pod_serves_with_mounted_keys_and_follows_their_rotation(pod, keymoat,
 @pytest.mark.slow
 def test_an_api_server_takes_it_all_as_the_manual_says(keymoat, authority, tmp_path):
     work = shutil.copytree(FOLDER, tmp_path / "work")
-    manual = (ROOT / "docs/replicas.md").read_text()
+    manual = (ROOT / "docs/guides/fleet.md").read_text().partition("\n## Kubernetes\n")[2]
 
     with api_server(tmp_path, authority) as env:
         def kubectl(*words, status=0):

@@ -40,7 +40,7 @@ def test_a_library_that_is_too_old_is_named(tree, script):
     (tree / "libnghttp2.pc").write_text("Name: libnghttp2\nDescription: old\nVersion: 1.43.0\n")
     result = run([tree / script], tree, {"PKG_CONFIG_PATH": str(tree)}, 1)
     assert "1.43.0" in result.stdout and ">= 1.47" in result.stdout
-    assert "PKG_CONFIG_PATH" in result.stdout and "docs/install.md" in result.stderr
+    assert "PKG_CONFIG_PATH" in result.stdout and "docs/guides/install.md" in result.stderr
 
 
 def test_the_demo_gives_a_profile_for_its_own_program(keymoat):
