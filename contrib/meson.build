@@ -4,6 +4,17 @@ paths = {'bindir': get_option('prefix') / get_option('bindir')}
 
 install_data('keymoat.apparmor')
 
+# make-man-page runs lowdown. Looking for it here reports its absence before anything is compiled.
+find_program('lowdown', native: true)
+custom_target(
+  input: '../docs/reference/configuration.md',
+  output: 'keymoat.yaml.5',
+  command: [find_program('make-man-page'), '@INPUT@'],
+  capture: true,
+  install: true,
+  install_dir: get_option('mandir') / 'man5',
+)
+
 # Not among the hooks that engines read by default: an operator chooses it with --hooks-dir.
 configure_file(
   input: 'oci-hook.json.in',

@@ -21,6 +21,8 @@ static const char overview_ending[] =
 	".I keymoat\n"
 	"in the XDG state folder.\n"
 	".SH SEE ALSO\n"
+	".BR keymoat.yaml (5)\n"
+	".PP\n"
 	"The whole manual is installed with the program, in\n"
 	".IR share/doc/keymoat .\n";
 

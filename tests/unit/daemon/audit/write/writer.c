@@ -32,8 +32,7 @@ static void assert_hex(const char *text, const uint8_t *bytes, size_t count)
 	assert_slice(buffer_slice(&expected), text);
 }
 
-/* Follows docs/reference/audit-log.md, and shares no code with the writer. Returns the last line.
- */
+/* Follows docs/reference/audit-log.md without the writer's code. Returns the last line. */
 static json_t *verify_chain(const struct log *log)
 {
 	SCOPED(memory_release) char *text = scratch_read(log->path);
