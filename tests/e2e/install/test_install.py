@@ -91,6 +91,7 @@ def test_the_package_under_systemd(keymoat, engine, shared):
     shell("apt install /srv/shared/keymoat_*.deb")
     assert shell("systemctl is-active keymoat", status=3) == "inactive\n"
     assert {"man/man1/keymoat.1.gz", "man/man1/keymoat-audit-report.1.gz",
+            "man/man5/keymoat.yaml.5.gz",
             "bash-completion/completions/keymoat", "zsh/vendor-completions/_keymoat",
             "fish/vendor_completions.d/keymoat.fish", "keymoat/keymoat.schema.json",
             "doc/keymoat/guides/install.md"} <= set(
