@@ -67,6 +67,12 @@ static bool skip_separators(struct slice *name)
 
 bool name_reads_as(struct slice sent, struct slice name)
 {
+	/* This runs for every header, and nearly every pair is settled by one of these two tests. */
+	if (sent.length && name.length && ascii_is_letter(sent.data[0]) &&
+	    ascii_is_letter(name.data[0]) && ascii_lower(sent.data[0]) != ascii_lower(name.data[0]))
+		return false;
+	if (slice_equal_caseless(sent, name))
+		return true;
 	if (skip_start(&sent) != skip_start(&name))
 		return false;
 	for (; name.length; skip_separators(&name)) {

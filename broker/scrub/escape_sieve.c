@@ -4,7 +4,17 @@
 #include "broker/scrub/escape.h"
 #include "broker/scrub/sieve.h"
 
-static const char starts[ESCAPE_SIEVE_STARTS] = {'\\', '%', '&', '+'};
+#include <endian.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum {
+	BLOCK = 64 /* bytes, one for each bit of a mask */
+};
+
+typedef uint8_t unsigned_bytes __attribute__((vector_size(16)));
+typedef int8_t signed_bytes __attribute__((vector_size(16)));
 
 void escape_sieve_add(struct escape_sieve *sieve, struct slice string)
 {
@@ -46,7 +56,8 @@ static uint8_t first_byte(uint32_t code_point)
 	return (uint8_t)bytes[0];
 }
 
-static bool is_in_doubt(const struct escape_sieve *sieve, struct slice text, size_t at)
+__attribute__((noinline)) static bool is_in_doubt(const struct escape_sieve *sieve,
+                                                  struct slice text, size_t at)
 {
 	if (text.data[at] == '+')
 		return fits(sieve, sieve->offsets[' '], text, at, 1);
@@ -64,38 +75,83 @@ static bool is_in_doubt(const struct escape_sieve *sieve, struct slice text, siz
 	}
 }
 
-static void learn_second_bytes(struct escape_sieve *sieve, size_t kind)
+void escape_sieve_close(struct escape_sieve *sieve)
 {
-	for (unsigned second = 0; second <= UINT8_MAX; second++) {
-		struct escape escape = escape_parse(slice_make((char[]){starts[kind], (char)second}, 2));
-		sieve->may_be_second[kind][second] =
-			starts[kind] == '+' || escape.kind == ESCAPE_INCOMPLETE ||
-			(escape.kind == ESCAPE_BYTE && sieve->offsets[escape.value]);
+	static const char starts[] = {'\\', '%', '&', '+'};
+
+	for (size_t kind = 0; kind < COUNT_OF(starts) - !sieve->takes_plus; kind++) {
+		uint8_t bit = (uint8_t)(1U << kind);
+
+		sieve->as_first[(uint8_t)starts[kind]] = bit;
+		for (unsigned second = 0; second <= UINT8_MAX; second++) {
+			struct escape escape =
+				escape_parse(slice_make((char[]){starts[kind], (char)second}, 2));
+			/* A zero also stands for the end of the text. */
+			if (starts[kind] == '+' || second == 0 || escape.kind == ESCAPE_INCOMPLETE ||
+			    (escape.kind == ESCAPE_BYTE && sieve->offsets[escape.value]))
+				sieve->as_second[second] |= bit;
+		}
 	}
 }
 
-void escape_sieve_close(struct escape_sieve *sieve)
+/* The top bit of each byte, with the first byte's lowest. */
+static uint64_t top_bits(signed_bytes bytes)
 {
-	for (size_t kind = 0; kind < COUNT_OF(starts); kind++)
-		learn_second_bytes(sieve, kind);
+#ifdef __SSE2__
+	return (unsigned)_mm_movemask_epi8((__m128i)bytes);
+#else
+	uint64_t words[2], bits = 0;
+
+	memcpy(words, &bytes, sizeof words);
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		bits |= (le64toh(words[i]) & 0x8080808080808080U) * 0x0002040810204081U >> 56 << 8 * i;
+	return bits;
+#endif
+}
+
+/* A bit for each byte of the block that is a backslash, or is in the range from "%" to `last`. */
+static inline uint64_t find_starts(const char *block, char last)
+{
+	signed_bytes found[BLOCK / sizeof(signed_bytes)];
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < COUNT_OF(found); i++) {
+		unsigned_bytes bytes;
+		memcpy(&bytes, block + i * sizeof bytes, sizeof bytes);
+
+		/* The range moves to the top of the signed bytes, where one comparison finds it. */
+		signed_bytes moved = (signed_bytes)(bytes + (uint8_t)(INT8_MAX - last));
+		found[i] = (moved > (int8_t)(INT8_MAX - 1 - (last - '%'))) | (bytes == '\\');
+	}
+	if (!top_bits(found[0] | found[1] | found[2] | found[3]))
+		return 0;
+	return top_bits(found[0]) | top_bits(found[1]) << 16 | top_bits(found[2]) << 32 |
+	       top_bits(found[3]) << 48;
 }
 
 size_t escape_sieve_find(const struct escape_sieve *sieve, struct slice text, size_t from,
                          size_t to)
 {
-	const char *end = text.data + to, *last = text.data + text.length - 1;
+	const char last = sieve->takes_plus ? '+' : '&';
+	const size_t blocks_end = size_min(to, text.length - size_min(text.length, BLOCK));
+	char padded[BLOCK + 1] = {0}; /* for the text's last block */
 
-	for (size_t kind = 0; kind < COUNT_OF(starts) - !sieve->takes_plus; kind++) {
-		const bool *may_be_second = sieve->may_be_second[kind];
-		const char start = starts[kind];
-		for (const char *at = text.data + from; (at = memchr(at, start, (size_t)(end - at)));
-		     at++) {
-			if ((at == last || may_be_second[(uint8_t)at[1]]) &&
-			    is_in_doubt(sieve, text, (size_t)(at - text.data))) {
-				end = at;
-				break;
-			}
+	for (; from < to; from += BLOCK) {
+		uint64_t found = 0;
+		while (from < blocks_end && !(found = find_starts(text.data + from, last)))
+			from += BLOCK;
+
+		const char *block = text.data + from;
+		if (!found && from < to) {
+			block = memcpy(padded, block, text.length - from);
+			found = find_starts(block, last);
+		}
+		for (; found; found &= found - 1) {
+			size_t i = (unsigned)__builtin_ctzll(found);
+			if (sieve->as_first[(uint8_t)block[i]] & sieve->as_second[(uint8_t)block[i + 1]] &&
+			    is_in_doubt(sieve, text, from + i))
+				return size_min(from + i, to);
 		}
 	}
-	return (size_t)(end - text.data);
+	return to;
 }

@@ -9,10 +9,6 @@
 
 #include <stdint.h>
 
-enum {
-	ESCAPE_SIEVE_STARTS = 4
-};
-
 /*
  * The zero value is ready for escape_sieve_add(). It tells of the strings, so wipe it. Each mask
  * has a bit for each offset in the strings, below SIEVE_HEAD.
@@ -22,8 +18,11 @@ struct escape_sieve {
 	uint64_t offsets[UINT8_MAX + 1]; /* where some string has this byte */
 	uint64_t nameable;               /* where one has a character that HTML may have a name for */
 	uint64_t any_may_follow;         /* where one ends, or has a character of several bytes */
-	/* For each byte that starts an escape. It rules out most, such as \n, without parsing. */
-	bool may_be_second[ESCAPE_SIEVE_STARTS][UINT8_MAX + 1];
+	/*
+	 * Two bytes can start such an escape only if they have a bit in common here. That rules out
+	 * most, such as \n, without parsing.
+	 */
+	uint8_t as_first[UINT8_MAX + 1], as_second[UINT8_MAX + 1];
 };
 
 void escape_sieve_add(struct escape_sieve *sieve, struct slice string);

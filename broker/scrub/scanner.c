@@ -422,6 +422,13 @@ size_t scanner_next(const struct scanner *scanner, struct scan *scan, struct sli
 	return match;
 }
 
+bool scanner_rules_out(const struct scanner *scanner, struct slice text)
+{
+	/* No escape is shorter than what it stands for. */
+	return text.length < scanner->sieve.shortest ||
+	       text.length - skip(scanner, text, 0) < scanner->sieve.shortest;
+}
+
 /* The depth of the longest ending of the node's path that can go on. */
 static uint32_t open_depth(const struct scanner *scanner, uint32_t node)
 {

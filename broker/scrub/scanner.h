@@ -64,6 +64,9 @@ size_t scanner_shortest(const struct scanner *scanner);
  */
 size_t scanner_next(const struct scanner *scanner, struct scan *scan, struct slice *text);
 
+/* A quick test of a complete text: true only if it holds no match. False says nothing. */
+bool scanner_rules_out(const struct scanner *scanner, struct slice text);
+
 /* How many of the last bytes could still turn out to begin a match. */
 size_t scanner_tail(const struct scanner *scanner, const struct scan *scan);
 

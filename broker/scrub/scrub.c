@@ -47,8 +47,9 @@ static struct slice without_spaces(struct slice text, struct arena *arena)
 	char *joined = arena_new(arena, text.length, 1);
 	size_t length = 0;
 	for (size_t i = 0; i < text.length; i++) {
-		joined[length] = text.data[i];
-		length += text.data[i] != ' ';
+		char byte = text.data[i];
+		joined[length] = byte;
+		length += byte != ' ';
 	}
 	return slice_make(joined, length);
 }
@@ -64,6 +65,13 @@ struct slice scrub_text(const struct scanner *scanner, bool *found, struct slice
 	if (text.length < scanner_shortest(scanner))
 		return text;
 
+	/* A fold or a control character inside a secret has become a space, so read across those too.
+	 */
+	struct slice joined = without_spaces(text, arena);
+	if (scanner_rules_out(scanner, text) &&
+	    (joined.length == text.length || scanner_rules_out(scanner, joined)))
+		return text;
+
 	struct scan scan = {0};
 	struct slice rest = text;
 	char *copy = NULL;
@@ -71,8 +79,6 @@ struct slice scrub_text(const struct scanner *scanner, bool *found, struct slice
 		copy = copy_once(copy, text, arena);
 		memset(copy + text.length - rest.length - length, '*', length);
 	}
-	/* A fold or a control character inside a secret has become a space, so read on across those. */
-	struct slice joined = without_spaces(text, arena);
 	scan_reset(&scan);
 	rest = joined;
 	for (size_t length, end = 0, counted = 0;

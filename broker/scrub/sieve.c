@@ -57,7 +57,7 @@ void sieve_close(struct sieve *sieve)
 	for (size_t head = 0; head < heads.length; head += HEAD) {
 		for (size_t offset = 0; offset < sieve->stride; offset++) {
 			size_t hash = hash_word(sieve, heads.data + head + offset);
-			sieve->bits[hash / 8] |= (uint8_t)(1U << hash % 8);
+			sieve->bits[hash / 64] |= (uint64_t)1 << hash % 64;
 		}
 	}
 	buffer_release(&sieve->heads);
@@ -74,10 +74,16 @@ void sieve_release(struct sieve *sieve)
 
 size_t sieve_skip(const struct sieve *sieve, struct slice text, size_t at)
 {
-	for (; at + sieve->stride - 1 + WORD <= text.length; at += sieve->stride) {
-		size_t hash = hash_word(sieve, text.data + at + sieve->stride - 1);
-		if (sieve->bits[hash / 8] >> hash % 8 & 1)
+	const size_t stride = sieve->stride, needed = stride - 1 + WORD;
+	const uint64_t *bits = sieve->bits;
+
+	if (at + needed > text.length)
+		return at;
+	do {
+		size_t hash = hash_word(sieve, text.data + stride - 1 + at);
+		if (bits[hash / 64] & (uint64_t)1 << hash % 64)
 			break;
-	}
+		at += stride;
+	} while (at <= text.length - needed);
 	return at;
 }

@@ -16,7 +16,7 @@ struct sieve {
 	struct buffer heads; /* until it is closed */
 	size_t shortest, stride;
 	uint64_t word_mask;
-	uint8_t *bits; /* one for each hash of a word that could be part of a string */
+	uint64_t *bits; /* one for each hash of a word that could be part of a string */
 	unsigned hash_width;
 };
 

@@ -12,20 +12,23 @@ const char *meter_kind_name(enum meter_kind kind)
 	return names[kind];
 }
 
-static const struct rule *match(const struct rule_set *set, const struct rule_query *query)
+/* There is a set for each format and each service, and most have no rule for the host. */
+static const struct rule *match(const struct rule_set *set, const struct rule_query *query,
+                                uint64_t host_bit)
 {
-	return rule_set_next_match(set, query, NULL);
+	return set->host_bits & host_bit ? rule_set_next_match(set, query, NULL) : NULL;
 }
 
 /* The narrowest rule gives the format. If two are equally narrow, neither can be relied on. */
 static enum meter_kind format_for(const struct metered_routes *routes,
-                                  const struct rule_query *query)
+                                  const struct rule_query *query, uint64_t host_bit)
 {
 	enum meter_kind format = METER_FREE;
 	const struct rule *best = NULL;
 
 	for (enum meter_kind kind = 0; kind < METER_KIND_COUNT; kind++) {
-		const struct rule *rule = meter_is_format(kind) ? match(routes->sets[kind], query) : NULL;
+		const struct rule *rule =
+			meter_is_format(kind) ? match(routes->sets[kind], query, host_bit) : NULL;
 		if (!rule)
 			continue;
 		int order = best ? rule_compare_width(rule, best) : -1;
@@ -40,10 +43,12 @@ static enum meter_kind format_for(const struct metered_routes *routes,
 /* A service's `free` makes exceptions to its own `unseen`, and to no other service's. */
 static enum meter_kind kind_for(const struct metered_routes *routes, const struct rule_query *query)
 {
-	enum meter_kind format = format_for(routes, query);
+	uint64_t host_bit = rule_set_host_bit(host_slice(&query->origin->host));
+	enum meter_kind format = format_for(routes, query, host_bit);
 
 	for (size_t i = 0; format == METER_FREE && i < routes->service_count; i++)
-		if (match(routes->services[i].unseen, query) && !match(routes->services[i].free, query))
+		if (match(routes->services[i].unseen, query, host_bit) &&
+		    !match(routes->services[i].free, query, host_bit))
 			return METER_UNSEEN;
 	return format;
 }

@@ -111,8 +111,23 @@ static bool has_doubled_slash(struct slice path)
 	return false;
 }
 
+/* True of most paths, and quick to tell: none of the tests below could find anything. */
+static bool is_simple(struct slice path)
+{
+	for (size_t i = 1; i < path.length; i++) {
+		char c = path.data[i];
+		if (c == '%' || c == '#' || c == '?' || c == ';' || c == '\\' || c == '\0' ||
+		    ((c == '/' || c == '.') && path.data[i - 1] == '/'))
+			return false;
+	}
+	return path.length && path.data[0] == '/';
+}
+
 bool path_is_ambiguous(struct slice path)
 {
+	if (is_simple(path))
+		return false;
+
 	SCOPED(path_form_release) struct path_form form = {0};
 	struct slice decoded = path;
 

@@ -135,6 +135,19 @@ static void assert_masks(size_t from, size_t to, size_t most)
 	}
 }
 
+/* A field is scrubbed whole, after a quick test that lets most fields through unread. */
+static void assert_field_masks(size_t from, size_t to)
+{
+	SCOPED(arena_release) struct arena arena = {0};
+	bool found = false;
+	struct slice seen = scrub_text(scanner, &found, buffer_slice(&text), &arena);
+
+	ck_assert_int_eq(found, from < to);
+	for (size_t i = from + 1; i < to; i++)
+		if (seen.data[i] != '*')
+			ck_abort_msg("byte %zu is not masked", i - from);
+}
+
 START_TEST(any_mix_of_escapes_is_masked_and_a_near_miss_is_not)
 {
 	const struct character *chosen[80];
@@ -166,6 +179,7 @@ START_TEST(any_mix_of_escapes_is_masked_and_a_near_miss_is_not)
 		assert_masks(from, to, 0);
 		assert_masks(from, to, 1);
 		assert_masks(from, to, 150);
+		assert_field_masks(from, to);
 	}
 }
 
