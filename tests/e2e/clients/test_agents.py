@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from harness.mocks.models import (
-    CLOSING, Anthropic, AnthropicWithBrokenStreams, CodeAssist, Gemini, OpenAI, OpenAIThatSearches,
-    OpenAIWithoutWebSocket)
+from harness.mocks.models import (CLOSING, Anthropic, AnthropicWithBrokenStreams, CodeAssist,
+                                  Gemini, OpenAI, OpenAIThatSearches, OpenAIWithoutWebSocket)
 from harness.programs.tools import shown_to_all
 
 pytestmark = pytest.mark.slow

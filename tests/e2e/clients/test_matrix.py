@@ -13,7 +13,8 @@ from typing import Callable
 
 import pytest
 
-from harness import PATIENCE, SECRET, depots, toolchains, wait_until
+from harness import PATIENCE, SECRET, wait_until
+from harness.mocks import depots, toolchains
 from harness.daemon import SANITIZER_REPORT
 from harness.mocks.depots import DEBIAN_MIRROR, GEMINI, GEMINI_SERVICE, GREETING, NPM_MIRROR, Site
 from harness.system import clean_environment

@@ -8,8 +8,8 @@ import pytest
 
 from harness import API, OTHER, SECRET, Closed, bearer, wait_until
 from harness.protocols.http2 import Http2Origin
-from harness.protocols.websocket import (BINARY, CLOSE, DEFLATE, KEY, OPENING, PING, PONG, TEXT, UPGRADE,
-                               accept, echo, frame, open_websocket, proof)
+from harness.protocols.websocket import (BINARY, CLOSE, DEFLATE, KEY, OPENING, PING, PONG, TEXT,
+                                         UPGRADE, accept, echo, frame, open_websocket, proof)
 from harness.wire import format_message, pairs
 
 SMUGGLED = f"GET /smuggled HTTP/1.1\r\nHost: {API}\r\n\r\n"

@@ -6,8 +6,8 @@ import pytest
 
 from harness import SECRET, bearer
 from harness.mocks.aws import KEYS, Signer, hold_keys, placeholders, signed_call
-from harness.mocks.clouds import (
-    AZURE, BEDROCK, COPILOT, GITHUB, JSON, SESSION_TOKEN, VERTEX, Cloud, aws_event, stream)
+from harness.mocks.clouds import (AZURE, BEDROCK, COPILOT, GITHUB, JSON, SESSION_TOKEN, VERTEX,
+                                  Cloud, aws_event, stream)
 
 PROJECT = f"{VERTEX}/v1/projects/ours"
 MODELS = f"https://{PROJECT}/locations/europe-west1/publishers"

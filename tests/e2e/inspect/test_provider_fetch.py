@@ -6,7 +6,8 @@ import pytest
 
 from harness import wait_until
 from harness.programs.tools import node_script
-from harness.protocols.websocket import BINARY, CONTINUATION, DEFLATE, PING, TEXT, echo, open_websocket
+from harness.protocols.websocket import (BINARY, CONTINUATION, DEFLATE, PING, TEXT, echo,
+                                         open_websocket)
 
 JSON = {"Content-Type": "application/json"}
 SERVICES = ["anthropic", "openai", "gemini", "openrouter"]

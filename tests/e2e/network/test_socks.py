@@ -4,8 +4,8 @@ import pytest
 
 from harness import API, OTHER, SECRET, UNLISTED, free_address, run
 from harness.protocols.queries import Dig
-from harness.protocols.raw import (DATABASE, assert_carries, socks_connect, socks_login, socks_reply,
-                         socks_request)
+from harness.protocols.raw import (DATABASE, assert_carries, socks_connect, socks_login,
+                                   socks_reply, socks_request)
 
 SUCCEEDED, FAILED, NOT_ALLOWED, UNREACHABLE, REFUSED, UNSUPPORTED = 0, 1, 2, 4, 5, 7
 

@@ -6,7 +6,8 @@ import os
 import pytest
 
 from harness import wait_until
-from harness.mocks.aws import CHUNKS, KEYS, NAMES, Signer, hold_keys, placeholders, sha256, signed_call
+from harness.mocks.aws import (CHUNKS, KEYS, NAMES, Signer, hold_keys, placeholders, sha256,
+                               signed_call)
 from harness.daemon import OTHER
 from harness.process import writable_memory
 from harness.sources import written_down

@@ -3,15 +3,14 @@
 import collections
 import json
 import subprocess
-from pathlib import Path
 
 import pytest
 
+from harness import ROOT
 from harness.mocks.aws import KEYS, Signer, hold_keys, placeholders, signed_call
 from harness.programs.tools import TOOLS
 
-HARNESS = ROOT / "tests/e2e/harness"
-TREE = HARNESS.parents[2]
+HARNESS = ROOT / "tests/e2e/harness/mocks"
 Endpoint = collections.namedtuple("Endpoint", "service host name region")
 
 
@@ -38,10 +37,9 @@ def judge(tmp_path_factory):
     There are too many hosts to call each, so this asks policy/secrets/aws.c directly.
     """
     program = tmp_path_factory.mktemp("aws") / "aws_scope"
-    sources = [f"policy/{name}.c" for name in ("address", "aws", "host", "target")]
+    sources = ["policy/secrets/aws.c", *ROOT.glob("policy/net/*.c"), *ROOT.glob("base/**/*.c")]
     subprocess.run(["cc", "-D_GNU_SOURCE", "-I.", "-ffunction-sections", "-Wl,--gc-sections", "-o",
-                    program, HARNESS / "aws_scope.c", *sources, *TREE.glob("base/*.c")],
-                   cwd=TREE, check=True)
+                    program, HARNESS / "aws_scope.c", *sources], cwd=ROOT, check=True)
 
     def ask(scopes):
         text = "\n".join(map(" ".join, scopes))

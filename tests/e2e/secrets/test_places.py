@@ -11,7 +11,8 @@ from harness import API, OTHER, SECRET, basic, bearer, wait_until
 from harness.process import writable_memory
 from harness.sources import caller, written_down
 from harness.protocols.versions import Http1Client, each_client, each_origin
-from harness.protocols.websocket import BINARY, CONTINUATION, TEXT, accept, echo, frame, open_websocket
+from harness.protocols.websocket import (BINARY, CONTINUATION, TEXT, accept, echo, frame,
+                                         open_websocket)
 
 MIB = 1 << 20
 URL = f"https://{API}/"

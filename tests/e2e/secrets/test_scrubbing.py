@@ -15,8 +15,8 @@ from harness import API, OTHER, SECRET, Closed, basic, bearer, wait_until
 from harness.process import memory_in_use
 from harness.sources import caller, hold, written_down
 from harness.protocols.versions import each_client, each_origin, script
-from harness.protocols.websocket import (CLOSE, CONTINUATION, DEFLATE, PING, TEXT, accept, echo, frame,
-                               open_websocket)
+from harness.protocols.websocket import (CLOSE, CONTINUATION, DEFLATE, PING, TEXT, accept, echo,
+                                         frame, open_websocket)
 
 MIB = 1 << 20
 STARS = "*" * len(SECRET)

@@ -10,7 +10,8 @@ import subprocess
 import time
 
 from harness.daemon import API, SECRET, UNLISTED
-from harness.machines.network import GATEWAY, OUTSIDE, OUTSIDE_V6, PROXY, ZONE, Canary, guest_setup, kill_daemon
+from harness.machines.network import (GATEWAY, OUTSIDE, OUTSIDE_V6, PROXY, ZONE, Canary,
+                                      guest_setup, kill_daemon)
 from harness.system import PATIENCE, ROOT, run
 
 KERNEL = ROOT / "build/guest-kernel"
