@@ -58,6 +58,7 @@ policy = declare_dependency(
     'net/method.c',
     'net/path.c',
     'net/pattern.c',
+    'net/protocol.c',
     'net/target.c',
     'policy.c',
     'rules/name_list.c',

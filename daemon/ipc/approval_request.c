@@ -77,7 +77,7 @@ bool approval_request_decode(struct reader *body, struct approval_request *appro
 	target->origin.port = (uint16_t)reader_number(body, 2);
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		*texts[i] = reader_counted(body, 2);
-	if (!reader_finished(body) || kind >= APPROVAL_REQUEST_KIND_COUNT || scheme > SCHEME_TCP ||
+	if (!reader_finished(body) || kind >= APPROVAL_REQUEST_KIND_COUNT || scheme >= SCHEME_COUNT ||
 	    (host.length && !host_parse_bare(host, &target->origin.host)))
 		return false;
 	approval_request->kind = (enum approval_request_kind)kind;

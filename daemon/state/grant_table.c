@@ -53,7 +53,7 @@ struct active_grant *active_grant_new(struct slice text, struct error *error)
 		return NULL;
 	rule->source = "grant";
 	active_grant->grant.rules = rule_set_new(&active_grant->store, RULE_ALLOW, rule, 1);
-	if (rule->scheme == SCHEME_TCP && !rule->is_address)
+	if (protocol_of(rule->scheme)->needs_alias && !rule->is_address)
 		(void)!host_parse(rule->host, &active_grant->grant.alias_name);
 	return STEAL(active_grant);
 }

@@ -47,7 +47,7 @@ static struct address choose(const struct policy *policy, const struct grant *gr
 
 bool alias_assign(struct policy *policy, const struct rule *rule)
 {
-	if (rule->use == RULE_DENY || rule->scheme != SCHEME_TCP || rule->is_address ||
+	if (rule->use == RULE_DENY || !protocol_of(rule->scheme)->needs_alias || rule->is_address ||
 	    rule->reach != RULE_EXACT || table_get(&policy->alias_names, rule->host))
 		return true;
 
@@ -60,17 +60,17 @@ bool alias_assign(struct policy *policy, const struct rule *rule)
 	return true;
 }
 
-static bool is_tcp(const struct rule *rule, const void *unused)
+static bool needs_alias(const struct rule *rule, const void *unused)
 {
 	(void)unused;
-	return rule->scheme == SCHEME_TCP;
+	return protocol_of(rule->scheme)->needs_alias;
 }
 
 /* Or one sandbox could learn the names in another's rules by trying addresses. */
 static bool is_known_to(const struct sandbox *sandbox, const struct alias *alias)
 {
-	return alias && (rule_sets_have_service(sandbox->allow, &alias->name, is_tcp, NULL) ||
-	                 rule_sets_have_service(sandbox->ask, &alias->name, is_tcp, NULL));
+	return alias && (rule_sets_have_service(sandbox->allow, &alias->name, needs_alias, NULL) ||
+	                 rule_sets_have_service(sandbox->ask, &alias->name, needs_alias, NULL));
 }
 
 const struct address *alias_address(const struct sandbox *sandbox, const struct host *name)

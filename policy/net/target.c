@@ -4,37 +4,6 @@
 #include "policy/net/method.h"
 #include "policy/net/path.h"
 
-static const struct {
-	const char *name;
-	uint16_t port;
-} schemes[] = {
-	[SCHEME_HTTPS] = {"https", 443},
-	[SCHEME_HTTP] = {"http", 80},
-	[SCHEME_TLS] = {"tls", 443},
-	[SCHEME_TCP] = {"tcp", 0},
-};
-
-const char *scheme_name(enum scheme scheme)
-{
-	return schemes[scheme].name;
-}
-
-bool scheme_parse(struct slice name, enum scheme *scheme)
-{
-	for (size_t i = 0; i < COUNT_OF(schemes); i++) {
-		if (slice_equal_caseless(name, slice_of(schemes[i].name))) {
-			*scheme = (enum scheme)i;
-			return true;
-		}
-	}
-	return false;
-}
-
-uint16_t scheme_default_port(enum scheme scheme)
-{
-	return schemes[scheme].port;
-}
-
 bool origin_parse(struct slice url, struct origin *origin, struct slice *rest)
 {
 	struct slice name;

@@ -2,13 +2,7 @@
 #pragma once
 
 #include "policy/net/host.h"
-
-enum scheme {
-	SCHEME_HTTPS,
-	SCHEME_HTTP,
-	SCHEME_TLS, /* TLS left unopened */
-	SCHEME_TCP,
-};
+#include "policy/net/protocol.h"
 
 struct origin {
 	enum scheme scheme;
@@ -24,21 +18,6 @@ struct target {
 	struct slice path;           /* as it was sent, without the query; "*" for OPTIONS * */
 	const struct intent *intent; /* what it does, once an inspector has read that; else NULL */
 };
-
-/* "https", "http", "tls" or "tcp". */
-const char *scheme_name(enum scheme scheme);
-
-/* In any letter case. */
-MUST_USE bool scheme_parse(struct slice name, enum scheme *scheme);
-
-/* Whether keymoat relays the bytes without reading requests in them. */
-static inline bool scheme_is_tunnel(enum scheme scheme)
-{
-	return scheme == SCHEME_TLS || scheme == SCHEME_TCP;
-}
-
-/* 443, 80, 443, and 0 for tcp://, which has none. */
-uint16_t scheme_default_port(enum scheme scheme);
 
 /*
  * Splits "scheme://authority" from the front of a URL, and leaves the rest (empty, or starting

@@ -18,14 +18,15 @@ bool rule_covers_method(const struct rule *rule, struct slice method, bool any_c
 	return rule->method_count == 0;
 }
 
-bool rule_fits_tunnel(const struct rule *rule, enum scheme tunnel, uint16_t port)
+/* Whether the calls that a rule describes could pass unseen through a tunnel to its host. */
+static bool fits_tunnel(const struct rule *rule, enum scheme tunnel, uint16_t port)
 {
 	if (rule->port && rule->port != port)
 		return false;
 	if (rule->any_scheme)
 		return true;
-	if (tunnel == SCHEME_TLS)
-		return rule->scheme == SCHEME_HTTPS;
+	if (protocol_of(tunnel)->starts_with_tls)
+		return protocol_of(rule->scheme)->starts_with_tls;
 	return rule->port || scheme_default_port(rule->scheme) == port;
 }
 
@@ -35,16 +36,15 @@ bool rule_is_hidden_by(const struct rule *rule, const void *context)
 
 	return tunnel->use != RULE_DENY && scheme_is_tunnel(tunnel->scheme) &&
 	       (rule->use == RULE_SECRET || rule_limits_requests(rule)) &&
-	       rule_fits_tunnel(rule, tunnel->scheme,
-	                        tunnel->port ? tunnel->port : scheme_default_port(SCHEME_TLS));
+	       fits_tunnel(rule, tunnel->scheme,
+	                   tunnel->port ? tunnel->port : scheme_default_port(SCHEME_HTTPS));
 }
 
 bool rule_covers_service(const struct rule *rule, enum scheme scheme, uint16_t port)
 {
 	if (rule->any_scheme || rule->scheme == scheme)
 		return rule->port == 0 || rule->port == port;
-	return rule_use_stops(rule->use) && scheme_is_tunnel(scheme) &&
-	       rule_fits_tunnel(rule, scheme, port);
+	return rule_use_stops(rule->use) && scheme_is_tunnel(scheme) && fits_tunnel(rule, scheme, port);
 }
 
 bool rule_covers_hosts(const struct rule *outer, const struct rule *inner)

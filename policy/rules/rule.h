@@ -54,9 +54,6 @@ bool rule_covers_method(const struct rule *rule, struct slice method, bool any_c
 /* A deny or ask rule also covers the tunnels that could carry what it denies. */
 bool rule_covers_service(const struct rule *rule, enum scheme scheme, uint16_t port);
 
-/* Whether calls that this rule is about could pass unseen in a tunnel to its host. */
-bool rule_fits_tunnel(const struct rule *rule, enum scheme tunnel, uint16_t port);
-
 /* Whether a secret's rule, or one on methods or paths, would go unheeded in `tunnel`, a rule. */
 bool rule_is_hidden_by(const struct rule *rule, const void *tunnel);
 

@@ -62,8 +62,7 @@ static bool parse_scheme(struct slice *rest, struct rule *rule, struct error *er
 		return true;
 	}
 	*rest = slice_skip(*rest, length + strlen("://"));
-	return scheme_parse(name, &rule->scheme) ||
-	       error_set(error, "the scheme is not one of https, http, tls and tcp");
+	return scheme_parse(name, &rule->scheme) || scheme_fail_unknown(error);
 }
 
 static bool parse_authority(struct slice text, struct arena *arena, struct rule *rule,
@@ -122,15 +121,18 @@ static bool parse_path(struct slice path, struct rule *rule, struct error *error
 
 static bool check_tunnel(const struct rule *rule, struct error *error)
 {
+	const struct protocol *protocol = protocol_of(rule->scheme);
+
 	if (rule->use == RULE_SECRET)
-		return error_set(error, "a secret cannot be swapped inside a tls:// or tcp:// tunnel");
+		return scheme_fail_tunnel(error, "a secret cannot be swapped inside ", "");
 	if (rule->method_count || rule->path.length)
-		return error_set(error, "a tls:// or tcp:// tunnel shows no method or path");
-	if (rule_use_stops(rule->use) || rule->scheme != SCHEME_TCP)
+		return scheme_fail_tunnel(error, "", " shows no method or path");
+	if (rule_use_stops(rule->use))
 		return true;
-	if (rule->reach != RULE_EXACT)
-		return error_set(error, "tcp:// takes an exact name or address, and no wildcard");
-	return rule->port || error_set(error, "tcp:// needs a port");
+	if (protocol->needs_alias && rule->reach != RULE_EXACT)
+		return error_set(error, "%s:// takes an exact name or address, and no wildcard",
+		                 protocol->scheme);
+	return rule->port || error_set(error, "%s:// needs a port", protocol->scheme);
 }
 
 static bool check_characters(struct slice text, struct error *error)

@@ -56,7 +56,7 @@ static void review_allowed_hosts(struct review *review, const struct rule *rule)
 static void review_destination(struct review *review, const struct secret_spec *secret,
                                const struct rule *rule)
 {
-	if (rule->scheme == SCHEME_HTTP)
+	if (!protocol_of(rule->scheme)->starts_with_tls)
 		warn(review, rule->source, "the secret %s travels unencrypted to \"%s\"", secret->name,
 		     rule->text);
 	if (rule->reach != RULE_EXACT)

@@ -150,7 +150,8 @@ static bool find_tunnel(const struct sandbox *sandbox, const struct origin *orig
 
 	for (size_t i = 0; origin->scheme != SCHEME_HTTP && i < COUNT_OF(tunnels); i++) {
 		struct target tunnel = {.origin = {tunnels[i], origin->host, origin->port}};
-		if (origin->scheme == SCHEME_TCP && tunnels[i] == SCHEME_TLS)
+		if (protocol_of(tunnels[i])->starts_with_tls &&
+		    !protocol_of(origin->scheme)->starts_with_tls)
 			continue;
 		*judgement = decide(sandbox, &tunnel);
 		if (judgement->kind == JUDGED_ALLOW && judgement->rule)

@@ -146,7 +146,7 @@ static void add_outcome_columns(struct buffer *out, const struct audit_entry *ca
 
 static bool has_default_port(const struct audit_entry *call)
 {
-	for (enum scheme scheme = SCHEME_HTTPS; scheme <= SCHEME_TCP; scheme++)
+	for (enum scheme scheme = 0; scheme < SCHEME_COUNT; scheme++)
 		if (slice_equal(call->scheme, slice_of(scheme_name(scheme))))
 			return call->port == scheme_default_port(scheme);
 	return false;

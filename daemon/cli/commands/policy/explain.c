@@ -20,7 +20,7 @@ static bool parse_url(struct slice url, struct target *target, struct error *err
 	size_t length = slice_find(url, SLICE("://"));
 	if (length < slice_find(url, SLICE("/"))) {
 		if (!scheme_parse(slice_head(url, length), &origin->scheme))
-			return error_set(error, "the scheme is not one of https, http, tls and tcp");
+			return scheme_fail_unknown(error);
 		url = slice_skip(url, length + strlen("://"));
 	}
 	length = slice_find(url, SLICE("/"));
@@ -35,7 +35,7 @@ static bool parse_url(struct slice url, struct target *target, struct error *err
 	if (reach != RULE_EXACT)
 		return error_set(error, "name one host, not a wildcard");
 	origin->port = origin->port ? origin->port : scheme_default_port(origin->scheme);
-	return origin->port || error_set(error, "tcp:// needs a port");
+	return origin->port || error_set(error, "%s:// needs a port", scheme_name(origin->scheme));
 }
 
 static struct slice query_of(struct slice url)
@@ -55,7 +55,7 @@ static bool parse_target(char *method, const char *url, struct target *target, s
 	if (scheme_is_tunnel(target->origin.scheme)) {
 		bool is_bare = !method && slice_equal(target->path, SLICE("/"));
 		target->path = SLICE("");
-		return is_bare || error_set(error, "a tls:// or tcp:// tunnel shows no method or path");
+		return is_bare || scheme_fail_tunnel(error, "", " shows no method or path");
 	}
 	if (!method_override_read(&request, &target->override, &failure))
 		return error_set(error, "bad URL: %s", failure.cause);
