@@ -1,25 +1,19 @@
 #include "daemon/worker/accept/balance.h"
 
-#include "daemon/state/counters.h"
+#include "policy/policy.h"
 
-static uint64_t load_of(const struct worker *worker)
+void balance_announce(const struct balance *balance, bool accepts, size_t clients)
 {
-	return worker->phase == WORKER_SERVING ? 1 + worker->clients.count : 0;
+	if (balance->all_counters)
+		atomic_store(&balance->all_counters[balance->worker].load, accepts ? 1 + clients : 0);
 }
 
-void balance_announce(const struct worker *worker)
+bool balance_is_ahead(const struct balance *balance)
 {
-	if (worker->all_counters)
-		atomic_store(&worker->all_counters[worker->number].load, load_of(worker));
-}
+	uint64_t own = atomic_load(&balance->all_counters[balance->worker].load);
 
-bool balance_is_ahead(const struct worker *worker)
-{
-	uint64_t own = load_of(worker);
-
-	balance_announce(worker);
-	for (size_t i = 0; i < POLICY_WORKERS_MAX && worker_policy(worker)->workers != 1; i++) {
-		uint64_t other = atomic_load(&worker->all_counters[i].load);
+	for (size_t i = 0; i < POLICY_WORKERS_MAX; i++) {
+		uint64_t other = atomic_load(&balance->all_counters[i].load);
 		if (other && other + other / 8 < own)
 			return true;
 	}

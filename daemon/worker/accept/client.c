@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/os/clock.h"
 #include "broker/swap/basic.h"
-#include "daemon/worker/accept/balance.h"
 #include "daemon/worker/admission/quota.h"
 
 #include <stdlib.h>
@@ -71,19 +70,19 @@ void client_enter(struct client *client, struct stage *stage, const struct stage
 
 static struct tenant *tenant_of_place(const struct client *client)
 {
-	return listener_tenant(client->listener, &client->source);
+	return listener_tenant(client->listener, client->services->tenants, &client->source);
 }
 
 static void uncount(struct client *client)
 {
 	if (client->counted)
-		quota_close_connection(client->tenant, client->worker->number);
+		quota_close_connection(client->tenant, client->clients->balance.worker);
 	client->counted = false;
 }
 
 static void become(struct client *client, struct tenant *tenant)
 {
-	struct worker *worker = client->worker;
+	struct clients *clients = client->clients;
 
 	if (tenant != client->tenant)
 		uncount(client);
@@ -91,19 +90,20 @@ static void become(struct client *client, struct tenant *tenant)
 	client->task.share = tenant ? &tenant->share : NULL;
 	if (tenant) {
 		client->generation = tenant->sandbox->generation;
-		client->counted = client->counted || quota_open_connection(tenant, worker->number);
+		client->counted = client->counted || quota_open_connection(tenant, clients->balance.worker);
 	}
 	if (client->counted)
 		list_remove(&client->unidentified_link);
 	else if (!client->unidentified_link.list)
-		list_append(&worker->unidentified, &client->unidentified_link);
+		list_append(&clients->unidentified, &client->unidentified_link);
 }
 
 bool client_identify(struct client *client, const struct slice *credentials,
                      struct failure *failure)
 {
 	struct tenant *placed = tenant_of_place(client);
-	struct tenant *named = credentials ? tenant_of_credentials(client->worker, *credentials) : NULL;
+	struct tenant *named =
+		credentials ? tenant_of_credentials(client->services->tenants, *credentials) : NULL;
 
 	client->by_token = credentials && named && (!placed || placed == named);
 	become(client, placed ? placed : named);
@@ -126,15 +126,16 @@ bool client_identify_by(struct client *client, const struct message *request,
 	return client_identify(client, &pair, failure);
 }
 
-struct client *client_new(struct listener *listener, int fd, const struct address *source)
+struct client *client_new(struct clients *clients, const struct listener *listener, int fd,
+                          const struct address *source)
 {
-	struct worker *worker = listener->worker;
 	struct client *client = NEW(struct client);
 	struct buffer text = buffer_fixed(client->source_text, sizeof client->source_text - 1);
 
-	if (worker->unidentified.count >= UNIDENTIFIED_MAX)
-		client_close(LIST_ITEM(worker->unidentified.first, struct client, unidentified_link));
-	client->worker = worker;
+	if (clients->unidentified.count >= UNIDENTIFIED_MAX)
+		client_close(LIST_ITEM(clients->unidentified.first, struct client, unidentified_link));
+	client->clients = clients;
+	client->services = &clients->services;
 	client->listener = listener;
 	client->came_as = listener->kind;
 	client->task.run = advance;
@@ -144,7 +145,7 @@ struct client *client_new(struct listener *listener, int fd, const struct addres
 		address_format(&text, &client->source);
 	timer_init(&client->timer, expire);
 	stream_open(&client->stream, fd, &client->task);
-	list_append(&worker->clients, &client->link);
+	list_append(&clients->all, &client->link);
 	become(client, tenant_of_place(client));
 	return client;
 }
@@ -185,6 +186,47 @@ void client_review(struct client *client)
 	}
 }
 
+static bool is_under(const struct client *client, const char *name)
+{
+	for (const struct tenant *tenant = client->tenant; tenant; tenant = tenant->parent)
+		if (strcmp(tenant->name, name) == 0)
+			return true;
+	return false;
+}
+
+void clients_review_grants(struct clients *clients, const char *sandbox)
+{
+	LIST_EACH (client, struct client, link, &clients->all) {
+		if (!is_under(client, sandbox))
+			continue;
+		/* An inspected tunnel stays open, so that its next request is told why it is refused. */
+		if (is_tunnel_withdrawn(client))
+			client->tunnel->listed = false;
+		if (client->stage->kind->review)
+			client->stage->kind->review(client);
+	}
+}
+
+void clients_announce(const struct clients *clients)
+{
+	balance_announce(&clients->balance, clients->phase == CLIENTS_SERVING, clients->all.count);
+}
+
+static void stop_if_done(const struct clients *clients)
+{
+	if (clients->phase != CLIENTS_SERVING && clients->all.count == 0)
+		loop_stop();
+}
+
+void clients_wind_down(struct clients *clients, enum clients_phase phase)
+{
+	clients->phase = phase;
+	clients_announce(clients);
+	LIST_EACH (client, struct client, link, &clients->all)
+		task_schedule(&client->task);
+	stop_if_done(clients);
+}
+
 static void close_stream(struct client *client, bool reset)
 {
 	if (!client->link.list)
@@ -196,9 +238,9 @@ static void close_stream(struct client *client, bool reset)
 	task_cancel(&client->task);
 	list_remove(&client->unidentified_link);
 	list_remove(&client->link);
-	balance_announce(client->worker);
+	clients_announce(client->clients);
 	task_schedule(&client->disposal);
-	worker_check_done(client->worker);
+	stop_if_done(client->clients);
 }
 
 void client_close(struct client *client)
@@ -257,7 +299,7 @@ bool client_await_bytes(struct client *client)
 	if (stream_fill(stream))
 		return true;
 	if (stream->input != STREAM_OPEN ||
-	    (client->worker->phase == WORKER_DRAINING && buffer_length(&stream->in) == 0))
+	    (client->clients->phase == CLIENTS_DRAINING && buffer_length(&stream->in) == 0))
 		client_finish(client, CLOSE_MODE_CLEAN);
 	return false;
 }

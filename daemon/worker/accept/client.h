@@ -6,10 +6,36 @@
 
 #include "daemon/io/stream.h"
 #include "daemon/wire/http/message.h"
+#include "daemon/worker/accept/balance.h"
 #include "daemon/worker/accept/listener.h"
-#include "daemon/worker/core/tenant.h"
 
 struct client;
+
+/* What the stages of a client may use. Each belongs to a lower layer, and the worker owns it. */
+struct client_services {
+	struct tenants *tenants; /* with the current snapshot and the audit queue */
+	struct approval_requests *approval_requests;
+	struct resolver *resolver;
+	struct tls *tls;
+	struct leaves *leaves;
+	struct scanners *scanners;
+	struct signing_keys *signing_keys;
+};
+
+enum clients_phase {
+	CLIENTS_SERVING,
+	CLIENTS_RETIRING, /* no connection is accepted, and the loop stops when the last one closes */
+	CLIENTS_DRAINING, /* the same, and each connection is closed as soon as it is idle */
+};
+
+/* All the clients of a worker. The owner sets `services` and `balance`. */
+struct clients {
+	struct client_services services;
+	struct balance balance;
+	enum clients_phase phase;
+	struct list all;
+	struct list unidentified; /* those that count against no sandbox's limit, oldest first */
+};
 
 /* The first member of each stage's own state, which is on the heap and is freed for it. */
 struct stage {
@@ -35,8 +61,9 @@ struct tunnel {
 };
 
 struct client {
-	struct worker *worker;
-	struct listener *listener;
+	struct clients *clients;
+	const struct client_services *services;
+	const struct listener *listener;
 	struct address source; /* zero on a Unix socket */
 	char source_text[ENDPOINT_TEXT_SIZE];
 
@@ -56,7 +83,8 @@ struct client {
 };
 
 /* Takes over `fd`. The caller gives it a stage. */
-MUST_USE struct client *client_new(struct listener *listener, int fd, const struct address *source);
+MUST_USE struct client *client_new(struct clients *clients, const struct listener *listener, int fd,
+                                   const struct address *source);
 
 /* Leaves the present stage, whose memory lasts until the end of the turn, and starts this one. */
 void client_enter(struct client *client, struct stage *stage, const struct stage_kind *kind);
@@ -75,9 +103,14 @@ MUST_USE bool client_identify_by(struct client *client, const struct message *re
 /* After a reload: closes the client if it is no longer who it was, or its tunnel is not allowed. */
 void client_review(struct client *client);
 
+static inline const struct policy *client_policy(const struct client *client)
+{
+	return client->services->tenants->snapshot->policy;
+}
+
 static inline const struct timeouts *client_timeouts(const struct client *client)
 {
-	return &worker_policy(client->worker)->timeouts;
+	return &client_policy(client)->timeouts;
 }
 
 enum close_mode {
@@ -97,3 +130,12 @@ bool client_await_bytes(struct client *client);
 
 /* Closes now. The memory lasts until the end of the turn. May be called twice. */
 void client_close(struct client *client);
+
+/* Publishes this worker's load for the other workers. */
+void clients_announce(const struct clients *clients);
+
+/* Enters a phase in which the loop stops once no client is left. */
+void clients_wind_down(struct clients *clients, enum clients_phase phase);
+
+/* A grant for this sandbox began or ended: judges its clients and its descendants' again. */
+void clients_review_grants(struct clients *clients, const char *sandbox);

@@ -4,6 +4,7 @@
 #include "daemon/wire/socks/socks5.h"
 #include "daemon/worker/accept/transparent.h"
 #include "daemon/worker/http/client_http1.h"
+#include "daemon/worker/http/connect.h"
 #include "daemon/worker/tunnel/tunnel_setup.h"
 #include "policy/net/alias.h"
 
@@ -136,7 +137,7 @@ static bool advance(struct client *client)
 	struct reader input = reader_of(bytes);
 
 	if (bytes.length && socks->read == read_greeting && bytes.data[0] != SOCKS5_VERSION) {
-		client_http1_start(client);
+		client_http1_start(client, connect_begin);
 		return true;
 	}
 	enum progress progress = socks->read(socks, client, &input);

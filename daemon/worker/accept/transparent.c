@@ -71,7 +71,7 @@ static bool await_more(struct client *client)
 {
 	if (stream_fill(&client->stream))
 		return true;
-	if (client->stream.input != STREAM_OPEN || client->worker->phase == WORKER_DRAINING)
+	if (client->stream.input != STREAM_OPEN || client->clients->phase == CLIENTS_DRAINING)
 		give_up(client);
 	return false;
 }

@@ -1,5 +1,7 @@
 #include "daemon/worker/admission/admission.h"
 
+#include "daemon/worker/admission/grant_use.h"
+
 #include <stdlib.h>
 
 void admission_init(struct admission *admission, struct call_log *log, const struct target *target,
@@ -44,8 +46,8 @@ static enum admission_result hold(struct admission *admission, struct failure *f
 	if (admission_is_held(admission))
 		return ADMISSION_HELD;
 	admission->approval_waiter.replied = on_reply;
-	return approval_requests_ask(client->worker, &admission->approval_waiter, &approval_request,
-	                             failure)
+	return approval_requests_ask(client->services->approval_requests, &admission->approval_waiter,
+	                             &approval_request, failure)
 	           ? ADMISSION_HELD
 	           : ADMISSION_REFUSED;
 }

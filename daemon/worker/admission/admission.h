@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "daemon/worker/admission/approval_requests.h"
 #include "daemon/worker/admission/call_log.h"
 
 enum admission_result {

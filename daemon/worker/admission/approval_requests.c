@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "daemon/ipc/messages.h"
-#include "daemon/worker/core/worker.h"
 
 #include <stdlib.h>
 
@@ -21,7 +20,7 @@ struct queue {
 
 struct open_approval_request {
 	uint64_t serial;
-	struct worker *worker;
+	struct channel *keeper;
 	struct queue *queue;
 	struct approval_waiter *approval_waiter; /* NULL once it is withdrawn */
 };
@@ -51,7 +50,8 @@ static struct queue *open_queue(struct approval_requests *approval_requests, str
 	return queue;
 }
 
-bool approval_requests_ask(struct worker *worker, struct approval_waiter *approval_waiter,
+bool approval_requests_ask(struct approval_requests *approval_requests,
+                           struct approval_waiter *approval_waiter,
                            struct approval_request *approval_request, struct failure *failure)
 {
 	SCOPED(buffer_release) struct buffer body = buffer_growing(APPROVAL_REQUEST_MAX);
@@ -59,21 +59,21 @@ bool approval_requests_ask(struct worker *worker, struct approval_waiter *approv
 	if (!approval_request_is_valid(approval_request))
 		return failure_set(failure, REASON_NOT_APPROVED, "it is too long to show to the operator");
 
-	struct queue *queue = open_queue(&worker->approval_requests, approval_request->sandbox);
+	struct queue *queue = open_queue(approval_requests, approval_request->sandbox);
 	if (queue->count == QUEUE_MAX) {
 		*failure = approval_requests_failure(REPLY_FULL);
 		return false;
 	}
 	queue->count++;
-	approval_request->serial = ++worker->approval_requests.serial;
+	approval_request->serial = ++approval_requests->serial;
 	approval_waiter->open = NEW(struct open_approval_request);
-	*approval_waiter->open =
-		(struct open_approval_request){approval_request->serial, worker, queue, approval_waiter};
-	table_put(&worker->approval_requests.open, KEY_OF(approval_waiter->open->serial),
+	*approval_waiter->open = (struct open_approval_request){
+		approval_request->serial, approval_requests->keeper, queue, approval_waiter};
+	table_put(&approval_requests->open, KEY_OF(approval_waiter->open->serial),
 	          approval_waiter->open);
 	approval_request_encode(&body, approval_request);
-	channel_send(&worker->keeper, &(struct packet){.type = FROM_WORKER_APPROVAL_REQUEST,
-	                                               .body = buffer_slice(&body)});
+	channel_send(approval_requests->keeper, &(struct packet){.type = FROM_WORKER_APPROVAL_REQUEST,
+	                                                         .body = buffer_slice(&body)});
 	return true;
 }
 
@@ -87,7 +87,7 @@ void approval_requests_withdraw(struct approval_waiter *approval_waiter)
 	open->approval_waiter = NULL;
 	buffer_add_number(&body, open->serial, 8);
 	buffer_add_counted(&body, slice_of(open->queue->sandbox), 1);
-	channel_send(&open->worker->keeper,
+	channel_send(open->keeper,
 	             &(struct packet){.type = FROM_WORKER_WITHDRAWAL, .body = buffer_slice(&body)});
 }
 
@@ -104,18 +104,18 @@ static void open_approval_request_free(struct approval_requests *approval_reques
 	free(open);
 }
 
-bool approval_requests_on_reply(struct worker *worker, struct reader *body)
+bool approval_requests_on_reply(struct approval_requests *approval_requests, struct reader *body)
 {
 	uint64_t serial = reader_number(body, 8), reply = reader_number(body, 1);
 	struct slice text = reader_counted(body, 1);
-	struct open_approval_request *open = table_get(&worker->approval_requests.open, KEY_OF(serial));
+	struct open_approval_request *open = table_get(&approval_requests->open, KEY_OF(serial));
 
 	if (!reader_finished(body) || !open || reply >= REPLY_COUNT)
 		return false;
 
 	struct approval_waiter *approval_waiter = open->approval_waiter;
-	table_remove(&worker->approval_requests.open, KEY_OF(serial));
-	open_approval_request_free(&worker->approval_requests, open);
+	table_remove(&approval_requests->open, KEY_OF(serial));
+	open_approval_request_free(approval_requests, open);
 	if (approval_waiter) {
 		approval_waiter->open = NULL;
 		approval_waiter->replied(approval_waiter, (enum reply)reply, text);

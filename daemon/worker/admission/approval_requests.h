@@ -1,13 +1,13 @@
 /* The inquiries that a worker has put to the keeper, which also keeps their deadlines. */
 #pragma once
 
+#include "daemon/io/channel.h"
 #include "daemon/ipc/approval_request.h"
 #include "daemon/wire/failure.h"
 
-struct worker;
-
-/* Part of `struct worker`. The zero value is ready. */
+/* Set `keeper` and zero the rest. */
 struct approval_requests {
+	struct channel *keeper;
 	struct table open;   /* by serial */
 	struct table queues; /* by sandbox */
 	uint64_t serial;
@@ -20,7 +20,8 @@ struct approval_waiter {
 };
 
 /* Fills in the serial. False if the inquiry is too long to show, or its sandbox has too many. */
-MUST_USE bool approval_requests_ask(struct worker *worker, struct approval_waiter *approval_waiter,
+MUST_USE bool approval_requests_ask(struct approval_requests *approval_requests,
+                                    struct approval_waiter *approval_waiter,
                                     struct approval_request *approval_request,
                                     struct failure *failure);
 
@@ -31,6 +32,7 @@ void approval_requests_withdraw(struct approval_waiter *approval_waiter);
 struct failure approval_requests_failure(enum reply reply);
 
 /* Takes the keeper's message, and is false if it cannot. */
-MUST_USE bool approval_requests_on_reply(struct worker *worker, struct reader *body);
+MUST_USE bool approval_requests_on_reply(struct approval_requests *approval_requests,
+                                         struct reader *body);
 
 void approval_requests_release(struct approval_requests *approval_requests);

@@ -34,7 +34,7 @@ static struct audit_call describe(const struct call_log *log, const struct call_
 		.trace_id = log->trace_id,
 		.span_id = log->span_id,
 		.detail = log->detail,
-		.policy = slice_of(worker_policy(client->worker)->digest),
+		.policy = slice_of(client_policy(client)->digest),
 		.origin = target->origin.host.length ? &target->origin : NULL,
 		.method = target->method,
 		.path = target->path,
@@ -57,7 +57,7 @@ bool call_log_begin(struct call_log *log, const struct call_log_facts *facts,
 	struct audit_call call = describe(log, facts, REASON_NONE);
 
 	log->waiter.resume = resume;
-	log->open = audit_queue_begin(log->client->worker->audit_queue, &call, &log->waiter);
+	log->open = audit_queue_begin(log->client->services->tenants->audit_queue, &call, &log->waiter);
 	log->id = call.id;
 	return log->open;
 }
@@ -72,8 +72,8 @@ static const struct audit_outcome *conclude(struct call_log *log, bool complete)
 void call_log_end(struct call_log *log, bool complete)
 {
 	if (log->open)
-		audit_queue_end(log->client->worker->audit_queue, &log->id, conclude(log, complete),
-		                &log->waiter);
+		audit_queue_end(log->client->services->tenants->audit_queue, &log->id,
+		                conclude(log, complete), &log->waiter);
 	log->open = false;
 }
 
@@ -112,7 +112,7 @@ void call_log_fail(struct call_log *log, const struct call_log_facts *facts, enu
 		return;
 	}
 	struct audit_call call = describe(log, facts, reason);
-	audit_queue_whole(client->worker->audit_queue,
+	audit_queue_whole(client->services->tenants->audit_queue,
 	                  client->tenant ? &client->tenant->refusals : NULL, &call,
 	                  conclude(log, true));
 	log->id = call.id;

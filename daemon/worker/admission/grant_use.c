@@ -2,36 +2,10 @@
 
 #include "base/os/clock.h"
 #include "daemon/ipc/messages.h"
-#include "daemon/worker/accept/client.h"
 
-static struct worker *worker_of(const struct active_grant *active_grant)
+static struct grant_use *grant_use_of(const struct active_grant *active_grant)
 {
-	return CONTAINER_OF(active_grant->table, struct worker, grant_use.table);
-}
-
-static bool concerns(const struct active_grant *active_grant, const struct client *client)
-{
-	const struct sandbox *sandbox = client->tenant ? client->tenant->sandbox : NULL;
-
-	for (; sandbox; sandbox = sandbox->parent)
-		if (strcmp(sandbox->name, active_grant->terms.sandbox) == 0)
-			return true;
-	return false;
-}
-
-/* An inspected tunnel stays open, so that its next request is told why it is refused. */
-static void review_clients(const struct active_grant *active_grant)
-{
-	LIST_EACH (client, struct client, link, &worker_of(active_grant)->clients) {
-		if (!concerns(active_grant, client))
-			continue;
-		if (client->tunnel && client->tunnel->listed)
-			client->tunnel->listed =
-				policy_decide_origin(client->tenant->sandbox, &client->tunnel->origin).reason ==
-				REASON_NONE;
-		if (client->stage->kind->review)
-			client->stage->kind->review(client);
-	}
+	return CONTAINER_OF(active_grant->table, struct grant_use, table);
 }
 
 static void review_ended(struct task *task)
@@ -41,14 +15,14 @@ static void review_ended(struct task *task)
 	while (grant_use->ended.first) {
 		struct active_grant *active_grant =
 			LIST_ITEM(grant_use->ended.first, struct active_grant, link);
-		review_clients(active_grant);
+		grant_use->changed(grant_use, active_grant->terms.sandbox, true);
 		active_grant_free(active_grant);
 	}
 }
 
 static void end(struct active_grant *active_grant)
 {
-	struct grant_use *grant_use = &worker_of(active_grant)->grant_use;
+	struct grant_use *grant_use = grant_use_of(active_grant);
 
 	grant_table_remove(active_grant);
 	list_append(&grant_use->ended, &active_grant->link);
@@ -56,26 +30,25 @@ static void end(struct active_grant *active_grant)
 	task_schedule(&grant_use->review);
 }
 
-bool grant_use_on_grant(struct worker *worker, struct reader *body)
+bool grant_use_on_grant(struct grant_use *grant_use, struct budget *budgets, struct reader *body)
 {
-	struct active_grant *active_grant = worker->budgets ? active_grant_decode(body) : NULL;
+	struct active_grant *active_grant = budgets ? active_grant_decode(body) : NULL;
 
 	if (!active_grant)
 		return false;
-	worker->grant_use.table.expire = end;
-	grant_table_add(&worker->grant_use.table, active_grant, worker->budgets);
-	if (worker->approval_requests.open.count)
-		review_clients(active_grant);
+	grant_use->table.expire = end;
+	grant_table_add(&grant_use->table, active_grant, budgets);
+	grant_use->changed(grant_use, active_grant->terms.sandbox, false);
 	return true;
 }
 
-bool grant_use_on_revocation(struct worker *worker, struct reader *body)
+bool grant_use_on_revocation(struct grant_use *grant_use, struct reader *body)
 {
-	struct active_grant *active_grant = table_get(&worker->grant_use.table.by_id, body->rest);
+	struct active_grant *active_grant = table_get(&grant_use->table.by_id, body->rest);
 
 	if (active_grant)
 		end(active_grant);
-	review_ended(&worker->grant_use.review);
+	review_ended(&grant_use->review);
 	return true;
 }
 
@@ -85,7 +58,7 @@ static bool holds(struct active_grant *active_grant)
 	bool is_empty = active_grant->terms.bytes && atomic_load(&active_grant->balance->bytes) == 0;
 
 	if (active_grant_is_in_force(active_grant) && is_empty)
-		channel_send(&worker_of(active_grant)->keeper,
+		channel_send(grant_use_of(active_grant)->keeper,
 		             &(struct packet){.type = FROM_WORKER_GRANT_SPENT,
 		                              .body = slice_of(active_grant->terms.id)});
 	if (active_grant_is_in_force(active_grant) &&

@@ -1,21 +1,24 @@
 /* A worker's copy of the grants, and the spending of them. */
 #pragma once
 
+#include "daemon/io/channel.h"
 #include "daemon/state/grant_table.h"
 #include "policy/decide/decide.h"
 
-struct worker;
-
-/* Part of `struct worker`. The zero value is ready. */
+/* Set the first two and zero the rest. */
 struct grant_use {
+	struct channel *keeper;
+	/* A grant for this sandbox began or ended, so its calls must be judged again. */
+	void (*changed)(struct grant_use *grant_use, const char *sandbox, bool ended);
 	struct grant_table table;
 	struct list ended; /* out of force, but calls may point to them until `review` has run */
 	struct task review;
 };
 
 /* Each takes the keeper's message, and is false if it cannot. */
-MUST_USE bool grant_use_on_grant(struct worker *worker, struct reader *body);
-MUST_USE bool grant_use_on_revocation(struct worker *worker, struct reader *body);
+MUST_USE bool grant_use_on_grant(struct grant_use *grant_use, struct budget *budgets,
+                                 struct reader *body);
+MUST_USE bool grant_use_on_revocation(struct grant_use *grant_use, struct reader *body);
 
 /* Takes a use of each, or of none if one has run out. A new verdict does not choose that one. */
 MUST_USE bool grant_use_take(const struct used_grants *used_grants);

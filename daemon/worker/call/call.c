@@ -4,6 +4,7 @@
 #include "daemon/worker/call/call_internal.h"
 #include "daemon/worker/call/call_state.h"
 #include "daemon/worker/dial/dial.h"
+#include "daemon/worker/dial/upstream.h"
 
 enum {
 	/* HTTP/2 carries many calls on a connection, and each may need one of its own to the origin. */
@@ -152,7 +153,7 @@ static void expire(struct timer *timer)
 
 	if (!call->back) {
 		struct failure failure =
-			call->log.open ? pool_lateness(&call->connection)
+			call->log.open ? upstream_timeout_failure(&call->connection)
 						   : failure_of(REASON_MALFORMED, "its body did not come in time");
 		call_fail(call, &failure);
 		return;
@@ -231,9 +232,7 @@ static void connect_origin(struct call *call, bool fresh)
 {
 	timer_set(&call->timer, dial_time(client_timeouts(call->client)));
 	call->connection = (struct pool_request){
-		.worker = call->client->worker,
 		.pool = &call->client->tenant->pool,
-		.tenant = call->client->tenant,
 		.permit = &call->verdict.permit,
 		.fresh = fresh,
 		.upgrades = call->request.websocket,
@@ -268,11 +267,10 @@ static void on_signing_key(struct key_claim *claim, const struct sigv4_key *key)
 
 static void claim_signing_key(struct call *call)
 {
-	struct worker *worker = call->client->worker;
 	struct signing *signing = &call->secrets.signing;
 
 	signing->claim.done = on_signing_key;
-	signing_keys_claim(&worker->signing_keys, &worker->keeper, call->client->tenant->name,
+	signing_keys_claim(call->client->services->signing_keys, call->client->tenant->name,
 	                   &call->target.origin.host, &signing->scope, &signing->claim);
 }
 
@@ -312,7 +310,8 @@ static bool admit(struct call *call, struct failure *failure)
 	call->verdict = policy_decide(client->tenant->sandbox, &call->target);
 	if (!verdict_allows(&call->verdict) && !call->verdict.asks && !call->verdict.is_internal)
 		return failure_set(failure, call->verdict.reason, NULL);
-	call->secrets.worker = client->worker;
+	call->secrets.scanners = client->services->scanners;
+	call->secrets.tenant = client->tenant;
 	call->secrets.secret_set = &client->tenant->secret_set;
 	call->secrets.permit = &call->verdict.permit;
 	return count_call(call, failure);
@@ -411,7 +410,7 @@ void call_review(struct call *call)
 		call_refuse(call, call->verdict.reason);
 	else if (!call_secrets_is_permitted(&call->secrets))
 		call_refuse(call, REASON_SECRET_OUT_OF_SCOPE);
-	else if (!pool_review(&call->connection))
+	else if (!dial_is_permitted(&call->verdict.permit, pool_endpoint(&call->connection)))
 		call_refuse(call, REASON_PRIVATE_ADDRESS);
 }
 

@@ -95,8 +95,8 @@ void internal_end(struct call *call)
 	call->admission.approval_waiter.replied = on_reply;
 	if (!read_request(call, &approval_request, &error))
 		answer_error(call, 400, "Bad Request", "malformed", error.text);
-	else if (!approval_requests_ask(client->worker, &call->admission.approval_waiter,
-	                                &approval_request, &failure))
+	else if (!approval_requests_ask(client->services->approval_requests,
+	                                &call->admission.approval_waiter, &approval_request, &failure))
 		call_fail(call, &failure);
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/worker/call/self_view.h"
 
 #include "base/json/writer.h"
+#include "daemon/state/grant_table.h"
 
 /* Of each list, so that an answer costs little however large the policy is. */
 enum {

@@ -2,11 +2,10 @@
 
 #include "base/os/file.h"
 #include "daemon/ipc/messages.h"
-#include "daemon/worker/accept/listener.h"
 #include "daemon/worker/core/audit_queue.h"
-#include "daemon/worker/core/dynamic_sandboxes.h"
 #include "daemon/worker/core/leaves.h"
 #include "daemon/worker/core/tls.h"
+#include "daemon/worker/core/worker_state.h"
 
 static struct worker *worker_of(struct channel *channel)
 {
@@ -21,16 +20,16 @@ static bool on_start(struct channel *channel, struct reader *body, int *fds)
 	struct slice ticket_keys = reader_bytes(body, TICKET_KEYS_SIZE);
 	struct slice leaf_key = reader_counted(body, 2);
 
-	if (!reader_finished(body) || worker->audit_queue || number >= POLICY_WORKERS_MAX)
+	if (!reader_finished(body) || worker->tenants.audit_queue || number >= POLICY_WORKERS_MAX)
 		return false;
-	worker->number = (unsigned)number;
-	worker->budgets = budgets_map(fds[1]);
-	worker->all_counters = counters_map(fds[2]);
-	if (!worker->budgets || !worker->all_counters)
+	worker->tenants.budgets = budgets_map(fds[1]);
+	struct counters *all_counters = counters_map(fds[2]);
+	worker->clients.balance = (struct balance){all_counters, (unsigned)number};
+	if (!worker->tenants.budgets || !all_counters)
 		return false;
-	worker->audit_queue =
+	worker->tenants.audit_queue =
 		audit_queue_new(fd_steal(&fds[0]), &start, channel,
-	                    &worker->budgets[BUDGET_OF_UNIDENTIFIED], &worker->all_counters[number]);
+	                    &worker->tenants.budgets[BUDGET_OF_UNIDENTIFIED], &all_counters[number]);
 	return tls_set_keys(worker->tls, leaf_key, ticket_keys);
 }
 
@@ -40,7 +39,7 @@ static bool on_snapshot(struct channel *channel, struct reader *body, int *fds)
 	struct error error;
 
 	(void)body;
-	if (!worker->audit_queue)
+	if (!worker->tenants.audit_queue)
 		return false;
 	struct snapshot *snapshot = snapshot_import(fds[0], &error);
 	if (snapshot)
@@ -54,7 +53,8 @@ static bool on_listener(struct channel *channel, struct reader *body, int *fds)
 {
 	struct slice address = reader_counted(body, 2);
 
-	return reader_finished(body) && listener_start(worker_of(channel), address, &fds[0]);
+	return reader_finished(body) &&
+	       listeners_start(&worker_of(channel)->listeners, address, &fds[0]);
 }
 
 static bool on_attach(struct channel *channel, struct reader *body, int *fds)
@@ -64,9 +64,9 @@ static bool on_attach(struct channel *channel, struct reader *body, int *fds)
 	struct slice sandbox = reader_counted(body, 1);
 	struct slice run = reader_counted(body, 1);
 
-	if (!reader_finished(body) || !worker->snapshot)
+	if (!reader_finished(body) || !worker->tenants.snapshot)
 		return false;
-	listeners_attach(worker, id, sandbox, run, fds);
+	listeners_attach(&worker->listeners, id, sandbox, run, fds);
 	return true;
 }
 
@@ -75,7 +75,7 @@ static bool on_detach(struct channel *channel, struct reader *body, int *fds)
 	struct slice id = reader_counted(body, 1);
 
 	(void)fds;
-	listeners_detach(worker_of(channel), id);
+	listeners_detach(&worker_of(channel)->listeners, id);
 	worker_review(worker_of(channel));
 	return reader_finished(body);
 }
@@ -95,19 +95,20 @@ static bool on_remove_sandbox(struct channel *channel, struct reader *body, int 
 static bool on_grant(struct channel *channel, struct reader *body, int *fds)
 {
 	(void)fds;
-	return grant_use_on_grant(worker_of(channel), body);
+	return grant_use_on_grant(&worker_of(channel)->grant_use, worker_of(channel)->tenants.budgets,
+	                          body);
 }
 
 static bool on_revocation(struct channel *channel, struct reader *body, int *fds)
 {
 	(void)fds;
-	return grant_use_on_revocation(worker_of(channel), body);
+	return grant_use_on_revocation(&worker_of(channel)->grant_use, body);
 }
 
 static bool on_reply(struct channel *channel, struct reader *body, int *fds)
 {
 	(void)fds;
-	return approval_requests_on_reply(worker_of(channel), body);
+	return approval_requests_on_reply(&worker_of(channel)->approval_requests, body);
 }
 
 static bool on_sync(struct channel *channel, struct reader *body, int *fds)
@@ -119,7 +120,7 @@ static bool on_sync(struct channel *channel, struct reader *body, int *fds)
 
 static bool on_secret(struct channel *channel, struct reader *body, int *fds)
 {
-	struct snapshot *snapshot = worker_of(channel)->snapshot;
+	struct snapshot *snapshot = worker_of(channel)->tenants.snapshot;
 	uint64_t index = reader_number(body, 8);
 	struct slice value = reader_counted(body, 2);
 
@@ -154,7 +155,7 @@ static bool on_signing_key(struct channel *channel, struct reader *body, int *fd
 
 static bool on_audit_file(struct channel *channel, struct reader *body, int *fds)
 {
-	struct audit_queue *audit_queue = worker_of(channel)->audit_queue;
+	struct audit_queue *audit_queue = worker_of(channel)->tenants.audit_queue;
 	struct audit_position start = position_decode(body);
 
 	return reader_finished(body) && audit_queue &&
@@ -163,7 +164,7 @@ static bool on_audit_file(struct channel *channel, struct reader *body, int *fds
 
 static bool on_audit_terms(struct channel *channel, struct reader *body, int *fds)
 {
-	struct audit_queue *audit_queue = worker_of(channel)->audit_queue;
+	struct audit_queue *audit_queue = worker_of(channel)->tenants.audit_queue;
 	uint64_t file_size = reader_number(body, 8);
 	bool full = reader_number(body, 1);
 
@@ -178,7 +179,8 @@ static bool on_retire(struct channel *channel, struct reader *body, int *fds)
 {
 	(void)body;
 	(void)fds;
-	worker_wind_down(worker_of(channel), WORKER_RETIRING);
+	listeners_stop(&worker_of(channel)->listeners);
+	clients_wind_down(&worker_of(channel)->clients, CLIENTS_RETIRING);
 	return true;
 }
 
@@ -186,7 +188,8 @@ static bool on_drain(struct channel *channel, struct reader *body, int *fds)
 {
 	(void)body;
 	(void)fds;
-	worker_wind_down(worker_of(channel), WORKER_DRAINING);
+	listeners_stop(&worker_of(channel)->listeners);
+	clients_wind_down(&worker_of(channel)->clients, CLIENTS_DRAINING);
 	return true;
 }
 

@@ -5,17 +5,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-struct tenant *tenant_find(const struct worker *worker, struct slice name)
+struct tenant *tenant_find(const struct tenants *tenants, struct slice name)
 {
-	return table_get(&worker->tenants, name);
+	return table_get(&tenants->by_name, name);
 }
 
-struct tenant *tenant_of_credentials(const struct worker *worker, struct slice pair)
+struct tenant *tenant_of_credentials(const struct tenants *tenants, struct slice pair)
 {
 	struct slice name, token = pair;
 
 	slice_cut(&token, ':', &name);
-	struct tenant *tenant = tenant_find(worker, name);
+	struct tenant *tenant = tenant_find(tenants, name);
 	return tenant && secret_matches(tenant->token, token) ? tenant : NULL;
 }
 
@@ -34,80 +34,82 @@ static struct secret_set secret_set_of(struct snapshot *snapshot, const struct s
 	return (struct secret_set){items, sandbox->secret_count};
 }
 
-void tenant_bind(struct worker *worker, const struct sandbox *sandbox)
+void tenant_bind(struct tenants *tenants, const struct sandbox *sandbox)
 {
 	const struct sandbox_credentials *credentials =
-		&worker->snapshot->sandbox_credentials[sandbox->index];
-	struct tenant *tenant = tenant_find(worker, slice_of(sandbox->name));
+		&tenants->snapshot->sandbox_credentials[sandbox->index];
+	struct tenant *tenant = tenant_find(tenants, slice_of(sandbox->name));
 
 	if (!tenant) {
 		tenant = NEW(struct tenant);
 		snprintf(tenant->name, sizeof tenant->name, "%s", sandbox->name);
-		tenant->budget = &worker->budgets[credentials->budget];
+		tenant->budget = &tenants->budgets[credentials->budget];
+		tenant->pool.connector = tenants->connector;
 		tenant->refusals =
 			(struct fold){.rate = &tenant->budget->refusals, .limit = REFUSALS_A_SECOND};
 		tenant->queries =
 			(struct fold){.rate = &tenant->budget->queries, .limit = QUERIES_A_SECOND};
-		table_put(&worker->tenants, slice_of(tenant->name), tenant);
+		table_put(&tenants->by_name, slice_of(tenant->name), tenant);
 	}
 	tenant->sandbox = sandbox;
+	tenant->snapshot = tenants->snapshot;
 	tenant->token = &credentials->token;
-	tenant->secret_set = secret_set_of(worker->snapshot, sandbox);
-	tenant->parent = sandbox->parent ? tenant_find(worker, slice_of(sandbox->parent->name)) : NULL;
+	tenant->secret_set = secret_set_of(tenants->snapshot, sandbox);
+	tenant->parent = sandbox->parent ? tenant_find(tenants, slice_of(sandbox->parent->name)) : NULL;
 }
 
-static void tenants_unbind(struct worker *worker)
+static void tenants_unbind(struct tenants *tenants)
 {
 	struct tenant *tenant;
 
-	TABLE_EACH (tenant, &worker->tenants) {
+	TABLE_EACH (tenant, &tenants->by_name) {
 		tenant->sandbox = NULL;
 		pool_renew(&tenant->pool);
 	}
 }
 
-void tenants_update(struct worker *worker)
+void tenants_update(struct tenants *tenants)
 {
-	const struct policy *policy = worker_policy(worker);
+	const struct policy *policy = tenants->snapshot->policy;
 
-	tenants_unbind(worker);
+	tenants_unbind(tenants);
 	POLICY_EACH_SANDBOX (sandbox, policy)
-		tenant_bind(worker, sandbox);
+		tenant_bind(tenants, sandbox);
 }
 
-static void tenant_free(struct worker *worker, struct tenant *tenant)
+static void tenant_free(struct tenants *tenants, struct tenant *tenant)
 {
-	audit_queue_close_fold(worker->audit_queue, &tenant->refusals);
-	audit_queue_close_fold(worker->audit_queue, &tenant->queries);
+	audit_queue_close_fold(tenants->audit_queue, &tenant->refusals);
+	audit_queue_close_fold(tenants->audit_queue, &tenant->queries);
 	pool_release(&tenant->pool);
 	time_share_release(&tenant->share);
 	free(tenant);
 }
 
-void tenant_remove(struct worker *worker, struct tenant *tenant)
+void tenant_remove(struct tenants *tenants, struct tenant *tenant)
 {
-	table_remove(&worker->tenants, slice_of(tenant->name));
-	tenant_free(worker, tenant);
+	table_remove(&tenants->by_name, slice_of(tenant->name));
+	tenant_free(tenants, tenant);
 }
 
-void tenants_sweep(struct worker *worker)
+void tenants_sweep(struct tenants *tenants)
 {
 	struct table kept = {0};
 	struct tenant *tenant;
 
-	TABLE_EACH (tenant, &worker->tenants) {
+	TABLE_EACH (tenant, &tenants->by_name) {
 		if (tenant->sandbox) {
 			table_put(&kept, slice_of(tenant->name), tenant);
 		} else {
-			tenant_free(worker, tenant);
+			tenant_free(tenants, tenant);
 		}
 	}
-	table_release(&worker->tenants);
-	worker->tenants = kept;
+	table_release(&tenants->by_name);
+	tenants->by_name = kept;
 }
 
-void tenants_free(struct worker *worker)
+void tenants_free(struct tenants *tenants)
 {
-	tenants_unbind(worker);
-	tenants_sweep(worker);
+	tenants_unbind(tenants);
+	tenants_sweep(tenants);
 }

@@ -5,52 +5,51 @@
 #include "daemon/io/splice.h"
 #include "daemon/ipc/confine.h"
 #include "daemon/ipc/messages.h"
-#include "daemon/worker/accept/client.h"
-#include "daemon/worker/accept/listener.h"
 #include "daemon/worker/core/keeper_messages.h"
 #include "daemon/worker/core/leaves.h"
 #include "daemon/worker/core/tls.h"
+#include "daemon/worker/core/worker_state.h"
 #include "daemon/worker/dial/resolver.h"
+#include "daemon/worker/http/origin_http1.h"
+#include "daemon/worker/http/origin_http2.h"
 
 #include <malloc.h>
 #include <stdlib.h>
 
-void worker_review(struct worker *worker)
+static void on_grant_changed(struct grant_use *grant_use, const char *sandbox, bool ended)
 {
-	LIST_EACH (client, struct client, link, &worker->clients)
-		client_review(client);
-	listeners_sweep(worker);
+	struct worker *worker = CONTAINER_OF(grant_use, struct worker, grant_use);
+
+	/* A new grant matters only to calls that wait for approval. */
+	if (ended || worker->approval_requests.open.count)
+		clients_review_grants(&worker->clients, sandbox);
 }
 
-void worker_adopt(struct worker *worker, struct snapshot *snapshot)
+/* Gives each component its services. The rest come with the keeper's first message. */
+static void connect_components(struct worker *worker)
 {
-	SCOPED(snapshot_release) struct snapshot *old = worker->snapshot;
-
-	worker->snapshot = snapshot;
-	snapshot->policy->grants = &worker->grant_use.table.by_sandbox;
-	tls_set_roots(worker->tls, snapshot->roots);
-	resolver_configure(worker->resolver, snapshot->resolvers.data, snapshot->hosts);
-	scanners_forget(&worker->scanners);
-	signing_keys_forget(&worker->signing_keys);
-	tenants_update(worker);
-	listeners_update(worker);
-	worker_review(worker);
-	tenants_sweep(worker);
-}
-
-void worker_wind_down(struct worker *worker, enum worker_phase phase)
-{
-	worker->phase = phase;
-	listeners_stop(worker);
-	LIST_EACH (client, struct client, link, &worker->clients)
-		task_schedule(&client->task);
-	worker_check_done(worker);
-}
-
-void worker_check_done(struct worker *worker)
-{
-	if (worker->phase != WORKER_SERVING && worker->clients.count == 0)
-		loop_stop();
+	worker->connector = (struct upstream_connector){
+		.base = upstream_connector_base,
+		.resolver = worker->resolver,
+		.tls = worker->tls,
+		.http1 = &http1_driver,
+		.http2 = &http2_driver,
+	};
+	worker->tenants.connector = &worker->connector.base;
+	worker->signing_keys.keeper = &worker->keeper;
+	worker->approval_requests.keeper = &worker->keeper;
+	worker->grant_use.keeper = &worker->keeper;
+	worker->grant_use.changed = on_grant_changed;
+	worker->clients.services = (struct client_services){
+		.tenants = &worker->tenants,
+		.approval_requests = &worker->approval_requests,
+		.resolver = worker->resolver,
+		.tls = worker->tls,
+		.leaves = worker->leaves,
+		.scanners = &worker->scanners,
+		.signing_keys = &worker->signing_keys,
+	};
+	worker->listeners.clients = &worker->clients;
 }
 
 /* Whatever reads a file does so here, before the filter forbids it. */
@@ -64,18 +63,19 @@ static bool prepare(struct worker *worker, struct error *error)
 	worker->tls = tls_new(error);
 	worker->resolver = worker->tls ? resolver_new(error) : NULL;
 	worker->leaves = leaves_new(&worker->keeper);
+	connect_components(worker);
 	return worker->resolver && confine(CONFINE_WORKER, error);
 }
 
 static void finish(struct worker *worker)
 {
-	LIST_EACH (client, struct client, link, &worker->clients)
+	LIST_EACH (client, struct client, link, &worker->clients.all)
 		client_close(client);
 	approval_requests_release(&worker->approval_requests);
 	grant_use_release(&worker->grant_use);
-	listeners_free(worker);
-	tenants_free(worker);
-	audit_queue_free(worker->audit_queue);
+	listeners_free(&worker->listeners);
+	tenants_free(&worker->tenants);
+	audit_queue_free(worker->tenants.audit_queue);
 	channel_flush(&worker->keeper, 5 * SECOND);
 	channel_close(&worker->keeper);
 	scanners_forget(&worker->scanners);
@@ -83,9 +83,9 @@ static void finish(struct worker *worker)
 	leaves_free(worker->leaves);
 	resolver_free(worker->resolver);
 	tls_free(worker->tls);
-	snapshot_free(worker->snapshot);
-	budgets_unmap(worker->budgets);
-	counters_unmap(worker->all_counters);
+	snapshot_free(worker->tenants.snapshot);
+	budgets_unmap(worker->tenants.budgets);
+	counters_unmap(worker->clients.balance.all_counters);
 }
 
 int worker_main(void)

@@ -24,7 +24,7 @@ struct attempt {
 
 struct dial {
 	const struct permit *permit;
-	struct worker *worker;
+	const struct tenant *tenant;
 	struct task *task;
 	uint16_t port;
 	struct lookup lookup;
@@ -94,7 +94,7 @@ static void on_delay(struct timer *timer)
 	task_schedule(CONTAINER_OF(timer, struct dial, delay)->task);
 }
 
-static void find_addresses(struct dial *dial, const struct host *host, const struct tenant *tenant)
+static void find_addresses(struct dial *dial, const struct host *host, struct resolver *resolver)
 {
 	const struct fixed_host *fixed = policy_fixed_host(dial->permit->sandbox->policy, host);
 
@@ -105,29 +105,29 @@ static void find_addresses(struct dial *dial, const struct host *host, const str
 		add_attempt(dial, &host->address, 0);
 	} else {
 		dial->resolving = true;
-		resolver_find(dial->worker->resolver, dial->permit, tenant, dial->task, &dial->lookup);
+		resolver_find(resolver, dial->permit, dial->tenant, dial->task, &dial->lookup);
 	}
 }
 
 /* A parent resolves the name in our stead, which leaks as much. */
-static bool may_ask_parent(struct dial *dial, const struct tenant *tenant)
+static bool may_ask_parent(struct dial *dial)
 {
 	SCOPED(buffer_release) struct buffer credentials = buffer_growing(REQUEST_HEAD_MAX);
 	struct failure *failure = &dial->worst.failure;
 
 	return policy_may_ask_parent(dial->permit) &&
-	       parent_credentials(dial->worker, &credentials, failure) &&
-	       quota_charge_name(tenant, dial->permit, failure);
+	       parent_credentials(dial->tenant->snapshot, &credentials, failure) &&
+	       quota_charge_name(dial->tenant, dial->permit, failure);
 }
 
-struct dial *dial_start(struct worker *worker, const struct permit *permit,
+struct dial *dial_start(struct resolver *resolver, const struct permit *permit,
                         const struct tenant *tenant, enum dial_purpose purpose, struct task *task)
 {
 	const struct origin *parent = permit_parent(permit);
 	const struct origin *next = parent ? parent : &permit->target->origin;
 	struct dial *dial = NEW(struct dial);
 
-	dial->worker = worker;
+	dial->tenant = tenant;
 	dial->permit = permit;
 	dial->task = task;
 	dial->port = next->port;
@@ -137,8 +137,8 @@ struct dial *dial_start(struct worker *worker, const struct permit *permit,
 	dial->wants_tunnel = parent && purpose == DIAL_BYTES;
 	dial->worst = (struct dial_result){.fd = -1, .failure.reason = REASON_PRIVATE_ADDRESS};
 	timer_init(&dial->delay, on_delay);
-	if (!parent || may_ask_parent(dial, tenant))
-		find_addresses(dial, &next->host, tenant);
+	if (!parent || may_ask_parent(dial))
+		find_addresses(dial, &next->host, resolver);
 	task_schedule(task);
 	return dial;
 }
@@ -216,7 +216,8 @@ static bool ask_for_tunnel(struct dial *dial, struct attempt *winner, struct dia
 	for (size_t i = 0; i < dial->started; i++)
 		if (&dial->attempts[i] != winner)
 			end_attempt(&dial->attempts[i]);
-	if (!parent_ask(dial->worker, winner->fd, &dial->permit->target->origin, &dial->worst.failure))
+	if (!parent_ask(dial->tenant->snapshot, winner->fd, &dial->permit->target->origin,
+	                &dial->worst.failure))
 		return conclude(dial, NULL, result);
 	dial->tunnel = winner;
 	watch_start(&winner->watch, winner->fd, EV_READ, dial->task);

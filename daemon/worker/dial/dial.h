@@ -5,12 +5,11 @@
 #pragma once
 
 #include "daemon/wire/failure.h"
-#include "daemon/worker/core/worker.h"
+#include "daemon/worker/core/tenant.h"
 #include "policy/decide/decide.h"
 
-struct tenant;
-
 struct dial;
+struct resolver;
 
 /* What will be sent. A parent proxy takes plain requests itself, and tunnels the rest. */
 enum dial_purpose {
@@ -26,7 +25,7 @@ struct dial_result {
 };
 
 /* Borrows the permit, which may be renewed in place. Schedules `task` when it can go further. */
-MUST_USE struct dial *dial_start(struct worker *worker, const struct permit *permit,
+MUST_USE struct dial *dial_start(struct resolver *resolver, const struct permit *permit,
                                  const struct tenant *tenant, enum dial_purpose purpose,
                                  struct task *task);
 

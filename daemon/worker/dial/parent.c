@@ -10,13 +10,14 @@ enum {
 	READ_SIZE = 4096
 };
 
-bool parent_credentials(const struct worker *worker, struct buffer *out, struct failure *failure)
+bool parent_credentials(const struct snapshot *snapshot, struct buffer *out,
+                        struct failure *failure)
 {
-	const struct secret_spec *source = worker_policy(worker)->upstream.proxy_auth;
+	const struct secret_spec *source = snapshot->policy->upstream.proxy_auth;
 
 	if (!source)
 		return true;
-	struct slice value = secret_reveal(&worker->snapshot->values[source->index]);
+	struct slice value = secret_reveal(&snapshot->values[source->index]);
 	if (value.length == 0)
 		return failure_set(failure, REASON_SECRET_UNAVAILABLE, "it is upstream.proxy_auth");
 	out->sensitive = true;
@@ -28,14 +29,14 @@ bool parent_credentials(const struct worker *worker, struct buffer *out, struct 
 	return true;
 }
 
-bool parent_ask(const struct worker *worker, int fd, const struct origin *origin,
+bool parent_ask(const struct snapshot *snapshot, int fd, const struct origin *origin,
                 struct failure *failure)
 {
 	SCOPED(buffer_release) struct buffer credentials = buffer_growing(REQUEST_HEAD_MAX);
 	SCOPED(buffer_release) struct buffer authority = buffer_growing(REQUEST_HEAD_MAX);
 	SCOPED(buffer_release) struct buffer head = buffer_growing(REQUEST_HEAD_MAX);
 
-	if (!parent_credentials(worker, &credentials, failure))
+	if (!parent_credentials(snapshot, &credentials, failure))
 		return false;
 	host_format_authority(&authority, &origin->host, origin->port);
 	http1_write_connect(&head, buffer_slice(&authority), buffer_slice(&credentials));

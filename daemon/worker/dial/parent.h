@@ -1,12 +1,12 @@
 /* What keymoat says to a parent proxy. */
 #pragma once
 
+#include "daemon/ipc/snapshot.h"
 #include "daemon/wire/http1/http1_head.h"
-#include "daemon/worker/core/worker.h"
 #include "policy/net/target.h"
 
 /* Adds the value of Proxy-Authorization, if one is set. It fails if its source does. */
-MUST_USE bool parent_credentials(const struct worker *worker, struct buffer *out,
+MUST_USE bool parent_credentials(const struct snapshot *snapshot, struct buffer *out,
                                  struct failure *failure);
 
 /* The parent's answer to a CONNECT, as far as it has come. The zero one is ready. */
@@ -16,7 +16,7 @@ struct parent_answer {
 };
 
 /* On a socket that has just connected. */
-MUST_USE bool parent_ask(const struct worker *worker, int fd, const struct origin *origin,
+MUST_USE bool parent_ask(const struct snapshot *snapshot, int fd, const struct origin *origin,
                          struct failure *failure);
 
 /* Reads no further than the head, since the origin may speak right after it. */

@@ -1,72 +1,65 @@
 #include "daemon/worker/dial/upstream.h"
 
 #include "base/memory.h"
-#include "base/os/clock.h"
-#include "daemon/worker/core/tenant.h"
 #include "daemon/worker/core/tls.h"
 #include "daemon/worker/dial/dial.h"
-#include "daemon/worker/http/origin_http1.h"
-#include "daemon/worker/http/origin_http2.h"
 
 #include <stdlib.h>
 
-#define IDLE_TIME (30 * SECOND)
-
-void upstream_close(struct upstream *upstream)
+static struct upstream *upstream_of(const struct pool_connection *connection)
 {
-	if (upstream->closed)
-		return;
-	upstream->closed = true;
-	pool_forget(upstream);
-	if (upstream->driver && upstream->driver->stop)
-		upstream->driver->stop(upstream);
-	dial_free(STEAL(upstream->dial));
-	stream_close(&upstream->stream, false);
-	timer_release(&upstream->idle_timer);
-	task_cancel(&upstream->task);
-	task_schedule(&upstream->disposal);
+	return CONTAINER_OF(connection, struct upstream, pooled);
 }
 
-void upstream_take_back(struct upstream *upstream, int64_t limit)
+static const struct upstream_connector *connector_of(const struct upstream *upstream)
+{
+	return CONTAINER_OF(upstream->tenant->pool.connector, struct upstream_connector, base);
+}
+
+void upstream_take_back(struct upstream *upstream, int64_t idle_limit)
 {
 	upstream->reused = true;
-	/* Leave a little before the origin does, or a request could cross its close. */
-	if (--upstream->lent == 0)
-		timer_set(&upstream->idle_timer, limit && limit < IDLE_TIME ? limit - SECOND : IDLE_TIME);
 	task_schedule(&upstream->task);
-	pool_refile(upstream);
+	pool_take_back(&upstream->pooled, idle_limit);
+}
+
+struct failure upstream_timeout_failure(const struct pool_request *request)
+{
+	return dial_lateness(request->opening ? upstream_of(request->opening)->dial : NULL);
 }
 
 static void fail_opening(struct upstream *upstream, struct failure failure)
 {
-	pool_opened(upstream, &failure);
+	pool_opened(&upstream->pooled, &failure);
 }
 
 static void finish_opening(struct upstream *upstream, const struct driver *driver)
 {
 	upstream->driver = driver;
+	upstream->pooled.multiplexes = driver->multiplexes;
 	driver->start(upstream);
 	task_schedule(&upstream->task);
-	pool_opened(upstream, NULL);
+	pool_opened(&upstream->pooled, NULL);
 }
 
 /* A reload has changed the roots, so what this handshake verified no longer counts. */
 static void start_over(struct upstream *upstream)
 {
-	struct pool_request *request = upstream->request;
+	struct pool_request *request = upstream->pooled.request;
 
-	upstream_close(upstream);
+	pool_close(&upstream->pooled);
 	pool_acquire(request);
 }
 
 static void shake_hands(struct upstream *upstream)
 {
+	const struct upstream_connector *connector = connector_of(upstream);
 	enum stream_handshake state = stream_handshake(&upstream->stream);
 	const char *fault = tls_certificate_fault(upstream->stream.tls);
 
 	if (state == HANDSHAKE_WAITING)
 		return;
-	if (upstream->roots_serial != tls_roots_serial(upstream->worker->tls))
+	if (upstream->roots_serial != tls_roots_serial(connector->tls))
 		start_over(upstream);
 	else if (fault)
 		fail_opening(upstream, failure_of(REASON_ORIGIN_CERTIFICATE, fault));
@@ -75,20 +68,20 @@ static void shake_hands(struct upstream *upstream)
 		             failure_of(REASON_CONNECT_FAILED, "the TLS handshake did not succeed"));
 	else
 		finish_opening(upstream,
-		               tls_chose_http2(upstream->stream.tls) ? &http2_driver : &http1_driver);
+		               tls_chose_http2(upstream->stream.tls) ? connector->http2 : connector->http1);
 }
 
 static void await_dial(struct upstream *upstream)
 {
-	struct pool_request *request = upstream->request;
+	struct pool_request *request = upstream->pooled.request;
 	const struct origin *origin = &request->permit->target->origin;
+	const struct upstream_connector *connector = connector_of(upstream);
 	struct dial_result result;
 
 	if (!dial_advance(upstream->dial, &result))
 		return;
 	dial_free(STEAL(upstream->dial));
-	upstream->address = result.endpoint.address;
-	upstream->port = result.endpoint.port;
+	upstream->pooled.endpoint = result.endpoint;
 	upstream->asks_parent = result.is_parent;
 	if (result.fd < 0) {
 		fail_opening(upstream, result.failure);
@@ -96,15 +89,15 @@ static void await_dial(struct upstream *upstream)
 	}
 	stream_open(&upstream->stream, result.fd, &upstream->task);
 	if (origin->scheme == SCHEME_HTTP) {
-		finish_opening(upstream, &http1_driver);
+		finish_opening(upstream, connector->http1);
 		return;
 	}
-	SSL *tls = tls_connect(upstream->worker->tls, &origin->host, !request->upgrades);
+	SSL *tls = tls_connect(connector->tls, &origin->host, !request->upgrades);
 	if (!tls) {
 		fail_opening(upstream, failure_of(REASON_ORIGIN_CERTIFICATE, "it cannot be checked"));
 		return;
 	}
-	upstream->roots_serial = tls_roots_serial(upstream->worker->tls);
+	upstream->roots_serial = tls_roots_serial(connector->tls);
 	stream_start_tls(&upstream->stream, tls);
 	shake_hands(upstream);
 }
@@ -119,14 +112,9 @@ static void advance(struct task *task)
 		shake_hands(upstream);
 	} else {
 		upstream->driver->advance(upstream);
-		if (!upstream->closed)
-			pool_refile(upstream);
+		if (!upstream->pooled.closed)
+			pool_update(&upstream->pooled);
 	}
-}
-
-static void expire(struct timer *timer)
-{
-	upstream_close(CONTAINER_OF(timer, struct upstream, idle_timer));
 }
 
 static void dispose(struct task *task)
@@ -137,19 +125,46 @@ static void dispose(struct task *task)
 	free(upstream);
 }
 
-struct upstream *upstream_open(struct pool_request *request, struct origin_pool *origin_pool)
+static struct pool_connection *open_connection(struct pool_request *request)
 {
+	struct tenant *tenant = CONTAINER_OF(request->pool, struct tenant, pool);
 	struct upstream *upstream = NEW(struct upstream);
 	bool is_plain = request->permit->target->origin.scheme == SCHEME_HTTP && !request->upgrades;
 
-	upstream->worker = request->worker;
-	upstream->origin_pool = origin_pool;
-	upstream->era = request->pool->era;
-	upstream->request = request;
-	upstream->task = (struct task){.run = advance, .share = &request->tenant->share};
+	upstream->tenant = tenant;
+	upstream->task = (struct task){.run = advance, .share = &tenant->share};
 	upstream->disposal = (struct task){.run = dispose, .phase = PHASE_FREE};
-	timer_init(&upstream->idle_timer, expire);
-	upstream->dial = dial_start(request->worker, request->permit, request->tenant,
+	upstream->dial = dial_start(connector_of(upstream)->resolver, request->permit, tenant,
 	                            is_plain ? DIAL_REQUESTS : DIAL_BYTES, &upstream->task);
-	return upstream;
+	return &upstream->pooled;
 }
+
+static bool can_lend(const struct pool_connection *connection)
+{
+	return upstream_of(connection)->driver->can_lend(upstream_of(connection));
+}
+
+static struct side *lend(struct pool_connection *connection)
+{
+	return upstream_of(connection)->driver->lend(upstream_of(connection));
+}
+
+static bool is_quiet(struct pool_connection *connection, bool probe)
+{
+	return stream_is_quiet(&upstream_of(connection)->stream, probe);
+}
+
+static void close_connection(struct pool_connection *connection)
+{
+	struct upstream *upstream = upstream_of(connection);
+
+	if (upstream->driver && upstream->driver->stop)
+		upstream->driver->stop(upstream);
+	dial_free(STEAL(upstream->dial));
+	stream_close(&upstream->stream, false);
+	task_cancel(&upstream->task);
+	task_schedule(&upstream->disposal);
+}
+
+const struct pool_connector upstream_connector_base = {open_connection, can_lend, lend, is_quiet,
+                                                       close_connection};

@@ -1,59 +1,51 @@
-/* A connection to an origin: opened and verified here, kept by a pool, spoken on by a driver. */
+/*
+ * An HTTP connection to an origin. This module dials it and verifies the origin's certificate. A
+ * pool then keeps the connection, and a driver speaks one version of HTTP on it.
+ */
 #pragma once
 
 #include "daemon/io/stream.h"
-#include "daemon/worker/dial/pool.h"
+#include "daemon/worker/core/tenant.h"
 
 struct upstream;
 
-/* One HTTP version. None of these calls back, but for `advance`. */
+/* The code for one version of HTTP. Only `advance` may call back into a call. */
 struct driver {
 	bool multiplexes;
 	void (*start)(struct upstream *upstream); /* sets `state` */
 	void (*advance)(struct upstream *upstream);
 	bool (*can_lend)(const struct upstream *upstream);
 	struct side *(*lend)(struct upstream *upstream);
-	void (*stop)(struct upstream *upstream); /* it serves no call by then; may be NULL */
+	void (*stop)(struct upstream *upstream); /* it carries no call by then; may be NULL */
 };
 
+/* The connector of every tenant's pool. Set `base` to `upstream_connector_base`. */
+struct upstream_connector {
+	struct pool_connector base;
+	struct resolver *resolver;
+	struct tls *tls;
+	const struct driver *http1, *http2;
+};
+
+extern const struct pool_connector upstream_connector_base;
+
 struct upstream {
+	struct pool_connection pooled;
+	const struct tenant *tenant;
 	struct stream stream;
 	struct task task;
-	const struct driver *driver; /* NULL until it is open */
-	void *state;                 /* the driver's, on the heap, and freed for it */
-	struct address address;      /* of the origin; zero behind a parent */
-	uint16_t port;
-	bool asks_parent;  /* the parent takes its requests, as whole URLs */
-	size_t lent;       /* sides that serve a call */
-	bool awaits_limit; /* it takes one call until the origin says how many it will */
-	bool reused, closed;
+	const struct driver *driver; /* NULL until the connection is open */
+	void *state;                 /* the driver allocates it, and this module frees it */
+	bool asks_parent;            /* its requests go to the parent proxy, with absolute URLs */
+	bool reused;
 
-	struct worker *worker;
-	struct origin_pool *origin_pool;
-	bool is_opening;              /* its berth counts it so */
-	uint64_t era;                 /* of its pool, when it was opened */
-	struct pool_request *request; /* that it is being opened for */
 	struct dial *dial;
-	uint64_t roots_serial; /* that its handshake began with */
-	struct timer idle_timer;
-	struct link idle, available;
+	uint64_t roots_serial; /* of the trusted roots when the handshake began */
 	struct task disposal;
 };
 
-/* For the pool. It later calls pool_opened(), unless the connection is closed first. */
-MUST_USE struct upstream *upstream_open(struct pool_request *request,
-                                        struct origin_pool *origin_pool);
+/* A driver calls this when a call has ended. `idle_limit` is as for pool_take_back(). */
+void upstream_take_back(struct upstream *upstream, int64_t idle_limit);
 
-/* It must serve no call. The memory lasts until the end of the turn. May be called twice. */
-void upstream_close(struct upstream *upstream);
-
-/*
- * For a driver: a side's call is over. If the connection is now idle it is kept, for less than
- * `limit` if that is not 0, or else closed.
- */
-void upstream_take_back(struct upstream *upstream, int64_t limit);
-
-/* What a connection tells its pool. `failure` is NULL if it is open now. */
-void pool_opened(struct upstream *upstream, const struct failure *failure);
-void pool_refile(struct upstream *upstream);
-void pool_forget(struct upstream *upstream);
+/* The failure to report if the request gets no connection before its deadline. */
+struct failure upstream_timeout_failure(const struct pool_request *request);

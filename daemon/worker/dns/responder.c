@@ -17,14 +17,16 @@ enum {
 };
 
 struct responder {
-	struct listener *listener;
+	const struct listener *listener;
+	const struct tenants *tenants;
 	int fd;
 	struct watch watch;
 	struct task task;
 };
 
 struct asker {
-	struct listener *listener;
+	const struct listener *listener;
+	const struct tenants *tenants;
 	struct address source, asked;
 };
 
@@ -57,7 +59,6 @@ static void record(const struct asker *asker, struct tenant *tenant, const struc
 	char type_storage[DNS_TYPE_TEXT_SIZE], source_storage[ENDPOINT_TEXT_SIZE];
 	struct buffer type = buffer_fixed(type_storage, sizeof type_storage);
 	struct buffer source = buffer_fixed(source_storage, sizeof source_storage);
-	struct worker *worker = asker->listener->worker;
 	struct fold *fold = NULL;
 
 	if (query->question.length)
@@ -77,13 +78,13 @@ static void record(const struct asker *asker, struct tenant *tenant, const struc
 		.reason = judgement->reason,
 		.rule = slice_of(judgement->rule ? judgement->rule->text : NULL),
 		.rule_source = slice_of(judgement->rule ? judgement->rule->source : NULL),
-		.policy = slice_of(worker_policy(worker)->digest),
+		.policy = slice_of(asker->tenants->snapshot->policy->digest),
 		.method = buffer_slice(&type),
 		.name = query->host.length ? host_slice(&query->host)
 	                               : slice_make(query->name, query->name_length),
 	};
 	audit_set_subject(&call, tenant ? tenant->sandbox : NULL);
-	audit_queue_whole(worker->audit_queue, fold, &call,
+	audit_queue_whole(asker->tenants->audit_queue, fold, &call,
 	                  &(struct audit_outcome){.reason = REASON_NONE, .complete = true});
 }
 
@@ -101,7 +102,7 @@ static const struct address *address_for(const struct asker *asker, const struct
 /* False if the packet gets no answer. */
 static bool respond(const struct asker *asker, struct slice packet, struct buffer *out)
 {
-	struct tenant *tenant = listener_tenant(asker->listener, &asker->source);
+	struct tenant *tenant = listener_tenant(asker->listener, asker->tenants, &asker->source);
 	struct dns_query query;
 	bool answerable = dns_parse_query(packet, &query);
 
@@ -131,17 +132,20 @@ static void serve_datagrams(struct task *task)
 
 		if (!datagram_receive(responder->fd, &query, sizeof query_storage, &datagram))
 			return;
-		struct asker asker = {responder->listener, datagram.peer.address, datagram.local};
+		struct asker asker = {responder->listener, responder->tenants, datagram.peer.address,
+		                      datagram.local};
 		if (respond(&asker, buffer_slice(&query), &answer))
 			datagram_reply(responder->fd, &datagram, buffer_slice(&answer));
 	}
 }
 
-struct responder *responder_new(struct listener *listener, int fd)
+struct responder *responder_new(const struct listener *listener, const struct tenants *tenants,
+                                int fd)
 {
 	struct responder *responder = NEW(struct responder);
 
-	*responder = (struct responder){.listener = listener, .fd = fd, .task.run = serve_datagrams};
+	*responder = (struct responder){
+		.listener = listener, .tenants = tenants, .fd = fd, .task.run = serve_datagrams};
 	datagram_prepare(fd);
 	watch_start(&responder->watch, fd, EV_READ, &responder->task);
 	return responder;
@@ -170,7 +174,7 @@ static bool serve_stream(struct client *client)
 	if (input.failed)
 		return client_await_bytes(client);
 
-	struct asker asker = {client->listener, client->source,
+	struct asker asker = {client->listener, client->services->tenants, client->source,
 	                      socket_own_endpoint(stream->fd).address};
 	bool answered = respond(&asker, packet, &answer);
 	buffer_consume(&stream->in, 2 + packet.length);

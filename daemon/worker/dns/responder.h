@@ -4,7 +4,8 @@
 #include "daemon/worker/accept/client.h"
 
 /* Serves a listener's UDP socket, which it takes over. */
-MUST_USE struct responder *responder_new(struct listener *listener, int fd);
+MUST_USE struct responder *responder_new(const struct listener *listener,
+                                         const struct tenants *tenants, int fd);
 void responder_free(struct responder *responder);
 
 /* The stage for DNS over a connection (RFC 7766). */

@@ -6,7 +6,6 @@
 #include "daemon/wire/http1/http1_body.h"
 #include "daemon/wire/http1/http1_write.h"
 #include "daemon/worker/call/call.h"
-#include "daemon/worker/http/connect.h"
 
 /*
  * A client that has closed its half may still be reading; or it may be gone, which looks the
@@ -18,6 +17,7 @@ struct front {
 	struct stage stage;
 	struct side side;
 	struct client *client;
+	connect_handler *on_connect;
 	enum {
 		AWAITING_HEAD,
 		READING_BODY, /* with no call, to throw it away */
@@ -76,7 +76,7 @@ static void write_head(struct side *side, const struct message *response)
 	front->unmarked = response->body != BODY_NONE && !response->has_length && !front->chunked;
 	if (front->unmarked || front->awaits_consent ||
 	    (front->client->tenant && !front->client->counted) ||
-	    front->client->worker->phase == WORKER_DRAINING)
+	    front->client->clients->phase == CLIENTS_DRAINING)
 		terms->persistent = false;
 
 	/* Whatever cuts it short, even the worker's death, must not look like its end. */
@@ -147,20 +147,6 @@ static void begin_call(struct front *front, struct http1_text text)
 	call_begin(call);
 }
 
-static void begin_tunnel(struct front *front, struct http1_text text)
-{
-	SCOPED(arena_release) struct arena arena = {0};
-	struct message request = {0};
-	struct failure failure;
-
-	text.arena = &arena;
-	front->state = AWAITING_ANSWER;
-	if (http1_parse_request(text, &request, &front->terms, &failure))
-		connect_begin(front->client, &request, front->terms.persistent);
-	else
-		connect_refuse(front->client, &failure);
-}
-
 static bool read_head(struct front *front)
 {
 	struct client *client = front->client;
@@ -186,10 +172,12 @@ static bool read_head(struct front *front)
 	                          NULL};
 	buffer_consume(in, text.bytes.length);
 	timer_clear(&client->timer);
-	if (!client->tunnel && slice_starts_with(text.bytes, SLICE("CONNECT ")))
-		begin_tunnel(front, text);
-	else
+	if (front->on_connect && slice_starts_with(text.bytes, SLICE("CONNECT "))) {
+		front->state = AWAITING_ANSWER;
+		front->on_connect(client, text, &front->terms);
+	} else {
 		begin_call(front, text);
+	}
 	return true;
 }
 
@@ -258,7 +246,7 @@ static bool end_exchange(struct front *front)
 	} else if (!front->terms.persistent) {
 		client_finish(client, CLOSE_MODE_CLEAN);
 	} else {
-		*front = (struct front){front->stage, front->side, client, .idle = true};
+		*front = (struct front){front->stage, front->side, client, front->on_connect, .idle = true};
 		const struct timeouts *timeouts = client_timeouts(client);
 		timer_set(&client->timer, client->counted ? timeouts->idle : timeouts->head);
 	}
@@ -314,7 +302,7 @@ static void leave(struct client *client)
 		call_abort(front->side.call);
 }
 
-void client_http1_start(struct client *client)
+void client_http1_start(struct client *client, connect_handler *on_connect)
 {
 	static const struct stage_kind stage_kind = {advance, expire, review, leave};
 	static const struct side_kind side_kind = {write_head, write_body, write_end,
@@ -323,5 +311,6 @@ void client_http1_start(struct client *client)
 
 	front->side.kind = &side_kind;
 	front->client = client;
+	front->on_connect = on_connect;
 	client_enter(client, &front->stage, &stage_kind);
 }

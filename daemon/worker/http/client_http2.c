@@ -125,7 +125,7 @@ static bool advance(struct client *client)
 {
 	struct front *front = (struct front *)client->stage;
 
-	if (client->worker->phase == WORKER_DRAINING && !front->retired) {
+	if (client->clients->phase == CLIENTS_DRAINING && !front->retired) {
 		front->retired = true;
 		http2_retire(&front->session);
 	}

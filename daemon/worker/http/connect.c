@@ -28,34 +28,32 @@ static void accept_tunnel(struct client *client)
 
 static const struct tunnel_reply by_connect = {SLICE_INIT("CONNECT"), 200, accept_tunnel, refuse};
 
-void connect_begin(struct client *client, const struct message *request, bool persistent)
+void connect_begin(struct client *client, struct http1_text head, struct http1_terms *terms)
 {
-	struct failure failure = failure_of(REASON_MALFORMED, "a CONNECT needs a valid host and port");
+	SCOPED(arena_release) struct arena arena = {0};
 	struct target target = {.method = by_connect.method};
+	struct message request = {0};
+	struct failure failure;
 	struct call_log log;
 	struct host host;
 	uint16_t port;
-	bool readable = host_parse_authority(request->authority, &host, &port) && port != 0;
 
-	if (client_identify_by(client, request, &failure) && readable) {
-		tunnel_setup_open(client, &by_connect, &host, port);
-		return;
+	head.arena = &arena;
+	if (http1_parse_request(head, &request, terms, &failure)) {
+		bool readable = host_parse_authority(request.authority, &host, &port) && port != 0;
+
+		failure = failure_of(REASON_MALFORMED, "a CONNECT needs a valid host and port");
+		if (client_identify_by(client, &request, &failure) && readable) {
+			tunnel_setup_open(client, &by_connect, &host, port);
+			return;
+		}
+		if (readable)
+			target.origin = tunnel_setup_likely_origin(&host, port);
 	}
-	if (readable)
-		target.origin = tunnel_setup_likely_origin(&host, port);
 	call_log_init(&log, client);
-	if (persistent && failure.reason == REASON_UNKNOWN_SANDBOX)
+	if (terms->persistent && failure.reason == REASON_UNKNOWN_SANDBOX)
 		write_refusal(&log, &(struct call_log_facts){.kind = AUDIT_TUNNEL, .target = &target},
 		              &failure, "keep-alive");
 	else
 		tunnel_reply_refuse(&by_connect, &log, &target, NULL, failure);
-}
-
-void connect_refuse(struct client *client, const struct failure *failure)
-{
-	struct call_log log;
-
-	call_log_init(&log, client);
-	tunnel_reply_refuse(&by_connect, &log, &(struct target){.method = by_connect.method}, NULL,
-	                    *failure);
 }

@@ -1,13 +1,11 @@
-/* HTTP's way to ask for a tunnel. */
+/* Handles CONNECT, the HTTP request for a tunnel. */
 #pragma once
 
+#include "daemon/wire/http1/http1_head.h"
 #include "daemon/worker/accept/client.h"
 
 /*
- * Takes the client on to the entrance, or refuses it. After a challenge for credentials a
- * `persistent` client stays in its present stage, so that it can ask again.
+ * A `connect_handler`: starts to set up the tunnel, or refuses it. A client on a persistent
+ * connection that is asked for credentials stays in its present stage, so that it can try again.
  */
-void connect_begin(struct client *client, const struct message *request, bool persistent);
-
-/* Refuses a CONNECT that could not be read. */
-void connect_refuse(struct client *client, const struct failure *failure);
+void connect_begin(struct client *client, struct http1_text head, struct http1_terms *terms);

@@ -54,7 +54,7 @@ static void write_head(struct side *side, const struct message *request)
 		.spent = request->body != BODY_NONE && !request_takes_body(request),
 	};
 	if (upstream->asks_parent)
-		(void)!parent_credentials(upstream->worker, &credentials, &left_to_the_parent);
+		(void)!parent_credentials(upstream->tenant->snapshot, &credentials, &left_to_the_parent);
 	framed.has_length |= request->body == BODY_NONE && request_takes_body(request);
 	http1_write_request(
 		output(side), &framed,
@@ -220,7 +220,7 @@ static void advance(struct upstream *upstream)
 
 static bool can_lend(const struct upstream *upstream)
 {
-	return upstream->lent == 0 && !((const struct back *)upstream->state)->spent;
+	return upstream->pooled.lent == 0 && !((const struct back *)upstream->state)->spent;
 }
 
 static struct side *lend(struct upstream *upstream)

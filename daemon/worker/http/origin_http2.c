@@ -120,7 +120,8 @@ static bool can_lend(const struct upstream *upstream)
 		return false;
 	uint32_t most = nghttp2_session_get_remote_settings(session->engine,
 	                                                    NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
-	return upstream->lent < size_min(most, upstream->awaits_limit ? 1 : HTTP2_FLOWS_MAX);
+	return upstream->pooled.lent <
+	       size_min(most, upstream->pooled.awaits_limit ? 1 : HTTP2_FLOWS_MAX);
 }
 
 /* The verdict waits for one more read, in case it is this process that was held up. */
@@ -148,7 +149,7 @@ static void advance(struct upstream *upstream)
 	while (http2_advance(session) && ++reads < READS_AT_ONCE)
 		;
 	check_life(upstream->state);
-	upstream->awaits_limit = !session->has_settings;
+	upstream->pooled.awaits_limit = !session->has_settings;
 	if (reads == READS_AT_ONCE)
 		task_schedule(&upstream->task);
 	for (struct link *link = session->flows.first; link && http2_is_over(session);) {
@@ -168,7 +169,7 @@ static struct side *lend(struct upstream *upstream)
 	struct http2_side *own = (struct http2_side *)http2_flow_new(&carrier->session);
 
 	if (is_quiet(&carrier->session) && !carrier->session.awaits_sign) {
-		int64_t half = dial_time(&worker_policy(upstream->worker)->timeouts) / 2;
+		int64_t half = dial_time(&upstream->tenant->snapshot->policy->timeouts) / 2;
 		http2_ping(&carrier->session);
 		timer_set(&carrier->ping_timer, half < PING_PATIENCE ? half : PING_PATIENCE);
 	}
@@ -188,7 +189,7 @@ static void start(struct upstream *upstream)
 
 	carrier->upstream = upstream;
 	timer_init(&carrier->ping_timer, on_ping_deadline);
-	upstream->awaits_limit = true;
+	upstream->pooled.awaits_limit = true;
 	http2_open(&carrier->session, &role, &upstream->stream);
 }
 

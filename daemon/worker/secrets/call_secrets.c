@@ -3,7 +3,6 @@
 #include "broker/body/guard.h"
 #include "broker/swap/foreign.h"
 #include "daemon/wire/http/content.h"
-#include "daemon/worker/core/tenant.h"
 #include "daemon/worker/secrets/websocket_filters.h"
 
 enum {
@@ -14,7 +13,7 @@ enum {
 struct capture_context call_secrets_capture_context(const struct call_secrets *secrets)
 {
 	const struct sandbox_credentials *sandbox_credentials =
-		secrets->worker->snapshot->sandbox_credentials;
+		secrets->tenant->snapshot->sandbox_credentials;
 
 	return (struct capture_context){
 		secrets->permit, &sandbox_credentials[secrets->permit->sandbox->index].capture_key};
@@ -47,9 +46,7 @@ bool call_secrets_is_permitted(const struct call_secrets *secrets)
 static struct secret_set with_ancestors(const struct call_secrets *secrets, struct secret_set local,
                                         struct arena *arena)
 {
-	for (const struct sandbox *above = secrets->permit->sandbox->parent; above;
-	     above = above->parent) {
-		const struct tenant *tenant = tenant_find(secrets->worker, slice_of(above->name));
+	for (const struct tenant *tenant = secrets->tenant->parent; tenant; tenant = tenant->parent) {
 		struct secret_set more = swap_local_secrets(secrets->permit, &tenant->secret_set, arena);
 		struct held_secret *all = ARENA_NEW(arena, struct held_secret, local.count + more.count);
 		for (size_t i = 0; i < local.count + more.count; i++)
@@ -207,7 +204,6 @@ static void restrict_request(const struct call_secrets *secrets, struct fields *
 bool call_secrets_prepare(struct call_secrets *secrets, struct message *request, struct slice *body,
                           struct arena *arena, struct failure *failure)
 {
-	struct worker *worker = secrets->worker;
 	struct parts parts = parts_of(secrets, request, *body);
 	struct secret_set captured, secret_set = planned_secrets(secrets, arena, &captured);
 
@@ -221,7 +217,7 @@ bool call_secrets_prepare(struct call_secrets *secrets, struct message *request,
 
 	/* Taken now, it knows the values that were sent, however often they rotate later. */
 	scanner_drop(secrets->scanner);
-	secrets->scanner = scanners_take(&worker->scanners, worker->snapshot, secrets->permit,
+	secrets->scanner = scanners_take(secrets->scanners, secrets->tenant->snapshot, secrets->permit,
 	                                 secrets->secret_set, &captured);
 	secrets->scanner_bytes = captured.count ? scanner_size(secrets->scanner) : 0;
 	if (secrets->scanner || secrets->is_metered)

@@ -4,13 +4,15 @@
 #include "broker/filter.h"
 #include "broker/swap/swap.h"
 #include "daemon/wire/http/message.h"
-#include "daemon/worker/core/worker.h"
+#include "daemon/worker/core/tenant.h"
 #include "daemon/worker/secrets/held_answer.h"
+#include "daemon/worker/secrets/scanners.h"
 #include "daemon/worker/secrets/signing.h"
 
-/* Set the first three, which are borrowed and are renewed in place by a reload. Zero the rest. */
+/* Set the first four, which are borrowed and are renewed in place by a reload. Zero the rest. */
 struct call_secrets {
-	struct worker *worker;
+	struct scanners *scanners;
+	const struct tenant *tenant;
 	const struct secret_set *secret_set;
 	const struct permit *permit;
 

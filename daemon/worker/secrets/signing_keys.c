@@ -26,7 +26,7 @@ static void derived_free(struct signing_keys *keys, struct derived *derived)
 	free(derived);
 }
 
-static struct derived *ask(struct signing_keys *keys, struct channel *keeper, struct slice question)
+static struct derived *ask(struct signing_keys *keys, struct slice question)
 {
 	struct derived *derived = memory_new(1, sizeof *derived + question.length);
 
@@ -34,13 +34,12 @@ static struct derived *ask(struct signing_keys *keys, struct channel *keeper, st
 	derived->length = question.length;
 	table_put(&keys->by_question, slice_make(derived->question, derived->length), derived);
 	list_append(&keys->asked, &derived->link);
-	channel_send(keeper, &(struct packet){.type = FROM_WORKER_SIGNING_KEY, .body = question});
+	channel_send(keys->keeper, &(struct packet){.type = FROM_WORKER_SIGNING_KEY, .body = question});
 	return derived;
 }
 
-void signing_keys_claim(struct signing_keys *keys, struct channel *keeper, const char *sandbox,
-                        const struct host *host, const struct sigv4_scope *scope,
-                        struct key_claim *claim)
+void signing_keys_claim(struct signing_keys *keys, const char *sandbox, const struct host *host,
+                        const struct sigv4_scope *scope, struct key_claim *claim)
 {
 	char storage[SIGNING_QUESTION_MAX];
 	struct buffer question = buffer_fixed(storage, sizeof storage);
@@ -52,7 +51,7 @@ void signing_keys_claim(struct signing_keys *keys, struct channel *keeper, const
 
 	struct derived *derived = table_get(&keys->by_question, buffer_slice(&question));
 	if (!derived && keys->asked.count < ASKED_MAX)
-		derived = ask(keys, keeper, buffer_slice(&question));
+		derived = ask(keys, buffer_slice(&question));
 	if (!derived) {
 		claim->done(claim, NULL);
 	} else if (derived->link.list == &keys->asked) {

@@ -5,8 +5,9 @@
 #include "broker/aws/sigv4.h"
 #include "daemon/io/channel.h"
 
-/* The zero cache is empty. */
+/* Set `keeper` and zero the rest. */
 struct signing_keys {
+	struct channel *keeper;
 	struct table by_question;
 	struct list asked, cached; /* the least recently used comes first */
 };
@@ -18,9 +19,8 @@ struct key_claim {
 };
 
 /* Calls `done`, at once or later. */
-void signing_keys_claim(struct signing_keys *keys, struct channel *keeper, const char *sandbox,
-                        const struct host *host, const struct sigv4_scope *scope,
-                        struct key_claim *claim);
+void signing_keys_claim(struct signing_keys *keys, const char *sandbox, const struct host *host,
+                        const struct sigv4_scope *scope, struct key_claim *claim);
 
 /* Takes the body of a TO_WORKER_SIGNING_KEY. */
 MUST_USE bool signing_keys_receive(struct signing_keys *keys, struct reader *body);

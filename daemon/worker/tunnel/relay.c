@@ -154,8 +154,8 @@ static void on_recorded(struct audit_queue_waiter *waiter, bool written)
 		return;
 	}
 	timer_set(&client->timer, dial_time(client_timeouts(client)));
-	relay->dial = dial_start(client->worker, &relay->verdict.permit, client->tenant, DIAL_BYTES,
-	                         &client->task);
+	relay->dial = dial_start(client->services->resolver, &relay->verdict.permit, client->tenant,
+	                         DIAL_BYTES, &client->task);
 }
 
 static void expire(struct client *client)
@@ -180,8 +180,7 @@ static void record(struct relay *relay)
 {
 	const struct demand demand = {
 		.sent = relay->target.origin.host.length,
-		.meter =
-			metered_kind_of(&worker_policy(relay->log.client->worker)->metered, &relay->target),
+		.meter = metered_kind_of(&client_policy(relay->log.client)->metered, &relay->target),
 	};
 	struct call_log_facts facts = {AUDIT_TUNNEL, &relay->target, relay->verdict.rule, NULL,
 	                               relay->verdict.learned ? AUDIT_LEARNED : 0};

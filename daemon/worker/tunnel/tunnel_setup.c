@@ -54,7 +54,7 @@ void tunnel_setup_inspect(struct client *client, const struct origin *origin)
 	if (client->stream.tls && tls_chose_http2(client->stream.tls))
 		client_http2_start(client);
 	else
-		client_http1_start(client);
+		client_http1_start(client, NULL);
 }
 
 /* For a client that has been accepted, and can be told nothing more. */
@@ -114,7 +114,7 @@ static void start_handshake(struct tunnel_setup *setup, struct client *client)
 		return;
 	}
 	setup->guest = (struct tls_guest){client->tenant->name, &setup->target.origin.host, false};
-	SSL *tls = tls_accept(client->worker->tls, setup->leaf.certificate, &setup->guest);
+	SSL *tls = tls_accept(client->services->tls, setup->leaf.certificate, &setup->guest);
 	if (tls) {
 		stream_start_tls(&client->stream, tls);
 		setup->state = SHAKING_HANDS;
@@ -213,7 +213,7 @@ static struct tunnel_setup *enter(struct client *client, const struct tunnel_rep
 static bool may_enter_unlisted(const struct client *client, const struct origin *origin)
 {
 	return origin->port == scheme_default_port(SCHEME_HTTPS) &&
-	       (leaves_know(client->worker->leaves, client->tenant->name, &origin->host) ||
+	       (leaves_know(client->services->leaves, client->tenant->name, &origin->host) ||
 	        rate_admit(&client->tenant->budget->unlisted_names, loop_now(),
 	                   UNLISTED_NAMES_A_SECOND));
 }
@@ -236,7 +236,7 @@ void tunnel_setup_open(struct client *client, const struct tunnel_reply *tunnel_
 	} else if (is_listed(client, origin, SCHEME_TLS)) {
 		enter(client, tunnel_reply, &target)->leaves_tls_closed = true;
 	} else if (is_listed(client, origin, SCHEME_HTTPS) || may_enter_unlisted(client, origin)) {
-		leaves_claim(client->worker->leaves, client->tenant->name, host, &client->task,
+		leaves_claim(client->services->leaves, client->tenant->name, host, &client->task,
 		             &enter(client, tunnel_reply, &target)->leaf);
 	} else if (is_listed(client, origin, SCHEME_HTTP)) {
 		enter(client, tunnel_reply, &target);

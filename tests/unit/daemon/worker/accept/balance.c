@@ -1,23 +1,16 @@
 #include "daemon/worker/accept/balance.h"
 
 #include "daemon/keeper/metrics/metrics.h"
+#include "policy/policy.h"
 #include "tests/unit/unit.h"
 
 static struct counters all_counters[POLICY_WORKERS_MAX];
-static struct policy policy = {.workers = 2};
-static struct snapshot snapshot = {.policy = &policy};
-static struct worker busy, other;
+static const struct balance busy = {all_counters, 0}, other = {all_counters, 1};
 
 static void announce_both(size_t busy_clients, size_t other_clients)
 {
-	busy = (struct worker){
-		.phase = WORKER_SERVING, .snapshot = &snapshot, .all_counters = all_counters};
-	other = busy;
-	other.number = 1;
-	busy.clients.count = busy_clients;
-	other.clients.count = other_clients;
-	balance_announce(&busy);
-	balance_announce(&other);
+	balance_announce(&busy, true, busy_clients);
+	balance_announce(&other, true, other_clients);
 }
 
 static const struct {
@@ -34,8 +27,7 @@ START_TEST(a_worker_is_ahead_when_another_has_clearly_fewer_clients)
 START_TEST(no_way_is_given_to_a_worker_that_retires)
 {
 	announce_both(10, 0);
-	other.phase = WORKER_RETIRING;
-	balance_announce(&other);
+	balance_announce(&other, false, 0);
 	ck_assert(!balance_is_ahead(&busy));
 }
 
@@ -44,7 +36,7 @@ START_TEST(no_way_is_given_to_a_worker_that_has_ended)
 	struct metrics metrics = {.all_counters = all_counters};
 
 	announce_both(10, 0);
-	metrics_forget_worker(&metrics, other.number);
+	metrics_forget_worker(&metrics, other.worker);
 	ck_assert(!balance_is_ahead(&busy));
 }
 
