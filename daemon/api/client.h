@@ -1,4 +1,4 @@
-/* What a client of a daemon's control socket writes and reads: one request, and one answer. */
+/* Formats a request to the control API and parses the answer. The caller does the I/O. */
 #pragma once
 
 #include "base/buffer.h"
@@ -11,5 +11,5 @@ struct control_reply {
 void control_client_write(struct buffer *out, struct slice method, struct slice path,
                           struct slice body);
 
-/* `bytes` is all that came before the connection ended. The reply borrows from it. */
+/* `bytes` is everything that arrived before the connection ended. The reply borrows from it. */
 struct control_reply control_client_parse(struct slice bytes);

@@ -1,3 +1,4 @@
 daemon_files += files(
+  'async_client.c',
   'client.c',
 )

@@ -4,9 +4,10 @@
 #include "base/os/file.h"
 #include "certs/state.h"
 #include "daemon/api/client.h"
+#include "daemon/api/routes.h"
 #include "daemon/cli/config.h"
+#include "daemon/io/rights.h"
 #include "daemon/io/socket.h"
-#include "daemon/keeper/api/api.h"
 #include "daemon/wire/http/message.h"
 #include "policy/warn/warn_rule.h"
 

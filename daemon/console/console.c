@@ -2,18 +2,13 @@
 
 #include "base/memory.h"
 #include "certs/state.h"
+#include "daemon/console/routes.h"
 #include "daemon/io/socket.h"
 #include "policy/file/load.h"
 
 #include <event2/event.h>
 #include <signal.h>
 #include <stdio.h>
-
-static void on_accepted(struct acceptor *acceptor, int fd, const struct address *peer)
-{
-	(void)peer;
-	visits_add(&CONTAINER_OF(acceptor, struct console, acceptor)->visits, fd);
-}
 
 static void on_stop_signal(struct task *task)
 {
@@ -75,7 +70,7 @@ bool console_serve(const char *state_path, const struct endpoint *endpoint,
 {
 	SCOPED(memory_release) char *audit = memory_format("%s/" STATE_AUDIT_FOLDER, state_path);
 	SCOPED(memory_release) char *control = memory_format("%s/" STATE_CONTROL_FOLDER, state_path);
-	struct console console = {.visits.asked = console_route, .control_folder = control};
+	struct console console = {.httpd.options = &console_routes, .control_folder = control};
 	SCOPED(policy_release) struct policy *catalogue = load_builtin_services(error);
 	int fd = catalogue ? listen_on(endpoint, error) : -1;
 
@@ -86,11 +81,10 @@ bool console_serve(const char *state_path, const struct endpoint *endpoint,
 	loop_open();
 	gate_open(&console.gate, &own);
 	follower_start(&console.follower, audit, filter, catalogue);
-	acceptor_open(&console.acceptor, fd, on_accepted);
+	httpd_listen(&console.httpd, fd);
 
 	bool served = run_until_stopped(&console.gate, error);
-	visits_close(&console.visits);
-	acceptor_close(&console.acceptor);
+	httpd_close(&console.httpd);
 	follower_stop(&console.follower);
 	gate_close(&console.gate);
 	loop_close();

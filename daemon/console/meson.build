@@ -1,11 +1,10 @@
 daemon_files += files(
-  'api_call.c',
   'console.c',
   'follower.c',
   'gate.c',
   'latest.c',
+  'response.c',
   'routes.c',
-  'visit.c',
 )
 
 # Meson configures again when one of these changes.

@@ -1,9 +1,12 @@
+#include "daemon/console/routes.h"
+
 #include "base/json/writer.h"
 #include "base/memory.h"
+#include "base/os/clock.h"
 #include "base/text/number.h"
+#include "daemon/api/routes.h"
 #include "daemon/console/assets.h"
-#include "daemon/console/console.h"
-#include "daemon/keeper/api/api.h"
+#include "daemon/console/response.h"
 
 enum {
 	NAME_MAX_LENGTH = 32
@@ -23,10 +26,9 @@ static const struct decision {
 	{SLICE_INIT("refuse"), "refuse", SLICE_INIT("{}")},
 };
 
-static bool asks(const struct message *request, const char *method, const char *path)
+static bool is_request_for(const struct message *head, const char *method, const char *path)
 {
-	return slice_equal(request->method, slice_of(method)) &&
-	       slice_equal(request->path, slice_of(path));
+	return slice_equal(head->method, slice_of(method)) && slice_equal(head->path, slice_of(path));
 }
 
 static const char *type_of(struct slice name)
@@ -39,44 +41,45 @@ static const char *type_of(struct slice name)
 }
 
 /* These hold nothing of the log, so they need no key. */
-static bool serve_asset(struct visit *visit, const struct message *request)
+static bool serve_asset(struct console_request *request, const struct message *head)
 {
-	struct slice name = asks(request, "GET", "/") ? SLICE("/index.html") : request->path;
+	struct slice name = is_request_for(head, "GET", "/") ? SLICE("/index.html") : head->path;
 
 	for (const struct asset *asset = console_assets; asset->path.length; asset++) {
-		if (slice_equal(request->method, SLICE("GET")) && slice_equal(name, asset->path)) {
-			visit_answer(visit, 200, type_of(name), asset->text);
+		if (slice_equal(head->method, SLICE("GET")) && slice_equal(name, asset->path)) {
+			response_send(request, 200, type_of(name), asset->text);
 			return true;
 		}
 	}
 	return false;
 }
 
-static void open_session(struct console *console, struct visit *visit,
-                         const struct message *request)
+static void open_session(struct console *console, struct console_request *request,
+                         const struct message *head)
 {
 	char storage[128];
 	struct buffer json = buffer_fixed(storage, sizeof storage);
 
-	if (!gate_redeem(&console->gate, request)) {
-		visit_refuse(visit, 401, "this link is wrong, or has been used");
+	if (!gate_redeem(&console->gate, head)) {
+		response_refuse(request, 401, "this link is wrong, or has been used");
 		return;
 	}
 	notice("the link has been used");
-	visit_admit(visit);
+	httpd_protect(&request->http);
 	jsonw_open(&json, NULL, '{');
 	jsonw_string(&json, "key", secret_reveal(&console->gate.key));
 	jsonw_close(&json, '}');
-	visit_answer_json(visit, &json);
+	response_send_json(request, &json);
 }
 
-static void tell_news(const struct console *console, struct visit *visit, struct slice query)
+static void serve_news(const struct console *console, struct console_request *request,
+                       struct slice query)
 {
 	SCOPED(buffer_release) struct buffer json = buffer_growing(SIZE_MAX / 2);
 	uint64_t after;
 
 	if (!slice_take_prefix(&query, SLICE("?after=")) || !number_parse(query, UINT64_MAX, &after)) {
-		visit_refuse(visit, 400, "the query must be ?after=NUMBER");
+		response_refuse(request, 400, "the query must be ?after=NUMBER");
 		return;
 	}
 	jsonw_open(&json, NULL, '{');
@@ -85,7 +88,7 @@ static void tell_news(const struct console *console, struct visit *visit, struct
 	jsonw_close(&json, ']');
 	follower_write(&json, &console->follower, after);
 	jsonw_close(&json, '}');
-	visit_answer_json(visit, &json);
+	response_send_json(request, &json);
 }
 
 /* Takes a segment that is safe in a file's name and in a URL, and the slash after it. */
@@ -99,8 +102,8 @@ static bool take_name(struct slice *path, struct slice *name)
 	return true;
 }
 
-static bool api_call_decision(struct visit *visit, struct api_call_request *relayed,
-                              struct slice rest)
+static bool forward_decision(struct console_request *request, struct api_call_request *call,
+                             struct slice rest)
 {
 	struct slice id;
 
@@ -112,54 +115,77 @@ static bool api_call_decision(struct visit *visit, struct api_call_request *rela
 
 		SCOPED(memory_release)
 		char *path = memory_format(API_PENDING "/%.*s/%s", SLICE_ARGS(id), it->route);
-		relayed->path = slice_of(path);
-		relayed->body = it->body;
-		visit_api_call(visit, relayed);
+		call->path = slice_of(path);
+		call->body = it->body;
+		response_forward(request, call);
 		return true;
 	}
 	return false;
 }
 
-static bool api_call(const struct console *console, struct visit *visit,
-                     const struct message *request)
+static bool forward_to_daemon(const struct console *console, struct console_request *request,
+                              const struct message *head)
 {
-	struct api_call_request relayed = {.folder = console->control_folder,
-	                                   .method = request->method};
-	struct slice rest = request->path;
+	struct api_call_request call = {.folder = console->control_folder, .method = head->method};
+	struct slice rest = head->path;
 
-	if (!slice_take_prefix(&rest, SLICE("/api/daemons/")) || !take_name(&rest, &relayed.daemon))
+	if (!slice_take_prefix(&rest, SLICE("/api/daemons/")) || !take_name(&rest, &call.daemon))
 		return false;
-	if (slice_equal(request->method, SLICE("POST")))
+	if (slice_equal(head->method, SLICE("POST")))
 		return slice_take_prefix(&rest, SLICE("pending/")) &&
-		       api_call_decision(visit, &relayed, rest);
-	if (!slice_equal(request->method, SLICE("GET")) || !slice_equal(rest, SLICE("pending")))
+		       forward_decision(request, &call, rest);
+	if (!slice_equal(head->method, SLICE("GET")) || !slice_equal(rest, SLICE("pending")))
 		return false;
-	relayed.path = SLICE(API_PENDING);
-	visit_api_call(visit, &relayed);
+	call.path = SLICE(API_PENDING);
+	response_forward(request, &call);
 	return true;
 }
 
-static void serve_admitted(const struct console *console, struct visit *visit,
-                           const struct message *request)
+static void serve_admitted(const struct console *console, struct console_request *request,
+                           const struct message *head)
 {
-	visit_admit(visit);
-	if (asks(request, "GET", "/api/news"))
-		tell_news(console, visit, request->query);
-	else if (!api_call(console, visit, request))
-		visit_refuse(visit, 404, "the console has nothing here");
+	httpd_protect(&request->http);
+	if (is_request_for(head, "GET", "/api/news"))
+		serve_news(console, request, head->query);
+	else if (!forward_to_daemon(console, request, head))
+		response_refuse(request, 404, "the console has nothing here");
 }
 
-void console_route(struct visit *visit, const struct message *request)
+static void serve(struct httpd_request *http, const struct message *head)
 {
-	struct console *console = CONTAINER_OF(visit->all, struct console, visits);
-	const char *objection = gate_objection(&console->gate, request);
+	struct console *console = CONTAINER_OF(http->httpd, struct console, httpd);
+	struct console_request *request = CONTAINER_OF(http, struct console_request, http);
+	const char *objection = gate_objection(&console->gate, head);
 
-	if (objection)
-		visit_refuse(visit, 403, objection);
-	else if (asks(request, "POST", "/api/session"))
-		open_session(console, visit, request);
-	else if (gate_admits(&console->gate, request))
-		serve_admitted(console, visit, request);
-	else if (!serve_asset(visit, request))
-		visit_refuse(visit, 401, "open the link that `keymoat console` printed");
+	if (head->body != BODY_NONE)
+		response_refuse(request, 400, "the console takes no request with a body");
+	else if (objection)
+		response_refuse(request, 403, objection);
+	else if (is_request_for(head, "POST", "/api/session"))
+		open_session(console, request, head);
+	else if (gate_admits(&console->gate, head))
+		serve_admitted(console, request, head);
+	else if (!serve_asset(request, head))
+		response_refuse(request, 401, "open the link that `keymoat console` printed");
 }
+
+static void refuse_malformed(struct httpd_request *http, const char *cause)
+{
+	response_refuse(CONTAINER_OF(http, struct console_request, http), 400, cause);
+}
+
+static void release(struct httpd_request *http)
+{
+	response_cancel(CONTAINER_OF(http, struct console_request, http));
+}
+
+const struct httpd_options console_routes = {
+	.request_size = sizeof(struct console_request),
+	.connections_max = 128,
+	.evicts_oldest = true, /* so that idle connections cannot keep the page out */
+	.protected_max = 16,
+	.timeout = 30 * SECOND,
+	.serve = serve,
+	.refuse_malformed = refuse_malformed,
+	.release = release,
+};

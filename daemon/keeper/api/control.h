@@ -4,12 +4,11 @@
  */
 #pragma once
 
+#include "daemon/api/routes.h"
 #include "daemon/io/acceptor.h"
 #include "daemon/io/rights.h"
 #include "daemon/io/stream.h"
 #include "daemon/keeper/workers/workers.h"
-
-#define CONTROL_SOCKET_ENDING ".sock"
 
 /* Part of `struct keeper`. The zero value is closed. */
 struct control {

@@ -1,8 +1,8 @@
 #include "base/json/writer.h"
 #include "base/memory.h"
 #include "base/text/number.h"
+#include "daemon/api/routes.h"
 #include "daemon/cli/commands/approvals/merged_list.h"
-#include "daemon/keeper/api/api.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "daemon/cli/commands/approvals/pending_requests.h"
 
 #include "base/memory.h"
-#include "daemon/keeper/api/api.h"
+#include "daemon/api/routes.h"
 
 #include <stdio.h>
 

@@ -4,9 +4,9 @@
 #include "certs/java.h"
 #include "certs/nss.h"
 #include "certs/rotation.h"
+#include "daemon/api/routes.h"
 #include "daemon/cli/config.h"
 #include "daemon/cli/daemons.h"
-#include "daemon/keeper/api/api.h"
 #include "daemon/keeper/audit/audit_signer.h"
 
 #include <unistd.h>

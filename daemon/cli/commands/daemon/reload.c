@@ -1,6 +1,6 @@
+#include "daemon/api/routes.h"
 #include "daemon/cli/config.h"
 #include "daemon/cli/daemons.h"
-#include "daemon/keeper/api/api.h"
 
 static int report(const struct invocation *invocation, const struct daemon_answer *answer)
 {

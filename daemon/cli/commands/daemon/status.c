@@ -1,5 +1,5 @@
+#include "daemon/api/routes.h"
 #include "daemon/cli/daemons.h"
-#include "daemon/keeper/api/api.h"
 #include "policy/sandboxes/allowance.h"
 
 #include <stdio.h>

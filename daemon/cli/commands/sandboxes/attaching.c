@@ -3,7 +3,7 @@
 #include "base/json/writer.h"
 #include "base/text/number.h"
 #include "base/text/spelling.h"
-#include "daemon/keeper/api/api.h"
+#include "daemon/api/routes.h"
 #include "daemon/sandbox/netns/netns_bind.h"
 
 #include <limits.h>

@@ -1,6 +1,6 @@
 #include "base/memory.h"
+#include "daemon/api/routes.h"
 #include "daemon/cli/commands/sandboxes/attaching.h"
-#include "daemon/keeper/api/api.h"
 
 static int report(const struct invocation *invocation, const struct daemon_answer *answer)
 {

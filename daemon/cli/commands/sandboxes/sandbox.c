@@ -1,6 +1,6 @@
 #include "base/memory.h"
+#include "daemon/api/routes.h"
 #include "daemon/cli/daemons.h"
-#include "daemon/keeper/api/api.h"
 #include "policy/policy.h"
 
 #include <stdio.h>

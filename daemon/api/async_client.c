@@ -1,9 +1,9 @@
-#include "daemon/console/api_call.h"
+#include "daemon/api/async_client.h"
 
 #include "base/json/writer.h"
 #include "base/memory.h"
+#include "daemon/api/routes.h"
 #include "daemon/io/socket.h"
-#include "daemon/keeper/api/control.h"
 
 #include <dirent.h>
 
@@ -22,8 +22,8 @@ void api_call_list_daemons(struct buffer *out, const char *folder)
 	closedir(listing);
 }
 
-bool api_call_ask(struct api_call *api_call, const struct api_call_request *request,
-                  struct task *owner)
+bool api_call_start(struct api_call *call, const struct api_call_request *request,
+                    struct task *owner)
 {
 	SCOPED(memory_release)
 	char *path = memory_format("%s/%.*s" CONTROL_SOCKET_ENDING, request->folder,
@@ -32,16 +32,15 @@ bool api_call_ask(struct api_call *api_call, const struct api_call_request *requ
 
 	if (fd < 0)
 		return false;
-	stream_open(&api_call->stream, fd, owner);
-	api_call->is_open = true;
-	control_client_write(stream_output(&api_call->stream), request->method, request->path,
+	stream_open(&call->stream, fd, owner);
+	control_client_write(stream_output(&call->stream), request->method, request->path,
 	                     request->body);
 	return true;
 }
 
-bool api_call_finish(struct api_call *api_call, struct control_reply *answer)
+bool api_call_finish(struct api_call *call, struct control_reply *answer)
 {
-	struct stream *stream = &api_call->stream;
+	struct stream *stream = &call->stream;
 
 	while (stream->input == STREAM_OPEN)
 		if (!stream_fill(stream))
@@ -50,9 +49,7 @@ bool api_call_finish(struct api_call *api_call, struct control_reply *answer)
 	return true;
 }
 
-void api_call_close(struct api_call *api_call)
+void api_call_close(struct api_call *call)
 {
-	if (api_call->is_open)
-		stream_close(&api_call->stream, false);
-	api_call->is_open = false;
+	stream_close(&call->stream, false);
 }

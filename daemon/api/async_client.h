@@ -1,14 +1,13 @@
-/* One request to a daemon's control socket, made without blocking the loop. */
+/* A client of the control API that does not block the loop. */
 #pragma once
 
 #include "base/error.h"
 #include "daemon/api/client.h"
 #include "daemon/io/stream.h"
 
-/* The zero relay is closed. */
+/* The zero value is closed. */
 struct api_call {
 	struct stream stream;
-	bool is_open;
 };
 
 /* Adds the names of the daemons that have a socket in `folder`, as items of a JSON array. */
@@ -21,10 +20,10 @@ struct api_call_request {
 };
 
 /* `owner` is scheduled whenever api_call_finish() could go further. */
-MUST_USE bool api_call_ask(struct api_call *api_call, const struct api_call_request *request,
-                           struct task *owner);
+MUST_USE bool api_call_start(struct api_call *call, const struct api_call_request *request,
+                             struct task *owner);
 
-/* False while more is to come. The answer borrows from the relay. */
-MUST_USE bool api_call_finish(struct api_call *api_call, struct control_reply *answer);
+/* Returns false until the whole answer has arrived. The answer borrows from `call`. */
+MUST_USE bool api_call_finish(struct api_call *call, struct control_reply *answer);
 
-void api_call_close(struct api_call *api_call);
+void api_call_close(struct api_call *call);

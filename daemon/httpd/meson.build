@@ -1,0 +1,1 @@
+daemon_files += files('httpd.c')
