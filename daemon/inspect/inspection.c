@@ -19,12 +19,8 @@ struct decoding {
 	struct buffer body;
 };
 
-static const struct inspector *const inspectors[INTENT_KIND_COUNT] = {
-	[INTENT_GIT] = &git_inspector,
-	[INTENT_GRAPHQL] = &graphql_inspector,
-	[INTENT_MCP] = &mcp_inspector,
-	[INTENT_PROVIDER] = &provider_inspector,
-};
+#define ROW(KIND, name) &name##_inspector,
+static const struct inspector *const inspectors[] = {INSPECTORS(ROW)};
 
 static const struct failure too_large = {REASON_TOO_LARGE,
                                          "a body that is inspected has at most 16 MiB", 413, 0};
@@ -154,7 +150,7 @@ void inspection_release(struct inspection *inspection)
 	}
 }
 
-bool inspection_add(struct inspection *inspection, enum act_kind kind, struct slice name,
+bool inspection_add(struct inspection *inspection, const struct act_kind *kind, struct slice name,
                     struct failure *failure)
 {
 	if (intent_add(&inspection->intent, inspection->arena, kind, name))

@@ -66,7 +66,8 @@ struct inspector {
 	                struct answer_filters *filters, struct failure *failure);
 };
 
-extern const struct inspector git_inspector, graphql_inspector, mcp_inspector, provider_inspector;
+#define DECLARE_INSPECTOR(KIND, name) extern const struct inspector name##_inspector;
+INSPECTORS(DECLARE_INSPECTOR)
 
 const struct inspector *inspection_inspector(const struct inspection *inspection);
 
@@ -80,8 +81,8 @@ size_t inspection_held(const struct inspection *inspection);
 void inspection_release(struct inspection *inspection);
 
 /* For inspectors. As intent_add(), with the failure. */
-MUST_USE bool inspection_add(struct inspection *inspection, enum act_kind kind, struct slice name,
-                             struct failure *failure);
+MUST_USE bool inspection_add(struct inspection *inspection, const struct act_kind *kind,
+                             struct slice name, struct failure *failure);
 
 static inline enum progress inspection_malformed(struct failure *failure, const char *cause)
 {

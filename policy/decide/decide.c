@@ -217,7 +217,7 @@ static struct sandbox_verdict sandbox_verdict_of(const struct sandbox *sandbox,
 	own.rule = weighing.binding->rule;
 	own.act = weighing.act;
 	if (weighing.ruling == RULING_REFUSE)
-		own.reason = intent_kind_reason(weighing.binding->kind);
+		own.reason = weighing.binding->spec->reason;
 	else /* Nobody is asked to approve more than can be shown. */
 		own.reason = intent_fits_detail(target->intent) ? REASON_NOT_APPROVED : REASON_TOO_LARGE;
 	return own;

@@ -151,7 +151,7 @@ static bool replaces_same_kind(const struct candidate *a, const struct candidate
 
 	if (x->kind != y->kind)
 		return false;
-	if (x->kind == INTENT_PROVIDER)
+	if (x->spec->only_checks)
 		return is_write_form_of(x, y);
 	if (!is_same_place(x->pattern, y->pattern))
 		return rule_compare_width(x->pattern, y->pattern) < 0;
@@ -200,7 +200,7 @@ static bool allows_route(const struct candidate *candidate, const struct target 
 {
 	const struct binding *binding = candidate->binding;
 
-	return candidate->is_exact && binding->kind != INTENT_PROVIDER &&
+	return candidate->is_exact && !binding->spec->only_checks &&
 	       rule_covers_service(binding->rule, target->origin.scheme, target->origin.port) &&
 	       rule_covers_method(binding->rule, target->method, false);
 }
@@ -213,20 +213,20 @@ static struct bound bound_by(const struct candidates *found, const struct target
 		const struct candidate *candidate = &found->items[i];
 		const struct binding *binding = candidate->binding;
 		/* A -write form has its prompts only to replace those of its reading form. */
-		if (binding->kind == INTENT_PROVIDER && binding->rank == BINDING_OF_WRITE_SERVICE)
+		if (binding->spec->only_checks && binding->rank == BINDING_OF_WRITE_SERVICE)
 			continue;
 		add_binding(&bound, binding);
 		if (allows_route(candidate, target))
 			bound.allowing = rule_narrower(bound.allowing, binding->rule);
-		if (binding->kind == INTENT_GIT && !candidate->is_exact)
-			bound.reason = REASON_GIT_REF;
+		if (binding->spec->is_repo && !candidate->is_exact)
+			bound.reason = binding->spec->reason;
 	}
 	for (size_t i = 0; i < bound.count; i++) {
 		/* One body cannot be two kinds of request. */
 		if (bound.bindings[i]->kind != bound.bindings[0]->kind)
-			bound.reason = intent_kind_reason(bound.bindings[0]->kind);
+			bound.reason = bound.bindings[0]->spec->reason;
 	}
-	if (bound.count && bound.bindings[0]->kind != INTENT_PROVIDER && !is_plain(target->path))
+	if (bound.count && !bound.bindings[0]->spec->only_checks && !is_plain(target->path))
 		bound.reason = REASON_AMBIGUOUS_PATH;
 	return bound;
 }
@@ -262,7 +262,7 @@ struct bound bindings_find(struct binding_sets sets, const struct target *target
 		return refuse_route(found.items[0].binding, REASON_TOO_LARGE);
 	for (struct candidate *candidate = found.items; candidate < found.items + found.count;
 	     candidate++)
-		if (candidate->binding->kind != INTENT_GIT)
+		if (!candidate->binding->spec->is_repo)
 			candidate->is_exact = is_the_endpoint(candidate->binding, target->path);
 	drop_replaced(&found, replaces_same_kind, origin->port);
 	drop_replaced(&found, replaces_other_kind, origin->port);

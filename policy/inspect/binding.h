@@ -5,7 +5,6 @@
 #pragma once
 
 #include "policy/inspect/intent.h"
-#include "policy/rules/name_list.h"
 #include "policy/rules/rule_set.h"
 
 /* Where an entry was written. */
@@ -17,14 +16,12 @@ enum binding_rank {
 
 struct binding {
 	enum intent_kind kind;
+	const struct inspector_spec *spec; /* that of `kind` */
 	enum binding_rank rank;
 	const struct service_spec *service; /* NULL for a sandbox's own */
 	const struct rule *rule;    /* names it in verdicts and records: "git github.com/acme/app" */
 	const struct rule *pattern; /* its repository or endpoint, in lower case */
-	struct names allowed;       /* refs in full, mutations or tools */
-	struct names asked;
-	struct names deletable, options;
-	bool names_options;
+	struct entry_list lists[ENTRY_LISTS_MAX];
 	const char *fetch; /* of a prompt endpoint whose every call is a fetch: its name. Else NULL */
 };
 
@@ -61,12 +58,6 @@ struct bound {
  * another one replaces. docs/reference/entries.md says when one does.
  */
 struct bound bindings_find(struct binding_sets sets, const struct target *target);
-
-enum ruling {
-	RULING_REFUSE,
-	RULING_ASK,
-	RULING_ALLOW
-};
 
 enum ruling binding_weigh_act(const struct binding *binding, const struct intent_act *act);
 

@@ -1,7 +1,6 @@
 #include "policy/rules/name_list.h"
 
 #include "base/text/name.h"
-#include "policy/inspect/intent.h"
 
 struct starred_name {
 	struct slice pattern;
@@ -33,7 +32,7 @@ void names_add(struct store *store, struct names *names, struct slice pattern)
 static bool fits(struct slice pattern, struct slice name, bool has_segments)
 {
 	struct slice start = slice_head(pattern, slice_find(pattern, SLICE("*")));
-	bool ends[ACT_NAME_MAX + 1];
+	bool ends[NAME_MATCHED_MAX + 1];
 
 	if (!slice_take_prefix(&name, start))
 		return false;
@@ -57,7 +56,7 @@ static bool fits(struct slice pattern, struct slice name, bool has_segments)
 
 bool names_match(const struct names *names, struct slice name)
 {
-	char room[ACT_NAME_MAX];
+	char room[NAME_MATCHED_MAX];
 
 	if (names->count == 0 || name.length > sizeof room)
 		return false;

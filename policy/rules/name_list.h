@@ -4,7 +4,8 @@
 #include "policy/store.h"
 
 enum {
-	NAME_PATTERN_MAX = 255
+	NAME_PATTERN_MAX = 255,
+	NAME_MATCHED_MAX = 1024, /* bytes in a name that is matched against a list */
 };
 
 struct names {

@@ -2,6 +2,7 @@
  * Git's and LFS's requests: see inspect.h. Also, a plain reading of a push finds no ref that the
  * inspector missed.
  */
+#include "policy/inspect/specs/git.h"
 #include "daemon/inspect/git/git_push.h"
 #include "daemon/inspect/git/pkt_line.h"
 #include "tests/fuzz/fuzz.h"
@@ -10,7 +11,7 @@
 static bool has_ref(const struct intent *intent, struct slice ref)
 {
 	for (size_t i = 0; i < intent->count; i++)
-		if (intent->acts[i].kind != ACT_PUSH_OPTION && slice_equal(intent->acts[i].name, ref))
+		if (intent->acts[i].kind != &act_push_option && slice_equal(intent->acts[i].name, ref))
 			return true;
 	return false;
 }
@@ -40,7 +41,7 @@ void fuzz_one(struct slice input)
 	const struct intent *intent = &inspection->intent;
 	REQUIRE(intent->count > 0);
 	for (size_t i = 0; i < intent->count; i++)
-		if (intent->acts[i].kind == ACT_PUSH || intent->acts[i].kind == ACT_DELETE)
+		if (intent->acts[i].kind == &act_push || intent->acts[i].kind == &act_delete)
 			REQUIRE(git_ref_is_valid(intent->acts[i].name));
 	if (inspection->drains && !fields_find(&inspection->request->fields, SLICE("content-encoding")))
 		check_commands(intent, slice_skip(input, slice_find(input, SLICE("\r\n\r\n")) + 4));

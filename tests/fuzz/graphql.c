@@ -4,6 +4,7 @@
  */
 #include "daemon/inspect/graphql/graphql.h"
 #include "daemon/inspect/graphql/graphql_syntax.h"
+#include "policy/inspect/specs/graphql.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/inspect.h"
 
@@ -39,7 +40,7 @@ static void check_sequel(struct slice document)
 	buffer_add_text(longer, "\nmutation { sequel }");
 	REQUIRE(read_acts(buffer_slice(longer), &intent));
 	for (size_t i = 0; i < intent.count; i++)
-		is_found |= intent.acts[i].kind == ACT_MUTATION &&
+		is_found |= intent.acts[i].kind == &act_mutation &&
 		            slice_equal(intent.acts[i].name, SLICE("sequel"));
 	REQUIRE(is_found);
 }

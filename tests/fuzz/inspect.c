@@ -90,8 +90,8 @@ static void check_detail(const struct intent *intent)
 static void check_refusal(struct inspection *inspection)
 {
 	const struct inspector *inspector = inspection_inspector(inspection);
-	struct inspection_refusal inspection_refusal = {.reason = intent_kind_reason(inspection->kind),
-	                                                .id = "1"};
+	struct inspection_refusal inspection_refusal = {
+		.reason = inspector_spec(inspection->kind)->reason, .id = "1"};
 	struct refusal refusal = {
 		.failure.reason = inspection_refusal.reason, .sandbox = "a", inspection->target, .id = "1"};
 

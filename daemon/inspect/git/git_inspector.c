@@ -5,6 +5,7 @@
 #include "daemon/inspect/json/strict_json.h"
 #include "daemon/wire/http/content.h"
 #include "policy/inspect/git_route.h"
+#include "policy/inspect/specs/git.h"
 #include "policy/net/path.h"
 
 enum {
@@ -31,12 +32,12 @@ static struct git_call *begin(struct inspection *inspection)
 	git->route = git_route_take(&name, target->method);
 	origin_format_authority(&repo, &target->origin);
 	buffer_add(&repo, name);
-	inspection->intent.repo = arena_copy(inspection->arena, buffer_slice(&repo));
+	inspection->intent.place = arena_copy(inspection->arena, buffer_slice(&repo));
 	return git;
 }
 
-static enum progress conclude(struct inspection *inspection, enum act_kind kind, struct slice name,
-                              struct failure *failure)
+static enum progress conclude(struct inspection *inspection, const struct act_kind *kind,
+                              struct slice name, struct failure *failure)
 {
 	return inspection_add(inspection, kind, name, failure) ? PARSE_DONE : PARSE_INVALID;
 }
@@ -65,11 +66,11 @@ static enum progress read_lfs(struct inspection *inspection, enum git_route rout
 		return PARSE_INVALID;
 	}
 	if (route == GIT_ROUTE_LFS_LOCK)
-		return conclude(inspection, ACT_LFS_LOCK, ref, failure);
+		return conclude(inspection, &act_lfs_lock, ref, failure);
 	if (slice_equal(operation, SLICE("download")))
-		return conclude(inspection, ACT_LFS_DOWNLOAD, SLICE(""), failure);
+		return conclude(inspection, &act_lfs_download, SLICE(""), failure);
 	if (slice_equal(operation, SLICE("upload")))
-		return conclude(inspection, ACT_LFS_UPLOAD, ref, failure);
+		return conclude(inspection, &act_lfs_upload, ref, failure);
 	return inspection_malformed(failure, "an LFS batch is a download or an upload");
 }
 
@@ -90,17 +91,18 @@ static enum progress read_git(struct inspection *inspection, struct slice body, 
 		return progress;
 	case GIT_ROUTE_REFS:
 		return conclude(inspection,
-		                slice_ends_with(query, SLICE("receive-pack")) ? ACT_PUSH_START : ACT_FETCH,
+		                slice_ends_with(query, SLICE("receive-pack")) ? &act_push_start
+		                                                              : &act_fetch,
 		                SLICE(""), failure);
 	case GIT_ROUTE_FETCH:
-		return conclude(inspection, ACT_FETCH, SLICE(""), failure);
+		return conclude(inspection, &act_fetch, SLICE(""), failure);
 	case GIT_ROUTE_LFS_BATCH:
 	case GIT_ROUTE_LFS_LOCK:
 		return is_whole ? read_lfs(inspection, git->route, body, failure) : PARSE_INCOMPLETE;
 	case GIT_ROUTE_LFS_DOWNLOAD:
-		return conclude(inspection, ACT_LFS_DOWNLOAD, SLICE(""), failure);
+		return conclude(inspection, &act_lfs_download, SLICE(""), failure);
 	case GIT_ROUTE_LFS_UPLOAD:
-		return conclude(inspection, ACT_LFS_UPLOAD, SLICE(""), failure);
+		return conclude(inspection, &act_lfs_upload, SLICE(""), failure);
 	case GIT_ROUTE_UNKNOWN:
 		break;
 	}
@@ -115,8 +117,8 @@ static const char *ground_of(const struct inspection *inspection, const struct i
 		return "the push was refused";
 	if (inspection_permits(inspection, act))
 		return "another part of this push is not allowed";
-	return act->kind == ACT_DELETE ? "deleting this ref is not allowed"
-	                               : "pushing to this ref is not allowed";
+	return act->kind == &act_delete ? "deleting this ref is not allowed"
+	                                : "pushing to this ref is not allowed";
 }
 
 /* gitprotocol-pack, "Report Status". The second version of the report includes the first. */
@@ -128,7 +130,7 @@ static void write_report(struct buffer *out, const struct inspection *inspection
 		const struct intent_act *act = &inspection->intent.acts[i];
 		char storage[ACT_NAME_MAX + 128];
 		struct buffer line = buffer_fixed(storage, sizeof storage);
-		if (act->kind == ACT_PUSH_OPTION)
+		if (act->kind == &act_push_option)
 			continue;
 		buffer_format(&line, "ng %.*s keymoat: %s: %s\n", SLICE_ARGS(act->name),
 		              reason_info(reason)->name, ground_of(inspection, act, reason));

@@ -2,6 +2,7 @@
 
 #include "base/text/number.h"
 #include "daemon/inspect/git/pkt_line.h"
+#include "policy/inspect/specs/git.h"
 
 enum {
 	SHA1_DIGITS = 40,
@@ -53,7 +54,7 @@ static bool read_command(struct inspection *inspection, struct slice line, struc
 		return failure_malformed(failure, "a line of the push is no command");
 	if (!git_ref_is_valid(line))
 		return failure_malformed(failure, "the push names a ref that is not valid");
-	return inspection_add(inspection, is_zero(new) ? ACT_DELETE : ACT_PUSH, line, failure);
+	return inspection_add(inspection, is_zero(new) ? &act_delete : &act_push, line, failure);
 }
 
 static void read_capabilities(struct git_push *push, struct slice list)
@@ -128,7 +129,7 @@ static bool read_line(struct git_push *push, struct inspection *inspection, stru
 		return read_command(inspection, line, failure);
 	case PUSH_OPTIONS:
 		slice_cut(&line, '=', &name);
-		return inspection_add(inspection, ACT_PUSH_OPTION, slice_trim(name), failure);
+		return inspection_add(inspection, &act_push_option, slice_trim(name), failure);
 	default:
 		if (!has_line_feed || push->stage == PUSH_CERTIFICATE_END)
 			return failure_malformed(failure, "the push certificate is not in whole lines");
@@ -154,8 +155,8 @@ static enum progress finish_probe(struct inspection *inspection, struct slice re
 		return inspection_malformed(failure, "a push without commands has more after them");
 	if (!is_whole)
 		return PARSE_INCOMPLETE;
-	return inspection_add(inspection, ACT_PUSH_START, SLICE(""), failure) ? PARSE_DONE
-	                                                                      : PARSE_INVALID;
+	return inspection_add(inspection, &act_push_start, SLICE(""), failure) ? PARSE_DONE
+	                                                                       : PARSE_INVALID;
 }
 
 enum progress git_push_read(struct git_push *push, struct inspection *inspection, struct slice body,

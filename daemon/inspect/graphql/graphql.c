@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "daemon/inspect/graphql/graphql_syntax.h"
+#include "policy/inspect/specs/graphql.h"
 
 struct definition {
 	enum graphql_kind kind;
@@ -25,7 +26,7 @@ static void document_release(struct document *document)
 	arena_release(&document->scratch);
 }
 
-static bool add(struct document *document, enum act_kind kind, struct slice name)
+static bool add(struct document *document, const struct act_kind *kind, struct slice name)
 {
 	return intent_add(document->intent, document->arena, kind, name) ||
 	       failure_set(document->failure, REASON_TOO_LARGE,
@@ -51,7 +52,7 @@ static bool take_definition(struct document *document, struct graphql_lexer *lex
 	*document->end = definition;
 	document->end = &definition->next;
 	if (definition->kind != GRAPHQL_FRAGMENT)
-		return definition->kind != GRAPHQL_QUERY || add(document, ACT_QUERY, name);
+		return definition->kind != GRAPHQL_QUERY || add(document, &act_query, name);
 	if (table_get(&document->fragments, name))
 		return failure_malformed(document->failure, "two GraphQL fragments have one name");
 	table_put(&document->fragments, name, definition);
@@ -76,9 +77,9 @@ static bool add_root(struct document *document, struct graphql_root root, enum g
 		reach(document, fragment, kind);
 	}
 	if (kind == GRAPHQL_MUTATION && slice_equal(root.field, SLICE("__typename")))
-		return add(document, ACT_QUERY, (struct slice){0});
+		return add(document, &act_query, (struct slice){0});
 	return root.field.length == 0 ||
-	       add(document, kind == GRAPHQL_MUTATION ? ACT_MUTATION : ACT_SUBSCRIPTION, root.field);
+	       add(document, kind == GRAPHQL_MUTATION ? &act_mutation : &act_subscription, root.field);
 }
 
 /* Visits each definition at most once, however the fragments refer to each other. */

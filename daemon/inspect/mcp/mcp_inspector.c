@@ -4,6 +4,7 @@
 #include "daemon/inspect/json/strict_json.h"
 #include "daemon/inspect/mcp/mcp_listing.h"
 #include "daemon/wire/http/content.h"
+#include "policy/inspect/specs/mcp.h"
 
 enum {
 	/* These bound a refusal, which answers each request. */
@@ -83,8 +84,8 @@ static bool add_act(struct inspection *inspection, struct slice method, struct s
 		return failure_malformed(failure, "Mcp-Method or Mcp-Name disagrees with the body");
 	if (calls && !is_plain(tool))
 		return failure_malformed(failure, "tools/call needs a tool's plain name in params.name");
-	return inspection_add(inspection, calls ? ACT_MCP_TOOL : ACT_MCP_METHOD, calls ? tool : method,
-	                      failure);
+	return inspection_add(inspection, calls ? &act_mcp_tool : &act_mcp_method,
+	                      calls ? tool : method, failure);
 }
 
 static bool read_message(struct inspection *inspection, struct slice message,

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "daemon/inspect/json/strict_json.h"
+#include "policy/inspect/specs/mcp.h"
 
 #include <stdlib.h>
 
@@ -17,7 +18,7 @@ struct listing {
 static bool is_callable(const struct inspection *inspection, struct slice tool)
 {
 	SCOPED(arena_release) struct arena scratch = {0};
-	struct intent_act act = {ACT_MCP_TOOL,
+	struct intent_act act = {&act_mcp_tool,
 	                         strict_json_text(strict_json_get(tool, "name"), &scratch)};
 	struct failure failure;
 

@@ -5,6 +5,7 @@
 #include "daemon/inspect/model/provider_fetch.h"
 #include "daemon/wire/http/content.h"
 #include "daemon/wire/websocket/websocket_messages.h"
+#include "policy/inspect/specs/provider.h"
 
 #include <stdlib.h>
 
@@ -33,7 +34,7 @@ static bool check_fetches(struct inspection *inspection, const struct binding *b
 	if (buffer_length(&feature) == 0)
 		return true;
 	inspection->intent.service = arena_copy(inspection->arena, slice_of(service->name));
-	return inspection_add(inspection, ACT_PROVIDER_FETCH, buffer_slice(&feature), failure);
+	return inspection_add(inspection, &act_provider_fetch, buffer_slice(&feature), failure);
 }
 
 /* Checks it for each service that binds the sandbox or a parent, until one finds a fetch. */

@@ -64,7 +64,7 @@ bool inspect_review(struct call *call)
 	struct call_inspection *own = call->inspection;
 
 	if (!own && binding)
-		call_fail(call, &(struct failure){.reason = intent_kind_reason(binding->kind),
+		call_fail(call, &(struct failure){.reason = binding->spec->reason,
 		                                  .cause = "it began before the entry that now binds it"});
 	if (!own)
 		return !binding;
@@ -100,11 +100,8 @@ static const char *describe_act(struct call *call)
 	act_format(&words, verdict->act);
 	if (verdict->reason == REASON_TOO_LARGE)
 		buffer_add_text(&words, " needs approval, and the call does more than can be shown");
-	else if (verdict->reason == REASON_PROVIDER_FETCH)
-		buffer_format(&words, " goes round the allowlist; remove it from the request, or use %s%s",
-		              verdict->rule->source, SERVICE_WRITE_SUFFIX);
 	else if (verdict->reason != REASON_NOT_APPROVED)
-		buffer_format(&words, " is not allowed by the entry %s", verdict->rule->text);
+		act_explain_refusal(&words, verdict->act, verdict->rule);
 	return arena_copy(&call->arena, buffer_slice(&words)).data;
 }
 

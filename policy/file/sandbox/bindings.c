@@ -8,17 +8,11 @@
 struct binding_draft {
 	struct binding_set *set;
 	struct binding *bindings, *binding;
-	const struct form *form;
+	enum intent_kind kind;
 	enum binding_rank rank;
 	const struct service_spec *service;
 	struct draft_rules allow, repos, endpoints;
 	struct table places; /* the binding for each host, port and path */
-};
-
-struct form {
-	const char *key, *place_key, *example;
-	const char *methods; /* that it allows */
-	const struct key *keys;
 };
 
 bool read_bindings_later(struct loader *loader, const struct node *value, void *into)
@@ -60,46 +54,6 @@ static bool read_name(struct loader *loader, const struct node *node, void *into
 	return true;
 }
 
-static bool read_allowed(struct loader *loader, const struct node *value, void *into)
-{
-	struct binding *binding = into;
-
-	return loader_each(loader, value, read_name,
-	                   &(struct name_list){&binding->allowed, binding->kind == INTENT_GIT});
-}
-
-static bool read_written(struct loader *loader, const struct node *value, void *into)
-{
-	const struct binding *binding = into;
-
-	if (!binding->service)
-		return loader_fail(loader, value, "write is for a service's file; use \"mutations\"");
-	return binding->rank != BINDING_OF_WRITE_SERVICE || read_allowed(loader, value, into);
-}
-
-static bool read_asked(struct loader *loader, const struct node *value, void *into)
-{
-	struct binding *binding = into;
-
-	binding->asked.any_case = true;
-	return loader_each(loader, value, read_name,
-	                   &(struct name_list){&binding->asked, binding->kind == INTENT_GIT});
-}
-
-static bool read_deletable(struct loader *loader, const struct node *value, void *into)
-{
-	return loader_each(loader, value, read_name,
-	                   &(struct name_list){&((struct binding *)into)->deletable, true});
-}
-
-static bool read_options(struct loader *loader, const struct node *value, void *into)
-{
-	struct binding *binding = into;
-
-	binding->names_options = true;
-	return loader_each(loader, value, read_name, &(struct name_list){&binding->options, false});
-}
-
 static bool read_fetch_name(struct loader *loader, const struct node *value, void *into)
 {
 	if (!slice_is_token(value->text) || value->text.length > FETCH_KEY_MAX)
@@ -108,56 +62,64 @@ static bool read_fetch_name(struct loader *loader, const struct node *value, voi
 	return true;
 }
 
-static const struct form forms[INTENT_KIND_COUNT] = {
-	[INTENT_GIT] = {"git", "repo", "github.com/acme/app", "GET HEAD POST PUT",
-                    (const struct key[]){{"repo", read_bindings_later},
-                                         {"push", read_allowed},
-                                         {"ask", read_asked},
-                                         {"delete", read_deletable},
-                                         {"options", read_options},
-                                         {0}}},
-	[INTENT_GRAPHQL] = {"graphql", "endpoint", "api.github.com/graphql", "GET POST",
-                        (const struct key[]){{"endpoint", read_bindings_later},
-                                             {"mutations", read_allowed},
-                                             {"write", read_written},
-                                             {"ask", read_asked},
-                                             {0}}},
-	[INTENT_MCP] = {"mcp", "endpoint", "mcp.example.com/mcp", "GET POST DELETE",
-                    (const struct key[]){{"endpoint", read_bindings_later},
-                                         {"tools", read_allowed},
-                                         {"ask", read_asked},
-                                         {0}}},
-	[INTENT_PROVIDER] = {"prompts", "endpoint", "api.example.com/v1/messages", "POST",
-                         (const struct key[]){
-							 {"endpoint", read_bindings_later}, {"fetch", read_fetch_name}, {0}}},
-};
+/* Reads the value of loader->key, which is one of the keys in the inspector's description. */
+static bool read_entry_key(struct loader *loader, const struct node *value, void *into)
+{
+	struct binding *binding = into;
+	const struct entry_key *key = binding->spec->keys;
+
+	while (strcmp(key->name, loader->key) != 0)
+		key++;
+	if (key->type == ENTRY_FETCH_NAME)
+		return read_fetch_name(loader, value, binding);
+	if (key->type == ENTRY_WRITE_NAMES && !binding->service)
+		return loader_fail(loader, value, "%s is for a service's file; use \"%s\"", key->name,
+		                   binding->spec->keys[0].name);
+	if (key->type == ENTRY_WRITE_NAMES && binding->rank != BINDING_OF_WRITE_SERVICE)
+		return true;
+
+	struct entry_list *list = &binding->lists[key->list];
+	list->is_given = true;
+	list->names.any_case = key->list == LIST_ASKED;
+	return loader_each(loader, value, read_name,
+	                   &(struct name_list){&list->names, key->type == ENTRY_REFS});
+}
+
+static bool read_entry_keys(struct loader *loader, const struct node *map, struct binding *binding)
+{
+	struct key keys[1 + ENTRY_KEYS_MAX + 1] = {{binding->spec->place_key, read_bindings_later}};
+
+	for (size_t i = 0; i < ENTRY_KEYS_MAX; i++)
+		keys[1 + i] = (struct key){binding->spec->keys[i].name, read_entry_key};
+	return loader_keys(loader, map, keys, binding);
+}
 
 /* Gives the path that every spelling comes to: decoded, in lower case, and with no final slash. */
 static bool read_path(struct loader *loader, const struct binding_draft *draft,
                       const struct rule *written, struct slice *path)
 {
 	SCOPED(buffer_release) struct buffer read = buffer_growing(written->path.length + 1);
-	bool is_repo = draft->binding->kind == INTENT_GIT;
+	const struct inspector_spec *spec = draft->binding->spec;
 	size_t depth = 0;
 
 	if (written->method_count || scheme_is_tunnel(written->scheme))
 		return error_set(loader->error,
 		                 "%s takes a host and a path, such as %s, with no method "
 		                 "and no tunnel",
-		                 draft->form->place_key, draft->form->example);
+		                 spec->place_key, spec->example);
 	git_path_read(&read, written->path, PATH_EXACT);
 	*path = arena_copy(&loader->scratch, buffer_slice(&read));
 	if (slice_find(*path, SLICE("**")) < path->length)
 		return error_set(loader->error,
 		                 "%s takes no **; one * stands for a segment or a part of one",
-		                 draft->form->place_key);
+		                 spec->place_key);
 	for (size_t i = 0; i < path->length; i++)
 		depth += path->data[i] == '/';
-	if (is_repo)
+	if (spec->is_repo)
 		*path = git_repo_bare(*path);
-	return !is_repo || (path->length && depth <= GIT_REPO_DEPTH_MAX) ||
+	return !spec->is_repo || (path->length && depth <= GIT_REPO_DEPTH_MAX) ||
 	       error_set(loader->error, "repo takes a host and a path of 1 to %d segments, such as %s",
-	                 GIT_REPO_DEPTH_MAX, draft->form->example);
+	                 GIT_REPO_DEPTH_MAX, spec->example);
 }
 
 /* It holds on every scheme, and on every port unless the entry names one. */
@@ -193,7 +155,7 @@ static bool add_patterns(struct loader *loader, struct binding_draft *draft, str
 	    !take_place(loader, draft, pattern, draft->binding->rule->port))
 		return false;
 	draft->binding->pattern = pattern;
-	if (draft->binding->kind == INTENT_GIT) {
+	if (draft->binding->spec->is_repo) {
 		add_pattern(loader, draft, &draft->repos, pattern, "");
 		return true;
 	}
@@ -206,11 +168,10 @@ static bool read_place(struct loader *loader, struct binding_draft *draft, const
 {
 	struct binding *binding = draft->binding;
 	struct rule *pattern = ARENA_NEW(loader->kept, struct rule, 1);
-	struct rule *rule = binding->kind == INTENT_PROVIDER
-	                        ? ARENA_NEW(loader->kept, struct rule, 1)
-	                        : &draft->allow.rules[draft->allow.count++];
+	struct rule *rule = binding->spec->only_checks ? ARENA_NEW(loader->kept, struct rule, 1)
+	                                               : &draft->allow.rules[draft->allow.count++];
 	const char *allowing =
-		arena_format(&loader->scratch, "%s %s", draft->form->methods, node->text.data);
+		arena_format(&loader->scratch, "%s %s", binding->spec->methods, node->text.data);
 	struct slice path;
 
 	if (!rule_parse(node->text, RULE_DENY, loader->kept, pattern, loader->error) ||
@@ -219,10 +180,10 @@ static bool read_place(struct loader *loader, struct binding_draft *draft, const
 		return false;
 	/* The rule makes the host known to DNS and CONNECT. The binding says which paths it allows. */
 	rule->path = slice_of(arena_format(loader->kept, "%.*s%s", SLICE_ARGS(path),
-	                                   binding->kind == INTENT_GIT ? "/git-upload-pack"
-	                                   : path.length               ? ""
-	                                                               : "/"));
-	rule->text = arena_format(loader->kept, "%s %s", draft->form->key, pattern->text);
+	                                   binding->spec->is_repo ? "/git-upload-pack"
+	                                   : path.length          ? ""
+	                                                          : "/"));
+	rule->text = arena_format(loader->kept, "%s %s", binding->spec->key, pattern->text);
 	rule->source = draft->service ? arena_format(loader->kept, "service %s", draft->service->name)
 	                              : loader_source(loader, node);
 	rule->line = node->line;
@@ -238,33 +199,34 @@ static bool read_place(struct loader *loader, struct binding_draft *draft, const
 static bool read_binding(struct loader *loader, const struct node *node, void *into)
 {
 	struct binding_draft *draft = into;
-	const struct form *form = draft->form;
+	const struct inspector_spec *spec = inspector_spec(draft->kind);
 	const struct node *place = node;
 
 	draft->binding = &draft->bindings[draft->set->count++];
-	draft->binding->kind = (enum intent_kind)(form - forms);
+	draft->binding->kind = draft->kind;
+	draft->binding->spec = spec;
 	draft->binding->rank = draft->rank;
 	draft->binding->service = draft->service;
 	if (node->kind == NODE_MAP) {
-		if (!loader_keys(loader, node, form->keys, draft->binding))
+		if (!read_entry_keys(loader, node, draft->binding))
 			return false;
-		place = node_get(node, form->place_key);
+		place = node_get(node, spec->place_key);
 	}
 	if (!place)
-		return loader_fail(loader, node, "a %s entry needs \"%s\", such as %s", form->key,
-		                   form->place_key, form->example);
+		return loader_fail(loader, node, "a %s entry needs \"%s\", such as %s", spec->key,
+		                   spec->place_key, spec->example);
 	return loader_expect_text(loader, place) &&
 	       (read_place(loader, draft, place) || loader_place(loader, place));
 }
 
-static bool read_forms(struct loader *loader, const struct node *section,
-                       struct binding_draft *draft)
+static bool read_all_kinds(struct loader *loader, const struct node *section,
+                           struct binding_draft *draft)
 {
 	const char *outer = loader->key;
 
-	for (draft->form = forms; draft->form < forms + COUNT_OF(forms); draft->form++) {
-		const struct node *list = node_get(section, draft->form->key);
-		loader->key = draft->form->key;
+	for (draft->kind = 0; draft->kind < INTENT_KIND_COUNT; draft->kind++) {
+		loader->key = inspector_spec(draft->kind)->key;
+		const struct node *list = node_get(section, loader->key);
 		if (list && !loader_each(loader, list, read_binding, draft))
 			return false;
 	}
@@ -279,8 +241,8 @@ bool bindings_read(struct loader *loader, const struct node *section, enum bindi
 	size_t count = 0;
 
 	*set = NULL;
-	for (size_t i = 0; i < COUNT_OF(forms); i++) {
-		const struct node *list = node_get(section, forms[i].key);
+	for (enum intent_kind kind = 0; kind < INTENT_KIND_COUNT; kind++) {
+		const struct node *list = node_get(section, inspector_spec(kind)->key);
 		count += list ? loader_count(list) : 0;
 	}
 	if (count == 0)
@@ -295,7 +257,7 @@ bool bindings_read(struct loader *loader, const struct node *section, enum bindi
 		.repos = {RULE_DENY, .rules = ARENA_NEW(loader->kept, struct rule, count)},
 		.endpoints = {RULE_DENY, .rules = ARENA_NEW(loader->kept, struct rule, 2 * count)},
 	};
-	bool is_read = read_forms(loader, section, &draft);
+	bool is_read = read_all_kinds(loader, section, &draft);
 	table_release(&draft.places);
 	if (!is_read)
 		return false;

@@ -191,9 +191,7 @@ static const struct key sandbox_keys[] = {
 	{"use", read_uses}, /* after the list that it adds to */
 	{"ask", read_ask},
 	{"deny", read_deny},
-	{"git", read_bindings_later},
-	{"graphql", read_bindings_later},
-	{"mcp", read_bindings_later},
+	SANDBOX_INSPECTORS(BINDINGS_KEY) /* git, graphql and so on */
 	{"secrets", read_held_secrets},
 	{"extends", read_extends},
 	{"mode", read_mode},

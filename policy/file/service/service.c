@@ -291,9 +291,7 @@ static bool read_root(struct loader *loader, const struct node *root, struct ser
 		{"except", read_own},
 		{"logins", read_own},
 		{"captures", read_own_captures},
-		{"git", read_bindings_later},
-		{"graphql", read_bindings_later},
-		{"mcp", read_bindings_later},
+		SANDBOX_INSPECTORS(BINDINGS_KEY) /* git, graphql and so on */
 		{"prompts", read_bindings_later},
 		{"model_hosts", read_model_hosts},
 		{"user_data", read_user_data}, /* first, so that its places win */

@@ -1,4 +1,5 @@
 /* Entries: how they load, which calls they bind, and what they say to each act. */
+#include "policy/inspect/specs/git.h"
 #include "tests/unit/policy/fixture.h"
 
 #define APP "git.test/acme/app"
@@ -92,44 +93,45 @@ static enum ruling ruling_on(const struct sandbox *sandbox, const struct intent 
 
 static const struct {
 	const char *keys;
-	enum act_kind kind;
+	const struct act_kind *kind;
 	enum ruling ruling;
 	const char *name;
 } acts[] = {
-	{ENTRY("push: []"), ACT_FETCH, RULING_ALLOW, ""},
-	{ENTRY("push: []"), ACT_PUSH, RULING_REFUSE, "refs/heads/a"},
-	{ENTRY("push: []") ", mode: learn", ACT_PUSH, RULING_REFUSE, "refs/heads/a"},
-	{ENTRY("push: []") ", mode: ask", ACT_PUSH, RULING_REFUSE, "refs/heads/a"},
-	{ENTRY("push: [a]"), ACT_PUSH, RULING_ALLOW, "refs/heads/a"},
-	{ENTRY("push: [a]"), ACT_PUSH, RULING_REFUSE, "refs/heads/A"},
-	{ENTRY("push: [a]"), ACT_DELETE, RULING_REFUSE, "refs/heads/a"},
-	{ENTRY("push: [a]") ", deny: [git.test]", ACT_PUSH, RULING_REFUSE, "refs/heads/a"},
-	{ENTRY("push: [a]") ", ask: [git.test]", ACT_PUSH, RULING_ASK, "refs/heads/a"},
-	{ENTRY("push: [a/*]"), ACT_PUSH, RULING_REFUSE, "refs/heads/a/b/c"},
-	{ENTRY("push: [a/**]"), ACT_PUSH, RULING_ALLOW, "refs/heads/a/b/c"},
-	{ENTRY("push: [a/**]"), ACT_PUSH, RULING_REFUSE, "refs/heads/ab"},
-	{ENTRY("push: [a*b*c]"), ACT_PUSH, RULING_ALLOW, "refs/heads/acbbc"},
-	{ENTRY("push: ['**']"), ACT_PUSH, RULING_REFUSE, "refs/tags/v1"},
-	{ENTRY("push: [refs/tags/v*]"), ACT_PUSH, RULING_ALLOW, "refs/tags/v1"},
-	{ENTRY("push: ['**'], ask: [main]"), ACT_PUSH, RULING_ASK, "refs/heads/MAIN"},
-	{ENTRY("ask: [a]"), ACT_DELETE, RULING_REFUSE, "refs/heads/a"},
-	{ENTRY("delete: [a]"), ACT_DELETE, RULING_ALLOW, "refs/heads/a"},
-	{ENTRY("delete: [a], ask: [a]"), ACT_DELETE, RULING_ASK, "refs/heads/a"},
-	{ENTRY("push: [a]"), ACT_PUSH_OPTION, RULING_ALLOW, "ci.skip"},
-	{ENTRY("push: [a]"), ACT_PUSH_OPTION, RULING_REFUSE, "repo.private"},
-	{ENTRY("push: [a]"), ACT_PUSH_OPTION, RULING_ALLOW, "merge_request.create"},
-	{ENTRY("push: [a]"), ACT_PUSH_OPTION, RULING_REFUSE, "mr.auto_merge"},
-	{ENTRY("push: [a]"), ACT_PUSH_OPTION, RULING_REFUSE, ".mr . merge_when_pipeline_succeeds\r"},
-	{ENTRY("options: []"), ACT_PUSH_OPTION, RULING_REFUSE, "ci.skip"},
-	{ENTRY("options: [repo.*]"), ACT_PUSH_OPTION, RULING_ALLOW, "repo.private"},
-	{ENTRY("push: []"), ACT_LFS_DOWNLOAD, RULING_ALLOW, ""},
-	{ENTRY("push: []"), ACT_LFS_UPLOAD, RULING_REFUSE, ""},
-	{ENTRY("push: [a]"), ACT_LFS_UPLOAD, RULING_ALLOW, ""},
-	{ENTRY("push: [a]"), ACT_LFS_LOCK, RULING_REFUSE, "refs/heads/b"},
-	{ENTRY("ask: [a]"), ACT_LFS_UPLOAD, RULING_ALLOW, "refs/heads/a"},
-	{"git: [{repo: git.test/acme/*, push: [a]}, " APP "]", ACT_PUSH, RULING_REFUSE, "refs/heads/a"},
-	{"extends: [base]", ACT_PUSH, RULING_ALLOW, "refs/heads/a"},
-	{"extends: [base], git: [" APP ".git]", ACT_PUSH, RULING_REFUSE, "refs/heads/a"},
+	{ENTRY("push: []"), &act_fetch, RULING_ALLOW, ""},
+	{ENTRY("push: []"), &act_push, RULING_REFUSE, "refs/heads/a"},
+	{ENTRY("push: []") ", mode: learn", &act_push, RULING_REFUSE, "refs/heads/a"},
+	{ENTRY("push: []") ", mode: ask", &act_push, RULING_REFUSE, "refs/heads/a"},
+	{ENTRY("push: [a]"), &act_push, RULING_ALLOW, "refs/heads/a"},
+	{ENTRY("push: [a]"), &act_push, RULING_REFUSE, "refs/heads/A"},
+	{ENTRY("push: [a]"), &act_delete, RULING_REFUSE, "refs/heads/a"},
+	{ENTRY("push: [a]") ", deny: [git.test]", &act_push, RULING_REFUSE, "refs/heads/a"},
+	{ENTRY("push: [a]") ", ask: [git.test]", &act_push, RULING_ASK, "refs/heads/a"},
+	{ENTRY("push: [a/*]"), &act_push, RULING_REFUSE, "refs/heads/a/b/c"},
+	{ENTRY("push: [a/**]"), &act_push, RULING_ALLOW, "refs/heads/a/b/c"},
+	{ENTRY("push: [a/**]"), &act_push, RULING_REFUSE, "refs/heads/ab"},
+	{ENTRY("push: [a*b*c]"), &act_push, RULING_ALLOW, "refs/heads/acbbc"},
+	{ENTRY("push: ['**']"), &act_push, RULING_REFUSE, "refs/tags/v1"},
+	{ENTRY("push: [refs/tags/v*]"), &act_push, RULING_ALLOW, "refs/tags/v1"},
+	{ENTRY("push: ['**'], ask: [main]"), &act_push, RULING_ASK, "refs/heads/MAIN"},
+	{ENTRY("ask: [a]"), &act_delete, RULING_REFUSE, "refs/heads/a"},
+	{ENTRY("delete: [a]"), &act_delete, RULING_ALLOW, "refs/heads/a"},
+	{ENTRY("delete: [a], ask: [a]"), &act_delete, RULING_ASK, "refs/heads/a"},
+	{ENTRY("push: [a]"), &act_push_option, RULING_ALLOW, "ci.skip"},
+	{ENTRY("push: [a]"), &act_push_option, RULING_REFUSE, "repo.private"},
+	{ENTRY("push: [a]"), &act_push_option, RULING_ALLOW, "merge_request.create"},
+	{ENTRY("push: [a]"), &act_push_option, RULING_REFUSE, "mr.auto_merge"},
+	{ENTRY("push: [a]"), &act_push_option, RULING_REFUSE, ".mr . merge_when_pipeline_succeeds\r"},
+	{ENTRY("options: []"), &act_push_option, RULING_REFUSE, "ci.skip"},
+	{ENTRY("options: [repo.*]"), &act_push_option, RULING_ALLOW, "repo.private"},
+	{ENTRY("push: []"), &act_lfs_download, RULING_ALLOW, ""},
+	{ENTRY("push: []"), &act_lfs_upload, RULING_REFUSE, ""},
+	{ENTRY("push: [a]"), &act_lfs_upload, RULING_ALLOW, ""},
+	{ENTRY("push: [a]"), &act_lfs_lock, RULING_REFUSE, "refs/heads/b"},
+	{ENTRY("ask: [a]"), &act_lfs_upload, RULING_ALLOW, "refs/heads/a"},
+	{"git: [{repo: git.test/acme/*, push: [a]}, " APP "]", &act_push, RULING_REFUSE,
+     "refs/heads/a"},
+	{"extends: [base]", &act_push, RULING_ALLOW, "refs/heads/a"},
+	{"extends: [base], git: [" APP ".git]", &act_push, RULING_REFUSE, "refs/heads/a"},
 };
 
 START_TEST(each_act_has_its_ruling_and_keeps_it_in_the_record)
@@ -158,9 +160,9 @@ START_TEST(a_long_push_is_judged_whole_and_never_held)
 	struct intent intent = {.kind = INTENT_GIT};
 
 	for (size_t i = 0; i < 1000; i++)
-		ck_assert(intent_add(&intent, &arena, ACT_PUSH, SLICE("refs/heads/a")));
+		ck_assert(intent_add(&intent, &arena, &act_push, SLICE("refs/heads/a")));
 	ck_assert_int_eq(ruling_on(&policy->sandboxes[0], &intent), RULING_ALLOW);
-	ck_assert(intent_add(&intent, &arena, ACT_PUSH, SLICE("refs/heads/b")));
+	ck_assert(intent_add(&intent, &arena, &act_push, SLICE("refs/heads/b")));
 	ck_assert_int_eq(ruling_on(&policy->sandboxes[0], &intent), RULING_REFUSE);
 	intent_write_detail(&detail, &intent, &intent.acts[1000]);
 	ck_assert(slice_ends_with(buffer_slice(&detail), SLICE("\"refs/heads/b\"],\"omitted\":454}}")));

@@ -1,6 +1,7 @@
 /* Where several entries, prompts or meters cover one call, no list's order decides which applies.
  */
 #include "policy/find/find.h"
+#include "policy/inspect/specs/graphql.h"
 #include "tests/unit/policy/fixture.h"
 
 #define READ "read: [POST h.test]\n"
@@ -71,7 +72,7 @@ static void expect_mutations(const char *first, const char *second, int row)
 	SCOPED(policy_release) struct policy *policy = load(text);
 
 	for (const char *name = "abcd"; *name; name++) {
-		struct intent_act act = {ACT_MUTATION, slice_make(name, 1)};
+		struct intent_act act = {&act_mutation, slice_make(name, 1)};
 		struct target target = fixture_target("POST https://h.test/q");
 		target.intent = &(struct intent){.kind = INTENT_GRAPHQL, .acts = &act, .count = 1};
 

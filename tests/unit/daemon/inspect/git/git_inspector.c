@@ -216,7 +216,7 @@ START_TEST(each_route_has_its_act)
 	buffer_add_text(&call.body, requests[_i].body);
 	expect(1, requests[_i].outcome);
 	if (call.inspection.intent.count)
-		assert_slice(call.inspection.intent.repo, "git.test/acme/app");
+		assert_slice(call.inspection.intent.place, "git.test/acme/app");
 }
 END_TEST
 
