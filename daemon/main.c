@@ -6,7 +6,7 @@
 #include "daemon/ipc/libraries.h"
 #include "daemon/ipc/messages.h"
 #include "daemon/sandbox/run/init.h"
-#include "daemon/worker/core/worker.h"
+#include "daemon/worker/worker.h"
 
 #include <fcntl.h>
 #include <stdbool.h>

@@ -6,7 +6,7 @@
 #include "daemon/ipc/confine.h"
 #include "daemon/ipc/messages.h"
 #include "daemon/worker/core/tls.h"
-#include "daemon/worker/core/worker.h"
+#include "daemon/worker/worker.h"
 #include "tests/fuzz/mint.h"
 #include "tests/fuzz/secret.h"
 

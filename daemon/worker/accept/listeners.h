@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/worker/accept/client.h"
+#include "daemon/worker/client/client.h"
 
 /* Set `clients` and zero the rest. */
 struct listeners {

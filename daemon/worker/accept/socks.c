@@ -2,9 +2,9 @@
 
 #include "base/memory.h"
 #include "daemon/wire/socks/socks5.h"
+#include "daemon/worker/accept/connect.h"
 #include "daemon/worker/accept/transparent.h"
 #include "daemon/worker/http/client_http1.h"
-#include "daemon/worker/http/connect.h"
 #include "daemon/worker/tunnel/tunnel_setup.h"
 #include "policy/net/alias.h"
 

@@ -1,6 +1,6 @@
 /* The first stage on a proxy listener: SOCKS5 if the first byte says so, and otherwise HTTP. */
 #pragma once
 
-#include "daemon/worker/accept/client.h"
+#include "daemon/worker/client/client.h"
 
 void socks_or_http_start(struct client *client);

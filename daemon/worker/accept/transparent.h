@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/worker/accept/client.h"
+#include "daemon/worker/client/client.h"
 
 /* For a connection to a transparent listener, redirected there or not. */
 void transparent_start(struct client *client);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/wire/http/refusal.h"
-#include "daemon/worker/accept/client.h"
+#include "daemon/worker/client/client.h"
 
 /* What a call is recorded with. All is borrowed for the one use. */
 struct call_log_facts {

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "daemon/worker/accept/client.h"
-#include "daemon/worker/http/side.h"
+#include "daemon/worker/call/side.h"
+#include "daemon/worker/client/client.h"
 
 /* Attaches `side`. The call frees itself once it is over. */
 struct call *call_new(struct client *client, struct side *side);

@@ -1,6 +1,6 @@
 /* What a call costs its sandbox and its grants. */
-#include "daemon/worker/admission/quota.h"
 #include "daemon/worker/call/call_state.h"
+#include "daemon/worker/core/quota.h"
 
 static uint64_t size_of_fields(const struct fields *fields)
 {

@@ -5,7 +5,7 @@
 #include "broker/scrub/scrub.h"
 #include "daemon/inspect/usage/usage_body.h"
 #include "daemon/io/loop.h"
-#include "daemon/worker/admission/quota.h"
+#include "daemon/worker/core/quota.h"
 
 struct metering {
 	const struct tenant *tenant;

@@ -8,7 +8,7 @@
 #include "daemon/io/time_share.h"
 #include "daemon/ipc/snapshot.h"
 #include "daemon/worker/core/audit_queue.h"
-#include "daemon/worker/dial/pool.h"
+#include "daemon/worker/core/pool.h"
 
 struct tenant {
 	char name[POLICY_SANDBOX_NAME_MAX + 1];

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/os/file.h"
 #include "daemon/io/socket.h"
-#include "daemon/worker/admission/quota.h"
+#include "daemon/worker/core/quota.h"
 #include "daemon/worker/dial/parent.h"
 #include "daemon/worker/dial/resolver.h"
 #include "policy/decide/address_guard.h"

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/os/clock.h"
 #include "daemon/io/socket.h"
-#include "daemon/worker/admission/quota.h"
+#include "daemon/worker/core/quota.h"
 #include "daemon/worker/core/tenant.h"
 #include "policy/decide/address_guard.h"
 

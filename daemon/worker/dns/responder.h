@@ -1,7 +1,7 @@
 /* Answers a sandbox's DNS queries from the policy alone. Nothing here can reach the resolver. */
 #pragma once
 
-#include "daemon/worker/accept/client.h"
+#include "daemon/worker/client/client.h"
 
 /* Serves a listener's UDP socket, which it takes over. */
 MUST_USE struct responder *responder_new(const struct listener *listener,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/wire/http1/http1_head.h"
-#include "daemon/worker/accept/client.h"
+#include "daemon/worker/client/client.h"
 
 /* Takes the head of a CONNECT request, which has no arena yet, and fills in `terms`. */
 typedef void connect_handler(struct client *client, struct http1_text head,

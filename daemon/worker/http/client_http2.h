@@ -1,6 +1,6 @@
 /* The stage that serves HTTP/2 inside a tunnel: each of its flows is one call. */
 #pragma once
 
-#include "daemon/worker/accept/client.h"
+#include "daemon/worker/client/client.h"
 
 void client_http2_start(struct client *client);

@@ -3,7 +3,7 @@
 
 #include "daemon/io/http2/http2.h"
 #include "daemon/wire/http2/http2_head.h"
-#include "daemon/worker/http/side.h"
+#include "daemon/worker/call/side.h"
 
 struct http2_side {
 	struct http2_flow flow; /* first, as the session makes and frees it */

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "daemon/io/splice.h"
 #include "daemon/worker/admission/admission.h"
-#include "daemon/worker/admission/quota.h"
+#include "daemon/worker/core/quota.h"
 #include "daemon/worker/dial/dial.h"
 
 enum {

@@ -38,7 +38,7 @@ foreach name : [
   'wire/socks/socks5',
   'wire/tls/client_hello',
   'wire/websocket/websocket',
-  'worker/accept/balance',
+  'worker/client/balance',
   'worker/core/leaves',
   'worker/dial/hosts_file',
   'worker/secrets/scrub',

@@ -1,4 +1,4 @@
-#include "daemon/worker/http/connect.h"
+#include "daemon/worker/accept/connect.h"
 
 #include "daemon/wire/http1/http1_write.h"
 #include "daemon/worker/tunnel/tunnel_setup.h"

@@ -6,8 +6,8 @@
 
 #include "daemon/io/stream.h"
 #include "daemon/wire/http/message.h"
-#include "daemon/worker/accept/balance.h"
-#include "daemon/worker/accept/listener.h"
+#include "daemon/worker/client/balance.h"
+#include "daemon/worker/client/listener.h"
 
 struct client;
 

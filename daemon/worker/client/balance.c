@@ -1,4 +1,4 @@
-#include "daemon/worker/accept/balance.h"
+#include "daemon/worker/client/balance.h"
 
 #include "policy/policy.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/worker/admission/quota.h"
+#include "daemon/worker/core/quota.h"
 
 #include "base/os/clock.h"
 #include "daemon/worker/core/tenant.h"

@@ -1,11 +1,11 @@
-#include "daemon/worker/core/keeper_messages.h"
+#include "daemon/worker/keeper_messages.h"
 
 #include "base/os/file.h"
 #include "daemon/ipc/messages.h"
 #include "daemon/worker/core/audit_queue.h"
 #include "daemon/worker/core/leaves.h"
 #include "daemon/worker/core/tls.h"
-#include "daemon/worker/core/worker_state.h"
+#include "daemon/worker/worker_state.h"
 
 static struct worker *worker_of(struct channel *channel)
 {

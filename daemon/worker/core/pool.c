@@ -1,4 +1,4 @@
-#include "daemon/worker/dial/pool.h"
+#include "daemon/worker/core/pool.h"
 
 #include "base/memory.h"
 #include "base/os/clock.h"

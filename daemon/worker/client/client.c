@@ -1,9 +1,9 @@
-#include "daemon/worker/accept/client.h"
+#include "daemon/worker/client/client.h"
 
 #include "base/memory.h"
 #include "base/os/clock.h"
 #include "broker/swap/basic.h"
-#include "daemon/worker/admission/quota.h"
+#include "daemon/worker/core/quota.h"
 
 #include <stdlib.h>
 

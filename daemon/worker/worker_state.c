@@ -1,4 +1,4 @@
-#include "daemon/worker/core/worker_state.h"
+#include "daemon/worker/worker_state.h"
 
 #include "daemon/worker/core/leaves.h"
 #include "daemon/worker/core/tls.h"

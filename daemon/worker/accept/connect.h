@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/wire/http1/http1_head.h"
-#include "daemon/worker/accept/client.h"
+#include "daemon/worker/client/client.h"
 
 /*
  * A `connect_handler`: starts to set up the tunnel, or refuses it. A client on a persistent

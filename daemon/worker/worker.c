@@ -1,17 +1,17 @@
-#include "daemon/worker/core/worker.h"
+#include "daemon/worker/worker.h"
 
 #include "base/os/clock.h"
 #include "daemon/io/socket.h"
 #include "daemon/io/splice.h"
 #include "daemon/ipc/confine.h"
 #include "daemon/ipc/messages.h"
-#include "daemon/worker/core/keeper_messages.h"
 #include "daemon/worker/core/leaves.h"
 #include "daemon/worker/core/tls.h"
-#include "daemon/worker/core/worker_state.h"
 #include "daemon/worker/dial/resolver.h"
 #include "daemon/worker/http/origin_http1.h"
 #include "daemon/worker/http/origin_http2.h"
+#include "daemon/worker/keeper_messages.h"
+#include "daemon/worker/worker_state.h"
 
 #include <malloc.h>
 #include <stdlib.h>
