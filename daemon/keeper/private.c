@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/os/file.h"
 #include "daemon/keeper/keeper.h"
+#include "daemon/keeper/owner_link.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,81 +11,6 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum private_message {
-	TO_OWNER_PLACEHOLDER = 1, /* one for each secret of the sandbox, in order */
-	TO_OWNER_STARTED,
-	FROM_OWNER_ATTACH, /* the namespace's inode, the run's id; the planted sockets */
-	TO_OWNER_ATTACHED,
-};
-
-static struct keeper *keeper_of(struct channel *channel)
-{
-	return CONTAINER_OF(channel, struct keeper, owner_link.channel);
-}
-
-static void on_attached(struct sync_waiter *waiter)
-{
-	struct keeper *keeper = CONTAINER_OF(waiter, struct keeper, owner_link.attached);
-
-	if (keeper->phase != KEEPER_STOPPING)
-		channel_send(&keeper->owner_link.channel, &(struct packet){.type = TO_OWNER_ATTACHED});
-}
-
-static bool on_attach(struct channel *channel, struct reader *body, int *fds)
-{
-	struct keeper *keeper = keeper_of(channel);
-	uint64_t netns = reader_number(body, 8);
-	SCOPED(memory_release) char *run = slice_duplicate(reader_counted(body, 1));
-	const struct attachment_terms terms = {
-		.sandbox = keeper->snapshot->policy->private_sandbox->name,
-		.run = run,
-		.sockets = fds,
-		.pidfd = -1,
-		.netns = netns,
-	};
-	struct error error;
-
-	if (!attachments_add(keeper, &terms, keeper->user, &error)) {
-		notice("%s", error.text);
-		return false;
-	}
-	keeper->owner_link.attached.done = on_attached;
-	refresher_await(&keeper->refresher, &keeper->owner_link.attached);
-	return true;
-}
-
-/* No client is left to wait for, so the second call cuts what is open. */
-static void on_owner_gone(struct channel *channel, bool broken)
-{
-	keeper_stop(keeper_of(channel), broken ? EXIT_FAILURE : EXIT_SUCCESS);
-	keeper_stop(keeper_of(channel), EXIT_SUCCESS);
-}
-
-void owner_link_open(struct owner_link *owner_link, int fd, const struct snapshot *gathered)
-{
-	static const struct channel_route routes[] = {
-		{FROM_OWNER_ATTACH, 8 + 1 + UINT8_MAX, NETNS_SOCKET_COUNT, on_attach},
-	};
-	static const struct channel_owner owner = {routes, COUNT_OF(routes), on_owner_gone};
-	const struct sandbox *sandbox = gathered->policy->private_sandbox;
-
-	owner_link->held = true;
-	channel_open(&owner_link->channel, fd, &owner);
-	for (size_t i = 0; i < sandbox->secret_count; i++)
-		channel_send(&owner_link->channel,
-		             &(struct packet){
-						 .type = TO_OWNER_PLACEHOLDER,
-						 .body = gathered->sandbox_credentials[sandbox->index].placeholders[i]});
-	channel_send(&owner_link->channel, &(struct packet){.type = TO_OWNER_STARTED});
-}
-
-void owner_link_close(struct owner_link *owner_link)
-{
-	list_remove(&owner_link->attached.link);
-	if (owner_link->held)
-		channel_close(&owner_link->channel);
-}
 
 /* In a session of its own, it gets no signal that is meant for the command. */
 static _Noreturn void become_keeper(struct snapshot *gathered, const char *path, int channel)

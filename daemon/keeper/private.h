@@ -1,10 +1,9 @@
 /* The private daemon of `keymoat run`: a keeper in a child process, which ends with its owner. */
 #pragma once
 
-#include "daemon/io/channel.h"
-#include "daemon/ipc/messages.h"
 #include "daemon/ipc/snapshot.h"
-#include "daemon/keeper/workers/workers.h"
+
+#include <sys/types.h>
 
 /* The owner's side. Its calls block. Start with `{.channel = -1}`. */
 struct private_daemon {
@@ -33,14 +32,3 @@ MUST_USE bool private_attach(const struct private_daemon *daemon, const int *soc
 
 /* Waits until the daemon has written its last record. May be called twice. */
 void private_stop(struct private_daemon *daemon);
-
-/* The keeper's side; part of `struct keeper`. */
-struct owner_link {
-	bool held;
-	struct channel channel;
-	struct sync_waiter attached;
-};
-
-/* Takes over `fd`, and ends the owner's private_await(). `gathered` has its badges. */
-void owner_link_open(struct owner_link *owner_link, int fd, const struct snapshot *gathered);
-void owner_link_close(struct owner_link *owner_link);

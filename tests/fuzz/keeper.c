@@ -3,7 +3,6 @@
  * secret. A signing key is only for the sandbox that holds it, and for its host. What the operator
  * is shown is JSON, and there is only so much of it.
  */
-#include "daemon/keeper/keeper.h"
 #include "base/memory.h"
 #include "base/os/file.h"
 #include "daemon/keeper/workers/monitor.h"
@@ -17,21 +16,34 @@ static const char policy_text[] = "sandboxes:\n"
 								  "  signer: {use: [aws@s3.test]}\n"
 								  "  other: {allow: [s3.test, '*.a.test'], mode: ask}\n";
 
-static struct keeper keeper;
+static struct runtime runtime;
+static struct slots slots;
+static struct issuer issuer;
+static struct grants grants;
+static struct ask_hook ask_hook = {.runtime = &runtime};
+static struct pending pending = {.runtime = &runtime, .ask_hook = &ask_hook};
+static struct monitor monitor = {.runtime = &runtime,
+                                 .grants = &grants,
+                                 .issuer = &issuer,
+                                 .pending = &pending,
+                                 .slots = &slots};
+static struct workers workers = {.context = &monitor, .serial = 2};
 static bool is_killed;
 
-void note_kill(struct worker_process *process) REPLACES(worker_process_kill);
+int note_kill(pid_t pid, int signal) REPLACES(kill);
 int64_t fixed_wall(void) REPLACES(clock_wall);
 void record_nothing(struct audit_signer *audit_signer, const struct policy *policy,
-                    struct audit_call act) REPLACES(audit_signer_record_act);
+                    struct admin_action action) REPLACES(audit_signer_record);
 bool seal_nothing(struct series *series, const struct audit_position *position,
                   enum position_mark mark) REPLACES(series_advance);
 void stay_silent(const char *format, ...) REPLACES(notice);
 
-void note_kill(struct worker_process *process)
+int note_kill(pid_t pid, int signal)
 {
-	(void)process;
+	(void)pid;
+	(void)signal;
 	is_killed = true;
+	return 0;
 }
 
 /* 2027-01-15, the date in the seeds. */
@@ -41,10 +53,10 @@ int64_t fixed_wall(void)
 }
 
 void record_nothing(struct audit_signer *audit_signer, const struct policy *policy,
-                    struct audit_call act)
+                    struct admin_action action)
 {
 	(void)audit_signer;
-	REQUIRE(policy_sandbox(policy, act.sandbox));
+	REQUIRE(policy_sandbox(policy, slice_of(action.sandbox)));
 }
 
 bool seal_nothing(struct series *series, const struct audit_position *position,
@@ -63,19 +75,18 @@ void stay_silent(const char *format, ...)
 
 static void set_up(void)
 {
-	struct snapshot *snapshot = keeper.snapshot = NEW(struct snapshot);
+	struct snapshot *snapshot = runtime.snapshot = NEW(struct snapshot);
 	struct error error;
 
 	loop_open();
 	snapshot->input =
 		(struct policy_input){.path = SLICE("/a.yaml"), .text = slice_of(policy_text)};
-	if (!snapshot_load_policy(snapshot, &error) || !slots_open(&keeper.slots, &error) ||
-	    !slots_assign(&keeper.slots, snapshot, &error))
+	if (!snapshot_load_policy(snapshot, &error) || !slots_open(&slots, &error) ||
+	    !slots_assign(&slots, snapshot, &error))
 		fuzz_fail(__FILE__, __LINE__, error.text);
 	for (size_t i = 0; i < snapshot->policy->source_count; i++)
 		snapshot_set_value(snapshot, i, SLICE(SECRET));
-	keeper.mint = mint_make(fuzz_buffer());
-	keeper.workers.serial = 2;
+	issuer.mint = mint_make(fuzz_buffer());
 }
 
 static void check_signing_key(struct reader reply)
@@ -108,8 +119,8 @@ static void check_replies(int fd, struct slice question)
 
 static void check_pending(void)
 {
-	REQUIRE(keeper.pending.all.count <= 2 * APPROVAL_REQUESTS_FOR_EACH_SANDBOX);
-	LIST_EACH (pending_request, struct pending_request, in_all, &keeper.pending.all) {
+	REQUIRE(pending.all.count <= 2 * APPROVAL_REQUESTS_FOR_EACH_SANDBOX);
+	LIST_EACH (pending_request, struct pending_request, in_all, &pending.all) {
 		SCOPED(json_decrefp)
 		json_t *shown =
 			json_loads(pending_request->json, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, NULL);
@@ -119,18 +130,18 @@ static void check_pending(void)
 
 void fuzz_one(struct slice input)
 {
-	struct worker_process process = {.keeper = &keeper};
+	struct worker_process process = {.workers = &workers};
 	int pair[2];
 
-	if (!keeper.snapshot)
+	if (!runtime.snapshot)
 		set_up();
-	POLICY_EACH_SANDBOX (sandbox, keeper.snapshot->policy) {
-		slots_find(&keeper.slots, sandbox)->unlisted_leaves = (struct rate){0};
-		slots_find(&keeper.slots, sandbox)->signing_keys = (struct rate){0};
+	POLICY_EACH_SANDBOX (sandbox, runtime.snapshot->policy) {
+		slots_find(&slots, sandbox)->unlisted_leaves = (struct rate){0};
+		slots_find(&slots, sandbox)->signing_keys = (struct rate){0};
 	}
 	REQUIRE(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, pair) == 0);
 	timer_init(&process.deadline, NULL);
-	channel_open(&process.channel, pair[0], &monitor_of_workers);
+	channel_open(&process.channel, pair[0], &monitor_channel_owner);
 	for (is_killed = false; input.length && !is_killed;) {
 		struct slice message = fuzz_part(&input);
 		if (message.length == 0)
@@ -142,7 +153,7 @@ void fuzz_one(struct slice input)
 		check_replies(pair[1], packet.body);
 	}
 	check_pending();
-	pending_close(&keeper);
+	pending_close(&pending);
 	channel_close(&process.channel);
 	timer_release(&process.deadline);
 	fd_close(&pair[1]);

@@ -31,7 +31,7 @@ fuzz_targets = {
   'keeper': [
     [daemon],
     [],
-    ['clock_wall', 'audit_signer_record_act', 'worker_process_kill', 'notice', 'series_advance'],
+    ['clock_wall', 'audit_signer_record', 'kill', 'notice', 'series_advance'],
   ],
   'loader': [[daemon], [], []],
   'openings': [[daemon], [], []],

@@ -1,31 +1,31 @@
 #include "daemon/keeper/api/api.h"
 
-#include "daemon/keeper/api/api_routes.h"
+#include "daemon/api/routes.h"
 
 static const struct api_route {
 	const char *method, *path; /* one segment may be a name in braces, which gives `request->id` */
 	void (*serve)(struct control_request *request);
 } routes[] = {
-	{"GET", "/v1/status", api_get_status},
-	{"POST", "/v1/reload", api_post_reload},
-	{"GET", "/v1/ca", api_get_ca},
-	{"POST", "/v1/ca/reload", api_post_ca_reload},
+	{"GET", API_STATUS, api_get_status},
+	{"POST", API_RELOAD, api_post_reload},
+	{"GET", API_CA, api_get_ca},
+	{"POST", API_CA_RELOAD, api_post_ca_reload},
 
-	{"GET", "/v1/sandboxes", api_get_sandboxes},
-	{"POST", "/v1/sandboxes", api_post_sandbox},
-	{"GET", "/v1/sandboxes/{name}", api_get_sandbox},
-	{"DELETE", "/v1/sandboxes/{name}", api_delete_sandbox},
+	{"GET", API_SANDBOXES, api_get_sandboxes},
+	{"POST", API_SANDBOXES, api_post_sandbox},
+	{"GET", API_SANDBOXES "/{name}", api_get_sandbox},
+	{"DELETE", API_SANDBOXES "/{name}", api_delete_sandbox},
 
-	{"POST", "/v1/attachments", api_post_attachment},
-	{"DELETE", "/v1/attachments/{id}", api_delete_attachment},
+	{"POST", API_ATTACHMENTS, api_post_attachment},
+	{"DELETE", API_ATTACHMENTS "/{id}", api_delete_attachment},
 
-	{"GET", "/v1/grants", api_get_grants},
-	{"POST", "/v1/grants", api_post_grant},
-	{"DELETE", "/v1/grants/{id}", api_delete_grant},
+	{"GET", API_GRANTS, api_get_grants},
+	{"POST", API_GRANTS, api_post_grant},
+	{"DELETE", API_GRANTS "/{id}", api_delete_grant},
 
-	{"GET", "/v1/pending", api_get_pending},
-	{"POST", "/v1/pending/{id}/approve", api_post_approval},
-	{"POST", "/v1/pending/{id}/refuse", api_post_refusal},
+	{"GET", API_PENDING, api_get_pending},
+	{"POST", API_PENDING "/{id}/approve", api_post_approval},
+	{"POST", API_PENDING "/{id}/refuse", api_post_refusal},
 };
 
 static bool path_matches(struct slice pattern, struct slice path, struct slice *id)
@@ -55,5 +55,5 @@ void api_route(struct control_request *request, struct slice method, struct slic
 			return;
 		}
 	}
-	control_answer_error(request, 404, "no_route", "there is no such route");
+	api_answer_error(request, 404, "no_route", "there is no such route");
 }

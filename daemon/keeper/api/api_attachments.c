@@ -1,6 +1,6 @@
 #include "base/memory.h"
 #include "daemon/helpers/netns_binder.h"
-#include "daemon/keeper/api/api_routes.h"
+#include "daemon/keeper/api/api.h"
 #include "daemon/sandbox/netns/netns_find.h"
 
 #include <limits.h>
@@ -32,8 +32,8 @@ static bool read_order(struct control_request *request, struct order *order)
 	if (order->path && order->path[0] != '/')
 		return api_malformed(request, "`path` must be absolute");
 	if (!order->netns)
-		return request->fd_count == 0 || api_malformed(request, "descriptors need `netns`");
-	return request->fd_count == (order->pid ? NETNS_SOCKET_COUNT + 1 : NETNS_SOCKET_COUNT) ||
+		return request->http.fd_count == 0 || api_malformed(request, "descriptors need `netns`");
+	return request->http.fd_count == (order->pid ? NETNS_SOCKET_COUNT + 1 : NETNS_SOCKET_COUNT) ||
 	       api_malformed(request, "`netns` needs four sockets, and with `pid` a pidfd");
 }
 
@@ -42,10 +42,10 @@ static void attach(struct control_request *request, const struct attachment_term
 	SCOPED(buffer_release) struct buffer out = api_buffer();
 	struct error error;
 	const struct attachment *attachment =
-		attachments_add(request->keeper, terms, request->user, &error);
+		attachments_add(request->services->attachments, terms, request->user, &error);
 
 	if (!attachment) {
-		control_answer_error(request, 409, "not_attached", error.text);
+		api_answer_error(request, 409, "not_attached", error.text);
 		return;
 	}
 	attachment_describe(&out, attachment);
@@ -84,7 +84,8 @@ static void job_free(struct control_job *base)
 static bool begin_binding(struct control_request *request, const struct order *order,
                           struct error *error)
 {
-	if (!policy_find_sandbox(request->keeper->snapshot->policy, slice_of(order->sandbox), error))
+	if (!policy_find_sandbox(request->services->runtime->snapshot->policy, slice_of(order->sandbox),
+	                         error))
 		return false;
 
 	struct bind_job *job = NEW(struct bind_job);
@@ -112,24 +113,24 @@ void api_post_attachment(struct control_request *request)
 		return;
 	struct attachment_terms netns_listeners = {
 		.sandbox = order.sandbox,
-		.sockets = request->fds,
-		.pidfd = order.pid ? request->fds[NETNS_SOCKET_COUNT] : -1,
+		.sockets = request->http.fds,
+		.pidfd = order.pid ? request->http.fds[NETNS_SOCKET_COUNT] : -1,
 		.pid = (pid_t)order.pid,
 		.netns = (uint64_t)order.netns,
 	};
 	if (order.netns)
 		attach(request, &netns_listeners);
 	else if (!begin_binding(request, &order, &error))
-		control_answer_error(request, 409, "not_attached", error.text);
+		api_answer_error(request, 409, "not_attached", error.text);
 }
 
 void api_delete_attachment(struct control_request *request)
 {
 	SCOPED(buffer_release) struct buffer out = api_buffer();
-	struct attachment *attachment = attachments_find(request->keeper, request->id);
+	struct attachment *attachment = attachments_find(request->services->attachments, request->id);
 
 	if (!attachment) {
-		control_answer_error(request, 404, "no_attachment", "there is no such attachment");
+		api_answer_error(request, 404, "no_attachment", "there is no such attachment");
 		return;
 	}
 	attachment_describe(&out, attachment);

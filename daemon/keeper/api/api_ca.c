@@ -3,18 +3,17 @@
 #include "base/os/file.h"
 #include "certs/authority.h"
 #include "certs/bundle.h"
-#include "daemon/keeper/api/api_routes.h"
-#include "daemon/keeper/workers/issuer.h"
+#include "daemon/keeper/api/api.h"
 
 static bool write_file(struct control_request *request, struct buffer *out, const char *key,
                        const char *name)
 {
-	SCOPED(memory_release) char *path = state_path(request->keeper->state, name);
+	SCOPED(memory_release) char *path = state_path(request->services->runtime->state, name);
 	SCOPED(buffer_release) struct buffer text = api_buffer();
 	struct error error;
 
 	if (!file_read(path, &text, &error)) {
-		control_answer_error(request, 500, "not_read", error.text);
+		api_answer_error(request, 500, "not_read", error.text);
 		return false;
 	}
 	jsonw_string(out, key, buffer_slice(&text));
@@ -37,14 +36,15 @@ void api_post_ca_reload(struct control_request *request)
 {
 	SCOPED(buffer_release) struct buffer roots = buffer_growing(TRUST_PEM_MAX);
 	SCOPED(buffer_release) struct buffer out = api_buffer();
-	struct keeper *keeper = request->keeper;
+	struct api_services *services = request->services;
 	struct error error;
 
-	if (!issuer_refresh(keeper, request->user, &error) ||
-	    !bundle_refresh(keeper->state, &keeper->snapshot->policy->upstream, &roots, &error)) {
-		control_answer_error(request, 500, "not_read", error.text);
+	if (!issuer_refresh(services->issuer, request->user, &error) ||
+	    !bundle_refresh(services->runtime->state, &services->runtime->snapshot->policy->upstream,
+	                    &roots, &error)) {
+		api_answer_error(request, 500, "not_read", error.text);
 		return;
 	}
-	authority_describe(&out, keeper->state->authority);
+	authority_describe(&out, services->runtime->state->authority);
 	api_answer_synced(request, &out);
 }

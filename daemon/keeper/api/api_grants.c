@@ -1,5 +1,5 @@
 #include "base/json/writer.h"
-#include "daemon/keeper/api/api_routes.h"
+#include "daemon/keeper/api/api.h"
 
 void api_get_grants(struct control_request *request)
 {
@@ -7,7 +7,7 @@ void api_get_grants(struct control_request *request)
 
 	jsonw_open(&out, NULL, '{');
 	jsonw_open(&out, "grants", '[');
-	LIST_EACH (active_grant, struct active_grant, link, &request->keeper->grants.table.all)
+	LIST_EACH (active_grant, struct active_grant, link, &request->services->grants->table.all)
 		grant_describe(&out, active_grant);
 	jsonw_close(&out, ']');
 	jsonw_close(&out, '}');
@@ -43,10 +43,10 @@ const struct active_grant *api_grant(struct control_request *request,
 {
 	struct error error;
 	const struct active_grant *active_grant =
-		grants_add(request->keeper, order, request->user, &error);
+		grants_add(request->services->grants, order, request->user, &error);
 
 	if (!active_grant)
-		control_answer_error(request, 422, "not_granted", error.text);
+		api_answer_error(request, 422, "not_granted", error.text);
 	return active_grant;
 }
 
@@ -63,7 +63,7 @@ void api_post_grant(struct control_request *request)
 	jsonw_open(&out, NULL, '{');
 	active_grant_describe(&out, active_grant);
 	jsonw_text(&out, "sandbox", active_grant->terms.sandbox);
-	api_write_warnings(&out, request->keeper, active_grant);
+	api_write_warnings(&out, request->services->runtime->snapshot->policy, active_grant);
 	jsonw_close(&out, '}');
 	api_answer_synced(request, &out);
 }
@@ -72,10 +72,10 @@ void api_delete_grant(struct control_request *request)
 {
 	SCOPED(buffer_release) struct buffer out = api_buffer();
 	struct active_grant *active_grant =
-		table_get(&request->keeper->grants.table.by_id, request->id);
+		table_get(&request->services->grants->table.by_id, request->id);
 
 	if (!active_grant) {
-		control_answer_error(request, 404, "no_grant", "there is no such grant");
+		api_answer_error(request, 404, "no_grant", "there is no such grant");
 		return;
 	}
 	grant_describe(&out, active_grant);

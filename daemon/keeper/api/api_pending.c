@@ -1,12 +1,13 @@
 #include "base/json/writer.h"
-#include "daemon/keeper/api/api_routes.h"
+#include "base/os/clock.h"
+#include "daemon/keeper/api/api.h"
 
 #define REQUESTED_RULE_LASTS (10 * MINUTE)
 
 void api_get_pending(struct control_request *request)
 {
 	SCOPED(buffer_release) struct buffer out = api_buffer();
-	const struct list *all = &request->keeper->pending.all;
+	const struct list *all = &request->services->pending->all;
 
 	jsonw_open(&out, NULL, '{');
 	jsonw_number(&out, "count", all->count);
@@ -23,10 +24,10 @@ void api_get_pending(struct control_request *request)
 static struct pending_request *find(struct control_request *request)
 {
 	struct pending_request *pending_request =
-		table_get(&request->keeper->pending.by_id, request->id);
+		table_get(&request->services->pending->by_id, request->id);
 
 	if (!pending_request)
-		control_answer_error(request, 404, "not_pending", "nothing with this id is waiting");
+		api_answer_error(request, 404, "not_pending", "nothing with this id is waiting");
 	return pending_request;
 }
 
@@ -43,7 +44,7 @@ static void decide(struct control_request *request, struct pending_request *pend
 	jsonw_text(&out, "grant", grant);
 	/* keymoat writes the rule for a held call itself, and means exactly that path. */
 	if (active_grant && pending_request->kind == APPROVAL_REQUEST_REQUEST)
-		api_write_warnings(&out, request->keeper, active_grant);
+		api_write_warnings(&out, request->services->runtime->snapshot->policy, active_grant);
 	jsonw_close(&out, '}');
 	pending_decide(pending_request, approved, request->user, slice_of(grant));
 	if (active_grant)

@@ -1,7 +1,8 @@
 #include "base/hash.h"
 #include "base/json/writer.h"
 #include "base/memory.h"
-#include "daemon/keeper/api/api_routes.h"
+#include "base/os/clock.h"
+#include "daemon/keeper/api/api.h"
 #include "daemon/sandbox/netns/netns_bind.h"
 #include "daemon/sandbox/run/variables.h"
 #include "daemon/state/sandbox_spec_json.h"
@@ -26,11 +27,11 @@ static void order_release(struct order *order)
 
 static bool is_keeping(struct control_request *request)
 {
-	if (!request->keeper->sandbox_manager.keeps)
+	if (!request->services->sandbox_manager->keeps)
 		api_fail(request, 421, "wrong_daemon",
 		         "this daemon makes no sandboxes: it is private or stopping, or another on its "
 		         "state folder was first");
-	return request->keeper->sandbox_manager.keeps;
+	return request->services->sandbox_manager->keeps;
 }
 
 static void write_members(struct buffer *out, const struct dynamic_sandbox *dynamic)
@@ -39,11 +40,11 @@ static void write_members(struct buffer *out, const struct dynamic_sandbox *dyna
 	sandbox_spec_describe_times(out, &dynamic->spec);
 }
 
-static void write_variables(struct buffer *out, const struct keeper *keeper,
+static void write_variables(struct buffer *out, const struct api_services *services,
                             const struct sandbox *sandbox, const struct order *order)
 {
 	SCOPED(memory_release)
-	char *bundle = memory_format("%s/" STATE_BUNDLE_FILE, keeper->state->path);
+	char *bundle = memory_format("%s/" STATE_BUNDLE_FILE, services->runtime->state->path);
 	SCOPED(memory_release) char *netns_listeners = memory_format("127.0.0.1:%d", NETNS_PROXY_PORT);
 	SCOPED(variables_release) struct variables variables = {0};
 	struct vantage vantage = {.bundle_path = order->ca_path ? order->ca_path : bundle};
@@ -52,8 +53,8 @@ static void write_variables(struct buffer *out, const struct keeper *keeper,
 	/* With no TCP listener, the way in is an attachment. */
 	if (!vantage_find_proxy(&vantage, sandbox, order->proxy, &ignored))
 		(void)!vantage_find_proxy(&vantage, sandbox, netns_listeners, &ignored);
-	variables_build(&variables, sandbox, &keeper->snapshot->sandbox_credentials[sandbox->index],
-	                &vantage);
+	variables_build(&variables, sandbox,
+	                &services->runtime->snapshot->sandbox_credentials[sandbox->index], &vantage);
 	jsonw_open(out, "variables", '{');
 	for (size_t i = 0; i < variables.count; i++)
 		jsonw_text(out, variables.items[i].name, variables.items[i].value);
@@ -65,12 +66,12 @@ static void answer_in_full(struct control_request *request, const struct dynamic
 {
 	SCOPED(buffer_release) struct buffer out = api_buffer();
 	const struct sandbox_credentials *credentials =
-		&request->keeper->snapshot->sandbox_credentials[dynamic->sandbox.index];
+		&request->services->runtime->snapshot->sandbox_credentials[dynamic->sandbox.index];
 
 	jsonw_open(&out, NULL, '{');
 	write_members(&out, dynamic);
 	jsonw_string(&out, "token", secret_reveal(&credentials->token));
-	write_variables(&out, request->keeper, &dynamic->sandbox, order);
+	write_variables(&out, request->services, &dynamic->sandbox, order);
 	jsonw_close(&out, '}');
 	api_answer_synced(request, &out);
 }
@@ -130,19 +131,20 @@ void api_post_sandbox(struct control_request *request)
 
 	if (!is_keeping(request) || !read_order(request, &order))
 		return;
-	if (!find_relatives(request->keeper->snapshot->policy, &order.spec, &error))
-		control_answer_error(request, 422, "no_sandbox", error.text);
-	else if ((dynamic =
-	              sandbox_manager_create(request->keeper, &order.spec, request->user, &error)))
+	if (!find_relatives(request->services->runtime->snapshot->policy, &order.spec, &error))
+		api_answer_error(request, 422, "no_sandbox", error.text);
+	else if ((dynamic = sandbox_manager_create(request->services->sandbox_manager, &order.spec,
+	                                           request->user, &error)))
 		answer_in_full(request, dynamic, &order);
 	else
-		control_answer_error(request, 409, "not_created", error.text);
+		api_answer_error(request, 409, "not_created", error.text);
 }
 
 /* A daemon that has resigned still answers for those that it is draining. */
 static struct dynamic_sandbox *find_dynamic(struct control_request *request)
 {
-	const struct sandbox *sandbox = policy_sandbox(request->keeper->snapshot->policy, request->id);
+	const struct sandbox *sandbox =
+		policy_sandbox(request->services->runtime->snapshot->policy, request->id);
 
 	if (sandbox && sandbox->dynamic)
 		return sandbox->dynamic;
@@ -172,10 +174,11 @@ void api_delete_sandbox(struct control_request *request)
 	jsonw_open(&out, NULL, '{');
 	write_members(&out, dynamic);
 	jsonw_close(&out, '}');
-	if (sandbox_manager_remove(request->keeper, dynamic, request->user, "asked", &error))
+	if (sandbox_manager_remove(request->services->sandbox_manager, dynamic, request->user, "asked",
+	                           &error))
 		api_answer_synced(request, &out);
 	else
-		control_answer_error(request, 500, "not_stored", error.text);
+		api_answer_error(request, 500, "not_stored", error.text);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -187,7 +190,7 @@ static int compare_names(const void *a, const void *b)
 
 void api_get_sandboxes(struct control_request *request)
 {
-	const struct list *all = &request->keeper->snapshot->policy->dynamic;
+	const struct list *all = &request->services->runtime->snapshot->policy->dynamic;
 	SCOPED(buffer_release) struct buffer out = api_buffer();
 	SCOPED(memory_release)
 	const struct dynamic_sandbox **rows = memory_new(all->count, sizeof(struct dynamic_sandbox *));

@@ -1,7 +1,7 @@
 /* The daemon as a whole: what it runs, and reloading it. */
 #include "base/json/writer.h"
 #include "base/os/clock.h"
-#include "daemon/keeper/api/api_routes.h"
+#include "daemon/keeper/api/api.h"
 
 #include <unistd.h>
 
@@ -33,14 +33,14 @@ static void write_listeners(struct buffer *out, const struct policy *policy)
 	jsonw_close(out, ']');
 }
 
-static void write_sandboxes(struct buffer *out, const struct keeper *keeper)
+static void write_sandboxes(struct buffer *out, const struct api_services *services)
 {
-	const struct snapshot *snapshot = keeper->snapshot;
+	const struct snapshot *snapshot = services->runtime->snapshot;
 
 	jsonw_open(out, "sandboxes", '[');
 	POLICY_EACH_SANDBOX (sandbox, snapshot->policy) {
 		struct budget *budget =
-			&keeper->slots.budgets[snapshot->sandbox_credentials[sandbox->index].budget];
+			&services->slots->budgets[snapshot->sandbox_credentials[sandbox->index].budget];
 		jsonw_open(out, NULL, '{');
 		jsonw_text(out, "name", sandbox->name);
 		jsonw_number(out, "connections", budget_connections(budget));
@@ -50,17 +50,17 @@ static void write_sandboxes(struct buffer *out, const struct keeper *keeper)
 	jsonw_close(out, ']');
 }
 
-static void write_attachments(struct buffer *out, const struct keeper *keeper)
+static void write_attachments(struct buffer *out, const struct api_services *services)
 {
 	jsonw_open(out, "attachments", '[');
-	LIST_EACH (attachment, struct attachment, link, &keeper->attachments)
+	LIST_EACH (attachment, struct attachment, link, &services->attachments->all)
 		attachment_describe(out, attachment);
 	jsonw_close(out, ']');
 }
 
-static void write_secrets(struct buffer *out, const struct keeper *keeper)
+static void write_secrets(struct buffer *out, const struct api_services *services)
 {
-	const struct policy *policy = keeper->snapshot->policy;
+	const struct policy *policy = services->runtime->snapshot->policy;
 
 	jsonw_open(out, "secrets", '[');
 	for (size_t i = 0; i < policy->source_count; i++) {
@@ -68,8 +68,8 @@ static void write_secrets(struct buffer *out, const struct keeper *keeper)
 			continue;
 		jsonw_open(out, NULL, '{');
 		jsonw_text(out, "name", policy->sources[i]->name);
-		jsonw_boolean(out, "available", keeper->refresher.picks[i]->value.length > 0);
-		jsonw_text(out, "error", refresher_fault(&keeper->refresher, i));
+		jsonw_boolean(out, "available", services->refresher->picks[i]->value.length > 0);
+		jsonw_text(out, "error", refresher_fault(services->refresher, i));
 		jsonw_close(out, '}');
 	}
 	jsonw_close(out, ']');
@@ -78,28 +78,30 @@ static void write_secrets(struct buffer *out, const struct keeper *keeper)
 static void answer_status(struct control_request *request, bool with_warnings)
 {
 	static const char *const phases[] = {"starting", "serving", "stopping"};
-	const struct keeper *keeper = request->keeper;
+	const struct api_services *services = request->services;
 	SCOPED(buffer_release) struct buffer out = api_buffer();
 	SCOPED(buffer_release) struct buffer started = api_buffer();
 
-	clock_format(&started, keeper->started);
+	clock_format(&started, services->runtime->started);
 	jsonw_open(&out, NULL, '{');
 	jsonw_number(&out, "pid", (uint64_t)getpid());
 	jsonw_text(&out, "version", KEYMOAT_VERSION);
-	jsonw_text(&out, "phase", phases[keeper->phase]);
+	jsonw_text(&out, "phase", phases[services->runtime->phase]);
 	jsonw_string(&out, "started", buffer_slice(&started));
-	jsonw_boolean(&out, "private", keeper->owner_link.held);
-	if (keeper->snapshot->policy->private_sandbox)
-		jsonw_text(&out, "sandbox", keeper->snapshot->policy->private_sandbox->name);
-	jsonw_text(&out, "config", keeper->config_path ? keeper->snapshot->input.path.data : NULL);
-	jsonw_text(&out, "policy", keeper->snapshot->policy->digest);
-	write_workers(&out, &keeper->workers);
-	write_listeners(&out, keeper->snapshot->policy);
-	write_sandboxes(&out, keeper);
-	write_attachments(&out, keeper);
-	write_secrets(&out, keeper);
+	jsonw_boolean(&out, "private", services->runtime->is_private);
+	if (services->runtime->snapshot->policy->private_sandbox)
+		jsonw_text(&out, "sandbox", services->runtime->snapshot->policy->private_sandbox->name);
+	jsonw_text(&out, "config",
+	           services->runtime->config_path ? services->runtime->snapshot->input.path.data
+	                                          : NULL);
+	jsonw_text(&out, "policy", services->runtime->snapshot->policy->digest);
+	write_workers(&out, services->workers);
+	write_listeners(&out, services->runtime->snapshot->policy);
+	write_sandboxes(&out, services);
+	write_attachments(&out, services);
+	write_secrets(&out, services);
 	if (with_warnings)
-		api_write_warnings(&out, keeper, NULL);
+		api_write_warnings(&out, services->runtime->snapshot->policy, NULL);
 	jsonw_close(&out, '}');
 	api_answer(request, &out);
 }
@@ -120,10 +122,10 @@ void api_post_reload(struct control_request *request)
 
 	if (!api_is_serving(request))
 		return;
-	if (keeper_reload(request->keeper, request->user, &error)) {
+	if (request->services->reload(request->services, request->user, &error)) {
 		request->sync.done = on_reloaded;
-		refresher_await(&request->keeper->refresher, &request->sync);
+		refresher_await(request->services->refresher, &request->sync);
 	} else {
-		control_answer_error(request, 422, "bad_configuration", error.text);
+		api_answer_error(request, 422, "bad_configuration", error.text);
 	}
 }

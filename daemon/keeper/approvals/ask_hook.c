@@ -1,9 +1,9 @@
 #include "daemon/keeper/approvals/ask_hook.h"
 
 #include "base/memory.h"
+#include "base/os/clock.h"
 #include "base/os/file.h"
 #include "base/os/launch.h"
-#include "daemon/keeper/keeper.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -21,15 +21,15 @@ enum {
 
 struct ringer {
 	struct link link;
-	struct keeper *keeper;
+	struct ask_hook *ask_hook;
 	pid_t pid; /* 0 once it is reaped */
 	struct timer timer;
 };
 
 /* A private daemon's standard error is the command's screen. */
-static void complain(const struct keeper *keeper, const char *what)
+static void complain(const struct ask_hook *ask_hook, const char *what)
 {
-	if (!keeper->owner_link.held)
+	if (!ask_hook->runtime->is_private)
 		notice("the on_ask command %s", what);
 }
 
@@ -43,7 +43,7 @@ static void ringer_free(struct ringer *ringer)
 }
 
 /* The input is in a memory file, since a pipe could fill. */
-static pid_t spawn(struct keeper *keeper, const char *json)
+static pid_t spawn(struct ask_hook *ask_hook, const char *json)
 {
 	SCOPED(fd_close) int input = memfd_create("keymoat-ask", MFD_CLOEXEC);
 	struct error error;
@@ -51,19 +51,18 @@ static pid_t spawn(struct keeper *keeper, const char *json)
 
 	if (input >= 0 && file_write_all(input, slice_of(json)) && file_write_all(input, SLICE("\n")) &&
 	    lseek(input, 0, SEEK_SET) == 0 &&
-	    launch_command(keeper->snapshot->policy->on_ask.words, input, -1, &pid))
+	    launch_command(ask_hook->runtime->snapshot->policy->on_ask.words, input, -1, &pid))
 		return pid;
 	error_write_errno(&error, "cannot start");
-	complain(keeper, error.text);
+	complain(ask_hook, error.text);
 	return 0;
 }
 
 static void on_timer(struct timer *timer);
 
-static void start_waiting(struct keeper *keeper)
+static void start_waiting(struct ask_hook *ask_hook)
 {
-	struct ask_hook *ask_hook = &keeper->pending.ask_hook;
-	const struct policy *policy = keeper->snapshot->policy;
+	const struct policy *policy = ask_hook->runtime->snapshot->policy;
 
 	while (ask_hook->waiting.first && ask_hook->running.count < RUNNING_MAX) {
 		struct tiding *tiding = LIST_ITEM(ask_hook->waiting.first, struct tiding, link);
@@ -72,7 +71,7 @@ static void start_waiting(struct keeper *keeper)
 			continue;
 
 		struct ringer *ringer = NEW(struct ringer);
-		*ringer = (struct ringer){.keeper = keeper, .pid = spawn(keeper, tiding->json)};
+		*ringer = (struct ringer){.ask_hook = ask_hook, .pid = spawn(ask_hook, tiding->json)};
 		timer_init(&ringer->timer, on_timer);
 		timer_set(&ringer->timer, ringer->pid ? policy->timeouts.ask : REST);
 		list_append(&ask_hook->running, &ringer->link);
@@ -82,31 +81,31 @@ static void start_waiting(struct keeper *keeper)
 static void on_timer(struct timer *timer)
 {
 	struct ringer *ringer = CONTAINER_OF(timer, struct ringer, timer);
-	struct keeper *keeper = ringer->keeper;
+	struct ask_hook *ask_hook = ringer->ask_hook;
 
 	if (ringer->pid) {
-		complain(keeper, "did not end within timeouts.ask");
+		complain(ask_hook, "did not end within timeouts.ask");
 		kill(-ringer->pid, SIGKILL);
 		return;
 	}
 	ringer_free(ringer);
-	start_waiting(keeper);
+	start_waiting(ask_hook);
 }
 
-void ask_hook_ring(struct keeper *keeper, struct tiding *tiding)
+void ask_hook_ring(struct ask_hook *ask_hook, struct tiding *tiding)
 {
-	list_append(&keeper->pending.ask_hook.waiting, &tiding->link);
-	start_waiting(keeper);
+	list_append(&ask_hook->waiting, &tiding->link);
+	start_waiting(ask_hook);
 }
 
-void ask_hook_reap(struct keeper *keeper)
+void ask_hook_reap(struct ask_hook *ask_hook)
 {
-	LIST_EACH (ringer, struct ringer, link, &keeper->pending.ask_hook.running) {
+	LIST_EACH (ringer, struct ringer, link, &ask_hook->running) {
 		int status = 0;
 		if (!ringer->pid || waitpid(ringer->pid, &status, WNOHANG) == 0)
 			continue;
 		if (WIFEXITED(status) && WEXITSTATUS(status))
-			complain(keeper, "failed; run it yourself to see why");
+			complain(ask_hook, "failed; run it yourself to see why");
 		ringer->pid = 0;
 		timer_set(&ringer->timer, REST);
 	}

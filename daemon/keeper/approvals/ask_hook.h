@@ -2,8 +2,7 @@
 #pragma once
 
 #include "daemon/io/loop.h"
-
-struct keeper;
+#include "daemon/keeper/runtime.h"
 
 /* Part of a matter. To cancel it while it awaits its turn, unlink it. */
 struct tiding {
@@ -11,16 +10,17 @@ struct tiding {
 	const char *json;
 };
 
-/* The zero value is ready. */
 struct ask_hook {
+	const struct runtime *runtime;
+
 	struct list waiting; /* of struct tiding */
 	struct list running;
 };
 
-void ask_hook_ring(struct keeper *keeper, struct tiding *tiding);
+void ask_hook_ring(struct ask_hook *ask_hook, struct tiding *tiding);
 
 /* A child has changed state. */
-void ask_hook_reap(struct keeper *keeper);
+void ask_hook_reap(struct ask_hook *ask_hook);
 
 /* Ends the commands that still run. */
 void ask_hook_release(struct ask_hook *ask_hook);

@@ -1,16 +1,15 @@
 #include "daemon/keeper/approvals/grants.h"
 
 #include "base/json/writer.h"
-#include "daemon/keeper/audit/acts.h"
-#include "daemon/keeper/keeper.h"
+#include "base/os/clock.h"
 #include "policy/decide/decide.h"
 #include "policy/net/alias.h"
 
 #include <stdio.h>
 
-static struct keeper *keeper_of(const struct active_grant *active_grant)
+static struct grants *grants_of(const struct active_grant *active_grant)
 {
-	return CONTAINER_OF(active_grant->table, struct keeper, grants.table);
+	return CONTAINER_OF(active_grant->table, struct grants, table);
 }
 
 void grant_describe(struct buffer *out, const struct active_grant *active_grant)
@@ -31,10 +30,11 @@ static void record(const struct active_grant *active_grant, const char *action, 
 	if (cause)
 		jsonw_text(&detail, "cause", cause);
 	jsonw_close(&detail, '}');
-	act_record(keeper_of(active_grant),
-	           (struct act){action, user, active_grant->terms.sandbox,
-	                        slice_of(active_grant->grant.rules->rules->text),
-	                        slice_of(active_grant->terms.id), buffer_slice(&detail)});
+	audit_signer_record(
+		grants_of(active_grant)->audit_signer, grants_of(active_grant)->runtime->snapshot->policy,
+		(struct admin_action){action, user, active_grant->terms.sandbox,
+	                          slice_of(active_grant->grant.rules->rules->text),
+	                          slice_of(active_grant->terms.id), buffer_slice(&detail)});
 }
 
 static struct packet packet_of(const struct active_grant *active_grant, struct buffer *body)
@@ -99,12 +99,11 @@ static void on_expired(struct active_grant *active_grant)
 	grants_end(active_grant, NULL, "time");
 }
 
-const struct active_grant *grants_add(struct keeper *keeper, const struct grant_order *order,
+const struct active_grant *grants_add(struct grants *grants, const struct grant_order *order,
                                       const char *user, struct error *error)
 {
 	SCOPED(active_grant_release)
 	struct active_grant *active_grant = active_grant_new(order->rule, error);
-	struct grants *grants = &keeper->grants;
 
 	if (!active_grant || !check_tunnel(order->sandbox, active_grant->grant.rules->rules, error) ||
 	    !check_room(grants, order->sandbox, error))
@@ -120,7 +119,7 @@ const struct active_grant *grants_add(struct keeper *keeper, const struct grant_
 	if (active_grant->grant.alias_name.length)
 		terms->alias = alias_for_grant(order->sandbox, &active_grant->grant.alias_name);
 	grants->table.expire = on_expired;
-	grant_table_add(&grants->table, active_grant, keeper->slots.budgets);
+	grant_table_add(&grants->table, active_grant, grants->slots->budgets);
 	atomic_store(&active_grant->balance->uses, order->uses);
 	atomic_store(&active_grant->balance->bytes, order->bytes);
 	record(active_grant, "grant", user, NULL);
@@ -132,36 +131,37 @@ void grants_announce(const struct active_grant *active_grant)
 	SCOPED(buffer_release) struct buffer body = buffer_growing(CHANNEL_BODY_MAX);
 	struct packet packet = packet_of(active_grant, &body);
 
-	workers_announce(&keeper_of(active_grant)->workers, &packet);
+	workers_announce(grants_of(active_grant)->workers, &packet);
 }
 
 void grants_end(struct active_grant *active_grant, const char *user, const char *cause)
 {
-	struct keeper *keeper = keeper_of(active_grant);
+	struct grants *grants = grants_of(active_grant);
 
 	record(active_grant, user ? "revoke" : "expire", user, cause);
-	workers_announce(&keeper->workers, &(struct packet){.type = TO_WORKER_REVOKE,
-	                                                    .body = slice_of(active_grant->terms.id)});
-	keeper->grants.taken[active_grant->terms.balance] = false;
+	workers_announce(grants->workers, &(struct packet){.type = TO_WORKER_REVOKE,
+	                                                   .body = slice_of(active_grant->terms.id)});
+	grants->taken[active_grant->terms.balance] = false;
 	active_grant_free(active_grant);
 }
 
-void grants_forget(struct keeper *keeper, struct slice sandbox)
+void grants_forget(struct grants *grants, struct slice sandbox)
 {
-	for (struct grant *grant; (grant = table_get(&keeper->grants.table.by_sandbox, sandbox));)
+	for (struct grant *grant; (grant = table_get(&grants->table.by_sandbox, sandbox));)
 		grants_end(active_grant_of(grant), NULL, "sandbox_removed");
 }
 
-void grants_prune(struct keeper *keeper)
+void grants_prune(struct grants *grants)
 {
-	LIST_EACH (active_grant, struct active_grant, link, &keeper->grants.table.all)
-		if (!policy_sandbox(keeper->snapshot->policy, slice_of(active_grant->terms.sandbox)))
+	LIST_EACH (active_grant, struct active_grant, link, &grants->table.all)
+		if (!policy_sandbox(grants->runtime->snapshot->policy,
+		                    slice_of(active_grant->terms.sandbox)))
 			grants_end(active_grant, NULL, "sandbox_removed");
 }
 
-void grants_check_spent(struct keeper *keeper, struct slice id)
+void grants_check_spent(struct grants *grants, struct slice id)
 {
-	struct active_grant *active_grant = table_get(&keeper->grants.table.by_id, id);
+	struct active_grant *active_grant = table_get(&grants->table.by_id, id);
 
 	if (active_grant && active_grant->terms.bytes &&
 	    atomic_load(&active_grant->balance->bytes) == 0)

@@ -2,8 +2,7 @@
 
 #include "base/json/writer.h"
 #include "base/memory.h"
-#include "daemon/keeper/audit/acts.h"
-#include "daemon/keeper/keeper.h"
+#include "base/os/clock.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,22 +15,20 @@ enum {
 		16 * APPROVAL_REQUEST_MAX /* a rule may triple a path, and JSON takes six for one */
 };
 
-static void reply(struct worker_process *worker, uint64_t serial, enum reply outcome,
-                  const char *text)
+static void reply(struct channel *worker, uint64_t serial, enum reply outcome, const char *text)
 {
 	SCOPED(buffer_release) struct buffer body = buffer_growing(CHANNEL_BODY_MAX);
 
 	buffer_add_number(&body, serial, 8);
 	buffer_add_number(&body, outcome, 1);
 	buffer_add_counted(&body, slice_head(slice_of(text), UINT8_MAX), 1);
-	channel_send(&worker->channel,
-	             &(struct packet){.type = TO_WORKER_REPLY, .body = buffer_slice(&body)});
+	channel_send(worker, &(struct packet){.type = TO_WORKER_REPLY, .body = buffer_slice(&body)});
 }
 
 static void conclude(struct pending_request *pending_request, enum reply outcome, const char *user)
 {
 	struct docket *docket = pending_request->docket;
-	struct pending *pending = &docket->keeper->pending;
+	struct pending *pending = docket->pending;
 
 	if (pending_request->worker)
 		reply(pending_request->worker, pending_request->serial, outcome, user);
@@ -64,9 +61,11 @@ static void record(const struct pending_request *pending_request, const char *ac
 	if (reason.length)
 		jsonw_string(&detail, "reason", reason);
 	jsonw_close(&detail, '}');
-	act_record(pending_request->docket->keeper,
-	           (struct act){action, user, pending_request->docket->sandbox,
-	                        slice_of(pending_request->rule), grant, buffer_slice(&detail)});
+	audit_signer_record(pending_request->docket->pending->audit_signer,
+	                    pending_request->docket->pending->runtime->snapshot->policy,
+	                    (struct admin_action){action, user, pending_request->docket->sandbox,
+	                                          slice_of(pending_request->rule), grant,
+	                                          buffer_slice(&detail)});
 }
 
 static void write_time(struct buffer *out, const char *key, int64_t wall)
@@ -133,15 +132,15 @@ static char *rule_of(const struct approval_request *approval_request)
 	return slice_duplicate(buffer_slice(&rule));
 }
 
-static struct docket *open_docket(struct keeper *keeper, const struct sandbox *sandbox)
+static struct docket *open_docket(struct pending *pending, const struct sandbox *sandbox)
 {
-	struct docket *docket = table_get(&keeper->pending.dockets, slice_of(sandbox->name));
+	struct docket *docket = table_get(&pending->dockets, slice_of(sandbox->name));
 
 	if (!docket) {
 		docket = NEW(struct docket);
-		docket->keeper = keeper;
+		docket->pending = pending;
 		snprintf(docket->sandbox, sizeof docket->sandbox, "%s", sandbox->name);
-		table_put(&keeper->pending.dockets, slice_of(docket->sandbox), docket);
+		table_put(&pending->dockets, slice_of(docket->sandbox), docket);
 	}
 	return docket;
 }
@@ -149,7 +148,7 @@ static struct docket *open_docket(struct keeper *keeper, const struct sandbox *s
 static struct pending_request *file(struct docket *docket, const struct sandbox *sandbox,
                                     const struct approval_request *approval_request)
 {
-	struct pending *pending = &docket->keeper->pending;
+	struct pending *pending = docket->pending;
 	struct pending_request *pending_request = NEW(struct pending_request);
 	int64_t patience = approval_request->kind == APPROVAL_REQUEST_REQUEST
 	                       ? REQUEST_PATIENCE
@@ -167,7 +166,7 @@ static struct pending_request *file(struct docket *docket, const struct sandbox 
 	if (pending_request->kind == APPROVAL_REQUEST_REQUEST)
 		record(pending_request, "request", NULL, SLICE(""), approval_request->reason);
 	pending_request->tiding.json = pending_request->json;
-	ask_hook_ring(docket->keeper, &pending_request->tiding);
+	ask_hook_ring(pending->ask_hook, &pending_request->tiding);
 	return pending_request;
 }
 
@@ -182,21 +181,21 @@ static struct pending_request *find_same_request(const struct docket *docket,
 	return NULL;
 }
 
-bool pending_on_approval_request(struct worker_process *worker, struct reader *body)
+bool pending_on_approval_request(struct pending *pending, struct channel *worker,
+                                 struct reader *body)
 {
-	struct keeper *keeper = worker->keeper;
 	struct approval_request approval_request;
 
 	if (!approval_request_decode(body, &approval_request))
 		return false;
 
 	const struct sandbox *sandbox =
-		policy_sandbox(keeper->snapshot->policy, approval_request.sandbox);
-	if (!sandbox || keeper->phase == KEEPER_STOPPING) {
+		policy_sandbox(pending->runtime->snapshot->policy, approval_request.sandbox);
+	if (!sandbox || pending->runtime->phase == KEEPER_STOPPING) {
 		reply(worker, approval_request.serial, REPLY_CLOSED, NULL);
 		return true;
 	}
-	struct docket *docket = open_docket(keeper, sandbox);
+	struct docket *docket = open_docket(pending, sandbox);
 	struct pending_request *pending_request = find_same_request(docket, &approval_request);
 	if (!pending_request && docket->pending_requests.count < APPROVAL_REQUESTS_FOR_EACH_SANDBOX)
 		pending_request = file(docket, sandbox, &approval_request);
@@ -212,11 +211,10 @@ bool pending_on_approval_request(struct worker_process *worker, struct reader *b
 }
 
 /* If there is no such matter, its reply is on the way already. */
-bool pending_on_withdrawal(struct worker_process *worker, struct reader *body)
+bool pending_on_withdrawal(struct pending *pending, struct channel *worker, struct reader *body)
 {
 	uint64_t serial = reader_number(body, 8);
-	const struct docket *docket =
-		table_get(&worker->keeper->pending.dockets, reader_counted(body, 1));
+	const struct docket *docket = table_get(&pending->dockets, reader_counted(body, 1));
 
 	if (!reader_finished(body))
 		return false;
@@ -234,39 +232,40 @@ bool pending_on_withdrawal(struct worker_process *worker, struct reader *body)
 void pending_decide(struct pending_request *pending_request, bool approved, const char *user,
                     struct slice grant)
 {
-	struct keeper *keeper = pending_request->docket->keeper;
+	struct pending *pending = pending_request->docket->pending;
 
 	record(pending_request, approved ? "approve" : "refuse", user, grant, SLICE(""));
 	conclude(pending_request, approved ? REPLY_APPROVED : REPLY_REFUSED, user);
-	workers_sync(&keeper->workers);
+	workers_sync(pending->workers);
 }
 
-void pending_forget(struct keeper *keeper, struct slice sandbox)
+void pending_forget(struct pending *pending, struct slice sandbox)
 {
-	for (struct docket *docket; (docket = table_get(&keeper->pending.dockets, sandbox));)
+	for (struct docket *docket; (docket = table_get(&pending->dockets, sandbox));)
 		conclude(LIST_ITEM(docket->pending_requests.first, struct pending_request, in_docket),
 		         REPLY_CLOSED, NULL);
 }
 
-void pending_prune(struct keeper *keeper)
+void pending_prune(struct pending *pending)
 {
-	LIST_EACH (pending_request, struct pending_request, in_all, &keeper->pending.all)
-		if (!policy_sandbox(keeper->snapshot->policy, slice_of(pending_request->docket->sandbox)))
+	LIST_EACH (pending_request, struct pending_request, in_all, &pending->all)
+		if (!policy_sandbox(pending->runtime->snapshot->policy,
+		                    slice_of(pending_request->docket->sandbox)))
 			conclude(pending_request, REPLY_CLOSED, NULL);
 }
 
-void pending_forget_worker(struct keeper *keeper, const struct worker_process *worker)
+void pending_forget_worker(struct pending *pending, const struct channel *worker)
 {
-	LIST_EACH (pending_request, struct pending_request, in_all, &keeper->pending.all)
+	LIST_EACH (pending_request, struct pending_request, in_all, &pending->all)
 		if (pending_request->worker == worker)
 			conclude(pending_request, REPLY_CLOSED, NULL);
 }
 
-void pending_close(struct keeper *keeper)
+void pending_close(struct pending *pending)
 {
-	LIST_EACH (pending_request, struct pending_request, in_all, &keeper->pending.all)
+	LIST_EACH (pending_request, struct pending_request, in_all, &pending->all)
 		conclude(pending_request, REPLY_CLOSED, NULL);
-	table_release(&keeper->pending.by_id);
-	table_release(&keeper->pending.dockets);
-	ask_hook_release(&keeper->pending.ask_hook);
+	table_release(&pending->by_id);
+	table_release(&pending->dockets);
+	ask_hook_release(pending->ask_hook);
 }

@@ -3,8 +3,7 @@
 #include "base/json/writer.h"
 #include "base/memory.h"
 #include "base/os/clock.h"
-#include "daemon/ipc/messages.h"
-#include "daemon/keeper/audit/series.h"
+#include "daemon/audit/write/subject.h"
 
 #include <errno.h>
 #include <pwd.h>
@@ -94,8 +93,7 @@ static void write_own(struct audit_signer *audit_signer, bool last)
 		notice("the audit file %s was cut while it was being written", audit_signer->own.name);
 }
 
-/* A failure leaves the present file in use. */
-static void tend_own(struct audit_signer *audit_signer)
+void audit_signer_rotate_own(struct audit_signer *audit_signer)
 {
 	struct audit_file next;
 
@@ -109,21 +107,6 @@ static void tend_own(struct audit_signer *audit_signer)
 	audit_writer_move(audit_signer->writer, next.log_fd, &next.start);
 }
 
-void audit_signer_set_terms(struct audit_signer *audit_signer,
-                            const struct audit_signer_terms *terms)
-{
-	bool changed = terms->file_size != audit_signer->terms.file_size ||
-	               terms->full != audit_signer->terms.full;
-
-	audit_signer->terms = *terms;
-	tend_own(audit_signer);
-	LIST_EACH (series, struct series, link, &audit_signer->series) {
-		series_tend(series);
-		if (changed)
-			series_send_terms(series);
-	}
-}
-
 char *audit_signer_own_user(void)
 {
 	const struct passwd *entry = getpwuid(geteuid());
@@ -132,20 +115,37 @@ char *audit_signer_own_user(void)
 }
 
 void audit_signer_record_act(struct audit_signer *audit_signer, const struct policy *policy,
-                             struct audit_call act)
+                             struct audit_call record)
 {
-	tend_own(audit_signer);
-	act.id = audit_new_id(audit_signer->writer);
-	act.time = clock_wall();
-	act.kind = AUDIT_ADMIN;
-	act.policy = slice_of(policy->digest);
-	audit_whole(audit_signer->writer, &act,
+	audit_signer_rotate_own(audit_signer);
+	record.id = audit_new_id(audit_signer->writer);
+	record.time = clock_wall();
+	record.kind = AUDIT_ADMIN;
+	record.policy = slice_of(policy->digest);
+	audit_whole(audit_signer->writer, &record,
 	            &(struct audit_outcome){.reason = REASON_NONE, .complete = true});
 	write_own(audit_signer, false);
 }
 
-void audit_signer_record(struct audit_signer *audit_signer, const char *action, const char *user,
-                         const struct policy *policy, const struct error *failure)
+void audit_signer_record(struct audit_signer *audit_signer, const struct policy *policy,
+                         struct admin_action action)
+{
+	struct audit_call record = {
+		.reason = REASON_NONE,
+		.sandbox = slice_of(action.sandbox),
+		.rule = action.rule,
+		.grant = action.grant,
+		.method = slice_of(action.name),
+		.user = slice_of(action.user),
+		.detail = action.detail,
+	};
+
+	audit_set_subject(&record, policy_sandbox(policy, record.sandbox));
+	audit_signer_record_act(audit_signer, policy, record);
+}
+
+void audit_signer_record_reload(struct audit_signer *audit_signer, const struct policy *policy,
+                                const char *user, const struct error *failure)
 {
 	SCOPED(buffer_release) struct buffer detail = buffer_growing(8 * sizeof failure->text);
 
@@ -154,13 +154,13 @@ void audit_signer_record(struct audit_signer *audit_signer, const char *action, 
 		jsonw_text(&detail, "error", failure->text);
 		jsonw_close(&detail, '}');
 	}
-	struct audit_call act = {
+	struct audit_call record = {
 		.reason = failure ? REASON_MALFORMED : REASON_NONE,
-		.method = slice_of(action),
+		.method = SLICE("reload"),
 		.user = slice_of(user),
 		.detail = buffer_slice(&detail),
 	};
-	audit_signer_record_act(audit_signer, policy, act);
+	audit_signer_record_act(audit_signer, policy, record);
 }
 
 void audit_signer_close(struct audit_signer *audit_signer)

@@ -48,9 +48,8 @@ MUST_USE bool audit_signer_continue(struct audit_signer *audit_signer, const str
 
 void audit_signer_note_finished(struct audit_signer *audit_signer);
 
-/* Rotates the files that are due by these terms, then tells the workers of a change. */
-void audit_signer_set_terms(struct audit_signer *audit_signer,
-                            const struct audit_signer_terms *terms);
+/* Moves the keeper to a new file if its present one is due. A failure leaves that one in use. */
+void audit_signer_rotate_own(struct audit_signer *audit_signer);
 
 /* False if the position cannot be true of the file. */
 MUST_USE bool audit_signer_seal(struct audit_signer *audit_signer, struct audit_file *file,
@@ -59,10 +58,22 @@ MUST_USE bool audit_signer_seal(struct audit_signer *audit_signer, struct audit_
 /* Who this process is, as records name users. Free it. */
 MUST_USE char *audit_signer_own_user(void);
 
-/* An `admin` record. `user` is NULL for a signal, and `failure` unless the act was refused. */
-void audit_signer_record(struct audit_signer *audit_signer, const char *action, const char *user,
-                         const struct policy *policy, const struct error *failure);
+/* An administrative action, for an `admin` record. All but `name` may be NULL or empty. */
+struct admin_action {
+	const char *name; /* such as "attach" */
+	const char *user;
+	const char *sandbox; /* if it is in force, its labels are recorded too */
+	struct slice rule, grant;
+	struct slice detail; /* a JSON object */
+};
 
-/* The same for an act with more to say. It fills in the id, time, kind and policy. */
+void audit_signer_record(struct audit_signer *audit_signer, const struct policy *policy,
+                         struct admin_action action);
+
+/* The same for a record that the caller has built. It fills in the id, time, kind and policy. */
 void audit_signer_record_act(struct audit_signer *audit_signer, const struct policy *policy,
-                             struct audit_call act);
+                             struct audit_call record);
+
+/* Records a reload. `user` is NULL for a signal, and `failure` is NULL if the reload worked. */
+void audit_signer_record_reload(struct audit_signer *audit_signer, const struct policy *policy,
+                                const char *user, const struct error *failure);

@@ -1,7 +1,8 @@
 #include "daemon/keeper/audit/retention.h"
 
 #include "base/json/writer.h"
-#include "daemon/keeper/keeper.h"
+#include "base/os/clock.h"
+#include "daemon/keeper/audit/series.h"
 
 #include <inttypes.h>
 #include <openssl/evp.h>
@@ -15,11 +16,6 @@ enum {
 	REST_FACTOR = 10,
 };
 
-static struct keeper *keeper_of(struct retention *retention)
-{
-	return CONTAINER_OF(retention, struct keeper, retention);
-}
-
 static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most)
 {
 	if (value < least)
@@ -27,7 +23,7 @@ static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most)
 	return value < most ? value : most;
 }
 
-static void record(struct keeper *keeper, const char *action, uint64_t files, uint64_t bytes)
+static void record(struct retention *retention, const char *action, uint64_t files, uint64_t bytes)
 {
 	char storage[128];
 	struct buffer detail = buffer_fixed(storage, sizeof storage);
@@ -36,19 +32,17 @@ static void record(struct keeper *keeper, const char *action, uint64_t files, ui
 	jsonw_number(&detail, "files", files);
 	jsonw_number(&detail, "bytes", bytes);
 	jsonw_close(&detail, '}');
-	audit_signer_record_act(&keeper->audit_signer, keeper->snapshot->policy,
-	                        (struct audit_call){.reason = REASON_NONE,
-	                                            .method = slice_of(action),
-	                                            .detail = buffer_slice(&detail)});
+	audit_signer_record(retention->audit_signer, retention->runtime->snapshot->policy,
+	                    (struct admin_action){action, .detail = buffer_slice(&detail)});
 }
 
 static void set_terms(struct retention *retention)
 {
-	struct keeper *keeper = keeper_of(retention);
 	const struct retention_spec *limits = &retention->limits;
 	const struct sweep_result *totals = &retention->totals;
-	uint64_t writers = keeper->audit_signer.series.count ? keeper->audit_signer.series.count : 1;
-	bool was_full = keeper->audit_signer.terms.full;
+	uint64_t writers =
+		retention->audit_signer->series.count ? retention->audit_signer->series.count : 1;
+	bool was_full = retention->audit_signer->terms.full;
 	struct audit_signer_terms terms = {
 		.file_size = clamp(limits->max_size ? limits->max_size / PARTS / writers : UINT64_MAX,
 	                       FILE_SIZE_LEAST, FILE_SIZE_MOST),
@@ -57,12 +51,12 @@ static void set_terms(struct retention *retention)
 		.full = limits->max_size && !limits->drops_oldest && totals->bytes >= limits->max_size,
 	};
 
-	audit_signer_set_terms(&keeper->audit_signer, &terms);
+	series_apply_terms(retention->audit_signer, &terms);
 	if (terms.full && !was_full) {
 		notice("the audit log has reached audit.max_size with %" PRIu64 " bytes, so calls are "
 		       "refused: move old files out of %s, or raise the limit",
-		       totals->bytes, keeper->audit_signer.folder);
-		record(keeper, "full", totals->files, totals->bytes);
+		       totals->bytes, retention->audit_signer->folder);
+		record(retention, "full", totals->files, totals->bytes);
 	} else if (was_full && !terms.full) {
 		notice("the audit log has room again");
 	}
@@ -91,7 +85,7 @@ static bool on_swept(struct channel *channel, struct reader *body, int *fds)
 	retention->totals.dropped_files += dropped_files;
 	retention->totals.dropped_bytes += dropped_bytes;
 	if (dropped_files) {
-		record(keeper_of(retention), "drop", dropped_files, dropped_bytes);
+		record(retention, "drop", dropped_files, dropped_bytes);
 		/* Deleting is slow by nature, and the more so the more it is needed. */
 		retention->rested = 0;
 	}
@@ -127,20 +121,19 @@ static bool start_sweeper(struct retention *retention)
 
 static void ask_for_sweep(struct retention *retention)
 {
-	const struct keeper *keeper = keeper_of(retention);
 	SCOPED(buffer_release) struct buffer order = {.limit = CHANNEL_BODY_MAX, .sensitive = true};
 	uint8_t seed[32];
 	size_t length = sizeof seed;
 
 	if (!retention->measures || retention->asked || loop_now() < retention->rested ||
 	    !start_sweeper(retention) ||
-	    !EVP_PKEY_get_raw_private_key(keeper->state->seal_key, seed, &length))
+	    !EVP_PKEY_get_raw_private_key(retention->runtime->state->seal_key, seed, &length))
 		return;
 	buffer_add_number(&order, retention->limits.max_size, 8);
 	buffer_add_number(&order, (uint64_t)retention->limits.keep, 8);
 	buffer_add_number(&order, retention->limits.drops_oldest, 1);
 	buffer_add_counted(&order, slice_make(seed, length), 1);
-	buffer_add_counted(&order, slice_of(keeper->audit_signer.folder), 2);
+	buffer_add_counted(&order, slice_of(retention->audit_signer->folder), 2);
 	explicit_bzero(seed, sizeof seed);
 	channel_send(&retention->sweeper.channel,
 	             &(struct packet){.type = TO_SWEEPER_SWEEP, .body = buffer_slice(&order)});
@@ -174,8 +167,7 @@ static void measure_now(struct retention *retention)
 	struct sweep_result result;
 	struct error error;
 
-	if (!audit_sweep(keeper_of(retention)->audit_signer.folder, &retention->limits, NULL, &result,
-	                 &error)) {
+	if (!audit_sweep(retention->audit_signer->folder, &retention->limits, NULL, &result, &error)) {
 		notice("%s", error.text);
 		return;
 	}
@@ -194,15 +186,14 @@ static bool has_metrics(const struct policy *policy)
 
 void retention_adopt(struct retention *retention)
 {
-	struct keeper *keeper = keeper_of(retention);
-	const struct policy *policy = keeper->snapshot->policy;
+	const struct policy *policy = retention->runtime->snapshot->policy;
 	struct retention_spec old = retention->limits, limits = policy->audit;
 
 	if (!retention->open) {
 		retention->open = true;
 		retention->hurry.run = on_hurry;
 		timer_init(&retention->tick, on_tick);
-		keeper->audit_signer.on_finished = &retention->hurry;
+		retention->audit_signer->on_finished = &retention->hurry;
 	}
 	retention->limits = limits;
 	retention->measures = limits.max_size || limits.keep || has_metrics(policy);
@@ -216,7 +207,7 @@ void retention_close(struct retention *retention)
 {
 	if (!retention->open)
 		return;
-	keeper_of(retention)->audit_signer.on_finished = NULL;
+	retention->audit_signer->on_finished = NULL;
 	task_cancel(&retention->hurry);
 	timer_release(&retention->tick);
 	child_dismiss(&retention->sweeper, SECOND);

@@ -2,10 +2,15 @@
 #pragma once
 
 #include "daemon/audit/write/sweep.h"
+#include "daemon/keeper/audit/audit_signer.h"
+#include "daemon/keeper/runtime.h"
 #include "daemon/keeper/workers/child.h"
 
-/* Part of `struct keeper`. The zero value is closed. */
+/* Set the first two fields, and zero the rest. */
 struct retention {
+	const struct runtime *runtime;
+	struct audit_signer *audit_signer;
+
 	bool open;
 	struct retention_spec limits;
 	bool measures;              /* a limit or the metrics need the size */

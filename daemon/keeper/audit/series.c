@@ -6,7 +6,7 @@ bool series_open(struct series *series, struct audit_signer *audit_signer, struc
 	return audit_signer_create_file(audit_signer, &series->file, error);
 }
 
-void series_send_terms(struct series *series)
+static void send_terms(struct series *series)
 {
 	char storage[AUDIT_TERMS_SIZE];
 	struct buffer body = buffer_fixed(storage, sizeof storage);
@@ -21,7 +21,7 @@ void series_start(struct series *series, struct channel *worker)
 {
 	series->worker = worker;
 	list_append(&series->audit_signer->series, &series->link);
-	series_send_terms(series);
+	send_terms(series);
 }
 
 static void close_if_unused(struct audit_signer *audit_signer, struct audit_file *file)
@@ -42,7 +42,8 @@ void series_close(struct series *series)
 		close_if_unused(series->audit_signer, &series->next);
 }
 
-bool series_tend(struct series *series)
+/* Sends the worker its next file if one is due. Returns false if that file cannot be made. */
+static bool rotate_if_due(struct series *series)
 {
 	char storage[POSITION_SIZE];
 	struct buffer body = buffer_fixed(storage, sizeof storage);
@@ -79,5 +80,19 @@ bool series_advance(struct series *series, const struct audit_position *position
 		audit_signer_note_finished(series->audit_signer);
 	}
 	/* A file that is merely large can take more. One that nobody can read must not. */
-	return series_tend(series) || !audit_file_is_deleted(&series->file);
+	return rotate_if_due(series) || !audit_file_is_deleted(&series->file);
+}
+
+void series_apply_terms(struct audit_signer *audit_signer, const struct audit_signer_terms *terms)
+{
+	bool changed = terms->file_size != audit_signer->terms.file_size ||
+	               terms->full != audit_signer->terms.full;
+
+	audit_signer->terms = *terms;
+	audit_signer_rotate_own(audit_signer);
+	LIST_EACH (series, struct series, link, &audit_signer->series) {
+		rotate_if_due(series);
+		if (changed)
+			send_terms(series);
+	}
 }

@@ -27,7 +27,5 @@ void series_close(struct series *series);
 MUST_USE bool series_advance(struct series *series, const struct audit_position *position,
                              enum position_mark mark);
 
-/* Hands over the next file if one is due. False if that failed. */
-bool series_tend(struct series *series);
-
-void series_send_terms(struct series *series);
+/* Rotates every file that is due under these terms, and tells the workers if the terms changed. */
+void series_apply_terms(struct audit_signer *audit_signer, const struct audit_signer_terms *terms);

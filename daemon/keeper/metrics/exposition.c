@@ -1,6 +1,6 @@
 #include "daemon/keeper/metrics/exposition.h"
 
-#include "daemon/keeper/keeper.h"
+#include "base/os/clock.h"
 
 #include <inttypes.h>
 
@@ -36,11 +36,11 @@ static void single(struct buffer *out, const char *name, const char *type, const
 }
 
 /* The same count in every worker's census, added up. `first` is in the first one. */
-static uint64_t total(const struct metrics *metrics, const counters_count *first)
+static uint64_t total(const struct metric_sources *sources, const counters_count *first)
 {
 	uint64_t sum = 0;
 
-	for (size_t i = 0; i < metrics->counters_used; i++)
+	for (size_t i = 0; i < sources->counters_used; i++)
 		sum += atomic_load_explicit(first + i * (sizeof(struct counters) / sizeof *first),
 		                            memory_order_relaxed);
 	return sum;
@@ -48,34 +48,35 @@ static uint64_t total(const struct metrics *metrics, const counters_count *first
 
 /* A rate needs a sample before the first event, so the two usual results are there from the start.
  */
-static void write_row_calls(struct family family, const struct keeper *keeper, unsigned row)
+static void write_row_calls(struct family family, const struct metric_sources *sources,
+                            unsigned row)
 {
-	const struct counters_row *first = &keeper->metrics.all_counters->rows[row];
+	const struct counters_row *first = &sources->all_counters->rows[row];
 
 	for (enum audit_kind kind = 0; kind < (enum audit_kind)COUNTERS_KINDS; kind++) {
 		for (enum reason reason = 0; reason <= REASON_NONE; reason++) {
 			const struct reason_info *info = reason_info(reason);
-			uint64_t count = total(&keeper->metrics, &first->calls[kind][reason]);
+			uint64_t count = total(sources, &first->calls[kind][reason]);
 			bool is_usual = row > COUNTERS_ROW_OF_OTHERS && kind == AUDIT_HTTP &&
 			                (reason == REASON_NONE || reason == REASON_NOT_ALLOWED);
 
 			if (count || is_usual)
 				sample(family, count, "{sandbox=\"%s\",kind=\"%s\",verdict=\"%s\",reason=\"%s\"}",
-				       metric_rows_label(&keeper->slots.metric_rows, row), audit_kind_name(kind),
+				       metric_rows_label(&sources->slots->metric_rows, row), audit_kind_name(kind),
 				       info->denies ? "deny" : "allow", info->name ? info->name : "none");
 		}
 	}
 }
 
-static void write_row_bytes(struct family family, const struct keeper *keeper, unsigned row)
+static void write_row_bytes(struct family family, const struct metric_sources *sources,
+                            unsigned row)
 {
-	const struct counters_row *first = &keeper->metrics.all_counters->rows[row];
-	const char *label = metric_rows_label(&keeper->slots.metric_rows, row);
+	const struct counters_row *first = &sources->all_counters->rows[row];
+	const char *label = metric_rows_label(&sources->slots->metric_rows, row);
 
-	sample(family, total(&keeper->metrics, &first->sent), "{sandbox=\"%s\",direction=\"sent\"}",
+	sample(family, total(sources, &first->sent), "{sandbox=\"%s\",direction=\"sent\"}", label);
+	sample(family, total(sources, &first->received), "{sandbox=\"%s\",direction=\"received\"}",
 	       label);
-	sample(family, total(&keeper->metrics, &first->received),
-	       "{sandbox=\"%s\",direction=\"received\"}", label);
 }
 
 struct model_sum {
@@ -84,13 +85,13 @@ struct model_sum {
 };
 
 /* Each worker has its own order of models. A name is copied before it is checked. */
-static size_t sum_models(const struct metrics *metrics, unsigned row, struct model_sum *sums)
+static size_t sum_models(const struct metric_sources *sources, unsigned row, struct model_sum *sums)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < metrics->counters_used * COUNTERS_MODELS; i++) {
+	for (size_t i = 0; i < sources->counters_used * COUNTERS_MODELS; i++) {
 		const struct counters_model *model =
-			&metrics->all_counters[i / COUNTERS_MODELS].rows[row].models[i % COUNTERS_MODELS];
+			&sources->all_counters[i / COUNTERS_MODELS].rows[row].models[i % COUNTERS_MODELS];
 		struct model_sum *fresh = &sums[count], *sum = sums;
 		if (!model->is_named)
 			continue;
@@ -107,12 +108,13 @@ static size_t sum_models(const struct metrics *metrics, unsigned row, struct mod
 	return count;
 }
 
-static void write_row_tokens(struct family family, const struct keeper *keeper, unsigned row)
+static void write_row_tokens(struct family family, const struct metric_sources *sources,
+                             unsigned row)
 {
-	const struct counters_row *first = &keeper->metrics.all_counters->rows[row];
-	const char *label = metric_rows_label(&keeper->slots.metric_rows, row);
+	const struct counters_row *first = &sources->all_counters->rows[row];
+	const char *label = metric_rows_label(&sources->slots->metric_rows, row);
 	struct model_sum sums[POLICY_WORKERS_MAX * COUNTERS_MODELS];
-	size_t count = sum_models(&keeper->metrics, row, sums);
+	size_t count = sum_models(sources, row, sums);
 
 	for (size_t i = 0; i < count; i++) {
 		sample(family, sums[i].input, "{sandbox=\"%s\",model=\"%s\",direction=\"input\"}", label,
@@ -120,32 +122,32 @@ static void write_row_tokens(struct family family, const struct keeper *keeper, 
 		sample(family, sums[i].output, "{sandbox=\"%s\",model=\"%s\",direction=\"output\"}", label,
 		       sums[i].name);
 	}
-	sample(family, total(&keeper->metrics, &first->tokens.input),
-	       "{sandbox=\"%s\",direction=\"input\"}", label);
-	sample(family, total(&keeper->metrics, &first->tokens.output),
-	       "{sandbox=\"%s\",direction=\"output\"}", label);
+	sample(family, total(sources, &first->tokens.input), "{sandbox=\"%s\",direction=\"input\"}",
+	       label);
+	sample(family, total(sources, &first->tokens.output), "{sandbox=\"%s\",direction=\"output\"}",
+	       label);
 }
 
-static void write_row_flags(struct family family, const struct keeper *keeper, unsigned row)
+static void write_row_flags(struct family family, const struct metric_sources *sources,
+                            unsigned row)
 {
-	const struct counters_row *first = &keeper->metrics.all_counters->rows[row];
+	const struct counters_row *first = &sources->all_counters->rows[row];
 
 	for (unsigned bit = 0; bit < COUNTERS_FLAGS; bit++) {
 		const char *name = audit_flag_name(1U << bit);
 
 		/* These two tell of a record, and not of its call. */
 		if (name && !((1U << bit) & (AUDIT_FOLDED | AUDIT_PATH_TRUNCATED)))
-			sample(family, total(&keeper->metrics, &first->flags[bit]),
-			       "{sandbox=\"%s\",flag=\"%s\"}",
-			       metric_rows_label(&keeper->slots.metric_rows, row), name);
+			sample(family, total(sources, &first->flags[bit]), "{sandbox=\"%s\",flag=\"%s\"}",
+			       metric_rows_label(&sources->slots->metric_rows, row), name);
 	}
 }
 
-static void write_rows(struct buffer *out, const struct keeper *keeper)
+static void write_rows(struct buffer *out, const struct metric_sources *sources)
 {
 	static const struct {
 		const char *name, *help;
-		void (*write)(struct family family, const struct keeper *keeper, unsigned row);
+		void (*write)(struct family family, const struct metric_sources *sources, unsigned row);
 	} counters[] = {
 		{"calls_total", "Calls that have ended or were refused.", write_row_calls},
 		{"body_bytes_total", "Body bytes of ended calls, to origins and from them.",
@@ -158,28 +160,28 @@ static void write_rows(struct buffer *out, const struct keeper *keeper)
 	for (size_t i = 0; i < COUNT_OF(counters); i++) {
 		struct family family = family_start(out, counters[i].name, "counter", counters[i].help);
 
-		for (unsigned row = 0; row < metric_rows_count(&keeper->slots.metric_rows); row++)
-			counters[i].write(family, keeper, row);
+		for (unsigned row = 0; row < metric_rows_count(&sources->slots->metric_rows); row++)
+			counters[i].write(family, sources, row);
 	}
 }
 
-static void write_durations(struct buffer *out, const struct metrics *metrics)
+static void write_durations(struct buffer *out, const struct metric_sources *sources)
 {
 	static const enum audit_kind kinds[] = {AUDIT_HTTP, AUDIT_TUNNEL};
 	struct family family = family_start(out, "call_duration_seconds", "histogram",
 	                                    "From the start of an allowed call to its end.");
 
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-		const counters_count *buckets = metrics->all_counters->durations[kinds[i]];
+		const counters_count *buckets = sources->all_counters->durations[kinds[i]];
 		const char *kind = audit_kind_name(kinds[i]);
-		uint64_t count = 0, sum = total(metrics, &metrics->all_counters->microseconds[kinds[i]]);
+		uint64_t count = 0, sum = total(sources, &sources->all_counters->microseconds[kinds[i]]);
 
 		for (size_t bucket = 0; bucket < COUNT_OF(counters_bucket_bounds); bucket++) {
-			count += total(metrics, &buckets[bucket]);
+			count += total(sources, &buckets[bucket]);
 			sample(family, count, "_bucket{kind=\"%s\",le=\"%g\"}", kind,
 			       (double)counters_bucket_bounds[bucket] / 1e6);
 		}
-		count += total(metrics, &buckets[COUNTERS_BUCKETS - 1]);
+		count += total(sources, &buckets[COUNTERS_BUCKETS - 1]);
 		sample(family, count, "_bucket{kind=\"%s\",le=\"+Inf\"}", kind);
 		buffer_format(out, "keymoat_%s_sum{kind=\"%s\"} %.6f\n", family.name, kind,
 		              (double)sum / 1e6);
@@ -203,19 +205,19 @@ static void write_sandboxes(struct buffer *out, const struct slots *slots)
 		       metric_rows_label(&slots->metric_rows, row));
 }
 
-static void write_secrets(struct buffer *out, const struct keeper *keeper)
+static void write_secrets(struct buffer *out, const struct metric_sources *sources)
 {
-	const struct policy *policy = keeper->snapshot->policy;
+	const struct policy *policy = sources->runtime->snapshot->policy;
 	struct family family =
 		family_start(out, "secret_available", "gauge", "Whether the secret has a value.");
 
 	for (size_t i = 0; i < policy->secret_count; i++)
-		sample(family, secret_reveal(&keeper->snapshot->values[i]).length > 0, "{secret=\"%s\"}",
-		       policy->secrets[i].name);
+		sample(family, secret_reveal(&sources->runtime->snapshot->values[i]).length > 0,
+		       "{secret=\"%s\"}", policy->secrets[i].name);
 	family = family_start(out, "secret_source_failing", "gauge",
 	                      "Whether the last try to read or refresh the secret failed.");
 	for (size_t i = 0; i < policy->secret_count; i++)
-		sample(family, refresher_fault(&keeper->refresher, i) != NULL, "{secret=\"%s\"}",
+		sample(family, refresher_fault(sources->refresher, i) != NULL, "{secret=\"%s\"}",
 		       policy->secrets[i].name);
 }
 
@@ -233,18 +235,18 @@ static size_t count_workers(const struct workers *workers)
 	return count;
 }
 
-static bool log_refuses(const struct keeper *keeper)
+static bool log_refuses(const struct metric_sources *sources)
 {
-	for (size_t i = 0; i < COUNT_OF(keeper->workers.processes); i++)
-		if (is_serving(keeper->workers.processes[i]) &&
-		    atomic_load(&keeper->metrics.all_counters[i].stuck))
+	for (size_t i = 0; i < COUNT_OF(sources->workers->processes); i++)
+		if (is_serving(sources->workers->processes[i]) &&
+		    atomic_load(&sources->all_counters[i].stuck))
 			return true;
-	return keeper->audit_signer.terms.full;
+	return sources->audit_signer->terms.full;
 }
 
-static void write_audit(struct buffer *out, const struct keeper *keeper)
+static void write_audit(struct buffer *out, const struct metric_sources *sources)
 {
-	const struct retention *retention = &keeper->retention;
+	const struct retention *retention = sources->retention;
 
 	single(out, "audit_size_bytes", "gauge", "The size of the audit log, of all daemons.",
 	       retention->totals.bytes);
@@ -253,30 +255,30 @@ static void write_audit(struct buffer *out, const struct keeper *keeper)
 	single(out, "audit_dropped_bytes_total", "counter", "What this daemon deleted from the log.",
 	       retention->totals.dropped_bytes);
 	single(out, "audit_full", "gauge", "Whether calls are refused because the log takes no more.",
-	       log_refuses(keeper));
+	       log_refuses(sources));
 }
 
-void exposition_write(struct buffer *out, const struct keeper *keeper)
+void exposition_write(struct buffer *out, const struct metric_sources *sources)
 {
 	sample(family_start(out, "build_info", "gauge", "The version of keymoat."), 1,
 	       "{version=\"" KEYMOAT_VERSION "\"}");
 	single(out, "start_time_seconds", "gauge", "When the daemon started, since 1970.",
-	       (uint64_t)(keeper->started / SECOND));
-	single(out, "workers", "gauge", "Workers that take calls.", count_workers(&keeper->workers));
+	       (uint64_t)(sources->runtime->started / SECOND));
+	single(out, "workers", "gauge", "Workers that take calls.", count_workers(sources->workers));
 	single(out, "worker_deaths_total", "counter", "Workers that ended unasked.",
-	       keeper->workers.deaths);
-	write_audit(out, keeper);
-	write_secrets(out, keeper);
-	write_sandboxes(out, &keeper->slots);
-	write_rows(out, keeper);
-	write_durations(out, &keeper->metrics);
+	       sources->workers->deaths);
+	write_audit(out, sources);
+	write_secrets(out, sources);
+	write_sandboxes(out, sources->slots);
+	write_rows(out, sources);
+	write_durations(out, sources);
 }
 
-const char *exposition_hindrance(const struct keeper *keeper)
+const char *exposition_why_unready(const struct metric_sources *sources)
 {
-	if (keeper->phase != KEEPER_SERVING)
-		return keeper->phase == KEEPER_STARTING ? "starting" : "stopping";
-	if (count_workers(&keeper->workers) == 0)
+	if (sources->runtime->phase != KEEPER_SERVING)
+		return sources->runtime->phase == KEEPER_STARTING ? "starting" : "stopping";
+	if (count_workers(sources->workers) == 0)
 		return "no worker runs";
-	return log_refuses(keeper) ? "the audit log is full" : NULL;
+	return log_refuses(sources) ? "the audit log is full" : NULL;
 }

@@ -1,11 +1,23 @@
 /* The daemon's state and counts in Prometheus's text format, version 0.0.4. */
 #pragma once
 
-#include "base/buffer.h"
+#include "daemon/keeper/audit/retention.h"
+#include "daemon/keeper/secrets/refresher.h"
+#include "daemon/keeper/workers/slots.h"
 
-struct keeper;
+/* All that the metrics report on. */
+struct metric_sources {
+	const struct runtime *runtime;
+	const struct audit_signer *audit_signer;
+	const struct refresher *refresher;
+	const struct retention *retention;
+	const struct slots *slots;
+	const struct workers *workers;
+	const struct counters *all_counters;
+	size_t counters_used; /* one more than the highest number that a worker has had */
+};
 
-void exposition_write(struct buffer *out, const struct keeper *keeper);
+void exposition_write(struct buffer *out, const struct metric_sources *sources);
 
 /* Why a sandbox should not be sent to this daemon now, or NULL. */
-const char *exposition_hindrance(const struct keeper *keeper);
+const char *exposition_why_unready(const struct metric_sources *sources);

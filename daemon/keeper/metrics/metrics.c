@@ -1,8 +1,7 @@
 #include "daemon/keeper/metrics/metrics.h"
 
+#include "base/os/clock.h"
 #include "base/os/file.h"
-#include "daemon/keeper/keeper.h"
-#include "daemon/keeper/metrics/exposition.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -13,11 +12,6 @@ enum {
 	REST_LEAST = 5
 };
 
-static struct keeper *keeper_of(struct metrics *metrics)
-{
-	return CONTAINER_OF(metrics, struct keeper, metrics);
-}
-
 /* Without the page, as when no descriptor is left, the herald still learns that the keeper runs. */
 static void answer(struct timer *timer)
 {
@@ -26,13 +20,13 @@ static void answer(struct timer *timer)
 	SCOPED(fd_close) int page = memfd_create("keymoat-metrics", MFD_CLOEXEC);
 	int64_t began = clock_steady();
 
-	exposition_write(&text, keeper_of(metrics));
+	exposition_write(&text, &metrics->sources);
 
 	bool written = page >= 0 && !text.overflowed && file_write_all(page, buffer_slice(&text)) &&
 	               lseek(page, 0, SEEK_SET) == 0;
 	channel_send(&metrics->metrics_server.channel,
 	             &(struct packet){written ? TO_METRICS_SERVER_PAGE : TO_METRICS_SERVER_NO_PAGE,
-	                              slice_of(exposition_hindrance(keeper_of(metrics))),
+	                              slice_of(exposition_why_unready(&metrics->sources)),
 	                              {page},
 	                              written});
 	metrics->rested = began + REST_LEAST + REST_FACTOR * (clock_steady() - began);
@@ -81,15 +75,14 @@ static bool start_metrics_server(struct metrics *metrics)
 
 void metrics_adopt(struct metrics *metrics)
 {
-	const struct keeper *keeper = keeper_of(metrics);
-	const struct policy *policy = keeper->snapshot->policy;
+	const struct policy *policy = metrics->sources.runtime->snapshot->policy;
 	bool wanted = false;
 
 	for (size_t i = 0; i < policy->listener_count; i++) {
 		if (policy->listeners[i].kind != LISTENER_METRICS)
 			continue;
 
-		int fd = ports_socket(&keeper->ports, &policy->listeners[i], TRANSPORT_STREAM);
+		int fd = ports_socket(metrics->ports, &policy->listeners[i], TRANSPORT_STREAM);
 		if (fd < 0 || !start_metrics_server(metrics))
 			break;
 		if (!wanted)
@@ -117,6 +110,7 @@ bool metrics_open(struct metrics *metrics, struct error *error)
 	metrics->all_counters = counters_map(fd);
 	if (!metrics->all_counters)
 		return error_set_errno(error, "cannot map shared memory");
+	metrics->sources.all_counters = metrics->all_counters;
 	metrics->fd = fd_steal(&fd);
 	timer_init(&metrics->respite, on_respite_over);
 	timer_init(&metrics->answer, answer);
@@ -125,8 +119,8 @@ bool metrics_open(struct metrics *metrics, struct error *error)
 
 int metrics_share(struct metrics *metrics, unsigned worker)
 {
-	if (worker >= metrics->counters_used)
-		metrics->counters_used = worker + 1;
+	if (worker >= metrics->sources.counters_used)
+		metrics->sources.counters_used = worker + 1;
 	return metrics->fd;
 }
 

@@ -2,14 +2,16 @@
  */
 #pragma once
 
+#include "daemon/keeper/metrics/exposition.h"
+#include "daemon/keeper/sandboxes/ports.h"
 #include "daemon/keeper/workers/child.h"
-#include "daemon/state/counters.h"
 
-/* Part of `struct keeper`. The zero value is closed. */
 struct metrics {
+	const struct ports *ports;
+	struct metric_sources sources; /* this module fills in the counters */
+
 	int fd;
 	struct counters *all_counters;
-	size_t counters_used; /* no worker has had a higher number */
 	struct child metrics_server;
 	struct timer respite; /* before a dead herald is replaced */
 	struct timer answer;  /* runs from a question to its answer */

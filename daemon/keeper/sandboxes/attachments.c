@@ -5,8 +5,6 @@
 #include "base/memory.h"
 #include "base/os/file.h"
 #include "daemon/io/socket.h"
-#include "daemon/keeper/audit/acts.h"
-#include "daemon/keeper/keeper.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -65,12 +63,12 @@ static bool check_sockets(const int *sockets, struct error *error)
 	       error_set(error, "the sockets are in the daemon's own network namespace");
 }
 
-static bool check_terms(const struct keeper *keeper, const struct attachment_terms *terms,
+static bool check_terms(const struct attachments *attachments, const struct attachment_terms *terms,
                         struct error *error)
 {
-	if (keeper->phase == KEEPER_STOPPING)
+	if (attachments->runtime->phase == KEEPER_STOPPING)
 		return error_set(error, "keymoat is stopping");
-	if (keeper->attachments.count == ATTACHMENTS_MAX)
+	if (attachments->all.count == ATTACHMENTS_MAX)
 		return error_set(error, "there are %d attachments already", ATTACHMENTS_MAX);
 	if (slice_of(terms->run).length > UINT8_MAX)
 		return error_set(error, "the run's id is over %d bytes", UINT8_MAX);
@@ -78,11 +76,12 @@ static bool check_terms(const struct keeper *keeper, const struct attachment_ter
 	if (terms->pidfd >= 0 && syscall(SYS_pidfd_send_signal, terms->pidfd, 0, NULL, 0) < 0 &&
 	    errno == EBADF)
 		return error_set(error, "the last descriptor is not a pidfd");
-	return policy_find_sandbox(keeper->snapshot->policy, slice_of(terms->sandbox), error) &&
+	return policy_find_sandbox(attachments->runtime->snapshot->policy, slice_of(terms->sandbox),
+	                           error) &&
 	       check_sockets(terms->sockets, error);
 }
 
-static void write_worker_processes(struct buffer *out, const struct attachment *attachment)
+static void write_members(struct buffer *out, const struct attachment *attachment)
 {
 	jsonw_text(out, "id", attachment->id);
 	jsonw_number(out, "netns", attachment->netns);
@@ -97,7 +96,7 @@ static void write_worker_processes(struct buffer *out, const struct attachment *
 void attachment_describe(struct buffer *out, const struct attachment *attachment)
 {
 	jsonw_open(out, NULL, '{');
-	write_worker_processes(out, attachment);
+	write_members(out, attachment);
 	jsonw_text(out, "sandbox", attachment->sandbox);
 	jsonw_number(out, "proxy_port",
 	             socket_own_endpoint(attachment->sockets[NETNS_SOCKET_PROXY]).port);
@@ -110,12 +109,13 @@ static void record(const struct attachment *attachment, const char *action, cons
 	SCOPED(buffer_release) struct buffer detail = buffer_growing(CHANNEL_BODY_MAX);
 
 	jsonw_open(&detail, NULL, '{');
-	write_worker_processes(&detail, attachment);
+	write_members(&detail, attachment);
 	if (cause)
 		jsonw_text(&detail, "cause", cause);
 	jsonw_close(&detail, '}');
-	act_record(attachment->keeper,
-	           (struct act){action, user, attachment->sandbox, .detail = buffer_slice(&detail)});
+	audit_signer_record(
+		attachment->attachments->audit_signer, attachment->attachments->runtime->snapshot->policy,
+		(struct admin_action){action, user, attachment->sandbox, .detail = buffer_slice(&detail)});
 }
 
 static void attachment_free(struct attachment *attachment)
@@ -149,12 +149,35 @@ static bool copy_descriptors(struct attachment *attachment, const struct attachm
 	return copied && (terms->pidfd < 0 || attachment->pidfd >= 0);
 }
 
-struct attachment *attachments_add(struct keeper *keeper, const struct attachment_terms *terms,
-                                   const char *user, struct error *error)
+static struct packet packet_of(const struct attachment *attachment, struct buffer *body)
 {
+	struct packet packet = {.type = TO_WORKER_ATTACH, .fd_count = NETNS_SOCKET_COUNT};
+
+	buffer_add_counted(body, slice_of(attachment->id), 1);
+	buffer_add_counted(body, slice_of(attachment->sandbox), 1);
+	buffer_add_counted(body, slice_of(attachment->run), 1);
+	packet.body = buffer_slice(body);
+	memcpy(packet.fds, attachment->sockets, sizeof attachment->sockets);
+	return packet;
+}
+
+void attachments_send_all(const struct attachments *attachments, struct channel *worker)
+{
+	LIST_EACH (attachment, struct attachment, link, &attachments->all) {
+		SCOPED(buffer_release) struct buffer body = buffer_growing(CHANNEL_BODY_MAX);
+		struct packet packet = packet_of(attachment, &body);
+		channel_send(worker, &packet);
+	}
+}
+
+struct attachment *attachments_add(struct attachments *attachments,
+                                   const struct attachment_terms *terms, const char *user,
+                                   struct error *error)
+{
+	SCOPED(buffer_release) struct buffer body = buffer_growing(CHANNEL_BODY_MAX);
 	uint64_t id;
 
-	if (!check_terms(keeper, terms, error))
+	if (!check_terms(attachments, terms, error))
 		return NULL;
 	struct attachment *attachment = NEW(struct attachment);
 	*attachment = (struct attachment){
@@ -163,7 +186,7 @@ struct attachment *attachments_add(struct keeper *keeper, const struct attachmen
 		.warning = terms->warning.length ? slice_duplicate(terms->warning) : NULL,
 		.pid = terms->pid,
 		.netns = terms->netns,
-		.keeper = keeper,
+		.attachments = attachments,
 		.ended.run = on_process_ended,
 	};
 	if (!copy_descriptors(attachment, terms)) {
@@ -174,18 +197,20 @@ struct attachment *attachments_add(struct keeper *keeper, const struct attachmen
 	do {
 		random_fill(&id, sizeof id);
 		snprintf(attachment->id, sizeof attachment->id, "%012" PRIx64, id >> 16);
-	} while (attachments_find(keeper, slice_of(attachment->id)));
+	} while (attachments_find(attachments, slice_of(attachment->id)));
 	if (attachment->pidfd >= 0)
 		watch_start(&attachment->watch, attachment->pidfd, EV_READ, &attachment->ended);
-	list_append(&keeper->attachments, &attachment->link);
+	list_append(&attachments->all, &attachment->link);
 	record(attachment, "attach", user, NULL);
-	workers_attach(&keeper->workers, attachment);
+
+	struct packet packet = packet_of(attachment, &body);
+	workers_announce(attachments->workers, &packet);
 	return attachment;
 }
 
-struct attachment *attachments_find(const struct keeper *keeper, struct slice id)
+struct attachment *attachments_find(const struct attachments *attachments, struct slice id)
 {
-	LIST_EACH (attachment, struct attachment, link, &keeper->attachments)
+	LIST_EACH (attachment, struct attachment, link, &attachments->all)
 		if (slice_equal(slice_of(attachment->id), id))
 			return attachment;
 	return NULL;
@@ -193,28 +218,32 @@ struct attachment *attachments_find(const struct keeper *keeper, struct slice id
 
 void attachments_remove(struct attachment *attachment, const char *user, const char *cause)
 {
+	SCOPED(buffer_release) struct buffer body = buffer_growing(CHANNEL_BODY_MAX);
+
 	record(attachment, "detach", user, cause);
-	workers_detach(&attachment->keeper->workers, attachment);
+	buffer_add_counted(&body, slice_of(attachment->id), 1);
+	workers_announce(attachment->attachments->workers,
+	                 &(struct packet){.type = TO_WORKER_DETACH, .body = buffer_slice(&body)});
 	attachment_free(attachment);
 }
 
-void attachments_prune(struct keeper *keeper)
+void attachments_prune(struct attachments *attachments)
 {
-	LIST_EACH (attachment, struct attachment, link, &keeper->attachments)
-		if (!policy_sandbox(keeper->snapshot->policy, slice_of(attachment->sandbox)))
+	LIST_EACH (attachment, struct attachment, link, &attachments->all)
+		if (!policy_sandbox(attachments->runtime->snapshot->policy, slice_of(attachment->sandbox)))
 			attachments_remove(attachment, NULL, "sandbox_removed");
 }
 
-void attachments_forget(struct keeper *keeper, const char *sandbox)
+void attachments_forget(struct attachments *attachments, const char *sandbox)
 {
-	LIST_EACH (attachment, struct attachment, link, &keeper->attachments)
+	LIST_EACH (attachment, struct attachment, link, &attachments->all)
 		if (strcmp(attachment->sandbox, sandbox) == 0)
 			attachments_remove(attachment, NULL, "sandbox_removed");
 }
 
-void attachments_close(struct keeper *keeper)
+void attachments_close(struct attachments *attachments)
 {
-	LIST_EACH (attachment, struct attachment, link, &keeper->attachments) {
+	LIST_EACH (attachment, struct attachment, link, &attachments->all) {
 		record(attachment, "detach", NULL, "stopping");
 		attachment_free(attachment);
 	}

@@ -2,9 +2,9 @@
 
 #include "base/json/writer.h"
 #include "base/memory.h"
+#include "base/os/clock.h"
 #include "base/os/file.h"
 #include "daemon/keeper/gather.h"
-#include "daemon/keeper/keeper.h"
 #include "daemon/state/sandbox_spec_json.h"
 #include "daemon/state/sandbox_store.h"
 
@@ -14,13 +14,13 @@
 #include <sys/file.h>
 
 struct term {
-	struct keeper *keeper;
+	struct sandbox_manager *manager;
 	char *name;
 	struct timer timer;
 };
 
-static void record(struct keeper *keeper, const char *action, const struct sandbox_spec *spec,
-                   const char *user, const char *cause)
+static void record(struct sandbox_manager *manager, const char *action,
+                   const struct sandbox_spec *spec, const char *user, const char *cause)
 {
 	SCOPED(buffer_release) struct buffer detail = buffer_growing(SIZE_MAX);
 
@@ -32,7 +32,7 @@ static void record(struct keeper *keeper, const char *action, const struct sandb
 		sandbox_spec_describe_times(&detail, spec);
 	}
 	jsonw_close(&detail, '}');
-	audit_signer_record_act(&keeper->audit_signer, keeper->snapshot->policy,
+	audit_signer_record_act(manager->audit_signer, manager->runtime->snapshot->policy,
 	                        (struct audit_call){
 								.reason = REASON_NONE,
 								.sandbox = spec->name,
@@ -56,23 +56,23 @@ static void on_term(struct timer *timer)
 {
 	struct term *term = CONTAINER_OF(timer, struct term, timer);
 	struct dynamic_sandbox *dynamic =
-		policy_sandbox(term->keeper->snapshot->policy, slice_of(term->name))->dynamic;
+		policy_sandbox(term->manager->runtime->snapshot->policy, slice_of(term->name))->dynamic;
 	struct error error;
 
 	if (!sandbox_spec_has_expired(&dynamic->spec, clock_wall()))
 		wait_for(term, &dynamic->spec);
-	else if (!sandbox_manager_remove(term->keeper, dynamic, NULL, "expired", &error))
+	else if (!sandbox_manager_remove(term->manager, dynamic, NULL, "expired", &error))
 		notice("%s", error.text);
 }
 
-static void term_start(struct keeper *keeper, const struct sandbox_spec *spec)
+static void term_start(struct sandbox_manager *manager, const struct sandbox_spec *spec)
 {
 	struct term *term = NEW(struct term);
 
-	*term = (struct term){.keeper = keeper, .name = slice_duplicate(spec->name)};
+	*term = (struct term){.manager = manager, .name = slice_duplicate(spec->name)};
 	timer_init(&term->timer, on_term);
 	wait_for(term, spec);
-	table_put(&keeper->sandbox_manager.terms, slice_of(term->name), term);
+	table_put(&manager->terms, slice_of(term->name), term);
 }
 
 static void term_free(struct term *term)
@@ -82,35 +82,35 @@ static void term_free(struct term *term)
 	free(term);
 }
 
-static void drop_ports(struct keeper *keeper, const struct dynamic_sandbox *dynamic)
+static void drop_ports(struct sandbox_manager *manager, const struct dynamic_sandbox *dynamic)
 {
 	for (size_t i = 0; i < dynamic->spec.listen.count; i++)
-		ports_drop(&keeper->ports, &dynamic->listeners[i]);
+		ports_drop(manager->ports, &dynamic->listeners[i]);
 }
 
-static bool open_ports(struct keeper *keeper, const struct dynamic_sandbox *dynamic,
+static bool open_ports(struct sandbox_manager *manager, const struct dynamic_sandbox *dynamic,
                        struct error *error)
 {
 	for (size_t i = 0; i < dynamic->spec.listen.count; i++)
-		if (!ports_add(&keeper->ports, &dynamic->listeners[i], error))
+		if (!ports_add(manager->ports, &dynamic->listeners[i], error))
 			return error_prefix(error, "cannot listen on %s", dynamic->listeners[i].address);
 	return true;
 }
 
-static struct dynamic_sandbox *add(struct keeper *keeper, struct snapshot *snapshot,
+static struct dynamic_sandbox *add(struct sandbox_manager *manager, struct snapshot *snapshot,
                                    const struct sandbox_spec *spec, struct error *error)
 {
 	struct dynamic_sandbox *dynamic = dynamic_sandbox_add(snapshot->policy, spec, error);
 
 	if (dynamic)
-		gather_sandbox_credentials(snapshot, keeper->state, &dynamic->sandbox);
+		gather_sandbox_credentials(snapshot, manager->runtime->state, &dynamic->sandbox);
 	return dynamic;
 }
 
-static void forget(struct keeper *keeper, struct dynamic_sandbox *dynamic)
+static void forget(struct sandbox_manager *manager, struct dynamic_sandbox *dynamic)
 {
-	slots_drop(&keeper->slots, &dynamic->sandbox);
-	snapshot_remove(keeper->snapshot, dynamic);
+	slots_drop(manager->slots, &dynamic->sandbox);
+	snapshot_remove(manager->runtime->snapshot, dynamic);
 }
 
 static bool fits_message(const struct snapshot *snapshot, const struct dynamic_sandbox *dynamic,
@@ -122,58 +122,61 @@ static bool fits_message(const struct snapshot *snapshot, const struct dynamic_s
 	return !body.overflowed || error_set(error, "its placeholders take over 32 KiB");
 }
 
-static struct dynamic_sandbox *admit(struct keeper *keeper, const struct sandbox_spec *spec,
-                                     struct error *error)
+static struct dynamic_sandbox *admit(struct sandbox_manager *manager,
+                                     const struct sandbox_spec *spec, struct error *error)
 {
-	struct dynamic_sandbox *dynamic = add(keeper, keeper->snapshot, spec, error);
+	struct dynamic_sandbox *dynamic = add(manager, manager->runtime->snapshot, spec, error);
 
-	if (dynamic && !(fits_message(keeper->snapshot, dynamic, error) &&
-	                 slots_give(&keeper->slots, keeper->snapshot, &dynamic->sandbox, error)))
-		forget(keeper, STEAL(dynamic));
+	if (dynamic &&
+	    !(fits_message(manager->runtime->snapshot, dynamic, error) &&
+	      slots_give(manager->slots, manager->runtime->snapshot, &dynamic->sandbox, error)))
+		forget(manager, STEAL(dynamic));
 	return dynamic;
 }
 
-static void serve(struct keeper *keeper, const struct dynamic_sandbox *dynamic)
+static void serve(struct sandbox_manager *manager, const struct dynamic_sandbox *dynamic)
 {
 	if (dynamic->spec.expires)
-		term_start(keeper, &dynamic->spec);
-	workers_add_sandbox(&keeper->workers, dynamic);
+		term_start(manager, &dynamic->spec);
+	publisher_add_sandbox(manager->publisher, dynamic);
 }
 
-struct dynamic_sandbox *sandbox_manager_create(struct keeper *keeper,
+struct dynamic_sandbox *sandbox_manager_create(struct sandbox_manager *manager,
                                                const struct sandbox_spec *spec, const char *user,
                                                struct error *error)
 {
-	struct dynamic_sandbox *dynamic = admit(keeper, spec, error);
+	struct dynamic_sandbox *dynamic = admit(manager, spec, error);
 
 	if (!dynamic)
 		return NULL;
-	if (!open_ports(keeper, dynamic, error) ||
-	    !sandbox_store_write(keeper->state->path, spec, error)) {
-		drop_ports(keeper, dynamic);
-		forget(keeper, dynamic);
+	if (!open_ports(manager, dynamic, error) ||
+	    !sandbox_store_write(manager->runtime->state->path, spec, error)) {
+		drop_ports(manager, dynamic);
+		forget(manager, dynamic);
 		return NULL;
 	}
-	record(keeper, "create", spec, user, NULL);
-	serve(keeper, dynamic);
+	record(manager, "create", spec, user, NULL);
+	serve(manager, dynamic);
 	return dynamic;
 }
 
 /* It has no children. Its ports are the caller's to close. */
-static bool end(struct keeper *keeper, struct dynamic_sandbox *dynamic, const char *user,
+static bool end(struct sandbox_manager *manager, struct dynamic_sandbox *dynamic, const char *user,
                 const char *cause, struct error *error)
 {
-	struct term *term = table_get(&keeper->sandbox_manager.terms, dynamic->spec.name);
-	bool erased = sandbox_store_erase(keeper->state->path, &dynamic->spec, error);
+	struct term *term = table_get(&manager->terms, dynamic->spec.name);
+	bool erased = sandbox_store_erase(manager->runtime->state->path, &dynamic->spec, error);
 
 	if (term) {
-		table_remove(&keeper->sandbox_manager.terms, dynamic->spec.name);
+		table_remove(&manager->terms, dynamic->spec.name);
 		term_free(term);
 	}
-	keeper_forget_sandbox(keeper, dynamic->sandbox.name);
-	record(keeper, "remove", &dynamic->spec, user, cause);
-	workers_remove_sandbox(&keeper->workers, dynamic);
-	forget(keeper, dynamic);
+	attachments_forget(manager->attachments, dynamic->sandbox.name);
+	grants_forget(manager->grants, dynamic->spec.name);
+	pending_forget(manager->pending, dynamic->spec.name);
+	record(manager, "remove", &dynamic->spec, user, cause);
+	publisher_remove_sandbox(manager->publisher, dynamic);
+	forget(manager, dynamic);
 	return erased;
 }
 
@@ -182,33 +185,36 @@ static struct dynamic_sandbox *dynamic_sandbox_at(struct link *link)
 	return LIST_ITEM(link, struct dynamic_sandbox, link);
 }
 
-bool sandbox_manager_remove(struct keeper *keeper, struct dynamic_sandbox *dynamic,
+bool sandbox_manager_remove(struct sandbox_manager *manager, struct dynamic_sandbox *dynamic,
                             const char *user, const char *cause, struct error *error)
 {
-	struct dynamic_sandbox *next = dynamic_sandbox_at(keeper->snapshot->policy->dynamic.last);
+	struct dynamic_sandbox *next =
+		dynamic_sandbox_at(manager->runtime->snapshot->policy->dynamic.last);
 	bool erased = true;
 
 	while (dynamic->child_count) {
 		struct dynamic_sandbox *other = next;
 		next = dynamic_sandbox_at(other->link.previous);
 		if (sandbox_descends_from(&other->sandbox, &dynamic->sandbox)) {
-			drop_ports(keeper, other);
-			erased &= end(keeper, other, user, "parent_removed", error);
+			drop_ports(manager, other);
+			erased &= end(manager, other, user, "parent_removed", error);
 		}
 	}
-	drop_ports(keeper, dynamic);
-	erased &= end(keeper, dynamic, user, cause, error);
-	return (erased && sandbox_store_sync(keeper->state->path, error)) ||
+	drop_ports(manager, dynamic);
+	erased &= end(manager, dynamic, user, cause, error);
+	return (erased && sandbox_store_sync(manager->runtime->state->path, error)) ||
 	       error_prefix(error, "a sandbox has ended, but a restart may bring it back");
 }
 
-bool sandbox_manager_carry(struct keeper *keeper, struct snapshot *next, struct error *error)
+bool sandbox_manager_carry(struct sandbox_manager *manager, struct snapshot *next,
+                           struct error *error)
 {
-	LIST_EACH (dynamic, struct dynamic_sandbox, link, &keeper->snapshot->policy->dynamic) {
+	LIST_EACH (dynamic, struct dynamic_sandbox, link,
+	           &manager->runtime->snapshot->policy->dynamic) {
 		const struct sandbox_spec *spec = &dynamic->spec;
 		if ((dynamic_sandbox_has_template_and_parent(next->policy, spec) ||
 		     policy_sandbox(next->policy, spec->name)) &&
-		    !add(keeper, next, spec, error))
+		    !add(manager, next, spec, error))
 			return error_prefix(error,
 			                    "the file clashes with sandbox %s, which `keymoat sandbox rm` "
 			                    "would remove",
@@ -226,9 +232,9 @@ static const char *cause_of_ending(const struct policy *policy, const struct san
 	return policy_sandbox(policy, spec->from) ? "parent_removed" : "template_removed";
 }
 
-void sandbox_manager_prune(struct keeper *keeper, const struct policy *next)
+void sandbox_manager_prune(struct sandbox_manager *manager, const struct policy *next)
 {
-	const struct list *all = &keeper->snapshot->policy->dynamic;
+	const struct list *all = &manager->runtime->snapshot->policy->dynamic;
 	size_t count = all->count;
 	bool erased = true;
 	struct error error;
@@ -237,35 +243,37 @@ void sandbox_manager_prune(struct keeper *keeper, const struct policy *next)
 	     dynamic = earlier) {
 		earlier = dynamic_sandbox_at(dynamic->link.previous);
 		if (!policy_sandbox(next, dynamic->spec.name))
-			erased &= end(keeper, dynamic, NULL, cause_of_ending(next, &dynamic->spec), &error);
+			erased &= end(manager, dynamic, NULL, cause_of_ending(next, &dynamic->spec), &error);
 	}
-	if (all->count < count && !(erased && sandbox_store_sync(keeper->state->path, &error)))
+	if (all->count < count &&
+	    !(erased && sandbox_store_sync(manager->runtime->state->path, &error)))
 		notice("%s", error.text);
 }
 
 static void restore(const struct sandbox_spec *spec, void *context)
 {
-	struct keeper *keeper = context;
+	struct sandbox_manager *manager = context;
 	struct error error;
 	bool expired = sandbox_spec_has_expired(spec, clock_wall());
-	const struct dynamic_sandbox *dynamic = expired ? NULL : admit(keeper, spec, &error);
+	const struct dynamic_sandbox *dynamic = expired ? NULL : admit(manager, spec, &error);
 
 	if (dynamic) {
-		if (!open_ports(keeper, dynamic, &error))
+		if (!open_ports(manager, dynamic, &error))
 			notice("sandbox %s: %s", dynamic->sandbox.name, error.text);
-		serve(keeper, dynamic);
+		serve(manager, dynamic);
 		return;
 	}
 	if (!expired)
 		notice("sandbox %.*s is removed: %s", SLICE_ARGS(spec->name), error.text);
-	record(keeper, "remove", spec, NULL, cause_of_ending(keeper->snapshot->policy, spec));
-	if (!sandbox_store_erase(keeper->state->path, spec, &error))
+	record(manager, "remove", spec, NULL,
+	       cause_of_ending(manager->runtime->snapshot->policy, spec));
+	if (!sandbox_store_erase(manager->runtime->state->path, spec, &error))
 		notice("%s", error.text);
 }
 
-bool sandbox_manager_open(struct keeper *keeper, struct error *error)
+bool sandbox_manager_open(struct sandbox_manager *manager, struct error *error)
 {
-	const char *state_path = keeper->state->path;
+	const char *state_path = manager->runtime->state->path;
 	SCOPED(memory_release) char *folder = memory_format("%s/" SANDBOX_STORE_FOLDER, state_path);
 
 	if (!file_make_folders(folder, 0700, error))
@@ -273,24 +281,24 @@ bool sandbox_manager_open(struct keeper *keeper, struct error *error)
 	SCOPED(fd_close) int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0)
 		return errno == EWOULDBLOCK || error_set_errno(error, "cannot lock %s", folder);
-	keeper->sandbox_manager = (struct sandbox_manager){.keeps = true, .lock = fd_steal(&lock)};
-	return sandbox_store_read(state_path, restore, keeper, error) &&
-	       control_publish(&keeper->control, state_path, error);
+	manager->keeps = true;
+	manager->lock = fd_steal(&lock);
+	return sandbox_store_read(state_path, restore, manager, error);
 }
 
-void sandbox_manager_resign(struct keeper *keeper)
+void sandbox_manager_resign(struct sandbox_manager *manager)
 {
-	if (keeper->sandbox_manager.keeps)
-		fd_close(&keeper->sandbox_manager.lock);
-	keeper->sandbox_manager.keeps = false;
+	if (manager->keeps)
+		fd_close(&manager->lock);
+	manager->keeps = false;
 }
 
-void sandbox_manager_close(struct keeper *keeper)
+void sandbox_manager_close(struct sandbox_manager *manager)
 {
 	struct term *term;
 
-	sandbox_manager_resign(keeper);
-	TABLE_EACH (term, &keeper->sandbox_manager.terms)
+	sandbox_manager_resign(manager);
+	TABLE_EACH (term, &manager->terms)
 		term_free(term);
-	table_release(&keeper->sandbox_manager.terms);
+	table_release(&manager->terms);
 }

@@ -1,18 +1,13 @@
 #include "daemon/keeper/secrets/refresher.h"
 
 #include "base/memory.h"
-#include "daemon/keeper/keeper.h"
+#include "base/os/clock.h"
 
 #include <stdlib.h>
 
 /* A daemon has other sandboxes to think of; the one command of a private daemon has not. */
 #define PATIENCE (5 * SECOND)
 #define PRIVATE_PATIENCE (20 * SECOND)
-
-static struct keeper *keeper_of(struct refresher *refresher)
-{
-	return CONTAINER_OF(refresher, struct keeper, refresher);
-}
 
 /* A variable's name is never that of a file, and neither starts with NUL as the others do. */
 static struct secret_source *secret_source_for(struct refresher *refresher,
@@ -24,7 +19,7 @@ static struct secret_source *secret_source_for(struct refresher *refresher,
 	struct secret_source *secret_source = table_get(&refresher->by_identity, identity);
 
 	if (!secret_source) {
-		secret_source = secret_source_new(refresher, identity, snapshot, secret);
+		secret_source = secret_source_new(&refresher->services, identity, snapshot, secret);
 		table_put(&refresher->by_identity, secret_source->identity, secret_source);
 		list_append(&refresher->secret_sources, &secret_source->link);
 	}
@@ -62,8 +57,7 @@ void refresher_fill(struct refresher *refresher, struct snapshot *snapshot)
  */
 static void send_values(struct refresher *refresher)
 {
-	struct keeper *keeper = keeper_of(refresher);
-	struct snapshot *snapshot = keeper->snapshot;
+	struct snapshot *snapshot = refresher->runtime->snapshot;
 	SCOPED(memory_release)
 	size_t *changed = memory_new(snapshot->policy->source_count, sizeof *changed);
 	size_t count = 0;
@@ -80,14 +74,14 @@ static void send_values(struct refresher *refresher)
 
 	int exported = count > 1 ? snapshot_export(snapshot, &unused) : -1;
 	if (exported >= 0)
-		workers_adopt(&keeper->workers, exported);
+		publisher_adopt(refresher->publisher, exported);
 	for (size_t i = 0; exported < 0 && i < count; i++)
-		workers_send_secret(&keeper->workers, changed[i]);
+		publisher_send_secret(refresher->publisher, changed[i]);
 }
 
 static void tell_faults(struct refresher *refresher)
 {
-	const struct policy *policy = keeper_of(refresher)->snapshot->policy;
+	const struct policy *policy = refresher->runtime->snapshot->policy;
 
 	for (size_t i = 0; i < policy->source_count; i++) {
 		const struct pick *pick = refresher->picks[i];
@@ -115,22 +109,16 @@ static bool is_awaited(const struct refresher *refresher)
 
 static void publish(struct task *task)
 {
-	struct refresher *refresher = CONTAINER_OF(task, struct refresher, publish);
-	struct workers *workers = &keeper_of(refresher)->workers;
+	struct refresher *refresher = CONTAINER_OF(task, struct refresher, services.changed);
 
 	send_values(refresher);
 	tell_faults(refresher);
 	if (is_awaited(refresher))
 		return;
 	timer_clear(&refresher->patience);
-	workers_sync(workers);
+	workers_sync(refresher->workers);
 	LIST_EACH (waiter, struct sync_waiter, link, &refresher->waiters)
-		workers_await(workers, waiter);
-}
-
-void refresher_changed(struct refresher *refresher)
-{
-	task_schedule(&refresher->publish);
+		workers_await(refresher->workers, waiter);
 }
 
 static void on_patience_over(struct timer *timer)
@@ -139,15 +127,15 @@ static void on_patience_over(struct timer *timer)
 
 	LIST_EACH (secret_source, struct secret_source, link, &refresher->secret_sources)
 		secret_source->awaited = false;
-	refresher_changed(refresher);
+	task_schedule(&refresher->services.changed);
 }
 
 void refresher_await(struct refresher *refresher, struct sync_waiter *waiter)
 {
-	if (is_awaited(refresher) || refresher->publish.link.list)
+	if (is_awaited(refresher) || refresher->services.changed.link.list)
 		list_append(&refresher->waiters, &waiter->link);
 	else
-		workers_await(&keeper_of(refresher)->workers, waiter);
+		workers_await(refresher->workers, waiter);
 }
 
 const char *refresher_fault(const struct refresher *refresher, size_t index)
@@ -202,13 +190,13 @@ static void keep_for(struct refresher *refresher, const struct snapshot *snapsho
 
 void refresher_keep(struct refresher *refresher)
 {
-	const struct snapshot *snapshot = keeper_of(refresher)->snapshot;
+	const struct snapshot *snapshot = refresher->runtime->snapshot;
 
 	keep_for(refresher, snapshot);
-	task_cancel(&refresher->publish);
+	task_cancel(&refresher->services.changed);
 	if (!snapshot)
 		return;
-	publish(&refresher->publish);
+	publish(&refresher->services.changed);
 	if (is_awaited(refresher) && !timer_is_set(&refresher->patience))
 		timer_set(&refresher->patience,
 		          snapshot->policy->private_sandbox ? PRIVATE_PATIENCE : PATIENCE);
@@ -216,7 +204,7 @@ void refresher_keep(struct refresher *refresher)
 
 void refresher_init(struct refresher *refresher)
 {
-	*refresher = (struct refresher){.publish.run = publish};
+	refresher->services = (struct source_services){refresher->runtime, .changed.run = publish};
 	timer_init(&refresher->patience, on_patience_over);
 }
 
@@ -225,8 +213,8 @@ void refresher_release(struct refresher *refresher)
 	keep_for(refresher, NULL);
 	free(refresher->picks);
 	table_release(&refresher->by_identity);
-	fetch_processes_release(&refresher->fetch_processes);
-	file_watch_release(&refresher->file_watch);
-	task_cancel(&refresher->publish);
+	fetch_processes_release(&refresher->services.fetch_processes);
+	file_watch_release(&refresher->services.file_watch);
+	task_cancel(&refresher->services.changed);
 	timer_release(&refresher->patience);
 }

@@ -2,20 +2,22 @@
 #pragma once
 
 #include "daemon/keeper/secrets/secret_source.h"
-#include "daemon/keeper/workers/workers.h"
+#include "daemon/keeper/workers/publisher.h"
 
-/* Part of `struct keeper`. */
 struct refresher {
+	const struct runtime *runtime;
+	struct publisher *publisher;
+	struct workers *workers;
+
 	struct list secret_sources;
 	struct table by_identity;
 	struct pick **picks; /* by the secret's index in the policy in force; NULL if it is withheld */
-	struct list fetch_processes;
-	struct file_watch file_watch;
-	struct task publish;
+	struct source_services services;
 	struct list waiters;
 	struct timer patience; /* of the waiters */
 };
 
+/* Set the first three fields before this, and zero the rest. */
 void refresher_init(struct refresher *refresher);
 void refresher_release(struct refresher *refresher);
 
@@ -33,6 +35,3 @@ void refresher_await(struct refresher *refresher, struct sync_waiter *waiter);
 
 /* Why the secret has no value, or its value could not be refreshed; or NULL. */
 const char *refresher_fault(const struct refresher *refresher, size_t index);
-
-/* For feeds: a value or a fault has changed, or a try has ended. */
-void refresher_changed(struct refresher *refresher);

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "daemon/keeper/keeper.h"
+#include "base/os/clock.h"
 
 #include <stdlib.h>
 
@@ -65,7 +65,7 @@ static void set_fault(struct secret_source *secret_source, struct pick *pick, st
 	free(pick->fault);
 	pick->fault = fault.length ? slice_duplicate(fault) : NULL;
 	pick->is_news = true;
-	refresher_changed(secret_source->refresher);
+	task_schedule(&secret_source->services->changed);
 }
 
 static void set_value(struct secret_source *secret_source, struct pick *pick, struct slice value)
@@ -74,7 +74,7 @@ static void set_value(struct secret_source *secret_source, struct pick *pick, st
 		return;
 	secret_assign(&pick->value, value);
 	pick->is_news = true;
-	refresher_changed(secret_source->refresher);
+	task_schedule(&secret_source->services->changed);
 }
 
 static void take_fields(struct secret_source *secret_source, struct slice fields)
@@ -121,7 +121,7 @@ void secret_source_read(struct secret_source *secret_source)
 static void tend_file(struct secret_source *secret_source)
 {
 	SCOPED(buffer_release) struct buffer fields = {.limit = JOB_MAX, .sensitive = true};
-	struct file_watch *file_watch = &secret_source->refresher->file_watch;
+	struct file_watch *file_watch = &secret_source->services->file_watch;
 
 	timer_set(&secret_source->timer, FILE_POLL);
 	file_watch_follow(file_watch, &secret_source->file);
@@ -193,7 +193,7 @@ static void on_report(void *owner, const struct job_report *report)
 			set_fault(secret_source, pick, report->fault);
 	take_fields(secret_source, report->fields);
 	secret_source->awaited = secret_source->awaited && has_untried_pick(secret_source);
-	refresher_changed(secret_source->refresher);
+	task_schedule(&secret_source->services->changed);
 	task_schedule(&secret_source->task);
 }
 
@@ -205,12 +205,11 @@ static struct fetch_process *send_fetch_process(struct secret_source *secret_sou
 
 	job.index = secret_source->secret->index;
 	job.timeout = secret_source->timeout;
-	job.state =
-		slice_of(CONTAINER_OF(secret_source->refresher, struct keeper, refresher)->state->path);
+	job.state = slice_of(secret_source->services->runtime->state->path);
 	job.roots = snapshot->roots;
 	if (proxy_auth)
 		job.proxy_auth = secret_reveal(&snapshot->values[proxy_auth->index]);
-	return fetch_process_start(&secret_source->refresher->fetch_processes, &snapshot->input, &job,
+	return fetch_process_start(&secret_source->services->fetch_processes, &snapshot->input, &job,
 	                           done, secret_source, error);
 }
 
@@ -291,7 +290,7 @@ void secret_source_resume(struct secret_source *secret_source)
 
 	if (source->kind == SOURCE_FILE && !secret_source->file.path &&
 	    (path = source_path(source, &reported)))
-		file_watch_add(&secret_source->refresher->file_watch, &secret_source->file, path,
+		file_watch_add(&secret_source->services->file_watch, &secret_source->file, path,
 		               &secret_source->task);
 	if (source->fetch && (secret_source->retry || lacks_value(secret_source))) {
 		secret_source->awaited = true;
@@ -301,14 +300,14 @@ void secret_source_resume(struct secret_source *secret_source)
 	task_schedule(&secret_source->task);
 }
 
-struct secret_source *secret_source_new(struct refresher *refresher, struct slice identity,
+struct secret_source *secret_source_new(struct source_services *services, struct slice identity,
                                         const struct snapshot *snapshot,
                                         const struct secret_spec *secret)
 {
 	struct secret_source *secret_source = memory_new(1, sizeof *secret_source + identity.length);
 
 	*secret_source = (struct secret_source){
-		.refresher = refresher,
+		.services = services,
 		.identity =
 			slice_make(memcpy(secret_source + 1, identity.data, identity.length), identity.length),
 		.snapshot = snapshot,
@@ -330,7 +329,7 @@ void secret_source_free(struct secret_source *secret_source)
 		notice("the lease of %s is left to expire: %s", secret_source->secret->name, error.text);
 	LIST_EACH (pick, struct pick, link, &secret_source->picks)
 		pick_free(pick);
-	file_watch_remove(&secret_source->refresher->file_watch, &secret_source->file);
+	file_watch_remove(&secret_source->services->file_watch, &secret_source->file);
 	secret_release(&secret_source->lease);
 	timer_release(&secret_source->timer);
 	task_cancel(&secret_source->task);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/ipc/snapshot.h"
+#include "daemon/keeper/runtime.h"
 #include "daemon/keeper/secrets/fetch_process.h"
 #include "daemon/keeper/secrets/file_watch.h"
 
@@ -18,9 +18,17 @@ struct pick {
 	bool wanted; /* by the policy in force */
 };
 
+/* What all sources share. */
+struct source_services {
+	const struct runtime *runtime;
+	struct list fetch_processes;
+	struct file_watch file_watch;
+	struct task changed; /* scheduled when a value or a fault changes, or a fetch ends */
+};
+
 struct secret_source {
 	struct link link;
-	struct refresher *refresher;
+	struct source_services *services;
 	struct slice identity;
 	struct list picks;
 
@@ -43,7 +51,8 @@ struct secret_source {
 };
 
 /* It copies the identity, and does nothing until secret_source_read() or secret_source_resume(). */
-MUST_USE struct secret_source *secret_source_new(struct refresher *refresher, struct slice identity,
+MUST_USE struct secret_source *secret_source_new(struct source_services *services,
+                                                 struct slice identity,
                                                  const struct snapshot *snapshot,
                                                  const struct secret_spec *secret);
 

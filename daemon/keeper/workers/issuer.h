@@ -1,12 +1,21 @@
 /* Keeps a running daemon with the CA in its state folder. */
 #pragma once
 
-#include "base/error.h"
+#include "certs/leaf.h"
+#include "daemon/keeper/audit/audit_signer.h"
+#include "daemon/keeper/runtime.h"
+#include "daemon/keeper/workers/workers.h"
 
-struct keeper;
+struct issuer {
+	const struct runtime *runtime;
+	struct audit_signer *audit_signer;
+	struct workers *workers;
+
+	struct leaf_mint *mint;
+};
 
 /*
  * Rereads the CA. A change is recorded, and reaches the workers as one for workers_await(). A
  * private daemon goes on signing as it began, since its sandbox's trust was fixed then.
  */
-MUST_USE bool issuer_refresh(struct keeper *keeper, const char *user, struct error *error);
+MUST_USE bool issuer_refresh(struct issuer *issuer, const char *user, struct error *error);

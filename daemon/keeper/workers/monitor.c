@@ -2,7 +2,7 @@
 
 #include "base/os/clock.h"
 #include "broker/aws/sigv4.h"
-#include "daemon/keeper/keeper.h"
+#include "daemon/keeper/workers/child.h"
 #include "policy/decide/decide.h"
 #include "policy/secrets/aws.h"
 
@@ -17,42 +17,24 @@ enum {
 	SIGNING_KEYS_A_SECOND = 4 * POLICY_WORKERS_MAX
 };
 
-static struct worker_process *worker_process_of(struct channel *channel)
+static struct monitor *monitor_of(struct channel *channel)
 {
-	return CONTAINER_OF(channel, struct worker_process, channel);
-}
-
-static bool on_synced(struct channel *channel, struct reader *body, int *fds)
-{
-	struct worker_process *process = worker_process_of(channel);
-	struct workers *workers = &process->keeper->workers;
-	uint64_t serial = reader_number(body, 8);
-
-	(void)fds;
-	if (!reader_finished(body) || serial <= process->synced || serial > workers->serial)
-		return false;
-	process->synced = serial;
-	if (serial == workers->serial)
-		timer_clear(&process->deadline);
-	else
-		timer_set(&process->deadline, WORKER_PROCESS_ANSWER_TIME);
-	task_schedule(&workers->tend);
-	return true;
+	return worker_process_of(channel)->workers->context;
 }
 
 /* A reload may have removed the sandbox while the request was on its way. */
-static bool may_mint(struct keeper *keeper, struct slice name, const struct host *host)
+static bool may_mint(struct monitor *monitor, struct slice name, const struct host *host)
 {
-	const struct sandbox *sandbox = policy_sandbox(keeper->snapshot->policy, name);
+	const struct sandbox *sandbox = policy_sandbox(monitor->runtime->snapshot->policy, name);
 
 	return sandbox && (policy_reaches_host(sandbox, host) ||
-	                   rate_admit(&slots_find(&keeper->slots, sandbox)->unlisted_leaves, loop_now(),
+	                   rate_admit(&slots_find(monitor->slots, sandbox)->unlisted_leaves, loop_now(),
 	                              UNLISTED_LEAVES_A_SECOND));
 }
 
 static bool on_leaf(struct channel *channel, struct reader *body, int *fds)
 {
-	struct keeper *keeper = worker_process_of(channel)->keeper;
+	struct monitor *monitor = monitor_of(channel);
 	SCOPED(buffer_release) struct buffer certificate = buffer_growing(CHANNEL_BODY_MAX / 2);
 	SCOPED(buffer_release) struct buffer reply = buffer_growing(CHANNEL_BODY_MAX);
 	struct leaf_span span = {0};
@@ -64,8 +46,8 @@ static bool on_leaf(struct channel *channel, struct reader *body, int *fds)
 	struct slice sandbox = reader_counted(body, 1);
 	if (!host_parse(reader_counted(body, 1), &host) || !reader_finished(body))
 		return false;
-	if (may_mint(keeper, sandbox, &host) &&
-	    !leaf_mint_issue(keeper->mint, &host, clock_wall(), &certificate, &span, &error)) {
+	if (may_mint(monitor, sandbox, &host) &&
+	    !leaf_mint_issue(monitor->issuer->mint, &host, clock_wall(), &certificate, &span, &error)) {
 		notice("cannot make a certificate for %s: %s", host.text, error.text);
 		buffer_release(&certificate);
 	}
@@ -77,17 +59,17 @@ static bool on_leaf(struct channel *channel, struct reader *body, int *fds)
 }
 
 /* The AWS secret key that the sandbox may sign with on this host, or nothing. */
-static struct slice signing_secret(struct keeper *keeper, struct slice name,
+static struct slice signing_secret(struct monitor *monitor, struct slice name,
                                    const struct host *host)
 {
-	const struct sandbox *sandbox = policy_sandbox(keeper->snapshot->policy, name);
+	const struct sandbox *sandbox = policy_sandbox(monitor->runtime->snapshot->policy, name);
 
 	for (size_t i = 0; sandbox && i < sandbox->secret_count; i++) {
 		const struct secret_spec *secret = sandbox->secrets[i];
 		if (aws_part_of(secret->name) == AWS_SECRET_KEY && policy_secret_names_host(secret, host) &&
-		    rate_admit(&slots_find(&keeper->slots, sandbox)->signing_keys, loop_now(),
+		    rate_admit(&slots_find(monitor->slots, sandbox)->signing_keys, loop_now(),
 		               SIGNING_KEYS_A_SECOND))
-			return secret_reveal(&keeper->snapshot->values[secret->index]);
+			return secret_reveal(&monitor->runtime->snapshot->values[secret->index]);
 	}
 	return SLICE("");
 }
@@ -108,7 +90,7 @@ static bool on_signing_key(struct channel *channel, struct reader *body, int *fd
 	if (!reader_finished(body) || !host_parse_bare(name, &host) || !sigv4_scope_fits(&scope, &host))
 		return false;
 
-	struct slice secret = signing_secret(worker_process_of(channel)->keeper, sandbox, &host);
+	struct slice secret = signing_secret(monitor_of(channel), sandbox, &host);
 	bool is_granted = secret.length && sigv4_date_is_near(scope.date, clock_wall());
 	if (is_granted)
 		sigv4_derive(secret, &scope, &key);
@@ -122,47 +104,35 @@ static bool on_signing_key(struct channel *channel, struct reader *body, int *fd
 static bool on_position(struct channel *channel, struct reader *body, int *fds)
 {
 	struct audit_position position = position_decode(body);
+	struct series *series = &monitor_of(channel)->series[worker_process_of(channel)->number];
 	uint64_t mark = reader_number(body, 1);
 
 	(void)fds;
 	return reader_finished(body) && mark <= POSITION_CLOSED &&
-	       series_advance(&worker_process_of(channel)->series, &position, (enum position_mark)mark);
+	       series_advance(series, &position, (enum position_mark)mark);
 }
 
 static bool on_grant_spent(struct channel *channel, struct reader *body, int *fds)
 {
 	(void)fds;
-	grants_check_spent(worker_process_of(channel)->keeper, body->rest);
+	grants_check_spent(monitor_of(channel)->grants, body->rest);
 	return true;
 }
 
 static bool on_approval_request(struct channel *channel, struct reader *body, int *fds)
 {
 	(void)fds;
-	return pending_on_approval_request(worker_process_of(channel), body);
+	return pending_on_approval_request(monitor_of(channel)->pending, channel, body);
 }
 
 static bool on_withdrawal(struct channel *channel, struct reader *body, int *fds)
 {
 	(void)fds;
-	return pending_on_withdrawal(worker_process_of(channel), body);
-}
-
-static void on_ended(struct channel *channel, bool broken)
-{
-	struct worker_process *process = worker_process_of(channel);
-
-	if (broken)
-		notice("worker %d broke the rules of its channel", process->pid);
-	if (broken || !process->leaving)
-		worker_process_kill(process);
-	else
-		timer_set(&process->deadline, WORKER_PROCESS_ANSWER_TIME);
-	task_schedule(&process->keeper->workers.tend);
+	return pending_on_withdrawal(monitor_of(channel)->pending, channel, body);
 }
 
 static const struct channel_route routes[] = {
-	{FROM_WORKER_SYNCED, 8, 0, on_synced},
+	{FROM_WORKER_SYNCED, 8, 0, workers_on_synced},
 	{FROM_WORKER_LEAF, NAMES_MAX, 0, on_leaf},
 	{FROM_WORKER_SIGNING_KEY, SIGNING_QUESTION_MAX, 0, on_signing_key},
 	{FROM_WORKER_POSITION, POSITION_SIZE + 1, 0, on_position},
@@ -171,4 +141,56 @@ static const struct channel_route routes[] = {
 	{FROM_WORKER_WITHDRAWAL, 8 + 1 + POLICY_SANDBOX_NAME_MAX, 0, on_withdrawal},
 };
 
-const struct channel_owner monitor_of_workers = {routes, COUNT_OF(routes), on_ended};
+const struct channel_owner monitor_channel_owner = {routes, COUNT_OF(routes),
+                                                    workers_on_channel_ended};
+
+static void send_start(struct monitor *monitor, struct worker_process *process)
+{
+	const struct audit_file *log = &monitor->series[process->number].file;
+	int counters = metrics_share(monitor->metrics, process->number);
+	SCOPED(buffer_release) struct buffer key = buffer_growing(UINT16_MAX);
+	SCOPED(buffer_release) struct buffer body = {.limit = CHANNEL_BODY_MAX, .sensitive = true};
+
+	buffer_add_number(&body, process->number, 8);
+	position_encode(&body, &log->start);
+	buffer_add(&body, slice_make(monitor->ticket_keys, sizeof monitor->ticket_keys));
+	if (leaf_mint_export_key(monitor->issuer->mint, &key))
+		buffer_add_counted(&body, buffer_slice(&key), 2);
+	channel_send(&process->channel, &(struct packet){TO_WORKER_START,
+	                                                 buffer_slice(&body),
+	                                                 {log->log_fd, monitor->slots->fd, counters},
+	                                                 3});
+}
+
+static bool start_worker(void *context, struct worker_process *process, struct error *error)
+{
+	struct monitor *monitor = context;
+	struct series *series = &monitor->series[process->number];
+	int fd;
+
+	if (!publisher_prepare(monitor->publisher, error) ||
+	    !series_open(series, monitor->audit_signer, error))
+		return false;
+	if (!child_start(ROLE_WORKER, &process->pid, &fd, error)) {
+		series_close(series);
+		return false;
+	}
+	channel_open(&process->channel, fd, &monitor_channel_owner);
+	send_start(monitor, process);
+	series_start(series, &process->channel);
+	grants_send_all(monitor->grants, &process->channel);
+	publisher_send_all(monitor->publisher, &process->channel);
+	return true;
+}
+
+static void forget_worker(void *context, struct worker_process *process)
+{
+	struct monitor *monitor = context;
+
+	pending_forget_worker(monitor->pending, &process->channel);
+	slots_forget_worker(monitor->slots, process->number);
+	metrics_forget_worker(monitor->metrics, process->number);
+	series_close(&monitor->series[process->number]);
+}
+
+const struct worker_hooks monitor_hooks = {start_worker, forget_worker};

@@ -1,30 +1,35 @@
-/* The workers: starts as many as the policy asks for, keeps them in step, and replaces the dead. */
+/*
+ * Supervises the worker processes: keeps the right number running, tracks which changes each has
+ * confirmed, kills one that does not answer, and replaces one that dies. How a worker is started,
+ * and what it may ask for, is left to the hooks.
+ */
 #pragma once
 
-#include "base/os/clock.h"
+#include "base/error.h"
 #include "daemon/io/channel.h"
 #include "daemon/ipc/messages.h"
-#include "daemon/keeper/audit/series.h"
-#include "daemon/keeper/sandboxes/attachments.h"
 #include "policy/policy.h"
 
 #include <sys/types.h>
 
-/* A worker that has not answered by then may still hold an old policy, so it is killed. */
-#define WORKER_PROCESS_ANSWER_TIME (20 * SECOND)
-
 struct worker_process {
-	struct keeper *keeper;
+	struct workers *workers;
 	unsigned number;
 	pid_t pid;
-	bool exited; /* with `wait_status` */
+	bool exited; /* then `wait_status` says how */
 	int wait_status;
 	bool leaving; /* it was told to end */
 	int64_t started;
-	uint64_t synced;       /* the newest serial that it has answered */
-	struct timer deadline; /* for that answer, or for its end */
+	uint64_t synced;       /* the newest serial number that it has confirmed */
+	struct timer deadline; /* for its next confirmation, or for its exit */
 	struct channel channel;
-	struct series series;
+};
+
+struct worker_hooks {
+	/* Starts the process, sets `pid`, opens `channel`, and sends all that a new worker needs. */
+	bool (*start)(void *context, struct worker_process *process, struct error *error);
+	/* The process has exited, all its messages have been handled, and it is about to be freed. */
+	void (*ended)(void *context, struct worker_process *process);
 };
 
 struct sync_waiter {
@@ -33,15 +38,19 @@ struct sync_waiter {
 	void (*done)(struct sync_waiter *waiter);
 };
 
-/* Part of `struct keeper`. */
+/* Set the first three fields, zero the rest, and call workers_init(). */
 struct workers {
+	const struct worker_hooks *hooks;
+	void *context;
+	void (*failed)(struct workers *workers); /* a worker has died, or could not be started */
+
 	struct worker_process *processes[POLICY_WORKERS_MAX]; /* by number; NULL where there is none */
-	uint8_t ticket_keys[TICKET_KEYS_SIZE]; /* shared, so that any worker resumes a session */
-	int snapshot_fd;                       /* -1 once a secret or a sandbox has changed since */
-	uint64_t serial;
+	size_t configured_count;
+	bool stopping;
+	uint64_t serial; /* counts the changes that workers must confirm */
 	struct list waiters;
-	struct task tend;
-	struct timer respite; /* no worker starts while it runs */
+	struct task supervise;
+	struct timer restart_delay; /* no worker starts while it runs */
 	unsigned failed_starts;
 	uint64_t deaths;
 	struct timer drain;
@@ -50,30 +59,35 @@ struct workers {
 void workers_init(struct workers *workers);
 void workers_release(struct workers *workers);
 
-/* Takes over the exported form of the keeper's new snapshot, and sends it to every worker. */
-void workers_adopt(struct workers *workers, int snapshot_fd);
+/* Starts or retires workers, from the loop, until `count` run. 0 means one for each core. */
+void workers_set_count(struct workers *workers, size_t count);
 
-void workers_send_secret(struct workers *workers, size_t index);
+/* Sends a packet to every worker. */
+void workers_send(struct workers *workers, const struct packet *packet);
 
-void workers_add_sandbox(struct workers *workers, const struct dynamic_sandbox *dynamic);
-void workers_remove_sandbox(struct workers *workers, const struct dynamic_sandbox *dynamic);
-
-void workers_attach(struct workers *workers, const struct attachment *attachment);
-void workers_detach(struct workers *workers, const struct attachment *attachment);
-
-/* Sends a change to every worker. The next workers_await() waits for it. */
-void workers_announce(struct workers *workers, const struct packet *packet);
-
-/* Makes the next workers_await() wait for the secrets that were sent, too. */
+/* Asks every worker to confirm all that it has been sent. workers_await() waits for that. */
 void workers_sync(struct workers *workers);
 
-/* Runs `done`, from the loop, once every worker has every change so far. To cancel, unlink it. */
+/* workers_send(), then workers_sync(). */
+void workers_announce(struct workers *workers, const struct packet *packet);
+
+/*
+ * Runs `done`, from the loop, once every worker has confirmed every change so far. To cancel,
+ * unlink the waiter.
+ */
 void workers_await(struct workers *workers, struct sync_waiter *waiter);
 
-/* Stops the loop once the last worker has ended. */
+/* Tells the workers to end, and stops the loop once the last one has. */
 void workers_stop(struct workers *workers, bool at_once);
 
-/* A child has changed state. */
+/* Call it after SIGCHLD. */
 void workers_reap(struct workers *workers);
 
-void worker_process_kill(struct worker_process *process);
+/* The owner of a worker's channel must use these for FROM_WORKER_SYNCED and for `ended`. */
+bool workers_on_synced(struct channel *channel, struct reader *body, int *fds);
+void workers_on_channel_ended(struct channel *channel, bool broken);
+
+static inline struct worker_process *worker_process_of(struct channel *channel)
+{
+	return CONTAINER_OF(channel, struct worker_process, channel);
+}

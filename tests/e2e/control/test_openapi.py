@@ -32,7 +32,10 @@ def new_namespaces(keymoat):
 def test_the_file_is_valid_and_has_every_route():
     schema = Path("/usr/share/openapi-specification/schemas/v3.0/schema.yaml")
     jsonschema.validate(DOCUMENT, yaml.safe_load(schema.read_text()))
-    routes = re.findall(r'\{"([A-Z]+)", "(/[^"]*)"', (ROOT / "daemon/keeper/api/api.c").read_text())
+    paths = dict(re.findall(r'#define (\w+) "(.*)"', (ROOT / "daemon/api/routes.h").read_text()))
+    table = (ROOT / "daemon/keeper/api/api.c").read_text()
+    rows = re.findall(r'\{"([A-Z]+)", (\w+)(?: "([^"]*)")?', table)
+    routes = [(method, paths[name] + rest) for method, name, rest in rows]
     assert sorted(routes) == sorted((each["method"], each["path"]) for each in OPERATIONS.values())
     for body in filter(None, (each.get("requestBody") for each in OPERATIONS.values())):
         validate(content_of(body)["example"], body)

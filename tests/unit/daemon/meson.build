@@ -21,6 +21,7 @@ foreach name : [
   'ipc/approval_request',
   'ipc/confine',
   'ipc/snapshot',
+  'keeper/workers/workers',
   'sandbox/firewall/ruleset',
   'sandbox/probe/challenge',
   'sandbox/probe/exposure',

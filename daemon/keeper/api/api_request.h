@@ -1,12 +1,46 @@
-/*
- * What the routes of the control API share, and the routes themselves. Each resource has a file
- * api_NAME.c, and each route a row in api.c. A route answers once, now or later.
- */
+/* A request to the control API, and the functions that routes use to read it and answer it. */
 #pragma once
 
-#include "daemon/keeper/keeper.h"
+#include "daemon/httpd/httpd.h"
+#include "daemon/keeper/sandboxes/sandbox_manager.h"
+#include "daemon/keeper/secrets/refresher.h"
+#include "daemon/keeper/workers/issuer.h"
 
 #include <jansson.h>
+
+/* The components that the API exposes. */
+struct api_services {
+	const struct runtime *runtime;
+	struct attachments *attachments;
+	struct grants *grants;
+	struct issuer *issuer;
+	struct pending *pending;
+	struct refresher *refresher;
+	struct sandbox_manager *sandbox_manager;
+	const struct slots *slots;
+	struct workers *workers;
+	bool (*reload)(struct api_services *services, const char *user, struct error *error);
+};
+
+/* The state of a route that answers later. It is freed with the request. */
+struct control_job {
+	void (*free)(struct control_job *job);
+};
+
+struct control_request {
+	struct httpd_request http;
+	struct api_services *services;
+	const char *user;
+
+	/* These last until api_route() returns. */
+	struct slice id;    /* the path segment that the route's pattern has in braces */
+	struct slice query; /* with its question mark */
+	json_t *json;       /* the body, once api_unpack() has read it */
+
+	struct sync_waiter sync; /* for a route that answers once the workers have its change */
+	char *delayed_answer;
+	struct control_job *job; /* or NULL */
+};
 
 /* Room for an answer. */
 struct buffer api_buffer(void);
@@ -18,8 +52,11 @@ void api_answer(struct control_request *request, const struct buffer *json);
 void api_answer_synced(struct control_request *request, const struct buffer *json);
 
 /* Adds `warnings` to an open object: of this grant's rule, or for NULL of the policy's rules. */
-void api_write_warnings(struct buffer *out, const struct keeper *keeper,
+void api_write_warnings(struct buffer *out, const struct policy *policy,
                         const struct active_grant *grant);
+
+void api_answer_error(struct control_request *request, unsigned status, const char *code,
+                      const char *message);
 
 /* Those below that return false have answered with an error. */
 
@@ -48,24 +85,3 @@ MUST_USE const struct sandbox *api_find_sandbox(struct control_request *request,
 /* As grants_add(), with 422 for NULL. */
 MUST_USE const struct active_grant *api_grant(struct control_request *request,
                                               const struct grant_order *order);
-
-void api_get_status(struct control_request *request);
-void api_post_reload(struct control_request *request);
-void api_get_ca(struct control_request *request);
-void api_post_ca_reload(struct control_request *request);
-
-void api_get_sandboxes(struct control_request *request);
-void api_post_sandbox(struct control_request *request);
-void api_get_sandbox(struct control_request *request);
-void api_delete_sandbox(struct control_request *request);
-
-void api_post_attachment(struct control_request *request);
-void api_delete_attachment(struct control_request *request);
-
-void api_get_grants(struct control_request *request);
-void api_post_grant(struct control_request *request);
-void api_delete_grant(struct control_request *request);
-
-void api_get_pending(struct control_request *request);
-void api_post_approval(struct control_request *request);
-void api_post_refusal(struct control_request *request);

@@ -1,6 +1,7 @@
-#include "daemon/keeper/api/api_routes.h"
+#include "daemon/keeper/api/api_request.h"
 
 #include "base/json/writer.h"
+#include "base/memory.h"
 #include "base/text/number.h"
 #include "policy/warn/warn_rule.h"
 
@@ -33,10 +34,9 @@ static void write_warning(const char *source, const char *message, void *context
 	jsonw_close(list->out, '}');
 }
 
-void api_write_warnings(struct buffer *out, const struct keeper *keeper,
+void api_write_warnings(struct buffer *out, const struct policy *policy,
                         const struct active_grant *grant)
 {
-	const struct policy *policy = keeper->snapshot->policy;
 	struct warning_list list = {.out = out};
 
 	jsonw_open(out, "warnings", '[');
@@ -47,23 +47,52 @@ void api_write_warnings(struct buffer *out, const struct keeper *keeper,
 	jsonw_close(out, ']');
 }
 
+static void respond(struct control_request *request, unsigned status, struct slice json)
+{
+	struct field type = {SLICE("Content-Type"), SLICE("application/json")};
+
+	httpd_respond(&request->http, status, (struct fields){&type, 1}, json);
+}
+
+static void on_synced(struct sync_waiter *waiter)
+{
+	struct control_request *request = CONTAINER_OF(waiter, struct control_request, sync);
+
+	respond(request, 200, slice_of(request->delayed_answer));
+}
+
+void api_answer_error(struct control_request *request, unsigned status, const char *code,
+                      const char *message)
+{
+	SCOPED(buffer_release) struct buffer json = buffer_growing(8 * sizeof(struct error));
+
+	jsonw_open(&json, NULL, '{');
+	jsonw_text(&json, "error", code);
+	jsonw_text(&json, "message", message);
+	jsonw_close(&json, '}');
+	respond(request, status, buffer_slice(&json));
+}
+
 static bool fits(struct control_request *request, const struct buffer *json)
 {
 	if (json->overflowed)
-		control_answer_error(request, 500, "too_large", "the answer is over 7 MiB");
+		api_answer_error(request, 500, "too_large", "the answer is over 7 MiB");
 	return !json->overflowed;
 }
 
 void api_answer(struct control_request *request, const struct buffer *json)
 {
 	if (fits(request, json))
-		control_answer(request, 200, buffer_slice(json));
+		respond(request, 200, buffer_slice(json));
 }
 
 void api_answer_synced(struct control_request *request, const struct buffer *json)
 {
-	if (fits(request, json))
-		control_answer_synced(request, buffer_slice(json));
+	if (!fits(request, json))
+		return;
+	request->delayed_answer = slice_duplicate(buffer_slice(json));
+	request->sync.done = on_synced;
+	workers_await(request->services->workers, &request->sync);
 }
 
 void api_fail(struct control_request *request, unsigned status, const char *code,
@@ -75,12 +104,12 @@ void api_fail(struct control_request *request, unsigned status, const char *code
 	va_start(arguments, format);
 	vsnprintf(error.text, sizeof error.text, format, arguments);
 	va_end(arguments);
-	control_answer_error(request, status, code, error.text);
+	api_answer_error(request, status, code, error.text);
 }
 
 bool api_unpack(struct control_request *request, const char *what, const char *format, ...)
 {
-	struct slice body = request->body.length ? request->body : SLICE("{}");
+	struct slice body = request->http.body.length ? request->http.body : SLICE("{}");
 	json_error_t fault;
 	va_list arguments;
 
@@ -103,18 +132,18 @@ bool api_read_duration(struct control_request *request, const char *key, const c
 
 bool api_is_serving(struct control_request *request)
 {
-	if (request->keeper->phase == KEEPER_STOPPING)
-		control_answer_error(request, 503, "stopping", "keymoat is stopping");
-	return request->keeper->phase != KEEPER_STOPPING;
+	if (request->services->runtime->phase == KEEPER_STOPPING)
+		api_answer_error(request, 503, "stopping", "keymoat is stopping");
+	return request->services->runtime->phase != KEEPER_STOPPING;
 }
 
 const struct sandbox *api_find_sandbox(struct control_request *request, struct slice name)
 {
 	struct error error;
 	const struct sandbox *sandbox =
-		policy_find_sandbox(request->keeper->snapshot->policy, name, &error);
+		policy_find_sandbox(request->services->runtime->snapshot->policy, name, &error);
 
 	if (!sandbox)
-		control_answer_error(request, 404, "no_sandbox", error.text);
+		api_answer_error(request, 404, "no_sandbox", error.text);
 	return sandbox;
 }
