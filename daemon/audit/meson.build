@@ -17,6 +17,7 @@ daemon_files += files(
   'read/scan.c',
   'read/series.c',
   'read/survey.c',
+  'record.c',
   'review/breadth.c',
   'review/facts.c',
   'review/rejudge.c',

@@ -1,6 +1,7 @@
 /* What the audit log says of a call. Every slice and pointer is borrowed; an empty one is null. */
 #pragma once
 
+#include "base/arena.h"
 #include "policy/decide/reason.h"
 #include "policy/net/target.h"
 
@@ -69,3 +70,8 @@ struct audit_outcome {
 	bool complete;
 	bool unsent; /* an allowed call ended before any of it went to the origin */
 };
+
+/* Deep copies, which borrow from nothing but `arena`. */
+MUST_USE struct audit_call audit_call_copy(struct arena *arena, const struct audit_call *call);
+MUST_USE struct audit_outcome audit_outcome_copy(struct arena *arena,
+                                                 const struct audit_outcome *outcome);

@@ -1,9 +1,9 @@
 #include "daemon/audit/export/csv.h"
 
 #include "base/codec/encoding.h"
+#include "daemon/audit/show/values.h"
 
 #include <inttypes.h>
-#include <stddef.h>
 
 /* Some locales split at semicolons whatever the quotes, so a cell may start after one too. */
 static void add_text(struct buffer *out, struct slice text)
@@ -27,115 +27,51 @@ static void add_text(struct buffer *out, struct slice text)
 	buffer_add_byte(out, '"');
 }
 
-typedef void cell_writer(struct buffer *out, const void *field, const struct audit_entry *call);
-
-static void text(struct buffer *out, const void *field, const struct audit_entry *call)
-{
-	(void)call;
-	add_text(out, *(const struct slice *)field);
-}
-
-static void ending(struct buffer *out, const void *field, const struct audit_entry *call)
-{
-	(void)field;
-	add_text(out, call->ended.length ? call->ended : SLICE("unknown"));
-}
-
-static void names(struct buffer *out, const void *field, const struct audit_entry *call)
+static void add_names(struct buffer *out, struct audit_names names)
 {
 	SCOPED(buffer_release) struct buffer words = buffer_growing(SIZE_MAX / 2);
-	const struct audit_names *list = field;
 
-	(void)call;
-	for (size_t i = 0; i < list->count; i++) {
+	for (size_t i = 0; i < names.count; i++) {
 		buffer_add_text(&words, i ? " " : "");
-		buffer_add(&words, list->items[i]);
+		buffer_add(&words, names.items[i]);
 	}
 	add_text(out, buffer_slice(&words));
 }
 
-static void nonzero(struct buffer *out, const void *field, const struct audit_entry *call)
+static void add_cell(struct buffer *out, const struct audit_entry *call,
+                     const struct audit_field *field)
 {
-	(void)call;
-	if (*(const uint64_t *)field)
-		buffer_add_decimal(out, *(const uint64_t *)field);
+	struct audit_value value = audit_value_of(call, field);
+
+	if (!value.is_set)
+		return;
+	if (value.text.length)
+		add_text(out, value.text);
+	else if (field->type == AUDIT_TYPE_NAMES)
+		add_names(out, value.names);
+	else if (field->type == AUDIT_TYPE_DURATION)
+		buffer_format(out, "%" PRIu64 ".%03" PRIu64, value.number / 1000, value.number % 1000);
+	else
+		buffer_add_decimal(out, value.number);
 }
-
-static void total(struct buffer *out, const void *field, const struct audit_entry *call)
-{
-	if (call->ended.length)
-		buffer_add_decimal(out, *(const uint64_t *)field);
-}
-
-static void milliseconds(struct buffer *out, const void *field, const struct audit_entry *call)
-{
-	uint64_t microseconds = *(const uint64_t *)field;
-
-	if (call->ended.length)
-		buffer_format(out, "%" PRIu64 ".%03" PRIu64, microseconds / 1000, microseconds % 1000);
-}
-
-#define FIELD(name) #name, offsetof(struct audit_entry, name)
-
-/* People refer to columns by number, so new ones go last. */
-static const struct {
-	const char *name;
-	size_t offset;
-	cell_writer *write;
-} columns[] = {
-	{FIELD(id), text},
-	{FIELD(time), text},
-	{FIELD(sandbox), text},
-	{FIELD(labels), text},
-	{FIELD(client), text},
-	{FIELD(kind), text},
-	{FIELD(verdict), text},
-	{FIELD(reason), text},
-	{FIELD(rule), text},
-	{FIELD(rule_source), text},
-	{FIELD(policy), text},
-	{FIELD(method), text},
-	{FIELD(scheme), text},
-	{FIELD(host), text},
-	{FIELD(port), nonzero},
-	{FIELD(path), text},
-	{FIELD(address), text},
-	{FIELD(status), nonzero},
-	{FIELD(sent), total},
-	{FIELD(received), total},
-	{"duration_ms", offsetof(struct audit_entry, duration_us), milliseconds},
-	{FIELD(secrets), names},
-	{FIELD(flags), names},
-	{FIELD(ended), ending},
-	{FIELD(count), nonzero},
-	{FIELD(from), text},
-	{FIELD(ancestors), names},
-	{FIELD(run), text},
-	{FIELD(user), text},
-	{FIELD(grant), text},
-	{FIELD(approved_by), text},
-	{FIELD(trace_id), text},
-	{FIELD(span_id), text},
-	{FIELD(detail), text},
-};
 
 static void end_cell(struct buffer *out, size_t column)
 {
-	buffer_add_text(out, column + 1 < COUNT_OF(columns) ? "," : "\r\n");
+	buffer_add_text(out, column + 1 < COUNT_OF(audit_fields_by_column) ? "," : "\r\n");
 }
 
 void csv_add_heading(struct buffer *out)
 {
-	for (size_t i = 0; i < COUNT_OF(columns); i++) {
-		buffer_add_text(out, columns[i].name);
+	for (size_t i = 0; i < COUNT_OF(audit_fields_by_column); i++) {
+		buffer_add_text(out, audit_fields_by_column[i].name);
 		end_cell(out, i);
 	}
 }
 
 void csv_add_call(struct buffer *out, const struct audit_entry *call)
 {
-	for (size_t i = 0; i < COUNT_OF(columns); i++) {
-		columns[i].write(out, (const char *)call + columns[i].offset, call);
+	for (size_t i = 0; i < COUNT_OF(audit_fields_by_column); i++) {
+		add_cell(out, call, &audit_fields_by_column[i]);
 		end_cell(out, i);
 	}
 }

@@ -2,6 +2,7 @@
 
 #include "base/codec/encoding.h"
 #include "daemon/audit/export/protobuf.h"
+#include "daemon/audit/show/values.h"
 #include "daemon/audit/show/view.h"
 
 #include <jansson.h>
@@ -52,7 +53,7 @@ static void name_value(struct buffer *out, unsigned field, const char *key, size
 	protobuf_wrap(out, field, start);
 }
 
-static void add_text_to(struct buffer *out, unsigned field, const char *key, struct slice value)
+static void add_text(struct buffer *out, unsigned field, const char *key, struct slice value)
 {
 	size_t start = buffer_length(out);
 
@@ -60,18 +61,10 @@ static void add_text_to(struct buffer *out, unsigned field, const char *key, str
 	name_value(out, field, key, start);
 }
 
-static void add_text(struct buffer *out, const char *key, struct slice value)
-{
-	if (value.length)
-		add_text_to(out, RECORD_ATTRIBUTES, key, value);
-}
-
-static void add_integer(struct buffer *out, const char *key, uint64_t value, bool known)
+static void add_integer(struct buffer *out, const char *key, uint64_t value)
 {
 	size_t start = buffer_length(out);
 
-	if (!known)
-		return;
 	protobuf_add_varint(out, VALUE_INTEGER, value);
 	name_value(out, RECORD_ATTRIBUTES, key, start);
 }
@@ -80,8 +73,6 @@ static void add_names(struct buffer *out, const char *key, struct audit_names na
 {
 	size_t start = buffer_length(out);
 
-	if (!names.count)
-		return;
 	for (size_t i = 0; i < names.count; i++) {
 		size_t item = buffer_length(out);
 
@@ -92,79 +83,68 @@ static void add_names(struct buffer *out, const char *key, struct audit_names na
 	name_value(out, RECORD_ATTRIBUTES, key, start);
 }
 
-static void add_labels(struct buffer *out, struct slice text)
+/* Each label is an attribute of its own, named PREFIX.KEY. */
+static void add_labels(struct buffer *out, const char *prefix, struct slice text)
 {
-	SCOPED(json_decrefp)
-	json_t *labels = text.length ? json_loadb(text.data, text.length, 0, NULL) : NULL;
+	SCOPED(json_decrefp) json_t *labels = json_loadb(text.data, text.length, 0, NULL);
 	SCOPED(arena_release) struct arena arena = {0};
 	const char *key;
 	json_t *value;
 
 	json_object_foreach (labels, key, value) {
-		add_text_to(out, RECORD_ATTRIBUTES, arena_format(&arena, "keymoat.label.%s", key),
-		            slice_of(json_string_value(value)));
+		add_text(out, RECORD_ATTRIBUTES, arena_format(&arena, "%s.%s", prefix, key),
+		         slice_of(json_string_value(value)));
 	}
 }
 
-/* The conventions keep a client from inventing values of http.request.method. */
-static bool is_known_method(struct slice method)
+#define IS_FIELD(field, name) ((field)->offset == offsetof(struct audit_entry, name))
+
+/* The semantic conventions allow only the standard methods in http.request.method. */
+static void add_http_method(struct buffer *out, struct slice method)
 {
 	static const char *const known[] = {"CONNECT", "DELETE", "GET", "HEAD", "OPTIONS",
 	                                    "PATCH",   "POST",   "PUT", "TRACE"};
+	bool is_known = false;
 
-	for (size_t i = 0; i < COUNT_OF(known); i++)
-		if (slice_equal(method, slice_of(known[i])))
-			return true;
-	return !method.length;
+	for (size_t i = 0; !is_known && i < COUNT_OF(known); i++)
+		is_known = slice_equal(method, slice_of(known[i]));
+	add_text(out, RECORD_ATTRIBUTES, "http.request.method", is_known ? method : SLICE("_OTHER"));
+	if (!is_known)
+		add_text(out, RECORD_ATTRIBUTES, "http.request.method_original", method);
 }
 
-static void add_exchange(struct buffer *out, const struct audit_entry *call)
+/* For some kinds of call, the semantic conventions have a name that replaces the table's. */
+static const char *attribute_name(const struct audit_entry *call, const struct audit_field *field)
 {
-	bool is_http = slice_equal(call->kind, SLICE("http")), ended = call->ended.length > 0;
-	bool is_dns = slice_equal(call->kind, SLICE("dns"));
+	if (IS_FIELD(field, host) && slice_equal(call->kind, SLICE("dns")))
+		return "dns.question.name";
+	if (IS_FIELD(field, sent) && slice_equal(call->kind, SLICE("http")))
+		return "http.request.body.size";
+	if (IS_FIELD(field, received) && slice_equal(call->kind, SLICE("http")))
+		return "http.response.body.size";
+	return field->attribute;
+}
 
-	if (!is_http) {
-		add_text(out, "keymoat.method", call->method);
-	} else if (is_known_method(call->method)) {
-		add_text(out, "http.request.method", call->method);
-	} else {
-		add_text(out, "http.request.method", SLICE("_OTHER"));
-		add_text(out, "http.request.method_original", call->method);
+static void add_attributes(struct buffer *out, const struct audit_entry *call)
+{
+#pragma GCC unroll 64
+	for (size_t i = 0; i < COUNT_OF(audit_fields_by_position); i++) {
+		const struct audit_field *field = &audit_fields_by_position[i];
+		struct audit_value value = audit_value_of(call, field);
+
+		if (!value.is_set || !field->attribute)
+			continue;
+		if (IS_FIELD(field, labels))
+			add_labels(out, field->attribute, value.text);
+		else if (IS_FIELD(field, method) && slice_equal(call->kind, SLICE("http")))
+			add_http_method(out, value.text);
+		else if (value.text.length)
+			add_text(out, RECORD_ATTRIBUTES, attribute_name(call, field), value.text);
+		else if (field->type == AUDIT_TYPE_NAMES)
+			add_names(out, field->attribute, value.names);
+		else
+			add_integer(out, attribute_name(call, field), value.number);
 	}
-	add_text(out, "url.scheme", call->scheme);
-	add_text(out, is_dns ? "dns.question.name" : "server.address", call->host);
-	add_integer(out, "server.port", call->port, call->port > 0);
-	add_text(out, "url.path", call->path);
-	add_text(out, "client.address", call->client);
-	add_text(out, "network.peer.address", call->address);
-	add_integer(out, "http.response.status_code", call->status, call->status > 0);
-	add_integer(out, is_http ? "http.request.body.size" : "keymoat.sent", call->sent, ended);
-	add_integer(out, is_http ? "http.response.body.size" : "keymoat.received", call->received,
-	            ended);
-	add_text(out, "error.type", call->reason);
-}
-
-static void add_own_attributes(struct buffer *out, const struct audit_entry *call)
-{
-	add_text(out, "keymoat.sandbox", call->sandbox);
-	add_labels(out, call->labels);
-	add_text(out, "keymoat.kind", call->kind);
-	add_text(out, "keymoat.verdict", call->verdict);
-	add_text(out, "keymoat.rule", call->rule);
-	add_text(out, "keymoat.rule_source", call->rule_source);
-	add_text(out, "keymoat.policy", call->policy);
-	add_integer(out, "keymoat.duration_us", call->duration_us, call->ended.length > 0);
-	add_names(out, "keymoat.secrets", call->secrets);
-	add_names(out, "keymoat.flags", call->flags);
-	add_text(out, "keymoat.ended", call->ended.length ? call->ended : SLICE("unknown"));
-	add_integer(out, "keymoat.count", call->count, call->count > 0);
-	add_text(out, "keymoat.from", call->from);
-	add_names(out, "keymoat.ancestors", call->ancestors);
-	add_text(out, "keymoat.run", call->run);
-	add_text(out, "keymoat.user", call->user);
-	add_text(out, "keymoat.grant", call->grant);
-	add_text(out, "keymoat.approved_by", call->approved_by);
-	add_text(out, "keymoat.detail", call->detail);
 }
 
 static void add_id(struct buffer *out, unsigned field, struct slice hexadecimal, size_t size)
@@ -202,9 +182,7 @@ void otlp_add_call(struct buffer *batch, const struct audit_entry *call, int64_t
 	add_body(batch, call);
 	add_id(batch, RECORD_TRACE_ID, call->trace_id, TRACE_ID_SIZE);
 	add_id(batch, RECORD_SPAN_ID, call->span_id, SPAN_ID_SIZE);
-	add_text(batch, "log.record.uid", call->id);
-	add_exchange(batch, call);
-	add_own_attributes(batch, call);
+	add_attributes(batch, call);
 	protobuf_wrap(batch, SCOPE_LOGS_RECORDS, start);
 }
 
@@ -216,9 +194,9 @@ void otlp_finish(struct buffer *batch, struct slice host_name)
 	protobuf_wrap(batch, SCOPE_LOGS_SCOPE, start);
 	protobuf_wrap(batch, RESOURCE_LOGS_SCOPE_LOGS, 0);
 	start = buffer_length(batch);
-	add_text_to(batch, RESOURCE_ATTRIBUTES, "service.name", SLICE("keymoat"));
-	add_text_to(batch, RESOURCE_ATTRIBUTES, "service.version", SLICE(KEYMOAT_VERSION));
-	add_text_to(batch, RESOURCE_ATTRIBUTES, "host.name", host_name);
+	add_text(batch, RESOURCE_ATTRIBUTES, "service.name", SLICE("keymoat"));
+	add_text(batch, RESOURCE_ATTRIBUTES, "service.version", SLICE(KEYMOAT_VERSION));
+	add_text(batch, RESOURCE_ATTRIBUTES, "host.name", host_name);
 	protobuf_wrap(batch, RESOURCE_LOGS_RESOURCE, start);
 	protobuf_wrap(batch, REQUEST_RESOURCE_LOGS, 0);
 }

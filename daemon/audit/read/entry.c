@@ -47,8 +47,9 @@ static struct slice merge(struct arena *arena, struct slice own, struct slice ad
 	return buffer_slice(&out);
 }
 
-/* The call then borrows from the end. */
-static void join(struct audit_entry *call, const struct audit_entry *end)
+#define TAKE_FROM_END(name, ...) call->name = end->name;
+
+void audit_entry_join(struct audit_entry *call, const struct audit_entry *end)
 {
 	if (end->verdict.length && !audit_entry_is_denied(call)) {
 		call->verdict = end->verdict;
@@ -61,22 +62,7 @@ static void join(struct audit_entry *call, const struct audit_entry *end)
 			call->detail.length ? merge(&call->arena, call->detail, end->detail) : end->detail;
 	if (end->unsent)
 		call->secrets = (struct audit_names){0};
-	call->address = end->address;
-	call->status = end->status;
-	call->sent = end->sent;
-	call->received = end->received;
-	call->duration_us = end->duration_us;
-	call->ended = end->ended;
-}
-
-void audit_entry_join(struct audit_entry *call, const struct audit_entry *end)
-{
-	struct slice *borrowed[] = {&call->verdict, &call->reason, &call->detail, &call->address,
-	                            &call->ended};
-
-	join(call, end);
-	for (size_t i = 0; i < COUNT_OF(borrowed); i++)
-		*borrowed[i] = arena_copy(&call->arena, *borrowed[i]);
+	AUDIT_OUTCOME_FIELDS(TAKE_FROM_END)
 }
 
 bool audit_entry_join_line(struct audit_entry *call, struct slice line)
@@ -86,7 +72,7 @@ bool audit_entry_join_line(struct audit_entry *call, struct slice line)
 
 	call->arena = end.arena;
 	if (sound)
-		join(call, &end);
+		audit_entry_join(call, &end);
 	return sound;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "daemon/audit/fields.h"
 #include "daemon/audit/times.h"
 
 enum audit_line_type {
@@ -12,33 +13,24 @@ enum audit_line_type {
 	AUDIT_LINE_WHOLE,
 };
 
-struct audit_names {
-	const struct slice *items;
-	size_t count;
-};
+#define AUDIT_ENTRY_MEMBER(name, type, ...) AUDIT_STORAGE_##type name;
 
-/* What the line leaves out is empty or zero. No slice is NUL-ended. The zero entry is ready. */
+/*
+ * A field that the line lacks is empty or zero, so `ended` is empty until the call's end is known.
+ * No slice ends in a NUL. A zeroed entry is ready for use.
+ */
 struct audit_entry {
-	struct arena arena; /* owns what is not borrowed from a line */
+	struct arena arena; /* owns whatever is not borrowed from a line */
 	enum audit_line_type type;
-	uint64_t version;
-	struct slice file, previous, continues, key; /* of a header */
-	struct audit_names earlier;                  /* likewise */
-	struct slice link;
-	struct slice id;
-	struct slice time; /* as clock_format() writes it, so times compare as text */
-	int64_t wall;      /* the same time */
-	struct slice sandbox, client, kind;
-	struct slice verdict, reason, rule, rule_source, policy;
-	struct slice method, scheme, host, path, address;
-	uint64_t port, status, sent, received, duration_us, count;
-	struct audit_names secrets, flags;
-	struct slice ended; /* empty while no end is known */
+	AUDIT_FIELDS(AUDIT_ENTRY_MEMBER)
+	int64_t wall; /* `time` as a number */
 	bool unsent;
-	struct slice run, user, from;
-	struct audit_names ancestors;
-	struct slice grant, approved_by, trace_id, span_id;
-	struct slice labels, detail; /* JSON objects, safe to print */
+	struct slice link;
+
+	/* Only a header has these. */
+	uint64_t version;
+	struct slice file, previous, continues, key;
+	struct audit_names earlier;
 };
 
 enum {
@@ -64,7 +56,10 @@ MUST_USE bool audit_entry_skim(struct audit_entry *entry, struct slice line);
 /* True only for a call that is plainly of another sandbox than this, which is not empty. */
 bool audit_line_is_foreign(struct slice line, struct slice sandbox);
 
-/* Adds to a call what its end says. One that was never sent has given no secret. */
+/*
+ * Adds the fields of `end` to `call`, which then borrows from `end`. A call that was never sent
+ * used no secret, so its `secrets` are cleared.
+ */
 void audit_entry_join(struct audit_entry *call, const struct audit_entry *end);
 
 /* The same from the end's line, from which the call then borrows. False if that is damaged. */

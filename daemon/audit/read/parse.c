@@ -102,26 +102,20 @@ struct field {
 #define FIELD(name)                                                                                \
 	SLICE_INIT(#name), SLICE_INIT(",\"" #name "\":"), offsetof(struct audit_entry, name)
 
-/* In the order of the writer. Any other is read too, but slowly. */
+#define READ_TEXT read_string
+#define READ_ENDING read_string
+#define READ_OBJECT read_object
+#define READ_NAMES read_names
+#define READ_NUMBER read_number
+#define READ_TOTAL read_number
+#define READ_DURATION read_number
+#define ROW(name, type, ...) {FIELD(name), READ_##type},
+
+/* These are in the writer's order. A line in any other order is read too, but more slowly. */
 static const struct field call_fields[] = {
-	{FIELD(id), read_string},          {FIELD(time), read_string},
-	{FIELD(sandbox), read_string},     {FIELD(labels), read_object},
-	{FIELD(from), read_string},        {FIELD(ancestors), read_names},
-	{FIELD(client), read_string},      {FIELD(kind), read_string},
-	{FIELD(verdict), read_string},     {FIELD(reason), read_string},
-	{FIELD(rule), read_string},        {FIELD(rule_source), read_string},
-	{FIELD(policy), read_string},      {FIELD(method), read_string},
-	{FIELD(scheme), read_string},      {FIELD(host), read_string},
-	{FIELD(port), read_number},        {FIELD(path), read_string},
-	{FIELD(secrets), read_names},      {FIELD(flags), read_names},
-	{FIELD(count), read_number},       {FIELD(run), read_string},
-	{FIELD(user), read_string},        {FIELD(grant), read_string},
-	{FIELD(approved_by), read_string}, {FIELD(trace_id), read_string},
-	{FIELD(span_id), read_string},     {FIELD(address), read_string},
-	{FIELD(status), read_number},      {FIELD(sent), read_number},
-	{FIELD(received), read_number},    {FIELD(duration_us), read_number},
-	{FIELD(ended), read_string},       {FIELD(detail), read_object},
-	{FIELD(unsent), read_boolean},     {FIELD(link), read_string},
+	AUDIT_FIELDS(ROW) /* and then the keys that no view shows: */
+	{FIELD(unsent), read_boolean},
+	{FIELD(link), read_string},
 };
 
 static const struct field header_fields[] = {

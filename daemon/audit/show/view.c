@@ -2,6 +2,7 @@
 
 #include "base/json/writer.h"
 #include "daemon/audit/show/notes.h"
+#include "daemon/audit/show/values.h"
 #include "policy/policy.h"
 
 #include <inttypes.h>
@@ -22,28 +23,6 @@ enum {
 	METHOD_WIDTH_MAX = 12,
 };
 
-static void add_string(struct buffer *out, const char *key, struct slice value)
-{
-	if (value.length)
-		jsonw_string(out, key, value);
-	else
-		jsonw_text(out, key, NULL);
-}
-
-static void add_optional(struct buffer *out, const char *key, struct slice value)
-{
-	if (value.length)
-		jsonw_string(out, key, value);
-}
-
-static void add_number(struct buffer *out, const char *key, uint64_t value, bool known)
-{
-	if (known)
-		jsonw_number(out, key, value);
-	else
-		jsonw_text(out, key, NULL);
-}
-
 static void add_names(struct buffer *out, const char *key, struct audit_names names)
 {
 	jsonw_open(out, key, '[');
@@ -52,9 +31,12 @@ static void add_names(struct buffer *out, const char *key, struct audit_names na
 	jsonw_close(out, ']');
 }
 
-/* One to three decimals. */
-static void add_thousandths(struct buffer *out, uint64_t thousandths)
+/* The number has one to three decimals. */
+static void add_milliseconds(struct buffer *out, const char *key, uint64_t microseconds)
 {
+	uint64_t thousandths = microseconds % 1000;
+
+	jsonw_number(out, key, microseconds / 1000);
 	buffer_add_byte(out, '.');
 	do {
 		buffer_add_byte(out, (char)('0' + thousandths / 100));
@@ -64,48 +46,27 @@ static void add_thousandths(struct buffer *out, uint64_t thousandths)
 
 void audit_view_json(struct buffer *out, const struct audit_entry *call)
 {
-	bool ended = call->ended.length > 0;
-
 	jsonw_open(out, NULL, '{');
-	add_string(out, "id", call->id);
-	add_string(out, "time", call->time);
-	add_string(out, "sandbox", call->sandbox);
-	jsonw_raw(out, "labels", call->labels.length ? call->labels : SLICE("{}"));
-	add_string(out, "client", call->client);
-	add_string(out, "kind", call->kind);
-	add_string(out, "verdict", call->verdict);
-	add_string(out, "reason", call->reason);
-	add_string(out, "rule", call->rule);
-	add_string(out, "rule_source", call->rule_source);
-	add_string(out, "policy", call->policy);
-	add_string(out, "method", call->method);
-	add_string(out, "scheme", call->scheme);
-	add_string(out, "host", call->host);
-	add_number(out, "port", call->port, call->port > 0);
-	add_string(out, "path", call->path);
-	add_string(out, "address", call->address);
-	add_number(out, "status", call->status, call->status > 0);
-	add_number(out, "sent", call->sent, ended);
-	add_number(out, "received", call->received, ended);
-	add_number(out, "duration_ms", call->duration_us / 1000, ended);
-	if (ended)
-		add_thousandths(out, call->duration_us % 1000);
-	add_names(out, "secrets", call->secrets);
-	add_names(out, "flags", call->flags);
-	add_string(out, "ended", ended ? call->ended : SLICE("unknown"));
-	if (call->count)
-		jsonw_number(out, "count", call->count);
-	add_optional(out, "from", call->from);
-	if (call->ancestors.count)
-		add_names(out, "ancestors", call->ancestors);
-	add_optional(out, "run", call->run);
-	add_optional(out, "user", call->user);
-	add_optional(out, "grant", call->grant);
-	add_optional(out, "approved_by", call->approved_by);
-	add_optional(out, "trace_id", call->trace_id);
-	add_optional(out, "span_id", call->span_id);
-	if (call->detail.length)
-		jsonw_raw(out, "detail", call->detail);
+#pragma GCC unroll 64
+	for (size_t i = 0; i < COUNT_OF(audit_fields_by_column); i++) {
+		const struct audit_field *field = &audit_fields_by_column[i];
+		struct audit_value value = audit_value_of(call, field);
+
+		if (!value.is_set && field->shown == AUDIT_SHOWN_IF_SET)
+			continue;
+		if (field->type == AUDIT_TYPE_NAMES)
+			add_names(out, field->name, value.names);
+		else if (field->type == AUDIT_TYPE_OBJECT)
+			jsonw_raw(out, field->name, value.is_set ? value.text : SLICE("{}"));
+		else if (!value.is_set)
+			jsonw_text(out, field->name, NULL);
+		else if (value.text.length)
+			jsonw_string(out, field->name, value.text);
+		else if (field->type == AUDIT_TYPE_DURATION)
+			add_milliseconds(out, field->name, value.number);
+		else
+			jsonw_number(out, field->name, value.number);
+	}
 	jsonw_close(out, '}');
 	buffer_add_byte(out, '\n');
 }

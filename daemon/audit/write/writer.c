@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/os/clock.h"
 #include "daemon/audit/chain.h"
+#include "daemon/audit/fields.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -114,7 +115,7 @@ static void add_number(struct buffer *out, const char *key, uint64_t value)
 		jsonw_number(out, key, value);
 }
 
-static void add_object(struct buffer *out, const char *key, struct slice json)
+static void add_json(struct buffer *out, const char *key, struct slice json)
 {
 	if (json.length)
 		jsonw_raw(out, key, json);
@@ -132,92 +133,137 @@ static size_t start_line(struct buffer *out, const char *type, const struct audi
 	return start;
 }
 
-static void add_verdict(struct buffer *out, enum reason reason)
-{
-	const struct reason_info *info = reason_info(reason);
+/* What the COMPUTED fields of one line are computed from. */
+struct line {
+	const struct audit_call *call;       /* NULL in an end line */
+	const struct audit_outcome *outcome; /* NULL in a begin line */
+	const struct reason_info *reason;
+	unsigned flags;
+};
 
-	jsonw_raw(out, "verdict", info->denies ? SLICE("\"deny\"") : SLICE("\"allow\""));
-	add_string(out, "reason", slice_of(info->name));
+static void write_time(struct buffer *out, const struct line *line)
+{
+	buffer_add(out, SLICE(",\"time\":\""));
+	clock_format(out, line->call->time);
+	buffer_add_byte(out, '"');
 }
 
-static void add_flags(struct buffer *out, unsigned flags)
+static void write_kind(struct buffer *out, const struct line *line)
 {
-	if (!flags)
+	jsonw_text(out, "kind", kind_names[line->call->kind]);
+}
+
+static void write_verdict(struct buffer *out, const struct line *line)
+{
+	jsonw_raw(out, "verdict", line->reason->denies ? SLICE("\"deny\"") : SLICE("\"allow\""));
+}
+
+static void write_reason(struct buffer *out, const struct line *line)
+{
+	add_string(out, "reason", slice_of(line->reason->name));
+}
+
+static void write_method(struct buffer *out, const struct line *line)
+{
+	add_string(out, "method", slice_head(line->call->method, METHOD_MAX));
+}
+
+static void write_scheme(struct buffer *out, const struct line *line)
+{
+	if (line->call->origin)
+		jsonw_text(out, "scheme", scheme_name(line->call->origin->scheme));
+}
+
+static void write_host(struct buffer *out, const struct line *line)
+{
+	const struct audit_call *call = line->call;
+
+	add_string(out, "host", call->origin ? host_slice(&call->origin->host) : call->name);
+}
+
+static void write_port(struct buffer *out, const struct line *line)
+{
+	if (line->call->origin)
+		add_number(out, "port", line->call->origin->port);
+}
+
+/* This can set a flag, so the row of `path` must come before the row of `flags`. */
+static void write_path(struct buffer *out, struct line *line)
+{
+	size_t most = line->reason->denies ? REFUSED_PATH_MAX : ALLOWED_PATH_MAX;
+	struct slice rest = line->call->path, path;
+
+	/* A query may hold a secret, so it is cut off here even if the caller passed one. */
+	slice_cut(&rest, '?', &path);
+	add_string(out, "path", slice_head(path, most));
+	if (path.length > most)
+		line->flags |= AUDIT_PATH_TRUNCATED;
+}
+
+static void write_secrets(struct buffer *out, const struct line *line)
+{
+	if (!line->call->secret_count || line->reason->denies)
+		return;
+	jsonw_open(out, "secrets", '[');
+	for (size_t i = 0; i < line->call->secret_count; i++)
+		jsonw_string(out, NULL, line->call->secrets[i]);
+	jsonw_close(out, ']');
+}
+
+static void write_flags(struct buffer *out, const struct line *line)
+{
+	if (!line->flags)
 		return;
 	jsonw_open(out, "flags", '[');
 	for (size_t i = 0; i < COUNT_OF(flag_names); i++)
-		if (flags & flag_names[i].flag)
+		if (line->flags & flag_names[i].flag)
 			jsonw_text(out, NULL, flag_names[i].name);
 	jsonw_close(out, ']');
 }
 
-/* Returns the flags that say what was left out. */
-static unsigned add_target(struct buffer *out, const struct audit_call *call, bool refused)
+static void write_address(struct buffer *out, const struct line *line)
 {
-	struct slice rest = call->path, path;
-
-	add_string(out, "method", slice_head(call->method, METHOD_MAX));
-	if (call->origin) {
-		jsonw_text(out, "scheme", scheme_name(call->origin->scheme));
-		add_string(out, "host", host_slice(&call->origin->host));
-		add_number(out, "port", call->origin->port);
-	} else {
-		add_string(out, "host", call->name);
-	}
-	/* A query may hold a secret, so none gets in, whatever the caller passed. */
-	slice_cut(&rest, '?', &path);
-
-	size_t most = refused ? REFUSED_PATH_MAX : ALLOWED_PATH_MAX;
-	add_string(out, "path", slice_head(path, most));
-	return path.length > most ? AUDIT_PATH_TRUNCATED : 0;
-}
-
-static void add_call(struct buffer *out, const struct audit_call *call, enum reason reason,
-                     unsigned flags)
-{
-	buffer_add(out, SLICE(",\"time\":\""));
-	clock_format(out, call->time);
+	if (line->outcome->address.family == ADDRESS_NONE)
+		return;
+	buffer_add(out, SLICE(",\"address\":\""));
+	address_format(out, &line->outcome->address);
 	buffer_add_byte(out, '"');
-	add_string(out, "sandbox", call->sandbox);
-	add_object(out, "labels", call->labels);
-	add_string(out, "from", call->from);
-	add_object(out, "ancestors", call->ancestors);
-	add_string(out, "client", call->client);
-	jsonw_text(out, "kind", kind_names[call->kind]);
-	add_verdict(out, reason);
-	add_string(out, "rule", call->rule);
-	add_string(out, "rule_source", call->rule_source);
-	add_string(out, "policy", call->policy);
-	flags |= add_target(out, call, reason_info(reason)->denies);
-	if (call->secret_count && !reason_info(reason)->denies) {
-		jsonw_open(out, "secrets", '[');
-		for (size_t i = 0; i < call->secret_count; i++)
-			jsonw_string(out, NULL, call->secrets[i]);
-		jsonw_close(out, ']');
-	}
-	add_flags(out, flags);
-	add_number(out, "count", call->count);
-	add_string(out, "run", call->run);
-	add_string(out, "user", call->user);
-	add_string(out, "grant", call->grant);
-	add_string(out, "approved_by", call->approved_by);
-	add_string(out, "trace_id", call->trace_id);
-	add_string(out, "span_id", call->span_id);
-	add_object(out, "detail", call->detail);
 }
 
-static void add_outcome(struct buffer *out, const struct audit_outcome *outcome)
+static void write_duration_us(struct buffer *out, const struct line *line)
 {
-	if (outcome->address.family != ADDRESS_NONE) {
-		buffer_add(out, SLICE(",\"address\":\""));
-		address_format(out, &outcome->address);
-		buffer_add_byte(out, '"');
-	}
-	add_number(out, "status", outcome->status);
-	add_number(out, "sent", outcome->sent);
-	add_number(out, "received", outcome->received);
-	add_number(out, "duration_us", outcome->microseconds > 0 ? (uint64_t)outcome->microseconds : 0);
-	jsonw_raw(out, "ended", outcome->complete ? SLICE("\"complete\"") : SLICE("\"aborted\""));
+	if (line->outcome->microseconds > 0)
+		jsonw_number(out, "duration_us", (uint64_t)line->outcome->microseconds);
+}
+
+static void write_ended(struct buffer *out, const struct line *line)
+{
+	jsonw_raw(out, "ended", line->outcome->complete ? SLICE("\"complete\"") : SLICE("\"aborted\""));
+}
+
+/* These give the code that writes one row of fields.h. `record` is the call or the outcome. */
+#define WRITE(name, type, source, ...) WRITE_##source(name, type);
+#define WRITE_COMPUTED(name, type) write_##name(out, line)
+#define WRITE_MEMBER(name, type) WRITE_##type(out, #name, record->name)
+#define WRITE_TEXT add_string
+#define WRITE_OBJECT add_json
+#define WRITE_NAMES add_json
+#define WRITE_NUMBER add_number
+#define WRITE_TOTAL add_number
+
+static void add_call(struct buffer *out, struct line *line)
+{
+	const struct audit_call *record = line->call;
+
+	AUDIT_CALL_FIELDS(WRITE)
+	add_json(out, "detail", record->detail);
+}
+
+static void add_outcome(struct buffer *out, const struct line *line)
+{
+	const struct audit_outcome *record = line->outcome;
+
+	AUDIT_OUTCOME_FIELDS(WRITE)
 }
 
 void audit_begin(struct audit_writer *writer, const struct audit_call *call)
@@ -225,7 +271,7 @@ void audit_begin(struct audit_writer *writer, const struct audit_call *call)
 	struct buffer *out = &writer->pending;
 	size_t start = start_line(out, "begin", &call->id);
 
-	add_call(out, call, call->reason, call->flags);
+	add_call(out, &(struct line){call, NULL, reason_info(call->reason), call->flags});
 	audit_chain_end_line(&writer->chain, out, start);
 }
 
@@ -234,12 +280,15 @@ void audit_end(struct audit_writer *writer, const struct audit_id *id,
 {
 	struct buffer *out = &writer->pending;
 	size_t start = start_line(out, "end", id);
+	const struct line line = {NULL, outcome, reason_info(outcome->reason), outcome->flags};
 
-	if (outcome->reason != REASON_NONE)
-		add_verdict(out, outcome->reason);
-	add_flags(out, outcome->flags);
-	add_outcome(out, outcome);
-	add_object(out, "detail", outcome->detail);
+	if (outcome->reason != REASON_NONE) {
+		write_verdict(out, &line);
+		write_reason(out, &line);
+	}
+	write_flags(out, &line);
+	add_outcome(out, &line);
+	add_json(out, "detail", outcome->detail);
 	if (outcome->unsent)
 		jsonw_boolean(out, "unsent", true);
 	audit_chain_end_line(&writer->chain, out, start);
@@ -251,9 +300,11 @@ void audit_whole(struct audit_writer *writer, const struct audit_call *call,
 	struct buffer *out = &writer->pending;
 	size_t start = start_line(out, "whole", &call->id);
 	bool decided = reason_info(call->reason)->denies || outcome->reason == REASON_NONE;
+	struct line line = {call, outcome, reason_info(decided ? call->reason : outcome->reason),
+	                    call->flags | outcome->flags};
 
-	add_call(out, call, decided ? call->reason : outcome->reason, call->flags | outcome->flags);
-	add_outcome(out, outcome);
+	add_call(out, &line);
+	add_outcome(out, &line);
 	audit_chain_end_line(&writer->chain, out, start);
 }
 

@@ -12,7 +12,6 @@ struct folded {
 	struct arena arena;
 	struct audit_call call;
 	struct audit_outcome outcome;
-	struct origin origin;
 };
 
 struct audit_queue {
@@ -217,24 +216,11 @@ void audit_queue_end(struct audit_queue *audit_queue, const struct audit_id *id,
 static struct folded *folded_new(const struct audit_call *call, const struct audit_outcome *outcome)
 {
 	struct folded *folded = NEW(struct folded);
-	struct audit_call *copy = &folded->call;
-	struct slice *borrowed[] = {
-		&copy->sandbox, &copy->client, &copy->rule,     &copy->rule_source, &copy->policy,
-		&copy->method,  &copy->path,   &copy->user,     &copy->detail,      &copy->name,
-		&copy->run,     &copy->labels, &copy->grant,    &copy->approved_by, &copy->trace_id,
-		&copy->span_id, &copy->from,   &copy->ancestors};
 
-	*copy = *call;
-	for (size_t i = 0; i < COUNT_OF(borrowed); i++)
-		*borrowed[i] = arena_copy(&folded->arena, *borrowed[i]);
-	if (call->origin) {
-		folded->origin = *call->origin;
-		copy->origin = &folded->origin;
-	}
-	copy->secret_count = 0;
-	copy->flags |= AUDIT_FOLDED;
-	folded->outcome = *outcome;
-	folded->outcome.detail = (struct slice){0};
+	folded->call = audit_call_copy(&folded->arena, call);
+	folded->call.secret_count = 0;
+	folded->call.flags |= AUDIT_FOLDED;
+	folded->outcome = audit_outcome_copy(&folded->arena, outcome);
 	return folded;
 }
 
