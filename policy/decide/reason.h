@@ -1,10 +1,13 @@
-/* Why a call was refused or failed. The names are part of the interface. */
+/*
+ * The reasons why a call is refused or fails. A new reason is a value here and a row in reason.c.
+ * Users see the names in answers, audit records and metrics, so a name never changes.
+ */
 #pragma once
 
 #include "base/slice.h"
 
 enum reason {
-	REASON_NOT_ALLOWED, /* zero, so that a verdict that nobody filled in refuses */
+	REASON_NOT_ALLOWED, /* zero, so that a zeroed verdict is a refusal */
 	REASON_DENIED,
 	REASON_MALFORMED,
 	REASON_AMBIGUOUS_PATH,
@@ -36,7 +39,14 @@ struct reason_info {
 	const char *name;        /* NULL for REASON_NONE */
 	const char *proxy_error; /* for Proxy-Status (RFC 9209, 2.3) */
 	unsigned status;         /* of the HTTP answer */
-	bool denies;             /* keymoat said no, as opposed to an origin that failed */
+	bool denies;             /* keymoat refused the call; false if the origin failed */
+	/* The refusal's message. @ stands for the sandbox, and % for the call, written as a rule. */
+	const char *sentence;
+
+	/* The rest is optional, and is for the commands that review a log. */
+	bool is_from_rules; /* the rules alone decided, so `audit replay` can decide the call again */
+	const char *doubt;  /* if set, `audit suggest` offers no rule, and gives this explanation */
+	bool is_suspicious; /* with `doubt`: such a call may be an attack */
 };
 
 const struct reason_info *reason_info(enum reason reason);

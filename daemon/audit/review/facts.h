@@ -37,6 +37,14 @@ static inline bool facts_has_flag(const struct audit_entry *call, const char *fl
 	return call->flags.count && audit_names_have(call->flags, slice_of(flag));
 }
 
+/* Returns REASON_NONE if the record has no reason, or a reason that this version does not know. */
+static inline enum reason facts_reason(const struct audit_entry *call)
+{
+	enum reason reason;
+
+	return call->reason.length && reason_parse(call->reason, &reason) ? reason : REASON_NONE;
+}
+
 static inline bool facts_has_reason(const struct audit_entry *call, enum reason reason)
 {
 	return call->reason.length && slice_equal(call->reason, slice_of(reason_info(reason)->name));

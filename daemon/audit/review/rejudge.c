@@ -45,8 +45,7 @@ bool rejudge_was_bound(const struct audit_entry *call)
 
 bool rejudge_was_ruled_out(const struct audit_entry *call)
 {
-	return facts_has_reason(call, REASON_NOT_ALLOWED) || facts_has_reason(call, REASON_DENIED) ||
-	       facts_has_reason(call, REASON_AMBIGUOUS_PATH) || rejudge_was_bound(call);
+	return reason_info(facts_reason(call))->is_from_rules || rejudge_was_bound(call);
 }
 
 const struct secret_spec *rejudge_secret(const struct sandbox *sandbox, struct slice name)

@@ -7,36 +7,6 @@ enum {
 	TEXT_MAX = 4 * 1024 * 1024
 };
 
-/* @ stands for the sandbox, and % for the call, written as a rule. */
-static const char *const sentences[REASON_NONE] = {
-	[REASON_NOT_ALLOWED] = "No rule lets sandbox @ call %",
-	[REASON_DENIED] = "Sandbox @ is denied %",
-	[REASON_MALFORMED] = "The request is malformed",
-	[REASON_AMBIGUOUS_PATH] =
-		"Servers read this path in different ways; send it with no dot segment, backslash or //",
-	[REASON_TOO_LARGE] = "The request is too large",
-	[REASON_PRIVATE_ADDRESS] = "% leads to an address that is not public, or to keymoat itself",
-	[REASON_SECRET_OUT_OF_SCOPE] = "The secret in this request may not be used for %",
-	[REASON_FOREIGN_CREDENTIAL] = "On the host of %, sandbox @ may use no credential but its own",
-	[REASON_NOT_APPROVED] = "The call % needs approval, and did not get it",
-	[REASON_GIT_REF] = "Sandbox @ may not do this to the repository at %",
-	[REASON_GRAPHQL_OPERATION] = "Sandbox @ may not run this GraphQL operation with %",
-	[REASON_MCP_TOOL] = "Sandbox @ may not use this MCP tool with %",
-	[REASON_PROVIDER_FETCH] = "Sandbox @ may not have the provider fetch an address with %",
-	[REASON_UNSCANNABLE] = "The answer to % cannot be searched for secrets",
-	[REASON_UNKNOWN_SANDBOX] = "The proxy's user and password are a sandbox's name and token",
-	[REASON_AUTHORITY_MISMATCH] = "The request names two origins",
-	[REASON_OVER_BUDGET] = "Sandbox @ is over a limit",
-	[REASON_RESOLVE_FAILED] = "The host of % did not resolve",
-	[REASON_CONNECT_FAILED] = "The connection for % failed",
-	[REASON_ORIGIN_CERTIFICATE] = "The origin of % has no valid certificate",
-	[REASON_ORIGIN_MALFORMED] = "The answer to % is malformed",
-	[REASON_ORIGIN_TIMEOUT] = "The origin of % did not answer in time",
-	[REASON_SECRET_UNAVAILABLE] = "The secret for % cannot be read; `keymoat status` says why",
-	[REASON_AUDIT_UNAVAILABLE] = "The audit log cannot be written, and no call leaves unrecorded",
-	[REASON_CERTIFICATE_UNAVAILABLE] = "No certificate could be made for %",
-};
-
 static const char *status_phrase(unsigned status)
 {
 	static const struct {
@@ -73,7 +43,7 @@ static void describe(struct buffer *out, const struct target *target)
 
 static void write_sentence(struct buffer *out, const struct refusal *refusal, struct slice call)
 {
-	for (const char *c = sentences[refusal->failure.reason]; *c; c++) {
+	for (const char *c = reason_info(refusal->failure.reason)->sentence; *c; c++) {
 		if (*c == '@')
 			buffer_add_text(out, refusal->sandbox);
 		else if (*c == '%')

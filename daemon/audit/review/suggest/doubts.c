@@ -13,20 +13,11 @@ enum {
 	SIBLING_HOSTS_MAX = 20,
 };
 
-/* Each is named after the flag or the reason that shows it. */
+/* Each of these is named after the flag that raises it. */
 static const struct doubt flags[] = {
 	{"placeholder_misdirected", "it carried a placeholder that is not for this place", true},
 	{"secret_scrubbed", "its answer showed a secret", true},
 	{"path_truncated", "its path was too long to record", true},
-};
-
-static const struct doubt reasons[] = {
-	{"foreign_credential", "it carried a credential that is not the sandbox's", true},
-	{"secret_out_of_scope", "it tried a secret outside its `to`", true},
-	{"private_address", "it led to an address that is not public", true},
-	{"authority_mismatch", "it named one host to connect to and another inside", true},
-	{"ambiguous_path", "origins disagree on where its path leads", true},
-	{"not_approved", "it was held, and nobody approved it", false},
 };
 
 static const struct doubt address = {"address", "it names an address or this machine", true};
@@ -45,10 +36,15 @@ const struct doubt doubt_skips_check = {
 
 static const struct doubt *find_reason(const struct audit_entry *call)
 {
-	for (size_t i = 0; call->reason.length && i < COUNT_OF(reasons); i++)
-		if (slice_equal(call->reason, slice_of(reasons[i].name)))
-			return &reasons[i];
-	return NULL;
+	/* Callers compare doubts by address, so each reason needs one that stays in place. */
+	static struct doubt doubts[REASON_NONE];
+	enum reason reason = facts_reason(call);
+	const struct reason_info *info = reason_info(reason);
+
+	if (!info->doubt)
+		return NULL;
+	doubts[reason] = (struct doubt){info->name, info->doubt, info->is_suspicious};
+	return &doubts[reason];
 }
 
 bool doubts_guard_refused(const struct audit_entry *call)
