@@ -5,7 +5,10 @@
  */
 #pragma once
 
-#include "daemon/audit/write/file.h"
+#include "base/buffer.h"
+#include "daemon/audit/format.h"
+
+#include <openssl/types.h>
 
 struct audit_chain {
 	struct audit_position position; /* after the newest line */

@@ -1,15 +1,19 @@
 /* Writes, reads and checks the keeper's signatures. docs/reference/audit-log.md has the formats. */
 #pragma once
 
+#include "base/buffer.h"
+#include "base/error.h"
+#include "daemon/audit/format.h"
 #include "daemon/audit/times.h"
-#include "daemon/audit/write/file.h"
+
+#include <openssl/types.h>
 
 enum {
 	AUDIT_SIGNATURE_TEXT_SIZE = 88 + 1
 };
 
 struct audit_seal {
-	char file[sizeof((struct audit_file){0}).name];
+	char file[AUDIT_FILE_NAME_SIZE];
 	struct audit_position position;
 	char time[AUDIT_TIME_LENGTH + 1];
 	int64_t wall;

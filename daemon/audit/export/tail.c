@@ -1,9 +1,9 @@
 #include "daemon/audit/export/tail.h"
 
 #include "base/memory.h"
+#include "daemon/audit/format.h"
 #include "daemon/audit/read/listing.h"
 #include "daemon/audit/read/series.h"
-#include "daemon/audit/write/file.h"
 
 #include <errno.h>
 #include <inttypes.h>

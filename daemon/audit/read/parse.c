@@ -3,8 +3,8 @@
 
 #include "base/codec/encoding.h"
 #include "base/json/writer.h"
+#include "daemon/audit/format.h"
 #include "daemon/audit/read/scan.h"
-#include "daemon/audit/write/file.h"
 
 #include <assert.h>
 #include <inttypes.h>

@@ -1,5 +1,4 @@
-/* Checks one log against its seals. Only the first fault in each of the two files is reported. */
-#include "daemon/audit/verify/verification.h"
+#include "daemon/audit/verify/pair.h"
 
 #include "base/memory.h"
 #include "base/os/file.h"

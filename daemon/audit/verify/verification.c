@@ -1,7 +1,7 @@
 #include "daemon/audit/verify/verification.h"
 
 #include "base/memory.h"
-#include "daemon/audit/write/file.h"
+#include "daemon/audit/format.h"
 
 #include <sys/stat.h>
 

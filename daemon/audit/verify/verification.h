@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "base/table.h"
 #include "daemon/audit/dropped.h"
-#include "daemon/audit/verify/verify.h"
+#include "daemon/audit/verify/job.h"
 
 struct verification {
 	const struct verify_job *job;
@@ -28,6 +28,3 @@ void verification_expect(struct verification *verification, struct slice name, c
 
 /* Whether retention has given this file up. Ask once it is gone: the note is written first. */
 bool verification_was_dropped(struct verification *verification, const char *name);
-
-/* Checks a log and its seals. */
-MUST_USE bool pair_verify(struct verification *verification, const char *name, struct error *error);

@@ -1,8 +1,8 @@
 #include "daemon/audit/verify/verify.h"
 
+#include "daemon/audit/format.h"
 #include "daemon/audit/read/listing.h"
-#include "daemon/audit/verify/verification.h"
-#include "daemon/audit/write/file.h"
+#include "daemon/audit/verify/pair.h"
 
 const char *verify_kind_name(enum verify_kind kind)
 {

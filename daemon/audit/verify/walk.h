@@ -3,7 +3,7 @@
 
 #include "daemon/audit/chain.h"
 #include "daemon/audit/read/lines.h"
-#include "daemon/audit/verify/verify.h"
+#include "daemon/audit/verify/job.h"
 
 struct walk {
 	struct audit_lines lines;

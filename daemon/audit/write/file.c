@@ -31,7 +31,7 @@ bool audit_file_is_name(struct slice name)
 {
 	const struct slice shape = SLICE("00000000T000000.000000Z-");
 
-	if (name.length <= shape.length || name.length >= sizeof((struct audit_file){0}).name)
+	if (name.length <= shape.length || name.length >= AUDIT_FILE_NAME_SIZE)
 		return false;
 	for (size_t i = 0; i < name.length; i++) {
 		char c = name.data[i];

@@ -6,26 +6,17 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "daemon/audit/format.h"
 
 #include <openssl/types.h>
 #include <time.h>
 
-#define AUDIT_LOG_ENDING ".jsonl"
-#define AUDIT_SEALS_ENDING ".seals"
-
 enum {
-	AUDIT_FORMAT_VERSION = 1,
-	AUDIT_DATE_SIZE = sizeof "20261225T100000",
-};
-
-/* A place in a file's hash chain. */
-struct audit_position {
-	uint64_t lines, bytes;
-	uint8_t chain[32];
+	AUDIT_DATE_SIZE = sizeof "20261225T100000"
 };
 
 struct audit_file {
-	char name[64]; /* without folder or ending */
+	char name[AUDIT_FILE_NAME_SIZE]; /* without folder or ending */
 	const char *role;
 	int64_t created; /* a boot time */
 	int log_fd, seals_fd;

@@ -6,11 +6,8 @@
 #include "policy/net/method.h"
 #include "policy/net/path.h"
 
-#include <libpsl.h>
-
 enum {
-	SEGMENT_MAX = 200,
-	SIBLING_HOSTS_MAX = 20,
+	SEGMENT_MAX = 200
 };
 
 /* Each of these is named after the flag that raises it. */
@@ -23,14 +20,14 @@ static const struct doubt flags[] = {
 static const struct doubt address = {"address", "it names an address or this machine", true};
 static const struct doubt data_in_name = {"data_in_name", "its host looks like data", true};
 static const struct doubt data_in_path = {"data_in_path", "its path looks like data", true};
-static const struct doubt many_names = {"many_names", "its domain has over 20 such names", true};
 static const struct doubt odd_method = {"odd_method", "its method is not a usual one", true};
 static const struct doubt odd_path = {"ambiguous_path", "no narrow rule can name its path", true};
-static const struct doubt hides = {"hides_requests", "a tunnel there would hide requests", true};
 static const struct doubt bound = {"bound", "an entry or a service refuses what it does", false};
 static const struct doubt no_request = {
 	"no_request", "no request was seen, so no method is known; `mode: learn` shows them", false};
 
+const struct doubt doubt_many_names = {"many_names", "its domain has over 20 such names", true};
+const struct doubt doubt_hides = {"hides_requests", "a tunnel there would hide requests", true};
 const struct doubt doubt_skips_check = {
 	"skips_check", "a rule would skip a model service's check for provider fetches", false};
 
@@ -89,9 +86,9 @@ static const struct doubt *doubt_target(const struct sandbox *sandbox, const str
 
 	if (origin->scheme == SCHEME_TCP && (origin->port == scheme_default_port(SCHEME_HTTP) ||
 	                                     origin->port == scheme_default_port(SCHEME_HTTPS)))
-		return &hides;
+		return &doubt_hides;
 	if (scheme_is_tunnel(origin->scheme))
-		return sandbox && policy_hidden_by(sandbox, origin) ? &hides : NULL;
+		return sandbox && policy_hidden_by(sandbox, origin) ? &doubt_hides : NULL;
 	if (target->method.length == 0)
 		return &no_request;
 	if (!is_usual(target->method))
@@ -116,61 +113,4 @@ const struct doubt *doubts_about(const struct sandbox *sandbox, const struct aud
 	if (is_local(&target->origin.host))
 		return &address;
 	return ids_host_holds_data(call->host) ? &data_in_name : doubt_target(sandbox, target);
-}
-
-/* The sites below one registered domain, or on one host. */
-struct group {
-	size_t hosts;
-	bool has_request;
-};
-
-static struct group *group_of(struct arena *arena, struct table *groups, struct slice name)
-{
-	struct group *group = table_get(groups, name);
-
-	if (!group) {
-		group = ARENA_NEW(arena, struct group, 1);
-		table_put(groups, name, group);
-	}
-	return group;
-}
-
-static struct slice domain_of(const psl_ctx_t *suffixes, const struct site_wants *site)
-{
-	const char *domain = psl_registrable_domain(suffixes, site->host.data);
-
-	return domain ? slice_of(domain) : site->host;
-}
-
-static void cast(struct site_wants *site, const struct doubt *doubt)
-{
-	for (struct want *want = site->wants; want; want = want->next)
-		if (!want->doubt || !want->doubt->is_suspicious)
-			want->doubt = doubt;
-	site->has_suspect = true;
-}
-
-void doubts_compare(struct sandbox_wants *sandbox)
-{
-	SCOPED(arena_release) struct arena arena = {0};
-	SCOPED(table_release) struct table hosts = {0};
-	SCOPED(table_release) struct table domains = {0};
-	const psl_ctx_t *suffixes = psl_builtin();
-
-	for (const struct site_wants *site = sandbox->sites; site; site = site->next) {
-		struct group *host = group_of(&arena, &hosts, site->host);
-		if (host->hosts++ == 0)
-			group_of(&arena, &domains, domain_of(suffixes, site))->hosts++;
-		host->has_request |= !site->is_tunnel && !site->is_lookup;
-	}
-	for (struct site_wants *site = sandbox->sites; site; site = site->next) {
-		const struct group *host = group_of(&arena, &hosts, site->host);
-		/* A call says more than the lookup of its host. */
-		if (site->is_lookup && host->hosts > 1)
-			site->wants = NULL;
-		if (group_of(&arena, &domains, domain_of(suffixes, site))->hosts > SIBLING_HOSTS_MAX)
-			cast(site, &many_names);
-		else if (site->is_tunnel && host->has_request)
-			cast(site, &hides);
-	}
 }

@@ -1,11 +1,21 @@
 /* Which calls `suggest` lists apart, with no rule. */
 #pragma once
 
-#include "daemon/audit/review/suggest/wants.h"
+#include "daemon/audit/read/entry.h"
+#include "policy/policy.h"
 
 enum {
 	DOUBTS_PATH_MAX = 1024
 };
+
+/* Why some calls get no rule. */
+struct doubt {
+	const char *name, *explanation;
+	bool is_suspicious; /* else their records say too little, or no rule would help */
+};
+
+/* The doubts that arise only when calls are compared with each other. */
+extern const struct doubt doubt_many_names, doubt_hides;
 
 /* For a call to a model provider that the reading form of its service does not allow. */
 extern const struct doubt doubt_skips_check;
@@ -19,6 +29,3 @@ const struct doubt *doubts_about(const struct sandbox *sandbox, const struct aud
 
 /* Whether the call is listed even where the rules allow it. */
 bool doubts_guard_refused(const struct audit_entry *call);
-
-/* Casts those that arise among one sandbox's sites. */
-void doubts_compare(struct sandbox_wants *sandbox);

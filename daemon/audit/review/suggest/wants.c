@@ -2,9 +2,10 @@
 
 #include "daemon/audit/review/facts.h"
 #include "daemon/audit/review/rejudge.h"
-#include "daemon/audit/review/suggest/doubts.h"
 #include "daemon/audit/review/suggest/ids.h"
 #include "policy/inspect/providers.h"
+
+#include <libpsl.h>
 
 /* docs/reference/reports.md states these. */
 enum {
@@ -12,6 +13,7 @@ enum {
 	WANTS_MAX = 50000,
 	KEY_BYTES_MAX = 16 << 20,
 	SANDBOXES_MAX = 10000,
+	SIBLING_HOSTS_MAX = 20,
 	PATH_SHOWN = 120, /* of one that can have no rule */
 	METHOD_SHOWN = 32,
 	TEXT_MAX = 3 * DOUBTS_PATH_MAX + 512,
@@ -239,10 +241,67 @@ void wants_add(struct wants *wants, const struct audit_entry *call)
 	}
 }
 
+/* The sites below one registered domain, or on one host. */
+struct group {
+	size_t hosts;
+	bool has_request;
+};
+
+static struct group *group_of(struct arena *arena, struct table *groups, struct slice name)
+{
+	struct group *group = table_get(groups, name);
+
+	if (!group) {
+		group = ARENA_NEW(arena, struct group, 1);
+		table_put(groups, name, group);
+	}
+	return group;
+}
+
+static struct slice domain_of(const psl_ctx_t *suffixes, const struct site_wants *site)
+{
+	const char *domain = psl_registrable_domain(suffixes, site->host.data);
+
+	return domain ? slice_of(domain) : site->host;
+}
+
+static void doubt_site(struct site_wants *site, const struct doubt *doubt)
+{
+	for (struct want *want = site->wants; want; want = want->next)
+		if (!want->doubt || !want->doubt->is_suspicious)
+			want->doubt = doubt;
+	site->has_suspect = true;
+}
+
+static void compare_sites(struct sandbox_wants *sandbox)
+{
+	SCOPED(arena_release) struct arena arena = {0};
+	SCOPED(table_release) struct table hosts = {0};
+	SCOPED(table_release) struct table domains = {0};
+	const psl_ctx_t *suffixes = psl_builtin();
+
+	for (const struct site_wants *site = sandbox->sites; site; site = site->next) {
+		struct group *host = group_of(&arena, &hosts, site->host);
+		if (host->hosts++ == 0)
+			group_of(&arena, &domains, domain_of(suffixes, site))->hosts++;
+		host->has_request |= !site->is_tunnel && !site->is_lookup;
+	}
+	for (struct site_wants *site = sandbox->sites; site; site = site->next) {
+		const struct group *host = group_of(&arena, &hosts, site->host);
+		/* A call says more than the lookup of its host. */
+		if (site->is_lookup && host->hosts > 1)
+			site->wants = NULL;
+		if (group_of(&arena, &domains, domain_of(suffixes, site))->hosts > SIBLING_HOSTS_MAX)
+			doubt_site(site, &doubt_many_names);
+		else if (site->is_tunnel && host->has_request)
+			doubt_site(site, &doubt_hides);
+	}
+}
+
 void wants_finish(struct wants *wants)
 {
 	for (struct sandbox_wants *sandbox = wants->sandboxes; sandbox; sandbox = sandbox->next)
-		doubts_compare(sandbox);
+		compare_sites(sandbox);
 }
 
 void wants_release(struct wants *wants)

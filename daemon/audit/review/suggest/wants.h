@@ -1,14 +1,8 @@
 /* The learned and refused calls that today's file does not settle, gathered for `suggest`. */
 #pragma once
 
-#include "daemon/audit/read/entry.h"
+#include "daemon/audit/review/suggest/doubts.h"
 #include "daemon/audit/review/suggest/offers.h"
-
-/* Why some calls get no rule. */
-struct doubt {
-	const char *name, *explanation;
-	bool is_suspicious; /* else their records say too little, or no rule would help */
-};
 
 /* The calls with one method to one path, but for its ids. */
 struct want {
