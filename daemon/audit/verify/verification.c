@@ -1,5 +1,6 @@
 #include "daemon/audit/verify/verification.h"
 
+#include "base/buffer.h"
 #include "base/memory.h"
 #include "daemon/audit/format.h"
 
