@@ -1,6 +1,7 @@
 #include "base/codec/encoding.h"
 #include "base/os/file.h"
 #include "base/table.h"
+#include "daemon/audit/read/entry.h"
 #include "tests/unit/daemon/audit/log.h"
 
 #include <jansson.h>
@@ -99,6 +100,38 @@ START_TEST(what_is_empty_is_left_out)
 	                "\n{\"type\":\"whole\",\"id\":\"1\",\"time\":\"2027-01-15T08:00:00.000Z\","
 	                "\"kind\":\"http\",\"verdict\":\"deny\",\"reason\":\"malformed\","
 	                "\"ended\":\"aborted\",\"link\":\"");
+}
+END_TEST
+
+/* Changing the original after the copy was made must not change the copy's record. */
+START_TEST(a_copy_borrows_nothing_from_the_original)
+{
+	SCOPED(log_release) struct log log = log_create(NULL);
+	SCOPED(arena_release) struct arena arena = {0};
+	SCOPED(audit_entry_release) struct audit_entry entry = {0};
+	char word[] = "old", object[] = "{\"old\":1}", array[] = "[\"old\"]";
+	struct slice text = slice_of(word), secret = text;
+	struct audit_call call = log_call(&log, 0);
+	struct origin origin = *call.origin;
+
+	call.sandbox = call.span_id = call.method = call.path = text;
+	call.labels = call.detail = slice_of(object);
+	call.ancestors = slice_of(array);
+	call.origin = &origin;
+	call.secrets = &secret;
+	call.secret_count = 1;
+
+	struct audit_call copy = audit_call_copy(&arena, &call);
+	word[0] = object[2] = array[2] = 'X';
+	secret = SLICE("X");
+	origin.port = 1;
+	audit_begin(log.writer, &copy);
+	log_commit(&log);
+
+	SCOPED(memory_release) char *lines = scratch_read(log.path);
+	struct slice line = slice_of(strchr(lines, '\n') + 1);
+	ck_assert(!slice_has(line, 'X') && audit_entry_parse(&entry, line));
+	ck_assert(entry.port == 443 && audit_names_have(entry.secrets, SLICE("old")));
 }
 END_TEST
 
@@ -255,6 +288,7 @@ void unit_suite(TCase *tests)
 	scratch_use(tests);
 	tcase_add_test(tests, headers_name_the_file_before);
 	tcase_add_test(tests, what_is_empty_is_left_out);
+	tcase_add_test(tests, a_copy_borrows_nothing_from_the_original);
 	tcase_add_test(tests, any_bytes_give_one_valid_record);
 	unit_add_rows(tests, only_a_refused_path_is_cut_and_no_query_is_kept, paths);
 	tcase_add_test(tests, a_full_disk_loses_nothing);
