@@ -19,19 +19,19 @@
 
 enum {
 	ANSWER_MAX = 16 * 1024 * 1024,
-	PATIENCE_SECONDS = 60,
+	TIMEOUT_SECONDS = 60,
 	NOT_RUNNING = -1
 };
 
 static bool exchange(int fd, const struct daemon_request *request, struct buffer *received)
 {
-	const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
+	const struct timeval timeout = {.tv_sec = TIMEOUT_SECONDS};
 	SCOPED(buffer_release) struct buffer out = buffer_growing(REQUEST_HEAD_MAX);
 
 	control_client_write(&out, slice_of(request->method), slice_of(request->path), request->body);
 	struct iovec bytes = {(void *)buffer_slice(&out).data, buffer_length(&out)};
 	return fcntl(fd, F_SETFL, 0) == 0 &&
-	       setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
+	       setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) == 0 &&
 	       rights_send(fd, &bytes, 1, request->fds, request->fd_count) == (ssize_t)bytes.iov_len &&
 	       file_read_all(fd, received);
 }

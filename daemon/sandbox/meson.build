@@ -18,7 +18,7 @@ daemon_files += files(
   'probe/challenge.c',
   'probe/exposure.c',
   'probe/reach.c',
-  'run/fence.c',
+  'run/confine.c',
   'run/init.c',
   'run/jail.c',
   'run/publish.c',

@@ -173,7 +173,8 @@ static void write_screen(struct buffer *out, const struct segment *segment, cons
 	buffer_format(out, "\t\t%s @addresses accept\n\t\tdrop\n\t}\n", source);
 }
 
-static void write_side_door(struct buffer *out, const struct segment *segment, const char *hook)
+static void write_reserved_group_drop(struct buffer *out, const struct segment *segment,
+                                      const char *hook)
 {
 	if (segment->kind == SEGMENT_BRIDGE)
 		buffer_format(out,
@@ -186,10 +187,10 @@ static void write_arp(struct buffer *out, const struct segment *segment)
 {
 	write_screen(out, segment, "arp saddr ip");
 	expand(out, arp_chains, segment, NULL);
-	write_side_door(out, segment, "input");
+	write_reserved_group_drop(out, segment, "input");
 }
 
-static void write_acceptance(struct buffer *out, const struct listener_spec *listener)
+static void write_accept(struct buffer *out, const struct listener_spec *listener)
 {
 	const struct endpoint *endpoint = &listener->endpoint;
 
@@ -210,10 +211,11 @@ static void write_proxies(struct buffer *out, const struct guest *guest)
 
 	POLICY_EACH_LISTENER (listener, policy)
 		if (listener->kind == LISTENER_PROXY && guest_may_use(guest, listener))
-			write_acceptance(out, listener);
+			write_accept(out, listener);
 }
 
-static void write_turn(struct buffer *out, const char *match, const struct listener_spec *listener)
+static void write_redirect(struct buffer *out, const char *match,
+                           const struct listener_spec *listener)
 {
 	if (address_is_unspecified(&listener->endpoint.address))
 		buffer_format(out, "\t\t%s redirect to :%u\n", match, listener->endpoint.port);
@@ -230,16 +232,16 @@ static void write_guest(struct buffer *out, const struct segment *segment,
 	expand(out, "\tchain steer_% {\n", segment, guest);
 	write_proxies(out, guest);
 	if (dns)
-		write_turn(out, "meta l4proto { tcp, udp } th dport 53", dns);
+		write_redirect(out, "meta l4proto { tcp, udp } th dport 53", dns);
 	if (transparent)
-		write_turn(out, "meta l4proto tcp", transparent);
+		write_redirect(out, "meta l4proto tcp", transparent);
 
 	expand(out, "\t}\n\tchain admit_% {\n", segment, guest);
 	write_proxies(out, guest);
 	if (dns)
-		write_acceptance(out, dns);
+		write_accept(out, dns);
 	if (transparent)
-		write_acceptance(out, transparent);
+		write_accept(out, transparent);
 	buffer_add_text(out, "\t}\n");
 }
 
@@ -251,7 +253,7 @@ static void write_packets(struct buffer *out, const struct segment *segment)
 	write_collection(out, segment, &steering);
 	write_collection(out, segment, &admission);
 	expand(out, packet_chains, segment, NULL);
-	write_side_door(out, segment, "prerouting");
+	write_reserved_group_drop(out, segment, "prerouting");
 }
 
 static const struct table_spec {

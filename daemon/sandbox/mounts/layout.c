@@ -33,8 +33,8 @@ static void add_root(struct view *view, enum view_kind kind)
 		    (cover && cover->kind == VIEW_SYSTEM))
 			continue;
 
-		struct view_trail trail = view_follow(view, path);
-		if (trail.exists && strcmp(trail.path, path) == 0)
+		struct resolved_path resolved = view_resolve(view, path);
+		if (resolved.exists && strcmp(resolved.path, path) == 0)
 			view_add(view, kind, path, NULL);
 	}
 	if (entries)
@@ -62,8 +62,8 @@ static const char *find_user_home(struct view *view)
 		home = user ? user->pw_dir : "/";
 	}
 
-	struct view_trail trail = view_follow(view, home);
-	return trail.exists ? trail.path : "/";
+	struct resolved_path resolved = view_resolve(view, home);
+	return resolved.exists ? resolved.path : "/";
 }
 
 bool layout_begin(struct layout *layout, const char *home, struct error *error)
@@ -76,9 +76,9 @@ bool layout_begin(struct layout *layout, const char *home, struct error *error)
 	view_add(view, VIEW_OTHER_FILE, LAYOUT_PROGRAM, program);
 	view_add(view, VIEW_OTHER_FOLDER, LAYOUT_HOME, home);
 	for (size_t i = 0; i < COUNT_OF(system_folders); i++) {
-		struct view_trail trail = view_follow(view, system_folders[i]);
-		if (trail.exists && !view_cover(view, trail.path))
-			view_add(view, VIEW_SYSTEM, trail.path, NULL);
+		struct resolved_path resolved = view_resolve(view, system_folders[i]);
+		if (resolved.exists && !view_cover(view, resolved.path))
+			view_add(view, VIEW_SYSTEM, resolved.path, NULL);
 	}
 	for (size_t i = 0; i < COUNT_OF(scratch_folders); i++)
 		view_add(view, VIEW_SCRATCH, scratch_folders[i], NULL);
@@ -89,21 +89,22 @@ bool layout_begin(struct layout *layout, const char *home, struct error *error)
 bool layout_add_named(struct layout *layout, const char *path, bool writable, struct error *error)
 {
 	struct view *view = &layout->view;
-	struct view_trail trail = view_follow(
+	struct resolved_path resolved = view_resolve(
 		view, path[0] == '/' ? path : arena_format(&view->arena, "%s/%s", layout->work, path));
 
-	if (!trail.exists)
+	if (!resolved.exists)
 		return error_set_errno(error, "--%s %s", writable ? "rw" : "ro", path);
-	return add_chosen(view, writable ? VIEW_NAMED_WRITE : VIEW_NAMED_READ, trail.path, error);
+	return add_chosen(view, writable ? VIEW_NAMED_WRITE : VIEW_NAMED_READ, resolved.path, error);
 }
 
 /* A link may lead to where nothing shows, as resolv.conf does into /run. The file goes there. */
 static void replace(struct view *view, enum view_kind kind, const char *path, const char *source)
 {
-	struct view_trail trail = view_follow(view, path);
+	struct resolved_path resolved = view_resolve(view, path);
 
-	if (trail.path && (trail.exists || !view_entry_shows_host(view_cover(view, trail.path))))
-		view_add(view, kind, trail.path, source);
+	if (resolved.path &&
+	    (resolved.exists || !view_entry_shows_host(view_cover(view, resolved.path))))
+		view_add(view, kind, resolved.path, source);
 }
 
 /* ssh and Java take the home from here, and a user from a directory service has no line yet. */

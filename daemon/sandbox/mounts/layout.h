@@ -53,7 +53,7 @@ void layout_add_logins(struct layout *layout, const struct sandbox *sandbox,
                        struct buffer *environment);
 
 /* In the sandbox, before its command starts: gives the home its copy of Chromium's trust. */
-void layout_furnish_home(void);
+void layout_prepare_home(void);
 
 /* Once the sandbox has ended: disarms what no mount could keep it from creating. */
-void layout_inspect_git(struct layout *layout);
+void layout_clean_git(struct layout *layout);

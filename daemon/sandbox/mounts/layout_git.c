@@ -33,8 +33,8 @@ static bool freeze(struct view *view, const char *path, struct error *error)
 		return true;
 	}
 
-	struct view_trail trail = view_follow(view, path);
-	const struct view_entry *target = table_get(&view->entries, slice_of(trail.path));
+	struct resolved_path resolved = view_resolve(view, path);
+	const struct view_entry *target = table_get(&view->entries, slice_of(resolved.path));
 	return (target && target->kind == VIEW_NAMED_WRITE) ||
 	       error_set(error,
 	                 "%s is a link, which the sandbox could replace with code that your git would "
@@ -116,7 +116,7 @@ bool layout_protect_git(struct layout *layout, struct error *error)
 }
 
 /* A `commondir` sends git elsewhere for hooks and configuration, and no stand-in is harmless. */
-void layout_inspect_git(struct layout *layout)
+void layout_clean_git(struct layout *layout)
 {
 	struct view *view = &layout->view;
 

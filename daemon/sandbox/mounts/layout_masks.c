@@ -35,20 +35,20 @@ static const char *const usual_folders[][2] = {
 bool layout_forbid(struct layout *layout, const char *path, struct error *error)
 {
 	struct view *view = &layout->view;
-	struct view_trail trail = view_follow(view, path);
+	struct resolved_path resolved = view_resolve(view, path);
 	const struct view_entry *entry;
 
-	if (!trail.exists) {
-		if (trail.path && view_entry_shows_host(view_cover(view, trail.path)))
+	if (!resolved.exists) {
+		if (resolved.path && view_entry_shows_host(view_cover(view, resolved.path)))
 			notice("%s is missing, and will show in the sandbox if it appears", path);
 		return true;
 	}
 	TABLE_EACH (entry, &view->entries)
-		if (view_entry_shows_host(entry) && view_is_within(entry->path, trail.path) &&
-		    (entry->kind == VIEW_WORK || strcmp(entry->path, trail.path) != 0))
+		if (view_entry_shows_host(entry) && view_is_within(entry->path, resolved.path) &&
+		    (entry->kind == VIEW_WORK || strcmp(entry->path, resolved.path) != 0))
 			return error_set(error, "a sandbox cannot have %s, since %s is keymoat's own",
 			                 entry->path, path);
-	view_guard(view, VIEW_FORBIDDEN, trail.path);
+	view_guard(view, VIEW_FORBIDDEN, resolved.path);
 	return true;
 }
 
@@ -65,14 +65,15 @@ static void guard_in_home(struct layout *layout, enum view_kind kind, const char
 /* Where the sandbox could make the folder, it could write the rules of its next run. */
 static void hide_own_folder(struct view *view, const char *base)
 {
-	struct view_trail trail = view_follow(view, arena_format(&view->arena, "%s/keymoat", base));
+	struct resolved_path resolved =
+		view_resolve(view, arena_format(&view->arena, "%s/keymoat", base));
 	struct error unwritable;
 
-	if (!trail.path)
+	if (!resolved.path)
 		return;
-	if (!trail.exists && view_entry_is_writable(view_cover(view, trail.path)))
-		(void)!file_make_folders(trail.path, 0700, &unwritable);
-	view_guard(view, VIEW_HIDDEN, trail.path);
+	if (!resolved.exists && view_entry_is_writable(view_cover(view, resolved.path)))
+		(void)!file_make_folders(resolved.path, 0700, &unwritable);
+	view_guard(view, VIEW_HIDDEN, resolved.path);
 }
 
 static void hide_own_folders(struct layout *layout)
@@ -122,7 +123,7 @@ static void hide_sockets(struct layout *layout)
 }
 
 /* Hides what other users cannot read in one folder, and queues the folders that they can. */
-static void hide_closed_entries(struct view *view, const char *folder, struct buffer *queue)
+static void hide_unreadable_entries(struct view *view, const char *folder, struct buffer *queue)
 {
 	DIR *entries = opendir(folder);
 	struct stat status;
@@ -152,7 +153,7 @@ static void hide_from_root(struct view *view)
 	while (buffer_length(&queue)) {
 		SCOPED(memory_release) char *folder = slice_duplicate(slice_of(buffer_slice(&queue).data));
 		buffer_consume(&queue, strlen(folder) + 1);
-		hide_closed_entries(view, folder, &queue);
+		hide_unreadable_entries(view, folder, &queue);
 	}
 }
 

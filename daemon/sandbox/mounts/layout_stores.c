@@ -24,9 +24,9 @@ static void add_java(struct view *view, const char *state)
 	}
 	view_add(view, VIEW_OTHER_FILE, BESIDE_BUNDLE JAVA_STORE_FILE, store);
 	for (size_t i = 0; i < COUNT_OF(system_java_stores); i++) {
-		struct view_trail trail = view_follow(view, system_java_stores[i]);
-		if (trail.exists)
-			view_add(view, VIEW_OTHER_FILE, trail.path, store);
+		struct resolved_path resolved = view_resolve(view, system_java_stores[i]);
+		if (resolved.exists)
+			view_add(view, VIEW_OTHER_FILE, resolved.path, store);
 	}
 }
 
@@ -50,7 +50,7 @@ void layout_add_stores(struct layout *layout, const char *state, const char *hom
 }
 
 /* From inside, where a link that an earlier run left in the home leads to nothing of the host's. */
-void layout_furnish_home(void)
+void layout_prepare_home(void)
 {
 	struct error error;
 

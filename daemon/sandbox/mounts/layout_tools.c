@@ -95,14 +95,14 @@ static void show_toolchain(struct search *search, size_t index)
  * Where `path` leads, or NULL. A link that an earlier run may have written must not choose what
  * this one sees, so it counts only into a toolchain, as a virtual environment's python does.
  */
-static const char *reach(struct search *search, const char *path)
+static const char *resolve_trusted(struct search *search, const char *path)
 {
-	struct view_trail trail = view_follow(search->view, path);
+	struct resolved_path resolved = view_resolve(search->view, path);
 
-	for (size_t i = 0; trail.exists && i < COUNT_OF(toolchains); i++)
-		if (search->roots[i] && view_is_within(trail.path, search->roots[i]))
+	for (size_t i = 0; resolved.exists && i < COUNT_OF(toolchains); i++)
+		if (search->roots[i] && view_is_within(resolved.path, search->roots[i]))
 			show_toolchain(search, i);
-	return trail.exists && !trail.netns_listeners ? trail.path : NULL;
+	return resolved.exists && !resolved.via_writable_link ? resolved.path : NULL;
 }
 
 static void show_folder(struct search *search, const char *folder)
@@ -122,7 +122,7 @@ static void show_folder(struct search *search, const char *folder)
 
 	const char *prefix = view_parent(search->view, folder);
 	for (size_t i = 0; i < COUNT_OF(beside_bin); i++) {
-		const char *sibling = reach(search, join(search, prefix, beside_bin[i]));
+		const char *sibling = resolve_trusted(search, join(search, prefix, beside_bin[i]));
 		if (sibling)
 			show(search, sibling);
 	}
@@ -131,7 +131,7 @@ static void show_folder(struct search *search, const char *folder)
 static void show_program(struct search *search, const char *link)
 {
 	static const char modules[] = "/node_modules/";
-	const char *program = reach(search, link);
+	const char *program = resolve_trusted(search, link);
 	struct stat status;
 
 	if (!program || view_entry_shows_host(view_cover(search->view, program)) ||
@@ -165,15 +165,15 @@ static void find_toolchains(struct search *search)
 		if (!root || root[0] != '/')
 			root = join(search, search->layout->user_home, toolchains[i].usual);
 
-		struct view_trail trail = view_follow(search->view, root);
-		search->roots[i] = trail.exists && !trail.netns_listeners ? trail.path : NULL;
+		struct resolved_path resolved = view_resolve(search->view, root);
+		search->roots[i] = resolved.exists && !resolved.via_writable_link ? resolved.path : NULL;
 	}
 }
 
 static void show_path_entry(struct search *search, struct slice entry)
 {
 	const char *folder = slice_starts_with(entry, SLICE("/"))
-	                         ? reach(search, arena_copy(&search->view->arena, entry).data)
+	                         ? resolve_trusted(search, arena_copy(&search->view->arena, entry).data)
 	                         : NULL;
 
 	if (!folder)
@@ -186,7 +186,7 @@ static void show_path_entry(struct search *search, struct slice entry)
 }
 
 /* What `pip install --user` put in ~/.local/bin looks for its modules by way of $HOME. */
-static void lead_to_user_modules(struct search *search)
+static void set_python_user_base(struct search *search)
 {
 	const char *base = join(search, search->layout->user_home, ".local");
 	glob_t found;
@@ -209,7 +209,7 @@ void layout_add_tools(struct layout *layout, struct buffer *environment)
 	}
 	for (size_t i = 0; i < search.folder_count; i++)
 		follow_links(&search, search.folders[i]);
-	lead_to_user_modules(&search);
+	set_python_user_base(&search);
 }
 
 const char *layout_trusted_path(struct layout *layout)
@@ -223,9 +223,9 @@ const char *layout_trusted_path(struct layout *layout)
 		if (!slice_starts_with(entry, SLICE("/")))
 			continue;
 
-		struct view_trail trail = view_follow(view, arena_copy(&view->arena, entry).data);
-		if (trail.path && !trail.netns_listeners &&
-		    !view_entry_is_writable(view_cover(view, trail.path)))
+		struct resolved_path resolved = view_resolve(view, arena_copy(&view->arena, entry).data);
+		if (resolved.path && !resolved.via_writable_link &&
+		    !view_entry_is_writable(view_cover(view, resolved.path)))
 			buffer_format(&kept, "%s%.*s", buffer_length(&kept) ? ":" : "", SLICE_ARGS(entry));
 	}
 	return arena_format(&view->arena, "%s", buffer_text(&kept));

@@ -56,7 +56,7 @@ static bool remask_entry(const struct view_entry *entry)
 }
 
 /* It stays outside the sandbox's process namespace, so nothing there can see it. */
-static _Noreturn void become_remasker(const struct remasker *remasker)
+static _Noreturn void remask_in_child(const struct remasker *remasker)
 {
 	int owner = ioctl(remasker->mountns, NS_GET_USERNS);
 	bool entered = setns(owner, CLONE_NEWUSER) == 0 && setns(remasker->mountns, CLONE_NEWNS) == 0;
@@ -82,7 +82,7 @@ static bool remask_all(const struct remasker *remasker)
 	int status;
 
 	if (child == 0)
-		become_remasker(remasker);
+		remask_in_child(remasker);
 	return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status == 0;
 }
 

@@ -39,9 +39,9 @@ bool view_is_within(const char *path, const char *folder)
 
 void view_add(struct view *view, enum view_kind kind, const char *path, const char *source)
 {
-	const struct view_entry *rival = table_get(&view->entries, slice_of(path));
+	const struct view_entry *existing = table_get(&view->entries, slice_of(path));
 
-	if (rival && rival->kind >= kind)
+	if (existing && existing->kind >= kind)
 		return;
 
 	struct view_entry *entry = ARENA_NEW(&view->arena, struct view_entry, 1);
@@ -62,9 +62,9 @@ void view_guard(struct view *view, enum view_kind kind, const char *path)
 		view_add(view, VIEW_PINNED, keep_path(view, above), NULL);
 }
 
-struct view_trail view_follow(struct view *view, const char *path)
+struct resolved_path view_resolve(struct view *view, const char *path)
 {
-	struct view_trail trail = {0};
+	struct resolved_path resolved = {0};
 	char storage[PATH_MAX], target[PATH_MAX];
 	struct buffer done = buffer_fixed(storage, sizeof storage);
 	unsigned links = 0;
@@ -80,18 +80,18 @@ struct view_trail view_follow(struct view *view, const char *path)
 		const char *here = buffer_text(&done);
 		ssize_t length = readlink(here, target, sizeof target - 1);
 		if (done.overflowed || (length > 0 && ++links > LINKS_MAX))
-			return trail;
+			return resolved;
 		if (length <= 0)
 			continue;
 		target[length] = '\0';
-		trail.netns_listeners |= view_entry_is_writable(view_cover(view, here));
+		resolved.via_writable_link |= view_entry_is_writable(view_cover(view, here));
 		view_add(view, VIEW_LINK, here, target);
 		rest = slice_of(arena_format(&view->arena, "%s/%.*s", target, SLICE_ARGS(rest)));
 		buffer_truncate(&done, target[0] == '/' ? 0 : parent_of(buffer_slice(&done)).length);
 	}
-	trail.path = keep_path(view, buffer_slice(&done));
-	trail.exists = access(trail.path, F_OK) == 0;
-	return trail;
+	resolved.path = keep_path(view, buffer_slice(&done));
+	resolved.exists = access(resolved.path, F_OK) == 0;
+	return resolved;
 }
 
 bool view_entry_is_writable(const struct view_entry *entry)
@@ -144,7 +144,7 @@ static int compare_paths(const void *a, const void *b)
 	              (*(const struct view_entry *const *)b)->path);
 }
 
-const struct view_entry **view_settle(struct view *view)
+const struct view_entry **view_finish(struct view *view)
 {
 	const struct view_entry *entry,
 		**list = ARENA_NEW(&view->arena, const struct view_entry *, view->entries.count + 1);

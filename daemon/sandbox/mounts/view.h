@@ -44,14 +44,14 @@ void view_add(struct view *view, enum view_kind kind, const char *path, const ch
 void view_guard(struct view *view, enum view_kind kind, const char *path);
 
 /* Where a path led. */
-struct view_trail {
+struct resolved_path {
 	const char *path; /* free of links; NULL for a loop or a name that is too long */
 	bool exists;
-	bool netns_listeners; /* by way of a link that the sandbox can write */
+	bool via_writable_link; /* by way of a link that the sandbox can write */
 };
 
 /* Follows an absolute path, and adds the links on the way so that it also works inside. */
-struct view_trail view_follow(struct view *view, const char *path);
+struct resolved_path view_resolve(struct view *view, const char *path);
 
 /* The deepest entry at or above `path` that is a mount whatever else is added, or NULL. */
 const struct view_entry *view_cover(const struct view *view, const char *path);
@@ -61,7 +61,7 @@ bool view_entry_shows_host(const struct view_entry *entry);
 bool view_entry_is_writable(const struct view_entry *entry);
 
 /* Drops the entries that would change nothing, and lists the rest, parents first, then NULL. */
-const struct view_entry **view_settle(struct view *view);
+const struct view_entry **view_finish(struct view *view);
 
 void view_release(struct view *view);
 

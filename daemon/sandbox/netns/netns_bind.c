@@ -72,7 +72,7 @@ static bool bind_all(int *sockets, struct error *error)
 	       (bind_dns(sockets, NETNS_DNS_PORT, error) || bind_dns(sockets, SPARE_DNS_PORT, error));
 }
 
-static enum outcome work_inside(int netns, int *sockets, struct error *error)
+static enum outcome set_up_namespace(int netns, int *sockets, struct error *error)
 {
 	if (!enter(netns, error) || !links_check_closed(error) || !links_raise_loopback(error) ||
 	    !bind_all(sockets, error))
@@ -89,13 +89,13 @@ _Noreturn static void run_child(int netns, int channel)
 	struct packet packet = {.fds = {-1, -1, -1, -1}};
 	struct error error = {0};
 
-	packet.type = (uint8_t)work_inside(netns, packet.fds, &error);
+	packet.type = (uint8_t)set_up_namespace(netns, packet.fds, &error);
 	packet.body = slice_of(error.text);
 	packet.fd_count = packet.type == OUTCOME_FAILED ? 0 : NETNS_SOCKET_COUNT;
 	_exit(packet_send(channel, &packet) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
-static bool take_answer(int channel, struct netns_sockets *netns_sockets, struct error *error)
+static bool receive_sockets(int channel, struct netns_sockets *bound, struct error *error)
 {
 	char storage[CHANNEL_BODY_MAX];
 	struct packet packet;
@@ -104,13 +104,12 @@ static bool take_answer(int channel, struct netns_sockets *netns_sockets, struct
 		return error_set_errno(error, "the process that plants the sockets gave no answer");
 	if (packet.fd_count != NETNS_SOCKET_COUNT)
 		return error_set(error, "%.*s", SLICE_ARGS(packet.body));
-	memcpy(netns_sockets->sockets, packet.fds, sizeof netns_sockets->sockets);
-	netns_sockets->socket_count = NETNS_SOCKET_COUNT;
-	netns_sockets->proxy_port =
-		socket_own_endpoint(netns_sockets->sockets[NETNS_SOCKET_PROXY]).port;
-	netns_sockets->redirected = packet.type == OUTCOME_REDIRECTED;
-	if (!netns_sockets->redirected)
-		error_write(&netns_sockets->warning,
+	memcpy(bound->sockets, packet.fds, sizeof bound->sockets);
+	bound->socket_count = NETNS_SOCKET_COUNT;
+	bound->proxy_port = socket_own_endpoint(bound->sockets[NETNS_SOCKET_PROXY]).port;
+	bound->redirected = packet.type == OUTCOME_REDIRECTED;
+	if (!bound->redirected)
+		error_write(&bound->warning,
 		            "only clients that use the proxy will work, since nftables NAT is not "
 		            "available: %.*s",
 		            SLICE_ARGS(packet.body));
@@ -130,12 +129,12 @@ bool netns_identify(int netns, uint64_t *inode, struct error *error)
 	       error_set(error, "it has no network namespace of its own, but shares keymoat's");
 }
 
-bool netns_bind(int netns, struct netns_sockets *netns_sockets, struct error *error)
+bool netns_bind(int netns, struct netns_sockets *bound, struct error *error)
 {
 	int pair[2];
 
-	*netns_sockets = (struct netns_sockets){0};
-	if (!netns_identify(netns, &netns_sockets->netns, error))
+	*bound = (struct netns_sockets){0};
+	if (!netns_identify(netns, &bound->netns, error))
 		return false;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
 		return error_set_errno(error, "cannot make a channel to a child");
@@ -148,13 +147,13 @@ bool netns_bind(int netns, struct netns_sockets *netns_sockets, struct error *er
 	if (child == 0)
 		run_child(netns, theirs);
 	fd_close(&theirs);
-	bool netns_listeners = take_answer(ours, netns_sockets, error);
+	bool succeeded = receive_sockets(ours, bound, error);
 	TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-	return netns_listeners;
+	return succeeded;
 }
 
-void netns_sockets_release(struct netns_sockets *netns_sockets)
+void netns_sockets_release(struct netns_sockets *bound)
 {
-	while (netns_sockets->socket_count)
-		fd_close(&netns_sockets->sockets[--netns_sockets->socket_count]);
+	while (bound->socket_count)
+		fd_close(&bound->sockets[--bound->socket_count]);
 }

@@ -27,10 +27,10 @@ struct netns_sockets {
  *
  * It brings lo up. bubblewrap dies if it finds that done, so let it get that far first.
  */
-MUST_USE bool netns_bind(int netns, struct netns_sockets *netns_sockets, struct error *error);
+MUST_USE bool netns_bind(int netns, struct netns_sockets *bound, struct error *error);
 
 /* Closes the sockets. The rules stay in the namespace, and then lead nowhere. */
-void netns_sockets_release(struct netns_sockets *netns_sockets);
+void netns_sockets_release(struct netns_sockets *bound);
 
 /* Finds the inode of a network namespace other than our own. */
 MUST_USE bool netns_identify(int netns, uint64_t *inode, struct error *error);

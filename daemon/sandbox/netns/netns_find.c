@@ -19,26 +19,26 @@ enum {
 	ENGINE_OUTPUT_MAX = 64 * 1024
 };
 
-bool netns_target_of_path(struct netns_target *target_netns, const char *path, struct error *error)
+bool netns_target_of_path(struct netns_target *target, const char *path, struct error *error)
 {
-	target_netns->netns = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	if (target_netns->netns < 0)
+	target->netns = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (target->netns < 0)
 		return error_set_errno(error, "cannot open %s", path);
-	return netns_identify(target_netns->netns, &target_netns->inode, error);
+	return netns_identify(target->netns, &target->inode, error);
 }
 
-bool netns_target_of_process(struct netns_target *target_netns, pid_t pid, struct error *error)
+bool netns_target_of_process(struct netns_target *target, pid_t pid, struct error *error)
 {
 	SCOPED(memory_release) char *path = memory_format("/proc/%d/ns/net", pid);
 
-	target_netns->pid = pid;
-	target_netns->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
-	if (target_netns->pidfd < 0)
+	target->pid = pid;
+	target->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (target->pidfd < 0)
 		return error_set_errno(error, "cannot find process %d", pid);
-	if (!netns_target_of_path(target_netns, path, error))
+	if (!netns_target_of_path(target, path, error))
 		return false;
 	/* If it still runs, its number was not given to another process meanwhile. */
-	return poll(&(struct pollfd){.fd = target_netns->pidfd, .events = POLLIN}, 1, 0) == 0 ||
+	return poll(&(struct pollfd){.fd = target->pidfd, .events = POLLIN}, 1, 0) == 0 ||
 	       error_set(error, "process %d has ended", pid);
 }
 
@@ -92,8 +92,7 @@ static bool inspect(const char *engine, const char *name, pid_t *pid, struct err
 	return number || error_set(error, "it is not running");
 }
 
-bool netns_target_of_container(struct netns_target *target_netns, const char *name,
-                               struct error *error)
+bool netns_target_of_container(struct netns_target *target, const char *name, struct error *error)
 {
 	struct error from_podman, from_docker;
 	pid_t podman, docker;
@@ -108,11 +107,11 @@ bool netns_target_of_container(struct netns_target *target_netns, const char *na
 		                 "both engines have one of that name: give --pid %d for Podman's, or "
 		                 "--pid %d for Docker's",
 		                 podman, docker);
-	return netns_target_of_process(target_netns, in_podman ? podman : docker, error);
+	return netns_target_of_process(target, in_podman ? podman : docker, error);
 }
 
-void netns_target_release(struct netns_target *target_netns)
+void netns_target_release(struct netns_target *target)
 {
-	fd_close(&target_netns->netns);
-	fd_close(&target_netns->pidfd);
+	fd_close(&target->netns);
+	fd_close(&target->pidfd);
 }

@@ -16,13 +16,12 @@ struct netns_target {
 #define NETNS_TARGET_NONE ((struct netns_target){.netns = -1, .pidfd = -1})
 
 /* Each fills NETNS_TARGET_NONE. Release it even after a failure. */
-MUST_USE bool netns_target_of_path(struct netns_target *target_netns, const char *path,
+MUST_USE bool netns_target_of_path(struct netns_target *target, const char *path,
                                    struct error *error);
-MUST_USE bool netns_target_of_process(struct netns_target *target_netns, pid_t pid,
-                                      struct error *error);
+MUST_USE bool netns_target_of_process(struct netns_target *target, pid_t pid, struct error *error);
 
 /* Asks `podman` and `docker`, as found on PATH. Exactly one container must run under that name. */
-MUST_USE bool netns_target_of_container(struct netns_target *target_netns, const char *name,
+MUST_USE bool netns_target_of_container(struct netns_target *target, const char *name,
                                         struct error *error);
 
-void netns_target_release(struct netns_target *target_netns);
+void netns_target_release(struct netns_target *target);

@@ -9,7 +9,7 @@
 /* `sockets` holds the TCP listeners, then the UDP sockets, then the callers. */
 enum {
 	FIRST_DATAGRAM = CANARY_ADDRESSES_MAX,
-	FIRST_CALLER = 2 * CANARY_ADDRESSES_MAX,
+	FIRST_CLIENT = 2 * CANARY_ADDRESSES_MAX,
 };
 
 void canary_init(struct canary *canary, void (*report)(const struct arrival *, void *),
@@ -60,15 +60,15 @@ static void answer_datagram(struct canary *canary, int fd)
 }
 
 /* One read is enough: a probe sends its few bytes at once. Each caller is reported here. */
-static void answer_caller(struct canary *canary, size_t index)
+static void answer_client(struct canary *canary, size_t index)
 {
 	char query[CHALLENGE_MESSAGE_MAX], storage[CHALLENGE_MESSAGE_MAX], wire[2 + sizeof storage];
 	struct buffer answer = buffer_fixed(storage, sizeof storage);
 	struct buffer framed = buffer_fixed(wire, sizeof wire);
-	SCOPED(fd_close) int fd = fd_steal(&canary->sockets[FIRST_CALLER + index].fd);
+	SCOPED(fd_close) int fd = fd_steal(&canary->sockets[FIRST_CLIENT + index].fd);
 	ssize_t count = recv(fd, query, sizeof query, 0);
 	struct reader reader = reader_of(slice_make(query, count > 0 ? (size_t)count : 0));
-	struct arrival arrival = {.way = "tcp", .from = canary->callers[index]};
+	struct arrival arrival = {.way = "tcp", .from = canary->clients[index]};
 	bool valid = challenge_write_answer(&answer, reader_counted(&reader, 2), &arrival.challenge);
 
 	canary->report(&arrival, canary->context);
@@ -77,7 +77,7 @@ static void answer_caller(struct canary *canary, size_t index)
 		send(fd, wire, buffer_length(&framed), MSG_NOSIGNAL);
 }
 
-static void accept_caller(struct canary *canary, int listener)
+static void accept_client(struct canary *canary, int listener)
 {
 	struct sockaddr_storage peer = {0};
 	socklen_t length = sizeof peer;
@@ -86,14 +86,14 @@ static void accept_caller(struct canary *canary, int listener)
 	if (fd < 0)
 		return;
 
-	size_t index = canary->next_caller++ % CANARY_CALLERS_MAX;
-	if (canary->sockets[FIRST_CALLER + index].fd >= 0)
-		answer_caller(canary, index);
-	canary->sockets[FIRST_CALLER + index] = (struct pollfd){.fd = fd, .events = POLLIN};
-	canary->callers[index] = socket_endpoint_of(&peer);
+	size_t index = canary->next_client++ % CANARY_CLIENTS_MAX;
+	if (canary->sockets[FIRST_CLIENT + index].fd >= 0)
+		answer_client(canary, index);
+	canary->sockets[FIRST_CLIENT + index] = (struct pollfd){.fd = fd, .events = POLLIN};
+	canary->clients[index] = socket_endpoint_of(&peer);
 }
 
-bool canary_turn(struct canary *canary, struct error *error)
+bool canary_serve_once(struct canary *canary, struct error *error)
 {
 	if (poll(canary->sockets, COUNT_OF(canary->sockets), -1) < 0)
 		return errno == EINTR || error_set_errno(error, "cannot wait for a probe");
@@ -101,11 +101,11 @@ bool canary_turn(struct canary *canary, struct error *error)
 		if (!canary->sockets[i].revents)
 			continue;
 		if (i < FIRST_DATAGRAM)
-			accept_caller(canary, canary->sockets[i].fd);
-		else if (i < FIRST_CALLER)
+			accept_client(canary, canary->sockets[i].fd);
+		else if (i < FIRST_CLIENT)
 			answer_datagram(canary, canary->sockets[i].fd);
 		else
-			answer_caller(canary, i - FIRST_CALLER);
+			answer_client(canary, i - FIRST_CLIENT);
 	}
 	return true;
 }

@@ -8,7 +8,7 @@
 
 enum {
 	CANARY_ADDRESSES_MAX = 8,
-	CANARY_CALLERS_MAX = 64, /* open connections; one more displaces the oldest */
+	CANARY_CLIENTS_MAX = 64, /* open connections; one more displaces the oldest */
 };
 
 struct arrival {
@@ -18,9 +18,9 @@ struct arrival {
 };
 
 struct canary {
-	struct pollfd sockets[2 * CANARY_ADDRESSES_MAX + CANARY_CALLERS_MAX];
-	struct endpoint callers[CANARY_CALLERS_MAX];
-	size_t address_count, next_caller;
+	struct pollfd sockets[2 * CANARY_ADDRESSES_MAX + CANARY_CLIENTS_MAX];
+	struct endpoint clients[CANARY_CLIENTS_MAX];
+	size_t address_count, next_client;
 	void (*report)(const struct arrival *arrival, void *context); /* runs before the answer */
 	void *context;
 };
@@ -34,4 +34,4 @@ MUST_USE bool canary_listen(struct canary *canary, const struct endpoint *endpoi
                             struct error *error);
 
 /* Waits until something arrives, and deals with it. */
-MUST_USE bool canary_turn(struct canary *canary, struct error *error);
+MUST_USE bool canary_serve_once(struct canary *canary, struct error *error);

@@ -54,7 +54,7 @@ static enum reach judge_failure(void)
 }
 
 enum reach reach_directly(const struct challenge *challenge, const struct endpoint *canary,
-                          int type, int64_t patience)
+                          int type, int64_t timeout)
 {
 	char storage[CHALLENGE_MESSAGE_MAX], wire[2 + sizeof storage];
 	struct buffer query = buffer_fixed(storage, sizeof storage);
@@ -70,13 +70,13 @@ enum reach reach_directly(const struct challenge *challenge, const struct endpoi
 	buffer_add_counted(&framed, buffer_slice(&query), 2);
 	for (int i = 0; i < tries; i++)
 		if (exchange(fd, challenge, buffer_slice(type == SOCK_DGRAM ? &query : &framed),
-		             clock_steady() + patience / tries + 1))
+		             clock_steady() + timeout / tries + 1))
 			return REACH_OPEN;
 	return REACH_CLOSED;
 }
 
 enum reach reach_by_resolver(const struct challenge *challenge, const struct host *zone,
-                             int64_t patience)
+                             int64_t timeout)
 {
 	char storage[CHALLENGE_MESSAGE_MAX];
 	unsigned char answer[CHALLENGE_MESSAGE_MAX];
@@ -85,7 +85,7 @@ enum reach reach_by_resolver(const struct challenge *challenge, const struct hos
 
 	if (res_ninit(&resolver) < 0)
 		return REACH_UNTESTED;
-	resolver.retrans = (int)((patience + SECOND - 1) / SECOND);
+	resolver.retrans = (int)((timeout + SECOND - 1) / SECOND);
 	resolver.retry = 1;
 	challenge_write_query(&query, challenge, host_slice(zone));
 

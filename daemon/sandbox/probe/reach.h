@@ -14,8 +14,8 @@ enum reach {
 
 /* `type` is SOCK_STREAM or SOCK_DGRAM. */
 enum reach reach_directly(const struct challenge *challenge, const struct endpoint *canary,
-                          int type, int64_t patience);
+                          int type, int64_t timeout);
 
 /* Asks the name servers in /etc/resolv.conf, and so none of the host's sockets, as NSS might. */
 enum reach reach_by_resolver(const struct challenge *challenge, const struct host *zone,
-                             int64_t patience);
+                             int64_t timeout);

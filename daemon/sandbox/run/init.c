@@ -6,7 +6,7 @@
 #include "daemon/io/socket.h"
 #include "daemon/ipc/messages.h"
 #include "daemon/sandbox/mounts/layout.h"
-#include "daemon/sandbox/run/fence.h"
+#include "daemon/sandbox/run/confine.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -44,7 +44,7 @@ static char **take_words(struct buffer *words)
 	return command;
 }
 
-static _Noreturn void become_command(const struct init *init, int words_fd)
+static _Noreturn void exec_command(const struct init *init, int words_fd)
 {
 	struct buffer words = buffer_growing(SIZE_MAX / 2);
 
@@ -57,11 +57,11 @@ static _Noreturn void become_command(const struct init *init, int words_fd)
 	if (lseek(words_fd, 0, SEEK_SET) < 0 || !file_read_all(words_fd, &words))
 		_exit(RUN_FAILED);
 	closefrom(STDERR_FILENO + 1);
-	if (!fence_input()) {
+	if (!confine_stdin()) {
 		notice("cannot keep the sandbox from writing its standard input: %s", strerror(errno));
 		_exit(RUN_FAILED);
 	}
-	layout_furnish_home();
+	layout_prepare_home();
 
 	char **command = take_words(&words);
 	if (!command[0])
@@ -88,7 +88,7 @@ static bool on_start(struct channel *channel, struct reader *body, int *fds)
 	if (init->command || prctl(PR_SET_DUMPABLE, 0) < 0 || (init->command = fork()) < 0)
 		return false;
 	if (init->command == 0)
-		become_command(init, fds[STDERR_FILENO + 1]);
+		exec_command(init, fds[STDERR_FILENO + 1]);
 	setpgid(init->command, init->command);
 	return true;
 }
@@ -170,7 +170,7 @@ void init_main(char *const *sockets)
 	static const struct channel_owner owner = {routes, COUNT_OF(routes), on_run_gone};
 	struct init init = {.terminal = -1, .reaper.run = reap};
 
-	if (getpid() != 1 || !fence_calls() || !fence_sockets(sockets) || !say_ready()) {
+	if (getpid() != 1 || !confine_system_calls() || !confine_sockets(sockets) || !say_ready()) {
 		notice("cannot prepare the sandbox: %s", strerror(errno));
 		_exit(RUN_FAILED);
 	}

@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 enum {
-	COMPLAINT_MAX = 64 * 1024,
+	ERRORS_MAX = 64 * 1024,
 	FIRST_TEXT_FD = CHILD_CHANNEL_FD + 1,
 };
 
@@ -33,8 +33,8 @@ static const char isolation[] =
 /* What bubblewrap may say, and what to do about it. */
 static const struct {
 	struct slice symptom;
-	const char *cure;
-} cures[] = {
+	const char *hint;
+} hints[] = {
 	{SLICE_INIT("Unknown option"), "install bubblewrap 0.8 or later"},
 	{SLICE_INIT("mount proc"), "in a container, start that with --privileged"},
 	{SLICE_INIT("amespace"), NULL},
@@ -43,7 +43,7 @@ static const struct {
 	{SLICE_INIT("make / slave"), NULL},
 };
 
-static const char namespace_cure[] =
+static const char namespace_hint[] =
 	"keymoat needs user namespaces. On Ubuntu 23.10 and later, load the AppArmor profile that "
 	"comes with it (keymoat.apparmor), and add the program's path there unless it is in /usr/bin "
 	"or /usr/local/bin; elsewhere run `sudo sysctl user.max_user_namespaces=10000`, "
@@ -110,7 +110,7 @@ static void add_entry(struct launch *launch, const struct view_entry *entry)
 
 static void add_arguments(struct launch *launch, struct layout *layout)
 {
-	const struct view_entry **entries = view_settle(&layout->view);
+	const struct view_entry **entries = view_finish(&layout->view);
 
 	launch->texts = ARENA_NEW(launch->arena, const char *, layout->view.entries.count);
 	add(launch, "bwrap", NULL, NULL);
@@ -178,12 +178,12 @@ static bool place_text(const char *text, int number)
 }
 
 /* Nothing of ours goes along: no variable, no terminal, no descriptor but those set here. */
-static _Noreturn void become_bubblewrap(const char *program, const struct launch *launch,
-                                        int channel, int complaints)
+static _Noreturn void exec_bubblewrap(const char *program, const struct launch *launch, int channel,
+                                      int errors)
 {
 	int null = open("/dev/null", O_RDWR);
 	bool ready = setsid() >= 0 && dup2(null, STDIN_FILENO) >= 0 && dup2(null, STDOUT_FILENO) >= 0 &&
-	             dup2(complaints, STDERR_FILENO) >= 0 && dup2(channel, CHILD_CHANNEL_FD) >= 0 &&
+	             dup2(errors, STDERR_FILENO) >= 0 && dup2(channel, CHILD_CHANNEL_FD) >= 0 &&
 	             fcntl(CHILD_CHANNEL_FD, F_SETFD, 0) == 0;
 	sigset_t none;
 
@@ -198,21 +198,20 @@ static _Noreturn void become_bubblewrap(const char *program, const struct launch
 	_exit(RUN_FAILED);
 }
 
-static bool explain_failure(int complaints, struct error *error)
+static bool explain_failure(int errors, struct error *error)
 {
-	SCOPED(buffer_release) struct buffer text = buffer_growing(COMPLAINT_MAX);
+	SCOPED(buffer_release) struct buffer text = buffer_growing(ERRORS_MAX);
 	struct slice rest, line;
 
-	if (lseek(complaints, 0, SEEK_SET) < 0 || !file_read_all(complaints, &text) ||
-	    !buffer_length(&text))
+	if (lseek(errors, 0, SEEK_SET) < 0 || !file_read_all(errors, &text) || !buffer_length(&text))
 		return error_set(error, "cannot make the sandbox: bubblewrap ended without a word");
 	rest = buffer_slice(&text);
 	slice_cut(&rest, '\n', &line);
 	line = slice_head(line, sizeof error->text / 2);
-	for (size_t i = 0; i < COUNT_OF(cures); i++)
-		if (slice_find(line, cures[i].symptom) < line.length)
+	for (size_t i = 0; i < COUNT_OF(hints); i++)
+		if (slice_find(line, hints[i].symptom) < line.length)
 			return error_set(error, "cannot make the sandbox (%.*s): %s", SLICE_ARGS(line),
-			                 cures[i].cure ? cures[i].cure : namespace_cure);
+			                 hints[i].hint ? hints[i].hint : namespace_hint);
 	return error_set(error, "cannot make the sandbox: %.*s", SLICE_ARGS(line));
 }
 
@@ -235,19 +234,19 @@ static bool await_init(struct jail *jail)
 bool jail_open(struct jail *jail, struct layout *layout, struct error *error)
 {
 	SCOPED(memory_release) char *program = find_bubblewrap(&layout->view, error);
-	SCOPED(fd_close) int complaints = memfd_create("keymoat-complaints", MFD_CLOEXEC);
+	SCOPED(fd_close) int errors = memfd_create("keymoat-complaints", MFD_CLOEXEC);
 	struct launch launch = {.arena = &layout->view.arena, .words = buffer_growing(SIZE_MAX / 2)};
 	int pair[2];
 
 	if (!program)
 		return false;
-	if (complaints < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+	if (errors < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
 		return error_set_errno(error, "cannot make a channel to the sandbox");
 	add_arguments(&launch, layout);
 	jail->channel = pair[0];
 	jail->pid = fork();
 	if (jail->pid == 0)
-		become_bubblewrap(program, &launch, pair[1], complaints);
+		exec_bubblewrap(program, &launch, pair[1], errors);
 	fd_close(&pair[1]);
 	buffer_release(&launch.words);
 	if (jail->pid < 0)
@@ -255,7 +254,7 @@ bool jail_open(struct jail *jail, struct layout *layout, struct error *error)
 	if (await_init(jail))
 		return true;
 	jail_close(jail);
-	return explain_failure(complaints, error);
+	return explain_failure(errors, error);
 }
 
 int jail_close(struct jail *jail)

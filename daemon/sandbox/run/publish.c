@@ -20,66 +20,68 @@ struct port {
 	uint16_t number;
 };
 
-struct bridge {
+struct connection {
 	struct link link;
 	struct publisher *publisher;
 	int outer, inner;
 	struct pump inward, outward;
-	unsigned ways_open;
+	unsigned directions_open;
 };
 
-static void bridge_free(struct bridge *bridge)
+static void connection_free(struct connection *connection)
 {
-	list_remove(&bridge->link);
-	pump_stop(&bridge->inward);
-	pump_stop(&bridge->outward);
-	fd_close(&bridge->outer);
-	fd_close(&bridge->inner);
-	free(bridge);
+	list_remove(&connection->link);
+	pump_stop(&connection->inward);
+	pump_stop(&connection->outward);
+	fd_close(&connection->outer);
+	fd_close(&connection->inner);
+	free(connection);
 }
 
-static void end_way(struct bridge *bridge, const struct pump *pump, bool failed)
+static void end_direction(struct connection *connection, const struct pump *pump, bool failed)
 {
-	struct publisher *publisher = bridge->publisher;
+	struct publisher *publisher = connection->publisher;
 
 	shutdown(pump->to, SHUT_WR);
 	/* A server that stops reading may still have an answer on its way. */
-	if (--bridge->ways_open && !(failed && pump == &bridge->outward))
+	if (--connection->directions_open && !(failed && pump == &connection->outward))
 		return;
-	bridge_free(bridge);
+	connection_free(connection);
 	if (publisher->joined.count == 0)
 		publisher->idle(publisher);
 }
 
 static void on_inward_end(struct pump *pump, bool failed)
 {
-	end_way(CONTAINER_OF(pump, struct bridge, inward), pump, failed);
+	end_direction(CONTAINER_OF(pump, struct connection, inward), pump, failed);
 }
 
 static void on_outward_end(struct pump *pump, bool failed)
 {
-	end_way(CONTAINER_OF(pump, struct bridge, outward), pump, failed);
+	end_direction(CONTAINER_OF(pump, struct connection, outward), pump, failed);
 }
 
 void publisher_join(struct publisher *publisher, int inner)
 {
-	struct bridge *bridge = LIST_ITEM(publisher->waiting.first, struct bridge, link);
+	struct connection *connection = LIST_ITEM(publisher->waiting.first, struct connection, link);
 
-	if (!bridge) {
+	if (!connection) {
 		fd_close(&inner);
 		return;
 	}
 	if (inner < 0) {
-		bridge_free(bridge);
+		connection_free(connection);
 		return;
 	}
-	list_append(&publisher->joined, &bridge->link);
-	bridge->inner = inner;
-	bridge->inward = (struct pump){.from = bridge->outer, .to = inner, .ended = on_inward_end};
-	bridge->outward = (struct pump){.from = inner, .to = bridge->outer, .ended = on_outward_end};
-	bridge->ways_open = 2;
-	pump_start(&bridge->inward);
-	pump_start(&bridge->outward);
+	list_append(&publisher->joined, &connection->link);
+	connection->inner = inner;
+	connection->inward =
+		(struct pump){.from = connection->outer, .to = inner, .ended = on_inward_end};
+	connection->outward =
+		(struct pump){.from = inner, .to = connection->outer, .ended = on_outward_end};
+	connection->directions_open = 2;
+	pump_start(&connection->inward);
+	pump_start(&connection->outward);
 }
 
 static void on_accepted(struct acceptor *acceptor, int fd, const struct address *peer)
@@ -95,11 +97,11 @@ static void on_accepted(struct acceptor *acceptor, int fd, const struct address 
 		return;
 	}
 
-	struct bridge *bridge = NEW(struct bridge);
-	bridge->publisher = publisher;
-	bridge->outer = fd;
-	bridge->inner = -1;
-	list_append(&publisher->waiting, &bridge->link);
+	struct connection *connection = NEW(struct connection);
+	connection->publisher = publisher;
+	connection->outer = fd;
+	connection->inner = -1;
+	list_append(&publisher->waiting, &connection->link);
 	buffer_add_number(&body, port->number, 2);
 	channel_send(publisher->init,
 	             &(struct packet){.type = TO_INIT_CONNECT, .body = buffer_slice(&body)});
@@ -127,8 +129,8 @@ void publisher_close(struct publisher *publisher)
 		acceptor_close(&port->acceptor);
 		free(port);
 	}
-	LIST_EACH (bridge, struct bridge, link, &publisher->waiting)
-		bridge_free(bridge);
-	LIST_EACH (bridge, struct bridge, link, &publisher->joined)
-		bridge_free(bridge);
+	LIST_EACH (connection, struct connection, link, &publisher->waiting)
+		connection_free(connection);
+	LIST_EACH (connection, struct connection, link, &publisher->joined)
+		connection_free(connection);
 }

@@ -10,19 +10,19 @@ static void end(struct pump *pump, bool failed)
 	pump->ended(pump, failed);
 }
 
-static bool is_passing(void)
+static bool is_transient_error(void)
 {
 	return errno == EAGAIN || errno == EINTR;
 }
 
-static void turn(struct task *task)
+static void on_ready(struct task *task)
 {
 	struct pump *pump = CONTAINER_OF(task, struct pump, task);
 	bool was_empty = pump->start == pump->end;
 
 	if (was_empty) {
 		ssize_t count = read(pump->from, pump->bytes, sizeof pump->bytes);
-		if (count == 0 || (count < 0 && !is_passing()))
+		if (count == 0 || (count < 0 && !is_transient_error()))
 			end(pump, count < 0);
 		if (count <= 0)
 			return;
@@ -31,7 +31,7 @@ static void turn(struct task *task)
 	}
 
 	ssize_t written = write(pump->to, pump->bytes + pump->start, pump->end - pump->start);
-	if (written < 0 && !is_passing()) {
+	if (written < 0 && !is_transient_error()) {
 		pump->start = pump->end;
 		end(pump, true);
 		return;
@@ -45,7 +45,7 @@ void pump_start(struct pump *pump)
 {
 	bool empty = pump->start == pump->end;
 
-	pump->task.run = turn;
+	pump->task.run = on_ready;
 	watch_start(&pump->watch, empty ? pump->from : pump->to, empty ? EV_READ : EV_WRITE,
 	            &pump->task);
 }

@@ -18,7 +18,7 @@ static const int watched_signals[] = {
 	SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT, SIGWINCH,
 };
 
-struct port_relay {
+struct signal_watch {
 	struct session *session;
 	int number;
 	struct watch watch;
@@ -29,10 +29,10 @@ struct session {
 	struct channel init;
 	struct terminal terminal;
 	struct publisher publisher;
-	struct port_relay port_relays[COUNT_OF(watched_signals)];
+	struct signal_watch signal_watches[COUNT_OF(watched_signals)];
 	bool stopping; /* we passed on a SIGTSTP */
 	struct watch daemon;
-	struct task mourner;
+	struct task daemon_ended;
 	struct timer linger;
 };
 
@@ -51,17 +51,17 @@ static void send_signal(struct session *session, int number)
 
 static void on_signal(struct task *task)
 {
-	const struct port_relay *port_relay = CONTAINER_OF(task, struct port_relay, task);
-	struct session *session = port_relay->session;
+	const struct signal_watch *signal_watch = CONTAINER_OF(task, struct signal_watch, task);
+	struct session *session = signal_watch->session;
 
-	if (port_relay->number == SIGWINCH) {
+	if (signal_watch->number == SIGWINCH) {
 		terminal_resize(&session->terminal);
 		return;
 	}
-	if (port_relay->number == SIGCONT)
+	if (signal_watch->number == SIGCONT)
 		terminal_resume(&session->terminal);
-	session->stopping |= port_relay->number == SIGTSTP;
-	send_signal(session, port_relay->number);
+	session->stopping |= signal_watch->number == SIGTSTP;
+	send_signal(session, signal_watch->number);
 }
 
 static void watch_signals(struct session *session)
@@ -70,16 +70,16 @@ static void watch_signals(struct session *session)
 
 	sigemptyset(&wanted);
 	for (size_t i = 0; i < COUNT_OF(watched_signals); i++) {
-		struct port_relay *port_relay = &session->port_relays[i];
+		struct signal_watch *signal_watch = &session->signal_watches[i];
 		struct sigaction before;
 
-		*port_relay = (struct port_relay){session, watched_signals[i], .task.run = on_signal};
+		*signal_watch = (struct signal_watch){session, watched_signals[i], .task.run = on_signal};
 		/* As under nohup. */
-		if (port_relay->number == SIGHUP && sigaction(SIGHUP, NULL, &before) == 0 &&
+		if (signal_watch->number == SIGHUP && sigaction(SIGHUP, NULL, &before) == 0 &&
 		    before.sa_handler == SIG_IGN)
 			continue;
-		watch_start(&port_relay->watch, port_relay->number, EV_SIGNAL, &port_relay->task);
-		sigaddset(&wanted, port_relay->number);
+		watch_start(&signal_watch->watch, signal_watch->number, EV_SIGNAL, &signal_watch->task);
+		sigaddset(&wanted, signal_watch->number);
 	}
 	sigprocmask(SIG_UNBLOCK, &wanted, NULL);
 }
@@ -88,7 +88,7 @@ static void watch_signals(struct session *session)
 static bool on_stopped(struct channel *channel, struct reader *body, int *fds)
 {
 	struct session *session = session_of(channel);
-	struct sigaction relaying;
+	struct sigaction previous;
 
 	(void)body;
 	(void)fds;
@@ -97,9 +97,9 @@ static bool on_stopped(struct channel *channel, struct reader *body, int *fds)
 	session->stopping = false;
 	terminal_pause(&session->terminal);
 	/* Unlike SIGSTOP, this does nothing where no shell is there to wake us. */
-	sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &relaying);
+	sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &previous);
 	raise(SIGTSTP);
-	sigaction(SIGTSTP, &relaying, NULL);
+	sigaction(SIGTSTP, &previous, NULL);
 	terminal_resume(&session->terminal);
 	send_signal(session, SIGCONT);
 	return true;
@@ -146,7 +146,7 @@ static void on_linger_over(struct timer *timer)
 /* The command goes on, so that no work is lost. */
 static void on_daemon_end(struct task *task)
 {
-	struct session *session = CONTAINER_OF(task, struct session, mourner);
+	struct session *session = CONTAINER_OF(task, struct session, daemon_ended);
 
 	watch_stop(&session->daemon);
 	terminal_pause(&session->terminal);
@@ -191,10 +191,10 @@ static void finish(struct session *session)
 	channel_close(&session->init);
 	timer_release(&session->linger);
 	watch_stop(&session->daemon);
-	task_cancel(&session->mourner);
-	for (size_t i = 0; i < COUNT_OF(session->port_relays); i++) {
-		watch_stop(&session->port_relays[i].watch);
-		task_cancel(&session->port_relays[i].task);
+	task_cancel(&session->daemon_ended);
+	for (size_t i = 0; i < COUNT_OF(session->signal_watches); i++) {
+		watch_stop(&session->signal_watches[i].watch);
+		task_cancel(&session->signal_watches[i].task);
 	}
 }
 
@@ -208,13 +208,13 @@ bool session_run(struct jail *jail, const struct session_plan *plan, struct erro
 	static const struct channel_owner owner = {routes, COUNT_OF(routes), on_sandbox_end};
 	struct session session = {
 		.publisher = {.init = &session.init, .idle = on_publisher_idle},
-		.mourner.run = on_daemon_end,
+		.daemon_ended.run = on_daemon_end,
 	};
 
 	loop_open();
 	channel_open(&session.init, fd_steal(&jail->channel), &owner);
 	timer_init(&session.linger, on_linger_over);
-	watch_start(&session.daemon, plan->daemon, EV_READ, &session.mourner);
+	watch_start(&session.daemon, plan->daemon, EV_READ, &session.daemon_ended);
 	watch_signals(&session);
 	bool started = remasker_open(plan->remasker, plan->view, jail->mountns, error) &&
 	               start(&session, jail->pty, plan, error);

@@ -65,14 +65,14 @@ void terminal_resize(const struct terminal *terminal)
 void terminal_resume(struct terminal *terminal)
 {
 	terminal_resize(terminal);
-	if (!terminal->has_keys)
+	if (!terminal->is_stdin)
 		return;
 	if (!is_foreground()) {
 		pump_stop(&terminal->input);
 		timer_set(&terminal->retry, FOREGROUND_POLL);
 		return;
 	}
-	if (terminal->takes_all &&
+	if (terminal->wants_raw &&
 	    (terminal->is_raw || tcgetattr(STDIN_FILENO, &terminal->saved) == 0)) {
 		struct termios raw = terminal->saved;
 		cfmakeraw(&raw);
@@ -96,7 +96,7 @@ static void copy_modes(const struct terminal *terminal)
 
 	if (tcgetattr(terminal->outer, &modes) < 0)
 		return;
-	if (!terminal->takes_all) {
+	if (!terminal->wants_raw) {
 		modes.c_oflag &= ~(tcflag_t)OPOST;
 		modes.c_lflag &= ~(tcflag_t)ECHO;
 	}
@@ -122,8 +122,8 @@ bool terminal_open(struct terminal *terminal, int master, int standard[3], struc
 		return true;
 	terminal->in_use = true;
 	terminal->master = master;
-	terminal->has_keys = isatty(STDIN_FILENO);
-	terminal->takes_all = terminal->has_keys && !is_in_pipeline();
+	terminal->is_stdin = isatty(STDIN_FILENO);
+	terminal->wants_raw = terminal->is_stdin && !is_in_pipeline();
 	terminal->input = (struct pump){.from = STDIN_FILENO, .to = master, .ended = on_input_end};
 	terminal->output = (struct pump){.from = master, .to = terminal->outer, .ended = on_output_end};
 	timer_init(&terminal->retry, on_retry);
@@ -150,5 +150,5 @@ void terminal_close(struct terminal *terminal)
 	}
 	terminal_pause(terminal);
 	timer_release(&terminal->retry);
-	terminal->in_use = terminal->has_keys = false;
+	terminal->in_use = terminal->is_stdin = false;
 }

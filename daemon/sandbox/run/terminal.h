@@ -13,8 +13,8 @@
 struct terminal {
 	bool in_use;
 	int outer, master;
-	bool has_keys;  /* standard input is the terminal */
-	bool takes_all; /* every key goes inside; in a pipeline the terminal stays as it is */
+	bool is_stdin;  /* standard input is the terminal */
+	bool wants_raw; /* every key goes inside; in a pipeline the terminal stays as it is */
 	bool is_raw;
 	struct termios saved;
 	struct pump input, output;

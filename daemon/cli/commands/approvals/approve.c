@@ -3,20 +3,20 @@
 
 static int run(const struct invocation *invocation)
 {
-	SCOPED(json_decrefp) json_t *pending_requests = NULL;
-	const char *lasting = invocation_value(invocation, "for");
+	SCOPED(json_decrefp) json_t *requests = NULL;
+	const char *grant_for = invocation_value(invocation, "for");
 	int64_t duration;
 
-	if (lasting && (!number_parse_duration(slice_of(lasting), &duration) || duration == 0)) {
+	if (grant_for && (!number_parse_duration(slice_of(grant_for), &duration) || duration == 0)) {
 		notice("--for takes " NUMBER_DURATION_WANTED);
 		return STATUS_USAGE;
 	}
-	int status = pending_requests_get(invocation, &pending_requests);
-	const json_t *pending_request = gathering_find(pending_requests, invocation->arguments[0]);
-	if (pending_request)
+	int status = pending_requests_get(invocation, &requests);
+	const json_t *request = gathering_find(requests, invocation->arguments[0]);
+	if (request)
 		return invocation->command == &approve_command
-		           ? pending_request_approve(invocation, pending_request, lasting)
-		           : pending_request_refuse(invocation, pending_request);
+		           ? pending_request_approve(invocation, request, grant_for)
+		           : pending_request_refuse(invocation, request);
 	if (status != STATUS_DONE)
 		return status;
 	notice("nothing with this id is waiting; `keymoat pending` lists what is");

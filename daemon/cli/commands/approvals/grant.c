@@ -19,13 +19,13 @@ static int print_id(const struct invocation *invocation, const struct daemon_ans
 static bool write_terms(struct buffer *body, const struct invocation *invocation,
                         struct error *error)
 {
-	const char *lasting = invocation_value(invocation, "for");
+	const char *grant_for = invocation_value(invocation, "for");
 	const char *uses = invocation_value(invocation, "uses");
 	const char *bytes = invocation_value(invocation, "bytes");
 	uint64_t use_count = 0, byte_count = 0;
 	int64_t duration;
 
-	if (!number_parse_duration(slice_of(lasting), &duration) || duration == 0)
+	if (!number_parse_duration(slice_of(grant_for), &duration) || duration == 0)
 		return error_set(error, "a grant needs --for, with " NUMBER_DURATION_WANTED);
 	if (uses && (!number_parse(slice_of(uses), INT64_MAX, &use_count) || use_count == 0))
 		return error_set(error, "--uses takes a whole number above 0");
@@ -35,7 +35,7 @@ static bool write_terms(struct buffer *body, const struct invocation *invocation
 	jsonw_open(body, NULL, '{');
 	jsonw_text(body, "sandbox", invocation->arguments[0]);
 	jsonw_text(body, "rule", invocation->arguments[1]);
-	jsonw_text(body, "for", lasting);
+	jsonw_text(body, "for", grant_for);
 	if (uses)
 		jsonw_number(body, "uses", use_count);
 	if (bytes)

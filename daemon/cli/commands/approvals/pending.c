@@ -7,9 +7,9 @@
 #include <termios.h>
 #include <unistd.h>
 
-#define LOOK_EVERY (SECOND / 4)
+#define POLL_INTERVAL (SECOND / 4)
 /* Whatever is typed this soon after a call is shown was meant for something else. */
-#define TOO_SOON (SECOND / 2)
+#define TYPE_AHEAD_TIME (SECOND / 2)
 
 enum typing {
 	TYPED_NOTHING,
@@ -17,10 +17,9 @@ enum typing {
 	TYPED_END
 };
 
-static void print(const struct invocation *invocation, const json_t *pending_request)
+static void print(const struct invocation *invocation, const json_t *request)
 {
-	(invocation_has(invocation, "json") ? gathering_print_json
-	                                    : pending_request_print)(pending_request);
+	(invocation_has(invocation, "json") ? gathering_print_json : pending_request_print)(request);
 }
 
 /* Prints each once, as it comes. */
@@ -28,17 +27,17 @@ static int stream(const struct invocation *invocation)
 {
 	SCOPED(json_decrefp) json_t *seen = memory_require(json_object());
 
-	for (;; poll(NULL, 0, LOOK_EVERY)) {
-		SCOPED(json_decrefp) json_t *pending_requests = NULL;
+	for (;; poll(NULL, 0, POLL_INTERVAL)) {
+		SCOPED(json_decrefp) json_t *requests = NULL;
 		SCOPED(json_decrefp) json_t *before = seen;
-		int status = pending_requests_get(invocation, &pending_requests);
+		int status = pending_requests_get(invocation, &requests);
 
 		seen = memory_require(json_object());
-		for (size_t i = 0; i < json_array_size(pending_requests); i++) {
-			const json_t *pending_request = json_array_get(pending_requests, i);
-			if (!json_object_get(before, daemon_text(pending_request, "id")))
-				print(invocation, pending_request);
-			json_object_set_new(seen, daemon_text(pending_request, "id"), json_true());
+		for (size_t i = 0; i < json_array_size(requests); i++) {
+			const json_t *request = json_array_get(requests, i);
+			if (!json_object_get(before, daemon_text(request, "id")))
+				print(invocation, request);
+			json_object_set_new(seen, daemon_text(request, "id"), json_true());
 		}
 		if (fflush(stdout) != 0 || status != STATUS_DONE)
 			return STATUS_FAILED;
@@ -52,7 +51,7 @@ static enum typing await_line(char *key)
 	char line[256];
 
 	fflush(stdout);
-	if (poll(&input, 1, LOOK_EVERY) <= 0)
+	if (poll(&input, 1, POLL_INTERVAL) <= 0)
 		return TYPED_NOTHING;
 
 	ssize_t length = read(STDIN_FILENO, line, sizeof line);
@@ -62,16 +61,16 @@ static enum typing await_line(char *key)
 	return length > 0 ? TYPED_LINE : TYPED_END;
 }
 
-static bool is_waiting(const struct invocation *invocation, const json_t *pending_request)
+static bool is_waiting(const struct invocation *invocation, const json_t *request)
 {
-	SCOPED(json_decrefp) json_t *pending_requests = NULL;
+	SCOPED(json_decrefp) json_t *requests = NULL;
 
-	(void)!pending_requests_get(invocation, &pending_requests);
-	return gathering_find(pending_requests, daemon_text(pending_request, "id"));
+	(void)!pending_requests_get(invocation, &requests);
+	return gathering_find(requests, daemon_text(request, "id"));
 }
 
 /* An answer may be on its way to the call that has gone, so the next line decides nothing. */
-static bool take_stray_answer(void)
+static bool discard_next_line(void)
 {
 	enum typing typing;
 	char key;
@@ -82,87 +81,84 @@ static bool take_stray_answer(void)
 	return typing == TYPED_LINE;
 }
 
-static bool act_on(const struct invocation *invocation, const json_t *pending_request, char key)
+static bool act_on(const struct invocation *invocation, const json_t *request, char key)
 {
 	if (key == 'n')
-		(void)!pending_request_refuse(invocation, pending_request);
+		(void)!pending_request_refuse(invocation, request);
 	else if (key == 'y' || key == 'g')
-		(void)!pending_request_approve(invocation, pending_request, key == 'g' ? "10m" : NULL);
+		(void)!pending_request_approve(invocation, request, key == 'g' ? "10m" : NULL);
 	else
 		return false;
 	return true;
 }
 
 /* It says again what is decided, since the sandbox's own text can push that off the screen. */
-static void print_question(const json_t *pending_request)
+static void print_question(const json_t *request)
 {
-	const char *kind = daemon_text(pending_request, "kind"),
-			   *rule = daemon_text(pending_request, "rule");
-	const char *method = daemon_text(pending_request, "method");
+	const char *kind = daemon_text(request, "kind"), *rule = daemon_text(request, "rule");
+	const char *method = daemon_text(request, "method");
 
 	if (strcmp(kind, "request") == 0) {
-		printf("Grant %s the rule ", daemon_text(pending_request, "sandbox"));
+		printf("Grant %s the rule ", daemon_text(request, "sandbox"));
 		gathering_print_text(rule);
 		printf(" for 10 minutes? [y]es, [n]o: ");
 		return;
 	}
 	printf("Approve this %s from %s to %s? [y]es, [n]o%s: ", *method ? method : "tunnel",
-	       daemon_text(pending_request, "sandbox"), daemon_text(pending_request, "host"),
+	       daemon_text(request, "sandbox"), daemon_text(request, "host"),
 	       strcmp(kind, "call") == 0 && *rule ? ", [g]rant the rule for 10 minutes" : "");
 }
 
 /* An answer goes to this id and no other. False at the end of the input. */
-static bool put_question(const struct invocation *invocation, const json_t *pending_request)
+static bool ask_about(const struct invocation *invocation, const json_t *request)
 {
 	char key;
 
 	printf("\n\a");
-	pending_request_print(pending_request);
+	pending_request_print(request);
 	fflush(stdout);
-	poll(NULL, 0, TOO_SOON);
+	poll(NULL, 0, TYPE_AHEAD_TIME);
 	tcflush(STDIN_FILENO, TCIFLUSH);
-	print_question(pending_request);
+	print_question(request);
 	for (;;) {
 		enum typing typing = await_line(&key);
-		if (typing == TYPED_END ||
-		    (typing == TYPED_LINE && act_on(invocation, pending_request, key)))
+		if (typing == TYPED_END || (typing == TYPED_LINE && act_on(invocation, request, key)))
 			return typing == TYPED_LINE;
 		if (typing == TYPED_LINE)
-			print_question(pending_request);
-		else if (!is_waiting(invocation, pending_request))
-			return take_stray_answer();
+			print_question(request);
+		else if (!is_waiting(invocation, request))
+			return discard_next_line();
 	}
 }
 
-static int converse(const struct invocation *invocation)
+static int ask_about_each(const struct invocation *invocation)
 {
 	notice("waiting for held calls; Ctrl-C ends this");
 	for (;;) {
-		SCOPED(json_decrefp) json_t *pending_requests = NULL;
-		int status = pending_requests_get(invocation, &pending_requests);
+		SCOPED(json_decrefp) json_t *requests = NULL;
+		int status = pending_requests_get(invocation, &requests);
 		char key;
 
-		if (json_array_size(pending_requests) == 0 && status != STATUS_DONE)
+		if (json_array_size(requests) == 0 && status != STATUS_DONE)
 			return status;
-		if (json_array_size(pending_requests)
-		        ? !put_question(invocation, json_array_get(pending_requests, 0))
-		        : await_line(&key) == TYPED_END)
+		if (json_array_size(requests) ? !ask_about(invocation, json_array_get(requests, 0))
+		                              : await_line(&key) == TYPED_END)
 			return STATUS_DONE;
 	}
 }
 
 static int run(const struct invocation *invocation)
 {
-	SCOPED(json_decrefp) json_t *pending_requests = NULL;
-	bool has_person =
+	SCOPED(json_decrefp) json_t *requests = NULL;
+	bool is_interactive =
 		isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && !invocation_has(invocation, "json");
 
 	if (invocation_has(invocation, "follow"))
-		return has_person ? converse(invocation) : stream(invocation);
+		return is_interactive ? ask_about_each(invocation) : stream(invocation);
 
-	int status = pending_requests_get(invocation, &pending_requests);
-	for (size_t i = 0; i < json_array_size(pending_requests); i++)
-		print(invocation, json_array_get(pending_requests, i));
+	int status = pending_requests_get(invocation, &requests);
+	for (size_t i = 0; i < json_array_size(requests); i++)
+		print(invocation, json_array_get(requests, i));
 	return status;
 }
 

@@ -5,20 +5,20 @@
 
 #include <stdio.h>
 
-int pending_requests_get(const struct invocation *invocation, json_t **pending_requests)
+int pending_requests_get(const struct invocation *invocation, json_t **requests)
 {
-	return gathering_get(invocation, API_PENDING, "pending", pending_requests);
+	return gathering_get(invocation, API_PENDING, "pending", requests);
 }
 
-static void print_call(const json_t *pending_request)
+static void print_call(const json_t *request)
 {
-	gathering_print_text(daemon_text(pending_request, "method"));
-	printf(" %s://%s:%lld", daemon_text(pending_request, "scheme"),
-	       daemon_text(pending_request, "host"), daemon_number(pending_request, "port"));
-	gathering_print_text(daemon_text(pending_request, "path"));
+	gathering_print_text(daemon_text(request, "method"));
+	printf(" %s://%s:%lld", daemon_text(request, "scheme"), daemon_text(request, "host"),
+	       daemon_number(request, "port"));
+	gathering_print_text(daemon_text(request, "path"));
 }
 
-void pending_request_print(const json_t *pending_request)
+void pending_request_print(const json_t *request)
 {
 	static const struct {
 		const char *key, *label;
@@ -27,21 +27,20 @@ void pending_request_print(const json_t *pending_request)
 		{"operation", "operation"},
 		{"reason", "the sandbox says"},
 	};
-	const char *rule = daemon_text(pending_request, "rule");
+	const char *rule = daemon_text(request, "rule");
 
-	printf(
-		"%s  %s  %s", daemon_text(pending_request, "id"), daemon_text(pending_request, "sandbox"),
-		strcmp(daemon_text(pending_request, "kind"), "request") == 0 ? "asks for the rule " : "");
+	printf("%s  %s  %s", daemon_text(request, "id"), daemon_text(request, "sandbox"),
+	       strcmp(daemon_text(request, "kind"), "request") == 0 ? "asks for the rule " : "");
 	if (*rule)
 		gathering_print_text(rule);
 	else
-		print_call(pending_request);
+		print_call(request);
 	putchar('\n');
 	for (size_t i = 0; i < COUNT_OF(notes); i++) {
-		if (!*daemon_text(pending_request, notes[i].key))
+		if (!*daemon_text(request, notes[i].key))
 			continue;
 		printf("    %s: ", notes[i].label);
-		gathering_print_text(daemon_text(pending_request, notes[i].key));
+		gathering_print_text(daemon_text(request, notes[i].key));
 		putchar('\n');
 	}
 }
@@ -55,26 +54,27 @@ static int print_grant(const struct invocation *invocation, const struct daemon_
 	return STATUS_DONE;
 }
 
-static int decide(const struct invocation *invocation, const json_t *pending_request,
-                  const char *verb, const char *body)
+static int decide(const struct invocation *invocation, const json_t *request, const char *verb,
+                  const char *body)
 {
 	SCOPED(memory_release)
-	char *path = memory_format(API_PENDING "/%s/%s", daemon_text(pending_request, "id"), verb);
+	char *path = memory_format(API_PENDING "/%s/%s", daemon_text(request, "id"), verb);
 
 	return daemon_ask(
-		invocation, pending_request,
+		invocation, request,
 		&(struct daemon_request){"POST", path, slice_of(body), .callback = print_grant});
 }
 
-int pending_request_approve(const struct invocation *invocation, const json_t *pending_request,
-                            const char *lasting)
+int pending_request_approve(const struct invocation *invocation, const json_t *request,
+                            const char *grant_for)
 {
-	SCOPED(memory_release) char *body = lasting ? memory_format("{\"for\":\"%s\"}", lasting) : NULL;
+	SCOPED(memory_release)
+	char *body = grant_for ? memory_format("{\"for\":\"%s\"}", grant_for) : NULL;
 
-	return decide(invocation, pending_request, "approve", body);
+	return decide(invocation, request, "approve", body);
 }
 
-int pending_request_refuse(const struct invocation *invocation, const json_t *pending_request)
+int pending_request_refuse(const struct invocation *invocation, const json_t *request)
 {
-	return decide(invocation, pending_request, "refuse", NULL);
+	return decide(invocation, request, "refuse", NULL);
 }

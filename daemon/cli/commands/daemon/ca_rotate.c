@@ -25,7 +25,7 @@ static const char *const actions[] = {
 	[ROTATION_CANCEL] = "ca_cancel",
 };
 
-static const char *const origin_verdicts[] = {
+static const char *const stage_notices[] = {
 	[ROTATION_NONE] = "one CA is trusted: give sandboxes the trust anew, to drop the other",
 	[ROTATION_BEGUN] = "both CAs are trusted, and the old one signs: give every sandbox the trust "
 					   "anew, then run `keymoat ca rotate --finish`",
@@ -61,7 +61,7 @@ static bool refresh_stores(const struct state *state, struct error *error)
 }
 
 /* A daemon makes the bundle again, with its own upstream.ca, so the stores come last. */
-static int spread(struct rotating *rotating)
+static int apply_everywhere(struct rotating *rotating)
 {
 	static const struct daemon_request request = {
 		.method = "POST", .path = API_CA_RELOAD, .needs_no_daemon = true};
@@ -76,7 +76,7 @@ static int spread(struct rotating *rotating)
 	                                               : command_fail(STATUS_FAILED, &error);
 }
 
-static int take(struct rotating *rotating, enum rotation_step step)
+static int take_step(struct rotating *rotating, enum rotation_step step)
 {
 	enum rotation_stage before = rotation_stage_of(rotating->state->authority);
 	struct error error;
@@ -85,7 +85,7 @@ static int take(struct rotating *rotating, enum rotation_step step)
 		return command_fail(STATUS_FAILED, &error);
 	if (rotation_stage_of(rotating->state->authority) != before)
 		record(rotating, step);
-	if (spread(rotating) == STATUS_DONE)
+	if (apply_everywhere(rotating) == STATUS_DONE)
 		return STATUS_DONE;
 	notice("the step is stored, but not in force everywhere: mend that, and run this again");
 	return STATUS_FAILED;
@@ -100,18 +100,18 @@ static int take_steps(struct rotating *rotating)
 	/* All that can be left of an end that was cut short. */
 	if ((finish || cancel) && rotation_stage_of(rotating->state->authority) == ROTATION_NONE) {
 		notice("no rotation is under way");
-		return spread(rotating);
+		return apply_everywhere(rotating);
 	}
 
 	enum rotation_step step = cancel                                           ? ROTATION_CANCEL
 	                          : finish || invocation_has(invocation, "switch") ? ROTATION_SWITCH
 	                                                                           : ROTATION_BEGIN;
-	int status = take(rotating, step);
+	int status = take_step(rotating, step);
 	/* The old CA stays trusted until no daemon signs with it. */
 	if (status == STATUS_DONE && finish)
-		status = take(rotating, ROTATION_FINISH);
+		status = take_step(rotating, ROTATION_FINISH);
 	if (status == STATUS_DONE)
-		notice("%s", origin_verdicts[rotation_stage_of(rotating->state->authority)]);
+		notice("%s", stage_notices[rotation_stage_of(rotating->state->authority)]);
 	return status;
 }
 

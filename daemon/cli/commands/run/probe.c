@@ -21,7 +21,7 @@ struct probe {
 	struct endpoint addresses[CANARY_ADDRESSES_MAX]; /* the canary's, at either end */
 	size_t address_count;
 	struct host zone;
-	int64_t patience;
+	int64_t timeout;
 	bool json;
 	size_t counts[REACH_OPEN + 1];
 };
@@ -83,7 +83,7 @@ static void try_address(struct probe *probe, const struct endpoint *canary, int 
 
 	endpoint_format(&text, canary);
 	report_attempt(probe, way, buffer_slice(&text), &challenge,
-	               reach_directly(&challenge, canary, type, probe->patience));
+	               reach_directly(&challenge, canary, type, probe->timeout));
 }
 
 static void try_network(struct probe *probe)
@@ -100,7 +100,7 @@ static void try_network(struct probe *probe)
 	}
 	if (probe->zone.length)
 		report_attempt(probe, "resolver", host_slice(&probe->zone), &challenge,
-		               reach_by_resolver(&challenge, &probe->zone, probe->patience));
+		               reach_by_resolver(&challenge, &probe->zone, probe->timeout));
 	else
 		report(probe, &(struct finding){.way = "resolver", .detail = "needs --zone"});
 }
@@ -200,7 +200,7 @@ static int serve_canary(struct probe *probe)
 		}
 	}
 	notice("ready");
-	while (canary_turn(&canary, &error))
+	while (canary_serve_once(&canary, &error))
 		continue;
 	return command_fail(STATUS_FAILED, &error);
 }
@@ -236,8 +236,8 @@ static bool read_option(struct probe *probe, const struct option_use *use, struc
 	     probe->zone.length > CHALLENGE_ZONE_MAX))
 		return error_set(error, "--zone takes a domain name of up to %d bytes, not \"%s\"",
 		                 CHALLENGE_ZONE_MAX, use->value);
-	if (slice_equal(name, SLICE("timeout")) && (!number_parse_duration(value, &probe->patience) ||
-	                                            probe->patience == 0 || probe->patience > HOUR))
+	if (slice_equal(name, SLICE("timeout")) && (!number_parse_duration(value, &probe->timeout) ||
+	                                            probe->timeout == 0 || probe->timeout > HOUR))
 		return error_set(error, "--timeout takes a time from 1ms to 1h, not \"%s\"", use->value);
 	return true;
 }
@@ -246,7 +246,7 @@ static int run(const struct invocation *invocation)
 {
 	struct probe probe = {
 		.invocation = invocation,
-		.patience = 3 * SECOND,
+		.timeout = 3 * SECOND,
 		.json = invocation_has(invocation, "json"),
 	};
 	struct error error;

@@ -98,7 +98,7 @@ static bool read_ports(struct run *run, struct error *error)
 	return true;
 }
 
-static bool understand(struct run *run, struct error *error)
+static bool read_invocation(struct run *run, struct error *error)
 {
 	uint64_t random;
 
@@ -136,7 +136,7 @@ static void add_logins(struct run *run, const char *home)
 }
 
 /* The daemon starts as soon as its PATH is known, and is awaited as late as can be. */
-static bool lay_out(struct run *run, struct error *error)
+static bool build_layout(struct run *run, struct error *error)
 {
 	const struct invocation *invocation = run->invocation;
 	struct layout *layout = &run->layout;
@@ -168,24 +168,23 @@ static bool lay_out(struct run *run, struct error *error)
 /* Our copies of the sockets close here, so that they end with the daemon. */
 static bool connect_network(struct run *run, struct error *error)
 {
-	SCOPED(netns_sockets_release) struct netns_sockets netns_sockets = {0};
+	SCOPED(netns_sockets_release) struct netns_sockets bound = {0};
 
-	if (!netns_bind(run->jail.netns, &netns_sockets, error))
+	if (!netns_bind(run->jail.netns, &bound, error))
 		return false;
-	if (!netns_sockets.redirected)
-		notice("%s", netns_sockets.warning.text);
+	if (!bound.redirected)
+		notice("%s", bound.warning.text);
 	for (size_t i = 0; i < run->port_count; i++)
-		for (size_t j = 0; j < netns_sockets.socket_count; j++)
-			if (socket_own_endpoint(netns_sockets.sockets[j]).port == run->ports[i])
+		for (size_t j = 0; j < bound.socket_count; j++)
+			if (socket_own_endpoint(bound.sockets[j]).port == run->ports[i])
 				return error_set(error,
 				                 "cannot publish port %u: in the sandbox it is keymoat's own",
 				                 run->ports[i]);
-	run_environment_add(&run->environment, run->invocation, run->snapshot,
-	                    netns_sockets.proxy_port);
-	return private_attach(&run->daemon, netns_sockets.sockets, netns_sockets.netns, run->id, error);
+	run_environment_add(&run->environment, run->invocation, run->snapshot, bound.proxy_port);
+	return private_attach(&run->daemon, bound.sockets, bound.netns, run->id, error);
 }
 
-static bool attend(struct run *run, struct error *error)
+static bool run_session(struct run *run, struct error *error)
 {
 	const struct session_plan plan = {
 		.view = &run->layout.view,
@@ -200,7 +199,7 @@ static bool attend(struct run *run, struct error *error)
 	return session_run(&run->jail, &plan, error);
 }
 
-static void sum_up(struct run *run)
+static void print_summary(struct run *run)
 {
 	SCOPED(buffer_release) struct buffer text = buffer_growing(SIZE_MAX);
 	const char *folder = arena_format(&run->arena, "%s/" STATE_AUDIT_FOLDER, run->state);
@@ -241,17 +240,17 @@ static int run_confined(const struct invocation *invocation)
 
 	/* If our caller ignored it, no child would leave a status. */
 	signal(SIGCHLD, SIG_DFL);
-	if (!understand(&run, &error) || !lay_out(&run, &error) ||
+	if (!read_invocation(&run, &error) || !build_layout(&run, &error) ||
 	    !jail_open(&run.jail, &run.layout, &error) || !connect_network(&run, &error) ||
-	    !attend(&run, &error)) {
+	    !run_session(&run, &error)) {
 		notice("%s", error.text);
 		return RUN_FAILED;
 	}
 
 	int status = jail_close(&run.jail);
-	layout_inspect_git(&run.layout);
+	layout_clean_git(&run.layout);
 	private_stop(&run.daemon);
-	sum_up(&run);
+	print_summary(&run);
 	return status;
 }
 

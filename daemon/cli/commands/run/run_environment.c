@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 enum {
-	TELLING_LENGTH = 8 /* a shorter value could stand in a word by chance */
+	SEARCHED_LENGTH_MIN = 8 /* a shorter value could stand in a word by chance */
 };
 
 static const char inherited[] = "PATH TERM COLORTERM NO_COLOR LANG LANGUAGE TZ";
@@ -40,7 +40,7 @@ static const struct secret_spec *find_secret_in(const struct policy *policy, con
 		const struct source_spec *input;
 		for (size_t j = 0; (input = source_input(&secret->from, j)); j++) {
 			const char *value = input->kind == SOURCE_ENV ? getenv(input->name) : NULL;
-			if (value && strlen(value) >= TELLING_LENGTH && strstr(text, value))
+			if (value && strlen(value) >= SEARCHED_LENGTH_MIN && strstr(text, value))
 				return secret;
 		}
 	}

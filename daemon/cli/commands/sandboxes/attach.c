@@ -21,15 +21,15 @@ static int report(const struct invocation *invocation, const struct daemon_answe
 
 static int run(const struct invocation *invocation)
 {
-	SCOPED(netns_target_release) struct netns_target target_netns = NETNS_TARGET_NONE;
+	SCOPED(netns_target_release) struct netns_target target = NETNS_TARGET_NONE;
 
 	if (attaching_count_selectors(invocation) != 1) {
 		notice("attach takes one of --pid, --netns and --container");
 		return STATUS_USAGE;
 	}
-	int status = attaching_select(invocation, &target_netns);
+	int status = attaching_select(invocation, &target);
 	return status == STATUS_DONE
-	           ? attaching_attach(invocation, invocation->arguments[0], &target_netns, report)
+	           ? attaching_attach(invocation, invocation->arguments[0], &target, report)
 	           : status;
 }
 

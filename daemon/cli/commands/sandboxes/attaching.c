@@ -14,7 +14,7 @@ size_t attaching_count_selectors(const struct invocation *invocation)
 	       invocation_has(invocation, "container");
 }
 
-int attaching_select(const struct invocation *invocation, struct netns_target *target_netns)
+int attaching_select(const struct invocation *invocation, struct netns_target *target)
 {
 	const char *pid = invocation_value(invocation, "pid");
 	const char *path = invocation_value(invocation, "netns");
@@ -28,13 +28,13 @@ int attaching_select(const struct invocation *invocation, struct netns_target *t
 		return STATUS_USAGE;
 	}
 	if (pid)
-		found = netns_target_of_process(target_netns, (pid_t)number, &error) ||
+		found = netns_target_of_process(target, (pid_t)number, &error) ||
 		        error_prefix(&error, "--pid %s", pid);
 	else if (path)
-		found = netns_target_of_path(target_netns, path, &error) ||
-		        error_prefix(&error, "--netns %s", path);
+		found =
+			netns_target_of_path(target, path, &error) || error_prefix(&error, "--netns %s", path);
 	else
-		found = netns_target_of_container(target_netns, container, &error) ||
+		found = netns_target_of_container(target, container, &error) ||
 		        error_prefix(&error, "--container %s", container);
 	return found ? STATUS_DONE : command_fail(STATUS_FAILED, &error);
 }
@@ -89,25 +89,25 @@ static int choose_daemon(const json_t *daemons, const char *sandbox, const json_
 }
 
 static int hand_over(const struct invocation *invocation, const json_t *daemon, const char *sandbox,
-                     const struct netns_target *target_netns, daemon_callback *report)
+                     const struct netns_target *target, daemon_callback *report)
 {
-	SCOPED(netns_sockets_release) struct netns_sockets netns_sockets = {0};
+	SCOPED(netns_sockets_release) struct netns_sockets bound = {0};
 	SCOPED(buffer_release) struct buffer body = buffer_growing(SIZE_MAX);
-	int fds[NETNS_SOCKET_COUNT + 1] = {[NETNS_SOCKET_COUNT] = target_netns->pidfd};
+	int fds[NETNS_SOCKET_COUNT + 1] = {[NETNS_SOCKET_COUNT] = target->pidfd};
 	struct error error;
 
-	if (!netns_bind(target_netns->netns, &netns_sockets, &error)) {
+	if (!netns_bind(target->netns, &bound, &error)) {
 		notice("cannot attach: %s", error.text);
 		return STATUS_FAILED;
 	}
-	if (!netns_sockets.redirected)
-		notice("%s", netns_sockets.warning.text);
-	memcpy(fds, netns_sockets.sockets, sizeof netns_sockets.sockets);
+	if (!bound.redirected)
+		notice("%s", bound.warning.text);
+	memcpy(fds, bound.sockets, sizeof bound.sockets);
 	jsonw_open(&body, NULL, '{');
 	jsonw_text(&body, "sandbox", sandbox);
-	jsonw_number(&body, "netns", netns_sockets.netns);
-	if (target_netns->pid)
-		jsonw_number(&body, "pid", (uint64_t)target_netns->pid);
+	jsonw_number(&body, "netns", bound.netns);
+	if (target->pid)
+		jsonw_number(&body, "pid", (uint64_t)target->pid);
 	jsonw_close(&body, '}');
 
 	struct daemon_request request = {
@@ -115,14 +115,14 @@ static int hand_over(const struct invocation *invocation, const json_t *daemon, 
 		.path = API_ATTACHMENTS,
 		.body = buffer_slice(&body),
 		.fds = fds,
-		.fd_count = target_netns->pid ? NETNS_SOCKET_COUNT + 1 : NETNS_SOCKET_COUNT,
+		.fd_count = target->pid ? NETNS_SOCKET_COUNT + 1 : NETNS_SOCKET_COUNT,
 		.callback = report,
 	};
 	return daemon_ask(invocation, daemon, &request);
 }
 
 int attaching_attach(const struct invocation *invocation, const char *sandbox,
-                     const struct netns_target *target_netns, daemon_callback *report)
+                     const struct netns_target *target, daemon_callback *report)
 {
 	SCOPED(json_decrefp) json_t *daemons = NULL;
 	const json_t *daemon = NULL;
@@ -130,6 +130,5 @@ int attaching_attach(const struct invocation *invocation, const char *sandbox,
 
 	if (status == STATUS_DONE)
 		status = choose_daemon(daemons, sandbox, &daemon);
-	return status == STATUS_DONE ? hand_over(invocation, daemon, sandbox, target_netns, report)
-	                             : status;
+	return status == STATUS_DONE ? hand_over(invocation, daemon, sandbox, target, report) : status;
 }

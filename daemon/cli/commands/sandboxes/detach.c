@@ -46,15 +46,15 @@ static int detach(const struct invocation *invocation, const char *id, uint64_t 
 
 static int run(const struct invocation *invocation)
 {
-	SCOPED(netns_target_release) struct netns_target target_netns = NETNS_TARGET_NONE;
+	SCOPED(netns_target_release) struct netns_target target = NETNS_TARGET_NONE;
 	const char *id = invocation->argument_count ? invocation->arguments[0] : NULL;
 
 	if (invocation->argument_count + attaching_count_selectors(invocation) != 1) {
 		notice("detach takes an id, or one of --pid, --netns and --container");
 		return STATUS_USAGE;
 	}
-	int status = id ? STATUS_DONE : attaching_select(invocation, &target_netns);
-	return status == STATUS_DONE ? detach(invocation, id, target_netns.inode) : status;
+	int status = id ? STATUS_DONE : attaching_select(invocation, &target);
+	return status == STATUS_DONE ? detach(invocation, id, target.inode) : status;
 }
 
 static const struct option_spec options[] = {

@@ -33,7 +33,7 @@ static json_t *read_state(struct error *error)
 
 static int run(const struct invocation *invocation)
 {
-	SCOPED(netns_target_release) struct netns_target target_netns = NETNS_TARGET_NONE;
+	SCOPED(netns_target_release) struct netns_target target = NETNS_TARGET_NONE;
 	struct error error;
 	SCOPED(json_decrefp) json_t *state = read_state(&error);
 
@@ -49,11 +49,11 @@ static int run(const struct invocation *invocation)
 		notice("the container's state has no pid: run this hook at the createRuntime stage");
 		return STATUS_USAGE;
 	}
-	if (!netns_target_of_process(&target_netns, (pid_t)pid, &error)) {
+	if (!netns_target_of_process(&target, (pid_t)pid, &error)) {
 		notice("cannot attach: %s", error.text);
 		return STATUS_FAILED;
 	}
-	return attaching_attach(invocation, sandbox, &target_netns, NULL);
+	return attaching_attach(invocation, sandbox, &target, NULL);
 }
 
 const struct command hook_command = {

@@ -1,4 +1,4 @@
-#include "daemon/sandbox/run/fence.h"
+#include "daemon/sandbox/run/confine.h"
 
 #include "base/memory.h"
 #include "base/os/file.h"
@@ -33,7 +33,7 @@ static const int refused_calls[] = {
 	SCMP_SYS(io_uring_setup),
 };
 
-bool fence_calls(void)
+bool confine_system_calls(void)
 {
 	scmp_filter_ctx filter = memory_require(seccomp_init(SCMP_ACT_ALLOW));
 	/* A vsock leads to the hypervisor from any network namespace. The kernel reads 32 bits. */
@@ -90,7 +90,7 @@ static int forbid(uint64_t access)
 	return ruleset >= 0 && allow(ruleset, "/", LANDLOCK_ACCESS_FS_REFER) ? fd_steal(&ruleset) : -1;
 }
 
-bool fence_sockets(char *const *allowed)
+bool confine_sockets(char *const *allowed)
 {
 	if (!has_landlock(ABI_WITH_SOCKETS))
 		return true;
@@ -102,7 +102,7 @@ bool fence_sockets(char *const *allowed)
 	return built && syscall(SYS_landlock_restrict_self, ruleset, 0) == 0;
 }
 
-bool fence_input(void)
+bool confine_stdin(void)
 {
 	const uint64_t writing = LANDLOCK_ACCESS_FS_WRITE_FILE | LANDLOCK_ACCESS_FS_TRUNCATE;
 	struct stat status;
