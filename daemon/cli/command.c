@@ -1,5 +1,7 @@
 #include "daemon/cli/command.h"
 
+#include "base/codec/encoding.h"
+
 #include <stdio.h>
 
 static const struct option_use *find_use(const struct invocation *invocation, const char *option)
@@ -32,4 +34,12 @@ void command_print(struct slice bytes)
 {
 	if (bytes.length)
 		fwrite(bytes.data, 1, bytes.length, stdout);
+}
+
+void command_print_escaped(const char *text)
+{
+	SCOPED(buffer_release) struct buffer safe = buffer_growing(SIZE_MAX / 2);
+
+	printable_encode(&safe, slice_of(text));
+	command_print(buffer_slice(&safe));
 }

@@ -61,6 +61,9 @@ int command_fail(enum exit_status status, const struct error *error);
 /* Writes to standard output. */
 void command_print(struct slice bytes);
 
+/* Prints text that a sandbox may have chosen, with its control characters escaped. */
+void command_print_escaped(const char *text);
+
 /* Every command in the order that help lists them, then NULL. */
 extern const struct command *const commands[];
 

@@ -4,9 +4,9 @@
 #include "certs/state.h"
 #include "daemon/state/sandbox_store.h"
 #include "policy/file/load.h"
+#include "policy/find/machine.h"
 
 #include <errno.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,15 +25,13 @@ static char *named_file(const struct invocation *invocation)
 /* A relative folder is ignored: it would lead into the working folder, where an agent writes. */
 static char *user_file(void)
 {
-	const char *base = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+	const char *base = getenv("XDG_CONFIG_HOME");
 
 	if (base && base[0] == '/')
 		return memory_format("%s/keymoat/keymoat.yaml", base);
-	if (!home || home[0] != '/') {
-		const struct passwd *user = getpwuid(geteuid());
-		home = user ? user->pw_dir : "";
-	}
-	return home[0] == '/' ? memory_format("%s/.config/keymoat/keymoat.yaml", home) : NULL;
+
+	const char *home = machine_home();
+	return home ? memory_format("%s/.config/keymoat/keymoat.yaml", home) : NULL;
 }
 
 /* A file that is there but cannot be read counts: another policy must not take its place. */

@@ -117,24 +117,39 @@ int daemons_ask(const struct invocation *invocation, const char *method, const c
 	return daemons_send(invocation, &request);
 }
 
+struct collection {
+	const char *key; /* NULL to collect the answers themselves */
+	json_t *items;
+};
+
 static int collect(const struct invocation *invocation, const struct daemon_answer *answer)
 {
+	const struct collection *collection = answer->context;
+	size_t first = json_array_size(collection->items);
+
 	(void)invocation;
-	json_object_set_new(answer->json, "socket", json_string_nocheck(answer->socket));
-	json_array_append(answer->context, answer->json);
+	if (collection->key)
+		json_array_extend(collection->items, json_object_get(answer->json, collection->key));
+	else
+		json_array_append(collection->items, answer->json);
+	for (size_t i = first; i < json_array_size(collection->items); i++)
+		json_object_set_new(json_array_get(collection->items, i), "socket",
+		                    json_string_nocheck(answer->socket));
 	return STATUS_DONE;
+}
+
+int daemons_collect(const struct invocation *invocation, const char *path, const char *key,
+                    json_t **items)
+{
+	struct collection collection = {key, *items = memory_require(json_array())};
+	struct daemon_request request = {"GET", path, .callback = collect, .context = &collection};
+
+	return daemons_send(invocation, &request);
 }
 
 int daemons_survey(const struct invocation *invocation, json_t **daemons)
 {
-	*daemons = memory_require(json_array());
-	struct daemon_request request = {
-		.method = "GET",
-		.path = API_STATUS,
-		.callback = collect,
-		.context = *daemons,
-	};
-	int status = daemons_send(invocation, &request);
+	int status = daemons_collect(invocation, API_STATUS, NULL, daemons);
 
 	return json_array_size(*daemons) ? STATUS_DONE : status;
 }
@@ -158,6 +173,24 @@ void daemon_print_warnings(const struct daemon_answer *answer)
 		const json_t *warning = json_array_get(warnings, i);
 		warning_print(daemon_text(warning, "source"), daemon_text(warning, "message"), NULL);
 	}
+}
+
+void daemon_print_json(const json_t *item)
+{
+	SCOPED(json_decrefp) json_t *copy = memory_require(json_deep_copy(item));
+
+	json_object_del(copy, "socket");
+	SCOPED(memory_release)
+	char *text = memory_require(json_dumps(copy, JSON_COMPACT | JSON_ENSURE_ASCII));
+	puts(text);
+}
+
+const json_t *daemon_find(const json_t *items, const char *key, const char *value)
+{
+	for (size_t i = 0; i < json_array_size(items); i++)
+		if (strcmp(daemon_text(json_array_get(items, i), key), value) == 0)
+			return json_array_get(items, i);
+	return NULL;
 }
 
 const char *daemon_text(const json_t *object, const char *key)

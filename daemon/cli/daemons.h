@@ -41,6 +41,13 @@ MUST_USE int daemons_ask(const struct invocation *invocation, const char *method
 MUST_USE int daemons_send(const struct invocation *invocation,
                           const struct daemon_request *request);
 
+/*
+ * Sends a GET of `path` to every daemon, and sets `*items` to the concatenation of the array `key`
+ * of each answer. Each item gains its daemon's `socket`, so that it can be passed to daemon_ask().
+ */
+MUST_USE int daemons_collect(const struct invocation *invocation, const char *path, const char *key,
+                             json_t **items);
+
 /* Sets `*daemons` to an array of the status of each that answers. It fails if none does. */
 MUST_USE int daemons_survey(const struct invocation *invocation, json_t **daemons);
 
@@ -50,6 +57,12 @@ MUST_USE int daemon_ask(const struct invocation *invocation, const json_t *daemo
 
 /* Prints an answer's `warnings` on standard error. */
 void daemon_print_warnings(const struct daemon_answer *answer);
+
+/* Prints an item, without its `socket`, as one line of JSON that is safe for a terminal. */
+void daemon_print_json(const json_t *item);
+
+/* Returns the first object in the array `items` whose member `key` is `value`, or NULL. */
+const json_t *daemon_find(const json_t *items, const char *key, const char *value);
 
 /* A member of an object, or "" and 0 if it has none of that type. */
 const char *daemon_text(const json_t *object, const char *key);

@@ -12,7 +12,7 @@ static int run(const struct invocation *invocation)
 		return STATUS_USAGE;
 	}
 	int status = pending_requests_get(invocation, &requests);
-	const json_t *request = gathering_find(requests, invocation->arguments[0]);
+	const json_t *request = daemon_find(requests, "id", invocation->arguments[0]);
 	if (request)
 		return invocation->command == &approve_command
 		           ? pending_request_approve(invocation, request, grant_for)

@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "base/text/number.h"
 #include "daemon/api/routes.h"
-#include "daemon/cli/commands/approvals/merged_list.h"
+#include "daemon/cli/daemons.h"
 
 #include <stdio.h>
 
@@ -10,7 +10,7 @@ static int print_id(const struct invocation *invocation, const struct daemon_ans
 {
 	daemon_print_warnings(answer);
 	if (invocation_has(invocation, "json"))
-		gathering_print_json(answer->json);
+		daemon_print_json(answer->json);
 	else
 		puts(daemon_text(answer->json, "id"));
 	return STATUS_DONE;
@@ -46,14 +46,9 @@ static bool write_terms(struct buffer *body, const struct invocation *invocation
 
 static bool serves(const json_t *daemon, const char *sandbox)
 {
-	const json_t *sandboxes = json_object_get(daemon, "sandboxes");
-
 	if (json_is_true(json_object_get(daemon, "private")))
 		return strcmp(daemon_text(daemon, "sandbox"), sandbox) == 0;
-	for (size_t i = 0; i < json_array_size(sandboxes); i++)
-		if (strcmp(daemon_text(json_array_get(sandboxes, i), "name"), sandbox) == 0)
-			return true;
-	return false;
+	return daemon_find(json_object_get(daemon, "sandboxes"), "name", sandbox) != NULL;
 }
 
 static void keep_chosen(json_t *daemons, const struct invocation *invocation)
@@ -104,7 +99,7 @@ static int run_grant(const struct invocation *invocation)
 static void print_grant(const json_t *grant)
 {
 	printf("%s  %s  ", daemon_text(grant, "id"), daemon_text(grant, "sandbox"));
-	gathering_print_text(daemon_text(grant, "rule"));
+	command_print_escaped(daemon_text(grant, "rule"));
 	printf("  until %s", daemon_text(grant, "expires"));
 	if (daemon_number(grant, "uses"))
 		printf(", %lld of %lld uses left", daemon_number(grant, "uses_left"),
@@ -118,10 +113,10 @@ static void print_grant(const json_t *grant)
 static int run_grants(const struct invocation *invocation)
 {
 	SCOPED(json_decrefp) json_t *grants = NULL;
-	int status = gathering_get(invocation, API_GRANTS, "grants", &grants);
+	int status = daemons_collect(invocation, API_GRANTS, "grants", &grants);
 
 	for (size_t i = 0; i < json_array_size(grants); i++)
-		(invocation_has(invocation, "json") ? gathering_print_json
+		(invocation_has(invocation, "json") ? daemon_print_json
 		                                    : print_grant)(json_array_get(grants, i));
 	return status;
 }
@@ -129,8 +124,8 @@ static int run_grants(const struct invocation *invocation)
 static int run_revoke(const struct invocation *invocation)
 {
 	SCOPED(json_decrefp) json_t *grants = NULL;
-	int status = gathering_get(invocation, API_GRANTS, "grants", &grants);
-	const json_t *grant = gathering_find(grants, invocation->arguments[0]);
+	int status = daemons_collect(invocation, API_GRANTS, "grants", &grants);
+	const json_t *grant = daemon_find(grants, "id", invocation->arguments[0]);
 
 	if (!grant && status != STATUS_DONE)
 		return status;

@@ -19,7 +19,7 @@ enum typing {
 
 static void print(const struct invocation *invocation, const json_t *request)
 {
-	(invocation_has(invocation, "json") ? gathering_print_json : pending_request_print)(request);
+	(invocation_has(invocation, "json") ? daemon_print_json : pending_request_print)(request);
 }
 
 /* Prints each once, as it comes. */
@@ -66,7 +66,7 @@ static bool is_waiting(const struct invocation *invocation, const json_t *reques
 	SCOPED(json_decrefp) json_t *requests = NULL;
 
 	(void)!pending_requests_get(invocation, &requests);
-	return gathering_find(requests, daemon_text(request, "id"));
+	return daemon_find(requests, "id", daemon_text(request, "id"));
 }
 
 /* An answer may be on its way to the call that has gone, so the next line decides nothing. */
@@ -100,7 +100,7 @@ static void print_question(const json_t *request)
 
 	if (strcmp(kind, "request") == 0) {
 		printf("Grant %s the rule ", daemon_text(request, "sandbox"));
-		gathering_print_text(rule);
+		command_print_escaped(rule);
 		printf(" for 10 minutes? [y]es, [n]o: ");
 		return;
 	}

@@ -7,15 +7,15 @@
 
 int pending_requests_get(const struct invocation *invocation, json_t **requests)
 {
-	return gathering_get(invocation, API_PENDING, "pending", requests);
+	return daemons_collect(invocation, API_PENDING, "pending", requests);
 }
 
 static void print_call(const json_t *request)
 {
-	gathering_print_text(daemon_text(request, "method"));
+	command_print_escaped(daemon_text(request, "method"));
 	printf(" %s://%s:%lld", daemon_text(request, "scheme"), daemon_text(request, "host"),
 	       daemon_number(request, "port"));
-	gathering_print_text(daemon_text(request, "path"));
+	command_print_escaped(daemon_text(request, "path"));
 }
 
 void pending_request_print(const json_t *request)
@@ -32,7 +32,7 @@ void pending_request_print(const json_t *request)
 	printf("%s  %s  %s", daemon_text(request, "id"), daemon_text(request, "sandbox"),
 	       strcmp(daemon_text(request, "kind"), "request") == 0 ? "asks for the rule " : "");
 	if (*rule)
-		gathering_print_text(rule);
+		command_print_escaped(rule);
 	else
 		print_call(request);
 	putchar('\n');
@@ -40,7 +40,7 @@ void pending_request_print(const json_t *request)
 		if (!*daemon_text(request, notes[i].key))
 			continue;
 		printf("    %s: ", notes[i].label);
-		gathering_print_text(daemon_text(request, notes[i].key));
+		command_print_escaped(daemon_text(request, notes[i].key));
 		putchar('\n');
 	}
 }

@@ -1,7 +1,7 @@
 /* What awaits the operator, as `pending`, `approve` and `refuse` see it. */
 #pragma once
 
-#include "daemon/cli/commands/approvals/merged_list.h"
+#include "daemon/cli/daemons.h"
 
 /* From every daemon, oldest first within each. */
 MUST_USE int pending_requests_get(const struct invocation *invocation, json_t **requests);

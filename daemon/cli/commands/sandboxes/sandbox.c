@@ -7,20 +7,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static void print_json(const json_t *object)
-{
-	SCOPED(memory_release)
-	char *text = memory_require(json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII));
-
-	puts(text);
-}
-
 static int report_created(const struct invocation *invocation, const struct daemon_answer *answer)
 {
 	const char *name = daemon_text(answer->json, "name");
 
 	if (invocation_has(invocation, "json"))
-		print_json(answer->json);
+		daemon_print_json(answer->json);
 	else
 		notice("created %s; `keymoat env %s` prints its variables", name, name);
 	return STATUS_DONE;
@@ -116,7 +108,8 @@ static int print_page(const struct invocation *invocation, const struct daemon_a
 	char **path = answer->context;
 
 	for (size_t i = 0; i < json_array_size(page); i++)
-		(invocation_has(invocation, "json") ? print_json : print_line)(json_array_get(page, i));
+		(invocation_has(invocation, "json") ? daemon_print_json
+		                                    : print_line)(json_array_get(page, i));
 	free(*path);
 	*path = *next ? memory_format(API_SANDBOXES "?after=%s", next) : NULL;
 	return STATUS_DONE;
