@@ -1,17 +1,24 @@
 #include "policy/policy.h"
 
 #include "base/text/spelling.h"
-#include "policy/sandboxes/dynamic_sandbox.h"
 
 #include <stdlib.h>
+
+void dynamic_sandbox_free(struct dynamic_sandbox *dynamic)
+{
+	if (dynamic)
+		arena_release(&dynamic->arena);
+	free(dynamic);
+}
 
 void policy_free(struct policy *policy)
 {
 	if (!policy)
 		return;
-	while (policy->dynamic.last)
-		dynamic_sandbox_remove(policy,
-		                       LIST_ITEM(policy->dynamic.last, struct dynamic_sandbox, link));
+	for (struct link *link; (link = policy->dynamic.last);) {
+		list_remove(link);
+		dynamic_sandbox_free(LIST_ITEM(link, struct dynamic_sandbox, link));
+	}
 	store_release(&policy->store);
 	free(policy);
 }
@@ -59,38 +66,30 @@ const struct listener_spec *policy_listener_at(const struct policy *policy,
 	return table_get(&policy->listener_addresses, buffer_slice(&text));
 }
 
-/* A name also serves as a proxy user in a URL, an argument and a file's name. */
-bool sandbox_check_name(struct slice name, struct error *error)
+const struct sandbox *policy_next_sandbox(const struct policy *policy, const struct sandbox *last)
 {
-	bool valid = name.length > 0 && name.length <= POLICY_SANDBOX_NAME_MAX;
+	size_t index = last ? last->index + 1 : 0;
 
-	for (size_t i = 0; valid && i < name.length; i++) {
-		char c = name.data[i];
-		valid = ascii_is_letter(c) || ascii_is_digit(c) || c == '_' ||
-		        (i > 0 && (c == '-' || c == '.'));
+	if (index < policy->sandbox_count)
+		return &policy->sandboxes[index];
+	struct link *next = last && last->dynamic ? last->dynamic->link.next : policy->dynamic.first;
+	return next ? &LIST_ITEM(next, struct dynamic_sandbox, link)->sandbox : NULL;
+}
+
+const struct listener_spec *policy_next_listener(const struct policy *policy,
+                                                 const struct listener_spec *last)
+{
+	const struct dynamic_sandbox *dynamic = last && last->owner ? last->owner->dynamic : NULL;
+	const struct listener_spec *row = dynamic ? dynamic->listeners : policy->listeners;
+	size_t index = last ? (size_t)(last - row) + 1 : 0;
+
+	if (index < (dynamic ? dynamic->spec.listen.count : policy->listener_count))
+		return &row[index];
+	for (struct link *next = dynamic ? dynamic->link.next : policy->dynamic.first; next;
+	     next = next->next) {
+		dynamic = LIST_ITEM(next, struct dynamic_sandbox, link);
+		if (dynamic->spec.listen.count)
+			return dynamic->listeners;
 	}
-	return valid || error_set(error,
-	                          "\"%.*s\" cannot name a sandbox: use up to %d letters, digits, _, - "
-	                          "and dots, with no - or dot first",
-	                          SLICE_ARGS(slice_head(name, 100)), POLICY_SANDBOX_NAME_MAX);
-}
-
-const char *listener_kind_name(enum listener_kind kind)
-{
-	static const char *const names[] = {
-		[LISTENER_PROXY] = "proxy",
-		[LISTENER_TRANSPARENT] = "transparent",
-		[LISTENER_DNS] = "dns",
-		[LISTENER_METRICS] = "metrics",
-	};
-
-	return names[kind];
-}
-
-const char *sandbox_mode_name(enum sandbox_mode mode)
-{
-	static const char *const names[] = {
-		[MODE_ENFORCE] = "enforce", [MODE_ASK] = "ask", [MODE_LEARN] = "learn"};
-
-	return names[mode];
+	return NULL;
 }

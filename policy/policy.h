@@ -5,94 +5,28 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/table.h"
-#include "policy/sandboxes/allowance.h"
-#include "policy/secrets/source.h"
-#include "policy/services/service.h"
+#include "policy/sandboxes/sandbox_spec.h"
 
 enum {
 	POLICY_WORKERS_MAX = 64,
-	POLICY_SANDBOX_NAME_MAX = 63,
 	POLICY_ANCESTORS_MAX = 8,
 	POLICY_SECRET_NAME_MAX = 255,
 	POLICY_SECRET_PLACES_MAX = 64,
 	POLICY_RULE_LISTS_MAX = 256, /* that one sandbox unites, of each kind */
 };
 
-enum listener_kind {
-	LISTENER_PROXY,
-	LISTENER_TRANSPARENT,
-	LISTENER_DNS,
-	LISTENER_METRICS, /* not for sandboxes, so no worker has it */
+struct dynamic_sandbox {
+	struct sandbox sandbox; /* its index is below `sandbox_count` + DYNAMIC_SANDBOXES_MAX */
+	struct sandbox_spec spec;
+	struct slice ancestors; /* a JSON array of their names in the file, nearest first; or empty */
+	struct listener_spec *listeners; /* as many as the charter has */
+	struct network *sources;         /* likewise */
+	size_t child_count;
+	struct link link;   /* in policy.made, where a parent comes before its children */
+	struct arena arena; /* for all that ends with it */
 };
 
-struct listener_spec {
-	enum listener_kind kind;
-	const char *address;         /* canonical: "127.0.0.1:3128", or "unix:" and an absolute path */
-	const char *unix_path;       /* NULL for TCP */
-	struct endpoint endpoint;    /* for TCP */
-	const struct sandbox *owner; /* NULL if it is shared */
-	const char *source;          /* "keymoat.yaml:8" */
-};
-
-/* A header to add, with the value between two texts. */
-struct injection {
-	struct place place;
-	struct slice before, after;
-};
-
-/* Says where a value comes from and where it may go. The policy never holds the value. */
-struct secret_spec {
-	const char *name; /* the variable that the sandbox sees */
-	size_t index;     /* in policy.secrets */
-	struct source_spec from;
-	struct places places;           /* its `in` */
-	struct places known_places;     /* all in which its service takes a credential */
-	const struct injection *inject; /* NULL unless it is added where its placeholder is absent */
-	bool allows_foreign;
-	const struct rule_set *to;
-	/* Where several uses know it, the `places` and `to` of each: a place holds only on those. */
-	const struct secret_spec *by_use;
-	size_t by_use_count;
-	const struct shape *shape;                 /* of its placeholders; NULL for keymoat's own */
-	const struct service_spec *service;        /* the first that knows the variable, or NULL */
-	bool has_own_from, has_own_to, has_own_in; /* written in the file, so no service changes them */
-	const char *source;                        /* "keymoat.yaml:12" */
-	bool is_login; /* `from` is one of the service's, since the variable is not set */
-	bool withheld; /* a private daemon's sandbox does not hold it, so it is never read */
-};
-
-/* What becomes of a call that no rule names. */
-enum sandbox_mode {
-	MODE_ENFORCE,
-	MODE_ASK,
-	MODE_LEARN,
-};
-
-struct sandbox {
-	const char *name;
-	size_t index; /* in policy.sandboxes, or past its end if it was made at run time */
-	struct dynamic_sandbox *dynamic; /* NULL unless it was */
-	const struct policy *policy;
-	const struct sandbox *parent; /* NULL for most; a call needs its leave too, and its parent's */
-	struct slice labels;          /* a JSON object of strings, or empty */
-	uint64_t generation;
-	const struct secret_spec *const *secrets; /* as its services define them: compare by index */
-	size_t secret_count;
-	const struct service_use *const *uses;
-	size_t use_count;
-	/* Those of its uses, and the optional ones of the services that know its secrets. */
-	const struct capture *const *captures;
-	size_t capture_count;
-	struct limits limits;
-	enum sandbox_mode mode;
-	struct rule_sets allow, ask, deny; /* with what it extends */
-	struct binding_sets bindings;
-	const struct sandbox *const *extended; /* those that its `extends` names */
-	size_t extended_count;
-	const struct rule_set *own_allow; /* NULL if it adds none */
-	bool is_template;                 /* extended, and with no listener or source */
-	const char *source;               /* "keymoat.yaml:20" */
-};
+void dynamic_sandbox_free(struct dynamic_sandbox *dynamic);
 
 struct timeouts {
 	int64_t head, origin, idle, ask;
@@ -172,10 +106,14 @@ const struct listener_spec *policy_listener_at(const struct policy *policy,
 MUST_USE const struct sandbox *policy_find_sandbox(const struct policy *policy, struct slice name,
                                                    struct error *error);
 
-/* As the file spells it. */
-const char *sandbox_mode_name(enum sandbox_mode mode);
+/* Each begins at NULL, and gives those of the file first. */
+const struct sandbox *policy_next_sandbox(const struct policy *policy, const struct sandbox *last);
+const struct listener_spec *policy_next_listener(const struct policy *policy,
+                                                 const struct listener_spec *last);
 
-MUST_USE bool sandbox_check_name(struct slice name, struct error *error);
+#define POLICY_EACH_SANDBOX(item, policy)                                                          \
+	for (const struct sandbox *(item) = NULL; ((item) = policy_next_sandbox((policy), (item)));)
 
-/* The name of the key: "proxy". */
-const char *listener_kind_name(enum listener_kind kind);
+#define POLICY_EACH_LISTENER(item, policy)                                                         \
+	for (const struct listener_spec *(item) = NULL;                                                \
+	     ((item) = policy_next_listener((policy), (item)));)

@@ -1,5 +1,6 @@
+#include "policy/file/audit.h"
+
 #include "base/text/number.h"
-#include "policy/file/loader.h"
 
 enum {
 	MAX_SIZE_LEAST = 4096

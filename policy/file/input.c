@@ -1,4 +1,4 @@
-#include "policy/file/load.h"
+#include "policy/file/input.h"
 
 #include "base/memory.h"
 #include "base/os/file.h"

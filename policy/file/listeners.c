@@ -1,4 +1,4 @@
-#include "policy/file/loader.h"
+#include "policy/file/listeners.h"
 
 #include <sys/un.h>
 

@@ -3,18 +3,17 @@
 #include "base/codec/encoding.h"
 #include "base/memory.h"
 #include "base/os/clock.h"
+#include "policy/file/audit.h"
+#include "policy/file/listeners.h"
+#include "policy/file/overlay.h"
+#include "policy/file/sandbox/sandboxes.h"
+#include "policy/file/secret/defaults.h"
+#include "policy/file/secret/secrets.h"
 #include "policy/file/secret/sources.h"
 #include "policy/file/service/catalogue.h"
+#include "policy/file/upstream.h"
 
 #include <openssl/evp.h>
-
-bool read_version(struct loader *loader, const struct node *value, void *into)
-{
-	(void)into;
-	return slice_equal(value->text, SLICE("1")) ||
-	       loader_fail(loader, value, "this keymoat reads version 1 of the file, not \"%.100s\"",
-	                   value->text.data);
-}
 
 static bool read_state(struct loader *loader, const struct node *value, void *into)
 {
@@ -83,6 +82,24 @@ static bool read_services(struct loader *loader, const struct node *value, void 
 	return loader_expect_text(loader, value);
 }
 
+/* The index of listeners stays, so that those of a daemon beside this one are never dialled. */
+static void make_private(struct loader *loader)
+{
+	struct policy *policy = loader->policy;
+	const struct sandbox *sandbox = policy->private_sandbox;
+
+	if (!sandbox)
+		return;
+	policy->workers = 1;
+	policy->listener_count = 0;
+	for (size_t i = 0; i < policy->secret_count; i++) {
+		struct secret_spec *secret = table_get(&loader->secrets, slice_of(policy->secrets[i].name));
+		secret->withheld = true;
+		for (size_t j = 0; j < sandbox->secret_count; j++)
+			secret->withheld &= sandbox->secrets[j]->index != i;
+	}
+}
+
 static bool read_file(struct loader *loader, const struct node *root)
 {
 	static const struct key keys[] = {
@@ -113,7 +130,7 @@ static bool read_file(struct loader *loader, const struct node *root)
 		return loader_fail(loader, root,
 		                   "the key \"sandboxes\" is missing; for none, write \"sandboxes: {}\"");
 	finish_listeners(loader);
-	overlay_finish(loader);
+	make_private(loader);
 	return catalogue_gather_meters(loader);
 }
 

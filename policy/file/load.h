@@ -1,37 +1,8 @@
 /* From a configuration file to a policy. */
 #pragma once
 
-#include "base/reader.h"
+#include "policy/file/input.h"
 #include "policy/policy.h"
-
-enum {
-	POLICY_FILE_MAX = 16 * 1024 * 1024
-};
-
-/*
- * Everything that a policy is made from. The keeper gathers it and sends it to each worker, so
- * that all load the same policy though a worker can open no file.
- */
-struct policy_input {
-	struct arena arena; /* owns the rest */
-	struct slice path;  /* absolute and NUL-ended; relative paths in the file start beside it */
-	struct slice text;
-	struct slice overlay;  /* what overlay_add() wrote, if anything */
-	struct slice findings; /* the user's services, mirrors and logins: see policy/find/find.h */
-	unsigned ungathered;   /* a bit for each kind of finding that loading may still look for */
-};
-
-/* The `path` of an input that comes from no file. */
-#define POLICY_NO_FILE "/"
-
-/*
- * Fills a zero input from a file, or for NULL with no sandboxes. Release it even after a
- * failure.
- */
-MUST_USE bool policy_input_read(struct policy_input *input, const char *path, struct error *error);
-void policy_input_encode(struct buffer *out, const struct policy_input *input);
-MUST_USE bool policy_input_decode(struct policy_input *input, struct reader *reader);
-void policy_input_release(struct policy_input *input);
 
 /*
  * An input from policy_input_read() gains what the file turns out to need from this machine, so

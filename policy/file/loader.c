@@ -99,6 +99,59 @@ bool loader_each(struct loader *loader, const struct node *list, value_reader *r
 	return true;
 }
 
+bool read_version(struct loader *loader, const struct node *value, void *into)
+{
+	(void)into;
+	return slice_equal(value->text, SLICE("1")) ||
+	       loader_fail(loader, value, "this keymoat reads version 1 of the file, not \"%.100s\"",
+	                   value->text.data);
+}
+
+bool loader_text(struct loader *loader, const struct node *value, const char **text)
+{
+	if (!loader_expect_text(loader, value))
+		return false;
+	*text = loader_keep(loader, value);
+	return true;
+}
+
+static bool read_word(struct loader *loader, const struct node *node, void *into)
+{
+	struct word_list *list = into;
+
+	if (node->kind != NODE_TEXT)
+		return loader_fail(loader, node, "%s takes a list of plain values", loader->key);
+	list->words[list->count++] = loader_keep(loader, node);
+	return true;
+}
+
+bool loader_words(struct loader *loader, const struct node *list, struct word_list *words)
+{
+	*words = (struct word_list){ARENA_NEW(loader->kept, const char *, loader_count(list) + 1), 0};
+	if (!loader_each(loader, list, read_word, words))
+		return false;
+	return (words->count && *words->words[0]) ||
+	       loader_fail(loader, list, "%s is empty", loader->key);
+}
+
+bool loader_boolean(struct loader *loader, const struct node *value, bool *is_on)
+{
+	*is_on = slice_is_listed(value->text, "true yes on");
+	return *is_on || slice_is_listed(value->text, "false no off") ||
+	       loader_fail(loader, value, "%s takes true or false", loader->key);
+}
+
+bool loader_name_pattern(struct loader *loader, const struct node *node, const char *noun,
+                         struct names *names)
+{
+	if (!loader_expect_text(loader, node))
+		return false;
+	if (node->text.length > NAME_PATTERN_MAX)
+		return loader_fail(loader, node, "a %s has at most %d bytes", noun, NAME_PATTERN_MAX);
+	names_add(&loader->policy->store, names, node->text);
+	return true;
+}
+
 bool loader_number(struct loader *loader, const struct node *node, uint64_t least, uint64_t most,
                    uint64_t *number)
 {
@@ -201,8 +254,28 @@ bool loader_rules(struct loader *loader, const struct node *list, enum rule_use 
 		if (!alias_assign(loader->policy, &read.rules[i]))
 			return loader_fail(loader, list, "the tcp:// rules name over %d hosts", ALIASES_MAX);
 
-	struct rule_set *made = rule_set_new(&loader->policy->store, use, read.rules, read.count);
-	table_put(&loader->rule_sets, arena_copy(&loader->scratch, KEY_OF(key)), made);
-	*set = made;
+	struct rule_set *new_set = rule_set_new(&loader->policy->store, use, read.rules, read.count);
+	table_put(&loader->rule_sets, arena_copy(&loader->scratch, KEY_OF(key)), new_set);
+	*set = new_set;
+	return true;
+}
+
+bool loader_findings(struct loader *loader, enum finding_kind kind, finder *find,
+                     struct slice *findings)
+{
+	SCOPED(buffer_release) struct buffer all = buffer_growing(POLICY_FILE_MAX);
+	struct policy_input *input = loader->input;
+
+	if (input->ungathered & 1U << kind) {
+		buffer_add(&all, input->findings);
+		if (!find(loader, kind, &all))
+			return false;
+		if (all.overflowed)
+			return error_set(loader->error, "services and mirrors pass the limit of %d bytes",
+			                 POLICY_FILE_MAX);
+		input->findings = arena_copy(&input->arena, buffer_slice(&all));
+		input->ungathered &= ~(1U << kind);
+	}
+	*findings = input->findings;
 	return true;
 }

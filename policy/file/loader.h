@@ -6,8 +6,9 @@
 
 #include "base/text/spelling.h"
 #include "policy/file/document.h"
-#include "policy/file/load.h"
-#include "policy/file/overlay.h"
+#include "policy/file/input.h"
+#include "policy/find/find.h"
+#include "policy/policy.h"
 
 struct loader {
 	struct policy *policy;
@@ -55,11 +56,25 @@ size_t loader_count(const struct node *list);
 MUST_USE bool loader_expect_map(struct loader *loader, const struct node *node);
 MUST_USE bool loader_expect_text(struct loader *loader, const struct node *node);
 
+/* Returns a copy of the node's text, which belongs to the policy. */
+static inline const char *loader_keep(struct loader *loader, const struct node *node)
+{
+	return arena_copy(loader->kept, node->text).data;
+}
+
+/* These read one value each. Neither a text nor a list of words may be empty. */
+MUST_USE bool loader_text(struct loader *loader, const struct node *value, const char **text);
+MUST_USE bool loader_words(struct loader *loader, const struct node *list, struct word_list *words);
+MUST_USE bool loader_boolean(struct loader *loader, const struct node *value, bool *is_on);
 MUST_USE bool loader_number(struct loader *loader, const struct node *node, uint64_t least,
                             uint64_t most, uint64_t *number);
 MUST_USE bool loader_duration(struct loader *loader, const struct node *node, int64_t *duration);
 MUST_USE bool loader_network(struct loader *loader, const struct node *node,
                              struct network *network);
+
+/* Adds a name or a pattern to `names`. An error calls it `noun`. */
+MUST_USE bool loader_name_pattern(struct loader *loader, const struct node *node, const char *noun,
+                                  struct names *names);
 
 /* Makes `text` absolute. The result belongs to the policy. */
 MUST_USE bool loader_path(struct loader *loader, const struct node *node, struct slice text,
@@ -81,40 +96,15 @@ void loader_write_place(struct loader *loader, unsigned line);
 #define loader_fail_unknown(loader, node, kind, spelling)                                          \
 	(spelling_write_error((loader)->error, (kind), (spelling)), loader_place((loader), (node)))
 
-/* The sections. `into` is the policy, but for read_listeners(): there it is the owner or NULL. */
-value_reader read_version, read_audit, read_listeners, read_upstream, read_secrets, read_sandboxes;
+/* Checks the `version` key of the configuration or of a service file. */
+value_reader read_version;
 
-/* Makes room for the file's secrets, which may be NULL, and for those that the overlay adds. */
-void secrets_begin(struct loader *loader, const struct node *section);
+/* Adds to `findings` what this machine has of one kind. */
+typedef bool finder(struct loader *loader, enum finding_kind kind, struct buffer *findings);
 
-/* Adds a secret that the file lacks, if the catalogue knows it. */
-value_reader secrets_add_known;
-
-bool secrets_is_variable(struct slice name);
-
-/* Whether it is a variable's name, and none that a sandbox needs for its own settings. */
-bool secrets_is_free_variable(struct slice name);
-MUST_USE bool secrets_check_name(struct loader *loader, const struct node *name);
-
-struct places secrets_default_places(void);
-MUST_USE bool secrets_read_places(struct loader *loader, const struct node *list,
-                                  struct places *places);
-
-/* The overlay's items of one kind, or the first of them or NULL, as nodes on line 0. */
-const struct node *overlay_list(struct loader *loader, enum overlay_kind kind);
-const struct node *overlay_value(struct loader *loader, enum overlay_kind kind);
-
-/* Makes the policy private, if it has an overlay. */
-void overlay_finish(struct loader *loader);
-
-/* Gives the policy what read_listeners() has gathered. */
-void finish_listeners(struct loader *loader);
-
-/* A `from`, into a struct secret_spec. */
-value_reader read_secret_source;
-
-/* Gives secrets the user's logins, once the sandboxes are known. */
-MUST_USE bool defaults_apply(struct loader *loader);
-
-/* Lists the policy's sources, once it has all its secrets. */
-void finish_sources(struct loader *loader);
+/*
+ * Sets `*findings` to the input's findings of every kind. First it calls `find`, unless this kind
+ * was already searched for or the input came from another process.
+ */
+MUST_USE bool loader_findings(struct loader *loader, enum finding_kind kind, finder *find,
+                              struct slice *findings);

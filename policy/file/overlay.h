@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "policy/file/document.h"
 
 enum overlay_kind {
 	OVERLAY_SANDBOX,     /* of the file. An overlay starts with this or the next. */
@@ -16,3 +17,6 @@ enum overlay_kind {
 
 /* Adds one item to the bytes that become `overlay` in a `struct policy_input`. */
 void overlay_add(struct buffer *overlay, enum overlay_kind kind, struct slice value);
+
+/* Returns the items of one kind as a list of nodes, whose line number is 0. */
+const struct node *overlay_list(struct slice overlay, enum overlay_kind kind, struct arena *arena);

@@ -1,5 +1,7 @@
+#include "policy/file/upstream.h"
+
 #include "policy/decide/address_guard.h"
-#include "policy/file/loader.h"
+#include "policy/file/secret/sources.h"
 
 enum {
 	DNS_PORT = 53

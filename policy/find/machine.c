@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/os/file.h"
 #include "base/text/text.h"
-#include "policy/file/load.h"
+#include "policy/file/input.h"
 #include "policy/services/mirror.h"
 
 #include <dirent.h>

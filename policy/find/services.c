@@ -1,6 +1,6 @@
 #include "base/memory.h"
 #include "base/os/file.h"
-#include "policy/file/load.h"
+#include "policy/file/input.h"
 #include "policy/find/machine.h"
 
 #include <stdlib.h>

@@ -5,22 +5,22 @@
 #include "policy/rules/trie.h"
 
 /* The rules with one host pattern, scheme and port. */
-struct service {
+struct origin_rules {
 	const struct rule *narrowest;
 	const struct rule *whole; /* the narrowest that covers every request */
 	struct trie *any_path, *paths;
-	struct service *next; /* on the same port */
+	struct origin_rules *next; /* on the same port */
 };
 
-struct member {
+struct rule_link {
 	const struct rule *rule;
-	struct member *next;
+	struct rule_link *next;
 };
 
 /* The rules with one host pattern. */
-struct site {
-	struct table services; /* by port */
-	struct member *members;
+struct host_rules {
+	struct table by_port; /* by port */
+	struct rule_link *rules;
 	bool has_path;
 };
 
@@ -31,33 +31,35 @@ static bool next_choice(unsigned *choice, unsigned choices)
 	return *choice != choices;
 }
 
-static struct service *add_service(struct store *store, struct site *site, const struct rule *rule)
+static struct origin_rules *add_origin_rules(struct store *store, struct host_rules *host_rules,
+                                             const struct rule *rule)
 {
-	struct service *first = table_get(&site->services, KEY_OF(rule->port)), *service;
+	struct origin_rules *first = table_get(&host_rules->by_port, KEY_OF(rule->port)), *group;
 
-	for (service = first; service; service = service->next)
-		if (service->narrowest->scheme == rule->scheme &&
-		    service->narrowest->any_scheme == rule->any_scheme)
-			return service;
-	service = STORE_NEW(store, struct service);
-	service->next = first;
-	store_put(store, &site->services, KEY_OF(rule->port), service);
-	return service;
+	for (group = first; group; group = group->next)
+		if (group->narrowest->scheme == rule->scheme &&
+		    group->narrowest->any_scheme == rule->any_scheme)
+			return group;
+	group = STORE_NEW(store, struct origin_rules);
+	group->next = first;
+	store_put(store, &host_rules->by_port, KEY_OF(rule->port), group);
+	return group;
 }
 
-static struct site *add_site(struct store *store, struct rule_set *set, const struct rule *rule)
+static struct host_rules *add_host_rules(struct store *store, struct rule_set *set,
+                                         const struct rule *rule)
 {
-	struct site *site = pattern_map_get(&set->hosts, rule->reach, rule->host);
-	struct member *member = STORE_NEW(store, struct member);
+	struct host_rules *host_rules = pattern_map_get(&set->hosts, rule->reach, rule->host);
+	struct rule_link *link = STORE_NEW(store, struct rule_link);
 
-	if (!site) {
-		site = STORE_NEW(store, struct site);
-		pattern_map_put(store, &set->hosts, rule->reach, rule->host, site);
+	if (!host_rules) {
+		host_rules = STORE_NEW(store, struct host_rules);
+		pattern_map_put(store, &set->hosts, rule->reach, rule->host, host_rules);
 	}
-	*member = (struct member){rule, site->members};
-	site->members = member;
-	site->has_path |= rule->path.length > 0;
-	return site;
+	*link = (struct rule_link){rule, host_rules->rules};
+	host_rules->rules = link;
+	host_rules->has_path |= rule->path.length > 0;
+	return host_rules;
 }
 
 uint64_t rule_set_host_bit(struct slice host)
@@ -67,22 +69,22 @@ uint64_t rule_set_host_bit(struct slice host)
 
 static void add_rule(struct store *store, struct rule_set *set, const struct rule *rule)
 {
-	struct service *service = add_service(store, add_site(store, set, rule), rule);
+	struct origin_rules *group = add_origin_rules(store, add_host_rules(store, set, rule), rule);
 
 	set->host_bits |= rule->reach == RULE_EXACT ? rule_set_host_bit(rule->host) : UINT64_MAX;
 	set->has_tunnel |= scheme_is_tunnel(rule->scheme);
 	set->limits_requests |= rule_limits_requests(rule);
-	service->narrowest = rule_narrower(service->narrowest, rule);
+	group->narrowest = rule_narrower(group->narrowest, rule);
 	if (!rule_limits_requests(rule)) {
-		service->whole = rule_narrower(service->whole, rule);
+		group->whole = rule_narrower(group->whole, rule);
 	} else if (!rule_limits_paths(rule)) {
-		trie_add(store, &service->any_path, rule, PATH_EXACT);
+		trie_add(store, &group->any_path, rule, PATH_EXACT);
 	} else if (!rule_use_stops(set->use)) {
-		trie_add(store, &service->paths, rule, PATH_EXACT);
+		trie_add(store, &group->paths, rule, PATH_EXACT);
 	} else {
 		unsigned choices = path_choices(rule->path) & (PATH_DEEP | PATH_SPLIT), choice = choices;
 		do
-			trie_add(store, &service->paths, rule, PATH_LOOSE | choice);
+			trie_add(store, &group->paths, rule, PATH_LOOSE | choice);
 		while (next_choice(&choice, choices));
 	}
 }
@@ -99,56 +101,56 @@ struct rule_set *rule_set_new(struct store *store, enum rule_use use, const stru
 }
 
 /* Walks the sites that cover a host, through every set. */
-struct site_cursor {
+struct host_cursor {
 	struct rule_sets sets;
 	const struct host *host;
 	const struct rule_set *set;
 	struct pattern_cursor patterns;
 };
 
-static const struct site *next_site(struct site_cursor *cursor)
+static const struct host_rules *next_host_rules(struct host_cursor *cursor)
 {
 	for (;;) {
-		const struct site *site =
+		const struct host_rules *host_rules =
 			cursor->set ? pattern_map_next(&cursor->set->hosts, &cursor->patterns) : NULL;
-		if (site || cursor->sets.count == 0)
-			return site;
+		if (host_rules || cursor->sets.count == 0)
+			return host_rules;
 		cursor->set = cursor->sets.sets[--cursor->sets.count];
 		cursor->patterns = pattern_cursor_at(cursor->host);
 		cursor->patterns.skips_any &= !rule_use_stops(cursor->set->use);
 	}
 }
 
-typedef const struct rule *service_pick(const struct service *, const struct rule_query *,
-                                        const struct rule *after);
+typedef const struct rule *rule_picker(const struct origin_rules *, const struct rule_query *,
+                                       const struct rule *after);
 
-/* The narrowest of what `pick` gives for each service that covers the query's origin. */
+/* The narrowest of what `pick` gives for each group that covers the query's origin. */
 static const struct rule *search(struct rule_sets sets, const struct rule_query *query,
-                                 const struct rule *after, service_pick *pick)
+                                 const struct rule *after, rule_picker *pick)
 {
 	const struct origin *origin = query->origin;
-	struct site_cursor cursor = {.sets = sets, .host = &origin->host};
+	struct host_cursor cursor = {.sets = sets, .host = &origin->host};
 	const uint16_t ports[] = {origin->port, 0};
 	const struct rule *best = NULL;
 
-	for (const struct site *site; (site = next_site(&cursor));) {
+	for (const struct host_rules *host_rules; (host_rules = next_host_rules(&cursor));) {
 		size_t port_count = rule_use_stops(cursor.set->use) ? 2 : 1;
 		for (size_t i = 0; i < port_count; i++) {
-			const struct service *service = table_get(&site->services, KEY_OF(ports[i]));
-			for (; service; service = service->next)
-				if (rule_covers_service(service->narrowest, origin->scheme, origin->port))
-					best = rule_narrower(best, pick(service, query, after));
+			const struct origin_rules *group = table_get(&host_rules->by_port, KEY_OF(ports[i]));
+			for (; group; group = group->next)
+				if (rule_covers_service(group->narrowest, origin->scheme, origin->port))
+					best = rule_narrower(best, pick(group, query, after));
 		}
 	}
 	return best;
 }
 
 /* A deny or ask rule holds if any origin could read the path as one that it names. */
-static const struct rule *match_path(const struct service *service, const struct rule_query *query,
-                                     const struct rule *after)
+static const struct rule *match_path(const struct origin_rules *group,
+                                     const struct rule_query *query, const struct rule *after)
 {
 	SCOPED(path_form_release) struct path_form form = {0};
-	bool is_loose = rule_use_stops(service->narrowest->use);
+	bool is_loose = rule_use_stops(group->narrowest->use);
 	unsigned choices = is_loose ? path_choices(query->path) : 0, choice = choices;
 	const struct rule *best = NULL;
 
@@ -156,38 +158,38 @@ static const struct rule *match_path(const struct service *service, const struct
 		struct slice segments =
 			path_read(&form, query->path, is_loose ? PATH_LOOSE | choice : PATH_EXACT);
 		best = rule_narrower(
-			best, trie_match(service->paths, segments, query->method, query->any_case, after));
+			best, trie_match(group->paths, segments, query->method, query->any_case, after));
 	} while (next_choice(&choice, choices));
 	return best;
 }
 
-static const struct rule *pick_match(const struct service *service, const struct rule_query *query,
-                                     const struct rule *after)
+static const struct rule *pick_match(const struct origin_rules *group,
+                                     const struct rule_query *query, const struct rule *after)
 {
-	const struct rule *best = rule_is_after(service->whole, after) ? service->whole : NULL;
+	const struct rule *best = rule_is_after(group->whole, after) ? group->whole : NULL;
 
-	if (service->any_path)
+	if (group->any_path)
 		best = rule_narrower(
-			best, trie_match(service->any_path, SLICE(""), query->method, query->any_case, after));
-	if (service->paths && !query->is_ambiguous)
-		best = rule_narrower(best, match_path(service, query, after));
+			best, trie_match(group->any_path, SLICE(""), query->method, query->any_case, after));
+	if (group->paths && !query->is_ambiguous)
+		best = rule_narrower(best, match_path(group, query, after));
 	return best;
 }
 
-static const struct rule *pick_any(const struct service *service, const struct rule_query *query,
+static const struct rule *pick_any(const struct origin_rules *group, const struct rule_query *query,
                                    const struct rule *after)
 {
 	(void)query;
 	(void)after;
-	return service->narrowest;
+	return group->narrowest;
 }
 
-static const struct rule *pick_whole(const struct service *service, const struct rule_query *query,
-                                     const struct rule *after)
+static const struct rule *pick_whole(const struct origin_rules *group,
+                                     const struct rule_query *query, const struct rule *after)
 {
 	(void)query;
 	(void)after;
-	return service->whole;
+	return group->whole;
 }
 
 static bool is_excepted(const struct rule_set *set, struct rule_query query)
@@ -229,10 +231,10 @@ const struct rule *rule_sets_cover(struct rule_sets sets, const struct origin *o
 
 bool rule_sets_have_path(struct rule_sets sets, const struct host *host)
 {
-	struct site_cursor cursor = {.sets = sets, .host = host};
+	struct host_cursor cursor = {.sets = sets, .host = host};
 
-	for (const struct site *site; (site = next_site(&cursor));)
-		if (site->has_path)
+	for (const struct host_rules *host_rules; (host_rules = next_host_rules(&cursor));)
+		if (host_rules->has_path)
 			return true;
 	return false;
 }
@@ -240,13 +242,13 @@ bool rule_sets_have_path(struct rule_sets sets, const struct host *host)
 bool rule_sets_have_service(struct rule_sets sets, const struct host *host, rule_test *test,
                             const void *context)
 {
-	struct site_cursor cursor = {.sets = sets, .host = host};
-	const struct service *service;
+	struct host_cursor cursor = {.sets = sets, .host = host};
+	const struct origin_rules *group;
 
-	for (const struct site *site; (site = next_site(&cursor));)
-		TABLE_EACH (service, &site->services)
-			for (; service; service = service->next)
-				if (test(service->narrowest, context))
+	for (const struct host_rules *host_rules; (host_rules = next_host_rules(&cursor));)
+		TABLE_EACH (group, &host_rules->by_port)
+			for (; group; group = group->next)
+				if (test(group->narrowest, context))
 					return true;
 	return false;
 }
@@ -256,10 +258,11 @@ const struct rule *rule_set_find_covering(const struct rule_set *set, const stru
 {
 	struct pattern_cursor cursor = {.reach = rule->reach, .name = rule->host};
 
-	for (const struct site *site; (site = pattern_map_next(&set->hosts, &cursor));)
-		for (const struct member *member = site->members; member; member = member->next)
-			if (rule_covers_hosts(member->rule, rule) && test(member->rule, rule))
-				return member->rule;
+	for (const struct host_rules *host_rules;
+	     (host_rules = pattern_map_next(&set->hosts, &cursor));)
+		for (const struct rule_link *link = host_rules->rules; link; link = link->next)
+			if (rule_covers_hosts(link->rule, rule) && test(link->rule, rule))
+				return link->rule;
 	return NULL;
 }
 

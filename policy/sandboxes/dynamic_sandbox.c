@@ -3,14 +3,6 @@
 #include "base/json/writer.h"
 #include "base/memory.h"
 
-#include <stdlib.h>
-
-static void dynamic_sandbox_free(struct dynamic_sandbox *dynamic)
-{
-	if (dynamic)
-		arena_release(&dynamic->arena);
-	free(dynamic);
-}
 DEFINE_RELEASE(dynamic_sandbox_release, struct dynamic_sandbox, dynamic_sandbox_free)
 
 uint64_t sandbox_nonce(const struct sandbox *sandbox)
@@ -209,32 +201,4 @@ void dynamic_sandbox_remove(struct policy *policy, struct dynamic_sandbox *dynam
 	policy->dynamic_places[sandbox->index - policy->sandbox_count] = false;
 	list_remove(&dynamic->link);
 	dynamic_sandbox_free(dynamic);
-}
-
-const struct sandbox *policy_next_sandbox(const struct policy *policy, const struct sandbox *last)
-{
-	size_t index = last ? last->index + 1 : 0;
-
-	if (index < policy->sandbox_count)
-		return &policy->sandboxes[index];
-	struct link *next = last && last->dynamic ? last->dynamic->link.next : policy->dynamic.first;
-	return next ? &LIST_ITEM(next, struct dynamic_sandbox, link)->sandbox : NULL;
-}
-
-const struct listener_spec *policy_next_listener(const struct policy *policy,
-                                                 const struct listener_spec *last)
-{
-	const struct dynamic_sandbox *dynamic = last && last->owner ? last->owner->dynamic : NULL;
-	const struct listener_spec *row = dynamic ? dynamic->listeners : policy->listeners;
-	size_t index = last ? (size_t)(last - row) + 1 : 0;
-
-	if (index < (dynamic ? dynamic->spec.listen.count : policy->listener_count))
-		return &row[index];
-	for (struct link *next = dynamic ? dynamic->link.next : policy->dynamic.first; next;
-	     next = next->next) {
-		dynamic = LIST_ITEM(next, struct dynamic_sandbox, link);
-		if (dynamic->spec.listen.count)
-			return dynamic->listeners;
-	}
-	return NULL;
 }

@@ -5,21 +5,10 @@
  */
 #pragma once
 
-#include "policy/sandboxes/sandbox_spec.h"
+#include "policy/policy.h"
 
 enum {
 	DYNAMIC_SANDBOXES_MAX = 10000
-};
-
-struct dynamic_sandbox {
-	struct sandbox sandbox; /* its index is below `sandbox_count` + DYNAMIC_SANDBOXES_MAX */
-	struct sandbox_spec spec;
-	struct slice ancestors; /* a JSON array of their names in the file, nearest first; or empty */
-	struct listener_spec *listeners; /* as many as the charter has */
-	struct network *sources;         /* likewise */
-	size_t child_count;
-	struct link link;   /* in policy.made, where a parent comes before its children */
-	struct arena arena; /* for all that ends with it */
 };
 
 /* Whether the policy has the charter's template and its parent. */
@@ -37,15 +26,3 @@ void dynamic_sandbox_remove(struct policy *policy, struct dynamic_sandbox *dynam
 uint64_t sandbox_nonce(const struct sandbox *sandbox);
 
 bool sandbox_descends_from(const struct sandbox *sandbox, const struct sandbox *ancestor);
-
-/* Each begins at NULL, and gives those of the file first. */
-const struct sandbox *policy_next_sandbox(const struct policy *policy, const struct sandbox *last);
-const struct listener_spec *policy_next_listener(const struct policy *policy,
-                                                 const struct listener_spec *last);
-
-#define POLICY_EACH_SANDBOX(item, policy)                                                          \
-	for (const struct sandbox *(item) = NULL; ((item) = policy_next_sandbox((policy), (item)));)
-
-#define POLICY_EACH_LISTENER(item, policy)                                                         \
-	for (const struct listener_spec *(item) = NULL;                                                \
-	     ((item) = policy_next_listener((policy), (item)));)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/reader.h"
-#include "policy/policy.h"
+#include "policy/sandboxes/sandbox.h"
 
 enum {
 	SANDBOX_SPEC_LIST_MAX = 4,

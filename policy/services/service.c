@@ -1,7 +1,5 @@
 #include "policy/services/service.h"
 
-#include "policy/policy.h"
-
 const char *route_kind_name(enum route_kind kind)
 {
 	static const char *const names[] = {

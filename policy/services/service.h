@@ -4,10 +4,8 @@
 #include "policy/inspect/binding.h"
 #include "policy/inspect/fetches.h"
 #include "policy/inspect/metered.h"
-#include "policy/rules/rule_set.h"
 #include "policy/secrets/login.h"
-#include "policy/secrets/place.h"
-#include "policy/secrets/shape.h"
+#include "policy/secrets/secret_spec.h"
 #include "policy/services/mirror.h"
 
 #define SERVICE_WRITE_SUFFIX "-write"

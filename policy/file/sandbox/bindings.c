@@ -1,6 +1,6 @@
 #include "policy/file/sandbox/bindings.h"
 
-#include "policy/file/service/catalogue.h"
+#include "policy/file/service/routes.h"
 #include "policy/inspect/git_route.h"
 #include "policy/net/path.h"
 

@@ -1,6 +1,8 @@
-#include "policy/file/sandbox/draft.h"
+#include "policy/file/sandbox/extends.h"
 
-#include "policy/file/service/catalogue.h"
+#include "policy/file/sandbox/limits.h"
+#include "policy/file/sandbox/tunnels.h"
+#include "policy/file/secret/credentials.h"
 
 static struct draft *parent_of(struct draft *drafts, const struct draft *draft, size_t index)
 {
@@ -11,10 +13,8 @@ static void add_new(struct buffer *united, struct table *seen, struct shared_lis
 {
 	for (size_t i = 0; i < list.count; i++) {
 		struct slice item = KEY_OF(list.items[i]);
-		if (!table_get(seen, item)) {
-			table_put(seen, item, united);
+		if (table_add(seen, item, united))
 			buffer_add(united, item);
-		}
 	}
 }
 

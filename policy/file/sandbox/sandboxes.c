@@ -1,6 +1,12 @@
+#include "policy/file/sandbox/sandboxes.h"
+
+#include "policy/file/listeners.h"
+#include "policy/file/overlay.h"
 #include "policy/file/sandbox/bindings.h"
-#include "policy/file/sandbox/draft.h"
-#include "policy/file/service/catalogue.h"
+#include "policy/file/sandbox/extends.h"
+#include "policy/file/sandbox/limits.h"
+#include "policy/file/secret/secrets.h"
+#include "policy/file/service/uses.h"
 
 static bool read_own_listeners(struct loader *loader, const struct node *value, void *into)
 {
@@ -183,6 +189,11 @@ static bool read_mode(struct loader *loader, const struct node *value, void *int
 	                   value->text.data);
 }
 
+static bool read_limits(struct loader *loader, const struct node *value, void *into)
+{
+	return limits_read(loader, value, &((struct draft *)into)->limits);
+}
+
 static const struct key sandbox_keys[] = {
 	{"listen", read_own_listeners},
 	{"source", read_sources},
@@ -217,7 +228,7 @@ static bool declare(struct loader *loader, const struct node *name, struct sandb
 	if (!sandbox_check_name(name->text, loader->error))
 		return loader_place(loader, name);
 	*sandbox = (struct sandbox){
-		.name = arena_copy(loader->kept, name->text).data,
+		.name = loader_keep(loader, name),
 		.index = policy->sandbox_count++,
 		.policy = policy,
 		.generation = 1,
@@ -227,9 +238,14 @@ static bool declare(struct loader *loader, const struct node *name, struct sandb
 	return true;
 }
 
+static const struct node *overlay_items(struct loader *loader, enum overlay_kind kind)
+{
+	return overlay_list(loader->input->overlay, kind, &loader->scratch);
+}
+
 static bool read_flags(struct loader *loader, struct draft *draft)
 {
-	const struct node *names = overlay_list(loader, OVERLAY_SECRET);
+	const struct node *names = overlay_items(loader, OVERLAY_SECRET);
 	struct shared_list secrets, allow;
 
 	loader->policy->private_sandbox = draft->sandbox;
@@ -238,29 +254,31 @@ static bool read_flags(struct loader *loader, struct draft *draft)
 	    !read_names(loader, names, read_secret_name, &secrets))
 		return false;
 	loader->key = "--allow";
-	if (!read_rules(loader, overlay_list(loader, OVERLAY_ALLOW), RULE_ALLOW, &allow))
+	if (!read_rules(loader, overlay_items(loader, OVERLAY_ALLOW), RULE_ALLOW, &allow))
 		return false;
 	append(loader, &draft->lists[DRAFT_SECRETS], secrets);
 	append(loader, &draft->lists[DRAFT_ALLOW], allow);
 	loader->key = "--use";
-	return read_uses(loader, overlay_list(loader, OVERLAY_USE), draft);
+	return read_uses(loader, overlay_items(loader, OVERLAY_USE), draft);
 }
 
 /* Both arrays have room for one more. */
 static bool read_overlay(struct loader *loader, struct sandbox *sandboxes, struct draft *drafts)
 {
-	const struct node *known = overlay_value(loader, OVERLAY_SANDBOX);
-	const struct node *added = overlay_value(loader, OVERLAY_NEW_SANDBOX);
+	const struct node *known = overlay_items(loader, OVERLAY_SANDBOX);
+	const struct node *added = overlay_items(loader, OVERLAY_NEW_SANDBOX);
 	size_t next = loader->policy->sandbox_count;
 
 	loader->key = "--sandbox";
-	if (known) {
+	if (known->count) {
+		known = known->items[0].value;
 		const struct sandbox *found =
 			policy_find_sandbox(loader->policy, known->text, loader->error);
 		return found ? read_flags(loader, &drafts[found->index]) : loader_place(loader, known);
 	}
-	if (!added)
+	if (added->count == 0)
 		return true;
+	added = added->items[0].value;
 
 	const struct sandbox *rival = policy_sandbox(loader->policy, added->text);
 	if (rival)

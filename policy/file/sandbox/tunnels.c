@@ -1,4 +1,4 @@
-#include "policy/file/sandbox/draft.h"
+#include "policy/file/sandbox/tunnels.h"
 
 static bool is_hiding(const struct rule *candidate, const void *rule)
 {

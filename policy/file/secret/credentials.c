@@ -1,8 +1,8 @@
-/*
- * What the catalogue says of a secret. Sandboxes may use one service on different mirrors, so each
- * holds a copy of the secret that follows its own uses. The copies share the index, and the value.
- */
+#include "policy/file/secret/credentials.h"
+
+#include "policy/file/service/captures.h"
 #include "policy/file/service/catalogue.h"
+#include "policy/file/service/uses.h"
 #include "policy/secrets/aws.h"
 
 static bool add_destinations(struct loader *loader, const struct service_use *use,
@@ -140,6 +140,51 @@ static bool is_described(const struct sandbox *sandbox, const struct secret_spec
 	return secret->service != NULL;
 }
 
+static bool has_optional(struct capture_specs specs)
+{
+	for (size_t i = 0; i < specs.count; i++)
+		if (specs.items[i].is_optional)
+			return true;
+	return false;
+}
+
+static void add_captures(struct buffer *list, struct table *seen, const struct service_use *use,
+                         bool only_optional)
+{
+	for (size_t i = 0; i < use->capture_count; i++) {
+		const struct capture *capture = &use->captures[i];
+		if ((capture->is_optional || !only_optional) &&
+		    table_add(seen, slice_of(capture->identity), list))
+			buffer_add(list, slice_make(&capture, sizeof(void *)));
+	}
+}
+
+/* Lists the captures of the sandbox's uses, and the optional ones of its secrets' services. */
+static bool gather_captures(struct loader *loader, struct sandbox *sandbox)
+{
+	SCOPED(buffer_release) struct buffer list = buffer_growing(SIZE_MAX / 2);
+	SCOPED(table_release) struct table seen = {0};
+
+	for (size_t i = 0; i < sandbox->use_count; i++)
+		add_captures(&list, &seen, sandbox->uses[i], false);
+	for (size_t i = 0; i < sandbox->secret_count; i++) {
+		const struct service_spec *service = sandbox->secrets[i]->service;
+		if (!service || !service->routes[ROUTE_READ].count || !has_optional(service->captures))
+			continue;
+
+		const struct service_use *use =
+			use_read(loader, slice_of(service->name), &(struct node){0});
+		if (!use)
+			return false;
+		add_captures(&list, &seen, use, true);
+	}
+	sandbox->capture_count = buffer_length(&list) / sizeof(void *);
+	sandbox->captures =
+		slice_copy(ARENA_NEW(loader->kept, const struct capture *, sandbox->capture_count),
+	               buffer_slice(&list));
+	return true;
+}
+
 bool credentials_bind(struct loader *loader, struct sandbox *sandbox)
 {
 	const struct secret_spec **bound = NULL;
@@ -156,5 +201,5 @@ bool credentials_bind(struct loader *loader, struct sandbox *sandbox)
 		if (!bound[i])
 			return false;
 	}
-	return captures_gather(loader, sandbox);
+	return gather_captures(loader, sandbox);
 }

@@ -1,9 +1,6 @@
-/*
- * Gives a secret whose variable is not set the login that the user has on this machine. A login was
- * made for one service, so it is taken only where the secret can go nowhere else.
- */
+#include "policy/file/secret/defaults.h"
+
 #include "policy/file/secret/sources.h"
-#include "policy/file/service/catalogue.h"
 
 #include <stdlib.h>
 
@@ -55,11 +52,12 @@ static bool takes_login(const struct secret_spec *secret, const struct audience 
 	       audience->has_own_hosts != (audience->mirror != NULL) && !getenv(secret->name);
 }
 
-void defaults_find(struct loader *loader, struct buffer *findings)
+static bool find_logins(struct loader *loader, enum finding_kind kind, struct buffer *findings)
 {
 	const struct policy *policy = loader->policy;
 	struct audience *audiences = ARENA_NEW(&loader->scratch, struct audience, policy->secret_count);
 
+	(void)kind;
 	for (size_t i = 0; i < policy->sandbox_count; i++)
 		if (!policy->private_sandbox || policy->private_sandbox->index == i)
 			add_sandbox(audiences, &policy->sandboxes[i]);
@@ -68,6 +66,7 @@ void defaults_find(struct loader *loader, struct buffer *findings)
 		if (takes_login(secret, &audiences[i]))
 			find_login(findings, secret->name, login_of(secret), audiences[i].mirror);
 	}
+	return true;
 }
 
 static struct source_spec make_source(struct loader *loader, const struct login_source *login,
@@ -96,7 +95,7 @@ bool defaults_apply(struct loader *loader)
 {
 	struct slice findings;
 
-	if (!catalogue_gather(loader, FINDING_LOGIN, &findings))
+	if (!loader_findings(loader, FINDING_LOGIN, find_logins, &findings))
 		return false;
 	for (struct finding found; finding_next(&findings, FINDING_LOGIN, &found);) {
 		struct secret_spec *secret = table_get(&loader->secrets, found.name);

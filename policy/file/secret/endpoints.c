@@ -21,7 +21,7 @@ static bool read_url(struct loader *loader, const struct node *value, void *into
 {
 	struct origin origin;
 
-	return sources_read_text(loader, value, &fetch_of(into)->url) &&
+	return loader_text(loader, value, &fetch_of(into)->url) &&
 	       (source_parse_url(value->text, &origin, loader->error) || loader_place(loader, value));
 }
 
@@ -50,17 +50,17 @@ static bool read_seed(struct loader *loader, const struct node *value, void *int
 
 static bool read_client(struct loader *loader, const struct node *value, void *into)
 {
-	return sources_read_text(loader, value, &fetch_of(into)->client);
+	return loader_text(loader, value, &fetch_of(into)->client);
 }
 
 static bool read_subject(struct loader *loader, const struct node *value, void *into)
 {
-	return sources_read_text(loader, value, &fetch_of(into)->subject);
+	return loader_text(loader, value, &fetch_of(into)->subject);
 }
 
 static bool read_scopes(struct loader *loader, const struct node *value, void *into)
 {
-	return sources_read_words(loader, value, &fetch_of(into)->scopes);
+	return loader_words(loader, value, &fetch_of(into)->scopes);
 }
 
 static bool read_parameters(struct loader *loader, const struct node *value, void *into)
@@ -86,7 +86,7 @@ static bool require(struct loader *loader, const struct node *map, const char *k
 
 static bool read_vault_name(struct loader *loader, const struct node *value, const char **name)
 {
-	if (!sources_read_text(loader, value, name))
+	if (!loader_text(loader, value, name))
 		return false;
 	*name += **name == '/';
 	return (is_made_of(slice_of(*name), "-_./@+=:~") && !strstr(*name, "..")) ||
@@ -162,7 +162,7 @@ static bool read_installation(struct loader *loader, const struct node *value, v
 {
 	uint64_t number;
 
-	return sources_read_text(loader, value, &fetch_of(into)->path) &&
+	return loader_text(loader, value, &fetch_of(into)->path) &&
 	       (number_parse(value->text, INT64_MAX, &number) ||
 	        loader_fail(loader, value, "installation takes the installation's number"));
 }

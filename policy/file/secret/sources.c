@@ -1,7 +1,7 @@
-/* No error about a source quotes it: someone may have written the secret itself there. */
 #include "policy/file/secret/sources.h"
 
 #include "base/os/clock.h"
+#include "policy/file/secret/fields.h"
 
 #define DEFAULT_TIMEOUT (30 * SECOND)
 #define TIMEOUT_MAX (10 * MINUTE)
@@ -11,33 +11,6 @@ struct draft_source {
 	struct fetch_spec fetch;
 	size_t kinds; /* how many were given */
 };
-
-bool sources_read_text(struct loader *loader, const struct node *value, const char **text)
-{
-	if (!loader_expect_text(loader, value))
-		return false;
-	*text = arena_copy(loader->kept, value->text).data;
-	return true;
-}
-
-static bool read_word(struct loader *loader, const struct node *node, void *into)
-{
-	struct word_list *list = into;
-
-	if (node->kind != NODE_TEXT)
-		return loader_fail(loader, node, "%s takes a list of plain values", loader->key);
-	list->words[list->count++] = arena_copy(loader->kept, node->text).data;
-	return true;
-}
-
-bool sources_read_words(struct loader *loader, const struct node *list, struct word_list *words)
-{
-	*words = (struct word_list){ARENA_NEW(loader->kept, const char *, loader_count(list) + 1), 0};
-	if (!loader_each(loader, list, read_word, words))
-		return false;
-	return (words->count && *words->words[0]) ||
-	       loader_fail(loader, list, "%s is empty", loader->key);
-}
 
 static struct draft_source *choose(void *into, enum source_kind kind, const char *name)
 {
@@ -51,7 +24,7 @@ static struct draft_source *choose(void *into, enum source_kind kind, const char
 
 static bool read_env(struct loader *loader, const struct node *value, void *into)
 {
-	return sources_read_text(loader, value, &choose(into, SOURCE_ENV, NULL)->spec.name) &&
+	return loader_text(loader, value, &choose(into, SOURCE_ENV, NULL)->spec.name) &&
 	       (secrets_is_variable(value->text) ||
 	        loader_fail(loader, value,
 	                    "env takes a variable's name, with no $, and not its value"));
@@ -62,7 +35,7 @@ static bool read_file(struct loader *loader, const struct node *value, void *int
 	const char **name = &choose(into, SOURCE_FILE, NULL)->spec.name;
 
 	if (slice_starts_with(value->text, SLICE(SOURCE_CREDENTIALS_PREFIX)))
-		return sources_read_text(loader, value, name);
+		return loader_text(loader, value, name);
 	return loader_expect_text(loader, value) && loader_path(loader, value, value->text, name);
 }
 
@@ -72,7 +45,7 @@ bool sources_read_command(struct loader *loader, const struct node *value, const
 	if (value->kind != NODE_LIST)
 		return loader_fail(loader, value, "%s takes a list, as in %s: no shell reads it",
 		                   loader->key, example);
-	if (!sources_read_words(loader, value, command))
+	if (!loader_words(loader, value, command))
 		return false;
 
 	struct slice program = slice_of(command->words[0]);
@@ -107,7 +80,7 @@ static bool choose_google(struct loader *loader, const struct node *value, void 
 
 bool sources_read_pointer(struct loader *loader, const struct node *value, const char **pointer)
 {
-	if (!sources_read_text(loader, value, pointer))
+	if (!loader_text(loader, value, pointer))
 		return false;
 
 	bool valid = **pointer == '/' && value->text.length <= SOURCE_POINTER_MAX;

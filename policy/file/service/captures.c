@@ -1,5 +1,6 @@
-/* A service's `captures`: the answers that carry a fresh credential, and where that may go. */
-#include "policy/file/service/catalogue.h"
+#include "policy/file/service/captures.h"
+
+#include "policy/file/secret/fields.h"
 
 /* One capture that is being read. */
 struct draft_capture {
@@ -11,14 +12,14 @@ static bool read_from(struct loader *loader, const struct node *value, void *int
 {
 	struct draft_capture *draft = into;
 
-	return service_read_routes(loader, value, RULE_DENY, draft->is_on_mirror, &draft->spec->from);
+	return routes_read(loader, value, RULE_DENY, draft->is_on_mirror, &draft->spec->from);
 }
 
 static bool read_to(struct loader *loader, const struct node *value, void *into)
 {
 	struct draft_capture *draft = into;
 
-	return service_read_routes(loader, value, RULE_SECRET, draft->is_on_mirror, &draft->spec->to);
+	return routes_read(loader, value, RULE_SECRET, draft->is_on_mirror, &draft->spec->to);
 }
 
 static bool read_places(struct loader *loader, const struct node *value, enum place_kind body_kind,
@@ -45,7 +46,7 @@ static bool read_in(struct loader *loader, const struct node *value, void *into)
 
 static bool read_optional(struct loader *loader, const struct node *value, void *into)
 {
-	return service_read_switch(loader, value, &((struct draft_capture *)into)->spec->is_optional);
+	return loader_boolean(loader, value, &((struct draft_capture *)into)->spec->is_optional);
 }
 
 static bool read_capture(struct loader *loader, const struct node *name, const struct node *value,
@@ -55,13 +56,12 @@ static bool read_capture(struct loader *loader, const struct node *name, const s
 		{"from", read_from}, {"take", read_take},         {"to", read_to},
 		{"in", read_in},     {"optional", read_optional}, {0},
 	};
-	static const struct place authorization = {PLACE_HEADER, SLICE_INIT("Authorization")};
 	struct capture_spec *spec = draft.spec;
 
 	if (!secrets_is_variable(name->text))
 		return loader_fail(loader, name, "a capture's name has letters, digits and underscores");
-	loader->key = spec->name = arena_copy(loader->kept, name->text).data;
-	spec->places = (struct places){&authorization, 1};
+	loader->key = spec->name = loader_keep(loader, name);
+	spec->places = secrets_default_places();
 	if (!loader_keys(loader, value, keys, &draft))
 		return false;
 	return (spec->from.count && spec->take.count && spec->to.count) ||
@@ -159,49 +159,5 @@ bool captures_add_routes(struct loader *loader, struct draft_rules *rules,
 		if (!spec_at(use, i)->is_optional &&
 		    !draft_rules_add(loader, rules, use, &spec_at(use, i)->from, url_at(use, i)))
 			return false;
-	return true;
-}
-
-static bool has_optional(struct capture_specs specs)
-{
-	for (size_t i = 0; i < specs.count; i++)
-		if (specs.items[i].is_optional)
-			return true;
-	return false;
-}
-
-static void add_captures(struct buffer *list, struct table *seen, const struct service_use *use,
-                         bool only_optional)
-{
-	for (size_t i = 0; i < use->capture_count; i++) {
-		const struct capture *capture = &use->captures[i];
-		if ((capture->is_optional || !only_optional) &&
-		    table_add(seen, slice_of(capture->identity), list))
-			buffer_add(list, slice_make(&capture, sizeof(void *)));
-	}
-}
-
-bool captures_gather(struct loader *loader, struct sandbox *sandbox)
-{
-	SCOPED(buffer_release) struct buffer list = buffer_growing(SIZE_MAX / 2);
-	SCOPED(table_release) struct table seen = {0};
-
-	for (size_t i = 0; i < sandbox->use_count; i++)
-		add_captures(&list, &seen, sandbox->uses[i], false);
-	for (size_t i = 0; i < sandbox->secret_count; i++) {
-		const struct service_spec *service = sandbox->secrets[i]->service;
-		if (!service || !service->routes[ROUTE_READ].count || !has_optional(service->captures))
-			continue;
-
-		const struct service_use *use =
-			use_read(loader, slice_of(service->name), &(struct node){0});
-		if (!use)
-			return false;
-		add_captures(&list, &seen, use, true);
-	}
-	sandbox->capture_count = buffer_length(&list) / sizeof(void *);
-	sandbox->captures =
-		slice_copy(ARENA_NEW(loader->kept, const struct capture *, sandbox->capture_count),
-	               buffer_slice(&list));
 	return true;
 }

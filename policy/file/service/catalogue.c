@@ -2,6 +2,9 @@
 
 #include "base/memory.h"
 #include "policy/file/sandbox/bindings.h"
+#include "policy/file/service/meters.h"
+#include "policy/file/service/mirror_models.h"
+#include "policy/file/service/service.h"
 #include "policy/services/builtin.h"
 
 #include <stdlib.h>
@@ -73,38 +76,13 @@ static bool add_own(struct loader *loader, const struct finding *file)
 	return open_entry(loader, entry) != NULL;
 }
 
-static bool find_on_machine(struct loader *loader, enum finding_kind kind, struct buffer *findings)
+static bool find_user_services(struct loader *loader, enum finding_kind kind,
+                               struct buffer *findings)
 {
 	const char *folder = loader->policy->services_folder;
 
-	if (kind == FINDING_SERVICE)
-		return !folder || find_services(findings, folder, loader->names_services, loader->error);
-	if (kind == FINDING_LOGIN) {
-		defaults_find(loader, findings);
-		return true;
-	}
-	if (kind == FINDING_CONDA)
-		return find_conda(findings, loader->error);
-	return (kind == FINDING_NPM ? find_npm : find_apt)(findings, loader->error);
-}
-
-bool catalogue_gather(struct loader *loader, enum finding_kind kind, struct slice *findings)
-{
-	SCOPED(buffer_release) struct buffer all = buffer_growing(POLICY_FILE_MAX);
-	struct policy_input *input = loader->input;
-
-	if (input->ungathered & 1U << kind) {
-		buffer_add(&all, input->findings);
-		if (!find_on_machine(loader, kind, &all))
-			return false;
-		if (all.overflowed)
-			return error_set(loader->error, "services and mirrors pass the limit of %d bytes",
-			                 POLICY_FILE_MAX);
-		input->findings = arena_copy(&input->arena, buffer_slice(&all));
-		input->ungathered &= ~(1U << kind);
-	}
-	*findings = input->findings;
-	return true;
+	(void)kind;
+	return !folder || find_services(findings, folder, loader->names_services, loader->error);
 }
 
 static bool locate_folder(struct loader *loader, const struct node *folder)
@@ -218,11 +196,8 @@ static bool gather_hosted_providers(struct loader *loader)
 static void list_names(struct loader *loader)
 {
 	struct word_list *names = &loader->policy->service_names;
-	size_t count = 0;
 
-	for (struct catalogue_entry *entry = loader->catalogue; entry; entry = entry->next)
-		count++;
-	names->words = ARENA_NEW(loader->kept, const char *, count + 1);
+	names->words = ARENA_NEW(loader->kept, const char *, count_entries(loader) + 1);
 	for (struct catalogue_entry *entry = loader->catalogue; entry; entry = entry->next)
 		names->words[names->count++] = entry->service->name;
 }
@@ -235,7 +210,7 @@ bool catalogue_open(struct loader *loader, const struct node *folder)
 	loader->key = "services";
 	if (!locate_folder(loader, folder))
 		return false;
-	if (!catalogue_gather(loader, FINDING_SERVICE, &findings))
+	if (!loader_findings(loader, FINDING_SERVICE, find_user_services, &findings))
 		return folder && loader_place(loader, folder);
 	for (struct finding file; finding_next(&findings, FINDING_SERVICE, &file);)
 		if (!add_own(loader, &file))

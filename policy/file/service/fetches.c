@@ -1,5 +1,4 @@
-/* A service's `fetches` and `user_data`. */
-#include "policy/file/service/catalogue.h"
+#include "policy/file/service/fetches.h"
 
 struct draft_fetch {
 	struct fetches *fetches;
@@ -45,12 +44,7 @@ static bool read_paths(struct loader *loader, const struct node *list, void *int
 
 static bool read_value(struct loader *loader, const struct node *node, void *into)
 {
-	if (!loader_expect_text(loader, node))
-		return false;
-	if (node->text.length > NAME_PATTERN_MAX)
-		return loader_fail(loader, node, "a value has at most %d bytes", NAME_PATTERN_MAX);
-	names_add(&loader->policy->store, into, node->text);
-	return true;
+	return loader_name_pattern(loader, node, "value", into);
 }
 
 static bool read_allowed(struct loader *loader, const struct node *list, void *into)
@@ -74,7 +68,7 @@ static bool read_switch(struct loader *loader, const struct node *map, void *int
 	if (map->kind != NODE_MAP || map->count != 1 || map->items[0].value->text.length == 0)
 		return loader_fail(loader, map, "allow_if_false takes one value and a key: {VALUE: KEY}");
 	rule->switched = arena_copy(loader->kept, map->items[0].key->text);
-	rule->switch_key = arena_copy(loader->kept, map->items[0].value->text).data;
+	rule->switch_key = loader_keep(loader, map->items[0].value);
 	return true;
 }
 

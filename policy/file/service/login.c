@@ -1,18 +1,14 @@
-/* The keys `from`, `files` and `variables` of a secret in a service's file. */
-#include "policy/file/secret/sources.h"
-#include "policy/file/service/catalogue.h"
+#include "policy/file/service/login.h"
 
-static const char *keep(struct loader *loader, const struct node *node)
-{
-	return arena_copy(loader->kept, node->text).data;
-}
+#include "policy/file/secret/fields.h"
+#include "policy/file/secret/sources.h"
 
 static bool read_path(struct loader *loader, const struct node *value, void *into)
 {
 	struct slice rest = value->text, start;
 	bool has_folder = slice_cut(&rest, '/', &start);
 
-	((struct login_source *)into)->text = keep(loader, value);
+	((struct login_source *)into)->text = loader_keep(loader, value);
 	return (has_folder &&
 	        (start.length == 0 || slice_equal(start, SLICE("~")) ||
 	         (slice_take_prefix(&start, SLICE("$")) && secrets_is_variable(start)))) ||
@@ -31,7 +27,7 @@ static bool read_command(struct loader *loader, const struct node *value, void *
 
 	if (value->kind != NODE_LIST)
 		return loader_fail(loader, value, "command takes a list of words: [gh, auth, token]");
-	if (!sources_read_words(loader, value, &source->command))
+	if (!loader_words(loader, value, &source->command))
 		return false;
 	for (size_t i = 0; i < source->command.count; i++)
 		buffer_format(&text, "%s%s", i ? " " : "", source->command.words[i]);
@@ -90,7 +86,7 @@ static bool read_home(struct loader *loader, const struct node *value, void *int
 {
 	struct login_file *file = into;
 
-	file->name = keep(loader, value);
+	file->name = loader_keep(loader, value);
 	file->is_in_home = true;
 	return is_plain_path(value->text) ||
 	       loader_fail(loader, value, "home takes a path below the home, such as .tool/auth.json");
@@ -98,7 +94,7 @@ static bool read_home(struct loader *loader, const struct node *value, void *int
 
 static bool read_variable(struct loader *loader, const struct node *value, void *into)
 {
-	((struct login_file *)into)->name = keep(loader, value);
+	((struct login_file *)into)->name = loader_keep(loader, value);
 	return secrets_is_free_variable(value->text) ||
 	       loader_fail(loader, value, "variable takes the name of one that keymoat does not set");
 }
@@ -139,7 +135,7 @@ bool read_login_variables(struct loader *loader, const struct node *map, void *i
 		if (!loader_expect_text(loader, value))
 			return false;
 		login->variables[login->variable_count++] =
-			(struct login_variable){keep(loader, name), keep(loader, value)};
+			(struct login_variable){loader_keep(loader, name), loader_keep(loader, value)};
 	}
 	return true;
 }

@@ -1,5 +1,6 @@
-/* A service's `meter`, and the policy's table of them all. */
-#include "policy/file/service/catalogue.h"
+#include "policy/file/service/meters.h"
+
+#include "policy/file/service/routes.h"
 
 /* What costs tokens is read as widely as a deny rule, and what is free as narrowly as an allow. */
 static enum rule_use use_of(enum meter_kind kind)
@@ -22,8 +23,7 @@ static bool read_kind(struct loader *loader, const struct node *value, void *int
 
 	struct routes *routes = &draft->kinds[kind];
 	/* meter_read_alone() may have been here before. */
-	return routes->count ||
-	       service_read_routes(loader, value, use_of(kind), draft->is_on_mirror, routes);
+	return routes->count || routes_read(loader, value, use_of(kind), draft->is_on_mirror, routes);
 }
 
 static bool read_kinds(struct loader *loader, const struct node *value, struct draft_meter draft)

@@ -1,18 +1,11 @@
-/* A model service that stands on a host which the user names: a mirror's `address` and `prompts`.
- */
+#include "policy/file/service/mirror_models.h"
+
 #include "policy/file/sandbox/bindings.h"
-#include "policy/file/service/catalogue.h"
+#include "policy/file/service/routes.h"
 
 static bool read_pattern(struct loader *loader, const struct node *node, void *into)
 {
-	struct names *names = into;
-
-	if (!loader_expect_text(loader, node))
-		return false;
-	if (node->text.length > NAME_PATTERN_MAX)
-		return loader_fail(loader, node, "a pattern has at most %d bytes", NAME_PATTERN_MAX);
-	names_add(&loader->policy->store, names, node->text);
-	return true;
+	return loader_name_pattern(loader, node, "pattern", into);
 }
 
 static bool read_allowed(struct loader *loader, const struct node *list, void *into)
@@ -30,7 +23,7 @@ static bool read_refused(struct loader *loader, const struct node *list, void *i
 
 static bool read_hint(struct loader *loader, const struct node *value, void *into)
 {
-	((struct mirror_address *)into)->hint = arena_copy(loader->kept, value->text).data;
+	((struct mirror_address *)into)->hint = loader_keep(loader, value);
 	return loader_expect_text(loader, value);
 }
 
@@ -80,7 +73,7 @@ bool read_mirror_prompts(struct loader *loader, const struct node *value, void *
 {
 	struct routes *prompts = &((struct service_spec *)into)->mirror.prompts;
 
-	if (!service_read_routes(loader, value, RULE_DENY, true, prompts))
+	if (!routes_read(loader, value, RULE_DENY, true, prompts))
 		return false;
 	for (size_t i = 0; i < prompts->count; i++)
 		if (prompts->items[i].text[0] != '/' || strstr(prompts->items[i].text, "**"))

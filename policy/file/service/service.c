@@ -1,117 +1,31 @@
-/* One service's file. */
+#include "policy/file/service/service.h"
+
 #include "policy/file/sandbox/bindings.h"
-#include "policy/file/service/catalogue.h"
-
-#define DOWNLOAD_METHODS "GET HEAD "
-
-/* A list of routes that is being read. */
-struct route_list {
-	struct routes *routes;
-	enum rule_use use;
-	bool is_download, is_on_mirror;
-};
-
-/* Where the host stands, or for a mirror the path. */
-static size_t last_word_at(struct slice text)
-{
-	size_t at = text.length;
-
-	while (at && !slice_has(SLICE(" \t"), text.data[at - 1]))
-		at--;
-	return at;
-}
-
-struct slice route_expand(struct loader *loader, const struct route *route, const char *url)
-{
-	struct slice text = slice_of(route->text);
-
-	if (!url)
-		return text;
-
-	size_t at = last_word_at(text);
-	const char *path = route->text + at;
-	bool has_prefix = strchr(strstr(url, "://") + strlen("://"), '/') != NULL;
-	/* Any path in a rule would make the whole host refuse ambiguous ones. */
-	if (!has_prefix && strcmp(path, "/**") == 0)
-		path = "";
-	return slice_of(arena_format(&loader->scratch, "%.*s%s%s", (int)at, route->text, url, path));
-}
-
-static bool read_route(struct loader *loader, const struct node *node, void *into)
-{
-	struct route_list *list = into;
-	struct route *route = &list->routes->items[list->routes->count++];
-	struct slice text = slice_trim(node->text);
-	size_t at = last_word_at(text);
-	struct rule rule;
-
-	if (!loader_expect_text(loader, node))
-		return false;
-	if (list->is_download && at)
-		return loader_fail(loader, node, "downloads takes no methods: they are GET and HEAD");
-	if (list->is_on_mirror && !slice_starts_with(slice_skip(text, at), SLICE("/")))
-		return loader_fail(loader, node, "a mirror's rule has a path and no host: \"GET /**\"");
-	route->line = node->line;
-	route->text = arena_format(loader->kept, "%s%.*s", list->is_download ? DOWNLOAD_METHODS : "",
-	                           SLICE_ARGS(text));
-	text = route_expand(loader, route, list->is_on_mirror ? "https://MIRROR" : NULL);
-	if (!rule_parse(text, list->use, &loader->scratch, &rule, loader->error))
-		return loader_place(loader, node);
-	return !scheme_is_tunnel(rule.scheme) ||
-	       loader_fail(loader, node, "a service has no tunnels; put the rule in a sandbox's allow");
-}
-
-static bool read_routes(struct loader *loader, const struct node *value, struct route_list list)
-{
-	list.routes->items = ARENA_NEW(loader->kept, struct route, loader_count(value));
-	return loader_each(loader, value, read_route, &list);
-}
-
-bool service_read_routes(struct loader *loader, const struct node *list, enum rule_use use,
-                         bool is_on_mirror, struct routes *routes)
-{
-	return read_routes(loader, list, (struct route_list){routes, use, false, is_on_mirror});
-}
-
-/* The key that is being read says which list this is. */
-static bool read_kind(struct loader *loader, const struct node *value, struct routes *kinds,
-                      bool is_on_mirror)
-{
-	enum route_kind kind = 0;
-
-	while (strcmp(route_kind_name(kind), loader->key) != 0)
-		kind++;
-	return read_routes(loader, value,
-	                   (struct route_list){&kinds[kind],
-	                                       kind > ROUTE_WRITE ? RULE_DENY : RULE_ALLOW,
-	                                       kind == ROUTE_DOWNLOADS, is_on_mirror});
-}
+#include "policy/file/secret/fields.h"
+#include "policy/file/service/captures.h"
+#include "policy/file/service/fetches.h"
+#include "policy/file/service/login.h"
+#include "policy/file/service/meters.h"
+#include "policy/file/service/mirror_models.h"
 
 static bool read_own(struct loader *loader, const struct node *value, void *into)
 {
-	return read_kind(loader, value, ((struct service_spec *)into)->routes, false);
+	return routes_read_kind(loader, value, ((struct service_spec *)into)->routes, false);
 }
 
 static bool read_mirrored(struct loader *loader, const struct node *value, void *into)
 {
-	return read_kind(loader, value, ((struct service_spec *)into)->mirror.routes, true);
-}
-
-bool service_read_switch(struct loader *loader, const struct node *value, bool *is_on)
-{
-	*is_on = slice_is_listed(value->text, "true yes on");
-	return *is_on || slice_is_listed(value->text, "false no off") ||
-	       loader_fail(loader, value, "%s takes true or false", loader->key);
+	return routes_read_kind(loader, value, ((struct service_spec *)into)->mirror.routes, true);
 }
 
 static bool read_model(struct loader *loader, const struct node *value, void *into)
 {
-	return service_read_switch(loader, value, &((struct service_spec *)into)->is_model);
+	return loader_boolean(loader, value, &((struct service_spec *)into)->is_model);
 }
 
 static bool read_http(struct loader *loader, const struct node *value, void *into)
 {
-	return service_read_switch(loader, value, &((struct service_spec *)into)->mirror.has_http);
+	return loader_boolean(loader, value, &((struct service_spec *)into)->mirror.has_http);
 }
 
 static bool read_summary(struct loader *loader, const struct node *value, void *into)
@@ -138,7 +52,7 @@ static bool read_name(struct loader *loader, const struct node *node, void *into
 {
 	struct variable_names *names = into;
 
-	names->items[names->count++] = arena_copy(loader->kept, node->text).data;
+	names->items[names->count++] = loader_keep(loader, node);
 	return secrets_is_free_variable(node->text) ||
 	       loader_fail(loader, node, "%s takes the name of one that keymoat does not set",
 	                   loader->key);
@@ -192,8 +106,7 @@ static bool read_to(struct loader *loader, const struct node *value, void *into)
 {
 	struct service_secret *secret = into;
 
-	return read_routes(loader, value,
-	                   (struct route_list){.routes = &secret->to, .use = RULE_SECRET});
+	return routes_read(loader, value, RULE_SECRET, false, &secret->to);
 }
 
 static bool read_in(struct loader *loader, const struct node *value, void *into)
@@ -254,7 +167,7 @@ static bool read_variables(struct loader *loader, const struct node *value, void
 	struct service_secret *secrets = ARENA_NEW(loader->kept, struct service_secret, value->count);
 	for (size_t i = 0; i < value->count; i++) {
 		const struct node *name = value->items[i].key;
-		loader->key = secrets[i].name = arena_copy(loader->kept, name->text).data;
+		loader->key = secrets[i].name = loader_keep(loader, name);
 		secrets[i].places = secrets_default_places();
 		if (!secrets_check_name(loader, name) ||
 		    !loader_keys(loader, value->items[i].value, keys, &secrets[i]))

@@ -1,66 +1,9 @@
-/* From an item of `use` to a set of rules. */
+#include "policy/file/service/uses.h"
+
+#include "policy/file/service/captures.h"
 #include "policy/file/service/catalogue.h"
+#include "policy/file/service/mirror_models.h"
 #include "policy/secrets/aws.h"
-
-static struct rule *add_rule(struct loader *loader, struct draft_rules *rules)
-{
-	if (rules->count == rules->capacity) {
-		struct rule *old = rules->rules;
-		rules->capacity = 2 * rules->capacity + 8;
-		rules->rules = ARENA_NEW(loader->kept, struct rule, rules->capacity);
-		for (size_t i = 0; i < rules->count; i++)
-			rules->rules[i] = old[i];
-	}
-	return &rules->rules[rules->count++];
-}
-
-bool draft_rules_add(struct loader *loader, struct draft_rules *rules,
-                     const struct service_use *use, const struct routes *routes, const char *url)
-{
-	const struct service_spec *service = use->service;
-	const char *source =
-		arena_format(loader->kept, "service %s%s", service->name,
-	                 routes == service_routes(use, ROUTE_WRITE) ? SERVICE_WRITE_SUFFIX : "");
-
-	for (size_t i = 0; i < routes->count; i++) {
-		const struct route *route = &routes->items[i];
-		struct rule *rule = add_rule(loader, rules);
-		if (!rule_parse(route_expand(loader, route, url), rules->use, loader->kept, rule,
-		                loader->error))
-			return false;
-		rule->source = service->path && route->line
-		                   ? arena_format(loader->kept, "%s (%s:%u)", source,
-		                                  basename(service->path), route->line)
-		                   : source;
-	}
-	return true;
-}
-
-bool draft_rules_add_kind(struct loader *loader, struct draft_rules *rules,
-                          const struct service_use *use, enum route_kind kind)
-{
-	const struct routes *routes = service_routes(use, kind);
-
-	for (size_t i = 0; i < use->mirror_count; i++)
-		if (!draft_rules_add(loader, rules, use, routes, use->mirrors[i].url))
-			return false;
-	for (size_t i = 0; i < use->extra_mirror_count; i++)
-		if (!draft_rules_add(loader, rules, use, &use->service->mirror.routes[kind],
-		                     use->extra_mirrors[i].url))
-			return false;
-	return use->mirror_count || draft_rules_add(loader, rules, use, routes, NULL);
-}
-
-const struct rule_set *draft_rules_finish(struct loader *loader, const struct draft_rules *rules,
-                                          const struct draft_rules *except)
-{
-	struct store *store = &loader->policy->store;
-	struct rule_set *set = rule_set_new(store, rules->use, rules->rules, rules->count);
-
-	if (except && except->count)
-		set->except = rule_set_new(store, RULE_DENY, except->rules, except->count);
-	return set;
-}
 
 static bool make_rules(struct loader *loader, struct service_use *use)
 {
@@ -92,6 +35,13 @@ static bool is_aws(const struct service_spec *service)
 	return !service->path && strcmp(service->name, "aws") == 0;
 }
 
+static bool find_mirrors(struct loader *loader, enum finding_kind kind, struct buffer *findings)
+{
+	if (kind == FINDING_CONDA)
+		return find_conda(findings, loader->error);
+	return (kind == FINDING_NPM ? find_npm : find_apt)(findings, loader->error);
+}
+
 static bool add_found_mirrors(struct loader *loader, struct service_use *use)
 {
 	static const enum finding_kind kinds[] = {
@@ -107,7 +57,7 @@ static bool add_found_mirrors(struct loader *loader, struct service_use *use)
 
 	if (from == MIRROR_NAMED)
 		return true;
-	if (!catalogue_gather(loader, kind, &findings))
+	if (!loader_findings(loader, kind, find_mirrors, &findings))
 		return false;
 	for (struct slice rest = findings; finding_next(&rest, kind, &found);)
 		count++;

@@ -1,6 +1,7 @@
+#include "policy/file/sandbox/limits.h"
+
 #include "base/os/clock.h"
 #include "base/text/number.h"
-#include "policy/file/sandbox/draft.h"
 
 enum {
 	CONNECTIONS_DEFAULT = 4096,
@@ -42,13 +43,13 @@ static bool read_allowance(struct loader *loader, const struct node *value, void
 	                   in_bytes ? "200TiB" : "219902G");
 }
 
-bool read_limits(struct loader *loader, const struct node *value, void *into)
+bool limits_read(struct loader *loader, const struct node *value, struct limits *limits)
 {
 	struct key keys[1 + LIMIT_COUNT + 1] = {{"connections", read_connections}};
 
 	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
 		keys[1 + limit] = (struct key){limit_info(limit)->name, read_allowance};
-	return loader_keys(loader, value, keys, &((struct draft *)into)->limits);
+	return loader_keys(loader, value, keys, limits);
 }
 
 void limits_inherit(struct limits *limits, const struct limits *from)

@@ -39,13 +39,3 @@ struct draft {
 
 /* Completes each draft's sandbox. The drafts are in the order of the policy's sandboxes. */
 MUST_USE bool drafts_resolve(struct loader *loader, struct draft *drafts, size_t count);
-
-/* Refuses a sandbox with a tunnel that would hide calls from a secret or a narrower rule. */
-MUST_USE bool tunnels_check(struct loader *loader, const struct sandbox *sandbox);
-
-/* `limits`, into a draft. */
-value_reader read_limits;
-
-/* Each gives a value to the limits that have none. */
-void limits_inherit(struct limits *limits, const struct limits *from);
-struct limits limits_with_defaults(struct limits limits);

@@ -1,0 +1,37 @@
+#include "policy/sandboxes/sandbox.h"
+
+/* A name also serves as a proxy user in a URL, an argument and a file's name. */
+bool sandbox_check_name(struct slice name, struct error *error)
+{
+	bool valid = name.length > 0 && name.length <= POLICY_SANDBOX_NAME_MAX;
+
+	for (size_t i = 0; valid && i < name.length; i++) {
+		char c = name.data[i];
+		valid = ascii_is_letter(c) || ascii_is_digit(c) || c == '_' ||
+		        (i > 0 && (c == '-' || c == '.'));
+	}
+	return valid || error_set(error,
+	                          "\"%.*s\" cannot name a sandbox: use up to %d letters, digits, _, - "
+	                          "and dots, with no - or dot first",
+	                          SLICE_ARGS(slice_head(name, 100)), POLICY_SANDBOX_NAME_MAX);
+}
+
+const char *listener_kind_name(enum listener_kind kind)
+{
+	static const char *const names[] = {
+		[LISTENER_PROXY] = "proxy",
+		[LISTENER_TRANSPARENT] = "transparent",
+		[LISTENER_DNS] = "dns",
+		[LISTENER_METRICS] = "metrics",
+	};
+
+	return names[kind];
+}
+
+const char *sandbox_mode_name(enum sandbox_mode mode)
+{
+	static const char *const names[] = {
+		[MODE_ENFORCE] = "enforce", [MODE_ASK] = "ask", [MODE_LEARN] = "learn"};
+
+	return names[mode];
+}
