@@ -380,5 +380,5 @@ static bool is_any(const struct rule *rule, const void *unused)
 
 bool policy_secret_names_host(const struct secret_spec *secret, const struct host *host)
 {
-	return rule_sets_have_service(destinations(secret), host, is_any, NULL);
+	return rule_sets_any_on_host(destinations(secret), host, is_any, NULL);
 }

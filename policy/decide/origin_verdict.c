@@ -28,13 +28,13 @@ static bool names_scheme(const struct rule *rule, const void *context)
 	const struct origin *origin = context;
 
 	return !rule->any_scheme && rule->scheme == origin->scheme &&
-	       rule_covers_service(rule, origin->scheme, origin->port);
+	       rule_covers_scheme_and_port(rule, origin->scheme, origin->port);
 }
 
 static bool names_tunnel(const struct sandbox *sandbox, const struct origin *origin)
 {
 	if (rule_sets_touch(sandbox->allow, origin) ||
-	    rule_sets_have_service(sandbox->ask, &origin->host, names_scheme, origin))
+	    rule_sets_any_on_host(sandbox->ask, &origin->host, names_scheme, origin))
 		return true;
 	for (const struct grant *grant = sandbox_grants(sandbox); grant; grant = grant->next)
 		if (!grant_is_spent(grant) && rule_sets_touch(grant_rules(grant), origin))
@@ -112,14 +112,14 @@ static bool reaches_host(const struct sandbox *sandbox, const struct host *host)
 {
 	const struct sandbox_host asked = {sandbox, host};
 
-	if (rule_sets_have_service(sandbox->allow, host, is_not_denied, &asked) ||
-	    rule_sets_have_service(sandbox->ask, host, is_not_denied, &asked))
+	if (rule_sets_any_on_host(sandbox->allow, host, is_not_denied, &asked) ||
+	    rule_sets_any_on_host(sandbox->ask, host, is_not_denied, &asked))
 		return true;
 	for (const struct grant *grant = sandbox_grants(sandbox); grant; grant = grant->next)
-		if (rule_sets_have_service(grant_rules(grant), host, is_not_denied, &asked))
+		if (rule_sets_any_on_host(grant_rules(grant), host, is_not_denied, &asked))
 			return true;
 	return (sandbox->mode != MODE_ENFORCE || host_is_internal(host)) &&
-	       !rule_sets_have_service(sandbox->deny, host, denies_host, &asked);
+	       !rule_sets_any_on_host(sandbox->deny, host, denies_host, &asked);
 }
 
 bool policy_reaches_host(const struct sandbox *sandbox, const struct host *host)

@@ -201,7 +201,7 @@ static bool allows_route(const struct candidate *candidate, const struct target 
 	const struct binding *binding = candidate->binding;
 
 	return candidate->is_exact && !binding->spec->only_checks &&
-	       rule_covers_service(binding->rule, target->origin.scheme, target->origin.port) &&
+	       rule_covers_scheme_and_port(binding->rule, target->origin.scheme, target->origin.port) &&
 	       rule_covers_method(binding->rule, target->method, false);
 }
 

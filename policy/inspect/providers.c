@@ -19,7 +19,7 @@ static bool has_prompts_at(const struct binding_set *set, const struct origin *o
 	for (const struct binding *binding = set->bindings; binding < set->bindings + set->count;
 	     binding++)
 		if (binding->kind == INTENT_PROVIDER && rule_covers_hosts(binding->pattern, &host) &&
-		    rule_covers_service(binding->pattern, origin->scheme, origin->port))
+		    rule_covers_scheme_and_port(binding->pattern, origin->scheme, origin->port))
 			return true;
 	return false;
 }

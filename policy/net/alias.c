@@ -69,8 +69,8 @@ static bool needs_alias(const struct rule *rule, const void *unused)
 /* Or one sandbox could learn the names in another's rules by trying addresses. */
 static bool is_known_to(const struct sandbox *sandbox, const struct alias *alias)
 {
-	return alias && (rule_sets_have_service(sandbox->allow, &alias->name, needs_alias, NULL) ||
-	                 rule_sets_have_service(sandbox->ask, &alias->name, needs_alias, NULL));
+	return alias && (rule_sets_any_on_host(sandbox->allow, &alias->name, needs_alias, NULL) ||
+	                 rule_sets_any_on_host(sandbox->ask, &alias->name, needs_alias, NULL));
 }
 
 const struct address *alias_address(const struct sandbox *sandbox, const struct host *name)

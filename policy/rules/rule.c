@@ -40,7 +40,7 @@ bool rule_is_hidden_by(const struct rule *rule, const void *context)
 	                   tunnel->port ? tunnel->port : scheme_default_port(SCHEME_HTTPS));
 }
 
-bool rule_covers_service(const struct rule *rule, enum scheme scheme, uint16_t port)
+bool rule_covers_scheme_and_port(const struct rule *rule, enum scheme scheme, uint16_t port)
 {
 	if (rule->any_scheme || rule->scheme == scheme)
 		return rule->port == 0 || rule->port == port;

@@ -52,7 +52,7 @@ bool rule_limits_requests(const struct rule *rule);
 bool rule_covers_method(const struct rule *rule, struct slice method, bool any_case);
 
 /* A deny or ask rule also covers the tunnels that could carry what it denies. */
-bool rule_covers_service(const struct rule *rule, enum scheme scheme, uint16_t port);
+bool rule_covers_scheme_and_port(const struct rule *rule, enum scheme scheme, uint16_t port);
 
 /* Whether a secret's rule, or one on methods or paths, would go unheeded in `tunnel`, a rule. */
 bool rule_is_hidden_by(const struct rule *rule, const void *tunnel);

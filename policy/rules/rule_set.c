@@ -138,7 +138,7 @@ static const struct rule *search(struct rule_sets sets, const struct rule_query 
 		for (size_t i = 0; i < port_count; i++) {
 			const struct origin_rules *group = table_get(&host_rules->by_port, KEY_OF(ports[i]));
 			for (; group; group = group->next)
-				if (rule_covers_service(group->narrowest, origin->scheme, origin->port))
+				if (rule_covers_scheme_and_port(group->narrowest, origin->scheme, origin->port))
 					best = rule_narrower(best, pick(group, query, after));
 		}
 	}
@@ -239,8 +239,8 @@ bool rule_sets_have_path(struct rule_sets sets, const struct host *host)
 	return false;
 }
 
-bool rule_sets_have_service(struct rule_sets sets, const struct host *host, rule_test *test,
-                            const void *context)
+bool rule_sets_any_on_host(struct rule_sets sets, const struct host *host, rule_test *test,
+                           const void *context)
 {
 	struct host_cursor cursor = {.sets = sets, .host = host};
 	const struct origin_rules *group;

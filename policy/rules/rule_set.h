@@ -48,8 +48,8 @@ bool rule_sets_have_path(struct rule_sets sets, const struct host *host);
 typedef bool rule_test(const struct rule *candidate, const void *context);
 
 /* Whether `test` holds for a rule on this host. It sees one rule for each scheme and port. */
-bool rule_sets_have_service(struct rule_sets sets, const struct host *host, rule_test *test,
-                            const void *context);
+bool rule_sets_any_on_host(struct rule_sets sets, const struct host *host, rule_test *test,
+                           const void *context);
 
 /*
  * For the checks at load. Each finds a rule that passes `test`, whose context is `rule`: among

@@ -121,7 +121,7 @@ static bool denies_all_of(const struct rule *denial, const void *context)
 		denial->method_count == 0 ||
 		(rule->method_count && count_covered_methods(denial, rule) == rule->method_count);
 
-	return covers_methods && rule_covers_service(denial, rule->scheme, rule->port) &&
+	return covers_methods && rule_covers_scheme_and_port(denial, rule->scheme, rule->port) &&
 	       covers_paths(denial, rule);
 }
 
@@ -132,7 +132,7 @@ static bool allows_some_of(const struct rule *allowing, const void *context)
 	struct slice a = plain_start(allowing->path), b = plain_start(rule->path);
 	size_t shared = size_min(a.length, b.length);
 
-	return rule_covers_service(allowing, rule->scheme, rule->port) &&
+	return rule_covers_scheme_and_port(allowing, rule->scheme, rule->port) &&
 	       (rule->method_count == 0 || count_covered_methods(allowing, rule)) &&
 	       slice_equal(slice_head(a, shared), slice_head(b, shared));
 }
