@@ -33,6 +33,32 @@ struct grant_balance *budgets_grant_balance(struct budget *budgets, uint32_t num
 	return (struct grant_balance *)(budgets + BUDGET_SLOTS) + number;
 }
 
+struct budget *budgets_at(struct budget *budgets, uint32_t slot)
+{
+	return &budgets[slot];
+}
+
+struct charge budget_charge(struct budget *budget, enum limit limit,
+                            const struct allowance *allowance, uint64_t amount, uint64_t room)
+{
+	return (struct charge){&budget->counters[limit], allowance, amount, room, 0};
+}
+
+struct rate *budget_rate(struct budget *budget, enum budget_rate which)
+{
+	return &budget->rates[which];
+}
+
+struct recent *budget_recent_refusals(struct budget *budget)
+{
+	return &budget->recent;
+}
+
+unsigned budget_counters_row(const struct budget *budget)
+{
+	return budget->counters_row;
+}
+
 bool rate_admit(struct rate *rate, int64_t now, uint32_t limit)
 {
 	uint64_t fresh = (uint64_t)(now / SECOND) << 32;
@@ -70,8 +96,14 @@ void budget_close_connection(struct budget *budget, unsigned worker)
 	atomic_fetch_sub(&budget->connections[worker], 1);
 }
 
-void budget_reset(struct budget *budget)
+void budget_forget_worker(struct budget *budget, unsigned worker)
 {
+	atomic_store(&budget->connections[worker], 0);
+}
+
+void budget_reset(struct budget *budget, unsigned counters_row)
+{
+	budget->counters_row = counters_row;
 	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
 		period_counter_reset(&budget->counters[limit]);
 	recent_clear(&budget->recent);
@@ -115,11 +147,11 @@ void budget_describe(struct buffer *out, struct budget *budget, const struct lim
 		const struct allowance *allowance = &limits->on[limit];
 		if (allowance->period == 0)
 			continue;
-		struct reading reading =
+		struct period_use use =
 			period_counter_read(&budget->counters[limit], allowance->period, now);
-		open_use(out, limit_info(limit)->name, reading.used, allowance->amount);
+		open_use(out, limit_info(limit)->name, use.used, allowance->amount);
 		jsonw_number(out, "period_ms", (uint64_t)allowance->period);
-		jsonw_number(out, "resets_in_ms", (uint64_t)reading.wait);
+		jsonw_number(out, "resets_in_ms", (uint64_t)use.wait);
 		jsonw_close(out, '}');
 	}
 	jsonw_close(out, '}');

@@ -18,9 +18,22 @@ struct rate {
 	_Atomic uint64_t second_and_count;
 };
 
+enum budget_rate {
+	RATE_REFUSALS,
+	RATE_QUERIES,
+	RATE_UNLISTED_NAMES,
+	RATE_INTERNAL_CALLS,
+	RATE_COUNT
+};
+
 struct budget {
 	unsigned counters_row; /* the keeper sets it before any worker hears of the sandbox */
-	struct rate refusals, queries, unlisted_names, internal_calls;
+	union {
+		struct rate rates[RATE_COUNT];
+		struct {
+			struct rate refusals, queries, unlisted_names, internal_calls;
+		};
+	};
 	struct period_counter counters[LIMIT_COUNT];
 	/* One counter a worker, so that the keeper can forget exactly what a dead one held. */
 	_Atomic uint32_t connections[POLICY_WORKERS_MAX];
@@ -38,8 +51,20 @@ MUST_USE int budgets_create(struct error *error);
 MUST_USE struct budget *budgets_map(int fd);
 void budgets_unmap(struct budget *budgets);
 
+struct budget *budgets_at(struct budget *budgets, uint32_t slot);
+
 /* The same mapping holds the grants' GRANT_BALANCE_SLOTS tallies. */
 struct grant_balance *budgets_grant_balance(struct budget *budgets, uint32_t number);
+
+/* A charge against one of the budget's limits, to take or read with period_counter.h. */
+struct charge budget_charge(struct budget *budget, enum limit limit,
+                            const struct allowance *allowance, uint64_t amount, uint64_t room);
+
+struct rate *budget_rate(struct budget *budget, enum budget_rate which);
+struct recent *budget_recent_refusals(struct budget *budget);
+
+/* The row of the metrics that counts this sandbox. */
+unsigned budget_counters_row(const struct budget *budget);
 
 /* Counts an event at the steady time `now`, unless this second has had `limit` already. */
 MUST_USE bool rate_admit(struct rate *rate, int64_t now, uint32_t limit);
@@ -47,10 +72,11 @@ MUST_USE bool rate_admit(struct rate *rate, int64_t now, uint32_t limit);
 /* Never admits past the limit. Two workers that race for the last place may both be refused. */
 MUST_USE bool budget_open_connection(struct budget *budget, unsigned worker, uint32_t limit);
 void budget_close_connection(struct budget *budget, unsigned worker);
+void budget_forget_worker(struct budget *budget, unsigned worker);
 uint64_t budget_connections(const struct budget *budget);
 
 /* For a slot's new owner. Connections are left, since each worker gives back its own. */
-void budget_reset(struct budget *budget);
+void budget_reset(struct budget *budget, unsigned counters_row);
 
 /* Whether the name is among the last that were charged in full, and making it so. */
 bool budget_knows_name(const struct budget *budget, struct slice name);

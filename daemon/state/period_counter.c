@@ -28,9 +28,9 @@ static uint64_t used_in(uint64_t end, uint64_t used)
  * The end of the period that is running, which with `begins` there then is. A reload may have
  * shortened it. The new end is stored even by a reader, so that a wait that was promised holds.
  */
-static uint64_t settle(struct period_counter *meter, int64_t period, int64_t now, bool begins)
+static uint64_t settle(struct period_counter *counter, int64_t period, int64_t now, bool begins)
 {
-	uint64_t seen = atomic_load(&meter->end), end;
+	uint64_t seen = atomic_load(&counter->end), end;
 
 	do {
 		end = seen;
@@ -38,69 +38,72 @@ static uint64_t settle(struct period_counter *meter, int64_t period, int64_t now
 			end = (number_of(seen) + VALUE_MAX + 1) | (uint64_t)(now + period);
 		else if (time_of(seen) > now + period + CLOCK_LAG_MAX)
 			end = number_of(seen) | (uint64_t)(now + period);
-	} while (end != seen && !atomic_compare_exchange_weak(&meter->end, &seen, end));
+	} while (end != seen && !atomic_compare_exchange_weak(&counter->end, &seen, end));
 	return end;
 }
 
-struct reading period_counter_read(struct period_counter *meter, int64_t period, int64_t now)
+struct period_use period_counter_read(struct period_counter *counter, int64_t period, int64_t now)
 {
-	uint64_t used = atomic_load(&meter->used), end = settle(meter, period, now, false);
+	uint64_t used = atomic_load(&counter->used), end = settle(counter, period, now, false);
 	int64_t wait = time_of(end) - now;
 
 	if (wait <= 0)
-		return (struct reading){0, period};
-	return (struct reading){used_in(end, used), wait < period ? wait : period};
+		return (struct period_use){0, period};
+	return (struct period_use){used_in(end, used), wait < period ? wait : period};
 }
 
 /* `used` is read before `end`, so it is never of a later period than that. */
 static bool take(struct charge *charge, uint64_t most, int64_t now)
 {
-	struct period_counter *meter = charge->meter;
-	uint64_t seen = atomic_load(&meter->used), used;
+	struct period_counter *counter = charge->counter;
+	uint64_t seen = atomic_load(&counter->used), used;
 
 	do {
-		uint64_t end = settle(meter, charge->allowance->period, now, true);
+		uint64_t end = settle(counter, charge->allowance->period, now, true);
 		charge->period_number = number_of(end);
 		used = used_in(end, seen);
 		used += charge->amount < VALUE_MAX - used ? charge->amount : VALUE_MAX - used;
 		if (used > most)
 			return false;
-	} while (!atomic_compare_exchange_weak(&meter->used, &seen, charge->period_number | used));
+	} while (!atomic_compare_exchange_weak(&counter->used, &seen, charge->period_number | used));
 	return true;
 }
 
-static void give_back(const struct charge *charge)
+static void refund(const struct charge *charge)
 {
-	uint64_t seen = atomic_load(&charge->meter->used);
+	uint64_t seen = atomic_load(&charge->counter->used);
 
 	while (number_of(seen) == charge->period_number && (seen & VALUE_MAX) >= charge->amount &&
-	       !atomic_compare_exchange_weak(&charge->meter->used, &seen, seen - charge->amount))
+	       !atomic_compare_exchange_weak(&charge->counter->used, &seen, seen - charge->amount))
 		continue;
 }
 
-void period_counter_add(struct period_counter *meter, int64_t period, uint64_t amount, int64_t now)
+void charge_add(const struct charge *charge, uint64_t amount, int64_t now)
 {
-	const struct allowance allowance = {.period = period};
-
 	if (amount)
-		take(&(struct charge){meter, &allowance, amount, 0, 0}, VALUE_MAX, now);
+		take(&(struct charge){charge->counter, charge->allowance, amount, 0, 0}, VALUE_MAX, now);
 }
 
-void period_counter_reset(struct period_counter *meter)
+void period_counter_reset(struct period_counter *counter)
 {
-	atomic_store(&meter->end, 0);
-	atomic_store(&meter->used, 0);
+	atomic_store(&counter->end, 0);
+	atomic_store(&counter->used, 0);
+}
+
+struct period_use charge_read(const struct charge *charge, int64_t now)
+{
+	return period_counter_read(charge->counter, charge->allowance->period, now);
 }
 
 uint64_t charge_left(const struct charge *charge, int64_t now)
 {
-	uint64_t used = period_counter_read(charge->meter, charge->allowance->period, now).used;
+	uint64_t used = charge_read(charge, now).used;
 
 	return used < charge->allowance->amount ? charge->allowance->amount - used : 0;
 }
 
 /* Looking first means that only a lost race has anything to give back. */
-const struct charge *period_counters_charge(struct charge *charges, size_t count, int64_t now)
+const struct charge *charges_take(struct charge *charges, size_t count, int64_t now)
 {
 	for (size_t i = 0; i < count; i++) {
 		uint64_t left = charge_left(&charges[i], now);
@@ -111,7 +114,7 @@ const struct charge *period_counters_charge(struct charge *charges, size_t count
 		if (charges[i].amount == 0 || take(&charges[i], charges[i].allowance->amount, now))
 			continue;
 		for (size_t taken = 0; taken < i; taken++)
-			give_back(&charges[taken]);
+			refund(&charges[taken]);
 		return &charges[i];
 	}
 	return NULL;

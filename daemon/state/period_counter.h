@@ -9,35 +9,38 @@
 
 #include <stdatomic.h>
 
-/* Each word holds the number of a period above its value. The zero meter is ready. */
+/* Each word holds the number of a period above its value. The zero counter is ready. */
 struct period_counter {
 	_Atomic uint64_t end, used;
 };
 
-struct reading {
+struct period_use {
 	uint64_t used;
 	int64_t wait; /* until the period ends; its whole length if none has begun */
 };
 
-struct reading period_counter_read(struct period_counter *meter, int64_t period, int64_t now);
+struct period_use period_counter_read(struct period_counter *counter, int64_t period, int64_t now);
 
-/* Counts what has been used already, even past the allowance. */
-void period_counter_add(struct period_counter *meter, int64_t period, uint64_t amount, int64_t now);
+void period_counter_reset(struct period_counter *counter);
 
-void period_counter_reset(struct period_counter *meter);
-
-/* One line of a bill. Set the first four. */
+/* An amount to take from one counter. Set the first four fields. */
 struct charge {
-	struct period_counter *meter;
+	struct period_counter *counter;
 	const struct allowance *allowance;
 	uint64_t amount;
-	uint64_t room; /* that must be left after it, and is not taken */
+	uint64_t room; /* this much more must be left afterwards, but is not taken */
 	uint64_t period_number;
 };
 
-/* Takes every charge and gives NULL, or takes none and gives one that does not fit. */
-MUST_USE const struct charge *period_counters_charge(struct charge *charges, size_t count,
-                                                     int64_t now);
+/*
+ * Takes all the charges and returns NULL, or takes none and returns one that does not fit. If
+ * another process wins a race for a later charge, the earlier ones are refunded.
+ */
+MUST_USE const struct charge *charges_take(struct charge *charges, size_t count, int64_t now);
 
-/* What is left of the charge's allowance. */
+/* Counts an amount that has been used already, even if it is past the charge's allowance. */
+void charge_add(const struct charge *charge, uint64_t amount, int64_t now);
+
+/* How much of the charge's allowance is used, and how much is left. */
+struct period_use charge_read(const struct charge *charge, int64_t now);
 uint64_t charge_left(const struct charge *charge, int64_t now);

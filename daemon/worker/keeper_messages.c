@@ -27,9 +27,9 @@ static bool on_start(struct channel *channel, struct reader *body, int *fds)
 	worker->clients.balance = (struct balance){all_counters, (unsigned)number};
 	if (!worker->tenants.budgets || !all_counters)
 		return false;
-	worker->tenants.audit_queue =
-		audit_queue_new(fd_steal(&fds[0]), &start, channel,
-	                    &worker->tenants.budgets[BUDGET_OF_UNIDENTIFIED], &all_counters[number]);
+	worker->tenants.audit_queue = audit_queue_new(
+		fd_steal(&fds[0]), &start, channel,
+		budgets_at(worker->tenants.budgets, BUDGET_OF_UNIDENTIFIED), &all_counters[number]);
 	return tls_set_keys(worker->tls, leaf_key, ticket_keys);
 }
 

@@ -39,8 +39,8 @@ static void write_sandboxes(struct buffer *out, const struct api_services *servi
 
 	jsonw_open(out, "sandboxes", '[');
 	POLICY_EACH_SANDBOX (sandbox, snapshot->policy) {
-		struct budget *budget =
-			&services->slots->budgets[snapshot->sandbox_credentials[sandbox->index].budget];
+		struct budget *budget = budgets_at(services->slots->budgets,
+		                                   snapshot->sandbox_credentials[sandbox->index].budget);
 		jsonw_open(out, NULL, '{');
 		jsonw_text(out, "name", sandbox->name);
 		jsonw_number(out, "connections", budget_connections(budget));

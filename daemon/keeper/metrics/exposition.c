@@ -195,7 +195,8 @@ static void write_sandboxes(struct buffer *out, const struct slots *slots)
 	const struct slot *slot;
 
 	TABLE_EACH (slot, &slots->by_name)
-		connections[slot->counters_row] += budget_connections(&slots->budgets[slot->number]);
+		connections[slot->counters_row] +=
+			budget_connections(budgets_at(slots->budgets, slot->number));
 	single(out, "sandboxes", "gauge", "Sandboxes that are in force.", slots->by_name.count);
 
 	struct family family =

@@ -52,9 +52,8 @@ static struct slot *slot_new(struct slots *slots, const struct sandbox *sandbox)
 	while (slots->taken[slots->next]);
 	slot->number = slots->next;
 	slots->taken[slot->number] = true;
-	budget_reset(&slots->budgets[slot->number]);
 	slot->counters_row = metric_rows_enter(&slots->metric_rows, sandbox);
-	slots->budgets[slot->number].counters_row = slot->counters_row;
+	budget_reset(budgets_at(slots->budgets, slot->number), slot->counters_row);
 	if (slot->number > slots->highest)
 		slots->highest = slot->number;
 	snprintf(slot->name, sizeof slot->name, "%s", sandbox->name);
@@ -113,5 +112,5 @@ void slots_keep(struct slots *slots, const struct policy *policy)
 void slots_forget_worker(struct slots *slots, unsigned worker)
 {
 	for (uint32_t number = 0; number <= slots->highest; number++)
-		atomic_store(&slots->budgets[number].connections[worker], 0);
+		budget_forget_worker(budgets_at(slots->budgets, number), worker);
 }

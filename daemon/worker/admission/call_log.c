@@ -22,8 +22,8 @@ static struct audit_call describe(const struct call_log *log, const struct call_
 		.time = clock_wall(),
 		.kind = facts->kind,
 		.sandbox = slice_of(client->tenant ? client->tenant->name : NULL),
-		.counters_row =
-			client->tenant ? client->tenant->budget->counters_row : COUNTERS_ROW_OF_UNIDENTIFIED,
+		.counters_row = client->tenant ? budget_counters_row(client->tenant->budget)
+	                                   : COUNTERS_ROW_OF_UNIDENTIFIED,
 		.client = slice_of(client->source_text),
 		.run = slice_of(client->listener->run),
 		.reason = reason,
@@ -96,8 +96,8 @@ static void remember_refusal(struct tenant *tenant, const struct target *target,
 
 	if (target->origin.host.length && !skipped_service(tenant, subject, reason))
 		target_format_rule(&rule, subject);
-	recent_add(&tenant->budget->recent, reason, rule.overflowed ? SLICE("") : buffer_slice(&rule),
-	           host_slice(&target->origin.host));
+	recent_add(budget_recent_refusals(tenant->budget), reason,
+	           rule.overflowed ? SLICE("") : buffer_slice(&rule), host_slice(&target->origin.host));
 }
 
 void call_log_fail(struct call_log *log, const struct call_log_facts *facts, enum reason reason)

@@ -137,7 +137,8 @@ void internal_begin(struct call *call)
 		{SLICE_INIT("POST"), SLICE_INIT("/"), take_request},
 	};
 
-	if (!rate_admit(&call->client->tenant->budget->internal_calls, loop_now(), CALLS_A_SECOND)) {
+	if (!rate_admit(budget_rate(call->client->tenant->budget, RATE_INTERNAL_CALLS), loop_now(),
+	                CALLS_A_SECOND)) {
 		call_fail(call, &(struct failure){.reason = REASON_OVER_BUDGET,
 		                                  .cause = "it calls " INTERNAL_HOST " too often"});
 		return;

@@ -60,7 +60,7 @@ void self_view_write(struct buffer *out, const struct tenant *tenant)
 	is_whole &= write_grants(out, sandbox);
 	jsonw_boolean(out, "truncated", !is_whole);
 	budget_describe(out, tenant->budget, &sandbox->limits, loop_now());
-	recent_describe(out, &tenant->budget->recent);
+	recent_describe(out, budget_recent_refusals(tenant->budget));
 	jsonw_text(out, "help",
 	           "To ask the operator for a rule, POST {\"rule\": \"GET example.com/docs/**\", "
 	           "\"reason\": \"why\"} to http://" INTERNAL_HOST "/requests. If it is approved, it "

@@ -21,8 +21,7 @@ static void add_line(struct bill *bill, const struct tenant *payer, enum limit l
 	if (allowance->period == 0)
 		return;
 	bill->limits[bill->count] = limit;
-	bill->charges[bill->count++] =
-		(struct charge){&payer->budget->counters[limit], allowance, amount, room, 0};
+	bill->charges[bill->count++] = budget_charge(payer->budget, limit, allowance, amount, room);
 }
 
 /* The wait is the longest of those that stand in the way, so that one retry is enough. */
@@ -32,7 +31,7 @@ static bool refuse(const struct bill *bill, const struct charge *refused, struct
 
 	for (size_t i = 0; i < bill->count; i++) {
 		const struct charge *charge = &bill->charges[i];
-		int64_t wait = period_counter_read(charge->meter, charge->allowance->period, now).wait;
+		int64_t wait = charge_read(charge, now).wait;
 		if (wait <= longest ||
 		    (charge != refused && charge_left(charge, now) >= charge->amount + charge->room))
 			continue;
@@ -46,7 +45,7 @@ static bool refuse(const struct bill *bill, const struct charge *refused, struct
 static bool pay(struct bill *bill, struct failure *failure)
 {
 	const struct charge *refused =
-		bill->count ? period_counters_charge(bill->charges, bill->count, loop_now()) : NULL;
+		bill->count ? charges_take(bill->charges, bill->count, loop_now()) : NULL;
 
 	return !refused || refuse(bill, refused, failure);
 }
@@ -112,8 +111,7 @@ bool quota_spend_tokens(const struct tenant *tenant, uint64_t tokens, struct fai
 		if (payer->sandbox)
 			add_line(&bill, payer, LIMIT_MODEL_TOKENS, 0, 1);
 	for (size_t i = 0; i < bill.count; i++)
-		period_counter_add(bill.charges[i].meter, bill.charges[i].allowance->period, tokens,
-		                   loop_now());
+		charge_add(&bill.charges[i], tokens, loop_now());
 	return pay(&bill, failure);
 }
 

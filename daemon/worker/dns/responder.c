@@ -72,7 +72,7 @@ static void record(const struct asker *asker, struct tenant *tenant, const struc
 		.time = clock_wall(),
 		.kind = AUDIT_DNS,
 		.sandbox = slice_of(tenant ? tenant->name : NULL),
-		.counters_row = tenant ? tenant->budget->counters_row : COUNTERS_ROW_OF_UNIDENTIFIED,
+		.counters_row = tenant ? budget_counters_row(tenant->budget) : COUNTERS_ROW_OF_UNIDENTIFIED,
 		.client = buffer_slice(&source),
 		.run = slice_of(asker->listener->run),
 		.reason = judgement->reason,
@@ -115,7 +115,8 @@ static bool respond(const struct asker *asker, struct slice packet, struct buffe
 	if (tenant && judgement.reason == REASON_NONE)
 		answer.address = address_for(asker, tenant, &query.host);
 	else if (tenant)
-		recent_add(&tenant->budget->recent, judgement.reason, SLICE(""), host_slice(&query.host));
+		recent_add(budget_recent_refusals(tenant->budget), judgement.reason, SLICE(""),
+		           host_slice(&query.host));
 	dns_write_answer(out, &query, &answer);
 	return answerable;
 }

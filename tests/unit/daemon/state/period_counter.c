@@ -8,10 +8,10 @@
 
 #define START (1000 * SECOND)
 
-static bool charge(struct period_counter *meter, struct allowance allowance, uint64_t amount,
+static bool charge(struct period_counter *counter, struct allowance allowance, uint64_t amount,
                    int64_t now)
 {
-	return !period_counters_charge(&(struct charge){meter, &allowance, amount, 0, 0}, 1, now);
+	return !charges_take(&(struct charge){counter, &allowance, amount, 0, 0}, 1, now);
 }
 
 /* Charges against ten in `period`. A wait of 0 means that the amount fits. */
@@ -33,12 +33,12 @@ static const struct {
 
 START_TEST(a_period_begins_with_its_first_use)
 {
-	struct period_counter meter = {0};
+	struct period_counter counter = {0};
 
 	for (size_t i = 0; i < COUNT_OF(stories[_i]) && stories[_i][i].amount; i++) {
 		int64_t period = stories[_i][i].period, now = START + stories[_i][i].now;
-		bool fits = charge(&meter, (struct allowance){10, period}, stories[_i][i].amount, now);
-		ck_assert_int_eq(fits ? 0 : period_counter_read(&meter, period, now).wait,
+		bool fits = charge(&counter, (struct allowance){10, period}, stories[_i][i].amount, now);
+		ck_assert_int_eq(fits ? 0 : period_counter_read(&counter, period, now).wait,
 		                 stories[_i][i].wait);
 	}
 }
@@ -46,16 +46,16 @@ START_TEST(a_period_begins_with_its_first_use)
 START_TEST(large_amounts_and_many_periods_fit)
 {
 	struct allowance allowance = {ALLOWANCE_MAX, DAY};
-	struct period_counter meter = {0};
+	struct period_counter counter = {0};
 
 	for (int64_t day = 0; day < 70000; day++)
-		if (!charge(&meter, allowance, ALLOWANCE_MAX, START + day * DAY) ||
-		    charge(&meter, allowance, 1, START + day * DAY))
+		if (!charge(&counter, allowance, ALLOWANCE_MAX, START + day * DAY) ||
+		    charge(&counter, allowance, 1, START + day * DAY))
 			ck_abort_msg("day %d", (int)day);
-	period_counter_reset(&meter);
-	period_counter_add(&meter, DAY, 1, START);
-	period_counter_add(&meter, DAY, UINT64_MAX, START);
-	ck_assert_uint_gt(period_counter_read(&meter, DAY, START).used, ALLOWANCE_MAX);
+	period_counter_reset(&counter);
+	charge_add(&(struct charge){&counter, .allowance = &allowance}, 1, START);
+	charge_add(&(struct charge){&counter, .allowance = &allowance}, UINT64_MAX, START);
+	ck_assert_uint_gt(period_counter_read(&counter, DAY, START).used, ALLOWANCE_MAX);
 }
 
 START_TEST(room_is_needed_and_not_taken)
@@ -64,8 +64,8 @@ START_TEST(room_is_needed_and_not_taken)
 	struct period_counter first = {0}, second = {0};
 	struct charge bill[] = {{&first, &ten, 1, 0, 0}, {&second, &ten, 4, 6, 0}};
 
-	ck_assert_ptr_null(period_counters_charge(bill, 2, START));
-	ck_assert_ptr_eq(period_counters_charge(bill, 2, START), &bill[1]);
+	ck_assert_ptr_null(charges_take(bill, 2, START));
+	ck_assert_ptr_eq(charges_take(bill, 2, START), &bill[1]);
 	ck_assert_uint_eq(period_counter_read(&first, HOUR, START).used, 1);
 	ck_assert_uint_eq(period_counter_read(&second, HOUR, START).used, 4);
 }
@@ -87,7 +87,7 @@ static void run(struct race *race, size_t racer)
 	                        {&race->shared, &allowance, 1, 0, 0}};
 
 	for (unsigned i = 0; i < SHARED_AMOUNT / 2; i++)
-		race->admitted[racer] += !period_counters_charge(bill, 2, START);
+		race->admitted[racer] += !charges_take(bill, 2, START);
 	_exit(0);
 }
 
