@@ -14,8 +14,8 @@
 #include <unistd.h>
 
 /*
- * Started with a standard descriptor closed, we would give its number to a key or a log, and
- * print into that. A stand-in that cannot be written keeps the number taken.
+ * If a standard descriptor were closed at startup, a key file or a log could get its number, and
+ * our output would go into that file. A read-only /dev/null keeps the number in use.
  */
 static bool hold_standard_descriptors(void)
 {

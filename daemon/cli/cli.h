@@ -1,5 +1,5 @@
-/* The command line. */
+/* The entry point of the command line. */
 #pragma once
 
-/* Runs the command that `words` name, which end with NULL, and returns the exit status. */
+/* Runs the command that the NULL-terminated `words` name, and returns the exit status. */
 int cli_run(const char *const *words);

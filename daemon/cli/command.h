@@ -1,7 +1,9 @@
 /*
- * What a command is. Each has a file of its own that defines one `struct command`, declared at the
- * end of this header and listed in commands.c. It prints to `stdout`, which is checked once after
- * it returns, and reports with notice().
+ * The definition of a subcommand and of its parsed command line.
+ *
+ * Each command defines one `struct command` under commands/, which is declared at the end of this
+ * header and listed in commands.c. A command prints its output to `stdout`, and its messages with
+ * notice(). cli_run() checks `stdout` for errors once, after the command returns.
  */
 #pragma once
 
@@ -9,16 +11,16 @@
 #include "base/error.h"
 
 enum exit_status {
-	STATUS_DONE = 0,   /* or yes */
-	STATUS_FAILED = 1, /* or no */
-	STATUS_USAGE = 2,  /* or a wrong configuration */
+	STATUS_DONE = 0,   /* success, or the answer is yes */
+	STATUS_FAILED = 1, /* failure, or the answer is no */
+	STATUS_USAGE = 2,  /* wrong usage, or a wrong configuration */
 };
 
 struct option_spec {
 	const char *name;  /* without its dashes */
 	const char *value; /* what help calls its value, or NULL if it takes none */
 	const char *help;
-	char letter; /* of the short form, or 0 */
+	char letter; /* the short form, or 0 */
 	bool repeatable;
 };
 
@@ -27,7 +29,7 @@ struct option_use {
 	const char *value;
 };
 
-/* A command line that has been understood. The strings belong to `argv`. */
+/* A parsed command line. The strings belong to `argv`. */
 struct invocation {
 	const struct command *command;
 	const char **arguments; /* followed by NULL */
@@ -40,19 +42,22 @@ struct command {
 	const char *name;      /* one word, or two such as "audit report" */
 	const char *arguments; /* as help shows them, or NULL */
 	size_t least_arguments, most_arguments;
-	/* If not 0, the arguments are another program's command line, and wrong usage exits so. */
+	/*
+	 * Nonzero for a command that runs another program, whose command line the arguments are.
+	 * Wrong usage then exits with this status instead of STATUS_USAGE.
+	 */
 	int wrapper_status;
 	const char *summary;               /* for the list of commands: no capital, no full stop */
 	const char *description;           /* lines of at most 80 columns, with no final line end */
-	const char *example;               /* likewise */
-	const struct option_spec *options; /* besides --config and --help, which all take */
+	const char *example;               /* in the same format as `description` */
+	const struct option_spec *options; /* without the common --config and --help */
 	size_t option_count;
 	int (*run)(const struct invocation *invocation); /* returns the exit status */
 };
 
 bool invocation_has(const struct invocation *invocation, const char *option);
 
-/* The option's first value, or NULL. */
+/* Returns the option's first value, or NULL. */
 const char *invocation_value(const struct invocation *invocation, const char *option);
 
 /* Prints the error, and returns `status`. */
@@ -64,7 +69,7 @@ void command_print(struct slice bytes);
 /* Prints text that a sandbox may have chosen, with its control characters escaped. */
 void command_print_escaped(const char *text);
 
-/* Every command in the order that help lists them, then NULL. */
+/* Every command in the order that help lists them, followed by NULL. */
 extern const struct command *const commands[];
 
 extern const struct command approve_command;

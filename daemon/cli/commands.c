@@ -1,3 +1,4 @@
+/* The table of all commands. */
 #include "daemon/cli/command.h"
 
 const struct command *const commands[] = {
@@ -35,6 +36,6 @@ const struct command *const commands[] = {
 	&audit_verify_command,
 	&audit_export_command,
 	&help_command,
-	/* The end. */
+	/* This comment makes clang-format keep one command on each line. */
 	NULL,
 };

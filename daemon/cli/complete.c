@@ -7,10 +7,10 @@
 #include <stdio.h>
 
 struct completion {
-	struct invocation invocation; /* of the finished words, as far as they are understood */
-	const char *const *words;     /* those */
+	struct invocation invocation; /* the finished words, as far as they could be parsed */
+	const char *const *words;     /* the finished words */
 	size_t count;
-	struct slice typed; /* of the word under the cursor */
+	struct slice typed; /* the start of the word under the cursor */
 };
 
 static void offer(const struct completion *completion, struct slice choice, const char *description)
@@ -20,7 +20,7 @@ static void offer(const struct completion *completion, struct slice choice, cons
 		       description ? description : "");
 }
 
-/* Offers the word that follows `group` in the names of commands; with no group, their first. */
+/* Offers the second word of each command in `group`, or for NULL the first word of each command. */
 static void offer_commands(const struct completion *completion, const char *group)
 {
 	struct slice last = {0};
@@ -67,7 +67,7 @@ static void offer_services(const struct completion *completion)
 		offer(completion, slice_of(catalogue->services[i].name), NULL);
 }
 
-/* What help calls a value says what it is. */
+/* Chooses what to offer by the value's `name` in the help, such as FILE or SANDBOX. */
 static void offer_value(const struct completion *completion, struct slice name)
 {
 	slice_take_prefix(&name, SLICE("["));
@@ -80,7 +80,7 @@ static void offer_value(const struct completion *completion, struct slice name)
 		offer_services(completion);
 }
 
-/* False unless `written` is an option that takes a value. */
+/* Returns false unless `written` is an option that takes a value. */
 static bool offer_value_of(const struct completion *completion, struct slice written)
 {
 	struct error ignored;
@@ -122,7 +122,7 @@ static bool have_options_ended(const struct completion *completion)
 	return invocation->argument_count && invocation->command->wrapper_status;
 }
 
-/* False if the word under the cursor is neither an option nor an option's value. */
+/* Returns false if the word under the cursor is neither an option nor an option's value. */
 static bool offer_for_option(struct completion *completion, const char *previous)
 {
 	struct slice value = completion->typed, written;
@@ -151,7 +151,7 @@ static void offer_choices(struct completion *completion, bool is_understood)
 		offer_commands(completion, is_understood ? NULL : previous);
 		return;
 	}
-	/* One command's name may begin another's. */
+	/* A command can also be a group, as with "ca" and "ca rotate". */
 	if (invocation->argument_count == 0)
 		offer_commands(completion, invocation->command->name);
 	offer_argument(completion);

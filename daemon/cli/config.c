@@ -22,7 +22,7 @@ static char *named_file(const struct invocation *invocation)
 	return path && path[0] ? slice_duplicate(slice_of(path)) : NULL;
 }
 
-/* A relative folder is ignored: it would lead into the working folder, where an agent writes. */
+/* Ignores relative paths: they would lead into the working folder, where an agent can write. */
 static char *user_file(void)
 {
 	const char *base = getenv("XDG_CONFIG_HOME");
@@ -34,7 +34,7 @@ static char *user_file(void)
 	return home ? memory_format("%s/.config/keymoat/keymoat.yaml", home) : NULL;
 }
 
-/* A file that is there but cannot be read counts: another policy must not take its place. */
+/* An unreadable file counts as present, so that another policy does not silently take its place. */
 static bool is_there(const char *path)
 {
 	struct stat status;

@@ -1,24 +1,24 @@
-/* Speaks to the daemons that run on a state folder, over their control sockets. */
+/* Sends requests to the control socket of each daemon that runs on the state folder. */
 #pragma once
 
 #include "daemon/cli/command.h"
 
 #include <jansson.h>
 
-/* One daemon's answer. Borrowed for the call. */
+/* One daemon's answer. It is valid only during the callback. */
 struct daemon_answer {
 	unsigned status;
 	struct slice text;
 	json_t *json;
 	const char *socket;
-	void *context; /* the request's */
+	void *context; /* copied from the request */
 };
 
 /* Returns an exit status. */
 typedef int daemon_callback(const struct invocation *invocation,
                             const struct daemon_answer *answer);
 
-/* All is borrowed. */
+/* A request borrows everything that it points to. */
 struct daemon_request {
 	const char *method, *path;
 	struct slice body;
@@ -26,18 +26,18 @@ struct daemon_request {
 	size_t fd_count;
 	daemon_callback *callback; /* or NULL */
 	void *context;
-	bool needs_no_daemon; /* then it is no failure that none runs */
+	bool needs_no_daemon; /* the request succeeds even if no daemon is running */
 };
 
 /*
- * Sends the request to each, and gives `callback` each answer of success. It prints the others.
- * The result is the worst exit status, and STATUS_FAILED if no daemon runs. One that answers 421
- * counts as absent.
+ * Sends the request to every daemon. Each successful answer goes to `callback`, and each error is
+ * printed. Returns the worst exit status, or STATUS_FAILED if no daemon is running. A daemon that
+ * answers 421 counts as not running.
  */
 MUST_USE int daemons_ask(const struct invocation *invocation, const char *method, const char *path,
                          daemon_callback *callback);
 
-/* The same for any request. */
+/* Like daemons_ask(), for a request that needs a body, descriptors or a context. */
 MUST_USE int daemons_send(const struct invocation *invocation,
                           const struct daemon_request *request);
 
@@ -48,10 +48,10 @@ MUST_USE int daemons_send(const struct invocation *invocation,
 MUST_USE int daemons_collect(const struct invocation *invocation, const char *path, const char *key,
                              json_t **items);
 
-/* Sets `*daemons` to an array of the status of each that answers. It fails if none does. */
+/* Sets `*daemons` to an array with the status of each daemon. Fails only if none answers. */
 MUST_USE int daemons_survey(const struct invocation *invocation, json_t **daemons);
 
-/* As daemons_ask(), for one item of that array. */
+/* Like daemons_send(), but only to the daemon that an item of one of those arrays came from. */
 MUST_USE int daemon_ask(const struct invocation *invocation, const json_t *daemon,
                         const struct daemon_request *request);
 
@@ -64,6 +64,6 @@ void daemon_print_json(const json_t *item);
 /* Returns the first object in the array `items` whose member `key` is `value`, or NULL. */
 const json_t *daemon_find(const json_t *items, const char *key, const char *value);
 
-/* A member of an object, or "" and 0 if it has none of that type. */
+/* These return a member of an object, or "" and 0 if it is missing or has another type. */
 const char *daemon_text(const json_t *object, const char *key);
 long long daemon_number(const json_t *object, const char *key);

@@ -1,4 +1,4 @@
-/* Help, composed from the table of commands. */
+/* The text of --help, generated from the table of commands. */
 #pragma once
 
 #include "daemon/cli/command.h"
@@ -9,5 +9,5 @@
 	"keymoat is the way out of a sandbox. It passes only the calls that you allow,\n"              \
 	"puts in the secrets that the sandbox never sees, and records every call."
 
-/* For NULL, the help of the whole program. */
+/* Prints the command's help, or the overview of all commands if `command` is NULL. */
 void help_print(FILE *stream, const struct command *command);

@@ -26,7 +26,7 @@ static const char overview_ending[] =
 	"The whole manual is installed with the program, in\n"
 	".IR share/doc/keymoat .\n";
 
-/* Adds plain text so that roff prints it as it is, but for `code`, which is made bold. */
+/* Adds text, escaped for roff. Text between backquotes becomes bold. */
 static void add_text(struct buffer *out, const char *text)
 {
 	bool is_code = false;
@@ -61,7 +61,7 @@ static void add_line(struct buffer *out, const char *before, const char *text)
 	buffer_add_byte(out, '\n');
 }
 
-/* For NULL, that of the whole program. */
+/* Returns the name of the command's page, or of the main page if `command` is NULL. */
 static char *page_name(const struct command *command)
 {
 	char *name = memory_format("keymoat%s%s", command ? " " : "", command ? command->name : "");

@@ -1,4 +1,4 @@
-/* Man pages, composed from the table of commands. */
+/* The man pages, generated from the table of commands. */
 #pragma once
 
 #include "base/error.h"

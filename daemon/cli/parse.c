@@ -24,7 +24,7 @@ const struct option_spec *command_option(const struct command *command, size_t i
 	return index - own_count < COUNT_OF(common_options) ? &common_options[index - own_count] : NULL;
 }
 
-/* How many words the name takes up, or 0 if they do not spell it. */
+/* Returns the number of words in `name`, or 0 if `words` does not start with them. */
 static size_t match_name(const char *name, const char *const *words)
 {
 	struct slice rest = slice_of(name), part;
@@ -84,7 +84,7 @@ const struct option_spec *command_find_option(const struct command *command, str
 	return NULL;
 }
 
-/* Returns how many words the option takes up, or 0. */
+/* Returns how many words the option uses, or 0 after an error. */
 static size_t take_option(struct invocation *invocation, const char *const *words,
                           struct error *error)
 {

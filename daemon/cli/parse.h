@@ -1,25 +1,28 @@
-/* From the words of a command line to an invocation. Prints nothing. */
+/* The parser of command lines. It prints nothing. */
 #pragma once
 
 #include "daemon/cli/command.h"
 
 /*
- * `words` ends with NULL and does not hold the program's name; so does `table`. Options may stand
- * anywhere before `--`, but only the common ones before the command. `command` stays NULL if none
- * is named. Release the invocation even after a failure.
+ * `words` excludes the program's name. Both `words` and `table` end with NULL. Options may appear
+ * anywhere before `--`, but only the common options may precede the command. The invocation's
+ * `command` stays NULL if the words name none. Release the invocation even after a failure.
  */
 MUST_USE bool invocation_parse(struct invocation *invocation, const struct command *const *table,
                                const char *const *words, struct error *error);
 void invocation_release(struct invocation *invocation);
 
-/* The command that the first one or two words name; `*used` says how many. */
+/* Finds the command that the first one or two words name, and sets `*used` to their number. */
 MUST_USE const struct command *command_find(const struct command *const *table,
                                             const char *const *words, size_t *used,
                                             struct error *error);
 
-/* Counts through a command's options and the common ones, then gives NULL. NULL is no command. */
+/*
+ * Returns the option at `index`, counting the command's own options and then the common ones, or
+ * NULL past the last. A NULL `command` selects the options of the program itself.
+ */
 const struct option_spec *command_option(const struct command *command, size_t index);
 
-/* The option that is `written` as "--name" or "-x". */
+/* Finds the option that `written` spells as "--name" or "-x". */
 MUST_USE const struct option_spec *command_find_option(const struct command *command,
                                                        struct slice written, struct error *error);

@@ -1,3 +1,4 @@
+/* `keymoat help`: prints help, or writes the man pages. */
 #include "daemon/cli/help.h"
 #include "daemon/cli/manual.h"
 #include "daemon/cli/parse.h"

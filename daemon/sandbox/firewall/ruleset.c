@@ -1,9 +1,10 @@
 /*
- * Three tables share the work. The one for frames (bridge or netdev) ties an address to its port,
- * the one for ARP guards the host's neighbour table, and the one for packets steers and filters.
+ * There are three tables. The bridge or netdev table ties each address to its port, the arp table
+ * protects the host's neighbour table, and the inet table redirects and filters packets.
  *
- * Bridge rules can ask which bridge a port belongs to only on kernels with NFT_BRIDGE_META. So a
- * listed port's frames are marked, and the other two tables drop what the bridge delivers unmarked.
+ * Bridge rules can ask which bridge a port belongs to only on kernels with NFT_BRIDGE_META. So the
+ * first table marks the frames from listed ports, and the other two drop unmarked traffic from the
+ * bridge.
  */
 #include "daemon/sandbox/firewall/ruleset.h"
 
@@ -12,9 +13,10 @@
 #define MARK "0x6b6d6f61"
 
 /*
- * A frame for one of these addresses (IEEE 802.1D) skips the bridge's prerouting, on some kernels
- * its input too, and reaches the host as if the port were on no bridge. IP and ARP have no business
- * in one, so they are dropped wherever they arrive: which ports are this bridge's cannot be asked.
+ * A frame for a reserved group address (IEEE 802.1D) skips the bridge's prerouting hook, and on
+ * some kernels its input hook too. It reaches the host as if the port were on no bridge. IP and ARP
+ * never legitimately use these addresses, and a rule cannot ask which ports belong to this bridge,
+ * so such packets are dropped on every interface.
  */
 #define TO_RESERVED_GROUP "ether daddr & ff:ff:ff:ff:ff:f0 == 01:80:c2:00:00:00"
 
@@ -57,7 +59,7 @@ static const char arp_chains[] = "	chain input {\n"
 								 "		iifname \"$\" jump screen\n"
 								 "	}\n";
 
-/* The first priority comes before reassembly, and the second before other tables' NAT. */
+/* Priority -450 runs before fragments are reassembled, and -150 before other tables' NAT. */
 static const char packet_chains[] =
 	"	chain prerouting {\n"
 	"		type filter hook prerouting priority -450;\n"
@@ -83,7 +85,7 @@ static const char packet_chains[] =
 	"		oifname \"$\" drop\n"
 	"	}\n";
 
-/* In these, % stands for a guest's port and # for its address. */
+/* An nftables set or map. In `element`, % stands for a guest's port and # for its address. */
 struct collection {
 	const char *head, *type, *element;
 };
@@ -124,9 +126,10 @@ static void write_collection(struct buffer *out, const struct segment *segment,
 }
 
 /*
- * The bridge learns a source that is made from the guest's address, not the one that it sent. So
- * no guest can draw another's answers to its port. Answers to a MAC address that was never learnt
- * are offered to every port, and the output chain lets them through one.
+ * Replaces the source MAC address with one derived from the guest's IP address before the bridge
+ * learns it, so that no guest can attract another's replies. Replies to the guest's real MAC
+ * address, which the bridge never learns, are flooded to every port. The output chain passes them
+ * only on the right one.
  */
 static void write_sender(struct buffer *out, const struct segment *segment,
                          const struct guest *guest)
@@ -163,7 +166,7 @@ static void write_tap(struct buffer *out, const struct segment *segment)
 	expand(out, tap_chains, segment, NULL);
 }
 
-/* The mark is cleared, lest the host's own rules and routes read a meaning into it. */
+/* Clears the mark after checking it, so that it cannot affect the host's own rules and routes. */
 static void write_screen(struct buffer *out, const struct segment *segment, const char *source)
 {
 	write_collection(out, segment, &addresses);

@@ -1,10 +1,10 @@
-/* The nftables rules that leave the guests on a bridge or a tap no way out but keymoat. Pure. */
+/* Generates nftables rules that let the guests on a bridge or a tap reach only keymoat. No I/O. */
 #pragma once
 
 #include "daemon/sandbox/firewall/segment.h"
 
-/* Input for `nft -f` that replaces the segment's tables in one transaction. */
+/* Writes input for `nft -f` that replaces the segment's tables in one transaction. */
 void ruleset_write(struct buffer *out, const struct segment *segment);
 
-/* Input for `nft -f` that deletes them, if they are there. */
+/* Writes input for `nft -f` that deletes the segment's tables, if they exist. */
 void ruleset_write_removal(struct buffer *out, const struct segment *segment);

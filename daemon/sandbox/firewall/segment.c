@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* Narrower than the kernel's rule: these names go into nft's input as they are. */
+/* This is stricter than the kernel's rule, because these names go into nft's input unescaped. */
 static bool check_name(struct slice name, struct error *error)
 {
 	bool plain = name.length > 0 && name.length <= SEGMENT_NAME_MAX;

@@ -1,10 +1,10 @@
-/* A bridge or a tap, its guests, and the listeners that each of them may reach. Pure. */
+/* Describes a bridge or a tap, its guests, and the listeners that each may reach. No I/O. */
 #pragma once
 
 #include "policy/policy.h"
 
 enum {
-	SEGMENT_NAME_MAX = 15, /* of an interface: IFNAMSIZ less its NUL */
+	SEGMENT_NAME_MAX = 15, /* an interface's name: IFNAMSIZ without the NUL */
 };
 
 enum segment_kind {
@@ -18,7 +18,7 @@ struct guest {
 	const struct sandbox *sandbox;
 };
 
-/* An interface of the host, and who may speak on it. The zero segment has no guests. */
+/* An interface of the host, and the guests that may use it. The zero segment has no guests. */
 struct segment {
 	enum segment_kind kind;
 	bool isolates; /* also cuts unlisted ports off from each other, which needs NFT_BRIDGE_META */
@@ -27,7 +27,7 @@ struct segment {
 	size_t guest_count;
 };
 
-/* These two check all that goes into the rules, and borrow the text. */
+/* This and segment_add_guest() validate all text that goes into the rules. Both borrow the text. */
 MUST_USE bool segment_name(struct segment *segment, enum segment_kind kind, struct slice name,
                            struct error *error);
 
@@ -37,7 +37,7 @@ MUST_USE bool segment_add_guest(struct segment *segment, const struct policy *po
 
 void segment_release(struct segment *segment);
 
-/* The listener of this kind that a guest's traffic is turned to: its own, else a shared one. */
+/* Returns the listener that a guest's traffic is redirected to: its own, or else a shared one. */
 const struct listener_spec *guest_listener(const struct guest *guest, enum listener_kind kind);
 
 /* Whether the listener is the guest's own or shared, and on an address that it can reach. */

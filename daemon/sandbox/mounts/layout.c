@@ -20,7 +20,7 @@ static const char *const system_folders[] = {
 
 static const char *const scratch_folders[] = {"/tmp", "/var/tmp", "/run"};
 
-/* The root itself is bubblewrap's, so it is shown by its parts. */
+/* bubblewrap creates the root folder itself, so this adds the entries of the host's one by one. */
 static void add_root(struct view *view, enum view_kind kind)
 {
 	DIR *entries = opendir("/");
@@ -97,7 +97,10 @@ bool layout_add_named(struct layout *layout, const char *path, bool writable, st
 	return add_chosen(view, writable ? VIEW_NAMED_WRITE : VIEW_NAMED_READ, resolved.path, error);
 }
 
-/* A link may lead to where nothing shows, as resolv.conf does into /run. The file goes there. */
+/*
+ * Mounts the replacement where `path` resolves to. That may be a folder that the sandbox does not
+ * see, as when resolv.conf links into /run.
+ */
 static void replace(struct view *view, enum view_kind kind, const char *path, const char *source)
 {
 	struct resolved_path resolved = view_resolve(view, path);
@@ -107,7 +110,7 @@ static void replace(struct view *view, enum view_kind kind, const char *path, co
 		view_add(view, kind, resolved.path, source);
 }
 
-/* ssh and Java take the home from here, and a user from a directory service has no line yet. */
+/* ssh and Java read the home from /etc/passwd, where a user from a directory service is missing. */
 static void replace_passwd(struct view *view, const char *user)
 {
 	SCOPED(buffer_release) struct buffer host = buffer_growing(PASSWD_MAX);

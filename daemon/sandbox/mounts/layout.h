@@ -1,4 +1,4 @@
-/* Decides what goes into a sandbox's view. Call these in the order in which they stand here. */
+/* Decides which files and folders a sandbox sees. Call these functions in the order listed. */
 #pragma once
 
 #include "base/error.h"
@@ -6,8 +6,8 @@
 #include "policy/policy.h"
 
 /*
- * Paths inside. The home is not where the user's is, so that no mount ever has to be made in a
- * folder where an earlier run could have left a link.
+ * Paths inside the sandbox. The home has a different path from the user's, so that nothing ever has
+ * to be mounted in a folder where an earlier run could have left a symbolic link.
  */
 #define LAYOUT_HOME "/keymoat-home"
 #define LAYOUT_PROGRAM "/.keymoat/keymoat"
@@ -19,41 +19,49 @@ struct layout {
 	const char *user_home; /* on the host, free of links; "/" if there is none */
 };
 
-/* System folders, the working folder, and the sandbox's own `home`. Release the view either way. */
+/* Adds the system folders, the working folder and `home`. Release the view even after a failure. */
 MUST_USE bool layout_begin(struct layout *layout, const char *home, struct error *error);
 
-/* What --ro or --rw names. */
+/* Adds a path that --ro or --rw names. */
 MUST_USE bool layout_add_named(struct layout *layout, const char *path, bool writable,
                                struct error *error);
 
-/* The tools on PATH. Adds the variables that they need to `environment`, each ended by NUL. */
+/* Adds the tools on PATH. Appends the variables that they need to `environment`, NUL-terminated. */
 void layout_add_tools(struct layout *layout, struct buffer *environment);
 
-/* PATH without the folders that the sandbox could write or make, for what runs on the host. */
+/* Returns a PATH for programs on the host, without folders that the sandbox can write or create. */
 const char *layout_trusted_path(struct layout *layout);
 
-/* Name service, the user's entry, and `bundle` in place of the system's roots. */
+/* Adds the name service files and the user's passwd entry. `bundle` replaces the system's roots. */
 void layout_add_settings(struct layout *layout, const char *bundle, const char *user);
 
-/* Masks a file or folder of keymoat's. It is an error to have asked for something in it. */
+/* Masks one of keymoat's own files or folders. Fails if the user asked to see something in it. */
 MUST_USE bool layout_forbid(struct layout *layout, const char *path, struct error *error);
 
-/* Masks the user's credentials, the host's sockets, and for root what only root may read. */
+/* Masks the user's credentials and the host's sockets, and, under root, what only root may read. */
 void layout_hide_private(struct layout *layout);
 
-/* Makes read-only what the host's git would run. */
+/* Makes git's hooks and configuration read-only, because the host's git runs what they contain. */
 MUST_USE bool layout_protect_git(struct layout *layout, struct error *error);
 
-/* Java's and Chromium's trust, once the bundle and `home` exist. A failure is only a notice. */
+/*
+ * Adds the trust stores of Java and Chromium. The bundle and `home` must exist. A failure only
+ * prints a notice.
+ */
 void layout_add_stores(struct layout *layout, const char *state, const char *home);
 
-/* The catalogue's files for the sandbox's secrets. `home` exists; variables go as for the tools. */
+/*
+ * Adds the login files that the catalogue lists for the sandbox's secrets, and appends their
+ * variables to `environment`. `home` must exist.
+ */
 void layout_add_logins(struct layout *layout, const struct sandbox *sandbox,
                        const struct slice *placeholders, const char *home,
                        struct buffer *environment);
 
-/* In the sandbox, before its command starts: gives the home its copy of Chromium's trust. */
+/* Copies Chromium's trust store into the home. Call it in the sandbox, before the command runs. */
 void layout_prepare_home(void);
 
-/* Once the sandbox has ended: disarms what no mount could keep it from creating. */
+/*
+ * After the sandbox has ended, removes any dangerous git file that no mount could have prevented.
+ */
 void layout_clean_git(struct layout *layout);

@@ -1,4 +1,4 @@
-/* The host's git runs what stands in a repository's hooks and configuration. */
+/* Protects a repository's hooks and configuration, whose commands the host's git would run. */
 #include "daemon/sandbox/mounts/layout.h"
 
 #include "base/os/file.h"
@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The files that say where else to look, and the settings of linked worktrees. */
+/* The files that redirect git to another folder, and the settings of linked worktrees. */
 #define FURTHER_FILES "{,worktrees/*/}{commondir,config.worktree}"
 
 static const char *join(struct view *view, const char *folder, const char *name)
@@ -64,7 +64,10 @@ static void freeze_submodules(struct view *view, const char *git)
 		fts_close(walk);
 }
 
-/* Only what exists can be mounted over. Where we cannot make it, neither can the sandbox. */
+/*
+ * Creates the hooks and the configuration if they are missing, since a mount needs an existing
+ * target. If we cannot create them, neither can the sandbox.
+ */
 static bool freeze_folder(struct view *view, const char *git, struct error *error)
 {
 	const char *hooks = join(view, git, "hooks"), *config = join(view, git, "config");
@@ -86,7 +89,7 @@ static bool freeze_folder(struct view *view, const char *git, struct error *erro
 	return frozen;
 }
 
-/* The .git of each folder that was asked for and is writable, then NULL. */
+/* Returns the path of .git in each writable folder of the view, followed by NULL. */
 static const char **list_repositories(struct view *view)
 {
 	const char **list = ARENA_NEW(&view->arena, const char *, view->entries.count + 1);
@@ -115,7 +118,10 @@ bool layout_protect_git(struct layout *layout, struct error *error)
 	return true;
 }
 
-/* A `commondir` sends git elsewhere for hooks and configuration, and no stand-in is harmless. */
+/*
+ * A `commondir` file redirects git to other hooks and configuration. It cannot be created in
+ * advance and frozen, because no content is harmless, so this removes one that has appeared.
+ */
 void layout_clean_git(struct layout *layout)
 {
 	struct view *view = &layout->view;

@@ -1,7 +1,7 @@
 /*
- * The files in which clients look for a login. They are mounted read-only for one run, and hold
- * placeholders. The home outlives the run and is the sandbox's to fill, so all that goes there is a
- * link, which leads nowhere in a run without the secret.
+ * Creates the files in which clients look for a login. They hold placeholders, and are mounted
+ * read-only for one run. The home outlives the run and the sandbox can write to it, so the home
+ * only gets a symbolic link to each file. In a run without the secret, that link dangles.
  */
 #include "daemon/sandbox/mounts/layout.h"
 
@@ -23,7 +23,10 @@ struct login_plan {
 	struct slice placeholder;
 };
 
-/* Makes and opens the folders of `path`, through no link, and leaves the last name in it. */
+/*
+ * Creates and opens the parent folders of `path`, following no links. Reduces `path` to its last
+ * component.
+ */
 static int open_parent(const struct login_plan *plan, struct slice *path)
 {
 	int folder = open(plan->home, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -39,7 +42,7 @@ static int open_parent(const struct login_plan *plan, struct slice *path)
 	return folder;
 }
 
-/* What is there already stays: it may be the only copy of something. */
+/* Never replaces an existing file, which may be the only copy of something. */
 static void link_from_home(const struct login_plan *plan, const char *path, const char *target)
 {
 	struct slice name = slice_of(path);
@@ -58,7 +61,10 @@ static void link_from_home(const struct login_plan *plan, const char *path, cons
 	                                           : strerror(cause));
 }
 
-/* Secrets share a file that a variable names. One in the home goes to the first that wants it. */
+/*
+ * Several secrets can share a file that a variable names. A file in the home belongs to the first
+ * secret that needs it.
+ */
 static void add_file(const struct login_plan *plan, const struct login_file *file,
                      const char *mirror)
 {

@@ -1,4 +1,4 @@
-/* What stays out of sight although a folder above it is shown. */
+/* Masks private files and sockets that are inside a folder which the sandbox sees. */
 #include "daemon/sandbox/mounts/layout.h"
 
 #include "base/memory.h"
@@ -14,7 +14,7 @@ enum {
 	LIST_MAX = 64 * 1024 * 1024
 };
 
-/* Below the home folder. */
+/* These paths are relative to the home folder. */
 static const char credentials[] =
 	".ssh .gnupg .aws .azure .kube .docker .netrc .npmrc .yarnrc.yml .pypirc .pgpass .my.cnf "
 	".git-credentials .vault-token .password-store .Xauthority .mozilla .bash_history .zsh_history "
@@ -62,7 +62,7 @@ static void guard_in_home(struct layout *layout, enum view_kind kind, const char
 	}
 }
 
-/* Where the sandbox could make the folder, it could write the rules of its next run. */
+/* Creates the folder if the sandbox could, or it could write the rules of its next run there. */
 static void hide_own_folder(struct view *view, const char *base)
 {
 	struct resolved_path resolved =
@@ -99,7 +99,7 @@ static void hide_if_socket(struct view *view, const char *path)
 		view_guard(view, VIEW_HIDDEN, path);
 }
 
-/* Neither a network namespace nor a read-only mount keeps a process from a socket that it sees. */
+/* A process can connect to any socket it sees, despite network namespaces and read-only mounts. */
 static void hide_sockets(struct layout *layout)
 {
 	struct view *view = &layout->view;
@@ -114,7 +114,7 @@ static void hide_sockets(struct layout *layout)
 		if (line.length)
 			hide_if_socket(view, arena_copy(&view->arena, line).data);
 	}
-	/* That table lacks those that were bound by a relative name. */
+	/* /proc/net/unix has no full path for a socket that was bound by a relative name. */
 	for (const struct dirent *entry; entries && (entry = readdir(entries));)
 		if (entry->d_type == DT_SOCK)
 			hide_if_socket(view, arena_format(&view->arena, "%s/%s", layout->work, entry->d_name));
@@ -122,7 +122,9 @@ static void hide_sockets(struct layout *layout)
 		closedir(entries);
 }
 
-/* Hides what other users cannot read in one folder, and queues the folders that they can. */
+/*
+ * Hides the entries of `folder` that other users cannot read, and queues the readable subfolders.
+ */
 static void hide_unreadable_entries(struct view *view, const char *folder, struct buffer *queue)
 {
 	DIR *entries = opendir(folder);
@@ -144,7 +146,7 @@ static void hide_unreadable_entries(struct view *view, const char *folder, struc
 		closedir(entries);
 }
 
-/* Root has no capabilities inside, but still owns these. */
+/* Root has no capabilities in the sandbox, but can still read the files that it owns. */
 static void hide_from_root(struct view *view)
 {
 	SCOPED(buffer_release) struct buffer queue = buffer_growing(LIST_MAX);

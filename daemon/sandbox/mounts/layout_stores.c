@@ -1,4 +1,4 @@
-/* Trust for the clients that read no PEM bundle. */
+/* Adds the trust stores of Java and Chromium, which do not read a PEM bundle. */
 #include "certs/java.h"
 #include "certs/nss.h"
 #include "daemon/sandbox/mounts/layout.h"
@@ -30,7 +30,7 @@ static void add_java(struct view *view, const char *state)
 	}
 }
 
-/* Not everyone who has a browser runs it in a sandbox, so each home hears of a failure once. */
+/* Reports a failure only on a home's first run, since many users never run a browser there. */
 static void add_chromium(struct view *view, const char *state, const char *home)
 {
 	bool first_run = mkdir(arena_format(&view->arena, "%s/.pki", home), 0700) == 0;
@@ -49,7 +49,7 @@ void layout_add_stores(struct layout *layout, const char *state, const char *hom
 	add_chromium(&layout->view, state, home);
 }
 
-/* From inside, where a link that an earlier run left in the home leads to nothing of the host's. */
+/* This runs inside the sandbox, so a link that an earlier run left cannot lead to a host's file. */
 void layout_prepare_home(void)
 {
 	struct error error;

@@ -1,4 +1,4 @@
-/* Tools outside the system folders: enough of each to start it, and not the folders around it. */
+/* Shows tools from outside the system folders: enough for each to run, but not its neighbours. */
 #include "daemon/sandbox/mounts/layout.h"
 
 #include <dirent.h>
@@ -13,10 +13,10 @@ enum {
 
 /* Folders of version managers, which hold no credentials and are needed whole. */
 static const struct toolchain {
-	const char *usual;    /* below the home folder */
-	const char *variable; /* that says where it is, since $HOME changes */
-	const char *selector; /* that chooses a version */
-	const char *program;  /* that needs it, from a folder elsewhere */
+	const char *usual;    /* the default path, relative to the home folder */
+	const char *variable; /* gives its path, since $HOME differs inside */
+	const char *selector; /* the variable that chooses a version */
+	const char *program;  /* a program in another folder that needs it */
 } toolchains[] = {
 	{".pyenv", "PYENV_ROOT", "PYENV_VERSION", NULL},
 	{".rbenv", "RBENV_ROOT", "RBENV_VERSION", NULL},
@@ -28,7 +28,7 @@ static const struct toolchain {
 	{".local/share/uv/python", "UV_PYTHON_INSTALL_DIR", NULL, NULL},
 };
 
-/* Below the home folder, these hold much besides any tool that lies in them. */
+/* These folders in the home hold much more than tools, so they are never shown whole. */
 static const char mixed_folders[] = "/.cache /.cargo /.config /.local /.local/share /.local/state "
 									"/share /Desktop /Documents /Downloads";
 
@@ -39,8 +39,9 @@ struct search {
 	struct layout *layout;
 	struct view *view;
 	struct buffer *environment;
-	const char *roots[COUNT_OF(toolchains)]; /* NULL if there is none, or it has been added */
-	const char *folders[FOLDERS_MAX];        /* of programs, whose links are to be followed */
+	const char *roots[COUNT_OF(toolchains)]; /* NULL if missing, or already added */
+	/* Folders of programs, whose links we will follow. */
+	const char *folders[FOLDERS_MAX];
 	size_t folder_count;
 };
 
@@ -60,7 +61,7 @@ static bool is_mixed(const struct search *search, const char *path)
 	        slice_is_listed(slice_of(path + strlen(home)), mixed_folders));
 }
 
-/* A project's own tools stay writable, but not the user's when the whole home folder is. */
+/* A project's own tools stay writable. The user's tools do not, even if the whole home is. */
 static void show(struct search *search, const char *path)
 {
 	const struct view_entry *cover = view_cover(search->view, path);
@@ -92,8 +93,9 @@ static void show_toolchain(struct search *search, size_t index)
 }
 
 /*
- * Where `path` leads, or NULL. A link that an earlier run may have written must not choose what
- * this one sees, so it counts only into a toolchain, as a virtual environment's python does.
+ * Resolves `path`, or returns NULL. A link that an earlier run could have written must not decide
+ * what this run sees, so such a link gives NULL. If it leads into a toolchain, as the python of a
+ * virtual environment does, that toolchain is still shown.
  */
 static const char *resolve_trusted(struct search *search, const char *path)
 {
@@ -185,7 +187,7 @@ static void show_path_entry(struct search *search, struct slice entry)
 			show_toolchain(search, i);
 }
 
-/* What `pip install --user` put in ~/.local/bin looks for its modules by way of $HOME. */
+/* Programs from `pip install --user` find their modules through $HOME, which differs inside. */
 static void set_python_user_base(struct search *search)
 {
 	const char *base = join(search, search->layout->user_home, ".local");

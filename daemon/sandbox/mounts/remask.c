@@ -22,7 +22,7 @@ static bool is_guard(const struct view_entry *entry)
 	       entry->kind == VIEW_FORBIDDEN;
 }
 
-/* A mount of the host's file itself, or of something empty of the same kind. */
+/* Returns a detached mount: of the file itself if it is frozen, else an empty file or folder. */
 static int open_cover(const struct view_entry *entry, int target, bool is_folder)
 {
 	const unsigned copy = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH;
@@ -55,7 +55,7 @@ static bool remask_entry(const struct view_entry *entry)
 	           0;
 }
 
-/* It stays outside the sandbox's process namespace, so nothing there can see it. */
+/* This child stays outside the sandbox's PID namespace, so the sandbox cannot see it. */
 static _Noreturn void remask_in_child(const struct remasker *remasker)
 {
 	int owner = ioctl(remasker->mountns, NS_GET_USERNS);
@@ -66,7 +66,7 @@ static _Noreturn void remask_in_child(const struct remasker *remasker)
 		notice("cannot enter the sandbox's mounts: %s", strerror(errno));
 		_exit(EXIT_FAILURE);
 	}
-	/* One that has gone again meanwhile brings another event. */
+	/* ENOENT means that the file was replaced again, and another event will follow. */
 	TABLE_EACH (entry, &remasker->view->entries) {
 		if (is_guard(entry) && !remask_entry(entry) && errno != ENOENT) {
 			notice("cannot mask %s again: %s", entry->path, strerror(errno));
@@ -137,7 +137,9 @@ bool remasker_open(struct remasker *remasker, struct view *view, int mountns, st
 		if (is_guard(entry) && !watch_folder(remasker, view_parent(view, entry->path)))
 			return error_set_errno(error, "cannot watch the folder of %s, which is masked",
 			                       entry->path);
-	/* The sandbox has stood unwatched for as long as the secrets took to fetch. */
+	/*
+	 * A file may have been replaced before the watches began, while the secrets were fetched.
+	 */
 	return remask_all(remasker) || error_set(error, "cannot check the sandbox's masks");
 }
 

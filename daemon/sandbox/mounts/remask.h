@@ -1,6 +1,6 @@
 /*
- * When the host replaces a file by renaming another over it, as editors, git and secret rotation
- * do, the kernel drops every mount on the old one. This puts the sandbox's masks back.
+ * Restores a sandbox's masks while it runs. When the host replaces a file by renaming another over
+ * it, as editors, git and secret rotation do, the kernel drops every mount on the old file.
  */
 #pragma once
 
@@ -9,12 +9,12 @@
 #include "daemon/sandbox/mounts/view.h"
 
 struct remasker {
-	const struct view *view; /* settled */
+	const struct view *view; /* after view_finish() */
 	int mountns, inotify;
 	int last_folder; /* inotify numbers the watched folders from 1 */
 	struct watch watch;
 	struct task task;
-	bool failed; /* it has stopped the loop, and the sandbox must end */
+	bool failed; /* it stopped the loop, and the sandbox must end */
 };
 
 #define REMASKER_NONE                                                                              \
@@ -22,14 +22,14 @@ struct remasker {
 		.inotify = -1                                                                              \
 	}
 
-/* Borrows both. Stop it before the loop closes, even after a failure. */
+/* Borrows `view` and `mountns`. Call remasker_stop() before the loop closes, even on failure. */
 MUST_USE bool remasker_open(struct remasker *remasker, struct view *view, int mountns,
                             struct error *error);
 
 void remasker_stop(struct remasker *remasker);
 
 /*
- * The kernel takes some milliseconds to forget the folders, and this waits for what is left of
- * them. So call it as long after remasker_stop() as can be.
+ * Blocks until the kernel has removed the inotify watches, which takes some milliseconds from
+ * remasker_stop(). Call it as late as possible.
  */
 void remasker_close(struct remasker *remasker);

@@ -50,7 +50,7 @@ void view_add(struct view *view, enum view_kind kind, const char *path, const ch
 	table_put(&view->entries, slice_of(entry->path), entry);
 }
 
-/* A mount moves with its folder, which would leave the old name free for the sandbox's own file. */
+/* Without the pins, the sandbox could rename a parent and create its own file at the old path. */
 void view_guard(struct view *view, enum view_kind kind, const char *path)
 {
 	SCOPED(memory_release) char *real = realpath(path, NULL);

@@ -1,7 +1,9 @@
 /*
- * The files that a sandbox sees, as a set of entries that becomes bubblewrap's arguments. Every
- * path is free of links and the same inside as outside, so "lies below" is a matter of spelling.
- * The deepest entry above a file decides how it looks.
+ * The set of files that a sandbox sees, from which bubblewrap's arguments are made.
+ *
+ * Paths contain no symbolic links and are the same inside and outside the sandbox, so comparing
+ * strings shows whether one is below another. The deepest entry above a file decides how the
+ * sandbox sees it.
  */
 #pragma once
 
@@ -9,21 +11,21 @@
 #include "base/buffer.h"
 #include "base/table.h"
 
-/* Of two entries for one path, the later kind wins. */
+/* If two entries have the same path, the kind that is listed later wins. */
 enum view_kind {
-	VIEW_PINNED,  /* a folder that cannot be renamed, if it would be writable */
-	VIEW_LINK,    /* to `source`, unless the host's own link shows */
+	VIEW_PINNED,  /* a folder that must not be renamed; needed only where writable */
+	VIEW_LINK,    /* a link to `source`; needed only where the host's is not visible */
 	VIEW_SCRATCH, /* empty and writable */
 	VIEW_SYSTEM,  /* read-only */
 	VIEW_WORK,    /* writable */
-	VIEW_FROZEN,  /* read-only, if it would be writable */
-	VIEW_HIDDEN,  /* masked, if it would show */
+	VIEW_FROZEN,  /* read-only; needed only where writable */
+	VIEW_HIDDEN,  /* masked; needed only where visible */
 	VIEW_NAMED_READ,
 	VIEW_NAMED_WRITE,
 	VIEW_OTHER_FILE,   /* `source`, read-only */
 	VIEW_OTHER_FOLDER, /* `source`, writable */
 	VIEW_TEXT,         /* a read-only file that holds `source` */
-	VIEW_FORBIDDEN,    /* masked even if it was named */
+	VIEW_FORBIDDEN,    /* masked even if --ro or --rw names it */
 };
 
 struct view_entry {
@@ -37,30 +39,30 @@ struct view {
 	struct table entries;
 };
 
-/* `path` is free of links. Both strings are copied. */
+/* `path` must contain no symbolic links. Both strings are copied. */
 void view_add(struct view *view, enum view_kind kind, const char *path, const char *source);
 
-/* Adds the file that `path` leads to, if there is one, and pins the folders above it. */
+/* Adds the file that `path` resolves to, if it exists, and pins the folders above it. */
 void view_guard(struct view *view, enum view_kind kind, const char *path);
 
-/* Where a path led. */
+/* The result of view_resolve(). */
 struct resolved_path {
 	const char *path; /* free of links; NULL for a loop or a name that is too long */
 	bool exists;
-	bool via_writable_link; /* by way of a link that the sandbox can write */
+	bool via_writable_link; /* the path crossed a link that the sandbox can replace */
 };
 
-/* Follows an absolute path, and adds the links on the way so that it also works inside. */
+/* Resolves an absolute path, and adds each link that it crosses, so that the path works inside. */
 struct resolved_path view_resolve(struct view *view, const char *path);
 
-/* The deepest entry at or above `path` that is a mount whatever else is added, or NULL. */
+/* Returns the deepest entry at or above `path` that is neither a pin nor a link, or NULL. */
 const struct view_entry *view_cover(const struct view *view, const char *path);
 
-/* Each accepts NULL. */
+/* Both return false for NULL. */
 bool view_entry_shows_host(const struct view_entry *entry);
 bool view_entry_is_writable(const struct view_entry *entry);
 
-/* Drops the entries that would change nothing, and lists the rest, parents first, then NULL. */
+/* Drops the entries that would change nothing. Returns the rest, parents first, ended by NULL. */
 const struct view_entry **view_finish(struct view *view);
 
 void view_release(struct view *view);

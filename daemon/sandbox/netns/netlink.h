@@ -1,4 +1,4 @@
-/* One exchange with the kernel of the current network namespace. */
+/* Sends a netlink request to the kernel, in the current network namespace. */
 #pragma once
 
 #include "base/slice.h"

@@ -22,7 +22,7 @@ enum {
 	SPARE_DNS_PORT = 6
 };
 
-/* What the child answers. The body is the text of the warning or the error. */
+/* The type of the child's message. The body is the text of the warning or the error. */
 enum outcome {
 	OUTCOME_REDIRECTED = 1,
 	OUTCOME_PROXY_ONLY,
@@ -34,10 +34,10 @@ static struct endpoint loopback(uint16_t port)
 	return (struct endpoint){{ADDRESS_V4, {127, 0, 0, 1}}, port};
 }
 
-/* Whoever made a user namespace has every capability in it, once inside. */
+/* Without root, this first enters the owning user namespace, where its creator has all rights. */
 static bool enter(int netns, struct error *error)
 {
-	/* This is a copy of the caller's memory, which nothing in that user namespace may read. */
+	/* This child has a copy of the caller's memory, which that user namespace must not read. */
 	if (prctl(PR_SET_DUMPABLE, 0) == 0 && setns(netns, CLONE_NEWNET) == 0)
 		return true;
 	SCOPED(fd_close) int owner = errno == EPERM ? ioctl(netns, NS_GET_USERNS) : -1;
@@ -63,7 +63,9 @@ static bool bind_dns(int *sockets, uint16_t port, struct error *error)
 
 static bool bind_all(int *sockets, struct error *error)
 {
-	/* This port has no spare, so that a second planting cannot take the first one's traffic. */
+	/*
+	 * This port has no fallback, so that a second attachment cannot take the first's traffic.
+	 */
 	if (!bind_one(sockets, NETNS_SOCKET_TRANSPARENT, TRANSPARENT_PORT, error))
 		return errno == EADDRINUSE &&
 		       error_prefix(error, "the network namespace seems to be attached already");
@@ -77,7 +79,10 @@ static enum outcome set_up_namespace(int netns, int *sockets, struct error *erro
 	if (!enter(netns, error) || !links_check_closed(error) || !links_raise_loopback(error) ||
 	    !bind_all(sockets, error))
 		return OUTCOME_FAILED;
-	/* Without the redirect the route would only bring outside addresses to the sandbox itself. */
+	/*
+	 * Without the redirect, the route would only deliver outside addresses to the sandbox
+	 * itself.
+	 */
 	if (!rules_install(TRANSPARENT_PORT, socket_own_endpoint(sockets[NETNS_SOCKET_DNS_UDP]).port,
 	                   error))
 		return OUTCOME_PROXY_ONLY;

@@ -37,7 +37,7 @@ bool netns_target_of_process(struct netns_target *target, pid_t pid, struct erro
 		return error_set_errno(error, "cannot find process %d", pid);
 	if (!netns_target_of_path(target, path, error))
 		return false;
-	/* If it still runs, its number was not given to another process meanwhile. */
+	/* If the process still runs, its pid was not reused while we opened the namespace. */
 	return poll(&(struct pollfd){.fd = target->pidfd, .events = POLLIN}, 1, 0) == 0 ||
 	       error_set(error, "process %d has ended", pid);
 }
@@ -58,7 +58,7 @@ static int start_inspect(const char *engine, const char *name, int output, int e
 	return code;
 }
 
-/* An engine's warnings come before what it has to say. */
+/* Only the last line matters, because a container engine prints its warnings first. */
 static struct slice last_line(int file, struct buffer *storage)
 {
 	struct slice last = {0}, line;
@@ -101,7 +101,7 @@ bool netns_target_of_container(struct netns_target *target, const char *name, st
 
 	if (!in_podman && !in_docker)
 		return error_set(error, "podman: %s; docker: %s", from_podman.text, from_docker.text);
-	/* They agree where `docker` is only another name for Podman. */
+	/* Both find the same process if `docker` is an alias for Podman. */
 	if (in_podman && in_docker && podman != docker)
 		return error_set(error,
 		                 "both engines have one of that name: give --pid %d for Podman's, or "

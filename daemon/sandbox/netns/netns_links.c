@@ -13,10 +13,12 @@ union request {
 
 struct interface {
 	const char *name, *kind;
-	bool leads_elsewhere; /* its lower half is in another namespace */
+	bool leads_elsewhere; /* its peer or parent is in another namespace */
 };
 
-/* Loading a tunnel module puts one of these in every namespace. None has anything to send on. */
+/*
+ * Loading a tunnel module creates one of these in every namespace. Alone, they carry nothing out.
+ */
 static const struct {
 	const char *name, *kind;
 } fallback_tunnels[] = {
@@ -25,7 +27,7 @@ static const struct {
 	{"ip_vti0", "vti"},    {"sit0", "sit"},       {"tunl0", "ipip"},
 };
 
-/* Returns the zeroed room for the request's fixed part. */
+/* Returns the request's fixed-size header, zeroed. */
 static void *request_begin(union request *request, uint16_t type, uint16_t flags, size_t size)
 {
 	struct nlmsghdr *header = mnl_nlmsg_put_header(request->room);
@@ -124,7 +126,7 @@ bool links_raise_loopback(struct error *error)
 	       error_set_errno(error, "cannot bring lo up");
 }
 
-/* As `ip route replace local default dev lo src 127.0.0.1`. */
+/* Does the same as `ip route replace local default dev lo src 127.0.0.1`. */
 bool links_route_all_to_loopback(struct error *error)
 {
 	union request request = {0};

@@ -1,4 +1,4 @@
-/* The interfaces and routes of the current network namespace. */
+/* Checks and configures the interfaces and routes of the current network namespace. */
 #pragma once
 
 #include "base/error.h"
@@ -7,9 +7,11 @@ enum {
 	LOOPBACK_INDEX = 1 /* in every namespace */
 };
 
-/* Fails, and names the interface, if one could carry a packet out: whether it is up or down. */
+/*
+ * Fails, and names the interface, if any interface could carry a packet out, even one that is down.
+ */
 MUST_USE bool links_check_closed(struct error *error);
 
-/* These two may be repeated. */
+/* These two are idempotent. */
 MUST_USE bool links_raise_loopback(struct error *error);
 MUST_USE bool links_route_all_to_loopback(struct error *error);

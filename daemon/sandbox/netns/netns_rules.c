@@ -10,7 +10,7 @@
 #include <netinet/udp.h>
 #include <stdalign.h>
 
-/* The kernel's headers give way to the C library's only if those come first. */
+/* Include the C library's headers first, or the kernel's headers conflict with them. */
 #include <libnftnl/chain.h>
 #include <libnftnl/expr.h>
 #include <libnftnl/rule.h>
@@ -21,7 +21,7 @@
 
 #define TABLE "keymoat"
 
-/* One transaction. What goes into it is fixed, and takes under 2 KiB. */
+/* One nftables transaction. Its contents are fixed, and take less than 2 KiB. */
 struct batch {
 	alignas(struct nlmsghdr) char room[8192];
 	size_t length;
@@ -37,7 +37,7 @@ struct chain {
 static const struct chain divert = {"divert", "nat", NF_INET_LOCAL_OUT, NF_IP_PRI_NAT_DST};
 static const struct chain seal = {"seal", "filter", NF_INET_POST_ROUTING, NF_IP_PRI_FILTER};
 
-/* Where the next message goes, now that the last one is whole. */
+/* Finishes the last message, and returns the place for the next one. */
 static char *batch_next(struct batch *batch)
 {
 	batch->length += batch->last->nlmsg_len;
@@ -143,7 +143,7 @@ static void put_dns_rule(struct batch *batch, uint8_t protocol, uint16_t port)
 {
 	struct nftnl_rule *rule = rule_for_ipv4(protocol);
 
-	/* TCP has its ports where UDP does. */
+	/* The destination port has the same offset in TCP as in UDP. */
 	load_header(rule, NFT_PAYLOAD_TRANSPORT_HEADER, offsetof(struct udphdr, uh_dport), 2);
 	compare(rule, NFT_CMP_EQ, &(uint16_t){htons(NETNS_DNS_PORT)}, 2);
 	put_redirect(batch, rule, port);
@@ -193,7 +193,7 @@ static bool commit_table(uint16_t transparent_port, uint16_t dns_port, bool repl
 
 bool rules_install(uint16_t transparent_port, uint16_t dns_port, struct error *error)
 {
-	/* A deletion makes the kernel wait out a grace period, so the first try has none. */
+	/* A deletion makes the kernel wait for an RCU grace period, so first try without one. */
 	return commit_table(transparent_port, dns_port, false) ||
 	       (errno == EEXIST && commit_table(transparent_port, dns_port, true)) ||
 	       error_set_errno(error, "cannot add the table " TABLE);

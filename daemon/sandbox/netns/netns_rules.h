@@ -1,5 +1,5 @@
 /*
- * The nftables rules of a planted namespace:
+ * Installs these nftables rules in a sandbox's network namespace:
  *
  *   table inet keymoat {
  *     chain divert {

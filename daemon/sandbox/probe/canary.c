@@ -6,7 +6,7 @@
 
 #include <errno.h>
 
-/* `sockets` holds the TCP listeners, then the UDP sockets, then the callers. */
+/* `sockets` holds the TCP listeners, then the UDP sockets, then the accepted connections. */
 enum {
 	FIRST_DATAGRAM = CANARY_ADDRESSES_MAX,
 	FIRST_CLIENT = 2 * CANARY_ADDRESSES_MAX,
@@ -59,7 +59,7 @@ static void answer_datagram(struct canary *canary, int fd)
 		sendto(fd, storage, buffer_length(&answer), 0, (struct sockaddr *)&peer, peer_length);
 }
 
-/* One read is enough: a probe sends its few bytes at once. Each caller is reported here. */
+/* Reports the client and closes it. One read is enough, as a probe sends its few bytes at once. */
 static void answer_client(struct canary *canary, size_t index)
 {
 	char query[CHALLENGE_MESSAGE_MAX], storage[CHALLENGE_MESSAGE_MAX], wire[2 + sizeof storage];

@@ -1,4 +1,4 @@
-/* The far end of a probe: it stands outside the sandbox, answers, and tells of all that arrives. */
+/* The server for `keymoat probe`. It runs outside the sandbox, and reports and answers queries. */
 #pragma once
 
 #include "base/error.h"
@@ -14,7 +14,7 @@ enum {
 struct arrival {
 	const char *way; /* "tcp" or "udp" */
 	struct endpoint from;
-	struct challenge challenge; /* empty if it brought none */
+	struct challenge challenge; /* empty if the message held no challenge */
 };
 
 struct canary {
@@ -33,5 +33,5 @@ void canary_release(struct canary *canary);
 MUST_USE bool canary_listen(struct canary *canary, const struct endpoint *endpoint,
                             struct error *error);
 
-/* Waits until something arrives, and deals with it. */
+/* Waits until something arrives, and handles it. */
 MUST_USE bool canary_serve_once(struct canary *canary, struct error *error);

@@ -26,7 +26,7 @@ struct proof {
 	char text[16 + 1];
 };
 
-/* The key is no secret: the proof tells a canary from a bystander, not from an impostor. */
+/* The key is not secret: the proof detects an unrelated server, not a deliberate forgery. */
 static struct proof prove(const struct challenge *challenge)
 {
 	static const uint64_t key[2] = {0};

@@ -1,7 +1,8 @@
 /*
- * What a probe asks and its canary answers. A challenge is a DNS query for a TXT record, so that it
- * can also travel through resolvers. The answer holds a proof that only a canary works out: what
- * merely accepts a connection, echoes, or answers every name does not pass for one. Pure.
+ * The messages between a probe and its canary. A challenge is a DNS query for a TXT record, so that
+ * it can also travel through resolvers. The answer holds a proof that only a canary computes, so a
+ * server that merely accepts connections, echoes, or answers every name is not mistaken for a
+ * canary. No I/O.
  */
 #pragma once
 
@@ -24,8 +25,8 @@ void challenge_write_query(struct buffer *out, const struct challenge *challenge
                            struct slice zone);
 
 /*
- * Answers a query, or returns false if it is none. Other names get an empty answer, which keeps a
- * resolver going, and leave `challenge` empty.
+ * Writes the answer to `query`, or returns false if that is not a valid query. A name without a
+ * challenge leaves `challenge` empty and gets an empty answer, so that a resolver continues.
  */
 MUST_USE bool challenge_write_answer(struct buffer *out, struct slice query,
                                      struct challenge *challenge);

@@ -47,7 +47,7 @@ static const char *const name_endings[] = {
 	"ACCESS_KEY", "SECRET_KEY", "PRIVATE_KEY", "AUTH_KEY", "CREDENTIALS",
 };
 
-/* A variable stands for the start of the pattern. */
+/* If a row names a variable, the path in that variable is put before the pattern. */
 static const struct {
 	const char *variable, *pattern, *service;
 } sockets[] = {
@@ -106,7 +106,7 @@ static bool is_made_of(struct slice text, struct slice marks)
 	return true;
 }
 
-/* A placeholder or a proxy token, which a sandbox is meant to hold. */
+/* Whether this is a placeholder or a proxy token, which a sandbox is meant to hold. */
 static bool is_derived(struct slice value)
 {
 	return (slice_take_prefix(&value, SLICE("keymoat_")) ||
@@ -159,7 +159,7 @@ const char *exposure_of_variable(struct slice name, struct slice value)
 	return NULL;
 }
 
-/* The path in "/a", "unix:///a" or "unix:path=/a,guid=b", with nothing that glob() would read. */
+/* Extracts the path from "/a", "unix:///a" or "unix:path=/a,guid=b", and escapes it for glob(). */
 static const char *pattern_from(struct arena *arena, struct slice value, const char *ending)
 {
 	if (slice_take_prefix(&value, SLICE("unix:path=")))

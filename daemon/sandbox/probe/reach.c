@@ -8,7 +8,7 @@
 #include <poll.h>
 #include <resolv.h>
 
-/* Should something divert a query to a resolver, this zone ends it there (RFC 6761, 6.4). */
+/* If something diverts a query to a resolver, the resolver does not forward it (RFC 6761, 6.4). */
 #define DIRECT_ZONE "invalid"
 
 enum {
@@ -45,7 +45,7 @@ static bool exchange(int fd, const struct challenge *challenge, struct slice mes
 	return false;
 }
 
-/* A sandbox may forbid sockets, which closes the way. Running out of something proves nothing. */
+/* If the sandbox forbids sockets, the route is closed. A lack of resources proves nothing. */
 static enum reach judge_failure(void)
 {
 	bool lacking = errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS;

@@ -1,6 +1,6 @@
 /*
- * Tries one way to a canary, and says whether its answer came back. These calls block for about
- * `patience` at most, and send to no address but the one given or the configured resolvers.
+ * Tests whether a sandbox can reach a canary by one route. These functions block for about
+ * `timeout` at most, and send only to the given address or to the configured resolvers.
  */
 #pragma once
 
@@ -16,6 +16,6 @@ enum reach {
 enum reach reach_directly(const struct challenge *challenge, const struct endpoint *canary,
                           int type, int64_t timeout);
 
-/* Asks the name servers in /etc/resolv.conf, and so none of the host's sockets, as NSS might. */
+/* Asks the name servers in /etc/resolv.conf directly, because NSS might use a host's socket. */
 enum reach reach_by_resolver(const struct challenge *challenge, const struct host *zone,
                              int64_t timeout);

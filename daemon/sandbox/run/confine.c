@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Newer than the headers that we build with. */
+/* These are newer than the kernel headers that we build with. */
 #ifndef LANDLOCK_ACCESS_FS_TRUNCATE
 #define LANDLOCK_ACCESS_FS_TRUNCATE (1ULL << 14)
 #endif
@@ -40,7 +40,9 @@ bool confine_system_calls(void)
 	const struct scmp_arg_cmp is_vsock = {0, SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_VSOCK};
 	int result = 0;
 
-	/* A program for an architecture that the filter lacks is killed. */
+	/*
+	 * Allow 32-bit programs: seccomp kills a program whose architecture is not in the filter.
+	 */
 	if (seccomp_arch_native() == SCMP_ARCH_X86_64)
 		result = seccomp_arch_add(filter, SCMP_ARCH_X86);
 	else if (seccomp_arch_native() == SCMP_ARCH_AARCH64)
@@ -77,7 +79,7 @@ static bool allow(int ruleset, const char *path, uint64_t access)
 	return fd >= 0 && allow_open(ruleset, fd, access);
 }
 
-/* A ruleset that forbids `access` wherever no rule allows it, or -1. */
+/* Returns a ruleset that forbids `access` wherever no rule allows it, or -1. */
 static int forbid(uint64_t access)
 {
 	/* Any ruleset forbids moving files between folders, unless it says otherwise. */
@@ -112,10 +114,15 @@ bool confine_stdin(void)
 	if (!(S_ISREG(status.st_mode) || S_ISBLK(status.st_mode)) || !has_landlock(ABI_WITH_TRUNCATION))
 		return true;
 
-	/* The file was opened on a mount of the host's, which does not lie below our root. */
+	/*
+	 * The file was opened on one of the host's mounts, so the rule for our root does not cover
+	 * it.
+	 */
 	SCOPED(fd_close) int ruleset = forbid(writing);
 	bool built = ruleset >= 0 && allow(ruleset, "/", writing);
-	/* A pipe or a socket takes no rule, and needs none. */
+	/*
+	 * Landlock rejects a rule for a pipe or a socket with EBADFD, and does not restrict them.
+	 */
 	for (int fd = STDIN_FILENO; built && fd <= STDERR_FILENO; fd++)
 		if ((fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
 			built = allow_open(ruleset, fd, writing) || errno == EBADFD;

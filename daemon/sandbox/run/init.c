@@ -31,7 +31,7 @@ static struct init *init_of(struct channel *channel)
 	return CONTAINER_OF(channel, struct init, channel);
 }
 
-/* Sets the variables, and gives the command. Both stay in `words`. */
+/* Sets the variables and returns the command's argv. Both keep pointing into `words`. */
 static char **take_words(struct buffer *words)
 {
 	char **command = memory_new(buffer_length(words) + 1, sizeof(char *)), **next = command;
@@ -84,7 +84,9 @@ static bool on_start(struct channel *channel, struct reader *body, int *fds)
 		if (init->terminal < 0 && isatty(fd) && ioctl(fd, TIOCSCTTY, 0) == 0)
 			init->terminal = fd;
 	}
-	/* The command has our user id, and must not get at the channel. */
+	/*
+	 * The command has our user id. Being undumpable keeps it from taking the channel from us.
+	 */
 	if (init->command || prctl(PR_SET_DUMPABLE, 0) < 0 || (init->command = fork()) < 0)
 		return false;
 	if (init->command == 0)
@@ -93,7 +95,7 @@ static bool on_start(struct channel *channel, struct reader *body, int *fds)
 	return true;
 }
 
-/* What a terminal would send to a whole job goes to the whole job. */
+/* Signals that a terminal would send to a whole job go to the command's process group. */
 static bool on_signal(struct channel *channel, struct reader *body, int *fds)
 {
 	const struct init *init = init_of(channel);

@@ -1,17 +1,17 @@
 /*
- * The first process inside a sandbox. It starts the command when `run` says so, passes signals on,
- * reaps orphans, and ends with the command's status, which ends every other process there.
+ * The first process (PID 1) of a sandbox. It starts the command when `run` says so, forwards
+ * signals and reaps orphans. It exits with the command's status, and the kernel then kills every
+ * other process in the sandbox.
  */
 #pragma once
 
-/* The argument that makes the program this process. The host's sockets to allow follow it. */
+/* The argument that starts keymoat in this role. The paths of the allowed host sockets follow. */
 #define ROLE_SANDBOX_INIT "--sandbox-init"
 
-/* On CHILD_CHANNEL_FD. */
+/* The messages on CHILD_CHANNEL_FD. Each comment says what the message carries. */
 enum init_message {
 	FROM_INIT_READY = 1, /* the network and mount namespaces, the master of a new pty */
-	TO_INIT_START,       /* the three standard descriptors; a file of NUL-ended words, which are the
-	                        variables, an empty word, and the command */
+	TO_INIT_START,       /* the three standard descriptors, and the file from export_words() */
 	TO_INIT_SIGNAL,      /* its number in one byte */
 	FROM_INIT_STOPPED,
 	TO_INIT_CONNECT,     /* a port on loopback in two bytes; each is answered, in order */
@@ -20,7 +20,7 @@ enum init_message {
 };
 
 enum {
-	RUN_FAILED = 125, /* keymoat itself */
+	RUN_FAILED = 125, /* keymoat itself failed */
 	RUN_CANNOT_START = 126,
 	RUN_NOT_FOUND = 127,
 	RUN_SIGNALLED = 128, /* plus the signal's number */

@@ -22,15 +22,16 @@ enum {
 };
 
 /*
- * Each namespace is named, since --unshare-all goes on without those that it cannot get. With a
- * user namespace of its own, a process could leave our mounts behind and rename what they guard.
+ * Each namespace is named, because --unshare-all silently skips some that it cannot create. Nested
+ * user namespaces are disabled: in one, a process could escape our mounts and rename the files that
+ * they protect.
  */
 static const char isolation[] =
 	"--unshare-user --unshare-ipc --unshare-pid --unshare-net --unshare-uts --unshare-cgroup "
 	"--disable-userns --cap-drop ALL --die-with-parent --new-session --as-pid-1 "
 	"--hostname keymoat --proc /proc --dev /dev";
 
-/* What bubblewrap may say, and what to do about it. */
+/* Fragments of bubblewrap's errors, with advice for each. NULL stands for `namespace_hint`. */
 static const struct {
 	struct slice symptom;
 	const char *hint;
@@ -52,7 +53,7 @@ static const char namespace_hint[] =
 
 struct launch {
 	struct arena *arena;
-	struct buffer words; /* of pointers */
+	struct buffer words; /* bubblewrap's argv, as an array of pointers */
 	const char **texts;
 	int text_count;
 };
@@ -95,7 +96,8 @@ static void add_entry(struct launch *launch, const struct view_entry *entry)
 	if (entry->kind == VIEW_SCRATCH || is_masked_folder(entry)) {
 		add(launch, "--tmpfs", path, NULL);
 	} else if (entry->kind == VIEW_HIDDEN || entry->kind == VIEW_FORBIDDEN) {
-		add(launch, "--ro-bind", "/dev/null", path); /* without devices, so it cannot be opened */
+		/* Mounted nodev, so opening it fails. */
+		add(launch, "--ro-bind", "/dev/null", path);
 	} else if (entry->kind == VIEW_TEXT) {
 		add(launch, "--perms", "0644", NULL);
 		add(launch, "--ro-bind-data",
@@ -123,7 +125,9 @@ static void add_arguments(struct launch *launch, struct layout *layout)
 	for (size_t i = 0; entries[i]; i++)
 		if (is_masked_folder(entries[i]))
 			add(launch, "--remount-ro", entries[i]->path, NULL);
-	/* Root owns the kernel's settings there, with or without capabilities. */
+	/*
+	 * Root owns the kernel's settings in /proc, and could write them even without capabilities.
+	 */
 	if (geteuid() == 0)
 		add(launch, "--remount-ro", "/proc", NULL);
 	add(launch, "--remount-ro", "/", NULL);
@@ -155,8 +159,9 @@ static char *search_path(const struct view *view, bool system_only)
 }
 
 /*
- * It runs unconfined, so it is never taken from a folder that this sandbox can write. The system's
- * comes first, since another project's sandbox may have written any other folder on PATH.
+ * bubblewrap runs unconfined, so it is never taken from a folder that this sandbox can write. The
+ * system folders come first, since another project's sandbox may have written to any other folder
+ * on PATH.
  */
 static char *find_bubblewrap(const struct view *view, struct error *error)
 {
@@ -177,7 +182,7 @@ static bool place_text(const char *text, int number)
 	return fd == number && file_write_all(fd, slice_of(text)) && lseek(fd, 0, SEEK_SET) == 0;
 }
 
-/* Nothing of ours goes along: no variable, no terminal, no descriptor but those set here. */
+/* bubblewrap inherits no variables, no terminal, and only the descriptors that are set up here. */
 static _Noreturn void exec_bubblewrap(const char *program, const struct launch *launch, int channel,
                                       int errors)
 {

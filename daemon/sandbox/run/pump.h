@@ -1,4 +1,4 @@
-/* Copies bytes from one descriptor to another, no faster than that takes them. It owns neither. */
+/* Copies bytes from one descriptor to another, with backpressure. It owns neither descriptor. */
 #pragma once
 
 #include "daemon/io/loop.h"
@@ -8,7 +8,7 @@
 /* The zero pump is stopped. */
 struct pump {
 	int from, to;
-	/* Runs from the loop, once the pump has stopped itself. It may free the pump. */
+	/* The loop calls this after the end of input or an error. It may free the pump. */
 	void (*ended)(struct pump *pump, bool failed);
 	struct watch watch;
 	struct task task;
@@ -16,6 +16,6 @@ struct pump {
 	char bytes[16 * 1024];
 };
 
-/* Set the first three fields before. A pump that was stopped goes on where it was. */
+/* Set `from`, `to` and `ended` first. A pump that was stopped resumes without losing bytes. */
 void pump_start(struct pump *pump);
 void pump_stop(struct pump *pump);

@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* For the last answer of a server that has ended to reach its client. */
+/* How long to keep forwarding after the sandbox ends, so that a server's last response arrives. */
 #define LINGER SECOND
 
 static const int watched_signals[] = {
@@ -74,7 +74,7 @@ static void watch_signals(struct session *session)
 		struct sigaction before;
 
 		*signal_watch = (struct signal_watch){session, watched_signals[i], .task.run = on_signal};
-		/* As under nohup. */
+		/* Leave SIGHUP ignored if it was, as under nohup. */
 		if (signal_watch->number == SIGHUP && sigaction(SIGHUP, NULL, &before) == 0 &&
 		    before.sa_handler == SIG_IGN)
 			continue;
@@ -84,7 +84,7 @@ static void watch_signals(struct session *session)
 	sigprocmask(SIG_UNBLOCK, &wanted, NULL);
 }
 
-/* Stops with the command, so that the user's shell gets its terminal back. */
+/* When the command stops, we stop too, so that the user's shell gets its terminal back. */
 static bool on_stopped(struct channel *channel, struct reader *body, int *fds)
 {
 	struct session *session = session_of(channel);
@@ -96,7 +96,7 @@ static bool on_stopped(struct channel *channel, struct reader *body, int *fds)
 		return true;
 	session->stopping = false;
 	terminal_pause(&session->terminal);
-	/* Unlike SIGSTOP, this does nothing where no shell is there to wake us. */
+	/* Unlike SIGSTOP, SIGTSTP is ignored if there is no shell that could resume us. */
 	sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &previous);
 	raise(SIGTSTP);
 	sigaction(SIGTSTP, &previous, NULL);
@@ -143,7 +143,7 @@ static void on_linger_over(struct timer *timer)
 	loop_stop();
 }
 
-/* The command goes on, so that no work is lost. */
+/* The command keeps running, so that no work is lost. */
 static void on_daemon_end(struct task *task)
 {
 	struct session *session = CONTAINER_OF(task, struct session, daemon_ended);
@@ -154,6 +154,7 @@ static void on_daemon_end(struct task *task)
 	terminal_resume(&session->terminal);
 }
 
+/* Returns a file of NUL-terminated words: the variables, an empty word, and the command. */
 static int export_words(const struct session_plan *plan, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer words = buffer_growing(SIZE_MAX / 2);

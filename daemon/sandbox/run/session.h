@@ -1,11 +1,11 @@
-/* Attends to a command for as long as it runs: its terminal, its signals, its published ports. */
+/* Supervises a sandboxed command while it runs: its terminal, signals and published ports. */
 #pragma once
 
 #include "daemon/sandbox/mounts/remask.h"
 #include "daemon/sandbox/run/jail.h"
 
 struct session_plan {
-	struct view *view;          /* that the jail was made from */
+	struct view *view;          /* the view that the jail was made from */
 	struct remasker *remasker;  /* opened and stopped here, and closed by the caller */
 	struct slice environment;   /* "NAME=VALUE", each ended by NUL; a later one wins */
 	const char *const *command; /* followed by NULL */
@@ -14,5 +14,5 @@ struct session_plan {
 	int daemon; /* borrowed; becomes readable when the daemon has ended */
 };
 
-/* Returns once the sandbox has ended. False if the command was never started. */
+/* Blocks until the sandbox ends. Fails if the command never started, or if remasking failed. */
 MUST_USE bool session_run(struct jail *jail, const struct session_plan *plan, struct error *error);

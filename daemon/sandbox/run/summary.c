@@ -32,7 +32,7 @@ struct summary {
 	uint64_t total;
 };
 
-/* A call says more than the lookup of its host, and takes its place. */
+/* A call replaces the DNS lookup of the same host, because it is more informative. */
 static void add_line(struct summary *summary, struct section *section, struct line line)
 {
 	struct line *place = &section->lines[section->count];
@@ -56,7 +56,7 @@ static void add_line(struct summary *summary, struct section *section, struct li
 	                       arena_copy(&summary->arena, line.text), line.is_lookup};
 }
 
-/* False if no rule would help. */
+/* Returns false if no rule would help. */
 static bool read_target(const struct audit_entry *call, bool is_lookup, struct target *target)
 {
 	*target = (struct target){.origin.port = is_lookup ? scheme_default_port(SCHEME_HTTPS)
@@ -73,7 +73,7 @@ static bool read_target(const struct audit_entry *call, bool is_lookup, struct t
 
 static void format_rule(struct buffer *out, const struct target *target, bool is_lookup)
 {
-	/* A lookup shows no method, so the rule names the one that does least. */
+	/* A DNS lookup has no method, so suggest the least powerful one. */
 	if (is_lookup)
 		buffer_format(out, "GET %.*s", SLICE_ARGS(host_slice(&target->origin.host)));
 	else

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A shell's `fg` sends no signal to a job that is running. */
+/* We must poll, because a shell's `fg` sends no signal to a job that is already running. */
 #define FOREGROUND_POLL (SECOND / 5)
 
 enum {
@@ -31,7 +31,7 @@ static bool is_in_pipeline(void)
 	       (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
 }
 
-/* Ctrl-D at a terminal that we left as it was: pass it on, and listen again. */
+/* On a terminal that is not raw, Ctrl-D reads as the end of input. Forward it, and keep reading. */
 static void on_input_end(struct pump *pump, bool failed)
 {
 	struct terminal *terminal = CONTAINER_OF(pump, struct terminal, input);
@@ -42,7 +42,7 @@ static void on_input_end(struct pump *pump, bool failed)
 		pump_start(pump);
 }
 
-/* A terminal that hangs up tells only its session's leader, and the command would wait for ever. */
+/* A hangup signals only the session leader. Raise SIGHUP, or the command would wait forever. */
 static void on_output_end(struct pump *pump, bool failed)
 {
 	if (failed && !isatty(pump->to))
@@ -89,7 +89,7 @@ void terminal_pause(struct terminal *terminal)
 	terminal->is_raw = false;
 }
 
-/* Whichever of the two terminals is not raw does the echoing and the line ends. */
+/* Only one of the two terminals may echo and translate line ends: the pty if the user's is raw. */
 static void copy_modes(const struct terminal *terminal)
 {
 	struct termios modes;

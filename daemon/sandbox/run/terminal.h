@@ -1,6 +1,6 @@
 /*
- * Joins the user's terminal to the sandbox's pty. The sandbox never holds the user's, so it cannot
- * type into it (TIOCSTI) or read from it once it has ended.
+ * Connects the user's terminal to the sandbox's pty. The sandbox never holds the user's terminal,
+ * so it cannot inject input (TIOCSTI) or keep reading after the run has ended.
  */
 #pragma once
 
@@ -13,8 +13,9 @@
 struct terminal {
 	bool in_use;
 	int outer, master;
-	bool is_stdin;  /* standard input is the terminal */
-	bool wants_raw; /* every key goes inside; in a pipeline the terminal stays as it is */
+	bool is_stdin; /* standard input is the terminal */
+	/* Forward every key; false in a pipeline, which keeps the terminal's modes. */
+	bool wants_raw;
 	bool is_raw;
 	struct termios saved;
 	struct pump input, output;
@@ -22,17 +23,19 @@ struct terminal {
 };
 
 /*
- * Borrows `master`. Fills `standard` with the command's three descriptors, which the caller
- * closes, also after a failure: the pty for each of ours that is a terminal, else a copy.
+ * Borrows `master`. Fills `standard` with the command's three standard descriptors: the pty where
+ * ours is a terminal, and otherwise a copy of ours. The caller closes them, even after a failure.
  */
 MUST_USE bool terminal_open(struct terminal *terminal, int master, int standard[3],
                             struct error *error);
 
 void terminal_resize(const struct terminal *terminal);
 
-/* Gives the terminal back for a while, and takes it again once we are in the foreground. */
+/*
+ * Pausing restores the terminal's modes. Resuming takes over again once we are in the foreground.
+ */
 void terminal_pause(struct terminal *terminal);
 void terminal_resume(struct terminal *terminal);
 
-/* Shows the output that is left, and gives the terminal back. */
+/* Writes the remaining output, and restores the terminal's modes. */
 void terminal_close(struct terminal *terminal);

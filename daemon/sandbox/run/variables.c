@@ -80,7 +80,7 @@ bool vantage_parse_proxy(struct vantage *vantage, const char *address, struct er
 	                 address);
 }
 
-/* A client cannot dial "every address". */
+/* A client cannot connect to a wildcard address, so loopback replaces one. */
 static struct address reachable(const struct address *bound)
 {
 	static const struct address loopbacks[] = {
@@ -162,14 +162,14 @@ static const char *java_options(struct arena *arena, const struct vantage *vanta
 		buffer_format(&out, "-D%s.proxyHost=%s -D%s.proxyPort=%u ", schemes[i],
 		              vantage->proxy_host.text, schemes[i], vantage->proxy_port);
 	buffer_add_text(&out, "-Dhttp.nonProxyHosts=localhost|127.0.0.1|[::1] ");
-	/* Or Maven 3.9 ignores the properties above. */
+	/* Without this, Maven 3.9 ignores the properties above. */
 	buffer_add_text(&out, "-Daether.connector.http.useSystemProperties=true ");
 	buffer_add_text(&out, "-Djavax.net.ssl.trustStore=");
 	add_java_word(&out, beside_bundle(arena, vantage->bundle_path, JAVA_STORE_FILE));
 	return arena_copy(arena, buffer_slice(&out)).data;
 }
 
-/* NULL if there is none to list. */
+/* Returns the value of EXPOSURE_DIGESTS_VARIABLE, or NULL if there is nothing to list. */
 static const char *digests(struct arena *arena, const struct sandbox *sandbox,
                            const struct sandbox_credentials *credentials)
 {
@@ -181,7 +181,7 @@ static const char *digests(struct arena *arena, const struct sandbox *sandbox,
 	return buffer_length(&out) ? arena_copy(arena, buffer_slice(&out)).data : NULL;
 }
 
-/* Its index, which is the count if it is not set. */
+/* Returns the variable's index, or `variables->count` if it is not set. */
 static size_t find(const struct variables *variables, const char *name)
 {
 	size_t index = 0;
@@ -218,7 +218,7 @@ static void add_settings(struct variables *variables, const struct sandbox *sand
 		/* No brackets round the IPv6 address: httpx cannot parse them. */
 		[MEANS_LOCAL_HOSTS] = "localhost,127.0.0.1,::1",
 		[MEANS_YES] = "1",
-		/* Or git tries each connection without the token first. */
+		/* Without this, git first tries each connection without the token. */
 		[MEANS_PROXY_LOGIN] = vantage->needs_token ? "basic" : NULL,
 		[MEANS_BUNDLE] = vantage->bundle_path,
 		[MEANS_JAVA_OPTIONS] = java_options(arena, vantage),
@@ -252,8 +252,8 @@ static void add_mirror(struct variables *variables, const struct service_spec *s
 }
 
 /*
- * The variables beside its own in which clients look for a secret. They send it to the service's
- * hosts, which a `to` of the user's may leave out.
+ * Returns the other variables in which clients look for a secret. A secret with its own `to` gets
+ * none: those clients send it to the service's hosts, which that `to` may exclude.
  */
 static struct variable_names aliases_of(const struct secret_spec *secret)
 {

@@ -1,4 +1,4 @@
-/* The environment that sends a sandbox's clients through keymoat. */
+/* Builds the environment variables that send a sandbox's clients through keymoat. */
 #pragma once
 
 #include "daemon/ipc/snapshot.h"
@@ -14,18 +14,18 @@ struct variables {
 	size_t count;
 };
 
-/* How keymoat looks from inside a sandbox. */
+/* How the clients in a sandbox reach the proxy and find the trust bundle. */
 struct vantage {
 	struct host proxy_host;
 	uint16_t proxy_port;
 	bool needs_token;
-	const char *bundle_path; /* the other stores lie beside it, with their own extensions */
+	const char *bundle_path; /* the other stores are beside it, with other extensions */
 	const char *wgetrc_path; /* or NULL */
 };
 
 /*
- * Fills in the proxy from `address` ("host:port", with or without http://), or for NULL from the
- * sandbox's own TCP listener, else from a shared one.
+ * Fills in the proxy from `address` ("host:port", with or without http://). If `address` is NULL,
+ * it uses the sandbox's own TCP listener, or else a shared one.
  */
 MUST_USE bool vantage_find_proxy(struct vantage *vantage, const struct sandbox *sandbox,
                                  const char *address, struct error *error);

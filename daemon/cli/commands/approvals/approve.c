@@ -1,3 +1,4 @@
+/* `keymoat approve` and `keymoat refuse`: decide one request that awaits approval. */
 #include "base/text/number.h"
 #include "daemon/cli/commands/approvals/pending_requests.h"
 

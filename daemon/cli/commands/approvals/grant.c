@@ -1,3 +1,4 @@
+/* `keymoat grant`, `grants` and `revoke`: add, list and end temporary rules. */
 #include "base/json/writer.h"
 #include "base/memory.h"
 #include "base/text/number.h"

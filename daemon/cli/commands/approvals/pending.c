@@ -1,3 +1,4 @@
+/* `keymoat pending`: lists the requests that await approval, or asks about each. */
 #include "base/memory.h"
 #include "base/os/clock.h"
 #include "daemon/cli/commands/approvals/pending_requests.h"
@@ -8,7 +9,7 @@
 #include <unistd.h>
 
 #define POLL_INTERVAL (SECOND / 4)
-/* Whatever is typed this soon after a call is shown was meant for something else. */
+/* Input typed this soon after a call appears was meant for something else, and is discarded. */
 #define TYPE_AHEAD_TIME (SECOND / 2)
 
 enum typing {
@@ -22,7 +23,7 @@ static void print(const struct invocation *invocation, const json_t *request)
 	(invocation_has(invocation, "json") ? daemon_print_json : pending_request_print)(request);
 }
 
-/* Prints each once, as it comes. */
+/* Prints each request once, when it first appears. */
 static int stream(const struct invocation *invocation)
 {
 	SCOPED(json_decrefp) json_t *seen = memory_require(json_object());
@@ -44,7 +45,7 @@ static int stream(const struct invocation *invocation)
 	}
 }
 
-/* `*key` is the line's only character, or 0. */
+/* Waits briefly for a line. Sets `*key` to the line's only character, or else to 0. */
 static enum typing await_line(char *key)
 {
 	struct pollfd input = {STDIN_FILENO, POLLIN, 0};
@@ -69,7 +70,7 @@ static bool is_waiting(const struct invocation *invocation, const json_t *reques
 	return daemon_find(requests, "id", daemon_text(request, "id"));
 }
 
-/* An answer may be on its way to the call that has gone, so the next line decides nothing. */
+/* The user may be typing an answer for the call that has gone. It must not decide the next call. */
 static bool discard_next_line(void)
 {
 	enum typing typing;
@@ -92,7 +93,7 @@ static bool act_on(const struct invocation *invocation, const json_t *request, c
 	return true;
 }
 
-/* It says again what is decided, since the sandbox's own text can push that off the screen. */
+/* Repeats what is being decided, since the sandbox's own text can scroll that off the screen. */
 static void print_question(const json_t *request)
 {
 	const char *kind = daemon_text(request, "kind"), *rule = daemon_text(request, "rule");
@@ -109,7 +110,7 @@ static void print_question(const json_t *request)
 	       strcmp(kind, "call") == 0 && *rule ? ", [g]rant the rule for 10 minutes" : "");
 }
 
-/* An answer goes to this id and no other. False at the end of the input. */
+/* The answer applies only to this request. Returns false at the end of the input. */
 static bool ask_about(const struct invocation *invocation, const json_t *request)
 {
 	char key;

@@ -1,3 +1,4 @@
+/* `keymoat ca`: prints the CA certificate or the trust bundle. */
 #include "base/memory.h"
 #include "certs/authority.h"
 #include "certs/bundle.h"
@@ -12,7 +13,7 @@ static bool add_roots(struct buffer *pem, const struct invocation *invocation,
 
 	if (policy)
 		return bundle_refresh(state, &policy->upstream, pem, error);
-	/* The stored bundle stays as it is: running sandboxes may need the roots that we cannot see. */
+	/* Do not refresh the stored bundle: running sandboxes may need its upstream.ca roots. */
 	if (config_exists(invocation))
 		notice("leaving out any upstream.ca: %s", fault.text);
 	return trust_gather(pem, &none, error);

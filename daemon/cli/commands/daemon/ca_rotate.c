@@ -1,3 +1,4 @@
+/* `keymoat ca rotate`: takes one step of a CA rotation, records it, and tells the daemons. */
 #include "base/memory.h"
 #include "certs/authority.h"
 #include "certs/bundle.h"
@@ -53,14 +54,14 @@ static bool has_entry(const struct state *state, const char *name)
 	return access(path, F_OK) == 0;
 }
 
-/* Only those that exist can be in a sandbox's variables. */
+/* Skips a trust store that does not exist, since no sandbox's variables can point to it. */
 static bool refresh_stores(const struct state *state, struct error *error)
 {
 	return (!has_entry(state, JAVA_STORE_FILE) || java_store_refresh(state->path, error)) &&
 	       (!has_entry(state, NSS_FOLDER) || nss_database_refresh(state->path, error));
 }
 
-/* A daemon makes the bundle again, with its own upstream.ca, so the stores come last. */
+/* The trust stores come last, because a daemon rebuilds the bundle with its own upstream.ca. */
 static int apply_everywhere(struct rotating *rotating)
 {
 	static const struct daemon_request request = {
@@ -97,7 +98,7 @@ static int take_steps(struct rotating *rotating)
 	bool finish = invocation_has(invocation, "finish"),
 		 cancel = invocation_has(invocation, "cancel");
 
-	/* All that can be left of an end that was cut short. */
+	/* An interrupted --finish or --cancel may have stored its step without applying it. */
 	if ((finish || cancel) && rotation_stage_of(rotating->state->authority) == ROTATION_NONE) {
 		notice("no rotation is under way");
 		return apply_everywhere(rotating);
@@ -122,7 +123,9 @@ static int rotate(const struct invocation *invocation, const struct policy *poli
 	SCOPED(state_release) struct state *state = path ? state_open(path, &error) : NULL;
 	struct rotating rotating = {invocation, policy, state, {0}};
 
-	/* Before the ledger, since the state's owner could not read a file that root left in its log.
+	/*
+	 * Check the state's owner before opening the audit log: if root created a file in the log,
+	 * the owner could not read it.
 	 */
 	if (!state || !rotation_check_own(state, &error))
 		return command_fail(STATUS_FAILED, &error);

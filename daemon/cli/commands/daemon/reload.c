@@ -1,3 +1,4 @@
+/* `keymoat reload`: makes the running daemons reread their configuration. */
 #include "daemon/api/routes.h"
 #include "daemon/cli/config.h"
 #include "daemon/cli/daemons.h"
@@ -17,7 +18,7 @@ static int run(const struct invocation *invocation)
 
 	if (status != STATUS_FAILED || !config_exists(invocation))
 		return status;
-	/* A file that has lost its `state` leads to no daemon, and the file is what is wrong. */
+	/* If an invalid file lost its `state`, we looked for the daemon in the wrong folder. */
 	SCOPED(policy_release) struct policy *policy = config_load(invocation, &error);
 	return policy ? status : command_fail(STATUS_USAGE, &error);
 }

@@ -1,3 +1,4 @@
+/* `keymoat serve`: runs the daemon in the foreground. */
 #include "base/memory.h"
 #include "daemon/cli/config.h"
 #include "daemon/keeper/keeper.h"

@@ -1,3 +1,4 @@
+/* `keymoat status`: prints the status of each running daemon. */
 #include "daemon/api/routes.h"
 #include "daemon/cli/daemons.h"
 #include "policy/sandboxes/allowance.h"

@@ -1,3 +1,4 @@
+/* `keymoat check`: validates the configuration, and prints its warnings. */
 #include "base/json/writer.h"
 #include "base/memory.h"
 #include "broker/sources/source.h"
@@ -89,7 +90,7 @@ static void report_mirror(const struct report *report, const struct service_use 
 	report_found(report, use->source, message);
 }
 
-/* Shows the hosts that came from the user's own settings, once for all who share a use. */
+/* Shows the mirrors found in the user's settings, once for each distinct `use` entry. */
 static void report_mirrors(const struct report *report, const struct policy *policy)
 {
 	SCOPED(table_release) struct table seen = {0};
@@ -108,7 +109,7 @@ static void report_mirrors(const struct report *report, const struct policy *pol
 	}
 }
 
-/* Only a warning: the daemon may run with another environment, or as another user. */
+/* A failure is only a warning: the daemon may run with another environment, or as another user. */
 static void try_secret(struct report *report, const struct secret_spec *secret)
 {
 	SCOPED(secret_release) struct secret value = {0};

@@ -1,3 +1,4 @@
+/* `keymoat explain`: prints the policy's verdict on a call, without sending the call. */
 #include "base/codec/encoding.h"
 #include "base/json/writer.h"
 #include "base/memory.h"
@@ -7,7 +8,7 @@
 #include "policy/decide/address_guard.h"
 #include "policy/inspect/providers.h"
 
-/* A person typed this URL: it may lack its scheme, and may spell its host as the file does. */
+/* A person typed this URL: it may lack a scheme, and may spell its host as a rule would. */
 static bool parse_url(struct slice url, struct target *target, struct error *error)
 {
 	struct origin *origin = &target->origin;
@@ -65,7 +66,7 @@ static bool parse_target(char *method, const char *url, struct target *target, s
 	return slice_is_token(target->method) || error_set(error, "\"%s\" is not a method", method);
 }
 
-/* A client reaches an HTTPS URL by CONNECT, where a rule for a tunnel comes first. */
+/* A client reaches an HTTPS URL by CONNECT, and there a tcp:// or tls:// rule takes precedence. */
 static void prefer_tunnel(const struct sandbox *sandbox, struct target *target)
 {
 	static const enum scheme tunnels[] = {SCHEME_TCP, SCHEME_TLS};
@@ -77,7 +78,7 @@ static void prefer_tunnel(const struct sandbox *sandbox, struct target *target)
 	}
 }
 
-/* Whether the host's addresses are known without DNS, and none may be dialled. */
+/* Whether the host's addresses are known without DNS, and the policy refuses all of them. */
 static bool is_known_private(const struct permit *permit)
 {
 	static const struct endpoint loopback[] = {{.address = {ADDRESS_V4, {127, 0, 0, 1}}},
@@ -108,7 +109,7 @@ struct answer {
 	struct buffer text;
 };
 
-/* The text form leaves out what JSON gives as null. */
+/* A NULL value becomes null in JSON, and is omitted from the text form. */
 static void add_field(struct answer *answer, const char *name, const char *value)
 {
 	if (answer->as_json) {
@@ -141,7 +142,7 @@ static void add_secrets(struct answer *answer, const struct permit *permit)
 		add_field(answer, "secrets", buffer_text(&names));
 }
 
-/* These are left out where no entry binds the call. */
+/* Adds the fields about inspection. They are omitted if no inspection entry applies to the call. */
 static void add_intent(struct answer *answer, const struct verdict *verdict,
                        const struct target *target, const char *cause)
 {

@@ -24,7 +24,7 @@ bool explain_read_body(const char *path, struct buffer *body, struct error *erro
 	return count >= 0 || error_set_errno(error, "cannot read %s", path);
 }
 
-/* Whether all of the body is one stream in this coding, or it decodes to more than is inspected. */
+/* Whether the body is one complete stream in this coding, or decodes to more than is inspected. */
 static bool decodes_as(struct slice body, struct slice coding)
 {
 	SCOPED(buffer_release) struct buffer decoded = buffer_growing(HELD_BODY_MAX + PIECE_MAX);
@@ -38,7 +38,7 @@ static bool decodes_as(struct slice body, struct slice coding)
 	return decodes && buffer_length(&decoded) > 0;
 }
 
-/* A file has no Content-Encoding. gzip and zstd have magic numbers, and the others are tried. */
+/* Guesses the Content-Encoding: first by magic number, and then by trying each decoder. */
 static struct slice coding_of(struct slice body)
 {
 	static const struct slice tried[] = {SLICE_INIT("zstd"), SLICE_INIT("deflate"),

@@ -1,3 +1,4 @@
+/* `keymoat init`: writes a first configuration file. */
 #include "base/memory.h"
 #include "base/os/file.h"
 #include "daemon/cli/config.h"

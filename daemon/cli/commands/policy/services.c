@@ -1,3 +1,4 @@
+/* `keymoat services`: prints the catalogue of services, as text or JSON. */
 #include "base/codec/encoding.h"
 #include "base/json/writer.h"
 #include "base/memory.h"

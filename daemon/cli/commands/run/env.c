@@ -1,3 +1,4 @@
+/* `keymoat env`: prints the environment variables for a sandbox. */
 #include "base/json/writer.h"
 #include "base/memory.h"
 #include "certs/bundle.h"
@@ -23,7 +24,7 @@ static bool is_shell_name(struct slice name)
 	return true;
 }
 
-/* The variable for an npm scope has a name that would stop a shell, or be run by it. */
+/* Skips names that a shell would reject or run as code, such as the variable for an npm scope. */
 static bool write_shell(struct buffer *out, const struct variables *variables, struct error *error)
 {
 	(void)error;
@@ -42,7 +43,7 @@ static bool write_shell(struct buffer *out, const struct variables *variables, s
 	return true;
 }
 
-/* As `docker run --env-file` reads it: nothing is quoted, so nothing can be escaped. */
+/* Writes the format of `docker run --env-file`, which has no quoting and no escapes. */
 static bool write_file(struct buffer *out, const struct variables *variables, struct error *error)
 {
 	for (size_t i = 0; i < variables->count; i++) {
@@ -99,7 +100,7 @@ static struct state *open_state(const struct policy *policy, struct error *error
 	return state && bundle_refresh(state, &policy->upstream, &roots, error) ? STEAL(state) : NULL;
 }
 
-/* A client that goes without its store must not keep the others from their variables. */
+/* A failure is only a notice, so that the other clients still get their variables. */
 static void refresh_stores(const struct state *state)
 {
 	struct error error;
@@ -110,7 +111,7 @@ static void refresh_stores(const struct state *state)
 		notice("Chromium will not trust keymoat: %s", error.text);
 }
 
-/* Built with GnuTLS, wget takes its roots from no variable. Returns the file's path, or NULL. */
+/* wget built with GnuTLS has no variable for its roots. Returns the file's path, or NULL. */
 static char *publish_wgetrc(const struct state *state, const char *bundle)
 {
 	SCOPED(memory_release) char *text = memory_format("ca_certificate = %s\n", bundle);
@@ -134,7 +135,9 @@ static int print_variables(struct snapshot *snapshot, const struct sandbox *sand
 		return command_fail(STATUS_FAILED, &error);
 
 	SCOPED(memory_release) char *bundle = memory_format("%s/" STATE_BUNDLE_FILE, state->path);
-	/* wget stops if the file is missing, as it would be where the state folder does not show. */
+	/*
+	 * With --ca-path the sandbox may not see the state folder, and wget stops without the file.
+	 */
 	SCOPED(memory_release)
 	char *wgetrc = vantage.bundle_path ? NULL : publish_wgetrc(state, bundle);
 	vantage.wgetrc_path = wgetrc;

@@ -1,3 +1,4 @@
+/* `keymoat probe`: tests a sandbox for ways out from inside, or runs the canary outside it. */
 #include "base/codec/encoding.h"
 #include "base/json/writer.h"
 #include "base/os/clock.h"
@@ -18,7 +19,7 @@ enum {
 
 struct probe {
 	const struct invocation *invocation;
-	struct endpoint addresses[CANARY_ADDRESSES_MAX]; /* the canary's, at either end */
+	struct endpoint addresses[CANARY_ADDRESSES_MAX]; /* from --canary or --listen */
 	size_t address_count;
 	struct host zone;
 	int64_t timeout;

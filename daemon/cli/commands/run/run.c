@@ -1,3 +1,4 @@
+/* `keymoat run`: runs a command in a new sandbox, with a private daemon. */
 #include "base/hash.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
@@ -26,12 +27,12 @@ struct run {
 	const struct invocation *invocation;
 	struct arena arena;
 	const char *id;
-	int64_t started; /* wall */
+	int64_t started; /* wall-clock time */
 	char *work, *config, *state;
 	uint16_t *ports;
 	size_t port_count;
 
-	struct snapshot *snapshot; /* with no value or key */
+	struct snapshot *snapshot; /* holds no secret values or keys */
 	struct private_daemon daemon;
 	struct layout layout;
 	struct buffer environment;
@@ -113,7 +114,10 @@ static bool read_invocation(struct run *run, struct error *error)
 	return run_environment_check(run->invocation, run->snapshot->policy, error);
 }
 
-/* Two folders of one name are two sandboxes. No name has an @, so none can claim another's. */
+/*
+ * Without --sandbox, the home's name includes a hash of the working folder, so that two folders
+ * with the same name do not share a home. A sandbox's name cannot contain @, so it cannot collide.
+ */
 static const char *locate_home(struct run *run)
 {
 	static const uint64_t fixed_key[2] = {0};
@@ -135,7 +139,7 @@ static void add_logins(struct run *run, const char *home)
 	                  &run->environment);
 }
 
-/* The daemon starts as soon as its PATH is known, and is awaited as late as can be. */
+/* To save time, this starts the daemon once its PATH is known, and waits for it only later. */
 static bool build_layout(struct run *run, struct error *error)
 {
 	const struct invocation *invocation = run->invocation;
@@ -165,7 +169,7 @@ static bool build_layout(struct run *run, struct error *error)
 	return true;
 }
 
-/* Our copies of the sockets close here, so that they end with the daemon. */
+/* Closes our copies of the sockets on return, so that the sockets close when the daemon exits. */
 static bool connect_network(struct run *run, struct error *error)
 {
 	SCOPED(netns_sockets_release) struct netns_sockets bound = {0};
@@ -238,7 +242,7 @@ static int run_confined(const struct invocation *invocation)
 	};
 	struct error error;
 
-	/* If our caller ignored it, no child would leave a status. */
+	/* If we inherited SIGCHLD as ignored, waitpid() could not report a child's status. */
 	signal(SIGCHLD, SIG_DFL);
 	if (!read_invocation(&run, &error) || !build_layout(&run, &error) ||
 	    !jail_open(&run.jail, &run.layout, &error) || !connect_network(&run, &error) ||

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 enum {
-	SEARCHED_LENGTH_MIN = 8 /* a shorter value could stand in a word by chance */
+	SEARCHED_LENGTH_MIN = 8 /* a shorter secret could match a word by chance */
 };
 
 static const char inherited[] = "PATH TERM COLORTERM NO_COLOR LANG LANGUAGE TZ";
@@ -47,7 +47,7 @@ static const struct secret_spec *find_secret_in(const struct policy *policy, con
 	return NULL;
 }
 
-/* NULL if it names a variable that is not set. */
+/* Returns the value for "NAME=VALUE" or "NAME", or NULL if that variable is not set. */
 static const char *value_of(const char *option)
 {
 	const char *equals = strchr(option, '=');

@@ -1,4 +1,7 @@
-/* The variables of a command under `run`, each as "NAME=VALUE" and a NUL. A later one wins. */
+/*
+ * The environment of the command that `keymoat run` starts. Each variable is written as
+ * "NAME=VALUE" and a NUL. If a name appears twice, the later value wins.
+ */
 #pragma once
 
 #include "daemon/cli/command.h"
@@ -8,9 +11,9 @@
 MUST_USE bool run_environment_check(const struct invocation *invocation,
                                     const struct policy *policy, struct error *error);
 
-/* Adds what is inherited, keymoat's own variables, and those of --env. */
+/* Adds the inherited variables, then keymoat's own, then those of --env. */
 void run_environment_add(struct buffer *out, const struct invocation *invocation,
                          const struct snapshot *snapshot, uint16_t proxy_port);
 
-/* The user's name, or a made-up one for an id that has none. */
+/* Returns the user's name, or "sandbox" if the user id has no name. */
 const char *run_environment_user(void);

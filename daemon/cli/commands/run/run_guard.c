@@ -49,7 +49,7 @@ static void freeze_command(struct view *view, const struct fetch_spec *fetch)
 	}
 }
 
-/* They may lie in the project, as in a build tree. */
+/* keymoat's programs may be inside the writable project, as they are in a build tree. */
 static void freeze_programs(struct view *view)
 {
 	SCOPED(memory_release) char *fetcher = fetch_process_locate_program();
@@ -64,7 +64,9 @@ bool run_guard(struct layout *layout, const struct snapshot *snapshot, const cha
 	const struct policy *policy = snapshot->policy;
 	struct view *view = &layout->view;
 
-	/* First, since a frozen file inside a forbidden folder would count as asked for. */
+	/*
+	 * This comes first: layout_forbid() would mistake a frozen file for one the user asked for.
+	 */
 	if (!forbid_all(layout, snapshot, state, error))
 		return false;
 	for (size_t i = 0; i < policy->source_count; i++)

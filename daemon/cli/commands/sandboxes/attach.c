@@ -1,3 +1,4 @@
+/* `keymoat attach`: connects an existing network namespace to the daemon. */
 #include "daemon/cli/commands/sandboxes/attaching.h"
 
 #include <stdio.h>

@@ -39,7 +39,7 @@ int attaching_select(const struct invocation *invocation, struct netns_target *t
 	return found ? STATUS_DONE : command_fail(STATUS_FAILED, &error);
 }
 
-/* The private daemon of a `run` would take the attachment with it when it ends. */
+/* Skips the private daemon of a `run`, because the attachment would end when that run does. */
 static bool takes_attachments(const json_t *daemon)
 {
 	return !json_is_true(json_object_get(daemon, "private")) &&

@@ -1,3 +1,4 @@
+/* `keymoat detach`: ends an attachment. */
 #include "base/memory.h"
 #include "daemon/api/routes.h"
 #include "daemon/cli/commands/sandboxes/attaching.h"
@@ -10,7 +11,7 @@ static int report(const struct invocation *invocation, const struct daemon_answe
 	return STATUS_DONE;
 }
 
-/* The id of the daemon's attachment that has this id or, for NULL, this namespace; or NULL. */
+/* Finds the daemon's attachment by `id`, or by `netns` if `id` is NULL. Returns its id or NULL. */
 static const char *find(const json_t *daemon, const char *id, uint64_t netns)
 {
 	const json_t *attachments = json_object_get(daemon, "attachments");

@@ -1,3 +1,4 @@
+/* `keymoat firewall`: prints nftables rules for a bridge or a tap. */
 #include "daemon/cli/config.h"
 #include "daemon/sandbox/firewall/ruleset.h"
 

@@ -1,3 +1,4 @@
+/* `keymoat hook`: an OCI hook that attaches a container while it is being created. */
 #include "base/os/file.h"
 #include "daemon/cli/commands/sandboxes/attaching.h"
 
@@ -10,7 +11,7 @@ enum {
 	CONTAINER_STATE_MAX = 4 * 1024 * 1024
 };
 
-/* The "State" of the OCI runtime specification. */
+/* Reads the container's "State", as the OCI runtime specification defines it. */
 static json_t *read_state(struct error *error)
 {
 	SCOPED(buffer_release) struct buffer input = buffer_growing(CONTAINER_STATE_MAX);

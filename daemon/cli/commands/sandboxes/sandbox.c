@@ -1,3 +1,4 @@
+/* `keymoat sandbox create`, `list` and `rm`: manage dynamic sandboxes through the control API. */
 #include "base/memory.h"
 #include "daemon/api/routes.h"
 #include "daemon/cli/daemons.h"
@@ -31,7 +32,7 @@ static bool add_label(json_t *labels, const char *pair, struct error *error)
 	       error_set(error, "a label is not UTF-8");
 }
 
-/* The daemon has another working folder. */
+/* Makes a relative unix: path absolute, because the daemon has a different working folder. */
 static json_t *listener_from_here(const char *address)
 {
 	struct slice path = slice_of(address);
@@ -100,7 +101,7 @@ static void print_line(const json_t *sandbox)
 	putchar('\n');
 }
 
-/* The context is where to put the path of the next page. */
+/* Stores the path of the next page, or NULL, in the `char *` that the context points to. */
 static int print_page(const struct invocation *invocation, const struct daemon_answer *answer)
 {
 	const json_t *page = json_object_get(answer->json, "sandboxes");

@@ -1,4 +1,4 @@
-/* The commands that need no daemon, run in this process with their output caught. */
+/* Tests of the commands that need no daemon. They run in this process, with output captured. */
 #include "base/os/clock.h"
 #include "daemon/cli/cli.h"
 #include "tests/unit/daemon/audit/log.h"

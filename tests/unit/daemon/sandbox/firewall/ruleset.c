@@ -25,7 +25,7 @@ START_TEST(a_name_cannot_carry_syntax)
 }
 END_TEST
 
-/* Each follows the guest "first=one". */
+/* Each of these is added after the guest "first=one". */
 static const struct {
 	const char *guest, *in_error, *in_rules, *not_in_rules;
 } guests[] = {
