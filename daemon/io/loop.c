@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/os/clock.h"
-#include "daemon/io/time_share.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -37,7 +36,7 @@ static void run_phase(enum phase phase)
 	for (size_t count = waiting->count; count && waiting->first; count--) {
 		struct task *task = LIST_ITEM(waiting->first, struct task, link);
 		list_remove(&task->link);
-		(task->share ? time_share_admit : task->run)(task);
+		(task->gate ? task->gate->admit : task->run)(task);
 	}
 }
 

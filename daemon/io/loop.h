@@ -23,8 +23,12 @@ struct task {
 	struct link link;
 	void (*run)(struct task *task);
 	enum phase phase;
-	struct time_share
-		*share; /* whose time it uses, and where it may wait for a later turn; or NULL */
+	struct task_gate *gate; /* NULL if the task runs as soon as its phase comes */
+};
+
+/* The loop passes a task to its gate, which runs it now or makes it wait. See time_share.h. */
+struct task_gate {
+	void (*admit)(struct task *task);
 };
 
 /* Runs a task when a descriptor is ready or a signal arrives. The zero watch is stopped. */

@@ -1,7 +1,6 @@
 #include "daemon/io/splice.h"
 
 #include "base/memory.h"
-#include "daemon/io/stream_private.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,7 @@
+#include "daemon/io/stream.h"
+
 #include "base/memory.h"
 #include "base/os/file.h"
-#include "daemon/io/stream_private.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -76,9 +77,9 @@ static size_t unsent_length(const struct stream *stream)
 static bool send_some(struct stream *stream)
 {
 	struct buffer *from = buffer_length(&stream->sealed) ? &stream->sealed : &stream->out;
-	bool had_failed = stream->write_failed,
-		 seals = from == &stream->out && stream->tls && !had_failed;
-	size_t count = (seals ? stream_tls_send : stream_transmit)(stream, buffer_slice(from));
+	bool had_failed = stream->write_failed;
+	bool uses_layer = from == &stream->out && !had_failed;
+	size_t count = (uses_layer ? stream->layer->send : stream_transmit)(stream, buffer_slice(from));
 
 	buffer_consume(from, count);
 	if (buffer_length(&stream->sealed) == 0)
@@ -88,7 +89,8 @@ static bool send_some(struct stream *stream)
 
 static void send_end(struct stream *stream)
 {
-	if (stream->tls && stream->notifies && !stream->write_failed && !stream_tls_end(stream))
+	if (stream->layer->end && stream->notifies && !stream->write_failed &&
+	    !stream->layer->end(stream))
 		return;
 	stream_set_abortive(stream, false);
 	shutdown(stream->fd, SHUT_WR);
@@ -127,8 +129,11 @@ static void send_output(struct task *task)
 
 void stream_open(struct stream *stream, int fd, struct task *owner)
 {
+	static const struct stream_layer plain = {stream_receive, stream_transmit, NULL};
+
 	*stream = (struct stream){
 		.fd = fd,
+		.layer = &plain,
 		.owner = owner,
 		.sender = {.run = send_output, .phase = PHASE_SEND},
 		.in = buffer_growing(STREAM_BUFFER_MAX),
@@ -187,8 +192,7 @@ bool stream_fill(struct stream *stream)
 		stream->input = STREAM_FAILED;
 		return true;
 	}
-	size_t count = stream->tls ? stream_tls_receive(stream, room, STREAM_RECORD_SIZE)
-	                           : stream_receive(stream, room, STREAM_RECORD_SIZE);
+	size_t count = stream->layer->receive(stream, room, STREAM_RECORD_SIZE);
 	buffer_commit(&stream->in, count);
 	return count > 0 || stream->input != STREAM_OPEN;
 }

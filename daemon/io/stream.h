@@ -17,10 +17,21 @@ enum stream_input {
 	STREAM_FAILED, /* reset, or invalid TLS */
 };
 
-enum stream_handshake {
-	HANDSHAKE_WAITING,
-	HANDSHAKE_DONE,
-	HANDSHAKE_FAILED
+enum {
+	STREAM_RECORD_SIZE = 16 * 1024,
+	STREAM_ROOM = 64 * 1024,
+	/* Parsers refuse and writers wait long before this. It only limits the cost of a bug. */
+	STREAM_BUFFER_MAX = 8 * 1024 * 1024,
+};
+
+struct stream;
+
+/* What stands between a stream's buffers and its socket: nothing, or TLS (see stream_tls.h). */
+struct stream_layer {
+	size_t (*receive)(struct stream *stream, char *room, size_t size); /* as stream_receive() */
+	size_t (*send)(struct stream *stream, struct slice bytes); /* may leave records in `sealed` */
+	/* Tells the peer that the output is complete. False if that must wait. May be NULL. */
+	bool (*end)(struct stream *stream);
 };
 
 struct stream {
@@ -31,6 +42,7 @@ struct stream {
 	SSL *tls;
 
 	int fd;
+	const struct stream_layer *layer;
 	struct event *event;
 	struct watch blocked;
 	struct task *owner;
@@ -53,10 +65,6 @@ void stream_close(struct stream *stream, bool reset);
 
 /* While this is on, the peer sees a reset at any close before stream_finish() is through. */
 void stream_set_abortive(struct stream *stream, bool abortive);
-
-/* Takes over `tls`. What `in` holds is the start of the handshake. No output may be waiting. */
-void stream_start_tls(struct stream *stream, SSL *tls);
-MUST_USE enum stream_handshake stream_handshake(struct stream *stream);
 
 /* Reads once. True if `in` grew or `input` changed; if not, the owner is scheduled when it can. */
 bool stream_fill(struct stream *stream);
@@ -84,3 +92,17 @@ bool stream_await_sent(struct stream *stream);
  * missing.
  */
 void stream_finish(struct stream *stream, bool notify);
+
+/* The rest is for code that uses the socket in the stream's place: TLS and splicing. */
+
+/* Call this after each read of the socket, once `input` is up to date. */
+void stream_note_read(struct stream *stream, bool may_have_more);
+
+/* Reads the socket. Returns 0 if no byte has arrived or the input has ended; `input` says which. */
+size_t stream_receive(struct stream *stream, char *room, size_t size);
+
+/*
+ * Writes to the socket. If it returns 0, sending resumes when the socket has room. A failed write
+ * counts as sent, so that the owner can still read what the peer sent before it left.
+ */
+size_t stream_transmit(struct stream *stream, struct slice bytes);

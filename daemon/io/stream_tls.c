@@ -1,5 +1,6 @@
+#include "daemon/io/stream_tls.h"
+
 #include "base/memory.h"
-#include "daemon/io/stream_private.h"
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
@@ -96,29 +97,7 @@ static bool tls_is_waiting(const struct stream *stream)
 	return error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE;
 }
 
-void stream_start_tls(struct stream *stream, SSL *tls)
-{
-	BIO *bio = memory_require(BIO_new(bio_method()));
-
-	BIO_set_data(bio, stream);
-	BIO_set_init(bio, 1);
-	SSL_set_bio(tls, bio, bio);
-	SSL_set_mode(tls, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
-	                      SSL_MODE_RELEASE_BUFFERS);
-	stream->tls = tls;
-	stream->ahead = stream->in;
-	stream->in = buffer_growing(STREAM_BUFFER_MAX);
-}
-
-enum stream_handshake stream_handshake(struct stream *stream)
-{
-	if (SSL_do_handshake(tls_begin(stream)) == 1)
-		return HANDSHAKE_DONE;
-	bool waiting = tls_is_waiting(stream) && stream->input == STREAM_OPEN && !stream->write_failed;
-	return waiting ? HANDSHAKE_WAITING : HANDSHAKE_FAILED;
-}
-
-size_t stream_tls_receive(struct stream *stream, char *room, size_t size)
+static size_t tls_receive(struct stream *stream, char *room, size_t size)
 {
 	size_t count = 0;
 
@@ -133,7 +112,7 @@ size_t stream_tls_receive(struct stream *stream, char *room, size_t size)
 
 /* Several records go to the socket in one write, which costs less than the copy that gathers them.
  */
-size_t stream_tls_send(struct stream *stream, struct slice bytes)
+static size_t tls_send(struct stream *stream, struct slice bytes)
 {
 	size_t sent = 0, count = 0;
 	int written;
@@ -152,7 +131,31 @@ size_t stream_tls_send(struct stream *stream, struct slice bytes)
 	return sent;
 }
 
-bool stream_tls_end(struct stream *stream)
+static bool tls_end(struct stream *stream)
 {
 	return SSL_shutdown(tls_begin(stream)) >= 0 || !tls_is_waiting(stream);
+}
+
+void stream_start_tls(struct stream *stream, SSL *tls)
+{
+	static const struct stream_layer layer = {tls_receive, tls_send, tls_end};
+	BIO *bio = memory_require(BIO_new(bio_method()));
+
+	BIO_set_data(bio, stream);
+	BIO_set_init(bio, 1);
+	SSL_set_bio(tls, bio, bio);
+	SSL_set_mode(tls, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
+	                      SSL_MODE_RELEASE_BUFFERS);
+	stream->tls = tls;
+	stream->layer = &layer;
+	stream->ahead = stream->in;
+	stream->in = buffer_growing(STREAM_BUFFER_MAX);
+}
+
+enum stream_handshake stream_handshake(struct stream *stream)
+{
+	if (SSL_do_handshake(tls_begin(stream)) == 1)
+		return HANDSHAKE_DONE;
+	bool waiting = tls_is_waiting(stream) && stream->input == STREAM_OPEN && !stream->write_failed;
+	return waiting ? HANDSHAKE_WAITING : HANDSHAKE_FAILED;
 }

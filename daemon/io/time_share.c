@@ -46,17 +46,21 @@ static void drain(struct task *own)
 		task_schedule(own);
 }
 
-void time_share_admit(struct task *task)
+static void admit(struct task *task)
 {
-	struct time_share *share = task->share;
+	struct time_share *share = CONTAINER_OF(task->gate, struct time_share, gate);
 
 	if (!share->waiting.first && has_time(share)) {
 		run(share, task);
 		return;
 	}
 	list_append(&share->waiting, &task->link);
-	share->drain.run = drain;
 	task_schedule(&share->drain);
+}
+
+void time_share_init(struct time_share *share)
+{
+	*share = (struct time_share){.gate.admit = admit, .drain.run = drain};
 }
 
 void time_share_release(struct time_share *share)

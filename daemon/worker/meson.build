@@ -1,6 +1,7 @@
 daemon_files += files(
   'accept/connect.c',
   'accept/listeners.c',
+  'accept/protocols.c',
   'accept/socks.c',
   'accept/transparent.c',
   'admission/admission.c',

@@ -1,4 +1,4 @@
-#include "daemon/io/http2/http2_flow.h"
+#include "daemon/io/http2/http2.h"
 
 #include "base/memory.h"
 #include "base/os/clock.h"
@@ -10,6 +10,9 @@ enum {
 	/* Each reset is forgiven after this long, and so many may be outstanding. */
 	RESET_MILLISECONDS = 5,
 	RESETS_MAX = 1000,
+	/* How much all the flows of a session may add to their initial windows. */
+	SPARE_WINDOW_OF_CLIENT = 16 * 1024 * 1024,
+	SPARE_WINDOW_OF_SERVER = 1024 * 1024,
 };
 
 static struct http2_flow *flow_of(nghttp2_session *engine, int32_t id)

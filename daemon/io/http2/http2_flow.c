@@ -6,6 +6,7 @@
 
 enum {
 	ROOM = 32 * 1024,
+	WINDOW_MAX = 4 * 1024 * 1024, /* of one flow */
 	BUFFER_MAX = 2 * WINDOW_MAX
 };
 

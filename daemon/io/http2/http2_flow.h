@@ -1,14 +1,104 @@
-/* What http2.c and http2_flow.c share. */
+/*
+ * The flows of an HTTP/2 session, and the state that they share. A flow is what RFC 9113 calls a
+ * stream; in keymoat, "stream" means the connection under it. http2.h runs the session.
+ */
 #pragma once
 
-#include "daemon/io/http2/http2.h"
+#include "base/arena.h"
+#include "base/fields.h"
+#include "daemon/io/stream.h"
 
-/* The largest window of a flow, and what all the flows of a session may add to their first ones. */
+#include <nghttp2/nghttp2.h>
+
 enum {
-	WINDOW_MAX = 4 * 1024 * 1024,
-	SPARE_WINDOW_OF_CLIENT = 16 * 1024 * 1024,
-	SPARE_WINDOW_OF_SERVER = 1024 * 1024
+	HTTP2_FLOWS_MAX = 128
 };
 
-/* Frees it at the end of the turn. nghttp2 must know it no more. */
+/* A header block as it came. */
+struct http2_section {
+	struct link link;
+	struct arena arena;
+	struct buffer list; /* of struct field */
+	size_t size;
+	bool too_large; /* so fields are missing */
+};
+
+/* One of HTTP/2's streams. It starts a larger structure of the owner's, which is on the heap. */
+struct http2_flow {
+	struct http2 *session;
+	int32_t id;
+	struct link member, ready;
+	struct task disposal;
+
+	/* What has arrived. */
+	struct list heads;
+	struct buffer in;
+	struct http2_section *trailers;
+	bool in_ended;
+	bool closed;    /* with `error` */
+	bool malformed; /* nghttp2 found it so, and has reset it */
+	uint32_t error;
+
+	struct http2_section *arriving;
+	bool has_final_head, has_data, released;
+	int32_t window, taken; /* its present size, and the bytes taken since it last grew */
+	struct buffer out;
+	bool out_ended;
+	struct arena out_arena;
+	struct fields out_trailers;
+};
+
+struct http2_role {
+	bool is_server;
+	size_t flow_size; /* of the owner's structure */
+	size_t head_max, fields_max;
+	/* Something has arrived, or there is room to send again, or http2_flow_wake() was called. */
+	void (*attend)(struct http2_flow *flow);
+};
+
+struct http2 {
+	const struct http2_role *role;
+	nghttp2_session *engine;
+	struct stream *stream;
+	struct list flows, ready;
+	bool failed;       /* the peer broke the protocol or a cap */
+	bool has_settings; /* the peer's */
+	int64_t heard_at;  /* the steady time of the last read, or of the start */
+	bool awaits_sign;  /* nothing has been read since a PING */
+	bool pinged;       /* no flow has had a head or data since a PING */
+
+	bool in_block; /* the last frame promised a CONTINUATION */
+	bool holds_secret;
+	int32_t spare_window;
+	unsigned continuations;
+	int64_t reset_debt; /* the steady time by which past resets are forgiven */
+};
+
+/* As a client: a flow that http2_send_head() will open. */
+MUST_USE struct http2_flow *http2_flow_new(struct http2 *session);
+
+/* These copy what they are given. With `is_secret`, no compression table keeps a field. */
+void http2_send_head(struct http2_flow *flow, const struct fields *fields, bool is_secret,
+                     bool has_body);
+void http2_send_interim(struct http2_flow *flow, const struct fields *fields);
+void http2_send_data(struct http2_flow *flow, struct slice data);
+void http2_send_end(struct http2_flow *flow, const struct fields *trailers);
+bool http2_flow_has_room(const struct http2_flow *flow);
+
+/* Drops bytes from the front of `in`, and gives the peer room for as many again. */
+void http2_flow_take_data(struct http2_flow *flow, size_t count);
+
+void http2_flow_wake(struct http2_flow *flow);
+
+/*
+ * The owner is done with it. What is queued is still sent unless `reset`, and what still arrives
+ * is thrown away. Its memory lasts at least until the end of the turn.
+ */
+void http2_flow_release(struct http2_flow *flow, bool reset);
+
+/* For the session: frees the flow at the end of the turn. nghttp2 must no longer refer to it. */
 void http2_flow_discard(struct http2_flow *flow);
+
+struct fields http2_section_fields(const struct http2_section *section);
+void http2_section_free(struct http2_section *section);
+DEFINE_RELEASE(http2_section_release, struct http2_section, http2_section_free)

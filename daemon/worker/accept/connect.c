@@ -1,7 +1,7 @@
 #include "daemon/worker/accept/connect.h"
 
 #include "daemon/wire/http1/http1_write.h"
-#include "daemon/worker/tunnel/tunnel_setup.h"
+#include "daemon/worker/accept/protocols.h"
 
 static void write_refusal(struct call_log *log, const struct call_log_facts *facts,
                           const struct failure *failure, const char *connection)
@@ -44,11 +44,11 @@ void connect_begin(struct client *client, struct http1_text head, struct http1_t
 
 		failure = failure_of(REASON_MALFORMED, "a CONNECT needs a valid host and port");
 		if (client_identify_by(client, &request, &failure) && readable) {
-			tunnel_setup_open(client, &by_connect, &host, port);
+			protocols_open(client, &by_connect, &host, port);
 			return;
 		}
 		if (readable)
-			target.origin = tunnel_setup_likely_origin(&host, port);
+			target.origin = protocols_likely_origin(&host, port);
 	}
 	call_log_init(&log, client);
 	if (terms->persistent && failure.reason == REASON_UNKNOWN_SANDBOX)

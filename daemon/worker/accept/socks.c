@@ -3,9 +3,9 @@
 #include "base/memory.h"
 #include "daemon/wire/socks/socks5.h"
 #include "daemon/worker/accept/connect.h"
+#include "daemon/worker/accept/protocols.h"
 #include "daemon/worker/accept/transparent.h"
 #include "daemon/worker/http/client_http1.h"
-#include "daemon/worker/tunnel/tunnel_setup.h"
 #include "policy/net/alias.h"
 
 struct socks {
@@ -51,7 +51,7 @@ static void open_tunnel(struct client *client, const struct socks5_request *requ
 		accept_tunnel(client);
 		transparent_start_for(client, &(struct endpoint){*address, request->port});
 	} else {
-		tunnel_setup_open(client, &by_socks, name ? name : &request->host, request->port);
+		protocols_open(client, &by_socks, name ? name : &request->host, request->port);
 	}
 }
 
@@ -71,7 +71,7 @@ static enum progress read_request(struct socks *socks, struct client *client, st
 	if (socks->identified) {
 		open_tunnel(client, &request);
 	} else {
-		struct target target = {tunnel_setup_likely_origin(&request.host, request.port),
+		struct target target = {protocols_likely_origin(&request.host, request.port),
 		                        .method = by_socks.method};
 		struct call_log log;
 		call_log_init(&log, client);

@@ -5,6 +5,7 @@
 #include "daemon/io/socket.h"
 #include "daemon/wire/http1/http1_head.h"
 #include "daemon/wire/tls/client_hello.h"
+#include "daemon/worker/accept/protocols.h"
 #include "daemon/worker/tunnel/tunnel_setup.h"
 #include "policy/net/alias.h"
 
@@ -87,8 +88,8 @@ static bool read_hello(struct transparent *transparent, struct client *client)
 	if (progress == PARSE_INVALID || (!named.length && !transparent->dialled.length))
 		refuse(client, failure_of(REASON_MALFORMED, NULL));
 	else
-		tunnel_setup_open(client, &silent_tunnel_reply,
-		                  named.length ? &named : &transparent->dialled, port);
+		protocols_open(client, &silent_tunnel_reply, named.length ? &named : &transparent->dialled,
+		               port);
 	return true;
 }
 
@@ -160,9 +161,8 @@ static void route(struct transparent *transparent, struct client *client)
 		return;
 	if (name)
 		transparent->dialled = *name;
-	struct origin raw = {SCHEME_TCP, transparent->dialled, port};
-	if (policy_decide_origin(sandbox, &raw).reason == REASON_NONE)
-		tunnel_setup_open(client, &silent_tunnel_reply, &raw.host, port);
+	if (protocols_allow_by_address(client, &transparent->dialled, port))
+		protocols_open(client, &silent_tunnel_reply, &transparent->dialled, port);
 	else if (!is_web_port(port) && client_timeouts(client)->head > SILENCE_OFF_THE_WEB)
 		timer_set(&client->timer, SILENCE_OFF_THE_WEB);
 }

@@ -87,7 +87,7 @@ static void become(struct client *client, struct tenant *tenant)
 	if (tenant != client->tenant)
 		uncount(client);
 	client->tenant = tenant;
-	client->task.share = tenant ? &tenant->share : NULL;
+	client->task.gate = tenant ? &tenant->share.gate : NULL;
 	if (tenant) {
 		client->generation = tenant->sandbox->generation;
 		client->counted = client->counted || quota_open_connection(tenant, clients->balance.worker);

@@ -136,7 +136,7 @@ static struct origin_pool *origin_pool_for(const struct pool_request *request)
 		return origin_pool;
 	origin_pool = NEW(struct origin_pool);
 	origin_pool->pool = request->pool;
-	origin_pool->opens_many = origin->scheme == SCHEME_HTTP || request->upgrades;
+	origin_pool->opens_many = !protocol_of(origin->scheme)->starts_with_tls || request->upgrades;
 	origin_pool->task.run = serve_waiting;
 	origin_pool->key_length = buffer_length(&key);
 	memcpy(origin_pool->key, storage, origin_pool->key_length);

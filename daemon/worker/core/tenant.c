@@ -44,6 +44,7 @@ void tenant_bind(struct tenants *tenants, const struct sandbox *sandbox)
 		tenant = NEW(struct tenant);
 		snprintf(tenant->name, sizeof tenant->name, "%s", sandbox->name);
 		tenant->budget = &tenants->budgets[credentials->budget];
+		time_share_init(&tenant->share);
 		tenant->pool.connector = tenants->connector;
 		tenant->refusals =
 			(struct fold){.rate = &tenant->budget->refusals, .limit = REFUSALS_A_SECOND};

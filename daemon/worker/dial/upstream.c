@@ -1,6 +1,7 @@
 #include "daemon/worker/dial/upstream.h"
 
 #include "base/memory.h"
+#include "daemon/io/stream_tls.h"
 #include "daemon/worker/core/tls.h"
 #include "daemon/worker/dial/dial.h"
 
@@ -88,7 +89,7 @@ static void await_dial(struct upstream *upstream)
 		return;
 	}
 	stream_open(&upstream->stream, result.fd, &upstream->task);
-	if (origin->scheme == SCHEME_HTTP) {
+	if (!protocol_of(origin->scheme)->starts_with_tls) {
 		finish_opening(upstream, connector->http1);
 		return;
 	}
@@ -129,10 +130,11 @@ static struct pool_connection *open_connection(struct pool_request *request)
 {
 	struct tenant *tenant = CONTAINER_OF(request->pool, struct tenant, pool);
 	struct upstream *upstream = NEW(struct upstream);
-	bool is_plain = request->permit->target->origin.scheme == SCHEME_HTTP && !request->upgrades;
+	enum scheme scheme = request->permit->target->origin.scheme;
+	bool is_plain = !protocol_of(scheme)->starts_with_tls && !request->upgrades;
 
 	upstream->tenant = tenant;
-	upstream->task = (struct task){.run = advance, .share = &tenant->share};
+	upstream->task = (struct task){.run = advance, .gate = &tenant->share.gate};
 	upstream->disposal = (struct task){.run = dispose, .phase = PHASE_FREE};
 	upstream->dial = dial_start(connector_of(upstream)->resolver, request->permit, tenant,
 	                            is_plain ? DIAL_REQUESTS : DIAL_BYTES, &upstream->task);

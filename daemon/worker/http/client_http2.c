@@ -1,9 +1,9 @@
 #include "daemon/worker/http/client_http2.h"
 
 #include "base/memory.h"
+#include "daemon/worker/admission/call_log.h"
 #include "daemon/worker/call/call.h"
 #include "daemon/worker/http/side_http2.h"
-#include "daemon/worker/tunnel/tunnel_reply.h"
 
 struct front {
 	struct stage stage;
@@ -117,8 +117,9 @@ static void cut_off(struct client *client)
 	struct call_log log;
 
 	call_log_init(&log, client);
-	tunnel_reply_refuse(&silent_tunnel_reply, &log, &target, NULL,
-	                    failure_of(REASON_MALFORMED, NULL));
+	call_log_fail(&log, &(struct call_log_facts){.kind = AUDIT_TUNNEL, .target = &target},
+	              REASON_MALFORMED);
+	client_finish(client, CLOSE_MODE_RESET);
 }
 
 static bool advance(struct client *client)

@@ -1,6 +1,7 @@
 #include "daemon/worker/tunnel/tunnel_setup.h"
 
 #include "base/memory.h"
+#include "daemon/io/stream_tls.h"
 #include "daemon/wire/tls/client_hello.h"
 #include "daemon/worker/core/leaves.h"
 #include "daemon/worker/core/tls.h"
@@ -22,28 +23,10 @@ struct tunnel_setup {
 	const struct tunnel_reply *tunnel_reply;
 	struct call_log log;
 	struct target target;
-	bool leaves_tls_closed;
+	bool relays_tls; /* a tls:// rule applies, so TLS is not decrypted */
 	struct leaf_claim leaf;
 	struct tls_guest guest;
 };
-
-struct origin tunnel_setup_likely_origin(const struct host *host, uint16_t port)
-{
-	struct origin origin = {SCHEME_HTTPS, *host, port};
-
-	if (port == scheme_default_port(SCHEME_HTTP))
-		origin.scheme = SCHEME_HTTP;
-	if (port_is_raw(port))
-		origin.scheme = SCHEME_TCP;
-	return origin;
-}
-
-static struct origin_verdict origin_verdict_for(const struct client *client, struct origin origin,
-                                                enum scheme scheme)
-{
-	origin.scheme = scheme;
-	return policy_decide_origin(client->tenant->sandbox, &origin);
-}
 
 void tunnel_setup_inspect(struct client *client, const struct origin *origin)
 {
@@ -136,7 +119,7 @@ static bool await_bytes(struct tunnel_setup *setup, struct client *client)
 	if (input.data[0] != TLS_HANDSHAKE_RECORD) {
 		origin->scheme = SCHEME_HTTP;
 		tunnel_setup_inspect(client, origin);
-	} else if (setup->leaves_tls_closed) {
+	} else if (setup->relays_tls) {
 		origin->scheme = SCHEME_TLS;
 		return check_hello(setup, client);
 	} else {
@@ -218,33 +201,52 @@ static bool may_enter_unlisted(const struct client *client, const struct origin 
 	                   UNLISTED_NAMES_A_SECOND));
 }
 
-static bool is_listed(const struct client *client, const struct origin *origin, enum scheme scheme)
+void tunnel_start_tcp(struct client *client, const struct tunnel_reply *reply,
+                      const struct target *target)
 {
-	return origin_verdict_for(client, *origin, scheme).reason == REASON_NONE;
+	struct target raw = *target;
+
+	raw.origin.scheme = SCHEME_TCP;
+	relay_start(client, reply, &raw);
 }
 
-void tunnel_setup_open(struct client *client, const struct tunnel_reply *tunnel_reply,
-                       const struct host *host, uint16_t port)
+void tunnel_start_tls(struct client *client, const struct tunnel_reply *reply,
+                      const struct target *target)
 {
-	struct target target = {.origin = tunnel_setup_likely_origin(host, port),
-	                        .method = tunnel_reply->method};
-	struct origin *origin = &target.origin;
+	enter(client, reply, target)->relays_tls = true;
+}
 
-	if (is_listed(client, origin, SCHEME_TCP)) {
-		origin->scheme = SCHEME_TCP;
-		relay_start(client, tunnel_reply, &target);
-	} else if (is_listed(client, origin, SCHEME_TLS)) {
-		enter(client, tunnel_reply, &target)->leaves_tls_closed = true;
-	} else if (is_listed(client, origin, SCHEME_HTTPS) || may_enter_unlisted(client, origin)) {
-		leaves_claim(client->services->leaves, client->tenant->name, host, &client->task,
-		             &enter(client, tunnel_reply, &target)->leaf);
-	} else if (is_listed(client, origin, SCHEME_HTTP)) {
-		enter(client, tunnel_reply, &target);
-	} else {
-		struct origin_verdict origin_verdict = origin_verdict_for(client, *origin, origin->scheme);
-		struct call_log log;
-		call_log_init(&log, client);
-		tunnel_reply_refuse(tunnel_reply, &log, &target, origin_verdict.rule,
-		                    failure_of(origin_verdict.reason, NULL));
-	}
+void tunnel_start_https(struct client *client, const struct tunnel_reply *reply,
+                        const struct target *target)
+{
+	leaves_claim(client->services->leaves, client->tenant->name, &target->origin.host,
+	             &client->task, &enter(client, reply, target)->leaf);
+}
+
+void tunnel_start_http(struct client *client, const struct tunnel_reply *reply,
+                       const struct target *target)
+{
+	if (may_enter_unlisted(client, &target->origin))
+		tunnel_start_https(client, reply, target);
+	else
+		enter(client, reply, target);
+}
+
+void tunnel_refuse(struct client *client, const struct tunnel_reply *reply,
+                   const struct target *target)
+{
+	struct origin_verdict verdict = policy_decide_origin(client->tenant->sandbox, &target->origin);
+	struct call_log log;
+
+	call_log_init(&log, client);
+	tunnel_reply_refuse(reply, &log, target, verdict.rule, failure_of(verdict.reason, NULL));
+}
+
+void tunnel_refuse_https(struct client *client, const struct tunnel_reply *reply,
+                         const struct target *target)
+{
+	if (may_enter_unlisted(client, &target->origin))
+		tunnel_start_https(client, reply, target);
+	else
+		tunnel_refuse(client, reply, target);
 }

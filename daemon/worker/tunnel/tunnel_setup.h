@@ -1,17 +1,24 @@
 /*
- * The stage from a request for a tunnel to what is inside: a relay for a tcp:// or tls:// rule, and
- * otherwise a leaf, a handshake and HTTP.
+ * The stage between a request for a tunnel and the traffic inside it. It ends in a relay for a
+ * tcp:// or tls:// rule. Otherwise it ends in HTTP, after a TLS handshake if the client begins one.
  */
 #pragma once
 
 #include "daemon/worker/tunnel/tunnel_reply.h"
 
-/* Takes on a client whose sandbox is known, or refuses it. */
-void tunnel_setup_open(struct client *client, const struct tunnel_reply *tunnel_reply,
-                       const struct host *host, uint16_t port);
+/* The functions in the table of accept/protocols.c. Each copies the target. */
+void tunnel_start_tcp(struct client *client, const struct tunnel_reply *reply,
+                      const struct target *target);
+void tunnel_start_tls(struct client *client, const struct tunnel_reply *reply,
+                      const struct target *target);
+void tunnel_start_https(struct client *client, const struct tunnel_reply *reply,
+                        const struct target *target);
+void tunnel_start_http(struct client *client, const struct tunnel_reply *reply,
+                       const struct target *target);
+void tunnel_refuse(struct client *client, const struct tunnel_reply *reply,
+                   const struct target *target);
+void tunnel_refuse_https(struct client *client, const struct tunnel_reply *reply,
+                         const struct target *target);
 
-/* Goes straight to HTTP, each request of which is judged. */
+/* Skips the setup and starts to read HTTP requests for this origin. Each request is judged. */
 void tunnel_setup_inspect(struct client *client, const struct origin *origin);
-
-/* For a tunnel of which only the port is known: the origin to record, and to suggest a rule for. */
-struct origin tunnel_setup_likely_origin(const struct host *host, uint16_t port);

@@ -26,11 +26,13 @@ static void work(struct task *task)
 
 START_TEST(a_quiet_time_share_overtakes_a_loud_one_which_keeps_its_order)
 {
-	struct time_share loud = {0}, quiet = {0};
+	struct time_share loud, quiet;
 
+	time_share_init(&loud);
+	time_share_init(&quiet);
 	loop_open();
 	for (int i = 0; i <= LOUD; i++) {
-		jobs[i].task = (struct task){.run = work, .share = i < LOUD ? &loud : &quiet};
+		jobs[i].task = (struct task){.run = work, .gate = i < LOUD ? &loud.gate : &quiet.gate};
 		task_schedule(&jobs[i].task);
 	}
 	task_cancel(&jobs[LOUD - 1].task);
