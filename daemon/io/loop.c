@@ -68,6 +68,7 @@ void loop_run(void)
 		for (size_t i = 0; i < COUNT_OF(turn); i++)
 			run_phase(turn[i]);
 	}
+	loop.stopping = false;
 }
 
 void loop_stop(void)

@@ -47,7 +47,7 @@ struct timer {
 void loop_open(void);
 void loop_close(void);
 
-/* Turns until loop_stop(), and finishes that turn. */
+/* Runs until the end of the turn in which loop_stop() is called. It may then be run again. */
 void loop_run(void);
 void loop_stop(void);
 

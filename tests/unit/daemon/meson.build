@@ -41,6 +41,7 @@ foreach name : [
   'wire/websocket/websocket',
   'worker/client/balance',
   'worker/core/leaves',
+  'worker/core/pool',
   'worker/dial/hosts_file',
   'worker/secrets/scrub',
 ]
