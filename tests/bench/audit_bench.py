@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 TIMES_JQ = 10
 MEGABYTES_MAX = 100
-# jq picks the lines and joins no call with its end, so it has the lighter task.
+# jq only selects lines, and does not join a call with its end record, so it has less to do.
 JQ_FILTER = 'select(.sandbox == "agent-3" and .verdict == "deny")'
 FILTER = ["--sandbox", "agent-3", "--denied"]
 
@@ -25,12 +25,12 @@ class Run(NamedTuple):
 
 
 def warm(logs):
-    """Some hosts drop idle pages within minutes, and the disk's speed is not what is measured."""
+    """Reads the logs into the page cache, so that the disk's speed is not measured."""
     subprocess.run(["cat", *logs], stdout=subprocess.DEVNULL, check=True)
 
 
 def measure(command, folder):
-    """GNU time starts the command, so that the peak has none of Python's memory in it."""
+    """Runs the command under GNU time, so that its peak memory excludes Python's."""
     output, usage = folder / "output", folder / "usage"
     with output.open("wb") as file:
         began = time.monotonic()
@@ -82,7 +82,8 @@ def main():
     jq = best["jq, filtered"]
 
     def speedup(run):
-        """Each uses one thread. CPU time leaves out the disk, and comes in hundredths."""
+        """Compares CPU time, which excludes the disk and comes in hundredths. Each uses one
+        thread."""
         return jq.cpu_seconds / max(run.cpu_seconds, 0.01)
 
     print(f"{'':18}{'CPU s':>10}{'times jq':>10}{'seconds':>10}{'peak MB':>10}{'disk MB':>10}")

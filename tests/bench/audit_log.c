@@ -17,7 +17,7 @@
 enum {
 	WORKERS = 2,
 	OPEN_CALLS = 32,  /* at once in each worker */
-	LONG_CALLS = 256, /* likewise, of those that last for files */
+	LONG_CALLS = 256, /* the same, for calls that span several files */
 	FILE_SIZE = 64 << 20,
 	CALLS_PER_COMMIT = 256,
 	CALLS_PER_SEAL = 16384,
@@ -67,7 +67,7 @@ static void rotate(struct worker *worker)
 	worker->writer = audit_writer_new(next.log_fd, &next.start);
 }
 
-/* It takes the place of an earlier call, which then ends. One in a thousand never does. */
+/* The call replaces an earlier open call, which then ends. One call in a thousand never ends. */
 static void begin(struct worker *worker, const struct audit_call *call)
 {
 	size_t fate = chance_below(&chance, 1000);

@@ -48,7 +48,7 @@ def print_row(label, values, digits, remark=""):
 
 
 def ratio(ours, theirs):
-    """Noise can leave a rival at or below its baseline, and a quotient would then flatter us."""
+    """Noise can put a rival at or below its baseline, where plain division would favour us."""
     if theirs > 0:
         return max(ours, 0) / theirs
     return 1 if ours <= theirs else math.inf

@@ -4,7 +4,7 @@ from html import escape
 
 PANEL_WIDTH, PANEL_HEIGHT, COLUMNS = 420, 150, 2
 LABEL_WIDTH, BAR_MOST, ROW = 84, 260, 22
-# A bar longer than so many times the second shortest is cut off, or it would flatten the rest.
+# A bar is cut off at this multiple of the second shortest, or it would flatten the others.
 SPAN = 4
 
 STYLE = """

@@ -15,7 +15,7 @@
 #define HOST "api.example.com"
 
 enum {
-	PATIENCE_SECONDS = 30,
+	TIMEOUT_SECONDS = 30,
 };
 
 /* How to reach the origin. */
@@ -82,13 +82,13 @@ static inline struct sockaddr_in loopback(uint16_t port)
 
 static inline int socket_new(void)
 {
-	const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
+	const struct timeval timeout = {.tv_sec = TIMEOUT_SECONDS};
 	const int on = 1;
 	int fd = socket(AF_INET, SOCK_STREAM, 0);
 
 	require(fd >= 0 && setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0 &&
 	            setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-	            setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0,
+	            setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) == 0,
 	        "making a socket");
 	return fd;
 }
@@ -157,7 +157,7 @@ static inline size_t receive(SSL *tls, char *bytes, size_t room)
 	return count;
 }
 
-/* Reads until `mark` has come, and gives the place after it. `*have` counts all that was read. */
+/* Reads until `mark` arrives, and returns the position after it. `*have` counts all bytes read. */
 static inline char *receive_through(SSL *tls, const char *mark, char *bytes, size_t room,
                                     size_t *have)
 {

@@ -23,7 +23,7 @@ CONNECTIONS = 1000
 PIPELINED = 4
 QUIET_CALLS = 500
 SECONDS_MOST = 300
-MEEKNESS = 10  # how much nicer the flood is than the rest
+FLOOD_NICENESS = 10  # the flood's nice value, relative to the other processes
 
 
 @dataclass
@@ -64,7 +64,7 @@ def calls(neighbours):
 
 
 def handshakes(neighbours):
-    """One ClientHello is sent over and over, so that only keymoat does the arithmetic."""
+    """Sends the same ClientHello repeatedly, so that only keymoat does any cryptography."""
     hello, context = ssl.MemoryBIO(), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     with contextlib.suppress(ssl.SSLWantReadError):
         context.wrap_bio(ssl.MemoryBIO(), hello, server_hostname=API).do_handshake()
@@ -79,7 +79,7 @@ def handshakes(neighbours):
 
 
 def queries(neighbours):
-    """It waits for one answer a wave; the kernel drops what the worker does not take in time."""
+    """Waits for one answer per wave. The kernel drops queries that the worker reads too late."""
     asker, packet = socket.socket(type=socket.SOCK_DGRAM), query(API)
     asker.connect(neighbours.dns)
     while True:
@@ -93,7 +93,7 @@ def start(stage, flood=None):
     quiet, loud, dns, origin = (free_address() for _ in range(4))
     server = f"access_log off; server {{ listen {origin}; return 204; }}"
     os.setpriority(os.PRIO_PROCESS, stage.start_nginx(stage.load_core, origin, server),
-                   os.nice(0) + MEEKNESS)
+                   os.nice(0) + FLOOD_NICENESS)
     folder = stage.folder_for(quiet)
     (folder / "keymoat.yaml").write_text(json.dumps({
         "state": "state",
@@ -118,7 +118,7 @@ def start(stage, flood=None):
 def flooding(stage, neighbours):
     def flood():
         os.sched_setaffinity(0, {stage.load_core})
-        os.nice(MEEKNESS)
+        os.nice(FLOOD_NICENESS)
         end = time.monotonic() + SECONDS_MOST
         for _ in neighbours.flood(neighbours):
             begun.set()
@@ -138,7 +138,7 @@ def flooding(stage, neighbours):
 
 
 def mean_latency(stage, neighbours, _):
-    """The mean, since a median of calls in a row would hide a long stall."""
+    """Uses the mean, since the median of consecutive calls would hide a long stall."""
     command = stage.on_load_core(os.environ["LOAD"], *neighbours.quiet.client_arguments, "/small",
                                  1, QUIET_CALLS, QUIET_CALLS)
     with flooding(stage, neighbours) if neighbours.flood else contextlib.nullcontext():

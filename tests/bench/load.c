@@ -1,7 +1,8 @@
 /*
- * The benchmark's client: GET over TLS, directly or through CONNECT, with a call in flight on each
- * connection. It visits the connections in turn, so blocking sockets do. Any answer but 200 ends
- * it. It prints the median and the 99th percentile of a call's time, in microseconds.
+ * The benchmark's client. It sends GET over TLS, directly or through CONNECT, with one call in
+ * flight on each connection. It visits the connections in turn, so blocking sockets are enough. Any
+ * status but 200 ends it. It prints the median and the 99th percentile of a call's time, in
+ * microseconds.
  *
  * TOKENS is TOKEN[@LOGIN],... and the connections take them in turn. With a CALLS_EACH of 0 it
  * makes one call on each connection, one after another, and keeps them open until its input ends.

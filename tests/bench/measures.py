@@ -1,4 +1,4 @@
-"""What is measured: for each measure its sides, how to take one sample, and its targets."""
+"""The measures of the benchmark: the sides of each, how to take a sample, and its targets."""
 
 import contextlib
 import os
@@ -24,14 +24,14 @@ FILES = {"small": 1024, "large": 1 << 20}
 STREAMS = 5000
 IDLE_CONNECTIONS = 1000
 
-# The slower proxies get a part of the calls, so that a round takes each about as long.
+# The slower proxies get fewer calls, so that a round takes about as long for each.
 SLOWNESS = {"Squid": 3, "mitmproxy": 30}
 
 
 @dataclass
 class Target:
     side: str
-    against: list  # the best of these in each round; with none, `most` is in the measure's unit
+    against: list  # compare with the best of these; if empty, `most` is an absolute limit
     most: float
 
 
@@ -103,7 +103,7 @@ class Streams:
     """The 99th-percentile delay of an event, at the highest rate that the load's core keeps up."""
 
     INTERVALS = [50, 100, 200, 300, 400, 600, 800, 1600]
-    # A proxy's work on an event is about that of both ends, and it needs room to spare.
+    # A proxy's work per event is about that of both ends together, and it needs spare capacity.
     BUSY_MOST = 0.6
 
     def __init__(self):
@@ -177,10 +177,10 @@ MEASURES = {
         [Target(label, ["alone"], 10) for label in floods.FLOODS], fresh=True),
     "spread": Measure(
         f"Share of the calls on the busiest of {spread.WORKERS} workers, %",
-        {"shared listener": spread.shared, "planted listener": spread.planted},
+        {"shared listener": spread.shared, "attached listener": spread.attached},
         spread.busiest_share,
         [Target(f"{kind} listener", [], 1.2 * 100 / spread.WORKERS)
-         for kind in ("shared", "planted")], fresh=True),
+         for kind in ("shared", "attached")], fresh=True),
     "run": Measure(
         "Time of a command that does nothing, ms",
         {"bwrap": starts.bubblewrap, "keymoat run": starts.keymoat_run}, starts.median_time,
@@ -221,7 +221,7 @@ MEASURES = {
 
 @contextlib.contextmanager
 def running(stage, measure, label):
-    """Gives a side, started toward the measure's origin."""
+    """Yields a side, started toward the measure's origin."""
     outer = stage.stack
     with contextlib.ExitStack() as stack:
         stage.stack = stack

@@ -1,4 +1,4 @@
-"""What sandboxes cost that are made through the control API."""
+"""Measures the cost of sandboxes that are created through the control API."""
 
 import re
 import ssl
@@ -39,7 +39,7 @@ def with_sandboxes(stage, present):
 
 
 def cpu_per_creation(stage, side, _):
-    """Each is removed again, outside the count, so that as many stay present."""
+    """Removes each sandbox again, unmeasured, so that the number of sandboxes stays constant."""
     # Finding the processes anew for each reading would take longer than a creation.
     clocks = [Path(f"/proc/{pid}/schedstat") for pid in process_tree(side.pid)]
 
@@ -64,14 +64,14 @@ def call_once(side, made, trust):
 
 
 def with_one_worker(stage, used):
-    """If `used`, each sandbox makes a call, which leaves it a leaf and a scanner."""
+    """If `used`, each sandbox makes a call, so that it has a leaf certificate and a scanner."""
     side = start(stage, workers=1)
     side.used = used
     return side
 
 
 def origin_without_keep_alive(stage):
-    """A connection that waits in the pool is measured as an idle connection, not here."""
+    """Keeps connections out of the pool, because idle connections are measured separately."""
     address = free_address()
     stage.start_nginx(stage.load_core, address, f"""
         access_log off;

@@ -21,7 +21,7 @@ def git(stage, folder, *arguments, status=0):
 
 
 def receive_pack(forge, peer, request):
-    """Streams the push into git, where the forge itself would hold it whole."""
+    """Streams the push into git. The forge's own handler would buffer all of it."""
     peer.recording = False
     pieces = (iter(peer.read_chunk, b"") if request["Transfer-Encoding"]
               else [peer.read_body(request).body])
@@ -36,7 +36,7 @@ def receive_pack(forge, peer, request):
 
 
 def working_copy(stage, mebibytes):
-    """With one commit of noise, which is made once."""
+    """Returns a repository with one commit of random data, which is created only once."""
     folder = stage.subfolder(f"copy{mebibytes}")
     if not (folder / ".git").exists():
         git(stage, folder, "init", "-q")
@@ -49,7 +49,7 @@ def working_copy(stage, mebibytes):
 
 
 def pusher(stage, mebibytes, branch):
-    """keymoat, before an empty repository of its own."""
+    """Starts keymoat in front of a new, empty repository."""
     origin = Origin(stage.authority)
     stage.stack.callback(origin.stop)
     forge = Forge(origin, stage.folder / "forge")

@@ -18,7 +18,7 @@ SERVICE = {"version": 1, "summary": "The benchmark's origin", "read": [API],
 
 
 def rules_for(count):
-    """All but the last miss: exact names, wildcards, and paths on the host that is called."""
+    """Only the last rule matches. The others are exact names, wildcards, and paths on the host."""
     forms = ["host{}.example.org", "*.zone{}.example.org", f"GET {API}/v{{}}/items/**"]
     return [forms[number % 3].format(number) for number in range(count - 1)] + [f"GET {API}/*"]
 
@@ -34,7 +34,7 @@ def made_up_value(name):
 
 
 def token_of(env, with_login):
-    """As load.c takes it. Without a placeholder, the client has the secret itself."""
+    """Formats a token for load.c. Without a placeholder, the client sends the secret itself."""
     token = env.get("API_KEY", SECRET)
     proxy = urlsplit(env["HTTPS_PROXY"])
     login = base64.b64encode(f"{proxy.username}:{proxy.password}".encode()).decode()
@@ -43,7 +43,7 @@ def token_of(env, with_login):
 
 def keymoat(stage, rules=10, secrets=1, secret_hosts="host{}.example.org", sandboxes=0, workers=1,
             kind="proxy", **agent):
-    """With `sandboxes`, so many share the listener and are known by token. `agent` sets keys."""
+    """`sandboxes` is how many share the listener, identified by token. `agent` sets keys."""
     address = free_address()
     folder = stage.folder_for(address)
     held = secrets_for(secrets, secret_hosts)
@@ -67,7 +67,7 @@ def keymoat(stage, rules=10, secrets=1, secret_hosts="host{}.example.org", sandb
               for name in names[::max(1, len(names) // CALLERS)][:CALLERS]]
     values = {name: SECRET if name == "API_KEY" else made_up_value(name) for name in held}
     pid = stage.start([*program, "serve"], stage.proxy_core, address, values)
-    # It listens before its worker and its syncer have started.
+    # keymoat listens before its worker and its syncer have started.
     wait_until(lambda: "ready" in (folder / "output").read_text(), "keymoat to be ready")
     way = "connect" if kind == "proxy" else "direct"
     return Side(pid, way, address, folder / "state/ca.pem", ",".join(tokens))

@@ -1,4 +1,4 @@
-"""What an input costs at a usual size and at ten times that, which should be ten times as much."""
+"""Checks that an input of ten times the usual size costs about ten times as much."""
 
 import base64
 import json
@@ -16,7 +16,7 @@ FRAGMENTS = 1500
 
 
 def reconfigure(side, change):
-    """Writes the file, and gives a function that reloads it."""
+    """Writes the file, and returns a function that reloads it."""
     path = side.ca.parents[1] / "keymoat.yaml"
     config = json.loads(path.read_text())
     change(config)
@@ -56,7 +56,7 @@ def response_head(side, times):
 
 
 def held_body(side, times):
-    """Its one place comes last, after items that go 12 or 120 levels deep."""
+    """The only placeholder comes last, after items that are nested 12 or 120 levels deep."""
     reconfigure(side, lambda config: config["secrets"]["API_KEY"].update({"in": "json:/key"}))()
     deep = "[" * 12 * times + "]" * 12 * times
     items = ",".join(f'{{"role":"user","text":"{number:040}"}}' for number in range(ITEMS * times))

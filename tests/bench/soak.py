@@ -18,7 +18,7 @@ SECONDS_A_ROUND = 0.5
 ROUNDS_A_RELOAD = 20
 PERIODS = 6
 
-# The shared counters are a ring of slots, which takes memory until it has gone round once.
+# The shared counters are a ring of slots, whose memory grows until every slot has been used.
 SANDBOXES_A_RING = 4200
 
 # From the highest period of the first half to that of the second. Caches take some minutes to
@@ -50,7 +50,7 @@ def go_round_the_ring(control):
 
 
 def soak(workload, gauges, seconds):
-    """Gives each period's samples: after each round, what each gauge reads."""
+    """Returns each period's samples: after each round, what each gauge reads."""
     keymoat, periods = workload.keymoat, []
     lasting = [keymoat.tunnel(API), Http2Client(keymoat, OTHER)]
     rounds = 0
@@ -59,15 +59,15 @@ def soak(workload, gauges, seconds):
         end = time.monotonic() + seconds / PERIODS
         while (began := time.monotonic()) < end:
             rounds += 1
-            for errand in workload.errands:
-                assert workload.attempt(errand), workload.failures
+            for operation in workload.operations:
+                assert workload.attempt(operation), workload.failures
             for client in lasting:
                 assert client.request(f"/lasting/{rounds}").status == 200
             if rounds % ROUNDS_A_RELOAD == 0:
                 keymoat.reload(deny=[keymoat.agent["deny"][0], f"no{rounds}.example.com"])
             periods[-1].append({name: read() for name, read in gauges.items()})
             time.sleep(max(0, began + SECONDS_A_ROUND - time.monotonic()))
-    print(f"{rounds} rounds of each errand, and {rounds // ROUNDS_A_RELOAD} reloads")
+    print(f"{rounds} rounds of each operation, and {rounds // ROUNDS_A_RELOAD} reloads")
     return periods
 
 

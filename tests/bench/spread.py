@@ -21,7 +21,7 @@ def shared(stage):
     return side
 
 
-def planted(stage):
+def attached(stage):
     side = shared(stage)
     holder = stage.stack.enter_context(subprocess.Popen(["unshare", "--net", "sleep", "3600"]))
     stage.stack.callback(holder.terminate)
@@ -33,7 +33,7 @@ def planted(stage):
 
 
 def busiest_share(stage, side, _):
-    """Each worker writes audit files of its own, which so tell who took a call."""
+    """Each worker writes its own audit files, which show how many calls it served."""
     run(stage.on_load_core(*side.entry, os.environ["LOAD"], *side.client_arguments, "/small",
                            CONNECTIONS, CALLS, CALLS), stage.folder, stage.environment, timeout=300)
     calls = Counter({path: path.read_bytes().count(b'"/small"')

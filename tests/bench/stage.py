@@ -82,7 +82,7 @@ def is_listening(address):
 
 
 def text_like_a_secret(size):
-    """Base64 of noise, in which a scanner meets every letter that a secret has."""
+    """Base64 of random bytes, in which a scanner meets every character that a secret has."""
     return base64.urlsafe_b64encode(random.Random(1).randbytes(size))[:size]
 
 

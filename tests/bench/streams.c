@@ -1,8 +1,8 @@
 /*
- * Both ends of many model streams. It is the origin, which writes the time into each event, and the
- * client, which reads it back, so one clock gives each event's delay. The events are spread evenly
- * over the interval. It prints the median and the 99th percentile in microseconds, and then the
- * share of its own core that it needed.
+ * Measures the delay of events in many model streams. It is both the origin, which writes the time
+ * into each event, and the client, which reads it back, so both use one clock. The events are
+ * spread evenly over the interval. It prints the median and the 99th percentile in microseconds,
+ * and then the share of its own core that it used.
  */
 #include "client.h"
 

@@ -1,7 +1,7 @@
 /*
- * A Content-Type, and then a body. The check for foreign credentials gives the same result however
- * the body arrives, and changes no byte. It refuses each body in which the search of a held body
- * finds a foreign credential.
+ * Fuzzes the check for foreign credentials. The input is a Content-Type and then a body. The result
+ * must not depend on how the body is split, and no byte may change. The check must refuse every
+ * body in which the search of a held body finds a foreign credential.
  */
 #include "broker/body/guard.h"
 #include "broker/swap/foreign.h"
@@ -38,7 +38,7 @@ void fuzz_one(struct slice input)
 	head.length = input.length;
 	enum reason again = fuzz_filter(body_guard_new(&local, &head, &cause), input, true, pieced);
 
-	/* With several formats, the reader that refuses first depends on the pieces. */
+	/* If several formats are read, the split decides which reader refuses first. */
 	REQUIRE((reason == REASON_NONE) == (again == REASON_NONE));
 	REQUIRE(slice_starts_with(input, buffer_slice(pieced)));
 	REQUIRE((buffer_length(pieced) == input.length) == (again == REASON_NONE));

@@ -1,5 +1,5 @@
 /*
- * One connection through the real worker, with the client and the origins played from the input.
+ * Fuzzes one connection through the real worker. The input plays the client and the origins.
  *
  * - Nothing is dialled or looked up without a permit: only what the policy allows, and only once
  *   an allowed call to it is on record.
@@ -44,7 +44,7 @@ static const char policy[] =
 	"    mcp: [{endpoint: 'http://keyed.test/mcp', tools: [ok]}]\n"
 	"    secrets: [KEY]\n";
 
-/* All that the policy allows, stated apart from it. */
+/* Everything that the policy allows, written out independently of the policy. */
 static const struct place_allowed {
 	const char *host;
 	uint8_t last_byte;
@@ -131,7 +131,7 @@ static void start_client_tls(bool wants_http2)
 		SSL_set_alpn_protos(scene.client.tls, (const uint8_t *)"\2h2", 3);
 }
 
-/* Only an origin that the key is for can know it. */
+/* An origin can only send the key if the key is meant for that origin. */
 static void play_origin(size_t back, char letter, struct slice bytes)
 {
 	if (scene.origin_count <= back)
@@ -198,7 +198,7 @@ static int count_free_descriptors(void)
 
 void fuzz_one(struct slice input)
 {
-	/* A fuzzer learns the key from comparisons, and a client that has it could be shown it. */
+	/* libFuzzer learns the key from comparisons, and a client that sends it may get it back. */
 	if (secret_is_hinted(input))
 		return;
 	if (!client_context) {

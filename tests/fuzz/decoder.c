@@ -1,7 +1,7 @@
 /*
- * The decoder of compressed bodies. A valid body gives the same bytes however it arrives and
- * whatever the step, no step gives more than was asked for, and memory stays within the largest
- * window.
+ * Fuzzes the decoder of compressed bodies. A valid body must decode to the same bytes for any split
+ * and step size. No step may return more than was asked for, and memory must stay within the
+ * largest window.
  */
 #include "base/codec/decoder.h"
 

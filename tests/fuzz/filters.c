@@ -1,7 +1,7 @@
 /*
- * What bodies pass through: the scrubbers, the signer of AWS chunks, and the meter of a model's
- * tokens. Each gives the same however the bytes arrive. No scrubber lets the key out, and neither
- * masking nor signing changes a body's length.
+ * Fuzzes the body filters: the scrubbers, the signer of AWS chunks, and the token meter. Their
+ * output must not depend on how the input is split. No scrubber may let the key out, and neither
+ * masking nor signing may change a body's length.
  */
 #include "broker/aws/sigv4.h"
 #include "broker/scrub/scrub.h"
@@ -52,7 +52,7 @@ static void check_grpc(struct slice input)
 	}
 }
 
-/* As much as a client could make of the bytes, in gzip, zlib's format or bare. */
+/* Inflates as much as a client could, as gzip, zlib or raw deflate, and looks for the key. */
 static void require_nothing_inflates(struct slice bytes, int window_bits)
 {
 	static unsigned char room[ZLIB_ROOM];
@@ -97,7 +97,7 @@ static void check_chunks(struct slice input)
 	REQUIRE(reason != REASON_NONE || buffer_length(whole) == input.length);
 }
 
-/* The input is a letter for the format, a request, and its answer. Counts only ever grow. */
+/* The input is a letter for the format, a request, and its response. Counts must never shrink. */
 static struct tokens meter(struct slice input, bool in_pieces)
 {
 	struct slice letter = fuzz_part(&input), request = fuzz_part(&input);
@@ -127,7 +127,7 @@ static struct tokens meter(struct slice input, bool in_pieces)
 	}
 	usage_finish(&body.usage, true);
 	REQUIRE(body.usage.settled.input >= before.input && body.usage.settled.output >= before.output);
-	/* An estimate counts the bytes after damage by the piece. */
+	/* An estimate depends on the split, since it counts whole pieces after damage. */
 	return body.usage.is_estimated ? (struct tokens){0} : body.usage.settled;
 }
 
@@ -138,7 +138,7 @@ static void check_meter(struct slice input)
 	REQUIRE(whole.input == pieced.input && whole.output == pieced.output);
 }
 
-/* The first byte chooses. */
+/* The first byte chooses the filter. */
 void fuzz_one(struct slice input)
 {
 	if (slice_take_prefix(&input, SLICE("g")))

@@ -19,7 +19,7 @@ static struct loan *loans;
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* Stands in for the kernel's random bytes, or no run could be repeated. */
+/* Replaces the kernel's random bytes, so that a run can be repeated. */
 ssize_t repeatable_random(void *out, size_t count, unsigned flags) REPLACES(getrandom);
 
 ssize_t repeatable_random(void *out, size_t count, unsigned flags)

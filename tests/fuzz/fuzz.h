@@ -1,4 +1,6 @@
-/* What the fuzz targets share. NAME.c defines fuzz_one(), and its first lines say what must hold.
+/*
+ * Helpers for all fuzz targets. Each target NAME.c defines fuzz_one(), and its first comment says
+ * what must hold.
  */
 #pragma once
 
@@ -13,7 +15,7 @@ void fuzz_one(struct slice input);
 #define REQUIRE(condition) ((condition) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #condition))
 _Noreturn void fuzz_fail(const char *file, int line, const char *condition);
 
-/* After a declaration: the product calls this in place of `name`, which meson.build must list. */
+/* Put this after a declaration to replace `name` in the product. meson.build must list `name`. */
 #define REPLACES(name) __asm__("__wrap_" #name)
 #define ORIGINAL(name) __asm__("__real_" #name)
 
@@ -21,16 +23,18 @@ _Noreturn void fuzz_fail(const char *file, int line, const char *condition);
 extern struct arena fuzz_arena;
 struct buffer *fuzz_buffer(void);
 
-/* Follows from the input, so a seed holds only the protocol's own bytes. */
+/* Random numbers seeded from the input, so that a seed file needs only the protocol's bytes. */
 extern struct chance fuzz_chance;
 
-/* A copy in a block of just its size, so that ASan sees a read past it. It lasts likewise. */
+/* Copies into an exact-size block, so that ASan sees overreads. It lasts as fuzz_arena does. */
 struct slice fuzz_copy(struct slice bytes);
 
-/* How many of `left` bytes arrive next: all, or with `in_pieces` at least one. */
+/*
+ * Returns how many of `left` bytes arrive next: all, or with `in_pieces` a random number above 0.
+ */
 size_t fuzz_arrival(size_t left, bool in_pieces);
 
-/* Takes what stands before the next "~~", which divides an input into parts. */
+/* Removes and returns the text before the next "~~", which divides an input into parts. */
 struct slice fuzz_part(struct slice *input);
 
 static inline bool fuzz_holds(struct slice bytes, struct slice part)
@@ -43,9 +47,9 @@ static inline bool fuzz_same(const struct buffer *a, const struct buffer *b)
 	return slice_equal(buffer_slice(a), buffer_slice(b));
 }
 
-/* Passes all of `input` through the filter, and frees that. */
+/* Passes all of `input` through the filter, and frees the filter. */
 enum reason fuzz_filter(struct filter *filter, struct slice input, bool in_pieces,
                         struct buffer *out);
 
-/* NULL if the text is no policy. */
+/* Returns NULL if the text is not a valid policy. */
 struct policy *fuzz_load(struct slice text, struct error *error);

@@ -1,6 +1,6 @@
 /*
- * Git's and LFS's requests: see inspect.h. Also, a plain reading of a push finds no ref that the
- * inspector missed.
+ * Fuzzes git and LFS requests, with the checks in inspect.h. In addition, a simple independent
+ * parse of a push must find no ref that the inspector missed.
  */
 #include "policy/inspect/specs/git.h"
 #include "daemon/inspect/git/git_push.h"

@@ -1,6 +1,7 @@
 /*
- * GraphQL requests, as in inspect.h, and bare documents. A document does the same with its tokens
- * spaced anew, and nothing that it leaves open hides a mutation that follows it.
+ * Fuzzes GraphQL requests, with the checks in inspect.h, and bare documents. A document must mean
+ * the same when its tokens are spaced differently, and nothing that it leaves unclosed may hide a
+ * mutation that follows it.
  */
 #include "daemon/inspect/graphql/graphql.h"
 #include "daemon/inspect/graphql/graphql_syntax.h"

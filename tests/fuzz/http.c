@@ -1,7 +1,7 @@
 /*
- * HTTP/1 in both directions, and HTTP/2's lists of fields. A stream reads the same however it
- * arrives. What is written from it reads back as the same messages, with no byte left over and
- * nothing untidy. A request is never read as untidy.
+ * Fuzzes HTTP/1 in both directions, and HTTP/2 field lists. A stream must parse the same however it
+ * is split. What we write from it must parse back as the same messages, with no byte left over and
+ * nothing untidy. A request must never be parsed as untidy.
  */
 #include "daemon/wire/http/request.h"
 #include "daemon/wire/http/traceparent.h"
@@ -75,7 +75,7 @@ static bool read_body(struct wire *wire, const struct message *message, struct b
 	return piece.ended || message->body == BODY_UNMARKED;
 }
 
-/* As the worker does, gives the request the Host of the target that is judged. */
+/* Sets the request's Host to that of the judged target, as the worker does. */
 static bool address(struct message *request, const struct origin *tunnel)
 {
 	struct buffer *authority = fuzz_buffer();
@@ -105,7 +105,7 @@ static void write_head(struct buffer *out, const struct message *message)
 		http1_write_request(out, message, &(struct http1_route){0});
 }
 
-/* Writes each whole message anew. Gives how many bytes of the input those took. */
+/* Parses and rewrites each complete message. Returns how many bytes of input that used. */
 static size_t forward(struct wire wire, enum http1_section section, bool addresses,
                       struct buffer *out)
 {
@@ -140,7 +140,7 @@ static void check_http1(struct slice input, enum http1_section section)
 	REQUIRE(fuzz_same(whole, again));
 }
 
-/* A field is "name=value", and ends with a bar. */
+/* Each field is written "name=value|". */
 static struct http2_block read_block(struct slice input)
 {
 	struct http2_block block = {{ARENA_NEW(&fuzz_arena, struct field, 100), 0}, input.length % 2};
@@ -153,7 +153,7 @@ static struct http2_block read_block(struct slice input)
 	return block;
 }
 
-/* No field of HTTP/2 can add a line to the HTTP/1 that is made of it, or move its end. */
+/* When HTTP/2 is converted to HTTP/1, no field may add a line to the head or move its end. */
 static void check_downgrade(const struct message *message, enum http1_section section)
 {
 	struct buffer *text = fuzz_buffer();

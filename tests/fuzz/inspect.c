@@ -111,7 +111,7 @@ struct inspection *inspect_request(enum intent_kind kind, struct slice input)
 		return NULL;
 	bool is_read = read_body(whole, body, false) == PARSE_DONE;
 	bool is_read_in_pieces = read_body(pieced, body, true) == PARSE_DONE;
-	/* An inspector may be done before damage to the coding has arrived. */
+	/* An inspector may finish before the damaged part of a compressed body arrives. */
 	REQUIRE(is_read == is_read_in_pieces ||
 	        fields_find(&whole->request->fields, SLICE("content-encoding")));
 	check_refusal(whole);

@@ -1,6 +1,7 @@
 /*
- * The configuration file. An error names the file. A policy that loads gives verdicts, warns
- * without fault, and loads the same in a worker. Any text can also be read as conda's settings.
+ * Fuzzes the configuration loader. An error must name the file. A policy that loads must produce
+ * verdicts and warnings without a crash, and must load the same in a worker. The input is also
+ * parsed as conda's settings.
  */
 #include "base/memory.h"
 #include "daemon/ipc/snapshot.h"

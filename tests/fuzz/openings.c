@@ -1,6 +1,7 @@
 /*
- * The binary messages that open a conversation: a ClientHello, SOCKS5, and a DNS query. An outcome
- * never changes once it is reached, every host is canonical, and c-ares reads each DNS answer.
+ * Fuzzes the binary messages that start a connection: a ClientHello, SOCKS5, and a DNS query. An
+ * outcome must not change when more bytes arrive, every host must be canonical, and c-ares must be
+ * able to parse each DNS answer.
  */
 #include "daemon/wire/dns/dns.h"
 #include "daemon/wire/socks/socks5.h"
@@ -63,7 +64,7 @@ static void check_prefixes(struct slice input, struct outcome (*parse)(struct sl
 	}
 }
 
-/* The same hello in other records names the same server. */
+/* The same ClientHello, split into different TLS records, must name the same server. */
 static void check_records(struct slice input)
 {
 	struct buffer *records = fuzz_buffer();

@@ -96,7 +96,10 @@ static bool answers_have_secret(struct slice rest)
 
 		if (response.status == 101)
 			return messages_have_secret(rest);
-		/* Either it answers a HEAD or a CONNECT, or its body looks like another answer. */
+		/*
+		 * Either this responds to a HEAD or a CONNECT, or its body looks like another
+		 * response.
+		 */
 		if (response.body != BODY_NONE && slice_starts_with(rest, SLICE("HTTP/1.")))
 			return false;
 		while (http1_body_step(&body, rest, &fuzz_arena, &piece, &failure) && piece.consumed) {

@@ -7,16 +7,16 @@
 
 struct peer {
 	int fd;
-	SSL *tls; /* NULL while it speaks in the clear */
+	SSL *tls; /* NULL until TLS starts */
 	struct buffer *unsent, *heard;
-	size_t tls_start;  /* in `heard` */
+	size_t tls_start;  /* an offset into `heard` */
 	bool speaks_http2; /* as a client */
 };
 
 /* Takes over `fd`. */
 struct peer peer_of(int fd);
 
-/* Takes over `tls`, whose side has been set. */
+/* Takes over `tls`, which must already be set up as a client or a server. */
 void peer_start_tls(struct peer *peer, SSL *tls);
 
 /* Sends and reads what it can. True if any byte moved. */
@@ -24,5 +24,5 @@ bool peer_exchange(struct peer *peer);
 
 void peer_close(struct peer *peer);
 
-/* Whether it has been sent the key, be that split over chunks or frames, or packed by HPACK. */
+/* Whether the peer has received the key, even split over chunks or frames, or encoded by HPACK. */
 bool peer_has_secret(const struct peer *peer);

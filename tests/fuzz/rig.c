@@ -23,7 +23,7 @@ static struct {
 	struct buffer roots, leaf_key, leaf;
 	struct tls *tls;
 
-	/* Of one run. */
+	/* These are reset for each run. */
 	int channel, log;
 	bool (*turn)(bool is_idle);
 	unsigned quiet_turns;
@@ -57,7 +57,7 @@ int64_t still_fine_clock(void)
 	return HOUR * 1000;
 }
 
-/* Setting TLS up costs more than a whole run, so all runs share what rig_set_up() made. */
+/* Setting up TLS costs more than a whole run, so all runs share the contexts of rig_set_up(). */
 struct tls *lend_tls(struct error *error) REPLACES(tls_new);
 void keep_tls(struct tls *tls) REPLACES(tls_free);
 bool keep_keys(struct tls *tls, struct slice leaf, struct slice tickets) REPLACES(tls_set_keys);
@@ -91,7 +91,7 @@ void keep_roots(struct tls *tls, struct slice pem)
 	(void)pem;
 }
 
-/* So does loading the policy. A run that reloads loads its own, so that a stale pointer shows. */
+/* Runs share the policy too. One that reloads gets its own, so that ASan sees a stale pointer. */
 struct policy *lend_policy(struct policy_input *input, struct error *error) REPLACES(policy_load);
 void keep_policy(struct policy *policy) REPLACES(policy_free);
 struct policy *load_policy(struct policy_input *input, struct error *error) ORIGINAL(policy_load);
@@ -129,7 +129,7 @@ static void issue(const char *name, struct buffer *certificate)
 
 static const char ticket_keys[TICKET_KEYS_SIZE];
 
-/* So that no other descriptor, such as a sanitizer's, gets the number that the worker expects. */
+/* Keeps another descriptor, such as a sanitizer's, from taking the channel's number. */
 static void reserve_channel(void)
 {
 	REQUIRE(dup2(STDERR_FILENO, CHILD_CHANNEL_FD) == CHILD_CHANNEL_FD);
@@ -207,7 +207,7 @@ int rig_connect(size_t listener)
 	socklen_t length = sizeof address;
 	struct buffer *body = fuzz_buffer();
 
-	/* Given no name, the kernel chooses one. */
+	/* Without a name, the kernel chooses an abstract address. */
 	REQUIRE(bind(door, (struct sockaddr *)&address, sizeof address.sun_family) == 0);
 	REQUIRE(listen(door, 1) == 0 && getsockname(door, (struct sockaddr *)&address, &length) == 0);
 	REQUIRE(connect(fd, (struct sockaddr *)&address, length) == 0);
@@ -216,7 +216,7 @@ int rig_connect(size_t listener)
 	return fd;
 }
 
-/* Every name gets the one leaf, since the client checks none. */
+/* Every name gets the same leaf certificate, since the client does not verify it. */
 static bool answer_worker(void)
 {
 	static char storage[CHANNEL_BODY_MAX];
@@ -238,7 +238,7 @@ static bool answer_worker(void)
 int poll_at_once(struct event_base *events, int flags) REPLACES(event_base_loop);
 int poll_events(struct event_base *events, int flags) ORIGINAL(event_base_loop);
 
-/* The loop would wait only with no task left. It is idle if a poll then finds nothing either. */
+/* The loop waits only when it has no task left. If a poll then finds nothing, it is idle. */
 int poll_at_once(struct event_base *events, int flags)
 {
 	bool has_asked = answer_worker();

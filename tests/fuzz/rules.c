@@ -1,7 +1,8 @@
 /*
- * Rules, one a line, and then a call. A set finds a rule for the call exactly if one of its rules
- * does alone. As a deny rule, a text covers all that it would allow. The rule that is suggested for
- * the call allows it. Normalizing a path never lengthens it, and ends in one that is not ambiguous.
+ * Fuzzes rules. The input is one rule per line, and then a call. A rule set must match the call
+ * exactly when one of its rules matches alone. A deny rule must cover everything that the same text
+ * would allow. The rule suggested for the call must allow it. Normalizing a path must never
+ * lengthen it, and must end in an unambiguous path.
  */
 #include "policy/net/path.h"
 #include "policy/rules/rule_set.h"
@@ -70,7 +71,7 @@ static void check_variants(struct slice path)
 	REQUIRE(is_last_ambiguous == (path_is_ambiguous(path) && !path_has_variants(path)));
 }
 
-/* "METHOD URL", as far as a request could carry it. */
+/* Parses "METHOD URL", and accepts only what a request could carry. */
 static bool read_target(struct slice text, struct target *target)
 {
 	slice_cut(&text, ' ', &target->method);

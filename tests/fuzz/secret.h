@@ -1,11 +1,11 @@
-/* The made-up key of the targets that must not let one through. */
+/* A made-up key, for the targets that check that no key leaks. */
 #pragma once
 
 #include "tests/fuzz/fuzz.h"
 
 #define SECRET "made-up/Key+0123"
 
-/* As it is, and in the spellings that an origin is likeliest to use. */
+/* Whether the bytes contain the key, verbatim or in the encodings that origins most often use. */
 static inline bool secret_shows(struct slice bytes)
 {
 	return fuzz_holds(bytes, SLICE(SECRET)) || fuzz_holds(bytes, SLICE("made-up%2FKey%2B0123")) ||
@@ -13,7 +13,7 @@ static inline bool secret_shows(struct slice bytes)
 	       fuzz_holds(bytes, SLICE("bWFkZS11cC9LZXkrMDEyM"));
 }
 
-/* Whether the bytes hold a telling part of one of those spellings. */
+/* Whether the bytes contain a recognizable part of the key, in one of those encodings. */
 static inline bool secret_is_hinted(struct slice bytes)
 {
 	return fuzz_holds(bytes, SLICE("e-u")) || fuzz_holds(bytes, SLICE("ey+")) ||
@@ -21,8 +21,8 @@ static inline bool secret_is_hinted(struct slice bytes)
 }
 
 /*
- * Puts the halves of the key in place of 0xfd and 0xfe, each with seven bytes after it, so that an
- * input keeps its lengths and a fuzzer can move the halves around.
+ * Replaces each 0xfd or 0xfe, and the seven bytes after it, with the first or second half of the
+ * key. The input keeps its length, and the fuzzer can move the halves around.
  */
 static inline struct slice secret_spell(struct slice input)
 {

@@ -72,7 +72,7 @@ def steps(*parts):
     return b"~~".join(parts)
 
 
-# What secret.h turns into the halves of the key, and the key itself.
+# The markers that secret.h turns into the halves of the key, and the key itself.
 HEAD, TAIL, SECRET = b"\xfd.......", b"\xfe.......", b"made-up/Key+0123"
 KEY = HEAD + TAIL
 
@@ -241,7 +241,7 @@ def names(*texts):
     return b"".join(counted(text, 1) for text in texts)
 
 
-def inquiry(kind, *texts):
+def approval_request(kind, *texts):
     return b"\5" + struct.pack(">QBBH", 1, kind, 0, 443) + b"".join(counted(t, 2) for t in texts)
 
 
@@ -250,8 +250,8 @@ KEEPER = [
     steps(b"\1" + names(b"other", b"b.a.test"), b"\1" + names(b"signer", b"[::1]")),
     steps(*(b"\2" + names(sandbox, b"s3.test", b"20270115", b"eu-west-1", b"s3")
             for sandbox in (b"signer", b"other"))),
-    steps(inquiry(1, b"other", b"a.test", b"POST", b"PUT", b"/a b", b"{}", b"", b""),
-          inquiry(2, b"other", b"", b"", b"", b"", b"", b"a.test", b"why"),
+    steps(approval_request(1, b"other", b"a.test", b"POST", b"PUT", b"/a b", b"{}", b"", b""),
+          approval_request(2, b"other", b"", b"", b"", b"", b"", b"a.test", b"why"),
           b"\6" + (1).to_bytes(8, "big") + names(b"other")),
 ]
 

@@ -1,12 +1,13 @@
 /*
- * WebSocket frames. Both directions give the same however the bytes arrive. An origin's frames keep
- * their bounds, and no message shows the key. A client's text is written as it is read.
+ * Fuzzes WebSocket frames. In both directions, the output must not depend on how the input is
+ * split. An origin's frames must keep their boundaries, and no message may contain the key. A
+ * client's text must be written as it was read.
  */
 #include "daemon/wire/websocket/websocket_messages.h"
 #include "daemon/worker/secrets/websocket_filters.h"
 #include "tests/fuzz/secret.h"
 
-/* Reads an origin's frames apart from frames_step(). */
+/* Parses an origin's frames independently of frames_step(). */
 static void check_messages(struct slice sent, struct slice passed)
 {
 	struct reader reader = reader_of(passed);

@@ -61,7 +61,5 @@ void layout_add_logins(struct layout *layout, const struct sandbox *sandbox,
 /* Copies Chromium's trust store into the home. Call it in the sandbox, before the command runs. */
 void layout_prepare_home(void);
 
-/*
- * After the sandbox has ended, removes any dangerous git file that no mount could have prevented.
- */
+/* After the sandbox ends, removes a dangerous git file that no mount could have prevented. */
 void layout_clean_git(struct layout *layout);

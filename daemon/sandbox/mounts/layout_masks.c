@@ -122,9 +122,7 @@ static void hide_sockets(struct layout *layout)
 		closedir(entries);
 }
 
-/*
- * Hides the entries of `folder` that other users cannot read, and queues the readable subfolders.
- */
+/* Hides what other users cannot read in `folder`, and queues the readable subfolders. */
 static void hide_unreadable_entries(struct view *view, const char *folder, struct buffer *queue)
 {
 	DIR *entries = opendir(folder);

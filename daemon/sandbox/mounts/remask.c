@@ -137,9 +137,7 @@ bool remasker_open(struct remasker *remasker, struct view *view, int mountns, st
 		if (is_guard(entry) && !watch_folder(remasker, view_parent(view, entry->path)))
 			return error_set_errno(error, "cannot watch the folder of %s, which is masked",
 			                       entry->path);
-	/*
-	 * A file may have been replaced before the watches began, while the secrets were fetched.
-	 */
+	/* A file may have been replaced before the watches began, while secrets were fetched. */
 	return remask_all(remasker) || error_set(error, "cannot check the sandbox's masks");
 }
 

@@ -63,9 +63,7 @@ static bool bind_dns(int *sockets, uint16_t port, struct error *error)
 
 static bool bind_all(int *sockets, struct error *error)
 {
-	/*
-	 * This port has no fallback, so that a second attachment cannot take the first's traffic.
-	 */
+	/* This port has no fallback, so a second attachment cannot take the first's traffic. */
 	if (!bind_one(sockets, NETNS_SOCKET_TRANSPARENT, TRANSPARENT_PORT, error))
 		return errno == EADDRINUSE &&
 		       error_prefix(error, "the network namespace seems to be attached already");

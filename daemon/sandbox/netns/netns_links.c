@@ -16,9 +16,7 @@ struct interface {
 	bool leads_elsewhere; /* its peer or parent is in another namespace */
 };
 
-/*
- * Loading a tunnel module creates one of these in every namespace. Alone, they carry nothing out.
- */
+/* Loading a tunnel module creates one of these in every namespace. They lead nowhere. */
 static const struct {
 	const char *name, *kind;
 } fallback_tunnels[] = {

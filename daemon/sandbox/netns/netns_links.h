@@ -7,9 +7,7 @@ enum {
 	LOOPBACK_INDEX = 1 /* in every namespace */
 };
 
-/*
- * Fails, and names the interface, if any interface could carry a packet out, even one that is down.
- */
+/* Fails, and names the interface, if any could carry a packet out, even one that is down. */
 MUST_USE bool links_check_closed(struct error *error);
 
 /* These two are idempotent. */

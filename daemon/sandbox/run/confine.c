@@ -40,9 +40,7 @@ bool confine_system_calls(void)
 	const struct scmp_arg_cmp is_vsock = {0, SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_VSOCK};
 	int result = 0;
 
-	/*
-	 * Allow 32-bit programs: seccomp kills a program whose architecture is not in the filter.
-	 */
+	/* Allow 32-bit programs: seccomp kills those of an architecture that is not listed. */
 	if (seccomp_arch_native() == SCMP_ARCH_X86_64)
 		result = seccomp_arch_add(filter, SCMP_ARCH_X86);
 	else if (seccomp_arch_native() == SCMP_ARCH_AARCH64)
@@ -120,9 +118,7 @@ bool confine_stdin(void)
 	 */
 	SCOPED(fd_close) int ruleset = forbid(writing);
 	bool built = ruleset >= 0 && allow(ruleset, "/", writing);
-	/*
-	 * Landlock rejects a rule for a pipe or a socket with EBADFD, and does not restrict them.
-	 */
+	/* Landlock does not restrict a pipe or a socket, and rejects its rule with EBADFD. */
 	for (int fd = STDIN_FILENO; built && fd <= STDERR_FILENO; fd++)
 		if ((fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
 			built = allow_open(ruleset, fd, writing) || errno == EBADFD;

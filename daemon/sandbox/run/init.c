@@ -84,9 +84,7 @@ static bool on_start(struct channel *channel, struct reader *body, int *fds)
 		if (init->terminal < 0 && isatty(fd) && ioctl(fd, TIOCSCTTY, 0) == 0)
 			init->terminal = fd;
 	}
-	/*
-	 * The command has our user id. Being undumpable keeps it from taking the channel from us.
-	 */
+	/* The command has our user id, and could take the channel if we were dumpable. */
 	if (init->command || prctl(PR_SET_DUMPABLE, 0) < 0 || (init->command = fork()) < 0)
 		return false;
 	if (init->command == 0)

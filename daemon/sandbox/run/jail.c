@@ -125,9 +125,7 @@ static void add_arguments(struct launch *launch, struct layout *layout)
 	for (size_t i = 0; entries[i]; i++)
 		if (is_masked_folder(entries[i]))
 			add(launch, "--remount-ro", entries[i]->path, NULL);
-	/*
-	 * Root owns the kernel's settings in /proc, and could write them even without capabilities.
-	 */
+	/* Root owns the kernel's settings in /proc, and needs no capability to write them. */
 	if (geteuid() == 0)
 		add(launch, "--remount-ro", "/proc", NULL);
 	add(launch, "--remount-ro", "/", NULL);

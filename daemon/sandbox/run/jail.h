@@ -1,6 +1,4 @@
-/*
- * Creates a sandbox with bubblewrap. It holds only the init process (init.h), and no command yet.
- */
+/* Creates a sandbox with bubblewrap. At first it holds only the init process (init.h). */
 #pragma once
 
 #include "daemon/sandbox/mounts/layout.h"
@@ -15,9 +13,7 @@ struct jail {
 
 #define JAIL_NONE ((struct jail){0, -1, -1, -1, -1})
 
-/*
- * Calls view_finish(), and blocks until the sandbox is ready. The sandbox dies with this process.
- */
+/* Finishes the view, and blocks until the sandbox is ready. The sandbox dies when we do. */
 MUST_USE bool jail_open(struct jail *jail, struct layout *layout, struct error *error);
 
 /* Closes the channel, waits until no process is left inside, and returns the status for `run`. */

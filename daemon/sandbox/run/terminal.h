@@ -31,9 +31,7 @@ MUST_USE bool terminal_open(struct terminal *terminal, int master, int standard[
 
 void terminal_resize(const struct terminal *terminal);
 
-/*
- * Pausing restores the terminal's modes. Resuming takes over again once we are in the foreground.
- */
+/* Pausing restores the terminal's modes. Resuming takes effect only in the foreground. */
 void terminal_pause(struct terminal *terminal);
 void terminal_resume(struct terminal *terminal);
 

@@ -36,8 +36,8 @@ def workload(keymoat, dns, new_origin):
 def under_load(workload, may_fail=True):
     """The block is the fault. All is well before it, and must be again after it."""
     keymoat = workload.keymoat.start()
-    workload.datagram_patience = 2 if may_fail else workload.datagram_patience
-    assert all(map(workload.attempt, workload.errands)), workload.failures
+    workload.datagram_timeout = 2 if may_fail else workload.datagram_timeout
+    assert all(map(workload.attempt, workload.operations)), workload.failures
     with workload.running():
         yield
         workload.wait_for_service()
@@ -168,7 +168,7 @@ def test_the_resolver_is_dead(keymoat, dns, workload, death):
 def test_the_clock_jumps_by_hours(keymoat, workload):
     orders = sabotage(keymoat)
     # It alone would notice, since a sandbox's term is a time of day.
-    workload.errands.remove(workload.sandbox)
+    workload.operations.remove(workload.sandbox)
     with under_load(workload, may_fail=False):
         assert workload.attempt(workload.sandbox)
         for hours in (13, -13, 0):

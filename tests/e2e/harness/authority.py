@@ -50,7 +50,7 @@ class Authority:
                 + self._sign(_name(host), key, extension, days))
 
     def server_context(self, host, protocols=(), **options):
-        """A new context that shows what `issue` gives."""
+        """Returns a new TLS context that presents a certificate from `issue`."""
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         if protocols:
             context.set_alpn_protocols(protocols)

@@ -1,4 +1,4 @@
-"""A client that sends exactly what it is told to."""
+"""An HTTP/1 client that sends exactly what it is told to."""
 
 import base64
 import contextlib
@@ -44,7 +44,7 @@ class Client(Stream):
         return [("Proxy-Authorization", basic(*self.login))] if self.login else []
 
     def connect(self, authority):
-        """Sends a CONNECT, and gives its answer."""
+        """Sends a CONNECT, and returns its answer."""
         headers = [("Host", authority), *self._proxy_headers()]
         self.send(format_message(f"CONNECT {authority} HTTP/1.1", headers, None))
         response = self.read_head()
@@ -84,7 +84,8 @@ class Client(Stream):
         return self.read_response()
 
     def assert_body_is_cut(self, gate):
-        """Asks for /, opens the origin's gate once the head is here, and expects no clean end."""
+        """Requests /, sets the origin's gate once the head arrives, and expects a truncated
+        body."""
         self.send_request("/")
         head = self.read_head()
         gate.set()

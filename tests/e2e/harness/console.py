@@ -37,7 +37,7 @@ class Console:
             assert self.process.returncode == 0 and not SANITIZER_REPORT.search(errors), errors
 
     def request(self, method, path, bearer=None, body=None, **changes):
-        """Asks as the page would, but for the changed fields. None leaves one out."""
+        """Sends a request as the page would. `changes` override headers, and None omits one."""
         fields = {"Host": self.address, "Origin": self.origin,
                   "Authorization": f"Bearer {bearer or self.key}"} | changes
         connection = http.client.HTTPConnection(self.address, timeout=PATIENCE)

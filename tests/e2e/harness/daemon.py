@@ -62,7 +62,7 @@ class Keymoat:
         self._clients = []
 
     def add_sandbox(self, name, **keys):
-        """Adds a sandbox with a listener of its own, and gives that address."""
+        """Adds a sandbox with a listener of its own, and returns that address."""
         address = free_address()
         self.config["sandboxes"][name] = {"listen": [{"proxy": address}], **keys}
         return address
@@ -126,7 +126,7 @@ class Keymoat:
         return (self.folder / "stderr").read_text(errors="replace")
 
     def start(self, wrapper=(), **agent):
-        """Serves, with these keys of "agent" replaced. A `wrapper` must end in an exec."""
+        """Starts the daemon, with these keys of "agent" replaced. A `wrapper` must end in exec."""
         self.agent.update(agent)
         self.write_config()
         with open(self.folder / "stderr", "ab") as stderr:
@@ -210,7 +210,7 @@ class Keymoat:
         return client
 
     def call(self, url, method="GET", headers=(), body=None, **options):
-        """One call on a new connection, made as curl would. A refused CONNECT is the answer."""
+        """Makes one call on a new connection, as curl would. A refused CONNECT is returned."""
         client = self.open(**options)
         try:
             if url.startswith("http://"):
@@ -225,7 +225,7 @@ class Keymoat:
             client.close()
 
     def begin_download(self, host=API):
-        """Brings a call to /held to the middle of its answer. Gives a function that ends it."""
+        """Starts a call to /held, and stops mid-response. Returns a function that finishes it."""
         gate = self.origin.hold("/held")
         client = self.tunnel(host)
         client.send_request("/held")
@@ -239,7 +239,7 @@ class Keymoat:
         return finish
 
     def run_client(self, *command, env=None, status=0):
-        """Runs a real client with what `keymoat env` gives, and nothing else."""
+        """Runs a real client with what `keymoat env` prints, and nothing else."""
         return run(command, self.folder, self.env() | (env or {}), status)
 
     # The log
@@ -264,7 +264,7 @@ class Keymoat:
         return self.records(1, **fields)[0]
 
     def assert_refused(self, response, status, reason):
-        """Checks every part of a refusal and its record, and gives the record."""
+        """Checks every part of a refusal and its record, and returns the record."""
         assert (response.status, response["Keymoat-Reason"]) == (status, reason), response
         assert "error=" in response["Proxy-Status"]
         assert response["Content-Type"].startswith("application/json")
@@ -280,7 +280,7 @@ class Keymoat:
         assert (response.status, response.body) == (200, b"ok"), response
 
     def assert_only_control_arrives(self, url=f"https://{API}/control", **options):
-        """Makes an allowed call, and asserts that the origin has had no other byte."""
+        """Makes an allowed call, and asserts that the origin has received nothing else."""
         self.assert_serves(url, **options)
         assert self.origin.targets == ["/" + url.split("/", 3)[3]]
         assert self.origin.received == self.origin.requests[0].head

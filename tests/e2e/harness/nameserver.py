@@ -31,7 +31,7 @@ class NameServer:
 
     @contextlib.contextmanager
     def holding(self):
-        """Keeps answers back until the block ends."""
+        """Delays answers until the block ends."""
         self._held = []
         yield
         with self._lock:

@@ -43,7 +43,7 @@ def validate(value, part):
 
 
 class Orchestrator:
-    """Holds each request and answer against the file. `seen` has each operation and status."""
+    """Validates each request and response. `seen` has each operation and status."""
 
     def __init__(self, keymoat):
         self.state = keymoat.state

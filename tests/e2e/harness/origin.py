@@ -65,7 +65,7 @@ class Origin:
         return b"".join(peer.received for peer in self.peers)
 
     def script(self, path, function):
-        """Calls `function(peer, request)` once the head is read. A path of None takes the rest."""
+        """Calls `function(peer, request)` once the head is read. None matches all other paths."""
         self._scripts[path] = function
 
     def answer(self, path, *parts, close=False):
@@ -88,13 +88,13 @@ class Origin:
         return self._gates[-1]
 
     def hold(self, path):
-        """Sends the head and "first", and " last" only when the gate that it returns is set."""
+        """Sends the head and "first", then sends " last" once the returned gate is set."""
         gate = self.gate()
         self.answer(path, "HTTP/1.1 200 OK\r\nContent-Length: 10\r\n\r\nfirst", gate, " last")
         return gate
 
     def stop(self):
-        """Gives the exceptions that scripts raised."""
+        """Returns the exceptions that scripts raised."""
         for connection in [self._listener, *(peer.socket for peer in self.peers)]:
             with contextlib.suppress(OSError):
                 socket.socket.shutdown(connection, socket.SHUT_RDWR)

@@ -1,4 +1,4 @@
-"""What /proc says of a process."""
+"""Reads the state of processes from /proc."""
 
 import contextlib
 import os
@@ -23,7 +23,7 @@ def is_running(pid):
 
 @contextlib.contextmanager
 def paused(pid):
-    """Stops a process for the block, after which it meets all that happened at once."""
+    """Pauses a process during the block, so that it then sees all pending events at once."""
     os.kill(pid, signal.SIGSTOP)
     try:
         wait_until(lambda: process_status(pid)["State"].startswith("T"), "the process to stop")
@@ -33,7 +33,7 @@ def paused(pid):
 
 
 def on_both_workers(keymoat, count, connect):
-    """Gives `count` results of `connect()`, of which each worker has accepted half."""
+    """Returns `count` results of `connect()`, of which each worker has accepted half."""
     workers, clients = keymoat.workers(), []
     for absent in workers:
         with paused(absent):
@@ -58,13 +58,13 @@ def memory_in_use(pid, peak=False):
 
 
 def open_files(pid):
-    """Where its descriptors lead, less those that close meanwhile."""
+    """The targets of the process's descriptors, skipping any that close meanwhile."""
     links = (os.path.realpath(link) for link in Path(f"/proc/{pid}/fd").iterdir())
     return [link for link in links if not re.search(r"/fd/\d+$", link)]
 
 
 def writable_memory(pid):
-    """Yields each writable mapping's bytes, but for ASan's shadow, which holds no data."""
+    """Yields the bytes of each writable mapping, except ASan's shadow, which holds no data."""
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
             span, permissions = line.split()[:2]

@@ -13,7 +13,7 @@ NOBODY = 65534
 
 
 def has_other_users():
-    """False where tests/isolate had to make this user pass for root."""
+    """False if tests/isolate had to map this user to root in a user namespace."""
     return Path("/proc/self/uid_map").read_text().split()[2] != "1"
 
 
@@ -107,7 +107,7 @@ class Runner:
 
 
 def ask(process, script):
-    """Has a process that holds OBEY run one line, and gives the one line of its output."""
+    """Sends one line to a process that runs OBEY, and returns the one line of its output."""
     process.stdin.write(script + "\n")
     process.stdin.flush()
     return process.stdout.readline().strip()

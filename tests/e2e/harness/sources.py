@@ -1,4 +1,4 @@
-"""Giving secrets their sources, and seeing what becomes of them."""
+"""Helpers to configure the sources of secrets, and to observe their values."""
 
 from .client import bearer
 from .daemon import API
@@ -17,7 +17,7 @@ def state_of(keymoat, name):
 
 
 def fault_of(keymoat, name):
-    """Waits for a try that has failed."""
+    """Waits until reading the secret has failed."""
     def fault():
         error = state_of(keymoat, name)["error"]
         return error and "not answered yet" not in error and error
@@ -26,7 +26,7 @@ def fault_of(keymoat, name):
 
 
 def caller(keymoat, name, path="/"):
-    """Gives a function that calls on one connection, and yields the value sent or the status."""
+    """Returns a function that calls on one connection, and returns the value sent or the status."""
     client, headers = keymoat.tunnel(), bearer(keymoat.placeholder(name))
 
     def call():
@@ -57,7 +57,7 @@ def values_seen(call, count):
 
 
 def written_down(keymoat, needles):
-    """Which are in standard error, the log, the status or the state folder, and where."""
+    """Finds which needles are in standard error, the log, the status or the state, and where."""
     texts = {"stderr": keymoat.stderr, "log": keymoat.command("log", "--json").stdout,
              "status": keymoat.command("status", "--json").stdout}
     for path in keymoat.state.rglob("*"):

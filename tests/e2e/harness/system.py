@@ -26,12 +26,12 @@ def free_address(host="127.0.0.1"):
     return f"{host}:{next(_ports)}"
 
 
-def wait_until(condition, what, patience=PATIENCE):
+def wait_until(condition, what, timeout=PATIENCE):
     """Returns the first true value of `condition()`."""
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + timeout
     pause = 0.005
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"waited {patience} s in vain for {what}"
+        assert time.monotonic() < deadline, f"waited {timeout} s in vain for {what}"
         time.sleep(pause)
         pause = min(pause * 1.5, 0.2)
     return value

@@ -18,7 +18,7 @@ def trusting(pem):
 
 @contextlib.contextmanager
 def steady_calls(call, clients=1):
-    """Repeats `call()` from before the block until after it. Gives `results` and `failures`."""
+    """Repeats `call()` from before the block until after it. Yields `results` and `failures`."""
     calls, stop = SimpleNamespace(results=[], failures=[]), threading.Event()
     deadline = time.monotonic() + 4 * PATIENCE
 

@@ -1,4 +1,4 @@
-"""HTTP/1.1 on a socket, for both ends. It keeps a head as it came, and mends nothing."""
+"""HTTP/1.1 on a socket, for both ends. It keeps a head as it arrived, and corrects nothing."""
 
 import contextlib
 import json
@@ -14,7 +14,7 @@ class Closed(ConnectionError):
 
 
 class Cut(Closed):
-    """It did so with a reset, or without TLS's close_notify."""
+    """The peer closed with a reset, or without TLS's close_notify."""
 
 
 def to_bytes(data):
@@ -109,7 +109,7 @@ class Stream:
         return self.read(place + len(ending))
 
     def read_rest(self, may_be_cut=True):
-        """Waits for the peer to close, and gives what came until then."""
+        """Waits for the peer to close, and returns what arrived until then."""
         try:
             while True:
                 self.receive()

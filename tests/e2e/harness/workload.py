@@ -1,4 +1,4 @@
-"""A mix of all that a daemon does, and what must hold of it whatever goes wrong meanwhile."""
+"""A mix of every kind of operation, and checks that must hold whatever faults occur."""
 
 import collections
 import contextlib
@@ -20,27 +20,27 @@ GRANTED = "granted.example.com"
 RESOLVED = "resolved.example.com"
 NO_SUCH_NAME = 3
 
-# Under `running`, each errand is repeated after this pause, for at most this long.
+# Under `running`, each operation is repeated after this pause, for at most this long.
 PAUSE = 0.05
 SECONDS_MOST = 240
 
-# How an errand fails when the daemon refuses it or goes away.
+# How an operation fails when the daemon refuses it or goes away.
 FAILURES = (OSError, AssertionError, http.client.HTTPException)
 
 
 class Workload:
-    """Make it before the daemon starts. Every call has a path of its own: /ERRAND/NUMBER."""
+    """Make it before the daemon starts. Every call has a path of its own: /OPERATION/NUMBER."""
 
     def __init__(self, keymoat, dns, http2_origin):
         self.keymoat, self.control = keymoat, Control(keymoat)
         self.origins = [keymoat.origin, http2_origin]
         self.shared, self.responder = free_address(), free_address()
         self.resolved = f"{RESOLVED}:{keymoat.origin.port}"
-        self.errands = [self.http1, self.http2, self.plain, self.tunnel, self.resolve, self.dns,
-                        self.refusal, self.grant, self.sandbox]
+        self.operations = [self.http1, self.http2, self.plain, self.tunnel, self.resolve, self.dns,
+                           self.refusal, self.grant, self.sandbox]
         self.successes, self.failures = collections.Counter(), []
         self.answers = set()
-        self.datagram_patience = PATIENCE
+        self.datagram_timeout = PATIENCE
         self._numbers = itertools.count()
 
         dns.zone[RESOLVED] = ["127.0.0.1"]
@@ -65,7 +65,7 @@ class Workload:
         self.answers.add(response.body if response.status == 200 else b"")
         assert response.status == status, response
 
-    # Errands
+    # Operations
 
     def http1(self, path):
         self._expect(self.keymoat.call(f"https://{API}{path}", "POST", self.credential, "x" * 5000))
@@ -91,7 +91,7 @@ class Workload:
     def dns(self, _):
         with datagram_socket(self.responder) as connection:
             # A query that a dying worker had read is never answered.
-            connection.settimeout(self.datagram_patience)
+            connection.settimeout(self.datagram_timeout)
             for name, code in ((API, 0), (UNLISTED, NO_SUCH_NAME)):
                 connection.send(query(name))
                 assert number_and_code(connection.recv(512)) == (7, code)
@@ -118,27 +118,27 @@ class Workload:
 
     # Running them
 
-    def attempt(self, errand):
-        """Whether it went as it does on a healthy daemon."""
+    def attempt(self, operation):
+        """Runs one operation, and returns whether it went as it does on a healthy daemon."""
         try:
-            errand(f"/{errand.__name__}/{next(self._numbers)}")
+            operation(f"/{operation.__name__}/{next(self._numbers)}")
         except FAILURES as failure:
-            self.failures.append(f"{errand.__name__}: {failure!r}")
+            self.failures.append(f"{operation.__name__}: {failure!r}")
             return False
-        self.successes[errand] += 1
+        self.successes[operation] += 1
         return True
 
     @contextlib.contextmanager
     def running(self):
-        """Repeats each errand on a thread of its own, so that one that hangs holds up no other."""
+        """Repeats each operation on a thread of its own, so that a hang delays no other."""
         done, end = threading.Event(), time.monotonic() + SECONDS_MOST
 
-        def repeat(errand):
+        def repeat(operation):
             while not done.wait(PAUSE) and time.monotonic() < end:
-                self.attempt(errand)
+                self.attempt(operation)
 
-        with ThreadPoolExecutor(len(self.errands)) as pool:
-            repeats = [pool.submit(repeat, errand) for errand in self.errands]
+        with ThreadPoolExecutor(len(self.operations)) as pool:
+            repeats = [pool.submit(repeat, operation) for operation in self.operations]
             try:
                 yield
             finally:
@@ -148,11 +148,12 @@ class Workload:
             finished.result()
 
     def wait_for_service(self, but=None):
-        """Waits until each errand has begun anew and succeeded."""
+        """Waits until each operation has started again and succeeded."""
         before = self.successes.copy()
-        for errand in self.errands:
-            wait_until(lambda: errand == but or self.successes[errand] > before[errand] + 1,
-                       f"the errand {errand.__name__} to succeed")
+        for operation in self.operations:
+            wait_until(lambda: operation == but
+                       or self.successes[operation] > before[operation] + 1,
+                       f"the operation {operation.__name__} to succeed")
 
     def assert_nothing_escaped(self):
         """Every call that an origin saw was allowed and is in a log that verifies."""
@@ -167,6 +168,6 @@ class Workload:
         given = {request.path.split("/")[1] for request in seen if SECRET.encode() in request.head}
         assert given == {"http1", "sandbox"}
         assert not any(SECRET.encode() in answer for answer in self.answers)
-        # It exits with 1 for tampering. A soak leaves it tens of thousands of seals to check.
+        # The status is 1 for tampering. After a soak there are tens of thousands of seals.
         run([self.keymoat.program, "audit", "verify", self.keymoat.state], self.keymoat.folder,
             self.keymoat.environment, timeout=20 * PATIENCE)

@@ -135,9 +135,7 @@ static int print_variables(struct snapshot *snapshot, const struct sandbox *sand
 		return command_fail(STATUS_FAILED, &error);
 
 	SCOPED(memory_release) char *bundle = memory_format("%s/" STATE_BUNDLE_FILE, state->path);
-	/*
-	 * With --ca-path the sandbox may not see the state folder, and wget stops without the file.
-	 */
+	/* With --ca-path, the sandbox may not see this file, and wget stops if it is missing. */
 	SCOPED(memory_release)
 	char *wgetrc = vantage.bundle_path ? NULL : publish_wgetrc(state, bundle);
 	vantage.wgetrc_path = wgetrc;

@@ -64,9 +64,7 @@ bool run_guard(struct layout *layout, const struct snapshot *snapshot, const cha
 	const struct policy *policy = snapshot->policy;
 	struct view *view = &layout->view;
 
-	/*
-	 * This comes first: layout_forbid() would mistake a frozen file for one the user asked for.
-	 */
+	/* Forbid first, or layout_forbid() would take a frozen file as one the user asked for. */
 	if (!forbid_all(layout, snapshot, state, error))
 		return false;
 	for (size_t i = 0; i < policy->source_count; i++)

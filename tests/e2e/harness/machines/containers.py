@@ -1,4 +1,4 @@
-"""Things to confine: bare namespaces, and Podman containers made of the host's own files."""
+"""Sandboxes for tests: bare namespaces, and Podman containers made of the host's own files."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from harness.system import PATIENCE, ROOT, clean_environment, run
 
 SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 
-# Under these its user is not root and has no capability, whoever runs the tests.
+# With these options, the user inside is not root and has no capabilities, whoever runs the tests.
 ORDINARY_USER = ("--map-user=1000", "--map-group=1000")
 
 
@@ -49,7 +49,7 @@ class Namespaces:
                    {"PATH": SYSTEM_PATH} | (env or {}), status)
 
     def start(self, *command):
-        """Starts a command that lasts until `stop` at most, with pipes to it and from it."""
+        """Starts a command with pipes for its input and output. `stop` ends it if it still runs."""
         self._started.append(subprocess.Popen(
             [*self.wrapper, *map(str, command)], env={"PATH": SYSTEM_PATH},
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))

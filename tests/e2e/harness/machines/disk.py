@@ -17,7 +17,7 @@ def small_disk(folder, size):
 
 @contextlib.contextmanager
 def filled(folder):
-    """Takes all free room for the block."""
+    """Fills the file system for the duration of the block."""
     ballast = folder / "ballast"
     with contextlib.suppress(OSError), ballast.open("wb", buffering=0) as file:
         for _ in range(1024):

@@ -1,4 +1,4 @@
-"""Sandboxes of several kinds behind one face, a shell, and the trial that each must pass."""
+"""Shells in several kinds of sandbox, and the checks that each sandbox must pass."""
 
 import json
 import os
@@ -16,7 +16,7 @@ from harness.system import PATIENCE, ROOT, run
 
 KERNEL = ROOT / "build/guest-kernel"
 
-# The guest's network card, and what it needs to be a host with a bridge itself.
+# The kernel modules for the guest's network card, and for a bridge inside the guest.
 MODULES = ["drivers/virtio/*", "drivers/net/virtio_net.*", "drivers/net/veth.*", "**/*failover.*",
            "net/bridge/bridge.*", "**/stp.*", "**/llc.*", "**/nf_tables.*", "**/nfnetlink.*",
            "**/nft_*", "**/nf_nat.*", "**/nf_conntrack.*", "**/nf_defrag_*", "**/*crc32c*"]
@@ -42,7 +42,7 @@ class Shell:
         return match
 
     def run(self, line):
-        """Gives the status and the output."""
+        """Returns the status and the output."""
         self.process.stdin.write(f'{{ {line}\n}} </dev/null; echo "<status $?>"\n'.encode())
         output, status = self.expect(r"(.*?)<status (\d+)>\n").groups()
         return int(status), output
@@ -176,7 +176,7 @@ class Trial:
         self.assert_closed()
 
     def run(self, seal):
-        """The whole course. `seal()` loads the rules."""
+        """Runs all the checks. `seal()` loads the firewall rules."""
         self.assert_open()
         seal()
         self.assert_brokered()

@@ -29,7 +29,7 @@ def _running(folder, name, **flags):
 
 @contextlib.contextmanager
 def api_server(folder, authority):
-    """Gives the variables under which `kubectl` administers it."""
+    """Yields the variables under which `kubectl` administers it."""
     assert PROGRAMS.exists(), "no kubernetes: run contrib/install-tools"
     address, store, peer = free_address(), f"http://{free_address()}", f"http://{free_address()}"
     host, port = address.split(":")
@@ -65,7 +65,7 @@ def api_server(folder, authority):
 
 
 def project(volume, files, mode, group):
-    """Fills or updates a Secret's or ConfigMap's volume: links, through one that is swapped."""
+    """Fills or updates a Secret or ConfigMap volume, by swapping a link as the kubelet does."""
     volume.mkdir(parents=True, exist_ok=True)
     data = Path(tempfile.mkdtemp(prefix="..", dir=volume))
     data.chmod(0o755)

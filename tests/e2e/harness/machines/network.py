@@ -115,7 +115,7 @@ class Canary:
         wait_until(lambda: "keymoat: ready" in self._process.log.read_text(), "the canary")
 
     def news(self):
-        """What has arrived since the last call. A probe from beside it marks the end of that."""
+        """Returns what has arrived since the last call. A local probe marks the end of the list."""
         result = self._namespace.run(os.environ["KEYMOAT"], "probe", "--json", "--canary",
                                      self.addresses[0], f"--timeout={PATIENCE}s", status=1)
         lines = self._process.log.read_text().splitlines()[1:]

@@ -1,4 +1,4 @@
-"""Containers on the clean systems of tests/fetch-roots. They share the test's loopback."""
+"""Containers on the clean systems from tests/fetch-roots. They share the test's loopback."""
 
 import shutil
 from pathlib import Path
@@ -45,7 +45,7 @@ def manual_steps(page, text):
 
 
 class Engine(Podman):
-    """A Podman that copies no root, and has the patience for a build."""
+    """A Podman that copies no root file system, and whose timeout is long enough for a build."""
 
     def __init__(self, folder):
         assert (ROOTS / "recipe").exists(), "no clean systems: run tests/fetch-roots"
@@ -60,7 +60,7 @@ class Engine(Podman):
                    timeout=BUILD_TIME)
 
     def boot(self, root, *options, command=("sleep", BUILD_TIME)):
-        """Starts a container whose changes to that root end with it. Gives a shell there."""
+        """Starts a container on `root`, whose changes are discarded. Returns a shell in it."""
         name = self.command("run", "--detach", *OFFLINE, *options, "--rootfs", f"{ROOTS / root}:O",
                             *command).stdout.strip()
 
@@ -71,7 +71,7 @@ class Engine(Podman):
         return shell
 
     def import_root(self, root):
-        """Makes an image of that root, and gives its name."""
+        """Makes an image of that root, and returns its name."""
         archive = self.folder / f"{root}.tar"
         run(["tar", "--create", "--file", archive, "."], ROOTS / root, timeout=BUILD_TIME)
         self.command("import", "--change=ENV PATH=/usr/local/bin:/usr/sbin:/usr/bin", archive,

@@ -34,7 +34,7 @@ class Signer:
         self.auth = (S3SigV4Auth if self.is_s3 else SigV4Auth)(Credentials(*keys), service, region)
 
     def sign(self, method, url, headers=None, body=b"", payload=None):
-        """Gives the headers of a signed request."""
+        """Returns the headers of a signed request."""
         request = AWSRequest(method, url, headers or {}, body)
         self.auth.payload = lambda _: payload or sha256(body)
         self.auth.add_auth(request)

@@ -1,4 +1,4 @@
-"""Stand-ins for public services. Each `serve_` function puts one on a Site, with tiny contents."""
+"""Mocks of public services. Each `serve_` function adds one to a Site, with tiny contents."""
 
 import base64
 import hashlib
@@ -111,7 +111,7 @@ def _private(page):
 
 
 def serve_github_repository(site):
-    """Private. It has the greeting twice: as `plain`, and in LFS as `large`."""
+    """Serves a private repository with the greeting twice: as `plain`, and in LFS as `large`."""
     digest, size = sha256(GREETING), len(GREETING)
     files = {
         "plain": GREETING,

@@ -1,4 +1,4 @@
-"""A git host on an Origin: git-http-backend, and the least that git-lfs needs of a server."""
+"""A git host on an Origin: git-http-backend, and a minimal LFS server."""
 
 import json
 import subprocess
@@ -17,7 +17,7 @@ SETTINGS = {
 
 
 class Forge:
-    """Reads paths in any letter case, as GitHub does. With `login`, all else gets 401."""
+    """Ignores the case of paths, as GitHub does. With `login`, any other login gets 401."""
 
     def __init__(self, origin, folder, login=None):
         self.origin = origin
@@ -40,7 +40,7 @@ class Forge:
 
     @property
     def pushes(self):
-        """The bodies of the pushes that arrived, less git's empty probes."""
+        """The bodies of the pushes that arrived, without git's empty probes."""
         return [request.body for request in self.origin.requests
                 if request.path.endswith("/git-receive-pack") and request.body != b"0000"]
 

@@ -1,5 +1,5 @@
-"""Token endpoints that check a request as their specifications say, and an API that takes only
-the tokens of theirs that have not expired."""
+"""Token endpoints that check a request as their specifications say, and an API that accepts only
+their unexpired tokens."""
 
 import base64
 import json
@@ -126,7 +126,7 @@ class OAuth(Issuer):
 
 
 class GitHub(Issuer):
-    """App 7's installation 42, which has two repositories. `narrowing` is the last one asked."""
+    """Installation 42 of app 7, with two repositories. `narrowing` is the last scope requested."""
 
     path = "/api/v3/app/installations/42/access_tokens"
 

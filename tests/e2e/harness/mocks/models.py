@@ -67,7 +67,7 @@ class Model:
         _send_events(peer, self._answer(asked))
 
     def _converse(self, peer, request):
-        """Answers each message on a WebSocket, until the peer's leaving raises Closed."""
+        """Answers each WebSocket message, until the peer disconnects and Closed is raised."""
         socket = accept(peer, request)
         while True:
             opcode, data = socket.read()

@@ -62,7 +62,7 @@ class TokenServer:
 
 
 def write_image(folder):
-    """Writes an image as skopeo's dir: transport has it, and gives its layer's file."""
+    """Writes an image as skopeo's dir: transport has it, and returns its layer's file."""
     def blob(kind, data):
         digest = hashlib.sha256(data).hexdigest()
         (folder / digest).write_bytes(data)

@@ -11,7 +11,7 @@ from harness.programs.tools import shown_to_all
 
 @contextlib.contextmanager
 def prometheus(folder, target):
-    """Gives the address of a server that scrapes `target`."""
+    """Yields the address of a server that scrapes `target`."""
     address = free_address()
     (folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [{
         "job_name": "keymoat", "scrape_interval": "1s", "static_configs": [{"targets": [target]}],

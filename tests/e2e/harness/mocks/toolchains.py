@@ -1,4 +1,4 @@
-"""More stand-ins for a Site, as in depots.py: build logs, toolchains, NuGet and conda."""
+"""More mocks for a Site, as in depots.py: build logs, toolchains, NuGet and conda."""
 
 import json
 

@@ -67,7 +67,7 @@ FRAMEWORKS = {
 
 @contextlib.contextmanager
 def framework(name, folder):
-    """Gives its address, which speaks plain HTTP."""
+    """Yields its address, which speaks plain HTTP."""
     source, command, ready = FRAMEWORKS[name]
     address = free_address()
     (folder / "main").write_text(source)

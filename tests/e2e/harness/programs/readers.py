@@ -61,7 +61,7 @@ Promise.all([
 
 @contextlib.contextmanager
 def reader(kind, folder, authority, secure_host):
-    """Gives a plain address, one with TLS, and a list that at the end has each request served."""
+    """Yields a plain address, one with TLS, and a list that at the end has each request served."""
     plain, secure, served = free_address(), free_address(), []
     (folder / "leaf.pem").write_bytes(authority.issue(secure_host))
     if kind == "nginx":

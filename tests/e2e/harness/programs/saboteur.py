@@ -1,4 +1,4 @@
-"""Steers saboteur.c, which is linked into a copy of the program and so into all its processes."""
+"""Controls saboteur.c, which is linked into a copy of the program to inject faults."""
 
 import ctypes
 import mmap
@@ -13,7 +13,7 @@ class Orders(ctypes.Structure):
 
 
 def sabotage(keymoat):
-    """Gives the orders, which take effect as they are set. Call it before the daemon starts."""
+    """Returns the orders, which take effect as they are set. Call it before the daemon starts."""
     folder = keymoat.folder
     (folder / "orders").write_bytes(bytes(Orders()))
     run(["cc", "-shared", "-fPIC", "-Wall", "-Werror", "-D_GNU_SOURCE", "-o", "saboteur.so",

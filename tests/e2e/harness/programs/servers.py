@@ -53,7 +53,7 @@ http_access allow all
 
 
 def as_user(folder):
-    """A wrapper for servers that refuse root, or would want more of it than a namespace gives."""
+    """A wrapper for servers that refuse to run as root, or need more than a namespace's root."""
     (folder / "passwd").write_text(f"{USER}:x:4242:4242::{folder}:/bin/sh\n")
     return [*with_mounts({"/etc/passwd": folder / "passwd"}),
             "unshare", "--map-user=4242", "--map-group=4242"]
@@ -78,7 +78,7 @@ def serving(folder, command, ready):
 
 @contextlib.contextmanager
 def sshd(folder):
-    """Gives its address, and an ssh command that logs in there and knows only its host key."""
+    """Yields its address, and an ssh command that logs in there and knows only its host key."""
     address = free_address()
     for key in ("host", "user"):
         run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], folder)
@@ -94,7 +94,7 @@ def sshd(folder):
 
 @contextlib.contextmanager
 def postgres(folder):
-    """Gives its address, and a psql command that prints bare values."""
+    """Yields its address, and a psql command that prints bare values."""
     address = free_address()
     host, port = address.split(":")
     with shown_to_all("servers") as programs:
@@ -107,7 +107,7 @@ def postgres(folder):
 
 @contextlib.contextmanager
 def nginx(folder, authority, host, http2):
-    """Gives its address. access.log has each request's version and Authorization."""
+    """Yields its address. access.log has each request's version and Authorization."""
     address = free_address()
     (folder / "leaf.pem").write_bytes(authority.issue(host))
     (folder / "nginx.conf").write_text(NGINX.format(address=address, options="http2" * http2))
@@ -118,7 +118,7 @@ def nginx(folder, authority, host, http2):
 
 @contextlib.contextmanager
 def registry(folder, authority, host, realm, issuer, issuer_pem):
-    """Gives the address of a Docker registry that sends its clients to `realm` for tokens."""
+    """Yields the address of a Docker registry that sends its clients to `realm` for tokens."""
     address = free_address()
     (folder / "leaf.pem").write_bytes(authority.issue(host))
     (folder / "issuer.pem").write_bytes(issuer_pem)
@@ -135,7 +135,8 @@ def registry(folder, authority, host, realm, issuer, issuer_pem):
 
 @contextlib.contextmanager
 def squid(folder, user, password, names):
-    """Gives its address. It wants a Basic login, has `names` on loopback, and writes access.log."""
+    """Yields its address. It wants a Basic login, has `names` on loopback, and writes
+    access.log."""
     address = free_address()
     digest = run(["openssl", "passwd", "-apr1", password], folder).stdout
     (folder / "passwords").write_text(f"{user}:{digest}")
@@ -148,7 +149,7 @@ def squid(folder, user, password, names):
 
 @contextlib.contextmanager
 def minio(folder, programs, key_id, secret_key):
-    """Gives the address of a server with no bucket, whose owner has these keys."""
+    """Yields the address of a server with no bucket, whose owner has these keys."""
     address = free_address()
     command = ["env", f"MINIO_ROOT_USER={key_id}", f"MINIO_ROOT_PASSWORD={secret_key}",
                "MINIO_BROWSER=off", "MINIO_UPDATE=off", programs / "minio", "server",
@@ -159,7 +160,7 @@ def minio(folder, programs, key_id, secret_key):
 
 @contextlib.contextmanager
 def vault(folder, programs, token):
-    """Gives the address of a development server, whose root token is `token`."""
+    """Yields the address of a development server, whose root token is `token`."""
     address = free_address()
     free_address()  # It takes the next port too.
     command = [programs / "vault", "server", "-dev", "-dev-no-store-token",

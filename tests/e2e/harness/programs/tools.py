@@ -24,7 +24,7 @@ def node_script(folder, source):
 
 @contextlib.contextmanager
 def shown_to_all(name):
-    """Gives one set's bin folder, mounted where a user who cannot enter our home can run it."""
+    """Yields one set's bin folder, mounted where a user who cannot enter our home can run it."""
     assert (TOOLS / name / "keymoat-packages").exists(), f"no {name}: run contrib/install-tools"
     place = Path(tempfile.mkdtemp(prefix="keymoat-tools-", dir="/tmp"))
     subprocess.run(["mount", "--bind", TOOLS / name, place], check=True)

@@ -99,7 +99,7 @@ class Flow:
         return self.heads.pop(0)
 
     def read_some(self, most=1 << 30):
-        """Gives no bytes only at a clean end."""
+        """Returns no bytes only at a clean end."""
         self._await(lambda: self.unread or self.ended)
         with self.session.acting() as engine:
             data = bytes(self.unread[:most])
@@ -185,7 +185,7 @@ class Session:
         self.send_raw(GoAwayFrame(last_stream_id=last).serialize())
 
     def close(self):
-        """Sends what is queued, and leaves without a word."""
+        """Sends what is queued, and closes without a GOAWAY."""
         with contextlib.suppress(OSError):
             self.wait(lambda: not self._output)
             socket.socket.shutdown(self.stream.socket, socket.SHUT_RDWR)

@@ -3,7 +3,7 @@
 import itertools
 import random
 
-# Each choice is the usual form, then the odd ones.
+# Each list has the usual forms first, then the odd ones.
 METHODS = ["POST", "GET", "PUT", "DELETE", "post", "PATCH", "POST\t", "P0ST", "OPTIONS"]
 PREFIXES = ["/open/", "/open//", "/open/./", "/open/../", "/open/%2e%2e/", "/open/..;/", "//open/",
             "/open/a/../closed/", "/open/%63losed/", "/open/closed%2f", "/open/a/..%2fclosed/",
@@ -49,7 +49,7 @@ class Oddities:
         return self.chance.choice(forms[1:]) if self.chance.random() < odds else forms[0]
 
     def _begin(self, root, host):
-        """Gives a path, and a body. Some bodies read as a request, allowed or not."""
+        """Returns a path, and a body. Some bodies read as a request, allowed or not."""
         name = f"n{next(self.numbers)}n"
         inner = self.chance.choice(["/open/", "/"]) + f"n{next(self.numbers)}n"
         body = self.chance.choice(
@@ -75,7 +75,7 @@ class Oddities:
         return head + (self._chunks(body) if is_chunked else body)
 
     def http2(self, host):
-        """Gives fields and a body. What would be a line of HTTP/1 becomes one field."""
+        """Returns fields and a body. What would be a line of HTTP/1 becomes one field."""
         path, body = self._begin("", host)
         lines = [self.pick(EXTRAS, 0.4), self.pick(["X: 1", *HOSTS]).format(host, host.upper()),
                  self.pick(["X: 2", *LENGTHS], 0.4).format(len(body))]

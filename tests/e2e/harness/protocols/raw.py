@@ -13,7 +13,7 @@ DATABASE = "db.example.com"
 
 
 class RawOrigin(contextlib.ExitStack):
-    """Listens, and says nothing by itself."""
+    """A listener that sends nothing unless the test does."""
 
     def __init__(self):
         super().__init__()
@@ -55,7 +55,7 @@ def socks_login(user, password):
 
 
 def socks_request(host, port, command=1):
-    """A host that is bytes goes as a name, whatever it holds."""
+    """If `host` is bytes, it is sent as a domain name, whatever it contains."""
     place = b"\3" + _counted(host)
     if isinstance(host, str):
         with contextlib.suppress(ValueError):
@@ -65,14 +65,14 @@ def socks_request(host, port, command=1):
 
 
 def socks_reply(client):
-    """Reads a reply, which must tell no address, and gives its code."""
+    """Reads a reply, asserts that it reveals no address, and returns its code."""
     reply = client.read(10)
     assert reply[:1] + reply[2:] == b"\5\0\1" + bytes(6)
     return reply[1]
 
 
 def socks_connect(client, host, port, command=1):
-    """Greets, logs in if the client has a login, and gives the code of the reply."""
+    """Greets, logs in if the client has a login, and returns the code of the reply."""
     method = b"\2" if client.login else b"\0"
     client.send(b"\5\1" + method)
     assert client.read(2) == b"\5" + method

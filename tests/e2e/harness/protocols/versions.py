@@ -10,7 +10,7 @@ ORIGINS = {"h1": Origin, "h2": Http2Origin}
 
 
 class Http1Flow:
-    """An HTTP/1.1 connection with the manners of a Flow. A body without a length is chunked."""
+    """An HTTP/1.1 connection with the interface of a Flow. A body without a length is chunked."""
 
     def __init__(self, stream, method=None):
         self.stream, self.method, self.chunked = stream, method, False
