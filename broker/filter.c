@@ -1,65 +1,65 @@
 #include "broker/filter.h"
 
-#include "base/memory.h"
-
-#include <stdlib.h>
-
-struct chain {
-	struct filter filter;
-	struct filter *first, *second;
-};
-
-/* NULL for `data` is the end. */
-static enum reason run_first(struct chain *chain, const struct slice *data, struct buffer *out)
+void filter_chain_add(struct filter_chain *chain, enum filter_order order, struct filter *filter)
 {
-	SCOPED(buffer_release) struct buffer between = buffer_growing(out->limit);
-	struct filter *first = chain->first, *second = chain->second;
-	enum reason reason = REASON_NONE;
+	struct filter **place = &chain->first;
 
-	if (data)
-		reason = first->kind->feed(first, *data, &between);
-	else if (first->kind->finish)
-		reason = first->kind->finish(first, &between);
-	if (reason == REASON_NONE && between.overflowed)
-		reason = REASON_TOO_LARGE;
-	if (reason == REASON_NONE && buffer_length(&between))
-		reason = second->kind->feed(second, buffer_slice(&between), out);
-	chain->filter.held = first->held + second->held;
-	return reason;
+	if (!filter)
+		return;
+	while (*place && (*place)->order <= order)
+		place = &(*place)->next;
+	filter->order = order;
+	filter->next = *place;
+	*place = filter;
 }
 
-static enum reason feed(struct filter *filter, struct slice data, struct buffer *out)
+static enum reason run_filter(struct filter *filter, const struct slice *data, bool is_end,
+                              struct buffer *out)
 {
-	return run_first((struct chain *)filter, &data, out);
+	enum reason reason = data ? filter->kind->feed(filter, *data, out) : REASON_NONE;
+
+	if (reason == REASON_NONE && is_end && filter->kind->finish)
+		reason = filter->kind->finish(filter, out);
+	return reason == REASON_NONE && out->overflowed ? REASON_TOO_LARGE : reason;
 }
 
-static enum reason finish(struct filter *filter, struct buffer *out)
+enum reason filter_chain_run(struct filter_chain *chain, const struct slice *data,
+                             struct buffer *out)
 {
-	struct chain *chain = (struct chain *)filter;
-	enum reason reason = run_first(chain, NULL, out);
+	SCOPED(buffer_release) struct buffer input = {0};
+	struct filter *filter = chain->first;
+	bool is_end = !data;
+	struct slice piece;
 
-	if (reason != REASON_NONE || !chain->second->kind->finish)
-		return reason;
-	return chain->second->kind->finish(chain->second, out);
+	for (; filter->next; filter = filter->next) {
+		struct buffer output = {.limit = out->limit, .sensitive = input.sensitive};
+		enum reason reason = run_filter(filter, data, is_end, &output);
+
+		buffer_release(&input);
+		input = output;
+		if (reason != REASON_NONE)
+			return reason;
+		piece = buffer_slice(&input);
+		data = piece.length ? &piece : NULL;
+	}
+	out->sensitive |= input.sensitive;
+	return run_filter(filter, data, is_end, out);
 }
 
-static void free_chain(struct filter *filter)
+size_t filter_chain_held(const struct filter_chain *chain)
 {
-	struct chain *chain = (struct chain *)filter;
+	size_t held = 0;
 
-	filter_free(chain->first);
-	filter_free(chain->second);
-	free(chain);
+	for (const struct filter *filter = chain->first; filter; filter = filter->next)
+		held += filter->held;
+	return held;
 }
 
-struct filter *filter_chain(struct filter *first, struct filter *second)
+void filter_chain_release(struct filter_chain *chain)
 {
-	static const struct filter_kind kind = {feed, finish, free_chain};
-
-	if (!first || !second)
-		return first ? first : second;
-
-	struct chain *chain = NEW(struct chain);
-	*chain = (struct chain){{&kind, 0}, first, second};
-	return &chain->filter;
+	while (chain->first) {
+		struct filter *filter = chain->first;
+		chain->first = filter->next;
+		filter_free(filter);
+	}
 }

@@ -306,7 +306,7 @@ struct filter *body_guard_new(const struct secret_set *local, const struct body_
 	static const struct filter_kind kind = {feed, finish, free_guard};
 	struct guard *guard = NEW(struct guard);
 
-	guard->filter = (struct filter){&kind, sizeof *guard};
+	guard->filter = (struct filter){.kind = &kind, .held = sizeof *guard};
 	guard->judge = (struct parameter_judge){wants, judge_value};
 	guard->formats = formats_of_head(head) & formats_of_places(local);
 	guard->left = head->length;

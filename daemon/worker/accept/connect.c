@@ -3,21 +3,22 @@
 #include "daemon/wire/http1/http1_write.h"
 #include "daemon/worker/accept/protocols.h"
 
-static void write_refusal(struct call_log *log, const struct call_log_facts *facts,
-                          const struct failure *failure, const char *connection)
+static void write_refusal(struct client *client, struct call_log *log,
+                          const struct call_log_facts *facts, const struct failure *failure,
+                          const char *connection)
 {
 	SCOPED(arena_release) struct arena arena = {0};
-	struct buffer *out = stream_output(&log->client->stream);
+	struct buffer *out = stream_output(&client->stream);
 	struct refusal_answer answer = call_log_refuse(log, facts, failure, &arena);
 
 	http1_write_response(out, &answer.response, false, connection);
 	buffer_add(out, answer.body);
 }
 
-static void refuse(struct call_log *log, const struct call_log_facts *facts,
+static void refuse(struct client *client, struct call_log *log, const struct call_log_facts *facts,
                    const struct failure *failure)
 {
-	write_refusal(log, facts, failure, "close");
+	write_refusal(client, log, facts, failure, "close");
 }
 
 static void accept_tunnel(struct client *client)
@@ -50,10 +51,11 @@ void connect_begin(struct client *client, struct http1_text head, struct http1_t
 		if (readable)
 			target.origin = protocols_likely_origin(&host, port);
 	}
-	call_log_init(&log, client);
+	call_log_init(&log, client_caller(client));
 	if (terms->persistent && failure.reason == REASON_UNKNOWN_SANDBOX)
-		write_refusal(&log, &(struct call_log_facts){.kind = AUDIT_TUNNEL, .target = &target},
-		              &failure, "keep-alive");
+		write_refusal(client, &log,
+		              &(struct call_log_facts){.kind = AUDIT_TUNNEL, .target = &target}, &failure,
+		              "keep-alive");
 	else
-		tunnel_reply_refuse(&by_connect, &log, &target, NULL, failure);
+		tunnel_reply_refuse(&by_connect, client, &target, NULL, failure);
 }

@@ -21,11 +21,11 @@ static void accept_tunnel(struct client *client)
 	socks5_write_reply(stream_output(&client->stream), REASON_NONE);
 }
 
-static void refuse(struct call_log *log, const struct call_log_facts *facts,
+static void refuse(struct client *client, struct call_log *log, const struct call_log_facts *facts,
                    const struct failure *failure)
 {
 	call_log_fail(log, facts, failure->reason);
-	socks5_write_reply(stream_output(&log->client->stream), failure->reason);
+	socks5_write_reply(stream_output(&client->stream), failure->reason);
 }
 
 static const struct tunnel_reply by_socks = {SLICE_INIT("CONNECT"), 0, accept_tunnel, refuse};
@@ -36,7 +36,7 @@ static void turn_away(struct client *client, enum reason reason)
 	static const struct target nowhere;
 	struct call_log log;
 
-	call_log_init(&log, client);
+	call_log_init(&log, client_caller(client));
 	call_log_fail(&log, &(struct call_log_facts){.kind = AUDIT_TUNNEL, .target = &nowhere}, reason);
 	client_finish(client, CLOSE_MODE_CLEAN);
 }
@@ -73,9 +73,7 @@ static enum progress read_request(struct socks *socks, struct client *client, st
 	} else {
 		struct target target = {protocols_likely_origin(&request.host, request.port),
 		                        .method = by_socks.method};
-		struct call_log log;
-		call_log_init(&log, client);
-		tunnel_reply_refuse(&by_socks, &log, &target, NULL, socks->trouble);
+		tunnel_reply_refuse(&by_socks, client, &target, NULL, socks->trouble);
 	}
 	return PARSE_DONE;
 }

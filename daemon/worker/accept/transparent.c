@@ -30,7 +30,6 @@ static void refuse(struct client *client, struct failure failure)
 	const struct transparent *transparent = transparent_of(client);
 	struct target target = {.origin = {SCHEME_TCP, transparent->dialled, transparent->port}};
 	struct origin_verdict origin_verdict = {.rule = NULL};
-	struct call_log log;
 
 	if (failure.reason == REASON_NOT_ALLOWED && target.origin.host.length == 0)
 		failure.reason = REASON_MALFORMED;
@@ -38,8 +37,7 @@ static void refuse(struct client *client, struct failure failure)
 		origin_verdict = policy_decide_origin(client->tenant->sandbox, &target.origin);
 	if (origin_verdict.rule)
 		failure.reason = REASON_DENIED;
-	call_log_init(&log, client);
-	tunnel_reply_refuse(&silent_tunnel_reply, &log, &target, origin_verdict.rule, failure);
+	tunnel_reply_refuse(&silent_tunnel_reply, client, &target, origin_verdict.rule, failure);
 }
 
 static bool is_web_port(uint16_t port)

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 /*
- * A withdrawn inquiry counts until its reply comes, so a sandbox cannot fill the channel. The
- * keeper holds the true cap; this one leaves room for those on their way out.
+ * A withdrawn request counts until its reply comes, so that a sandbox cannot fill the channel. The
+ * keeper enforces the real limit. This one is higher, to leave room for withdrawn requests.
  */
 enum {
 	QUEUE_MAX = 2 * APPROVAL_REQUESTS_FOR_EACH_SANDBOX
@@ -22,7 +22,7 @@ struct open_approval_request {
 	uint64_t serial;
 	struct channel *keeper;
 	struct queue *queue;
-	struct approval_waiter *approval_waiter; /* NULL once it is withdrawn */
+	struct approval_waiter *waiter; /* NULL once it is withdrawn */
 };
 
 struct failure approval_requests_failure(enum reply reply)
@@ -38,97 +38,95 @@ struct failure approval_requests_failure(enum reply reply)
 	                  causes[reply]);
 }
 
-static struct queue *open_queue(struct approval_requests *approval_requests, struct slice sandbox)
+static struct queue *open_queue(struct approval_requests *requests, struct slice sandbox)
 {
-	struct queue *queue = table_get(&approval_requests->queues, sandbox);
+	struct queue *queue = table_get(&requests->queues, sandbox);
 
 	if (!queue) {
 		queue = NEW(struct queue);
 		queue->sandbox = slice_duplicate(sandbox);
-		table_put(&approval_requests->queues, slice_of(queue->sandbox), queue);
+		table_put(&requests->queues, slice_of(queue->sandbox), queue);
 	}
 	return queue;
 }
 
-bool approval_requests_ask(struct approval_requests *approval_requests,
-                           struct approval_waiter *approval_waiter,
-                           struct approval_request *approval_request, struct failure *failure)
+bool approval_requests_ask(struct approval_requests *requests, struct approval_waiter *waiter,
+                           struct approval_request *request, struct failure *failure)
 {
 	SCOPED(buffer_release) struct buffer body = buffer_growing(APPROVAL_REQUEST_MAX);
 
-	if (!approval_request_is_valid(approval_request))
+	if (!approval_request_is_valid(request))
 		return failure_set(failure, REASON_NOT_APPROVED, "it is too long to show to the operator");
 
-	struct queue *queue = open_queue(approval_requests, approval_request->sandbox);
+	struct queue *queue = open_queue(requests, request->sandbox);
 	if (queue->count == QUEUE_MAX) {
 		*failure = approval_requests_failure(REPLY_FULL);
 		return false;
 	}
 	queue->count++;
-	approval_request->serial = ++approval_requests->serial;
-	approval_waiter->open = NEW(struct open_approval_request);
-	*approval_waiter->open = (struct open_approval_request){
-		approval_request->serial, approval_requests->keeper, queue, approval_waiter};
-	table_put(&approval_requests->open, KEY_OF(approval_waiter->open->serial),
-	          approval_waiter->open);
-	approval_request_encode(&body, approval_request);
-	channel_send(approval_requests->keeper, &(struct packet){.type = FROM_WORKER_APPROVAL_REQUEST,
-	                                                         .body = buffer_slice(&body)});
+	request->serial = ++requests->serial;
+	waiter->open = NEW(struct open_approval_request);
+	*waiter->open =
+		(struct open_approval_request){request->serial, requests->keeper, queue, waiter};
+	table_put(&requests->open, KEY_OF(waiter->open->serial), waiter->open);
+	approval_request_encode(&body, request);
+	channel_send(requests->keeper, &(struct packet){.type = FROM_WORKER_APPROVAL_REQUEST,
+	                                                .body = buffer_slice(&body)});
 	return true;
 }
 
-void approval_requests_withdraw(struct approval_waiter *approval_waiter)
+void approval_requests_withdraw(struct approval_waiter *waiter)
 {
 	SCOPED(buffer_release) struct buffer body = buffer_growing(APPROVAL_REQUEST_MAX);
-	struct open_approval_request *open = STEAL(approval_waiter->open);
+	struct open_approval_request *open = STEAL(waiter->open);
 
 	if (!open)
 		return;
-	open->approval_waiter = NULL;
+	open->waiter = NULL;
 	buffer_add_number(&body, open->serial, 8);
 	buffer_add_counted(&body, slice_of(open->queue->sandbox), 1);
 	channel_send(open->keeper,
 	             &(struct packet){.type = FROM_WORKER_WITHDRAWAL, .body = buffer_slice(&body)});
 }
 
-static void open_approval_request_free(struct approval_requests *approval_requests,
+static void open_approval_request_free(struct approval_requests *requests,
                                        struct open_approval_request *open)
 {
 	struct queue *queue = open->queue;
 
 	if (--queue->count == 0) {
-		table_remove(&approval_requests->queues, slice_of(queue->sandbox));
+		table_remove(&requests->queues, slice_of(queue->sandbox));
 		free(queue->sandbox);
 		free(queue);
 	}
 	free(open);
 }
 
-bool approval_requests_on_reply(struct approval_requests *approval_requests, struct reader *body)
+bool approval_requests_on_reply(struct approval_requests *requests, struct reader *body)
 {
 	uint64_t serial = reader_number(body, 8), reply = reader_number(body, 1);
 	struct slice text = reader_counted(body, 1);
-	struct open_approval_request *open = table_get(&approval_requests->open, KEY_OF(serial));
+	struct open_approval_request *open = table_get(&requests->open, KEY_OF(serial));
 
 	if (!reader_finished(body) || !open || reply >= REPLY_COUNT)
 		return false;
 
-	struct approval_waiter *approval_waiter = open->approval_waiter;
-	table_remove(&approval_requests->open, KEY_OF(serial));
-	open_approval_request_free(approval_requests, open);
-	if (approval_waiter) {
-		approval_waiter->open = NULL;
-		approval_waiter->replied(approval_waiter, (enum reply)reply, text);
+	struct approval_waiter *waiter = open->waiter;
+	table_remove(&requests->open, KEY_OF(serial));
+	open_approval_request_free(requests, open);
+	if (waiter) {
+		waiter->open = NULL;
+		waiter->replied(waiter, (enum reply)reply, text);
 	}
 	return true;
 }
 
-void approval_requests_release(struct approval_requests *approval_requests)
+void approval_requests_release(struct approval_requests *requests)
 {
 	struct open_approval_request *open;
 
-	TABLE_EACH (open, &approval_requests->open)
-		open_approval_request_free(approval_requests, open);
-	table_release(&approval_requests->open);
-	table_release(&approval_requests->queues);
+	TABLE_EACH (open, &requests->open)
+		open_approval_request_free(requests, open);
+	table_release(&requests->open);
+	table_release(&requests->queues);
 }

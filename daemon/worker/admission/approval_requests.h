@@ -1,4 +1,4 @@
-/* The inquiries that a worker has put to the keeper, which also keeps their deadlines. */
+/* The approval requests that a worker has sent to the keeper. The keeper keeps their deadlines. */
 #pragma once
 
 #include "daemon/io/channel.h"
@@ -13,26 +13,24 @@ struct approval_requests {
 	uint64_t serial;
 };
 
-/* Part of whatever waits. Set `replied`, which runs once, from the loop, unless it is withdrawn. */
+/* Whatever waits for a reply embeds this. `replied` runs once, from the loop, unless withdrawn. */
 struct approval_waiter {
 	struct open_approval_request *open; /* NULL while it does not wait */
-	void (*replied)(struct approval_waiter *approval_waiter, enum reply reply, struct slice text);
+	void (*replied)(struct approval_waiter *waiter, enum reply reply, struct slice text);
 };
 
-/* Fills in the serial. False if the inquiry is too long to show, or its sandbox has too many. */
-MUST_USE bool approval_requests_ask(struct approval_requests *approval_requests,
-                                    struct approval_waiter *approval_waiter,
-                                    struct approval_request *approval_request,
-                                    struct failure *failure);
+/* Sets the request's serial. False if it is too long to show, or its sandbox has too many open. */
+MUST_USE bool approval_requests_ask(struct approval_requests *requests,
+                                    struct approval_waiter *waiter,
+                                    struct approval_request *request, struct failure *failure);
 
-/* Does nothing unless it waits. */
-void approval_requests_withdraw(struct approval_waiter *approval_waiter);
+/* Does nothing if the waiter has no open request. */
+void approval_requests_withdraw(struct approval_waiter *waiter);
 
-/* What the sandbox is told of a reply that is no consent. */
+/* What the sandbox is told when the reply is not an approval. */
 struct failure approval_requests_failure(enum reply reply);
 
-/* Takes the keeper's message, and is false if it cannot. */
-MUST_USE bool approval_requests_on_reply(struct approval_requests *approval_requests,
-                                         struct reader *body);
+/* Handles the keeper's reply. False if the message is malformed or answers no request. */
+MUST_USE bool approval_requests_on_reply(struct approval_requests *requests, struct reader *body);
 
-void approval_requests_release(struct approval_requests *approval_requests);
+void approval_requests_release(struct approval_requests *requests);

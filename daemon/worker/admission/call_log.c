@@ -4,10 +4,10 @@
 #include "daemon/audit/write/subject.h"
 #include "policy/inspect/providers.h"
 
-void call_log_init(struct call_log *log, struct client *client)
+void call_log_init(struct call_log *log, struct caller caller)
 {
 	*log = (struct call_log){
-		.client = client,
+		.caller = caller,
 		.started = clock_steady_microseconds(),
 		.outcome = {.reason = REASON_NONE, .unsent = true},
 	};
@@ -16,16 +16,16 @@ void call_log_init(struct call_log *log, struct client *client)
 static struct audit_call describe(const struct call_log *log, const struct call_log_facts *facts,
                                   enum reason reason)
 {
-	const struct client *client = log->client;
+	const struct caller *caller = &log->caller;
 	const struct target *target = facts->target;
 	struct audit_call call = {
 		.time = clock_wall(),
 		.kind = facts->kind,
-		.sandbox = slice_of(client->tenant ? client->tenant->name : NULL),
-		.counters_row = client->tenant ? budget_counters_row(client->tenant->budget)
+		.sandbox = slice_of(caller->tenant ? caller->tenant->name : NULL),
+		.counters_row = caller->tenant ? budget_counters_row(caller->tenant->budget)
 	                                   : COUNTERS_ROW_OF_UNIDENTIFIED,
-		.client = slice_of(client->source_text),
-		.run = slice_of(client->listener->run),
+		.client = slice_of(caller->address),
+		.run = slice_of(caller->run),
 		.reason = reason,
 		.rule = slice_of(facts->rule ? facts->rule->text : NULL),
 		.rule_source = slice_of(facts->rule ? facts->rule->source : NULL),
@@ -34,14 +34,14 @@ static struct audit_call describe(const struct call_log *log, const struct call_
 		.trace_id = log->trace_id,
 		.span_id = log->span_id,
 		.detail = log->detail,
-		.policy = slice_of(client_policy(client)->digest),
+		.policy = slice_of(caller->tenants->snapshot->policy->digest),
 		.origin = target->origin.host.length ? &target->origin : NULL,
 		.method = target->method,
 		.path = target->path,
 		.flags = facts->flags,
 	};
 
-	audit_set_subject(&call, client->tenant ? client->tenant->sandbox : NULL);
+	audit_set_subject(&call, caller->tenant ? caller->tenant->sandbox : NULL);
 	if (facts->plan && facts->plan->misdirected)
 		call.flags |= AUDIT_PLACEHOLDER_MISDIRECTED;
 	if (facts->plan) {
@@ -57,7 +57,7 @@ bool call_log_begin(struct call_log *log, const struct call_log_facts *facts,
 	struct audit_call call = describe(log, facts, REASON_NONE);
 
 	log->waiter.resume = resume;
-	log->open = audit_queue_begin(log->client->services->tenants->audit_queue, &call, &log->waiter);
+	log->open = audit_queue_begin(log->caller.tenants->audit_queue, &call, &log->waiter);
 	log->id = call.id;
 	return log->open;
 }
@@ -72,8 +72,8 @@ static const struct audit_outcome *conclude(struct call_log *log, bool complete)
 void call_log_end(struct call_log *log, bool complete)
 {
 	if (log->open)
-		audit_queue_end(log->client->services->tenants->audit_queue, &log->id,
-		                conclude(log, complete), &log->waiter);
+		audit_queue_end(log->caller.tenants->audit_queue, &log->id, conclude(log, complete),
+		                &log->waiter);
 	log->open = false;
 }
 
@@ -85,7 +85,7 @@ static const char *skipped_service(const struct tenant *tenant, const struct tar
 	return providers_skipped_by_rule(tenant->sandbox->policy, tenant->sandbox, target);
 }
 
-/* For keymoat.internal. */
+/* keymoat.internal shows a sandbox its latest refusals. */
 static void remember_refusal(struct tenant *tenant, const struct target *target,
                              enum audit_kind kind, enum reason reason)
 {
@@ -102,18 +102,18 @@ static void remember_refusal(struct tenant *tenant, const struct target *target,
 
 void call_log_fail(struct call_log *log, const struct call_log_facts *facts, enum reason reason)
 {
-	struct client *client = log->client;
+	const struct caller *caller = &log->caller;
 
-	if (client->tenant && reason_info(reason)->denies)
-		remember_refusal(client->tenant, facts->target, facts->kind, reason);
+	if (caller->tenant && reason_info(reason)->denies)
+		remember_refusal(caller->tenant, facts->target, facts->kind, reason);
 	if (log->open) {
 		log->outcome.reason = reason;
 		call_log_end(log, reason_info(reason)->denies && log->outcome.unsent);
 		return;
 	}
 	struct audit_call call = describe(log, facts, reason);
-	audit_queue_whole(client->services->tenants->audit_queue,
-	                  client->tenant ? &client->tenant->refusals : NULL, &call,
+	audit_queue_whole(caller->tenants->audit_queue,
+	                  caller->tenant ? &caller->tenant->refusals : NULL, &call,
 	                  conclude(log, true));
 	log->id = call.id;
 }
@@ -121,12 +121,12 @@ void call_log_fail(struct call_log *log, const struct call_log_facts *facts, enu
 struct refusal_answer call_log_refuse(struct call_log *log, const struct call_log_facts *facts,
                                       const struct failure *failure, struct arena *arena)
 {
-	const struct tenant *tenant = log->client->tenant;
+	const struct tenant *tenant = log->caller.tenant;
 
 	log->outcome.status = failure_status(failure);
 	call_log_fail(log, facts, failure->reason);
 
-	/* "CONNECT" is how a tunnel was asked for, and no part of the rule that would allow it. */
+	/* A tunnel's method, CONNECT, is left out: it is no part of a rule that would allow it. */
 	struct target subject = {.origin = facts->target->origin};
 	struct refusal refusal = {
 		.failure = *failure,

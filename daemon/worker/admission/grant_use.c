@@ -52,8 +52,8 @@ bool grant_use_on_revocation(struct grant_use *grant_use, struct reader *body)
 	return true;
 }
 
-/* Another worker may have taken the last byte, and a timer may be late. */
-static bool holds(struct active_grant *active_grant)
+/* Ends a grant that is over: another worker may have taken its last byte, or its timer be late. */
+static bool check_in_force(struct active_grant *active_grant)
 {
 	bool is_empty = active_grant->terms.bytes && atomic_load(&active_grant->balance->bytes) == 0;
 
@@ -67,7 +67,7 @@ static bool holds(struct active_grant *active_grant)
 	return active_grant_is_in_force(active_grant);
 }
 
-/* NULL if the grant does not count them. */
+/* The grant's counter of bytes or of uses. NULL if the grant sets no such bound. */
 static _Atomic uint64_t *counter_of(const struct grant *grant, bool of_bytes)
 {
 	const struct active_grant *active_grant = active_grant_of(grant);
@@ -77,43 +77,43 @@ static _Atomic uint64_t *counter_of(const struct grant *grant, bool of_bytes)
 	return of_bytes ? &active_grant->balance->bytes : &active_grant->balance->uses;
 }
 
-static uint64_t take(const struct used_grants *used_grants, bool of_bytes, uint64_t wanted)
+static uint64_t take(const struct used_grants *used, bool of_bytes, uint64_t wanted)
 {
-	for (size_t i = 0; i < COUNT_OF(used_grants->grants); i++)
-		if (used_grants->grants[i] && !holds(active_grant_of(used_grants->grants[i])))
+	for (size_t i = 0; i < COUNT_OF(used->grants); i++)
+		if (used->grants[i] && !check_in_force(active_grant_of(used->grants[i])))
 			return 0;
-	for (size_t i = 0; i < COUNT_OF(used_grants->grants); i++) {
-		_Atomic uint64_t *left = counter_of(used_grants->grants[i], of_bytes);
+	for (size_t i = 0; i < COUNT_OF(used->grants); i++) {
+		_Atomic uint64_t *left = counter_of(used->grants[i], of_bytes);
 		uint64_t taken = left ? grant_balance_take(left, wanted) : wanted;
 		for (size_t j = 0; taken < wanted && j < i; j++)
-			if ((left = counter_of(used_grants->grants[j], of_bytes)))
+			if ((left = counter_of(used->grants[j], of_bytes)))
 				atomic_fetch_add(left, wanted - taken);
 		wanted = taken;
 	}
 	return wanted;
 }
 
-bool grant_use_take(const struct used_grants *used_grants)
+bool grant_use_take(const struct used_grants *used)
 {
-	return take(used_grants, false, 1) == 1;
+	return take(used, false, 1) == 1;
 }
 
-void grant_use_return(const struct used_grants *used_grants)
+void grant_use_return(const struct used_grants *used)
 {
-	for (size_t i = 0; i < COUNT_OF(used_grants->grants); i++) {
-		_Atomic uint64_t *left = counter_of(used_grants->grants[i], false);
+	for (size_t i = 0; i < COUNT_OF(used->grants); i++) {
+		_Atomic uint64_t *left = counter_of(used->grants[i], false);
 		if (left)
 			atomic_fetch_add(left, 1);
 	}
 }
 
-size_t grant_use_take_bytes(const struct used_grants *used_grants, size_t wanted)
+size_t grant_use_take_bytes(const struct used_grants *used, size_t wanted)
 {
-	size_t taken = (size_t)take(used_grants, true, wanted);
+	size_t taken = (size_t)take(used, true, wanted);
 
-	for (size_t i = 0; i < COUNT_OF(used_grants->grants); i++)
-		if (counter_of(used_grants->grants[i], true))
-			holds(active_grant_of(used_grants->grants[i]));
+	for (size_t i = 0; i < COUNT_OF(used->grants); i++)
+		if (counter_of(used->grants[i], true))
+			check_in_force(active_grant_of(used->grants[i]));
 	return taken;
 }
 

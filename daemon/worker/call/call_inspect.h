@@ -1,42 +1,38 @@
 /*
- * A call to a bound endpoint: as much of its body is gathered as the inspector asks for, and it is
- * judged again by what it does. Only the first two functions take a call without an inspection.
+ * Runs a call's inspectors. They read as much of the request's body as they need, and the call is
+ * judged again by what it does. No function here ends the call, and all but inspect_decide() accept
+ * a call that has no inspector.
  */
 #pragma once
 
-#include "daemon/inspect/inspection.h"
-#include "daemon/worker/call/call.h"
+#include "daemon/worker/call/call_state.h"
 
-struct call_inspection {
-	struct inspection inspection;
-	bool is_reading;
-	bool is_draining; /* it is refused, and `inspection_refusal` waits for the end of its body */
-	struct inspection_refusal inspection_refusal;
-};
+/* Inspectors run in the order in which they were added. The first one words the refusals. */
+void inspect_add(struct call *call, enum intent_kind kind);
 
-/* The route may pass. Goes on with call_proceed() once the call may too. */
-void inspect_begin(struct call *call);
+/* Shows the body so far to each inspector that is not done. PARSE_DONE once all are. */
+MUST_USE enum progress inspect_read(struct call *call, struct failure *failure);
 
-/* Comes after the verdict of a reload. False if that has settled what becomes of the call. */
-bool inspect_review(struct call *call);
+/* After PARSE_DONE: sets the verdict and the record's detail from what the call does. */
+void inspect_decide(struct call *call);
 
-/* Take the request's body while `is_reading` or `is_draining`. */
-void inspect_body(struct call *call, struct slice data);
-void inspect_end(struct call *call);
+/* After a new verdict. False if an entry now binds a call that began without an inspector. */
+MUST_USE bool inspect_review(struct call *call, struct failure *failure);
 
-/* Before a refusal is recorded: names the refused act, and sets the status that the client needs.
- */
+/* Before a refusal is recorded: names the refused act, and sets the status that clients need. */
 void inspect_amend(struct call *call, struct failure *failure);
 
 /*
- * After it: answers in the inspector's words. That may wait for the end of the body, unless the
- * call `has_left` for its origin.
+ * After a refusal is recorded: puts the answer in the form that the protocol's clients show. True
+ * if such a client reads the answer only after it has sent its whole body.
  */
-void inspect_object(struct call *call, enum reason reason, struct refusal_answer usual,
-                    bool has_left);
+MUST_USE bool inspect_reword(struct call *call, enum reason reason, struct refusal_answer *answer);
 
+/* Lets the inspectors change the copy of the head that the origin is sent. */
 void inspect_prepare(struct call *call, struct message *request, struct arena *arena);
 
-/* Comes after the broker has set its filters, and puts the inspector's before them. */
+/* Shows the inspectors a response's head, and adds their filters. `passed` goes to the client. */
 MUST_USE bool inspect_receive(struct call *call, const struct message *response,
                               struct message *passed, struct failure *failure);
+
+void inspect_release(struct call *call);

@@ -2,6 +2,7 @@
 
 #include "base/json/writer.h"
 #include "daemon/inspect/json/strict_json.h"
+#include "daemon/worker/call/call_end.h"
 #include "daemon/worker/call/call_state.h"
 #include "daemon/worker/call/self_view.h"
 
@@ -46,7 +47,7 @@ static void answer_error(struct call *call, unsigned status, const char *phrase,
 static void on_reply(struct approval_waiter *approval_waiter, enum reply reply, struct slice id)
 {
 	SCOPED(buffer_release) struct buffer json = buffer_growing(ANSWER_MAX);
-	struct call *call = CONTAINER_OF(approval_waiter, struct call, admission.approval_waiter);
+	struct call *call = CONTAINER_OF(approval_waiter, struct call, filing);
 	struct failure failure = approval_requests_failure(reply);
 
 	if (reply != REPLY_FILED) {
@@ -92,11 +93,11 @@ void internal_end(struct call *call)
 	struct failure failure;
 	struct error error;
 
-	call->admission.approval_waiter.replied = on_reply;
+	call->filing.replied = on_reply;
 	if (!read_request(call, &approval_request, &error))
 		answer_error(call, 400, "Bad Request", "malformed", error.text);
-	else if (!approval_requests_ask(client->services->approval_requests,
-	                                &call->admission.approval_waiter, &approval_request, &failure))
+	else if (!approval_requests_ask(client->services->approval_requests, &call->filing,
+	                                &approval_request, &failure))
 		call_fail(call, &failure);
 }
 
@@ -110,11 +111,11 @@ void internal_body(struct call *call, struct slice data)
 static void take_request(struct call *call)
 {
 	call->kept.limit = REQUEST_BODY_MAX;
-	timer_set(&call->timer, client_timeouts(call->client)->head);
-	if (call->request_done)
+	call_await_body(call);
+	if (call_is_received(call))
 		internal_end(call);
 	else
-		call_consent(call);
+		call_send_continue(call);
 }
 
 static void show(struct call *call)
@@ -137,6 +138,7 @@ void internal_begin(struct call *call)
 		{SLICE_INIT("POST"), SLICE_INIT("/"), take_request},
 	};
 
+	call->state = CALL_INTERNAL;
 	if (!rate_admit(budget_rate(call->client->tenant->budget, RATE_INTERNAL_CALLS), loop_now(),
 	                CALLS_A_SECOND)) {
 		call_fail(call, &(struct failure){.reason = REASON_OVER_BUDGET,
@@ -144,8 +146,8 @@ void internal_begin(struct call *call)
 		return;
 	}
 	for (size_t i = 0; i < COUNT_OF(routes); i++) {
-		if (slice_equal(call->target.method, routes[i].method) &&
-		    slice_equal(call->target.path, routes[i].path)) {
+		if (slice_equal(call->admission.target.method, routes[i].method) &&
+		    slice_equal(call->admission.target.path, routes[i].path)) {
 			routes[i].serve(call);
 			return;
 		}

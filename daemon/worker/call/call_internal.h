@@ -1,4 +1,6 @@
-/* Calls to keymoat.internal, which the worker answers itself. Nothing leaves, so none is recorded.
+/*
+ * Answers calls to keymoat.internal, where a sandbox can see its own policy and ask for a rule.
+ * Nothing leaves the machine, so these calls are recorded only if they are refused.
  */
 #pragma once
 
@@ -6,7 +8,7 @@
 
 struct call;
 
-/* Its head, each piece of its body, and the end of that. Any of them may finish the call. */
+/* These take the request's head, each piece of its body, and its end. Each may end the call. */
 void internal_begin(struct call *call);
 void internal_body(struct call *call, struct slice data);
 void internal_end(struct call *call);

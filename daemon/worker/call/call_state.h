@@ -1,82 +1,115 @@
-/*
- * What call.c, which takes a call to its origin, shares with call_pass.c, which moves its
- * bodies.
- */
+/* The state of a call, which only the files in this folder see. */
 #pragma once
 
+#include "daemon/inspect/inspection.h"
 #include "daemon/wire/websocket/websocket_frames.h"
 #include "daemon/worker/admission/admission.h"
-#include "daemon/worker/call/call.h"
-#include "daemon/worker/call/call_inspect.h"
 #include "daemon/worker/call/metering.h"
+#include "daemon/worker/call/side.h"
+#include "daemon/worker/client/client.h"
 #include "daemon/worker/secrets/call_secrets.h"
 
 enum {
-	REPLAY_MAX = 64 * 1024 /* of a body that is kept only to be sent again */
+	REPLAY_MAX = 64 * 1024 /* the most of a body that is kept only to be sent again */
+};
+
+/*
+ * A call goes through these in order, and skips those that it does not need. The one way back is a
+ * retry, from CALL_SENDING to CALL_CONNECTING.
+ */
+enum call_state {
+	CALL_NEW,
+	CALL_INTERNAL,          /* keymoat.internal answers it, and nothing leaves */
+	CALL_INSPECTING,        /* an inspector needs more of the body */
+	CALL_AWAITING_APPROVAL, /* the operator has been asked */
+	CALL_HOLDING_BODY,      /* the whole body is needed, to check it for credentials or sign it */
+	CALL_RECORDING,         /* its record is not in the file yet */
+	CALL_AWAITING_KEY,      /* the keeper derives an AWS signing key */
+	CALL_CONNECTING,
+	CALL_SENDING,   /* the origin has the request's head, and the client has no final head yet */
+	CALL_ANSWERING, /* the client has the final head, so a failure can only cut the call */
+	CALL_UPGRADED,  /* the client has a 101, and both bodies are WebSocket frames */
+	CALL_DRAINING,  /* it was refused before its record, but its client must first send the rest */
+	CALL_OVER,      /* the sides are detached, and the memory lasts until the end of the turn */
+};
+
+/* The request's body moves independently of the state: an origin may answer before it is whole. */
+enum request_state {
+	REQUEST_ARRIVING,
+	REQUEST_RECEIVED, /* the client has sent all of it */
+	REQUEST_SENT,     /* the origin's side has been given all of it */
+};
+
+/* One of the inspectors that read a call. */
+struct call_inspection {
+	struct inspection inspection;
+	bool is_done;
+	struct call_inspection *next;
 };
 
 struct call {
 	struct arena arena;
+	enum call_state state;
+	enum request_state request_state;
 	struct client *client;
 	struct side *front, *back; /* the client's side and the origin's */
 	struct message request;
-	struct target target;
-	struct verdict verdict;
 	struct admission admission;
-	struct call_inspection *inspection; /* NULL unless an entry binds it */
-	struct metering *metering;          /* NULL unless it is a call to a model, and under way */
+	struct call_inspection *inspections; /* the first is that of the entry that binds the call */
+	struct metering *metering;           /* NULL unless a call to a model is under way */
 	struct call_secrets secrets;
-	struct call_log log;
+	struct body_filters filters;
 	struct pool_request connection;
+	unsigned retries;
 	struct timer timer;
 	int64_t last_progress;
-	bool holds_body;   /* all of it is gathered before the call is recorded */
-	bool request_done; /* the client has sent all of it */
-	bool request_sent; /* the origin's side has been given all of it */
-	bool answered, upgraded;
-	bool follows_frames; /* of a WebSocket whose messages are read, so that it can be closed */
-	struct frames frames_to_client;
-	unsigned retries;
-	struct buffer kept;   /* the body so far; `overflowed` if it cannot be sent again */
-	struct buffer queued; /* for the origin, as it has room */
-	struct tenant *counted_by;
+
+	struct buffer kept;   /* the request's body so far; `overflowed` if it cannot be sent again */
+	struct buffer queued; /* bytes that wait for room on the origin's side */
+	struct tenant *counted_by; /* the tenant whose `calls` and `held_bytes` include this call */
 	size_t counted_bytes;
+
+	struct refusal_answer *refusal; /* in CALL_DRAINING, what the client will be told */
+	struct approval_waiter filing;  /* in CALL_INTERNAL, for a request for a rule */
+	bool follows_frames;            /* in CALL_UPGRADED, whether `frames_to_client` is current */
+	struct frames frames_to_client; /* shows where a close frame can be put in */
 	struct task disposal;
 };
 
-extern const struct failure held_body_too_large;
+static inline bool call_is_answered(const struct call *call)
+{
+	return call->state == CALL_ANSWERING || call->state == CALL_UPGRADED;
+}
 
-void call_refuse(struct call *call, enum reason reason);
-void call_answer(struct call *call, struct message response, struct slice body);
-void call_finish(struct call *call, enum ending for_client, enum ending for_origin);
+static inline bool call_is_received(const struct call *call)
+{
+	return call->request_state != REQUEST_ARRIVING;
+}
+
+/* Whether the call takes the request's body for itself, instead of passing it to an origin. */
+static inline bool call_takes_body(const struct call *call)
+{
+	return call->state == CALL_INTERNAL || call->state == CALL_INSPECTING ||
+	       call->state == CALL_HOLDING_BODY || call->state == CALL_DRAINING;
+}
+
+/* Restarts the timer, because bytes have moved to or from the origin. */
 void call_note_progress(struct call *call);
 
-/* Counts what the call holds now toward its sandbox's limit. */
+/* Restarts the timer for the next piece of a body that the call keeps. */
+void call_await_body(struct call *call);
+
+/* Sends "100 Continue", if the client waits for that. */
+void call_send_continue(struct call *call);
+
+/* Updates the sandbox's count of held bytes with what the call holds now. */
+void call_count_held(struct call *call);
+
+/* As call_count_held(), and false if the sandbox is then over its limit. */
 MUST_USE bool call_may_hold(struct call *call, struct failure *failure);
 
-/* Charges a call that is about to be recorded: one request, its head, and its body so far. */
-MUST_USE bool call_pay_admission(struct call *call, struct failure *failure);
+/* Charges the rest of a model's tokens. Call it before the record ends. */
+void call_end_metering(struct call *call, bool is_whole);
 
-/* Charges a piece of a body, and cuts it to what could be paid for. False if it had to. */
-MUST_USE bool call_pay_body(struct call *call, enum limit limit, struct slice *data,
-                            struct failure *failure);
-MUST_USE bool call_pay_trailers(struct call *call, const struct fields *trailers,
-                                struct failure *failure);
-
-/* Charges the rest of a model's tokens. It must come before the record ends. */
-void call_pay_model(struct call *call, bool is_whole);
-
-/* Tells a client that waits for leave to send its body. */
-void call_consent(struct call *call);
-
-/* The next step once the verdict rests on all the facts. */
-void call_proceed(struct call *call);
-
-/* The next step once the head, or the held body, is whole. */
-void call_record(struct call *call);
-
-/*
- * Gives the origin's side what is queued, as far as it has room, and then the end if that has
- * come.
- */
-void call_send_queued(struct call *call, const struct fields *trailers);
+/* Lets go of the side at `*held`, if there is one, and tells it how the call ended. */
+void call_detach(struct side **held, enum ending ending);

@@ -24,7 +24,7 @@ static struct slice model_in(struct slice path)
 	return slice_head(rest, slice_find(rest, SLICE(":")));
 }
 
-/* So do Bedrock's: /model/NAME/converse. A NAME that is an ARN ends in the model's own. */
+/* Bedrock's path is /model/NAME/converse. If NAME is an ARN, its last part names the model. */
 static void name_bedrock_model(struct usage *usage, struct slice path)
 {
 	static const struct slice before = SLICE_INIT("/model/");
@@ -74,7 +74,7 @@ static bool was_turned_down(const struct metering *metering)
 	return metering->status >= 300;
 }
 
-/* Says whether tokens are left. */
+/* Charges the tokens used since the last charge. False if the sandbox has none left. */
 static bool charge(struct metering *metering, struct failure *failure)
 {
 	struct tokens tokens = usage_so_far(&metering->body.usage);
@@ -121,7 +121,7 @@ static void describe(struct metering *metering, const struct scanner *scanner,
 	bool is_secret = false;
 	struct buffer detail = buffer_fixed(metering->detail, sizeof metering->detail);
 
-	/* The answer was read before it was scrubbed. */
+	/* The model's name comes from the answer before scrubbing, so it could be a secret. */
 	if (scanner)
 		scrub_text(scanner, &is_secret, slice_of(usage->model), &arena);
 	if (is_secret)

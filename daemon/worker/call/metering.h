@@ -1,4 +1,4 @@
-/* Charges a call's tokens to its sandbox as the model reports them, and puts them in its record. */
+/* Counts the tokens of a call to a model, charges them to the sandbox, and records them. */
 #pragma once
 
 #include "daemon/audit/record.h"
@@ -9,17 +9,23 @@ struct metering;
 struct scanner;
 struct tenant;
 
-/* It lives in `arena`, borrows the tenant, and must be ended. `format` is one of the three. */
+/*
+ * The result lives in `arena`, borrows the tenant, and needs metering_end(). meter_is_format() must
+ * be true for `format`.
+ */
 struct metering *metering_new(struct arena *arena, const struct tenant *tenant,
                               enum meter_kind format, const struct message *request);
 
 /* The request's head has left, so the model may be at work. */
 void metering_note_sent(struct metering *metering);
 
-/* The final head of the answer, or a 101. */
+/* Takes the final head of the answer, or a 101. */
 void metering_receive(struct metering *metering, const struct message *response);
 
-/* Bytes that pass. False if they would begin a further turn on a WebSocket, with no tokens left. */
+/*
+ * Each takes a piece of a body. False if the piece would begin another turn on a WebSocket while
+ * the sandbox has no tokens left.
+ */
 MUST_USE bool metering_read_request(struct metering *metering, struct slice data,
                                     struct failure *failure);
 MUST_USE bool metering_read_answer(struct metering *metering, struct slice data,
@@ -31,10 +37,12 @@ enum metering_end {
 	METERING_WHOLE
 };
 
-/* Charges the rest, and fills in the outcome, which then borrows from the arena. `scanner` knows
- * the secrets that the answer could hold, or is NULL. */
+/*
+ * Charges the remaining tokens and fills in the outcome, which then borrows from the arena.
+ * `scanner` finds the secrets that the answer could hold, and may be NULL.
+ */
 void metering_end(struct metering *metering, enum metering_end end, const struct scanner *scanner,
                   struct audit_outcome *outcome);
 
-/* The bytes of memory that it uses to decompress the bodies. */
+/* How much memory is in use to decompress the bodies. */
 size_t metering_held(const struct metering *metering);

@@ -3,7 +3,7 @@
 #include "base/json/writer.h"
 #include "daemon/state/grant_table.h"
 
-/* Of each list, so that an answer costs little however large the policy is. */
+/* Each list is cut at this size, so that an answer is cheap however large the policy is. */
 enum {
 	LIST_BYTES_MAX = 48 * 1024
 };
@@ -17,7 +17,7 @@ static bool write_rule(struct buffer *out, const struct rule *rule, size_t end)
 	return fits;
 }
 
-/* This and the next are false if some were left out. */
+/* This function and write_grants() return false if they left some items out. */
 static bool write_rules(struct buffer *out, const char *key, struct rule_sets sets)
 {
 	size_t end = buffer_length(out) + LIST_BYTES_MAX;

@@ -1,8 +1,10 @@
-/* What keymoat.internal tells a sandbox of itself: no other sandbox, no secret and no file's name.
+/*
+ * Writes the description of a sandbox that keymoat.internal gives to that sandbox. It never names
+ * another sandbox, a secret or a file.
  */
 #pragma once
 
 #include "daemon/worker/core/tenant.h"
 
-/* One JSON object: its rules, grants, limits and last refusals. */
+/* Writes one JSON object with the sandbox's rules, grants, limits and latest refusals. */
 void self_view_write(struct buffer *out, const struct tenant *tenant);

@@ -1,24 +1,24 @@
 /*
- * One end of a call, whatever HTTP version it speaks: the client's, which is given the response,
- * or the origin's, which is given the request. These functions only queue output and schedule
- * tasks. None calls back into the call.
+ * A side is one end of a call, in any version of HTTP. The client's side is given the response, and
+ * the origin's side the request. A side's functions only queue output and schedule tasks: none
+ * calls back into the call.
  */
 #pragma once
 
 #include "daemon/wire/http/message.h"
 
 enum ending {
-	ENDING_WHOLE,    /* both messages are through, or all of the response and it needs no more */
-	ENDING_UNPROVEN, /* the response ran to the end of a connection that was not closed properly */
+	ENDING_WHOLE,    /* the whole response has passed, and the request needs nothing more */
+	ENDING_UNPROVEN, /* the response ended with a connection that was not closed properly */
 	ENDING_BROKEN,
 };
 
 struct side {
 	const struct side_kind *kind;
-	struct call *call; /* NULL while it serves none */
+	struct call *call; /* NULL while the side serves no call */
 	bool stalled;      /* it waits for room at the other end */
-	bool may_refuse;   /* it may hand a request back untouched, so keep a small body for that */
-	bool sends_secret; /* in its body, so each buffer that the body waits in must be wiped */
+	bool may_refuse;   /* the origin may reject a request unread, so keep a small body to retry */
+	bool sends_secret; /* the body holds a secret, so each buffer that it waits in must be wiped */
 };
 
 struct side_kind {

@@ -6,6 +6,7 @@
 
 #include "daemon/io/stream.h"
 #include "daemon/wire/http/message.h"
+#include "daemon/worker/admission/call_log.h"
 #include "daemon/worker/client/balance.h"
 #include "daemon/worker/client/listener.h"
 
@@ -106,6 +107,13 @@ void client_review(struct client *client);
 static inline const struct policy *client_policy(const struct client *client)
 {
 	return client->services->tenants->snapshot->policy;
+}
+
+/* The client as the audit log names it. */
+static inline struct caller client_caller(const struct client *client)
+{
+	return (struct caller){client->services->tenants, client->tenant, client->source_text,
+	                       client->listener->run};
 }
 
 static inline const struct timeouts *client_timeouts(const struct client *client)

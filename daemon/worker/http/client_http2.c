@@ -116,7 +116,7 @@ static void cut_off(struct client *client)
 	struct target target = {.origin = client->tunnel->origin};
 	struct call_log log;
 
-	call_log_init(&log, client);
+	call_log_init(&log, client_caller(client));
 	call_log_fail(&log, &(struct call_log_facts){.kind = AUDIT_TUNNEL, .target = &target},
 	              REASON_MALFORMED);
 	client_finish(client, CLOSE_MODE_RESET);

@@ -19,7 +19,9 @@ struct capture_context call_secrets_capture_context(const struct call_secrets *s
 		secrets->permit, &sandbox_credentials[secrets->permit->sandbox->index].capture_key};
 }
 
-/* What the plan names: the sandbox's secrets, and after them the tokens that are `captured`. */
+/*
+ * The secrets in the plan: first the sandbox's own, then captured tokens, also put in `captured`.
+ */
 static struct secret_set planned_secrets(const struct call_secrets *secrets, struct arena *arena,
                                          struct secret_set *captured)
 {
@@ -42,7 +44,10 @@ bool call_secrets_is_permitted(const struct call_secrets *secrets)
 	return swap_is_permitted(secrets->permit, &secret_set, &secrets->plan);
 }
 
-/* A child that lacks a secret must not be freer than its parent to bring someone else's. */
+/*
+ * Adds the ancestors' secrets for this host. Otherwise a child that lacks a secret could send a
+ * foreign credential where its parent cannot.
+ */
 static struct secret_set with_ancestors(const struct call_secrets *secrets, struct secret_set local,
                                         struct arena *arena)
 {
@@ -56,7 +61,7 @@ static struct secret_set with_ancestors(const struct call_secrets *secrets, stru
 	return local;
 }
 
-/* The secrets whose places are closed to foreign credentials on the call's host. */
+/* On the call's host, no foreign credential may stand in a place of one of these secrets. */
 static struct secret_set guarded_secrets(const struct call_secrets *secrets, struct arena *arena)
 {
 	return with_ancestors(secrets, swap_local_secrets(secrets->permit, secrets->secret_set, arena),
@@ -92,9 +97,10 @@ static bool looks_into_body(struct call_secrets *secrets, const struct message *
 
 bool call_secrets_needs_body(struct call_secrets *secrets, const struct message *request)
 {
-	if (signing_is_asked(secrets->secret_set, request))
-		return signing_needs_body(request);
-	return looks_into_body(secrets, request);
+	secrets->holds_body = signing_is_asked(secrets->secret_set, request)
+	                          ? signing_needs_body(request)
+	                          : looks_into_body(secrets, request);
+	return secrets->holds_body;
 }
 
 static struct parts parts_of(const struct call_secrets *secrets, const struct message *request,
@@ -115,7 +121,7 @@ static bool refuse(struct failure *failure, enum reason reason)
 	return false;
 }
 
-/* Checks the body so far. The guard stays as a filter for the rest of one that is not whole. */
+/* Checks the body so far. If more is to come, the guard joins the filter chain to check that. */
 static bool guard_body(struct call_secrets *secrets, const struct secret_set *guarded,
                        const struct message *request, struct gathered_body body,
                        struct failure *failure)
@@ -126,15 +132,18 @@ static bool guard_body(struct call_secrets *secrets, const struct secret_set *gu
 	if (request->body == BODY_NONE || secrets->signing.wanted ||
 	    !body_guard_is_needed(guarded, &head))
 		return true;
-	secrets->to_origin = body_guard_new(guarded, &head, &cause);
-	if (!secrets->to_origin)
+
+	struct filter *guard = body_guard_new(guarded, &head, &cause);
+	if (!guard)
 		return failure_malformed(failure, cause);
 
-	enum reason reason = body_guard_read(secrets->to_origin, &body.bytes);
+	enum reason reason = body_guard_read(guard, &body.bytes);
 	if (reason == REASON_NONE && body.is_whole)
-		reason = body_guard_read(secrets->to_origin, NULL);
+		reason = body_guard_read(guard, NULL);
 	if (body.is_whole)
-		filter_free(STEAL(secrets->to_origin));
+		filter_free(guard);
+	else
+		filter_chain_add(&secrets->filters->to_origin, FILTER_GUARD, guard);
 	if (reason == REASON_FOREIGN_CREDENTIAL)
 		return failure_set(
 			failure, reason,
@@ -151,7 +160,7 @@ static bool guard_body(struct call_secrets *secrets, const struct secret_set *gu
 bool call_secrets_plan(struct call_secrets *secrets, const struct message *request,
                        struct gathered_body gathered, struct arena *arena, struct failure *failure)
 {
-	struct slice body = gathered.is_held ? gathered.bytes : SLICE("");
+	struct slice body = secrets->holds_body ? gathered.bytes : SLICE("");
 	SCOPED(arena_release) struct arena scratch = {0};
 	struct capture_context capturing = call_secrets_capture_context(secrets);
 	struct parts parts = parts_of(secrets, request, body);
@@ -184,7 +193,7 @@ bool call_secrets_check_trailers(const struct call_secrets *secrets, const struc
 	return reason == REASON_NONE || failure_set(failure, reason, "it stands in a trailer");
 }
 
-/* On a secret's hosts, nothing is offered that could not be scanned. */
+/* Removes the offers of encodings that could not be scanned, and cookies if they are barred. */
 static void restrict_request(const struct call_secrets *secrets, struct fields *fields,
                              struct arena *arena)
 {
@@ -215,7 +224,7 @@ bool call_secrets_prepare(struct call_secrets *secrets, struct message *request,
 	request->holds_secret = secrets->plan.count > 0;
 	*body = parts.body;
 
-	/* Taken now, it knows the values that were sent, however often they rotate later. */
+	/* A scanner taken now knows the values that were sent, even if they rotate later. */
 	scanner_drop(secrets->scanner);
 	secrets->scanner = scanners_take(secrets->scanners, secrets->tenant->snapshot, secrets->permit,
 	                                 secrets->secret_set, &captured);
@@ -225,10 +234,9 @@ bool call_secrets_prepare(struct call_secrets *secrets, struct message *request,
 	secrets->answer.is_awaited = capture_is_due(secrets->permit);
 	if (secrets->answer.is_awaited)
 		held_answer_ask(&request->fields, arena);
-	if (secrets->signing.wanted) {
-		filter_free(secrets->to_origin);
-		secrets->to_origin = signing_apply(&secrets->signing, request, *body, arena);
-	}
+	if (secrets->signing.wanted)
+		filter_chain_add(&secrets->filters->to_origin, FILTER_SIGN,
+		                 signing_apply(&secrets->signing, request, *body, arena));
 	return true;
 }
 
@@ -252,22 +260,25 @@ static bool choose_filters(struct call_secrets *secrets, const struct message *r
 {
 	const struct scanner *scanner = secrets->scanner;
 	enum content_coding coding = content_coding_of(response);
+	struct filter *scrubber;
 
 	if (coding == CODING_OTHER)
 		return failure_set(
 			failure, REASON_UNSCANNABLE,
 			"it is compressed in another way than by one of gzip, deflate, zstd and br");
 	if (response->websocket)
-		secrets->to_client = websocket_scrub_new(scanner, &secrets->scrubbed);
+		scrubber = websocket_scrub_new(scanner, &secrets->scrubbed);
 	else if (coding != CODING_NONE)
-		secrets->to_client = scrub_compressed_new(scanner, coding, &secrets->scrubbed);
+		scrubber = scrub_compressed_new(scanner, coding, &secrets->scrubbed);
 	else if (content_is_grpc(response))
-		secrets->to_client = scrub_grpc_new(scanner, &secrets->scrubbed);
+		scrubber = scrub_grpc_new(scanner, &secrets->scrubbed);
 	else
-		secrets->to_client = scrub_plain_new(scanner, &secrets->scrubbed);
+		scrubber = scrub_plain_new(scanner, &secrets->scrubbed);
+	filter_chain_add(&secrets->filters->to_client, FILTER_SCRUB, scrubber);
 	if (response->websocket && secrets->reads_messages)
-		secrets->to_origin =
-			websocket_swap_new(secrets->permit, secrets->secret_set, &secrets->plan, scanner);
+		filter_chain_add(
+			&secrets->filters->to_origin, FILTER_SWAP,
+			websocket_swap_new(secrets->permit, secrets->secret_set, &secrets->plan, scanner));
 	return true;
 }
 
@@ -287,7 +298,5 @@ void call_secrets_release(struct call_secrets *secrets)
 {
 	held_answer_release(&secrets->answer);
 	signing_release(&secrets->signing);
-	filter_free(STEAL(secrets->to_origin));
-	filter_free(STEAL(secrets->to_client));
 	scanner_drop(STEAL(secrets->scanner));
 }

@@ -1,4 +1,7 @@
-/* All that the broker does to one call, in the order in which the call asks for it. */
+/*
+ * Handles the secrets of one call: checks the request for foreign credentials, swaps placeholders
+ * for values, signs, and scrubs the response. A call uses these functions in the order given here.
+ */
 #pragma once
 
 #include "broker/filter.h"
@@ -9,36 +12,36 @@
 #include "daemon/worker/secrets/scanners.h"
 #include "daemon/worker/secrets/signing.h"
 
-/* Set the first four, which are borrowed and are renewed in place by a reload. Zero the rest. */
+/* Set the first five, which are borrowed and are renewed in place by a reload. Zero the rest. */
 struct call_secrets {
 	struct scanners *scanners;
 	const struct tenant *tenant;
 	const struct secret_set *secret_set;
 	const struct permit *permit;
+	struct body_filters *filters; /* the guard, the swap, signing and scrubbing are added here */
 
 	struct swap_plan plan;
 	struct signing signing;
-	enum place_kind body_kind; /* of a body that is held */
+	bool holds_body;           /* what call_secrets_needs_body() said */
+	enum place_kind body_kind; /* the format of a held body */
 	bool bars_cookies, reads_messages;
-	bool is_metered; /* set from outside: the answer must be readable, as on a secret's host */
+	bool is_metered;         /* the call sets it: metering needs an answer that can be decoded */
 	struct scanner *scanner; /* NULL on a host with no secret */
-	size_t scanner_bytes;    /* 0 unless it was made for this call alone */
+	size_t scanner_bytes;    /* the scanner's size if it was made for this call alone, else 0 */
 	bool scrubbed;
-	struct filter *to_origin, *to_client; /* NULL where a body passes as it is */
 	struct held_answer answer;
 };
 
-/* Whether the request's body must be held, and be whole, before the next step. */
+/* Whether the whole of the request's body must be gathered before call_secrets_plan(). */
 bool call_secrets_needs_body(struct call_secrets *secrets, const struct message *request);
 
 /* As much of a request's body as has come before its record. */
 struct gathered_body {
 	struct slice bytes;
 	bool is_whole;
-	bool is_held; /* as call_secrets_needs_body() asked */
 };
 
-/* Settles which secrets the call is given, or refuses it. The plan lives in `arena`. */
+/* Decides which secrets the call is given, or refuses it. The plan lives in `arena`. */
 MUST_USE bool call_secrets_plan(struct call_secrets *secrets, const struct message *request,
                                 struct gathered_body gathered, struct arena *arena,
                                 struct failure *failure);
@@ -47,26 +50,26 @@ MUST_USE bool call_secrets_plan(struct call_secrets *secrets, const struct messa
 MUST_USE bool call_secrets_check_trailers(const struct call_secrets *secrets,
                                           const struct fields *trailers, struct failure *failure);
 
-/* Whether the call may still have all that it was given, after a reload. */
+/* After a reload: whether the call may still have every secret in its plan. */
 MUST_USE bool call_secrets_is_permitted(const struct call_secrets *secrets);
 
-/* For the sandbox's captured tokens. */
+/* What broker/capture needs to seal and open this sandbox's captured tokens. */
 struct capture_context call_secrets_capture_context(const struct call_secrets *secrets);
 
 /*
  * Turns a copy of the request, and its held body, into what the origin is sent. This is the only
- * place where a secret joins a head, and it comes after the origin is verified. What changes lives
- * in `arena`. It runs again if the call is sent again.
+ * place where a secret's value enters a head, and it runs after the origin is verified. The changed
+ * parts live in `arena`. It runs again for a retry.
  */
 MUST_USE bool call_secrets_prepare(struct call_secrets *secrets, struct message *request,
                                    struct slice *body, struct arena *arena,
                                    struct failure *failure);
 
-/* Turns a copy of a response's head into what the client is sent. A final one sets the filters. */
+/* Scrubs a copy of a response's head. For a final head, also adds the filters for its body. */
 MUST_USE bool call_secrets_receive(struct call_secrets *secrets, struct message *response,
                                    struct arena *arena, struct failure *failure);
 
-/* The same for the response's trailers. */
+/* Scrubs a response's fields or trailers. */
 struct fields call_secrets_receive_fields(struct call_secrets *secrets, const struct fields *fields,
                                           struct arena *arena);
 

@@ -5,7 +5,7 @@
 #define ASKS_FOR_LESS "Accept-Encoding Range If-Range Request-Range"
 #define DESCRIBES_BODY "Content-Encoding Content-MD5 Content-Digest Repr-Digest Digest ETag Trailer"
 
-/* A copy, with room for one more. */
+/* Copies the fields that are not in `names`, and leaves room for one more. */
 static struct fields copy_without(const struct fields *fields, const char *names,
                                   struct arena *arena)
 {

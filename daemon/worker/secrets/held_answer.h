@@ -1,4 +1,7 @@
-/* An answer that may carry a fresh credential, kept from the client until it is whole. */
+/*
+ * Holds an answer that may carry a new token until the answer is whole, so that the token can be
+ * replaced before the client sees it.
+ */
 #pragma once
 
 #include "broker/capture/capture.h"
@@ -20,7 +23,7 @@ MUST_USE bool held_answer_begin(struct held_answer *held, const struct message *
                                 struct failure *failure);
 MUST_USE bool held_answer_add(struct held_answer *held, struct slice data, struct failure *failure);
 
-/* Makes `head` and `*body` what the client may see. They last until the release. */
+/* Replaces the tokens in `held->head` and in `*body`. Both last until held_answer_release(). */
 MUST_USE bool held_answer_finish(struct held_answer *held, const struct capture_context *capturing,
                                  struct slice *body, struct failure *failure);
 

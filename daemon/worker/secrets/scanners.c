@@ -59,7 +59,7 @@ static struct choice *choose(struct scanners *scanners, const struct snapshot *s
 	for (size_t i = 0; i < secret_set->count; i++)
 		chosen[secret_set->items[i].spec->index] |=
 			policy_secret_names_host(secret_set->items[i].spec, host);
-	/* A parent's error page may quote the request, with its login. */
+	/* A parent proxy's error page may quote the request, including the proxy's password. */
 	if (from_parent)
 		chosen[policy->upstream.proxy_auth->index] = true;
 

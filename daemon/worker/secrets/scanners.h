@@ -1,7 +1,8 @@
 /*
- * Which secrets to scrub from a host's answers: those whose `to` names it, held by the sandbox or
- * not, with their past values. No others, or a host that echoes would let a sandbox test guesses at
- * them. Scanners are made at first use, and shared by all hosts with the same secrets.
+ * Chooses and caches the scanner that finds secrets in a host's answers. It looks for the present
+ * and past values of each secret whose `to` names the host, whether or not the sandbox holds that
+ * secret. It looks for no others, because a sandbox could then test guesses at them through a host
+ * that echoes. A scanner is built at its first use, and hosts with the same secrets share it.
  */
 #pragma once
 
@@ -16,13 +17,13 @@ struct scanners {
 };
 
 /*
- * A scanner for one call, which also knows the captured tokens that the call carries. The caller
- * drops it. NULL if there is nothing to scrub. `secret_set` is the permit's sandbox's.
+ * Returns a scanner for one call, which also knows the captured tokens that the call carries. The
+ * caller drops it. NULL if there is nothing to scrub. `secret_set` is that of the permit's sandbox.
  */
 MUST_USE struct scanner *scanners_take(struct scanners *scanners, const struct snapshot *snapshot,
                                        const struct permit *permit,
                                        const struct secret_set *secret_set,
                                        const struct secret_set *captured);
 
-/* Whenever a value or the policy changes. */
+/* Empties the cache. Call it whenever a secret's value or the policy changes. */
 void scanners_forget(struct scanners *scanners);

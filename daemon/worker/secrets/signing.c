@@ -150,7 +150,7 @@ static bool counts_uses(const struct used_grants *used_grants)
 	return false;
 }
 
-/* A copy reads what a header names, so the sandbox must be free to GET that from this host. */
+/* An S3 copy reads the object that a header names, so the sandbox must be allowed to GET it. */
 static bool may_copy(const struct permit *permit, const struct secret_spec *key,
                      struct slice source, struct arena *arena)
 {
@@ -191,7 +191,7 @@ static bool plan_secrets(const struct permit *permit, const struct secret_set *s
 	return true;
 }
 
-/* Another's token stays, to be refused as any foreign credential is. */
+/* Any other session token is kept, so that the check for foreign credentials refuses it. */
 static struct fields without_credentials(const struct fields *fields,
                                          const struct held_secret *token, struct arena *arena)
 {
@@ -267,7 +267,7 @@ bool signing_take_key(struct signing *signing, const struct secret_set *secret_s
 	return true;
 }
 
-/* Those left out here may still be dropped, split or joined on the way, as Content-Length is. */
+/* These three may still be dropped, split or joined on the way, so they are never signed. */
 static bool is_to_be_signed(const struct signing *signing, struct slice name)
 {
 	if (slice_is_listed(name, "Expect Trailer Cookie"))

@@ -1,11 +1,11 @@
-/* Signs again, with the real AWS key, a request that a sandbox signed with its placeholders. */
+/* Replaces the AWS signature that a sandbox made with its placeholders by one with the real key. */
 #pragma once
 
 #include "broker/swap/swap.h"
 #include "daemon/wire/http/message.h"
 #include "daemon/worker/secrets/signing_keys.h"
 
-/* The zero signing is that of a call that needs none. Slices borrow the request. */
+/* Zero for a call that is not signed. The slices borrow from the request. */
 struct signing {
 	bool wanted;
 	struct sigv4_scope scope;
@@ -13,32 +13,32 @@ struct signing {
 	struct slice payload;     /* X-Amz-Content-SHA256; empty if the body is to be hashed */
 	struct key_claim claim;
 
-	/* Taken at one moment, so that a rotation cannot part them. */
+	/* These are copied at the same moment, so that a rotation cannot mix old and new values. */
 	struct sigv4_key key;
 	struct secret key_id, token;
 };
 
-/* Whether the request is signed under the wallet's placeholder. */
+/* Whether the request is signed with the sandbox's placeholder for an AWS key id. */
 bool signing_is_asked(const struct secret_set *secret_set, const struct message *request);
 
-/* Whether such a request leaves it to the receiver to hash its body. */
+/* Whether the signature covers a hash of the body that no header gives, so it must be computed. */
 bool signing_needs_body(const struct message *request);
 
 /*
- * Settles whether the call is signed, or refuses it. If it is, `plan` gains the secrets, and
- * `rest`, which starts as the request's fields, loses those that signing replaces. Both live in
- * `arena`.
+ * Decides whether the call is signed, or refuses it. For a signed call, adds the secrets to `plan`
+ * and removes the fields that signing replaces from `rest`, which starts as the request's fields.
+ * Both results live in `arena`.
  */
 MUST_USE bool signing_plan(struct signing *signing, const struct permit *permit,
                            const struct secret_set *secret_set, const struct message *request,
                            struct arena *arena, struct swap_plan *plan, struct fields *rest,
                            struct failure *failure);
 
-/* Takes what the claim was given, with the wallet's key id and token. False if one is missing. */
+/* Copies the derived key, and the sandbox's key id and session token. False if one is missing. */
 MUST_USE bool signing_take_key(struct signing *signing, const struct secret_set *secret_set,
                                const struct sigv4_key *key);
 
-/* Signs the request as it now is. Gives the filter that its body must pass, or NULL. */
+/* Signs the request as it now is. Returns the filter that signs its body's chunks, or NULL. */
 MUST_USE struct filter *signing_apply(const struct signing *signing, struct message *request,
                                       struct slice body, struct arena *arena);
 

@@ -14,18 +14,18 @@ struct signing_keys {
 
 struct key_claim {
 	struct link link; /* remove it to cancel */
-	/* The key is NULL if there is none. It belongs with the values that the worker has just now. */
+	/* `key` is NULL if there is none. Otherwise it matches the worker's current values. */
 	void (*done)(struct key_claim *claim, const struct sigv4_key *key);
 };
 
-/* Calls `done`, at once or later. */
+/* Asks for a key. `done` runs before this returns if the key is cached, and otherwise later. */
 void signing_keys_claim(struct signing_keys *keys, const char *sandbox, const struct host *host,
                         const struct sigv4_scope *scope, struct key_claim *claim);
 
 /* Takes the body of a TO_WORKER_SIGNING_KEY. */
 MUST_USE bool signing_keys_receive(struct signing_keys *keys, struct reader *body);
 
-/* For when values change. Answers that are still to come will be for the new ones. */
+/* Call it when a secret's value changes. Replies that are still to come match the new values. */
 void signing_keys_forget(struct signing_keys *keys);
 
 void signing_keys_release(struct signing_keys *keys);

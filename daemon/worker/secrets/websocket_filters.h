@@ -1,4 +1,4 @@
-/* What the broker does to a WebSocket's messages. All that is passed in is borrowed. */
+/* The filters that scrub and swap a WebSocket's messages. They borrow all of their arguments. */
 #pragma once
 
 #include "broker/scrub/scrub.h"
@@ -8,8 +8,8 @@
 MUST_USE struct filter *websocket_scrub_new(const struct scanner *scanner, bool *found);
 
 /*
- * Holds each of the client's text messages until it is whole, and checks and swaps it. It sends no
- * value that `scanner`, which reads the answers, does not know.
+ * Holds each of the client's text messages until it is whole, then checks it and swaps its
+ * placeholders. It refuses to send a value that `scanner` could not find in the answers.
  */
 MUST_USE struct filter *websocket_swap_new(const struct permit *permit,
                                            const struct secret_set *secret_set,

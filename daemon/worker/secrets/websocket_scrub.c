@@ -1,3 +1,4 @@
+/* The filter that masks secrets in the WebSocket messages from an origin. */
 #include "base/memory.h"
 #include "base/reader.h"
 #include "daemon/wire/websocket/websocket_frames.h"

@@ -1,3 +1,4 @@
+/* The filter that swaps placeholders in the WebSocket messages from a client. */
 #include "base/hash.h"
 #include "base/memory.h"
 #include "broker/swap/foreign.h"
@@ -15,7 +16,7 @@ struct swap {
 	struct messages messages;
 };
 
-/* A value that came after the opening would not be masked if the origin echoed it. */
+/* The scanner dates from the handshake, so it would not mask a newer value that is echoed. */
 static bool has_rotated(const struct swap *swap)
 {
 	for (size_t i = 0; i < swap->plan->count; i++) {

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "daemon/io/splice.h"
 #include "daemon/worker/admission/admission.h"
-#include "daemon/worker/core/quota.h"
 #include "daemon/worker/dial/dial.h"
 
 enum {
@@ -13,32 +12,32 @@ enum {
 struct relay {
 	struct stage stage;
 	const struct tunnel_reply *tunnel_reply;
-	struct target target;
-	struct verdict verdict;
+	struct client *client;
 	struct admission admission;
-	struct call_log log;
 	struct dial *dial;
 	bool connected;
 	struct endpoint endpoint;
 	struct stream origin; /* wakes the client's task */
-	struct failure cut;   /* why no more may pass */
+	struct failure cut;   /* why a grant or a budget lets no more bytes pass */
 };
 
 static void refuse(struct relay *relay, struct failure failure)
 {
-	tunnel_reply_refuse(relay->connected ? &silent_tunnel_reply : relay->tunnel_reply, &relay->log,
-	                    &relay->target, relay->verdict.rule, failure);
+	struct admission *admission = &relay->admission;
+	struct call_log_facts facts = {.target = &admission->target, .rule = admission->verdict.rule};
+
+	tunnel_reply_fail(relay->connected ? &silent_tunnel_reply : relay->tunnel_reply, relay->client,
+	                  &admission->log, facts, failure);
 }
 
 /* Counts `bytes`, and cuts them to what could be paid for. */
 static void pay(struct relay *relay, const struct stream *to, struct slice *bytes)
 {
-	struct audit_outcome *outcome = &relay->log.outcome;
+	struct audit_outcome *outcome = &relay->admission.log.outcome;
 	bool is_outward = to == &relay->origin;
 
-	(void)!admission_pass(&relay->admission, &bytes->length, &relay->cut);
-	(void)!quota_take(relay->log.client->tenant, is_outward ? LIMIT_SENT : LIMIT_RECEIVED, bytes,
-	                  &relay->cut);
+	(void)!admission_charge(&relay->admission, is_outward ? LIMIT_SENT : LIMIT_RECEIVED, bytes,
+	                        &relay->cut);
 	*(is_outward ? &outcome->sent : &outcome->received) += bytes->length;
 }
 
@@ -87,7 +86,7 @@ static bool carry(struct relay *relay, struct client *client)
 	if (relay->cut.reason != REASON_NONE) {
 		refuse(relay, relay->cut);
 	} else if (near->finished && far->finished) {
-		call_log_end(&relay->log, true);
+		call_log_end(&relay->admission.log, true);
 		client_close(client);
 	} else if (far->input == STREAM_FAILED || (far->write_failed && near->finishing)) {
 		client_finish(client, CLOSE_MODE_RESET);
@@ -106,25 +105,29 @@ static bool await_dial(struct relay *relay, struct client *client)
 		return false;
 	dial_free(STEAL(relay->dial));
 	relay->endpoint = result.endpoint;
-	relay->log.outcome.address = result.endpoint.address;
+	relay->admission.log.outcome.address = result.endpoint.address;
 	if (result.fd < 0) {
 		refuse(relay, result.failure);
 		return true;
 	}
 	stream_open(&relay->origin, result.fd, &client->task);
 	relay->connected = true;
-	relay->log.outcome.unsent = false;
-	relay->log.outcome.status = relay->tunnel_reply->status;
+	relay->admission.log.outcome.unsent = false;
+	relay->admission.log.outcome.status = relay->tunnel_reply->status;
 	relay->tunnel_reply->accept(client);
 	timer_set(&client->timer, client_timeouts(client)->idle);
 	return true;
 }
 
-/* Reads a little ahead, to learn that the client has left. Raw TCP may speak and close its half. */
+/*
+ * Reads a little ahead, to notice if the client leaves. A raw TCP client that sends some bytes and
+ * closes its half has not left: it waits for an answer.
+ */
 static bool await_operator(const struct relay *relay, struct client *client)
 {
 	struct stream *stream = &client->stream;
-	bool has_spoken = relay->target.origin.scheme == SCHEME_TCP && buffer_length(&stream->in);
+	bool has_spoken =
+		relay->admission.target.origin.scheme == SCHEME_TCP && buffer_length(&stream->in);
 
 	if (buffer_length(&stream->in) < READ_AHEAD_MAX && stream_fill(stream))
 		return true;
@@ -144,18 +147,35 @@ static bool advance(struct client *client)
 	return relay->dial && await_dial(relay, client);
 }
 
-static void on_recorded(struct audit_queue_waiter *waiter, bool written)
+static struct relay *relay_of(struct admission *admission)
 {
-	struct relay *relay = CONTAINER_OF(waiter, struct relay, log.waiter);
-	struct client *client = relay->log.client;
+	return CONTAINER_OF(admission, struct relay, admission);
+}
 
-	if (!written) {
-		refuse(relay, failure_of(REASON_AUDIT_UNAVAILABLE, NULL));
-		return;
-	}
+static void on_held(struct admission *admission)
+{
+	timer_clear(&relay_of(admission)->client->timer);
+}
+
+static void on_allowed(struct admission *admission)
+{
+	admission_record(admission,
+	                 (struct admission_cost){.sent = admission->target.origin.host.length});
+}
+
+static void on_refused(struct admission *admission, const struct failure *failure)
+{
+	refuse(relay_of(admission), *failure);
+}
+
+static void on_recorded(struct admission *admission)
+{
+	struct relay *relay = relay_of(admission);
+	struct client *client = relay->client;
+
 	timer_set(&client->timer, dial_time(client_timeouts(client)));
-	relay->dial = dial_start(client->services->resolver, &relay->verdict.permit, client->tenant,
-	                         DIAL_BYTES, &client->task);
+	relay->dial = dial_start(client->services->resolver, &relay->admission.verdict.permit,
+	                         client->tenant, DIAL_BYTES, &client->task);
 }
 
 static void expire(struct client *client)
@@ -170,53 +190,18 @@ static void leave(struct client *client)
 {
 	struct relay *relay = (struct relay *)client->stage;
 
-	call_log_end(&relay->log, false);
-	admission_release(&relay->admission);
+	admission_end(&relay->admission, false);
 	dial_free(STEAL(relay->dial));
 	stream_close(&relay->origin, !relay->origin.finished);
-}
-
-static void record(struct relay *relay)
-{
-	const struct demand demand = {
-		.sent = relay->target.origin.host.length,
-		.meter = metered_kind_of(&client_policy(relay->log.client)->metered, &relay->target),
-	};
-	struct call_log_facts facts = {AUDIT_TUNNEL, &relay->target, relay->verdict.rule, NULL,
-	                               relay->verdict.learned ? AUDIT_LEARNED : 0};
-
-	if (!quota_admit(relay->log.client->tenant, &demand, &relay->cut))
-		refuse(relay, relay->cut);
-	else if (!call_log_begin(&relay->log, &facts, on_recorded))
-		refuse(relay, failure_of(REASON_AUDIT_UNAVAILABLE, NULL));
-	else
-		relay->admission.is_recorded = true;
-}
-
-static void proceed(struct admission *admission)
-{
-	struct relay *relay = CONTAINER_OF(admission, struct relay, admission);
-	struct failure failure;
-	enum admission_result result = admission_settle(admission, &failure);
-
-	if (result == ADMISSION_REFUSED)
-		refuse(relay, failure);
-	else if (result == ADMISSION_HELD)
-		timer_clear(&relay->log.client->timer);
-	else
-		record(relay);
 }
 
 static void review(struct client *client)
 {
 	struct relay *relay = (struct relay *)client->stage;
 
-	admission_review(&relay->admission);
-	if (admission_is_held(&relay->admission))
-		proceed(&relay->admission);
-	else if (!verdict_allows(&relay->verdict))
-		refuse(relay, failure_of(relay->verdict.reason, NULL));
-	else if (relay->connected && !dial_is_permitted(&relay->verdict.permit, &relay->endpoint))
+	admission_decide_again(&relay->admission);
+	if (admission_enforce(&relay->admission) && relay->connected &&
+	    !dial_is_permitted(&relay->admission.verdict.permit, &relay->endpoint))
 		refuse(relay, failure_of(REASON_PRIVATE_ADDRESS, NULL));
 }
 
@@ -224,14 +209,17 @@ void relay_start(struct client *client, const struct tunnel_reply *tunnel_reply,
                  const struct target *target)
 {
 	static const struct stage_kind kind = {advance, expire, review, leave};
+	static const struct admission_owner owner = {
+		.held = on_held, .allowed = on_allowed, .recorded = on_recorded, .refused = on_refused};
 	struct relay *relay = NEW(struct relay);
 
 	relay->tunnel_reply = tunnel_reply;
-	relay->target = *target;
+	relay->client = client;
 	relay->cut.reason = REASON_NONE;
-	call_log_init(&relay->log, client);
+	admission_init(&relay->admission, &owner, AUDIT_TUNNEL, client_caller(client),
+	               client->services->approval_requests);
+	relay->admission.target = *target;
 	client_enter(client, &relay->stage, &kind);
-	admission_init(&relay->admission, &relay->log, &relay->target, &relay->verdict, proceed);
-	admission_review(&relay->admission);
-	proceed(&relay->admission);
+	admission_decide(&relay->admission);
+	admission_proceed(&relay->admission);
 }

@@ -1,4 +1,4 @@
-/* The stage for tcp:// and tls:// rules: decide, record, dial, then pass bytes both ways unread. */
+/* A relay carries a tcp:// or tls:// tunnel: once it is admitted, bytes pass both ways unread. */
 #pragma once
 
 #include "daemon/worker/tunnel/tunnel_reply.h"

@@ -21,6 +21,7 @@ struct tunnel_setup {
 		SHAKING_HANDS
 	} state;
 	const struct tunnel_reply *tunnel_reply;
+	struct client *client;
 	struct call_log log;
 	struct target target;
 	bool relays_tls; /* a tls:// rule applies, so TLS is not decrypted */
@@ -50,13 +51,14 @@ static void fail_handshake(struct tunnel_setup *setup, enum reason reason)
 	};
 
 	call_log_fail(&setup->log, &facts, reason);
-	client_finish(setup->log.client, CLOSE_MODE_UNSEALED);
+	client_finish(setup->client, CLOSE_MODE_UNSEALED);
 }
 
 static void refuse_for_leaf(struct tunnel_setup *setup)
 {
-	tunnel_reply_refuse(setup->tunnel_reply, &setup->log, &setup->target, NULL,
-	                    failure_of(REASON_CERTIFICATE_UNAVAILABLE, NULL));
+	tunnel_reply_fail(setup->tunnel_reply, setup->client, &setup->log,
+	                  (struct call_log_facts){.target = &setup->target},
+	                  failure_of(REASON_CERTIFICATE_UNAVAILABLE, NULL));
 }
 
 static bool await_leaf(struct tunnel_setup *setup, struct client *client)
@@ -183,8 +185,9 @@ static struct tunnel_setup *enter(struct client *client, const struct tunnel_rep
 	struct tunnel_setup *setup = NEW(struct tunnel_setup);
 
 	setup->tunnel_reply = tunnel_reply;
+	setup->client = client;
 	setup->target = *target;
-	call_log_init(&setup->log, client);
+	call_log_init(&setup->log, client_caller(client));
 	client_enter(client, &setup->stage, &kind);
 	return setup;
 }
@@ -236,10 +239,8 @@ void tunnel_refuse(struct client *client, const struct tunnel_reply *reply,
                    const struct target *target)
 {
 	struct origin_verdict verdict = policy_decide_origin(client->tenant->sandbox, &target->origin);
-	struct call_log log;
 
-	call_log_init(&log, client);
-	tunnel_reply_refuse(reply, &log, target, verdict.rule, failure_of(verdict.reason, NULL));
+	tunnel_reply_refuse(reply, client, target, verdict.rule, failure_of(verdict.reason, NULL));
 }
 
 void tunnel_refuse_https(struct client *client, const struct tunnel_reply *reply,

@@ -1,0 +1,17 @@
+/* The steps of a call from its head to its record: inspect, admit, and hold the body if needed. */
+#pragma once
+
+#include "daemon/worker/admission/admission.h"
+#include "daemon/worker/call/side.h"
+
+extern const struct admission_owner call_admission_owner;
+
+/* The request's head is whole. Outside a tunnel, its credentials say who the client is. */
+void call_begin(struct call *call);
+
+/* A piece of the request's body, and its end, in the states for which call_takes_body() is true. */
+void call_take_body(struct call *call, struct slice data);
+void call_take_end(struct call *call);
+
+/* The policy or a grant changed: ends the call unless all that it relies on is still allowed. */
+void call_review(struct call *call);

@@ -1,0 +1,147 @@
+#include "daemon/worker/call/call_origin.h"
+
+#include "daemon/wire/http/request.h"
+#include "daemon/worker/call/call_end.h"
+#include "daemon/worker/call/call_inspect.h"
+#include "daemon/worker/call/call_state.h"
+#include "daemon/worker/dial/dial.h"
+
+enum {
+	PIECE_MAX = 32 * 1024,
+	RETRIES_MAX = 4,
+};
+
+void call_send_queued(struct call *call, const struct fields *trailers)
+{
+	struct side *back = call->back;
+
+	back->sends_secret = call->queued.sensitive;
+	while (buffer_length(&call->queued) && back->kind->has_room(back)) {
+		struct slice piece = slice_head(buffer_slice(&call->queued), PIECE_MAX);
+		back->kind->body(back, piece);
+		buffer_consume(&call->queued, piece.length);
+		call_note_progress(call);
+	}
+	if (buffer_length(&call->queued))
+		return;
+	buffer_release(&call->queued);
+	if (call->request_state == REQUEST_RECEIVED) {
+		call->request_state = REQUEST_SENT;
+		back->kind->end(back, trailers);
+	}
+}
+
+/* A held body is sent with its new length, and without waiting for a "100 Continue". */
+static void frame_held_body(struct message *request, struct slice body, struct arena *arena)
+{
+	request->fields = fields_without(&request->fields, "Expect Trailer", arena);
+	request->body = body.length ? BODY_SIZED : BODY_NONE;
+	request->has_length = true;
+	request->length = body.length;
+}
+
+/* Also queues the body so far. */
+static bool send_head(struct call *call, struct failure *failure)
+{
+	SCOPED(arena_release) struct arena arena = {0};
+	char storage[sizeof(struct host) + sizeof "[]:65535"];
+	struct buffer host = buffer_fixed(storage, sizeof storage);
+	struct message request = call->request;
+	bool is_held = call->secrets.holds_body;
+	struct slice kept = buffer_slice(&call->kept), body = is_held ? kept : SLICE("");
+
+	request_format_host(&host, &request, &call->admission.target.origin);
+	request.host = buffer_slice(&host);
+	inspect_prepare(call, &request, &arena);
+	if (!call_secrets_prepare(&call->secrets, &request, &body, &arena, failure) ||
+	    (call->secrets.scanner_bytes && !call_may_hold(call, failure)))
+		return false;
+	if (is_held)
+		frame_held_body(&request, body, &arena);
+	call->back->kind->head(call->back, &request);
+	call->state = CALL_SENDING;
+	if (call->metering)
+		metering_note_sent(call->metering);
+	call->admission.log.outcome.unsent = false;
+	if (call->request_state == REQUEST_SENT)
+		call->request_state = REQUEST_RECEIVED; /* this is a retry */
+	buffer_release(&call->queued);
+	call->queued.sensitive = is_held && request.holds_secret;
+	buffer_add(&call->queued, is_held ? body : kept);
+	return true;
+}
+
+static void on_connection(struct pool_request *connection, struct side *side,
+                          const struct failure *failure)
+{
+	struct call *call = CONTAINER_OF(connection, struct call, connection);
+	struct failure unsendable;
+
+	call->admission.log.outcome.address = connection->endpoint.address;
+	if (!side) {
+		call_fail(call, failure);
+		return;
+	}
+	call->back = side;
+	side->call = call;
+	if (!send_head(call, &unsendable)) {
+		call_fail(call, &unsendable);
+		return;
+	}
+	call_note_progress(call);
+	call_send_queued(call, &(struct fields){0});
+	if (!call_is_received(call))
+		call->front->kind->wake(call->front);
+}
+
+static void acquire_connection(struct call *call, bool fresh)
+{
+	call->state = CALL_CONNECTING;
+	timer_set(&call->timer, dial_time(client_timeouts(call->client)));
+	call->connection = (struct pool_request){
+		.pool = &call->client->tenant->pool,
+		.permit = &call->admission.verdict.permit,
+		.fresh = fresh,
+		.upgrades = call->request.websocket,
+		.repeatable = request_is_repeatable(&call->request, &call->admission.target),
+		.done = on_connection,
+	};
+	pool_acquire(&call->connection);
+}
+
+void call_retry(struct call *call, enum retry kind, const struct failure *otherwise)
+{
+	bool can_replay = !call->kept.overflowed && !call->filters.to_origin.first;
+	bool is_safe = kind == RETRY_UNTOUCHED ? can_replay : call->connection.repeatable;
+
+	if (!is_safe || call->state != CALL_SENDING || call->retries++ == RETRIES_MAX) {
+		call_fail(call, otherwise);
+		return;
+	}
+	call_detach(&call->back, ENDING_BROKEN);
+	acquire_connection(call, kind == RETRY_MAYBE_SEEN);
+}
+
+static void on_signing_key(struct key_claim *claim, const struct sigv4_key *key)
+{
+	struct call *call = CONTAINER_OF(claim, struct call, secrets.signing.claim);
+
+	if (signing_take_key(&call->secrets.signing, call->secrets.secret_set, key))
+		acquire_connection(call, false);
+	else
+		call_refuse(call, REASON_SECRET_UNAVAILABLE);
+}
+
+void call_connect(struct call *call)
+{
+	struct signing *signing = &call->secrets.signing;
+
+	if (!signing->wanted) {
+		acquire_connection(call, false);
+		return;
+	}
+	call->state = CALL_AWAITING_KEY;
+	signing->claim.done = on_signing_key;
+	signing_keys_claim(call->client->services->signing_keys, call->client->tenant->name,
+	                   &call->admission.target.origin.host, &signing->scope, &signing->claim);
+}
