@@ -41,7 +41,7 @@ static bool is_own_origin(const struct gate *gate, struct slice origin)
 	       slice_equal(origin, slice_of(gate->authority));
 }
 
-const char *gate_objection(const struct gate *gate, const struct message *request)
+const char *gate_check_origin(const struct gate *gate, const struct message *request)
 {
 	const struct field *origin = fields_find(&request->fields, SLICE("Origin"));
 
@@ -54,7 +54,7 @@ const char *gate_objection(const struct gate *gate, const struct message *reques
 	return NULL;
 }
 
-static bool bears(const struct message *request, const struct secret *secret)
+static bool has_bearer(const struct message *request, const struct secret *secret)
 {
 	const struct field *field = fields_find(&request->fields, SLICE("Authorization"));
 	struct slice value = field ? field->value : SLICE("");
@@ -64,7 +64,7 @@ static bool bears(const struct message *request, const struct secret *secret)
 
 bool gate_redeem(struct gate *gate, const struct message *request)
 {
-	if (!bears(request, &gate->token))
+	if (!has_bearer(request, &gate->token))
 		return false;
 	secret_release(&gate->token);
 	choose(&gate->key);
@@ -73,5 +73,5 @@ bool gate_redeem(struct gate *gate, const struct message *request)
 
 bool gate_admits(const struct gate *gate, const struct message *request)
 {
-	return bears(request, &gate->key);
+	return has_bearer(request, &gate->key);
 }

@@ -22,7 +22,7 @@ void gate_open(struct gate *gate, const struct endpoint *endpoint);
 void gate_close(struct gate *gate);
 
 /* Why the request may be another site's doing, or NULL. */
-const char *gate_objection(const struct gate *gate, const struct message *request);
+const char *gate_check_origin(const struct gate *gate, const struct message *request);
 
 /* Spends the token and makes the key, if the request bears the token. */
 MUST_USE bool gate_redeem(struct gate *gate, const struct message *request);

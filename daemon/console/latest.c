@@ -11,22 +11,22 @@
 
 /* docs/reference/console.md states these, and page/calls.js keeps as many. */
 enum {
-	SHELF_CALLS_MAX = 2000,
-	SHELF_BYTES_MAX = 2 * 1024 * 1024,
+	GROUP_CALLS_MAX = 2000,
+	GROUP_BYTES_MAX = 2 * 1024 * 1024,
 };
 
-struct kept {
-	struct link in_all, on_shelf;
+struct kept_call {
+	struct link in_all, in_group;
 	uint64_t number;
 	size_t length;
 	char json[];
 };
 
 /* The rule that would allow just this call, unless `audit suggest` would withhold one. */
-static void add_remedy(struct buffer *out, const struct policy *catalogue,
-                       const struct audit_entry *call)
+static void add_suggestion(struct buffer *out, const struct policy *catalogue,
+                           const struct audit_entry *call)
 {
-	SCOPED(buffer_release) struct buffer rule = buffer_growing(SHELF_BYTES_MAX);
+	SCOPED(buffer_release) struct buffer rule = buffer_growing(GROUP_BYTES_MAX);
 	struct target target;
 
 	if (!doubts_is_wanted(call) || !rejudge_target(call, &target))
@@ -51,18 +51,18 @@ static void describe(struct buffer *out, const struct latest *latest,
 	audit_view_json(&record, call);
 	jsonw_open(out, NULL, '{');
 	jsonw_number(out, "number", latest->count);
-	add_remedy(out, latest->catalogue, call);
+	add_suggestion(out, latest->catalogue, call);
 	jsonw_raw(out, "call", buffer_slice(&record));
 	jsonw_close(out, '}');
 }
 
-static void make_room(struct shelf *shelf, size_t bytes)
+static void make_room(struct call_group *group, size_t bytes)
 {
-	LIST_EACH (kept, struct kept, on_shelf, &shelf->calls) {
-		if (shelf->calls.count < SHELF_CALLS_MAX && shelf->bytes + bytes <= SHELF_BYTES_MAX)
+	LIST_EACH (kept, struct kept_call, in_group, &group->calls) {
+		if (group->calls.count < GROUP_CALLS_MAX && group->bytes + bytes <= GROUP_BYTES_MAX)
 			return;
-		shelf->bytes -= kept->length;
-		list_remove(&kept->on_shelf);
+		group->bytes -= kept->length;
+		list_remove(&kept->in_group);
 		list_remove(&kept->in_all);
 		free(kept);
 	}
@@ -70,9 +70,9 @@ static void make_room(struct shelf *shelf, size_t bytes)
 
 void latest_add(struct latest *latest, const struct audit_entry *call)
 {
-	SCOPED(buffer_release) struct buffer json = buffer_growing(SHELF_BYTES_MAX);
+	SCOPED(buffer_release) struct buffer json = buffer_growing(GROUP_BYTES_MAX);
 	bool is_notable = audit_entry_is_denied(call) || call->flags.count;
-	struct shelf *shelf = is_notable ? &latest->notable : &latest->ordinary;
+	struct call_group *group = is_notable ? &latest->notable : &latest->ordinary;
 
 	latest->count++;
 	describe(&json, latest, call);
@@ -80,27 +80,27 @@ void latest_add(struct latest *latest, const struct audit_entry *call)
 		return;
 
 	struct slice text = buffer_slice(&json);
-	make_room(shelf, text.length);
+	make_room(group, text.length);
 
-	struct kept *kept = memory_new(1, sizeof *kept + text.length);
+	struct kept_call *kept = memory_new(1, sizeof *kept + text.length);
 	kept->number = latest->count;
 	kept->length = text.length;
 	slice_copy(kept->json, text);
-	shelf->bytes += text.length;
-	list_append(&shelf->calls, &kept->on_shelf);
+	group->bytes += text.length;
+	list_append(&group->calls, &kept->in_group);
 	list_append(&latest->calls, &kept->in_all);
 }
 
 void latest_write(struct buffer *out, const struct latest *latest, uint64_t after)
 {
-	LIST_EACH (kept, struct kept, in_all, &latest->calls)
+	LIST_EACH (kept, struct kept_call, in_all, &latest->calls)
 		if (kept->number > after)
 			jsonw_raw(out, NULL, slice_make(kept->json, kept->length));
 }
 
 void latest_release(struct latest *latest)
 {
-	LIST_EACH (kept, struct kept, in_all, &latest->calls)
+	LIST_EACH (kept, struct kept_call, in_all, &latest->calls)
 		free(kept);
 	*latest = (struct latest){0};
 }

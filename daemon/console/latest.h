@@ -9,7 +9,7 @@
 #include "daemon/audit/read/entry.h"
 #include "policy/policy.h"
 
-struct shelf {
+struct call_group {
 	struct list calls;
 	size_t bytes;
 };
@@ -17,7 +17,7 @@ struct shelf {
 struct latest {
 	const struct policy *catalogue; /* for its model providers */
 	struct list calls;              /* of both shelves, oldest first */
-	struct shelf ordinary, notable;
+	struct call_group ordinary, notable;
 	uint64_t count; /* of all that were ever added */
 };
 

@@ -155,12 +155,12 @@ static void serve(struct httpd_request *http, const struct message *head)
 {
 	struct console *console = CONTAINER_OF(http->httpd, struct console, httpd);
 	struct console_request *request = CONTAINER_OF(http, struct console_request, http);
-	const char *objection = gate_objection(&console->gate, head);
+	const char *refusal = gate_check_origin(&console->gate, head);
 
 	if (head->body != BODY_NONE)
 		response_refuse(request, 400, "the console takes no request with a body");
-	else if (objection)
-		response_refuse(request, 403, objection);
+	else if (refusal)
+		response_refuse(request, 403, refusal);
 	else if (is_request_for(head, "POST", "/api/session"))
 		open_session(console, request, head);
 	else if (gate_admits(&console->gate, head))

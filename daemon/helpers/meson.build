@@ -15,6 +15,6 @@ fetch_files = files(
   'fetch/main.c',
   'fetch/oauth.c',
   'fetch/refresh_token.c',
+  'fetch/result.c',
   'fetch/vault.c',
-  'fetch/yield.c',
 )

@@ -12,64 +12,65 @@ enum {
 	FROM_NETNS_BINDER_FAILED, /* why */
 };
 
-static bool obey(struct packet *order)
+static bool handle_request(struct packet *request)
 {
-	SCOPED(netns_sockets_release) struct netns_sockets netns_sockets = {0};
+	SCOPED(netns_sockets_release) struct netns_sockets bound = {0};
 	struct packet answer = {.type = FROM_NETNS_BINDER_FAILED};
 	struct error error;
 
-	if (netns_bind(order->fds[0], &netns_sockets, &error)) {
+	if (netns_bind(request->fds[0], &bound, &error)) {
 		answer.type = FROM_NETNS_BINDER_BOUND;
-		answer.body = slice_of(netns_sockets.warning.text);
+		answer.body = slice_of(bound.warning.text);
 		answer.fd_count = NETNS_SOCKET_COUNT;
-		memcpy(answer.fds, netns_sockets.sockets, sizeof netns_sockets.sockets);
+		memcpy(answer.fds, bound.sockets, sizeof bound.sockets);
 	} else {
 		answer.body = slice_of(error.text);
 	}
-	packet_close_fds(order);
+	packet_close_fds(request);
 	return packet_send(CHILD_CHANNEL_FD, &answer);
 }
 
 int netns_binder_main(void)
 {
 	char storage[CHANNEL_BODY_MAX];
-	struct packet order;
+	struct packet request;
 
 	child_settle("keymoat-planter");
-	while (packet_receive(CHILD_CHANNEL_FD, &storage, &order))
-		if (order.type != TO_NETNS_BINDER_BIND || order.fd_count != 1 || !obey(&order))
+	while (packet_receive(CHILD_CHANNEL_FD, &storage, &request))
+		if (request.type != TO_NETNS_BINDER_BIND || request.fd_count != 1 ||
+		    !handle_request(&request))
 			return EXIT_FAILURE;
 	return EXIT_SUCCESS;
 }
 
-static void conclude(struct channel *channel, const int *sockets, struct slice remark)
+static void finish(struct channel *channel, const int *sockets, struct slice message)
 {
-	struct netns_binder *netns_binder = CONTAINER_OF(channel, struct netns_binder, child.channel);
+	struct netns_binder *binder = CONTAINER_OF(channel, struct netns_binder, child.channel);
 
-	netns_binder_release(netns_binder);
-	netns_binder->done(netns_binder, sockets, remark);
+	netns_binder_release(binder);
+	binder->done(binder, sockets, message);
 }
 
 static bool on_bound(struct channel *channel, struct reader *body, int *fds)
 {
-	conclude(channel, fds, body->rest);
+	finish(channel, fds, body->rest);
 	return true;
 }
 
 static bool on_failed(struct channel *channel, struct reader *body, int *fds)
 {
 	(void)fds;
-	conclude(channel, NULL, body->rest);
+	finish(channel, NULL, body->rest);
 	return true;
 }
 
 static void on_ended(struct channel *channel, bool broken)
 {
 	(void)broken;
-	conclude(channel, NULL, SLICE("the process that plants the sockets gave no answer"));
+	finish(channel, NULL, SLICE("the process that plants the sockets gave no answer"));
 }
 
-bool netns_binder_start(struct netns_binder *netns_binder, int netns, struct error *error)
+bool netns_binder_start(struct netns_binder *binder, int netns, struct error *error)
 {
 	static const struct channel_route routes[] = {
 		{FROM_NETNS_BINDER_BOUND, sizeof error->text, NETNS_SOCKET_COUNT, on_bound},
@@ -77,14 +78,14 @@ bool netns_binder_start(struct netns_binder *netns_binder, int netns, struct err
 	};
 	static const struct channel_owner owner = {routes, COUNT_OF(routes), on_ended};
 
-	if (!child_ensure(&netns_binder->child, ROLE_NETNS_BINDER, &owner, error))
+	if (!child_ensure(&binder->child, ROLE_NETNS_BINDER, &owner, error))
 		return false;
-	channel_send(&netns_binder->child.channel,
+	channel_send(&binder->child.channel,
 	             &(struct packet){.type = TO_NETNS_BINDER_BIND, .fds = {netns}, .fd_count = 1});
 	return true;
 }
 
-void netns_binder_release(struct netns_binder *netns_binder)
+void netns_binder_release(struct netns_binder *binder)
 {
-	child_kill(&netns_binder->child);
+	child_kill(&binder->child);
 }

@@ -14,14 +14,14 @@ struct netns_binder {
 	 * Called once, from the loop, and must not free the planter. `sockets` are borrowed, and
 	 * `remark` is a warning or empty. After a failure they are NULL, and `remark` says why.
 	 */
-	void (*done)(struct netns_binder *netns_binder, const int *sockets, struct slice remark);
+	void (*done)(struct netns_binder *binder, const int *sockets, struct slice message);
 };
 
 /* Borrows `netns`. Set `done` first. */
-MUST_USE bool netns_binder_start(struct netns_binder *netns_binder, int netns, struct error *error);
+MUST_USE bool netns_binder_start(struct netns_binder *binder, int netns, struct error *error);
 
 /* Ends the child if it still runs. `done` is then not called. */
-void netns_binder_release(struct netns_binder *netns_binder);
+void netns_binder_release(struct netns_binder *binder);
 
 /* The child's whole process. */
 int netns_binder_main(void);

@@ -12,22 +12,22 @@
 
 DEFINE_RELEASE(key_release, EVP_PKEY, EVP_PKEY_free)
 
-static bool obey(struct reader order, struct buffer *answer)
+static bool handle_request(struct reader request, struct buffer *answer)
 {
 	struct retention_spec limits;
 	struct sweep_result result;
 	struct error error;
 
-	limits.max_size = reader_number(&order, 8);
-	limits.keep = (int64_t)reader_number(&order, 8);
-	limits.drops_oldest = reader_number(&order, 1);
+	limits.max_size = reader_number(&request, 8);
+	limits.keep = (int64_t)reader_number(&request, 8);
+	limits.drops_oldest = reader_number(&request, 1);
 
-	struct slice seed = reader_counted(&order, 1);
-	SCOPED(memory_release) char *folder = slice_duplicate(reader_counted(&order, 2));
+	struct slice seed = reader_counted(&request, 1);
+	SCOPED(memory_release) char *folder = slice_duplicate(reader_counted(&request, 2));
 	SCOPED(key_release)
 	EVP_PKEY *key = EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, NULL, (const uint8_t *)seed.data,
 	                                             seed.length);
-	if (!reader_finished(&order) || !key)
+	if (!reader_finished(&request) || !key)
 		return false;
 
 	bool swept = audit_sweep(folder, &limits, key, &result, &error);
@@ -42,7 +42,7 @@ static bool obey(struct reader order, struct buffer *answer)
 int sweeper_main(void)
 {
 	char storage[CHANNEL_BODY_MAX];
-	struct packet order;
+	struct packet request;
 	struct error error;
 
 	child_settle("keymoat-sweeper");
@@ -50,10 +50,10 @@ int sweeper_main(void)
 		notice("the sweeper cannot start: %s", error.text);
 		return EXIT_FAILURE;
 	}
-	while (packet_receive(CHILD_CHANNEL_FD, &storage, &order)) {
+	while (packet_receive(CHILD_CHANNEL_FD, &storage, &request)) {
 		SCOPED(buffer_release) struct buffer answer = buffer_growing(CHANNEL_BODY_MAX);
 
-		if (order.type != TO_SWEEPER_SWEEP || !obey(reader_of(order.body), &answer))
+		if (request.type != TO_SWEEPER_SWEEP || !handle_request(reader_of(request.body), &answer))
 			return EXIT_FAILURE;
 		if (!packet_send(CHILD_CHANNEL_FD, &(struct packet){.type = FROM_SWEEPER_SWEPT,
 		                                                    .body = buffer_slice(&answer)}))

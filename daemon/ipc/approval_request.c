@@ -19,60 +19,49 @@ static bool is_text(struct slice text, size_t most)
 	return text.length <= most && !slice_has(text, '\0');
 }
 
-bool approval_request_is_valid(const struct approval_request *approval_request)
+bool approval_request_is_valid(const struct approval_request *request)
 {
-	const struct target *target = &approval_request->target;
-	bool is_request = approval_request->kind == APPROVAL_REQUEST_REQUEST;
+	const struct target *target = &request->target;
+	bool is_request = request->kind == APPROVAL_REQUEST_REQUEST;
 
-	return is_text(approval_request->sandbox, POLICY_SANDBOX_NAME_MAX) &&
-	       (is_request ? approval_request->rule.length
+	return is_text(request->sandbox, POLICY_SANDBOX_NAME_MAX) &&
+	       (is_request ? request->rule.length
 	                   : target->origin.host.length && target->origin.port) &&
 	       is_method(target->method) && is_method(target->override) &&
 	       is_text(target->path, APPROVAL_REQUEST_PATH_MAX) &&
-	       is_text(approval_request->operation, APPROVAL_REQUEST_OPERATION_MAX) &&
-	       approval_request->rule.length <= APPROVAL_REQUEST_RULE_MAX &&
-	       is_plain_ascii(approval_request->rule) &&
-	       is_text(approval_request->reason, APPROVAL_REQUEST_REASON_MAX);
+	       is_text(request->operation, APPROVAL_REQUEST_OPERATION_MAX) &&
+	       request->rule.length <= APPROVAL_REQUEST_RULE_MAX && is_plain_ascii(request->rule) &&
+	       is_text(request->reason, APPROVAL_REQUEST_REASON_MAX);
 }
 
-void approval_request_encode(struct buffer *out, const struct approval_request *approval_request)
+void approval_request_encode(struct buffer *out, const struct approval_request *request)
 {
-	const struct target *target = &approval_request->target;
+	const struct target *target = &request->target;
 	const struct slice texts[] = {
-		approval_request->sandbox,
-		host_slice(&target->origin.host),
-		target->method,
-		target->override,
-		target->path,
-		approval_request->operation,
-		approval_request->rule,
-		approval_request->reason,
+		request->sandbox, host_slice(&target->origin.host),
+		target->method,   target->override,
+		target->path,     request->operation,
+		request->rule,    request->reason,
 	};
 
-	buffer_add_number(out, approval_request->serial, 8);
-	buffer_add_number(out, approval_request->kind, 1);
+	buffer_add_number(out, request->serial, 8);
+	buffer_add_number(out, request->kind, 1);
 	buffer_add_number(out, target->origin.scheme, 1);
 	buffer_add_number(out, target->origin.port, 2);
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		buffer_add_counted(out, texts[i], 2);
 }
 
-bool approval_request_decode(struct reader *body, struct approval_request *approval_request)
+bool approval_request_decode(struct reader *body, struct approval_request *request)
 {
-	struct target *target = &approval_request->target;
+	struct target *target = &request->target;
 	struct slice host;
 	struct slice *const texts[] = {
-		&approval_request->sandbox,
-		&host,
-		&target->method,
-		&target->override,
-		&target->path,
-		&approval_request->operation,
-		&approval_request->rule,
-		&approval_request->reason,
+		&request->sandbox,   &host,          &target->method,  &target->override, &target->path,
+		&request->operation, &request->rule, &request->reason,
 	};
 
-	*approval_request = (struct approval_request){.serial = reader_number(body, 8)};
+	*request = (struct approval_request){.serial = reader_number(body, 8)};
 	uint64_t kind = reader_number(body, 1), scheme = reader_number(body, 1);
 	target->origin.port = (uint16_t)reader_number(body, 2);
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
@@ -80,7 +69,7 @@ bool approval_request_decode(struct reader *body, struct approval_request *appro
 	if (!reader_finished(body) || kind >= APPROVAL_REQUEST_KIND_COUNT || scheme >= SCHEME_COUNT ||
 	    (host.length && !host_parse_bare(host, &target->origin.host)))
 		return false;
-	approval_request->kind = (enum approval_request_kind)kind;
+	request->kind = (enum approval_request_kind)kind;
 	target->origin.scheme = (enum scheme)scheme;
-	return approval_request_is_valid(approval_request);
+	return approval_request_is_valid(request);
 }

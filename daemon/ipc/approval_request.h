@@ -42,10 +42,9 @@ enum reply {
 };
 
 /* Whether every field is within its cap and alphabet. */
-MUST_USE bool approval_request_is_valid(const struct approval_request *approval_request);
+MUST_USE bool approval_request_is_valid(const struct approval_request *request);
 
-void approval_request_encode(struct buffer *out, const struct approval_request *approval_request);
+void approval_request_encode(struct buffer *out, const struct approval_request *request);
 
 /* False unless it is valid. */
-MUST_USE bool approval_request_decode(struct reader *body,
-                                      struct approval_request *approval_request);
+MUST_USE bool approval_request_decode(struct reader *body, struct approval_request *request);

@@ -145,7 +145,7 @@ static void keeper_stop(struct keeper *keeper, int status)
 	metrics_adopt(&keeper->metrics);
 	attachments_close(&keeper->attachments);
 	pending_close(&keeper->pending);
-	sandbox_manager_resign(&keeper->sandbox_manager);
+	sandbox_manager_unlock(&keeper->sandbox_manager);
 	workers_stop(&keeper->workers, again || status);
 }
 
@@ -305,7 +305,7 @@ static int start(struct keeper *keeper, struct snapshot *gathered, int owner, st
 	metrics_adopt(&keeper->metrics);
 	if (owner < 0 && !sandbox_manager_open(&keeper->sandbox_manager, error))
 		return EXIT_FAILURE;
-	if (keeper->sandbox_manager.keeps &&
+	if (keeper->sandbox_manager.owns_store &&
 	    !control_publish(&keeper->control, keeper->runtime.state->path, error))
 		return EXIT_FAILURE;
 	if (owner < 0 && keeper->runtime.snapshot->policy->listener_count == 0)

@@ -63,19 +63,19 @@ static bool run(const struct fetch *fetch, struct buffer *printed, struct error 
 	return ended;
 }
 
-bool fetch_command(struct fetch *fetch, struct yield *yield, struct error *error)
+bool fetch_command(struct fetch *fetch, struct fetch_result *result, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer printed = source_buffer();
 
-	yield->what = arena_format(&fetch->arena, "the output of %s", fetch->spec->command.words[0]);
+	result->what = arena_format(&fetch->arena, "the output of %s", fetch->spec->command.words[0]);
 	if (!run(fetch, &printed, error))
 		return false;
-	if (!text_decode(&yield->text, buffer_slice(&printed)))
-		return error_set(error, "%s holds broken UTF-16", yield->what);
+	if (!text_decode(&result->text, buffer_slice(&printed)))
+		return error_set(error, "%s holds broken UTF-16", result->what);
 	if (!fetch->spec->expiry_pointer)
 		return true;
 
 	SCOPED(json_decrefp)
-	json_t *document = source_parse(buffer_slice(&yield->text), yield->what, error);
-	return document && yield_expire_at(yield, document, fetch->spec->expiry_pointer, error);
+	json_t *document = source_parse(buffer_slice(&result->text), result->what, error);
+	return document && fetch_result_expire_at(result, document, fetch->spec->expiry_pointer, error);
 }

@@ -57,7 +57,7 @@ static const char *explain(long status)
 	}
 }
 
-bool fetch_github_app(struct fetch *fetch, struct yield *yield, struct error *error)
+bool fetch_github_app(struct fetch *fetch, struct fetch_result *result, struct error *error)
 {
 	const struct fetch_spec *spec = fetch->spec;
 	SCOPED(buffer_release) struct buffer authorization = source_buffer();
@@ -75,8 +75,8 @@ bool fetch_github_app(struct fetch *fetch, struct yield *yield, struct error *er
 	};
 	if (!http_call(fetch, "GitHub", &request, &answer, error))
 		return explain(answer.status) && error_prefix(error, "%s", explain(answer.status));
-	yield->what = "GitHub's answer";
-	yield->usual = "/token";
-	yield->document = STEAL(answer.document);
-	return yield_expire_at(yield, yield->document, "/expires_at", error);
+	result->what = "GitHub's answer";
+	result->default_pointer = "/token";
+	result->document = STEAL(answer.document);
+	return fetch_result_expire_at(result, result->document, "/expires_at", error);
 }

@@ -42,7 +42,7 @@ static bool write_grant(struct fetch *fetch, const struct account *account, stru
 	return true;
 }
 
-bool fetch_google(struct fetch *fetch, struct yield *yield, struct error *error)
+bool fetch_google(struct fetch *fetch, struct fetch_result *result, struct error *error)
 {
 	SCOPED(memory_release) char *what = source_describe(&fetch->spec->key);
 	SCOPED(secret_release) struct secret key = {0};
@@ -57,5 +57,5 @@ bool fetch_google(struct fetch *fetch, struct yield *yield, struct error *error)
 	return document && read_account(document, what, &account, error) &&
 	       write_grant(fetch, &account, &form, error) &&
 	       oauth_ask(fetch, account.token_url, NULL, buffer_slice(&form), &answer, error) &&
-	       oauth_accept(&answer, yield, error);
+	       oauth_accept(&answer, result, error);
 }

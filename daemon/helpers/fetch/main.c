@@ -18,8 +18,8 @@ static bool run_source(struct fetch *fetch, struct buffer *out, struct error *er
 	const struct policy *policy = fetch->policy;
 	const struct job *job = &fetch->job;
 	SCOPED(buffer_release) struct buffer fields = {.limit = REPORT_MAX / 2, .sensitive = true};
-	SCOPED(yield_release)
-	struct yield yield = {.text = source_buffer(), .lease = buffer_growing(LEASE_MAX)};
+	SCOPED(fetch_result_release)
+	struct fetch_result result = {.text = source_buffer(), .lease = buffer_growing(LEASE_MAX)};
 
 	if (job->index >= policy->source_count || !policy->sources[job->index]->from.fetch)
 		return error_set(error, FETCH_PROGRAM " was given nothing to fetch");
@@ -27,11 +27,12 @@ static bool run_source(struct fetch *fetch, struct buffer *out, struct error *er
 	const struct source_spec *source = &policy->sources[job->index]->from;
 	fetch->spec = source->fetch;
 	fetch->deadline = clock_steady() + job->timeout;
-	if (!fetchers[source->kind](fetch, &yield, error) ||
-	    (!yield.renewed && !job->revoke && !yield_pick(&yield, job->pointers, &fields, error)))
+	if (!fetchers[source->kind](fetch, &result, error) ||
+	    (!result.renewed && !job->revoke &&
+	     !fetch_result_pick(&result, job->pointers, &fields, error)))
 		return false;
-	report_encode(out, &(struct job_report){.expires = yield.expires,
-	                                        .lease = buffer_slice(&yield.lease),
+	report_encode(out, &(struct job_report){.expires = result.expires,
+	                                        .lease = buffer_slice(&result.lease),
 	                                        .fields = buffer_slice(&fields)});
 	return true;
 }

@@ -25,15 +25,15 @@ bool oauth_ask(struct fetch *fetch, const char *url, const char *authorization, 
 	return slice_is_listed(slice_of(code), known_errors) && code && error_prefix(error, "%s", code);
 }
 
-bool oauth_accept(struct http_answer *answer, struct yield *yield, struct error *error)
+bool oauth_accept(struct http_answer *answer, struct fetch_result *result, struct error *error)
 {
 	const json_t *life = json_object_get(answer->document, "expires_in");
 
-	yield->what = "the token endpoint's answer";
-	yield->usual = "/access_token";
-	yield->document = STEAL(answer->document);
+	result->what = "the token endpoint's answer";
+	result->default_pointer = "/access_token";
+	result->document = STEAL(answer->document);
 	return !life || json_is_null(life) ||
-	       yield_expire_in(yield, yield->document, "/expires_in", answer->asked, error);
+	       fetch_result_expire_in(result, result->document, "/expires_in", answer->asked, error);
 }
 
 struct slice oauth_scope(struct fetch *fetch)
@@ -80,7 +80,7 @@ static bool keep_rotated(struct refresh_token *token, const json_t *document, st
 	       refresh_token_replace(token, secret_reveal(&next), error);
 }
 
-bool fetch_oauth(struct fetch *fetch, struct yield *yield, struct error *error)
+bool fetch_oauth(struct fetch *fetch, struct fetch_result *result, struct error *error)
 {
 	const struct fetch_spec *spec = fetch->spec;
 	SCOPED(buffer_release) struct buffer form = {.limit = JOB_MAX, .sensitive = true};
@@ -103,5 +103,5 @@ bool fetch_oauth(struct fetch *fetch, struct yield *yield, struct error *error)
 	return oauth_ask(fetch, spec->url, buffer_length(&header) ? buffer_text(&header) : NULL,
 	                 buffer_slice(&form), &answer, error) &&
 	       (!refreshes || keep_rotated(&token, answer.document, error)) &&
-	       oauth_accept(&answer, yield, error);
+	       oauth_accept(&answer, result, error);
 }

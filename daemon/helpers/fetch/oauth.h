@@ -8,7 +8,8 @@ MUST_USE bool oauth_ask(struct fetch *fetch, const char *url, const char *author
                         struct slice form, struct http_answer *answer, struct error *error);
 
 /* Moves a good answer into the yield. */
-MUST_USE bool oauth_accept(struct http_answer *answer, struct yield *yield, struct error *error);
+MUST_USE bool oauth_accept(struct http_answer *answer, struct fetch_result *result,
+                           struct error *error);
 
 /* The scopes, with spaces between them. It lives in the fetch's arena. */
 struct slice oauth_scope(struct fetch *fetch);

@@ -46,36 +46,37 @@ static bool call_on_lease(struct fetch *fetch, const char *path, const struct le
 }
 
 /* A term that Vault cuts to under half is close to the lease's greatest age: time for another. */
-static bool renew(struct fetch *fetch, const struct lease *lease, struct yield *yield)
+static bool renew(struct fetch *fetch, const struct lease *lease, struct fetch_result *result)
 {
 	SCOPED(http_answer_release) struct http_answer answer = {0};
 	struct error unused;
 
-	yield->renewed =
+	result->renewed =
 		lease->seconds && call_on_lease(fetch, "sys/leases/renew", lease, &answer, &unused) &&
-		yield_expire_in(yield, answer.document, "/lease_duration", answer.asked, &unused) &&
-		yield->expires - answer.asked > (int64_t)lease->seconds * SECOND / 2;
-	if (yield->renewed)
-		buffer_add(&yield->lease, fetch->job.lease);
+		fetch_result_expire_in(result, answer.document, "/lease_duration", answer.asked, &unused) &&
+		result->expires - answer.asked > (int64_t)lease->seconds * SECOND / 2;
+	if (result->renewed)
+		buffer_add(&result->lease, fetch->job.lease);
 	else
-		yield->expires = 0;
-	return yield->renewed;
+		result->expires = 0;
+	return result->renewed;
 }
 
 /* Without an id, a duration is only the KV store's hint on how often to read. */
-static bool take_lease(const struct http_answer *answer, struct yield *yield, struct error *error)
+static bool take_lease(const struct http_answer *answer, struct fetch_result *result,
+                       struct error *error)
 {
 	const char *id = json_string_value(json_object_get(answer->document, "lease_id"));
 	bool renewable = json_is_true(json_object_get(answer->document, "renewable"));
 
 	if (!id || !*id)
 		return true;
-	if (!yield_expire_in(yield, answer->document, "/lease_duration", answer->asked, error))
+	if (!fetch_result_expire_in(result, answer->document, "/lease_duration", answer->asked, error))
 		return false;
-	buffer_add_number(&yield->lease,
-	                  renewable ? (uint64_t)((yield->expires - answer->asked) / SECOND) : 0, 4);
-	buffer_add_text(&yield->lease, id);
-	return !yield->lease.overflowed || error_set(error, "the id of Vault's lease is too long");
+	buffer_add_number(&result->lease,
+	                  renewable ? (uint64_t)((result->expires - answer->asked) / SECOND) : 0, 4);
+	buffer_add_text(&result->lease, id);
+	return !result->lease.overflowed || error_set(error, "the id of Vault's lease is too long");
 }
 
 /* Version 2 of the KV store puts the fields one level down, beside their metadata. */
@@ -88,7 +89,7 @@ static json_t *fields_of(const json_t *answer)
 	return data;
 }
 
-static bool read_secret(struct fetch *fetch, struct yield *yield, struct error *error)
+static bool read_secret(struct fetch *fetch, struct fetch_result *result, struct error *error)
 {
 	SCOPED(http_answer_release) struct http_answer answer = {0};
 	const char *path = fetch->spec->path;
@@ -100,22 +101,22 @@ static bool read_secret(struct fetch *fetch, struct yield *yield, struct error *
 			return error_prefix(error, "nothing is at %s (in KV 2, data/ follows the mount)", path);
 		return false;
 	}
-	yield->document = json_incref(fields_of(answer.document));
-	if (!json_is_object(yield->document))
-		return error_set(error, "%s has no fields", yield->what);
-	return take_lease(&answer, yield, error);
+	result->document = json_incref(fields_of(answer.document));
+	if (!json_is_object(result->document))
+		return error_set(error, "%s has no fields", result->what);
+	return take_lease(&answer, result, error);
 }
 
-bool fetch_vault(struct fetch *fetch, struct yield *yield, struct error *error)
+bool fetch_vault(struct fetch *fetch, struct fetch_result *result, struct error *error)
 {
 	SCOPED(http_answer_release) struct http_answer revoked = {0};
 	struct reader held = reader_of(fetch->job.lease);
 	struct lease lease = {.seconds = reader_number(&held, 4)};
 
 	lease.id = held.rest;
-	yield->what = arena_format(&fetch->arena, "Vault's %s", fetch->spec->path);
+	result->what = arena_format(&fetch->arena, "Vault's %s", fetch->spec->path);
 	if (fetch->job.revoke)
 		return call_on_lease(fetch, "sys/leases/revoke", &lease, &revoked, error) ||
 		       revoked.status / 100 == 2;
-	return renew(fetch, &lease, yield) || read_secret(fetch, yield, error);
+	return renew(fetch, &lease, result) || read_secret(fetch, result, error);
 }

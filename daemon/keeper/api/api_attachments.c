@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* What is left out is NULL or 0. */
-struct order {
+struct parameters {
 	const char *sandbox, *path;
 	json_int_t netns, pid;
 };
@@ -16,24 +16,24 @@ struct bind_job {
 	struct control_job job;
 	struct control_request *request;
 	char *sandbox;
-	struct netns_target target_netns;
-	struct netns_binder netns_binder;
+	struct netns_target target;
+	struct netns_binder binder;
 };
 
-static bool read_order(struct control_request *request, struct order *order)
+static bool read_parameters(struct control_request *request, struct parameters *wanted)
 {
-	if (!api_unpack(request, "an attachment", "{s:s, s?s, s?I, s?I}", "sandbox", &order->sandbox,
-	                "path", &order->path, "netns", &order->netns, "pid", &order->pid))
+	if (!api_unpack(request, "an attachment", "{s:s, s?s, s?I, s?I}", "sandbox", &wanted->sandbox,
+	                "path", &wanted->path, "netns", &wanted->netns, "pid", &wanted->pid))
 		return false;
-	if (order->netns < 0 || order->pid < 0 || order->pid > INT_MAX)
+	if (wanted->netns < 0 || wanted->pid < 0 || wanted->pid > INT_MAX)
 		return api_malformed(request, "`netns` or `pid` is out of range");
-	if (order->path ? order->pid || order->netns : !order->pid && !order->netns)
+	if (wanted->path ? wanted->pid || wanted->netns : !wanted->pid && !wanted->netns)
 		return api_malformed(request, "an attachment needs either `pid` or `path`");
-	if (order->path && order->path[0] != '/')
+	if (wanted->path && wanted->path[0] != '/')
 		return api_malformed(request, "`path` must be absolute");
-	if (!order->netns)
+	if (!wanted->netns)
 		return request->http.fd_count == 0 || api_malformed(request, "descriptors need `netns`");
-	return request->http.fd_count == (order->pid ? NETNS_SOCKET_COUNT + 1 : NETNS_SOCKET_COUNT) ||
+	return request->http.fd_count == (wanted->pid ? NETNS_SOCKET_COUNT + 1 : NETNS_SOCKET_COUNT) ||
 	       api_malformed(request, "`netns` needs four sockets, and with `pid` a pidfd");
 }
 
@@ -52,75 +52,74 @@ static void attach(struct control_request *request, const struct attachment_term
 	api_answer_synced(request, &out);
 }
 
-static void on_bound(struct netns_binder *netns_binder, const int *sockets, struct slice remark)
+static void on_bound(struct netns_binder *binder, const int *sockets, struct slice message)
 {
-	const struct bind_job *job = CONTAINER_OF(netns_binder, struct bind_job, netns_binder);
+	const struct bind_job *job = CONTAINER_OF(binder, struct bind_job, binder);
 	struct attachment_terms terms = {
 		.sandbox = job->sandbox,
 		.sockets = sockets,
-		.pidfd = job->target_netns.pidfd,
-		.pid = job->target_netns.pid,
-		.netns = job->target_netns.inode,
-		.warning = remark,
+		.pidfd = job->target.pidfd,
+		.pid = job->target.pid,
+		.netns = job->target.inode,
+		.warning = message,
 	};
 
 	if (sockets)
 		attach(job->request, &terms);
 	else
-		api_fail(job->request, 409, "not_attached", "%.*s", SLICE_ARGS(remark));
+		api_fail(job->request, 409, "not_attached", "%.*s", SLICE_ARGS(message));
 }
 
 static void job_free(struct control_job *base)
 {
 	struct bind_job *job = CONTAINER_OF(base, struct bind_job, job);
 
-	netns_binder_release(&job->netns_binder);
-	netns_target_release(&job->target_netns);
+	netns_binder_release(&job->binder);
+	netns_target_release(&job->target);
 	free(job->sandbox);
 	free(job);
 }
 
 /* The sandbox is looked up first, so that a misspelt one leaves the namespace as it was. */
-static bool begin_binding(struct control_request *request, const struct order *order,
+static bool begin_binding(struct control_request *request, const struct parameters *wanted,
                           struct error *error)
 {
-	if (!policy_find_sandbox(request->services->runtime->snapshot->policy, slice_of(order->sandbox),
-	                         error))
+	if (!policy_find_sandbox(request->services->runtime->snapshot->policy,
+	                         slice_of(wanted->sandbox), error))
 		return false;
 
 	struct bind_job *job = NEW(struct bind_job);
 	*job = (struct bind_job){
 		.job.free = job_free,
 		.request = request,
-		.sandbox = slice_duplicate(slice_of(order->sandbox)),
-		.target_netns = NETNS_TARGET_NONE,
-		.netns_binder.done = on_bound,
+		.sandbox = slice_duplicate(slice_of(wanted->sandbox)),
+		.target = NETNS_TARGET_NONE,
+		.binder.done = on_bound,
 	};
 	request->job = &job->job;
-	bool found = order->path
-	                 ? netns_target_of_path(&job->target_netns, order->path, error)
-	                 : netns_target_of_process(&job->target_netns, (pid_t)order->pid, error);
-	return (found || error_prefix(error, "`%s`", order->path ? "path" : "pid")) &&
-	       netns_binder_start(&job->netns_binder, job->target_netns.netns, error);
+	bool found = wanted->path ? netns_target_of_path(&job->target, wanted->path, error)
+	                          : netns_target_of_process(&job->target, (pid_t)wanted->pid, error);
+	return (found || error_prefix(error, "`%s`", wanted->path ? "path" : "pid")) &&
+	       netns_binder_start(&job->binder, job->target.netns, error);
 }
 
 void api_post_attachment(struct control_request *request)
 {
-	struct order order = {0};
+	struct parameters wanted = {0};
 	struct error error;
 
-	if (!api_is_serving(request) || !read_order(request, &order))
+	if (!api_is_serving(request) || !read_parameters(request, &wanted))
 		return;
-	struct attachment_terms netns_listeners = {
-		.sandbox = order.sandbox,
+	struct attachment_terms terms = {
+		.sandbox = wanted.sandbox,
 		.sockets = request->http.fds,
-		.pidfd = order.pid ? request->http.fds[NETNS_SOCKET_COUNT] : -1,
-		.pid = (pid_t)order.pid,
-		.netns = (uint64_t)order.netns,
+		.pidfd = wanted.pid ? request->http.fds[NETNS_SOCKET_COUNT] : -1,
+		.pid = (pid_t)wanted.pid,
+		.netns = (uint64_t)wanted.netns,
 	};
-	if (order.netns)
-		attach(request, &netns_listeners);
-	else if (!begin_binding(request, &order, &error))
+	if (wanted.netns)
+		attach(request, &terms);
+	else if (!begin_binding(request, &wanted, &error))
 		api_answer_error(request, 409, "not_attached", error.text);
 }
 

@@ -23,7 +23,7 @@ static bool read_bound(struct control_request *request, const char *key, const j
 	return true;
 }
 
-static bool read_order(struct control_request *request, struct grant_order *order)
+static bool read_parameters(struct control_request *request, struct grant_request *wanted)
 {
 	const char *sandbox, *rule, *duration;
 	json_t *uses = NULL, *bytes = NULL;
@@ -31,19 +31,19 @@ static bool read_order(struct control_request *request, struct grant_order *orde
 	if (!api_unpack(request, "a grant", "{s:s, s:s, s:s, s?o, s?o}", "sandbox", &sandbox, "rule",
 	                &rule, "for", &duration, "uses", &uses, "bytes", &bytes))
 		return false;
-	order->rule = slice_of(rule);
-	return api_read_duration(request, "for", duration, &order->duration) &&
-	       read_bound(request, "uses", uses, &order->uses) &&
-	       read_bound(request, "bytes", bytes, &order->bytes) &&
-	       (order->sandbox = api_find_sandbox(request, slice_of(sandbox)));
+	wanted->rule = slice_of(rule);
+	return api_read_duration(request, "for", duration, &wanted->duration) &&
+	       read_bound(request, "uses", uses, &wanted->uses) &&
+	       read_bound(request, "bytes", bytes, &wanted->bytes) &&
+	       (wanted->sandbox = api_find_sandbox(request, slice_of(sandbox)));
 }
 
 const struct active_grant *api_grant(struct control_request *request,
-                                     const struct grant_order *order)
+                                     const struct grant_request *wanted)
 {
 	struct error error;
 	const struct active_grant *active_grant =
-		grants_add(request->services->grants, order, request->user, &error);
+		grants_add(request->services->grants, wanted, request->user, &error);
 
 	if (!active_grant)
 		api_answer_error(request, 422, "not_granted", error.text);
@@ -53,9 +53,10 @@ const struct active_grant *api_grant(struct control_request *request,
 void api_post_grant(struct control_request *request)
 {
 	SCOPED(buffer_release) struct buffer out = api_buffer();
-	struct grant_order order = {0};
+	struct grant_request wanted = {0};
 	const struct active_grant *active_grant =
-		api_is_serving(request) && read_order(request, &order) ? api_grant(request, &order) : NULL;
+		api_is_serving(request) && read_parameters(request, &wanted) ? api_grant(request, &wanted)
+																	 : NULL;
 
 	if (!active_grant)
 		return;

@@ -2,7 +2,7 @@
 #include "base/os/clock.h"
 #include "daemon/keeper/api/api.h"
 
-#define REQUESTED_RULE_LASTS (10 * MINUTE)
+#define DEFAULT_GRANT_DURATION (10 * MINUTE)
 
 void api_get_pending(struct control_request *request)
 {
@@ -39,7 +39,7 @@ static void decide(struct control_request *request, struct pending_request *pend
 
 	jsonw_open(&out, NULL, '{');
 	jsonw_text(&out, "id", pending_request->id);
-	jsonw_text(&out, "sandbox", pending_request->docket->sandbox);
+	jsonw_text(&out, "sandbox", pending_request->queue->sandbox);
 	jsonw_text(&out, "rule", *pending_request->rule ? pending_request->rule : NULL);
 	jsonw_text(&out, "grant", grant);
 	/* keymoat writes the rule for a held call itself, and means exactly that path. */
@@ -56,7 +56,7 @@ static const struct active_grant *grant_rule(struct control_request *request,
                                              const struct pending_request *pending_request,
                                              int64_t duration)
 {
-	struct grant_order order = {.rule = slice_of(pending_request->rule), .duration = duration};
+	struct grant_request wanted = {.rule = slice_of(pending_request->rule), .duration = duration};
 
 	if (pending_request->kind == APPROVAL_REQUEST_OPERATION || !*pending_request->rule) {
 		api_fail(request, 422, "not_granted", "%s, so it can only be approved once",
@@ -64,23 +64,23 @@ static const struct active_grant *grant_rule(struct control_request *request,
 		                                : "every rule for this call would allow more");
 		return NULL;
 	}
-	order.sandbox = api_find_sandbox(request, slice_of(pending_request->docket->sandbox));
-	return order.sandbox ? api_grant(request, &order) : NULL;
+	wanted.sandbox = api_find_sandbox(request, slice_of(pending_request->queue->sandbox));
+	return wanted.sandbox ? api_grant(request, &wanted) : NULL;
 }
 
 void api_post_approval(struct control_request *request)
 {
-	int64_t duration = REQUESTED_RULE_LASTS;
-	const char *lasting = NULL;
+	int64_t duration = DEFAULT_GRANT_DURATION;
+	const char *duration_text = NULL;
 
-	if (!api_unpack(request, "an approval", "{s?s}", "for", &lasting) ||
-	    (lasting && !api_read_duration(request, "for", lasting, &duration)))
+	if (!api_unpack(request, "an approval", "{s?s}", "for", &duration_text) ||
+	    (duration_text && !api_read_duration(request, "for", duration_text, &duration)))
 		return;
 
 	struct pending_request *pending_request = find(request);
 	if (!pending_request)
 		return;
-	bool grants = lasting || pending_request->kind == APPROVAL_REQUEST_REQUEST;
+	bool grants = duration_text || pending_request->kind == APPROVAL_REQUEST_REQUEST;
 	const struct active_grant *active_grant =
 		grants ? grant_rule(request, pending_request, duration) : NULL;
 	if (active_grant || !grants)

@@ -84,4 +84,4 @@ MUST_USE const struct sandbox *api_find_sandbox(struct control_request *request,
 
 /* As grants_add(), with 422 for NULL. */
 MUST_USE const struct active_grant *api_grant(struct control_request *request,
-                                              const struct grant_order *order);
+                                              const struct grant_request *wanted);

@@ -14,24 +14,24 @@ enum {
 };
 
 /* What a request to create one holds. */
-struct order {
+struct parameters {
 	struct sandbox_spec spec;
 	const char *proxy, *ca_path; /* as seen from inside, or NULL */
 	struct arena arena;
 };
 
-static void order_release(struct order *order)
+static void parameters_release(struct parameters *wanted)
 {
-	arena_release(&order->arena);
+	arena_release(&wanted->arena);
 }
 
-static bool is_keeping(struct control_request *request)
+static bool owns_store(struct control_request *request)
 {
-	if (!request->services->sandbox_manager->keeps)
+	if (!request->services->sandbox_manager->owns_store)
 		api_fail(request, 421, "wrong_daemon",
 		         "this daemon makes no sandboxes: it is private or stopping, or another on its "
 		         "state folder was first");
-	return request->services->sandbox_manager->keeps;
+	return request->services->sandbox_manager->owns_store;
 }
 
 static void write_members(struct buffer *out, const struct dynamic_sandbox *dynamic)
@@ -41,18 +41,18 @@ static void write_members(struct buffer *out, const struct dynamic_sandbox *dyna
 }
 
 static void write_variables(struct buffer *out, const struct api_services *services,
-                            const struct sandbox *sandbox, const struct order *order)
+                            const struct sandbox *sandbox, const struct parameters *wanted)
 {
 	SCOPED(memory_release)
 	char *bundle = memory_format("%s/" STATE_BUNDLE_FILE, services->runtime->state->path);
-	SCOPED(memory_release) char *netns_listeners = memory_format("127.0.0.1:%d", NETNS_PROXY_PORT);
+	SCOPED(memory_release) char *attached_proxy = memory_format("127.0.0.1:%d", NETNS_PROXY_PORT);
 	SCOPED(variables_release) struct variables variables = {0};
-	struct vantage vantage = {.bundle_path = order->ca_path ? order->ca_path : bundle};
+	struct vantage vantage = {.bundle_path = wanted->ca_path ? wanted->ca_path : bundle};
 	struct error ignored;
 
 	/* With no TCP listener, the way in is an attachment. */
-	if (!vantage_find_proxy(&vantage, sandbox, order->proxy, &ignored))
-		(void)!vantage_find_proxy(&vantage, sandbox, netns_listeners, &ignored);
+	if (!vantage_find_proxy(&vantage, sandbox, wanted->proxy, &ignored))
+		(void)!vantage_find_proxy(&vantage, sandbox, attached_proxy, &ignored);
 	variables_build(&variables, sandbox,
 	                &services->runtime->snapshot->sandbox_credentials[sandbox->index], &vantage);
 	jsonw_open(out, "variables", '{');
@@ -62,7 +62,7 @@ static void write_variables(struct buffer *out, const struct api_services *servi
 }
 
 static void answer_in_full(struct control_request *request, const struct dynamic_sandbox *dynamic,
-                           const struct order *order)
+                           const struct parameters *wanted)
 {
 	SCOPED(buffer_release) struct buffer out = api_buffer();
 	const struct sandbox_credentials *credentials =
@@ -71,23 +71,23 @@ static void answer_in_full(struct control_request *request, const struct dynamic
 	jsonw_open(&out, NULL, '{');
 	write_members(&out, dynamic);
 	jsonw_string(&out, "token", secret_reveal(&credentials->token));
-	write_variables(&out, request->services, &dynamic->sandbox, order);
+	write_variables(&out, request->services, &dynamic->sandbox, wanted);
 	jsonw_close(&out, '}');
 	api_answer_synced(request, &out);
 }
 
-static bool read_order(struct control_request *request, struct order *order)
+static bool read_parameters(struct control_request *request, struct parameters *wanted)
 {
 	const char *name, *from, *parent = NULL, *lifetime = NULL;
 	json_t *labels = NULL, *listen = NULL, *source = NULL;
-	struct sandbox_spec *spec = &order->spec;
+	struct sandbox_spec *spec = &wanted->spec;
 	int64_t duration = 0;
 	struct error error;
 
 	if (!api_unpack(request, "a sandbox", "{s:s, s:s, s?s, s?s, s?o, s?o, s?o, s?s, s?s}", "name",
 	                &name, "from", &from, "parent", &parent, "for", &lifetime, "labels", &labels,
-	                "listen", &listen, "source", &source, "proxy", &order->proxy, "ca_path",
-	                &order->ca_path) ||
+	                "listen", &listen, "source", &source, "proxy", &wanted->proxy, "ca_path",
+	                &wanted->ca_path) ||
 	    (lifetime && !api_read_duration(request, "for", lifetime, &duration)))
 		return false;
 	/* An orchestrator's unset variable must not make a sandbox that nothing bounds. */
@@ -99,9 +99,9 @@ static bool read_order(struct control_request *request, struct order *order)
 	spec->created = clock_wall();
 	spec->expires = duration ? spec->created + duration : 0;
 	random_fill(&spec->nonce, sizeof spec->nonce);
-	if (!sandbox_spec_read_lists(spec, labels, listen, source, &order->arena, &error) ||
+	if (!sandbox_spec_read_lists(spec, labels, listen, source, &wanted->arena, &error) ||
 	    !sandbox_spec_check(spec, &error) ||
-	    (order->proxy && !vantage_parse_proxy(&(struct vantage){0}, order->proxy, &error)))
+	    (wanted->proxy && !vantage_parse_proxy(&(struct vantage){0}, wanted->proxy, &error)))
 		return api_malformed(request, "%s", error.text);
 	return true;
 }
@@ -125,17 +125,17 @@ static bool find_relatives(const struct policy *policy, struct sandbox_spec *spe
 
 void api_post_sandbox(struct control_request *request)
 {
-	SCOPED(order_release) struct order order = {0};
+	SCOPED(parameters_release) struct parameters wanted = {0};
 	const struct dynamic_sandbox *dynamic;
 	struct error error;
 
-	if (!is_keeping(request) || !read_order(request, &order))
+	if (!owns_store(request) || !read_parameters(request, &wanted))
 		return;
-	if (!find_relatives(request->services->runtime->snapshot->policy, &order.spec, &error))
+	if (!find_relatives(request->services->runtime->snapshot->policy, &wanted.spec, &error))
 		api_answer_error(request, 422, "no_sandbox", error.text);
-	else if ((dynamic = sandbox_manager_create(request->services->sandbox_manager, &order.spec,
+	else if ((dynamic = sandbox_manager_create(request->services->sandbox_manager, &wanted.spec,
 	                                           request->user, &error)))
-		answer_in_full(request, dynamic, &order);
+		answer_in_full(request, dynamic, &wanted);
 	else
 		api_answer_error(request, 409, "not_created", error.text);
 }
@@ -148,7 +148,7 @@ static struct dynamic_sandbox *find_dynamic(struct control_request *request)
 
 	if (sandbox && sandbox->dynamic)
 		return sandbox->dynamic;
-	if (is_keeping(request) && (sandbox = api_find_sandbox(request, request->id)))
+	if (owns_store(request) && (sandbox = api_find_sandbox(request, request->id)))
 		api_fail(request, 409, "in_file",
 		         "sandbox %s is written at %s, and was not made at run time", sandbox->name,
 		         sandbox->source);
@@ -160,7 +160,7 @@ void api_get_sandbox(struct control_request *request)
 	const struct dynamic_sandbox *dynamic = find_dynamic(request);
 
 	if (dynamic)
-		answer_in_full(request, dynamic, &(struct order){0});
+		answer_in_full(request, dynamic, &(struct parameters){0});
 }
 
 void api_delete_sandbox(struct control_request *request)
@@ -197,7 +197,7 @@ void api_get_sandboxes(struct control_request *request)
 	struct slice query = request->query;
 	size_t count = 0;
 
-	if (!is_keeping(request))
+	if (!owns_store(request))
 		return;
 	if (query.length && !slice_take_prefix(&query, SLICE("?after="))) {
 		api_fail(request, 400, "malformed", "the only parameter is `after`");

@@ -68,7 +68,7 @@ static void write_secrets(struct buffer *out, const struct api_services *service
 			continue;
 		jsonw_open(out, NULL, '{');
 		jsonw_text(out, "name", policy->sources[i]->name);
-		jsonw_boolean(out, "available", services->refresher->picks[i]->value.length > 0);
+		jsonw_boolean(out, "available", services->refresher->fields[i]->value.length > 0);
 		jsonw_text(out, "error", refresher_fault(services->refresher, i));
 		jsonw_close(out, '}');
 	}

@@ -19,7 +19,7 @@ enum {
 /* A sandbox can hold a call and drop it at will, so a place is not given again at once. */
 #define REST (SECOND / 4)
 
-struct ringer {
+struct hook_process {
 	struct link link;
 	struct ask_hook *ask_hook;
 	pid_t pid; /* 0 once it is reaped */
@@ -27,19 +27,19 @@ struct ringer {
 };
 
 /* A private daemon's standard error is the command's screen. */
-static void complain(const struct ask_hook *ask_hook, const char *what)
+static void report(const struct ask_hook *ask_hook, const char *what)
 {
 	if (!ask_hook->runtime->is_private)
 		notice("the on_ask command %s", what);
 }
 
-static void ringer_free(struct ringer *ringer)
+static void hook_process_free(struct hook_process *process)
 {
-	if (ringer->pid)
-		kill(-ringer->pid, SIGKILL);
-	list_remove(&ringer->link);
-	timer_release(&ringer->timer);
-	free(ringer);
+	if (process->pid)
+		kill(-process->pid, SIGKILL);
+	list_remove(&process->link);
+	timer_release(&process->timer);
+	free(process);
 }
 
 /* The input is in a memory file, since a pipe could fill. */
@@ -54,7 +54,7 @@ static pid_t spawn(struct ask_hook *ask_hook, const char *json)
 	    launch_command(ask_hook->runtime->snapshot->policy->on_ask.words, input, -1, &pid))
 		return pid;
 	error_write_errno(&error, "cannot start");
-	complain(ask_hook, error.text);
+	report(ask_hook, error.text);
 	return 0;
 }
 
@@ -65,54 +65,56 @@ static void start_waiting(struct ask_hook *ask_hook)
 	const struct policy *policy = ask_hook->runtime->snapshot->policy;
 
 	while (ask_hook->waiting.first && ask_hook->running.count < RUNNING_MAX) {
-		struct tiding *tiding = LIST_ITEM(ask_hook->waiting.first, struct tiding, link);
-		list_remove(&tiding->link);
+		struct ask_notification *notification =
+			LIST_ITEM(ask_hook->waiting.first, struct ask_notification, link);
+		list_remove(&notification->link);
 		if (policy->on_ask.count == 0)
 			continue;
 
-		struct ringer *ringer = NEW(struct ringer);
-		*ringer = (struct ringer){.ask_hook = ask_hook, .pid = spawn(ask_hook, tiding->json)};
-		timer_init(&ringer->timer, on_timer);
-		timer_set(&ringer->timer, ringer->pid ? policy->timeouts.ask : REST);
-		list_append(&ask_hook->running, &ringer->link);
+		struct hook_process *process = NEW(struct hook_process);
+		*process =
+			(struct hook_process){.ask_hook = ask_hook, .pid = spawn(ask_hook, notification->json)};
+		timer_init(&process->timer, on_timer);
+		timer_set(&process->timer, process->pid ? policy->timeouts.ask : REST);
+		list_append(&ask_hook->running, &process->link);
 	}
 }
 
 static void on_timer(struct timer *timer)
 {
-	struct ringer *ringer = CONTAINER_OF(timer, struct ringer, timer);
-	struct ask_hook *ask_hook = ringer->ask_hook;
+	struct hook_process *process = CONTAINER_OF(timer, struct hook_process, timer);
+	struct ask_hook *ask_hook = process->ask_hook;
 
-	if (ringer->pid) {
-		complain(ask_hook, "did not end within timeouts.ask");
-		kill(-ringer->pid, SIGKILL);
+	if (process->pid) {
+		report(ask_hook, "did not end within timeouts.ask");
+		kill(-process->pid, SIGKILL);
 		return;
 	}
-	ringer_free(ringer);
+	hook_process_free(process);
 	start_waiting(ask_hook);
 }
 
-void ask_hook_ring(struct ask_hook *ask_hook, struct tiding *tiding)
+void ask_hook_notify(struct ask_hook *ask_hook, struct ask_notification *notification)
 {
-	list_append(&ask_hook->waiting, &tiding->link);
+	list_append(&ask_hook->waiting, &notification->link);
 	start_waiting(ask_hook);
 }
 
 void ask_hook_reap(struct ask_hook *ask_hook)
 {
-	LIST_EACH (ringer, struct ringer, link, &ask_hook->running) {
+	LIST_EACH (process, struct hook_process, link, &ask_hook->running) {
 		int status = 0;
-		if (!ringer->pid || waitpid(ringer->pid, &status, WNOHANG) == 0)
+		if (!process->pid || waitpid(process->pid, &status, WNOHANG) == 0)
 			continue;
 		if (WIFEXITED(status) && WEXITSTATUS(status))
-			complain(ask_hook, "failed; run it yourself to see why");
-		ringer->pid = 0;
-		timer_set(&ringer->timer, REST);
+			report(ask_hook, "failed; run it yourself to see why");
+		process->pid = 0;
+		timer_set(&process->timer, REST);
 	}
 }
 
 void ask_hook_release(struct ask_hook *ask_hook)
 {
-	LIST_EACH (ringer, struct ringer, link, &ask_hook->running)
-		ringer_free(ringer);
+	LIST_EACH (process, struct hook_process, link, &ask_hook->running)
+		hook_process_free(process);
 }

@@ -5,7 +5,7 @@
 #include "daemon/keeper/runtime.h"
 
 /* Part of a matter. To cancel it while it awaits its turn, unlink it. */
-struct tiding {
+struct ask_notification {
 	struct link link;
 	const char *json;
 };
@@ -17,7 +17,7 @@ struct ask_hook {
 	struct list running;
 };
 
-void ask_hook_ring(struct ask_hook *ask_hook, struct tiding *tiding);
+void ask_hook_notify(struct ask_hook *ask_hook, struct ask_notification *notification);
 
 /* A child has changed state. */
 void ask_hook_reap(struct ask_hook *ask_hook);

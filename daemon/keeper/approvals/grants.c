@@ -99,29 +99,29 @@ static void on_expired(struct active_grant *active_grant)
 	grants_end(active_grant, NULL, "time");
 }
 
-const struct active_grant *grants_add(struct grants *grants, const struct grant_order *order,
+const struct active_grant *grants_add(struct grants *grants, const struct grant_request *wanted,
                                       const char *user, struct error *error)
 {
 	SCOPED(active_grant_release)
-	struct active_grant *active_grant = active_grant_new(order->rule, error);
+	struct active_grant *active_grant = active_grant_new(wanted->rule, error);
 
-	if (!active_grant || !check_tunnel(order->sandbox, active_grant->grant.rules->rules, error) ||
-	    !check_room(grants, order->sandbox, error))
+	if (!active_grant || !check_tunnel(wanted->sandbox, active_grant->grant.rules->rules, error) ||
+	    !check_room(grants, wanted->sandbox, error))
 		return NULL;
 
 	struct grant_terms *terms = &active_grant->terms;
 	short_id_choose(&terms->id, &grants->table.by_id);
-	snprintf(terms->sandbox, sizeof terms->sandbox, "%s", order->sandbox->name);
-	terms->ends = clock_boot() + order->duration;
-	terms->uses = order->uses;
-	terms->bytes = order->bytes;
+	snprintf(terms->sandbox, sizeof terms->sandbox, "%s", wanted->sandbox->name);
+	terms->ends = clock_boot() + wanted->duration;
+	terms->uses = wanted->uses;
+	terms->bytes = wanted->bytes;
 	terms->balance = take_balance(grants);
 	if (active_grant->grant.alias_name.length)
-		terms->alias = alias_for_grant(order->sandbox, &active_grant->grant.alias_name);
+		terms->alias = alias_for_grant(wanted->sandbox, &active_grant->grant.alias_name);
 	grants->table.expire = on_expired;
 	grant_table_add(&grants->table, active_grant, grants->slots->budgets);
-	atomic_store(&active_grant->balance->uses, order->uses);
-	atomic_store(&active_grant->balance->bytes, order->bytes);
+	atomic_store(&active_grant->balance->uses, wanted->uses);
+	atomic_store(&active_grant->balance->bytes, wanted->bytes);
 	record(active_grant, "grant", user, NULL);
 	return STEAL(active_grant);
 }

@@ -18,7 +18,7 @@ struct grants {
 	uint32_t next_balance;
 };
 
-struct grant_order {
+struct grant_request {
 	const struct sandbox *sandbox;
 	struct slice rule;
 	int64_t duration;
@@ -27,7 +27,7 @@ struct grant_order {
 
 /* NULL, and nothing has changed, for a rule that is bad or would hide calls, or past a cap. */
 MUST_USE const struct active_grant *grants_add(struct grants *grants,
-                                               const struct grant_order *order, const char *user,
+                                               const struct grant_request *wanted, const char *user,
                                                struct error *error);
 
 /* Sends it to the workers. This is a step of its own so that an approval can go before it. */

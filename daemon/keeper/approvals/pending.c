@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* No connection waits on a request, and the person may be away. */
-#define REQUEST_PATIENCE HOUR
+#define REQUEST_TIMEOUT HOUR
 
 enum {
 	DESCRIPTION_MAX =
@@ -25,30 +25,31 @@ static void reply(struct channel *worker, uint64_t serial, enum reply outcome, c
 	channel_send(worker, &(struct packet){.type = TO_WORKER_REPLY, .body = buffer_slice(&body)});
 }
 
-static void conclude(struct pending_request *pending_request, enum reply outcome, const char *user)
+static void close_request(struct pending_request *pending_request, enum reply outcome,
+                          const char *user)
 {
-	struct docket *docket = pending_request->docket;
-	struct pending *pending = docket->pending;
+	struct pending_queue *queue = pending_request->queue;
+	struct pending *pending = queue->pending;
 
 	if (pending_request->worker)
 		reply(pending_request->worker, pending_request->serial, outcome, user);
 	table_remove(&pending->by_id, slice_of(pending_request->id));
 	list_remove(&pending_request->in_all);
-	list_remove(&pending_request->in_docket);
-	list_remove(&pending_request->tiding.link);
+	list_remove(&pending_request->in_queue);
+	list_remove(&pending_request->notification.link);
 	timer_release(&pending_request->deadline);
 	free(pending_request->rule);
 	free(pending_request->json);
 	free(pending_request);
-	if (docket->pending_requests.count == 0) {
-		table_remove(&pending->dockets, slice_of(docket->sandbox));
-		free(docket);
+	if (queue->pending_requests.count == 0) {
+		table_remove(&pending->queues, slice_of(queue->sandbox));
+		free(queue);
 	}
 }
 
 static void on_deadline(struct timer *timer)
 {
-	conclude(CONTAINER_OF(timer, struct pending_request, deadline), REPLY_LATE, NULL);
+	close_request(CONTAINER_OF(timer, struct pending_request, deadline), REPLY_LATE, NULL);
 }
 
 static void record(const struct pending_request *pending_request, const char *action,
@@ -61,9 +62,9 @@ static void record(const struct pending_request *pending_request, const char *ac
 	if (reason.length)
 		jsonw_string(&detail, "reason", reason);
 	jsonw_close(&detail, '}');
-	audit_signer_record(pending_request->docket->pending->audit_signer,
-	                    pending_request->docket->pending->runtime->snapshot->policy,
-	                    (struct admin_action){action, user, pending_request->docket->sandbox,
+	audit_signer_record(pending_request->queue->pending->audit_signer,
+	                    pending_request->queue->pending->runtime->snapshot->policy,
+	                    (struct admin_action){action, user, pending_request->queue->sandbox,
 	                                          slice_of(pending_request->rule), grant,
 	                                          buffer_slice(&detail)});
 }
@@ -98,7 +99,7 @@ static void write_call(struct buffer *out, const struct approval_request *approv
 
 static char *describe(const struct pending_request *pending_request,
                       const struct approval_request *approval_request,
-                      const struct sandbox *sandbox, int64_t patience)
+                      const struct sandbox *sandbox, int64_t timeout)
 {
 	static const char *const kinds[] = {[APPROVAL_REQUEST_CALL] = "call",
 	                                    [APPROVAL_REQUEST_OPERATION] = "operation",
@@ -113,7 +114,7 @@ static char *describe(const struct pending_request *pending_request,
 		jsonw_raw(&out, "labels", sandbox->labels);
 	jsonw_text(&out, "rule", *pending_request->rule ? pending_request->rule : NULL);
 	write_time(&out, "time", clock_wall());
-	write_time(&out, "expires", clock_wall() + patience);
+	write_time(&out, "expires", clock_wall() + timeout);
 	if (pending_request->kind == APPROVAL_REQUEST_REQUEST)
 		jsonw_string(&out, "reason", approval_request->reason);
 	else
@@ -132,48 +133,49 @@ static char *rule_of(const struct approval_request *approval_request)
 	return slice_duplicate(buffer_slice(&rule));
 }
 
-static struct docket *open_docket(struct pending *pending, const struct sandbox *sandbox)
+static struct pending_queue *open_queue(struct pending *pending, const struct sandbox *sandbox)
 {
-	struct docket *docket = table_get(&pending->dockets, slice_of(sandbox->name));
+	struct pending_queue *queue = table_get(&pending->queues, slice_of(sandbox->name));
 
-	if (!docket) {
-		docket = NEW(struct docket);
-		docket->pending = pending;
-		snprintf(docket->sandbox, sizeof docket->sandbox, "%s", sandbox->name);
-		table_put(&pending->dockets, slice_of(docket->sandbox), docket);
+	if (!queue) {
+		queue = NEW(struct pending_queue);
+		queue->pending = pending;
+		snprintf(queue->sandbox, sizeof queue->sandbox, "%s", sandbox->name);
+		table_put(&pending->queues, slice_of(queue->sandbox), queue);
 	}
-	return docket;
+	return queue;
 }
 
-static struct pending_request *file(struct docket *docket, const struct sandbox *sandbox,
-                                    const struct approval_request *approval_request)
+static struct pending_request *add_request(struct pending_queue *queue,
+                                           const struct sandbox *sandbox,
+                                           const struct approval_request *approval_request)
 {
-	struct pending *pending = docket->pending;
+	struct pending *pending = queue->pending;
 	struct pending_request *pending_request = NEW(struct pending_request);
-	int64_t patience = approval_request->kind == APPROVAL_REQUEST_REQUEST
-	                       ? REQUEST_PATIENCE
-	                       : sandbox->policy->timeouts.ask;
+	int64_t timeout = approval_request->kind == APPROVAL_REQUEST_REQUEST
+	                      ? REQUEST_TIMEOUT
+	                      : sandbox->policy->timeouts.ask;
 
 	*pending_request = (struct pending_request){
-		.kind = approval_request->kind, .rule = rule_of(approval_request), .docket = docket};
+		.kind = approval_request->kind, .rule = rule_of(approval_request), .queue = queue};
 	short_id_choose(&pending_request->id, &pending->by_id);
-	pending_request->json = describe(pending_request, approval_request, sandbox, patience);
+	pending_request->json = describe(pending_request, approval_request, sandbox, timeout);
 	table_put(&pending->by_id, slice_of(pending_request->id), pending_request);
 	list_append(&pending->all, &pending_request->in_all);
-	list_append(&docket->pending_requests, &pending_request->in_docket);
+	list_append(&queue->pending_requests, &pending_request->in_queue);
 	timer_init(&pending_request->deadline, on_deadline);
-	timer_set(&pending_request->deadline, patience);
+	timer_set(&pending_request->deadline, timeout);
 	if (pending_request->kind == APPROVAL_REQUEST_REQUEST)
 		record(pending_request, "request", NULL, SLICE(""), approval_request->reason);
-	pending_request->tiding.json = pending_request->json;
-	ask_hook_ring(pending->ask_hook, &pending_request->tiding);
+	pending_request->notification.json = pending_request->json;
+	ask_hook_notify(pending->ask_hook, &pending_request->notification);
 	return pending_request;
 }
 
-static struct pending_request *find_same_request(const struct docket *docket,
+static struct pending_request *find_same_request(const struct pending_queue *queue,
                                                  const struct approval_request *approval_request)
 {
-	LIST_EACH (pending_request, struct pending_request, in_docket, &docket->pending_requests)
+	LIST_EACH (pending_request, struct pending_request, in_queue, &queue->pending_requests)
 		if (approval_request->kind == APPROVAL_REQUEST_REQUEST &&
 		    pending_request->kind == APPROVAL_REQUEST_REQUEST &&
 		    slice_equal(slice_of(pending_request->rule), approval_request->rule))
@@ -195,10 +197,10 @@ bool pending_on_approval_request(struct pending *pending, struct channel *worker
 		reply(worker, approval_request.serial, REPLY_CLOSED, NULL);
 		return true;
 	}
-	struct docket *docket = open_docket(pending, sandbox);
-	struct pending_request *pending_request = find_same_request(docket, &approval_request);
-	if (!pending_request && docket->pending_requests.count < APPROVAL_REQUESTS_FOR_EACH_SANDBOX)
-		pending_request = file(docket, sandbox, &approval_request);
+	struct pending_queue *queue = open_queue(pending, sandbox);
+	struct pending_request *pending_request = find_same_request(queue, &approval_request);
+	if (!pending_request && queue->pending_requests.count < APPROVAL_REQUESTS_FOR_EACH_SANDBOX)
+		pending_request = add_request(queue, sandbox, &approval_request);
 	if (!pending_request) {
 		reply(worker, approval_request.serial, REPLY_FULL, NULL);
 	} else if (approval_request.kind == APPROVAL_REQUEST_REQUEST) {
@@ -214,15 +216,15 @@ bool pending_on_approval_request(struct pending *pending, struct channel *worker
 bool pending_on_withdrawal(struct pending *pending, struct channel *worker, struct reader *body)
 {
 	uint64_t serial = reader_number(body, 8);
-	const struct docket *docket = table_get(&pending->dockets, reader_counted(body, 1));
+	const struct pending_queue *queue = table_get(&pending->queues, reader_counted(body, 1));
 
 	if (!reader_finished(body))
 		return false;
-	if (!docket)
+	if (!queue)
 		return true;
-	LIST_EACH (pending_request, struct pending_request, in_docket, &docket->pending_requests) {
+	LIST_EACH (pending_request, struct pending_request, in_queue, &queue->pending_requests) {
 		if (pending_request->worker == worker && pending_request->serial == serial) {
-			conclude(pending_request, REPLY_CLOSED, NULL);
+			close_request(pending_request, REPLY_CLOSED, NULL);
 			break;
 		}
 	}
@@ -232,40 +234,40 @@ bool pending_on_withdrawal(struct pending *pending, struct channel *worker, stru
 void pending_decide(struct pending_request *pending_request, bool approved, const char *user,
                     struct slice grant)
 {
-	struct pending *pending = pending_request->docket->pending;
+	struct pending *pending = pending_request->queue->pending;
 
 	record(pending_request, approved ? "approve" : "refuse", user, grant, SLICE(""));
-	conclude(pending_request, approved ? REPLY_APPROVED : REPLY_REFUSED, user);
+	close_request(pending_request, approved ? REPLY_APPROVED : REPLY_REFUSED, user);
 	workers_sync(pending->workers);
 }
 
 void pending_forget(struct pending *pending, struct slice sandbox)
 {
-	for (struct docket *docket; (docket = table_get(&pending->dockets, sandbox));)
-		conclude(LIST_ITEM(docket->pending_requests.first, struct pending_request, in_docket),
-		         REPLY_CLOSED, NULL);
+	for (struct pending_queue *queue; (queue = table_get(&pending->queues, sandbox));)
+		close_request(LIST_ITEM(queue->pending_requests.first, struct pending_request, in_queue),
+		              REPLY_CLOSED, NULL);
 }
 
 void pending_prune(struct pending *pending)
 {
 	LIST_EACH (pending_request, struct pending_request, in_all, &pending->all)
 		if (!policy_sandbox(pending->runtime->snapshot->policy,
-		                    slice_of(pending_request->docket->sandbox)))
-			conclude(pending_request, REPLY_CLOSED, NULL);
+		                    slice_of(pending_request->queue->sandbox)))
+			close_request(pending_request, REPLY_CLOSED, NULL);
 }
 
 void pending_forget_worker(struct pending *pending, const struct channel *worker)
 {
 	LIST_EACH (pending_request, struct pending_request, in_all, &pending->all)
 		if (pending_request->worker == worker)
-			conclude(pending_request, REPLY_CLOSED, NULL);
+			close_request(pending_request, REPLY_CLOSED, NULL);
 }
 
 void pending_close(struct pending *pending)
 {
 	LIST_EACH (pending_request, struct pending_request, in_all, &pending->all)
-		conclude(pending_request, REPLY_CLOSED, NULL);
+		close_request(pending_request, REPLY_CLOSED, NULL);
 	table_release(&pending->by_id);
-	table_release(&pending->dockets);
+	table_release(&pending->queues);
 	ask_hook_release(pending->ask_hook);
 }

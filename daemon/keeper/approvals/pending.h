@@ -13,16 +13,16 @@ struct pending_request {
 	enum approval_request_kind kind;
 	char *rule; /* empty if every rule would allow more than this call */
 	char *json; /* all that the operator is shown */
-	struct docket *docket;
+	struct pending_queue *queue;
 	struct channel *worker; /* that awaits a reply; NULL for a request */
 	uint64_t serial;
-	struct link in_all, in_docket;
-	struct tiding tiding;
+	struct link in_all, in_queue;
+	struct ask_notification notification;
 	struct timer deadline;
 };
 
 /* One sandbox's. */
-struct docket {
+struct pending_queue {
 	char sandbox[POLICY_SANDBOX_NAME_MAX + 1];
 	struct pending *pending;
 	struct list pending_requests;
@@ -35,7 +35,7 @@ struct pending {
 	struct ask_hook *ask_hook;
 
 	struct list all; /* oldest first */
-	struct table by_id, dockets;
+	struct table by_id, queues;
 };
 
 /* Each takes a worker's message, and is false if that breaks the rules. */

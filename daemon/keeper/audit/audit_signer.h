@@ -30,29 +30,29 @@ struct audit_signer {
 	struct seal_sender seals;
 };
 
-MUST_USE bool audit_signer_open(struct audit_signer *audit_signer, const struct state *state,
+MUST_USE bool audit_signer_open(struct audit_signer *signer, const struct state *state,
                                 struct error *error);
 
 /* Seals the keeper's file for the last time, and waits until every seal is on disk. */
-void audit_signer_close(struct audit_signer *audit_signer);
+void audit_signer_close(struct audit_signer *signer);
 
-MUST_USE bool audit_signer_create_file(struct audit_signer *audit_signer, struct audit_file *file,
+MUST_USE bool audit_signer_create_file(struct audit_signer *signer, struct audit_file *file,
                                        struct error *error);
 
 /* Whether this file's writer should go on in another. */
-bool audit_signer_is_due(const struct audit_signer *audit_signer, const struct audit_file *file);
+bool audit_signer_is_due(const struct audit_signer *signer, const struct audit_file *file);
 
 /* Makes that other file. It reports a failure itself. */
-MUST_USE bool audit_signer_continue(struct audit_signer *audit_signer, const struct audit_file *old,
+MUST_USE bool audit_signer_continue(struct audit_signer *signer, const struct audit_file *old,
                                     struct audit_file *next);
 
-void audit_signer_note_finished(struct audit_signer *audit_signer);
+void audit_signer_note_finished(struct audit_signer *signer);
 
 /* Moves the keeper to a new file if its present one is due. A failure leaves that one in use. */
-void audit_signer_rotate_own(struct audit_signer *audit_signer);
+void audit_signer_rotate_own(struct audit_signer *signer);
 
 /* False if the position cannot be true of the file. */
-MUST_USE bool audit_signer_seal(struct audit_signer *audit_signer, struct audit_file *file,
+MUST_USE bool audit_signer_seal(struct audit_signer *signer, struct audit_file *file,
                                 const struct audit_position *position, bool last);
 
 /* Who this process is, as records name users. Free it. */
@@ -67,13 +67,13 @@ struct admin_action {
 	struct slice detail; /* a JSON object */
 };
 
-void audit_signer_record(struct audit_signer *audit_signer, const struct policy *policy,
+void audit_signer_record(struct audit_signer *signer, const struct policy *policy,
                          struct admin_action action);
 
 /* The same for a record that the caller has built. It fills in the id, time, kind and policy. */
-void audit_signer_record_act(struct audit_signer *audit_signer, const struct policy *policy,
+void audit_signer_record_act(struct audit_signer *signer, const struct policy *policy,
                              struct audit_call record);
 
 /* Records a reload. `user` is NULL for a signal, and `failure` is NULL if the reload worked. */
-void audit_signer_record_reload(struct audit_signer *audit_signer, const struct policy *policy,
+void audit_signer_record_reload(struct audit_signer *signer, const struct policy *policy,
                                 const char *user, const struct error *failure);

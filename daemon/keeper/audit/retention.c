@@ -8,8 +8,8 @@
 #include <openssl/evp.h>
 
 enum {
-	FILE_SIZE_LEAST = 4096,
-	FILE_SIZE_MOST = 64 * 1024 * 1024,
+	FILE_SIZE_MIN = 4096,
+	FILE_SIZE_MAX = 64 * 1024 * 1024,
 	/* Files in use cannot be dropped, so together they get only this part of either limit. */
 	PARTS = 16,
 	/* A folder of very many files is measured less often, so that it takes little of a core. */
@@ -45,7 +45,7 @@ static void set_terms(struct retention *retention)
 	bool was_full = retention->audit_signer->terms.full;
 	struct audit_signer_terms terms = {
 		.file_size = clamp(limits->max_size ? limits->max_size / PARTS / writers : UINT64_MAX,
-	                       FILE_SIZE_LEAST, FILE_SIZE_MOST),
+	                       FILE_SIZE_MIN, FILE_SIZE_MAX),
 		.file_age =
 			limits->keep ? (int64_t)clamp((uint64_t)limits->keep / PARTS, SECOND, DAY) : DAY,
 		.full = limits->max_size && !limits->drops_oldest && totals->bytes >= limits->max_size,
@@ -75,8 +75,8 @@ static bool on_swept(struct channel *channel, struct reader *body, int *fds)
 	if (fault.length && !retention->failing)
 		notice("cannot sweep the audit log: %.*s", SLICE_ARGS(fault));
 	retention->failing = fault.length > 0;
-	retention->rested = loop_now() + REST_FACTOR * (loop_now() - retention->asked);
-	retention->asked = 0;
+	retention->rest_until = loop_now() + REST_FACTOR * (loop_now() - retention->sweep_began);
+	retention->sweep_began = 0;
 	/* A folder that could not be read has not become empty. */
 	if (!retention->stale && (files || !fault.length)) {
 		retention->totals.files = files;
@@ -87,11 +87,11 @@ static bool on_swept(struct channel *channel, struct reader *body, int *fds)
 	if (dropped_files) {
 		record(retention, "drop", dropped_files, dropped_bytes);
 		/* Deleting is slow by nature, and the more so the more it is needed. */
-		retention->rested = 0;
+		retention->rest_until = 0;
 	}
 	set_terms(retention);
-	if (retention->hurried)
-		task_schedule(&retention->hurry);
+	if (retention->is_sweep_wanted)
+		task_schedule(&retention->sweep_soon);
 	return true;
 }
 
@@ -102,7 +102,7 @@ static void on_sweeper_ended(struct channel *channel, bool broken)
 	(void)broken;
 	notice("the sweeper died; the next sweep starts another");
 	child_kill(&retention->sweeper);
-	retention->asked = 0;
+	retention->sweep_began = 0;
 }
 
 static bool start_sweeper(struct retention *retention)
@@ -121,24 +121,24 @@ static bool start_sweeper(struct retention *retention)
 
 static void ask_for_sweep(struct retention *retention)
 {
-	SCOPED(buffer_release) struct buffer order = {.limit = CHANNEL_BODY_MAX, .sensitive = true};
+	SCOPED(buffer_release) struct buffer body = {.limit = CHANNEL_BODY_MAX, .sensitive = true};
 	uint8_t seed[32];
 	size_t length = sizeof seed;
 
-	if (!retention->measures || retention->asked || loop_now() < retention->rested ||
+	if (!retention->measures || retention->sweep_began || loop_now() < retention->rest_until ||
 	    !start_sweeper(retention) ||
 	    !EVP_PKEY_get_raw_private_key(retention->runtime->state->seal_key, seed, &length))
 		return;
-	buffer_add_number(&order, retention->limits.max_size, 8);
-	buffer_add_number(&order, (uint64_t)retention->limits.keep, 8);
-	buffer_add_number(&order, retention->limits.drops_oldest, 1);
-	buffer_add_counted(&order, slice_make(seed, length), 1);
-	buffer_add_counted(&order, slice_of(retention->audit_signer->folder), 2);
+	buffer_add_number(&body, retention->limits.max_size, 8);
+	buffer_add_number(&body, (uint64_t)retention->limits.keep, 8);
+	buffer_add_number(&body, retention->limits.drops_oldest, 1);
+	buffer_add_counted(&body, slice_make(seed, length), 1);
+	buffer_add_counted(&body, slice_of(retention->audit_signer->folder), 2);
 	explicit_bzero(seed, sizeof seed);
 	channel_send(&retention->sweeper.channel,
-	             &(struct packet){.type = TO_SWEEPER_SWEEP, .body = buffer_slice(&order)});
-	retention->asked = clock_steady();
-	retention->hurried = retention->stale = false;
+	             &(struct packet){.type = TO_SWEEPER_SWEEP, .body = buffer_slice(&body)});
+	retention->sweep_began = clock_steady();
+	retention->is_sweep_wanted = retention->stale = false;
 }
 
 static void on_tick(struct timer *timer)
@@ -150,12 +150,12 @@ static void on_tick(struct timer *timer)
 	timer_set(timer, retention->measures ? SECOND : MINUTE);
 }
 
-static void on_hurry(struct task *task)
+static void on_file_finished(struct task *task)
 {
-	struct retention *retention = CONTAINER_OF(task, struct retention, hurry);
-	int64_t rest = retention->rested - loop_now();
+	struct retention *retention = CONTAINER_OF(task, struct retention, sweep_soon);
+	int64_t rest = retention->rest_until - loop_now();
 
-	retention->hurried = true;
+	retention->is_sweep_wanted = true;
 	if (rest > 0 && rest < SECOND)
 		timer_set(&retention->tick, rest);
 	ask_for_sweep(retention);
@@ -191,9 +191,9 @@ void retention_adopt(struct retention *retention)
 
 	if (!retention->open) {
 		retention->open = true;
-		retention->hurry.run = on_hurry;
+		retention->sweep_soon.run = on_file_finished;
 		timer_init(&retention->tick, on_tick);
-		retention->audit_signer->on_finished = &retention->hurry;
+		retention->audit_signer->on_finished = &retention->sweep_soon;
 	}
 	retention->limits = limits;
 	retention->measures = limits.max_size || limits.keep || has_metrics(policy);
@@ -208,7 +208,7 @@ void retention_close(struct retention *retention)
 	if (!retention->open)
 		return;
 	retention->audit_signer->on_finished = NULL;
-	task_cancel(&retention->hurry);
+	task_cancel(&retention->sweep_soon);
 	timer_release(&retention->tick);
-	child_dismiss(&retention->sweeper, SECOND);
+	child_finish(&retention->sweeper, SECOND);
 }

@@ -16,12 +16,12 @@ struct retention {
 	bool measures;              /* a limit or the metrics need the size */
 	struct sweep_result totals; /* what the last sweep left, and what all of them dropped */
 	struct timer tick;
-	struct task hurry;
+	struct task sweep_soon;
 	struct child sweeper;
-	int64_t asked;  /* when the sweep under way began; 0 for none */
-	int64_t rested; /* no sweep begins before this */
-	bool hurried;   /* a file was finished since that sweep began */
-	bool stale;     /* that sweep goes by limits that a reload has replaced */
+	int64_t sweep_began;  /* when the sweep under way began; 0 for none */
+	int64_t rest_until;   /* no sweep begins before this */
+	bool is_sweep_wanted; /* a file was finished since that sweep began */
+	bool stale;           /* that sweep goes by limits that a reload has replaced */
 	bool failing;
 };
 

@@ -116,7 +116,7 @@ void seal_sender_send(struct seal_sender *sender, const char *folder, const stru
 
 void seal_sender_close(struct seal_sender *sender)
 {
-	child_dismiss(&sender->syncer, 30 * SECOND);
+	child_finish(&sender->syncer, 30 * SECOND);
 	LIST_EACH (seal, struct last_seal, link, &sender->last_seals)
 		last_seal_free(seal);
 }

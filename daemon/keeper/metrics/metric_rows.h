@@ -14,10 +14,10 @@ struct metric_rows {
 	unsigned named;
 };
 
-unsigned metric_rows_enter(struct metric_rows *metric_rows, const struct sandbox *sandbox);
+unsigned metric_rows_enter(struct metric_rows *rows, const struct sandbox *sandbox);
 
 /* The rows below this are in use. */
-unsigned metric_rows_count(const struct metric_rows *metric_rows);
+unsigned metric_rows_count(const struct metric_rows *rows);
 
 /* It needs no escape. */
-const char *metric_rows_label(const struct metric_rows *metric_rows, unsigned row);
+const char *metric_rows_label(const struct metric_rows *rows, unsigned row);

@@ -9,7 +9,7 @@
 /* However hard the listener is scraped, the keeper spends no more than a tenth of its time. */
 enum {
 	REST_FACTOR = 10,
-	REST_LEAST = 5
+	REST_MIN = 5
 };
 
 /* Without the page, as when no descriptor is left, the herald still learns that the keeper runs. */
@@ -29,7 +29,7 @@ static void answer(struct timer *timer)
 	                              slice_of(exposition_why_unready(&metrics->sources)),
 	                              {page},
 	                              written});
-	metrics->rested = began + REST_LEAST + REST_FACTOR * (clock_steady() - began);
+	metrics->rest_until = began + REST_MIN + REST_FACTOR * (clock_steady() - began);
 }
 
 static bool on_question(struct channel *channel, struct reader *body, int *fds)
@@ -40,7 +40,8 @@ static bool on_question(struct channel *channel, struct reader *body, int *fds)
 	(void)fds;
 	if (timer_is_set(&metrics->answer))
 		return false;
-	timer_set(&metrics->answer, metrics->rested > loop_now() ? metrics->rested - loop_now() : 0);
+	timer_set(&metrics->answer,
+	          metrics->rest_until > loop_now() ? metrics->rest_until - loop_now() : 0);
 	return true;
 }
 
@@ -57,7 +58,7 @@ static void on_metrics_server_ended(struct channel *channel, bool broken)
 	notice("the process that serves the metrics %s; another starts in a second",
 	       broken ? "broke the rules of its channel" : "died");
 	end_metrics_server(metrics);
-	timer_set(&metrics->respite, SECOND);
+	timer_set(&metrics->restart_delay, SECOND);
 }
 
 static bool start_metrics_server(struct metrics *metrics)
@@ -69,7 +70,7 @@ static bool start_metrics_server(struct metrics *metrics)
 	if (child_ensure(&metrics->metrics_server, ROLE_METRICS_SERVER, &owner, &error))
 		return true;
 	notice("cannot serve the metrics: %s", error.text);
-	timer_set(&metrics->respite, 10 * SECOND);
+	timer_set(&metrics->restart_delay, 10 * SECOND);
 	return false;
 }
 
@@ -96,9 +97,9 @@ void metrics_adopt(struct metrics *metrics)
 		end_metrics_server(metrics);
 }
 
-static void on_respite_over(struct timer *timer)
+static void on_restart_delay_over(struct timer *timer)
 {
-	metrics_adopt(CONTAINER_OF(timer, struct metrics, respite));
+	metrics_adopt(CONTAINER_OF(timer, struct metrics, restart_delay));
 }
 
 bool metrics_open(struct metrics *metrics, struct error *error)
@@ -112,7 +113,7 @@ bool metrics_open(struct metrics *metrics, struct error *error)
 		return error_set_errno(error, "cannot map shared memory");
 	metrics->sources.all_counters = metrics->all_counters;
 	metrics->fd = fd_steal(&fd);
-	timer_init(&metrics->respite, on_respite_over);
+	timer_init(&metrics->restart_delay, on_restart_delay_over);
 	timer_init(&metrics->answer, answer);
 	return true;
 }
@@ -134,7 +135,7 @@ void metrics_close(struct metrics *metrics)
 	if (!metrics->all_counters)
 		return;
 	end_metrics_server(metrics);
-	timer_release(&metrics->respite);
+	timer_release(&metrics->restart_delay);
 	timer_release(&metrics->answer);
 	counters_unmap(STEAL(metrics->all_counters));
 	fd_close(&metrics->fd);

@@ -13,9 +13,9 @@ struct metrics {
 	int fd;
 	struct counters *all_counters;
 	struct child metrics_server;
-	struct timer respite; /* before a dead herald is replaced */
-	struct timer answer;  /* runs from a question to its answer */
-	int64_t rested;       /* no answer is made before this */
+	struct timer restart_delay; /* before a dead herald is replaced */
+	struct timer answer;        /* runs from a question to its answer */
+	int64_t rest_until;         /* no answer is made before this */
 };
 
 MUST_USE bool metrics_open(struct metrics *metrics, struct error *error);

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <sys/file.h>
 
-struct term {
+struct expiry {
 	struct sandbox_manager *manager;
 	char *name;
 	struct timer timer;
@@ -45,41 +45,41 @@ static void record(struct sandbox_manager *manager, const char *action,
 }
 
 /* Timers stand still while the machine sleeps, so the wall clock is read again every so often. */
-static void wait_for(struct term *term, const struct sandbox_spec *spec)
+static void wait_for(struct expiry *expiry, const struct sandbox_spec *spec)
 {
 	int64_t left = spec->expires - clock_wall();
 
-	timer_set(&term->timer, left < 1 ? 1 : left < 10 * SECOND ? left : 10 * SECOND);
+	timer_set(&expiry->timer, left < 1 ? 1 : left < 10 * SECOND ? left : 10 * SECOND);
 }
 
-static void on_term(struct timer *timer)
+static void on_expiry_timer(struct timer *timer)
 {
-	struct term *term = CONTAINER_OF(timer, struct term, timer);
+	struct expiry *expiry = CONTAINER_OF(timer, struct expiry, timer);
 	struct dynamic_sandbox *dynamic =
-		policy_sandbox(term->manager->runtime->snapshot->policy, slice_of(term->name))->dynamic;
+		policy_sandbox(expiry->manager->runtime->snapshot->policy, slice_of(expiry->name))->dynamic;
 	struct error error;
 
 	if (!sandbox_spec_has_expired(&dynamic->spec, clock_wall()))
-		wait_for(term, &dynamic->spec);
-	else if (!sandbox_manager_remove(term->manager, dynamic, NULL, "expired", &error))
+		wait_for(expiry, &dynamic->spec);
+	else if (!sandbox_manager_remove(expiry->manager, dynamic, NULL, "expired", &error))
 		notice("%s", error.text);
 }
 
-static void term_start(struct sandbox_manager *manager, const struct sandbox_spec *spec)
+static void expiry_start(struct sandbox_manager *manager, const struct sandbox_spec *spec)
 {
-	struct term *term = NEW(struct term);
+	struct expiry *expiry = NEW(struct expiry);
 
-	*term = (struct term){.manager = manager, .name = slice_duplicate(spec->name)};
-	timer_init(&term->timer, on_term);
-	wait_for(term, spec);
-	table_put(&manager->terms, slice_of(term->name), term);
+	*expiry = (struct expiry){.manager = manager, .name = slice_duplicate(spec->name)};
+	timer_init(&expiry->timer, on_expiry_timer);
+	wait_for(expiry, spec);
+	table_put(&manager->expiries, slice_of(expiry->name), expiry);
 }
 
-static void term_free(struct term *term)
+static void expiry_free(struct expiry *expiry)
 {
-	timer_release(&term->timer);
-	free(term->name);
-	free(term);
+	timer_release(&expiry->timer);
+	free(expiry->name);
+	free(expiry);
 }
 
 static void drop_ports(struct sandbox_manager *manager, const struct dynamic_sandbox *dynamic)
@@ -137,7 +137,7 @@ static struct dynamic_sandbox *admit(struct sandbox_manager *manager,
 static void serve(struct sandbox_manager *manager, const struct dynamic_sandbox *dynamic)
 {
 	if (dynamic->spec.expires)
-		term_start(manager, &dynamic->spec);
+		expiry_start(manager, &dynamic->spec);
 	publisher_add_sandbox(manager->publisher, dynamic);
 }
 
@@ -164,12 +164,12 @@ struct dynamic_sandbox *sandbox_manager_create(struct sandbox_manager *manager,
 static bool end(struct sandbox_manager *manager, struct dynamic_sandbox *dynamic, const char *user,
                 const char *cause, struct error *error)
 {
-	struct term *term = table_get(&manager->terms, dynamic->spec.name);
+	struct expiry *expiry = table_get(&manager->expiries, dynamic->spec.name);
 	bool erased = sandbox_store_erase(manager->runtime->state->path, &dynamic->spec, error);
 
-	if (term) {
-		table_remove(&manager->terms, dynamic->spec.name);
-		term_free(term);
+	if (expiry) {
+		table_remove(&manager->expiries, dynamic->spec.name);
+		expiry_free(expiry);
 	}
 	attachments_forget(manager->attachments, dynamic->sandbox.name);
 	grants_forget(manager->grants, dynamic->spec.name);
@@ -281,24 +281,24 @@ bool sandbox_manager_open(struct sandbox_manager *manager, struct error *error)
 	SCOPED(fd_close) int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0)
 		return errno == EWOULDBLOCK || error_set_errno(error, "cannot lock %s", folder);
-	manager->keeps = true;
+	manager->owns_store = true;
 	manager->lock = fd_steal(&lock);
 	return sandbox_store_read(state_path, restore, manager, error);
 }
 
-void sandbox_manager_resign(struct sandbox_manager *manager)
+void sandbox_manager_unlock(struct sandbox_manager *manager)
 {
-	if (manager->keeps)
+	if (manager->owns_store)
 		fd_close(&manager->lock);
-	manager->keeps = false;
+	manager->owns_store = false;
 }
 
 void sandbox_manager_close(struct sandbox_manager *manager)
 {
-	struct term *term;
+	struct expiry *expiry;
 
-	sandbox_manager_resign(manager);
-	TABLE_EACH (term, &manager->terms)
-		term_free(term);
-	table_release(&manager->terms);
+	sandbox_manager_unlock(manager);
+	TABLE_EACH (expiry, &manager->expiries)
+		expiry_free(expiry);
+	table_release(&manager->expiries);
 }

@@ -18,16 +18,16 @@ struct sandbox_manager {
 	struct publisher *publisher;
 	struct slots *slots;
 
-	bool keeps; /* of the daemons on a state folder only one does, and only it can make more */
+	bool owns_store; /* of the daemons on a state folder only one does, and only it can make more */
 	int lock;
-	struct table terms; /* of those that expire, by name */
+	struct table expiries; /* of those that expire, by name */
 };
 
 /* Serves the stored sandboxes, unless another daemon does. */
 MUST_USE bool sandbox_manager_open(struct sandbox_manager *manager, struct error *error);
 
 /* Lets another daemon take over. This one still ends its own. */
-void sandbox_manager_resign(struct sandbox_manager *manager);
+void sandbox_manager_unlock(struct sandbox_manager *manager);
 
 void sandbox_manager_close(struct sandbox_manager *manager);
 

@@ -75,60 +75,58 @@ static int write_job(const struct policy_input *input, const struct job *job)
 	return fd_steal(&fd);
 }
 
-void fetch_process_abandon(struct fetch_process *fetch_process)
+void fetch_process_abandon(struct fetch_process *process)
 {
-	fetch_process->done = NULL;
-	watch_stop(&fetch_process->watch);
-	fd_close(&fetch_process->fd);
-	task_schedule(&fetch_process->task);
+	process->done = NULL;
+	watch_stop(&process->watch);
+	fd_close(&process->fd);
+	task_schedule(&process->task);
 }
 
-static void fetch_process_free(struct fetch_process *fetch_process)
+static void fetch_process_free(struct fetch_process *process)
 {
-	fetch_process_abandon(fetch_process);
-	task_cancel(&fetch_process->task);
-	timer_release(&fetch_process->deadline);
-	buffer_release(&fetch_process->output);
-	list_remove(&fetch_process->link);
-	free(fetch_process);
+	fetch_process_abandon(process);
+	task_cancel(&process->task);
+	timer_release(&process->deadline);
+	buffer_release(&process->output);
+	list_remove(&process->link);
+	free(process);
 }
 
-static void conclude(struct fetch_process *fetch_process)
+static void finish(struct fetch_process *process)
 {
-	fetch_process_done *done = fetch_process->done;
+	fetch_process_done *done = process->done;
 	struct job_report report;
 
-	fetch_process_abandon(fetch_process);
-	if (!report_decode(buffer_slice(&fetch_process->output), &report))
+	fetch_process_abandon(process);
+	if (!report_decode(buffer_slice(&process->output), &report))
 		report = (struct job_report){.fault = SLICE(FETCH_PROGRAM " ended without an answer")};
 	if (done)
-		done(fetch_process->owner, &report);
+		done(process->owner, &report);
 }
 
-static void attend(struct task *task)
+static void advance(struct task *task)
 {
-	struct fetch_process *fetch_process = CONTAINER_OF(task, struct fetch_process, task);
+	struct fetch_process *process = CONTAINER_OF(task, struct fetch_process, task);
 
-	if (fetch_process->fd >= 0 &&
-	    (file_read_all(fetch_process->fd, &fetch_process->output) || errno != EAGAIN))
-		conclude(fetch_process);
-	if (fetch_process->fd < 0 && !fetch_process->pid)
-		fetch_process_free(fetch_process);
+	if (process->fd >= 0 && (file_read_all(process->fd, &process->output) || errno != EAGAIN))
+		finish(process);
+	if (process->fd < 0 && !process->pid)
+		fetch_process_free(process);
 }
 
 static void on_deadline(struct timer *timer)
 {
-	struct fetch_process *fetch_process = CONTAINER_OF(timer, struct fetch_process, deadline);
+	struct fetch_process *process = CONTAINER_OF(timer, struct fetch_process, deadline);
 
-	if (fetch_process->pid)
-		kill(fetch_process->pid, SIGKILL);
-	conclude(fetch_process);
+	if (process->pid)
+		kill(process->pid, SIGKILL);
+	finish(process);
 }
 
-struct fetch_process *fetch_process_start(struct list *fetch_processes,
-                                          const struct policy_input *input, const struct job *job,
-                                          fetch_process_done *done, void *owner,
-                                          struct error *error)
+struct fetch_process *fetch_process_start(struct list *processes, const struct policy_input *input,
+                                          const struct job *job, fetch_process_done *done,
+                                          void *owner, struct error *error)
 {
 	SCOPED(memory_release) char *program = fetch_process_locate_program();
 	SCOPED(fd_close) int job_fd = write_job(input, job);
@@ -144,34 +142,34 @@ struct fetch_process *fetch_process_start(struct list *fetch_processes,
 		return NULL;
 	}
 
-	struct fetch_process *fetch_process = NEW(struct fetch_process);
-	*fetch_process = (struct fetch_process){
+	struct fetch_process *process = NEW(struct fetch_process);
+	*process = (struct fetch_process){
 		.pid = pid,
 		.fd = fd_steal(&ours),
 		.output = {.limit = REPORT_MAX, .sensitive = true},
-		.task.run = attend,
+		.task.run = advance,
 		.done = done,
 		.owner = owner,
 	};
-	list_append(fetch_processes, &fetch_process->link);
-	watch_start(&fetch_process->watch, fetch_process->fd, EV_READ, &fetch_process->task);
-	timer_init(&fetch_process->deadline, on_deadline);
-	timer_set(&fetch_process->deadline, job->timeout + OVERTIME);
-	return fetch_process;
+	list_append(processes, &process->link);
+	watch_start(&process->watch, process->fd, EV_READ, &process->task);
+	timer_init(&process->deadline, on_deadline);
+	timer_set(&process->deadline, job->timeout + OVERTIME);
+	return process;
 }
 
-void fetch_processes_reap(struct list *fetch_processes)
+void fetch_processes_reap(struct list *processes)
 {
-	LIST_EACH (fetch_process, struct fetch_process, link, fetch_processes) {
-		if (fetch_process->pid && waitpid(fetch_process->pid, NULL, WNOHANG) != 0) {
-			fetch_process->pid = 0;
-			task_schedule(&fetch_process->task);
+	LIST_EACH (process, struct fetch_process, link, processes) {
+		if (process->pid && waitpid(process->pid, NULL, WNOHANG) != 0) {
+			process->pid = 0;
+			task_schedule(&process->task);
 		}
 	}
 }
 
-void fetch_processes_release(struct list *fetch_processes)
+void fetch_processes_release(struct list *processes)
 {
-	LIST_EACH (fetch_process, struct fetch_process, link, fetch_processes)
-		fetch_process_free(fetch_process);
+	LIST_EACH (process, struct fetch_process, link, processes)
+		fetch_process_free(process);
 }

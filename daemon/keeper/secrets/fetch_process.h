@@ -12,7 +12,7 @@ struct fetch_process;
 typedef void fetch_process_done(void *owner, const struct job_report *report);
 
 /* The errand stays in `fetch_processes` until its process has ended. `done` may be NULL. */
-MUST_USE struct fetch_process *fetch_process_start(struct list *fetch_processes,
+MUST_USE struct fetch_process *fetch_process_start(struct list *processes,
                                                    const struct policy_input *input,
                                                    const struct job *job, fetch_process_done *done,
                                                    void *owner, struct error *error);
@@ -21,13 +21,13 @@ MUST_USE struct fetch_process *fetch_process_start(struct list *fetch_processes,
  * `done` will not run. A command is ended, but a call to an endpoint is left to finish: cutting it
  * could lose a rotated refresh token.
  */
-void fetch_process_abandon(struct fetch_process *fetch_process);
+void fetch_process_abandon(struct fetch_process *process);
 
 /* A child has changed state. */
-void fetch_processes_reap(struct list *fetch_processes);
+void fetch_processes_reap(struct list *processes);
 
 /* Abandons all, and leaves their processes to end by themselves. */
-void fetch_processes_release(struct list *fetch_processes);
+void fetch_processes_release(struct list *processes);
 
 /* The path of the program that errands run. The caller frees it. */
 MUST_USE char *fetch_process_locate_program(void);

@@ -6,49 +6,49 @@
 #include <stdlib.h>
 
 /* A daemon has other sandboxes to think of; the one command of a private daemon has not. */
-#define PATIENCE (5 * SECOND)
-#define PRIVATE_PATIENCE (20 * SECOND)
+#define FIRST_FETCH_WAIT (5 * SECOND)
+#define PRIVATE_FIRST_FETCH_WAIT (20 * SECOND)
 
 /* A variable's name is never that of a file, and neither starts with NUL as the others do. */
 static struct secret_source *secret_source_for(struct refresher *refresher,
                                                const struct snapshot *snapshot,
                                                const struct secret_spec *secret)
 {
-	const struct source_spec *source = &secret->from;
-	struct slice identity = source->fetch ? source->fetch->identity : slice_of(source->name);
-	struct secret_source *secret_source = table_get(&refresher->by_identity, identity);
+	const struct source_spec *spec = &secret->from;
+	struct slice identity = spec->fetch ? spec->fetch->identity : slice_of(spec->name);
+	struct secret_source *source = table_get(&refresher->by_identity, identity);
 
-	if (!secret_source) {
-		secret_source = secret_source_new(&refresher->services, identity, snapshot, secret);
-		table_put(&refresher->by_identity, secret_source->identity, secret_source);
-		list_append(&refresher->secret_sources, &secret_source->link);
+	if (!source) {
+		source = secret_source_new(&refresher->services, identity, snapshot, secret);
+		table_put(&refresher->by_identity, source->identity, source);
+		list_append(&refresher->sources, &source->link);
 	}
-	return secret_source;
+	return source;
 }
 
-static struct pick *pick_for(struct refresher *refresher, const struct snapshot *snapshot,
-                             size_t index)
+static struct secret_field *field_for(struct refresher *refresher, const struct snapshot *snapshot,
+                                      size_t index)
 {
 	const struct secret_spec *secret = snapshot->policy->sources[index];
 
 	return secret->withheld ? NULL
-	                        : secret_source_pick(secret_source_for(refresher, snapshot, secret),
-	                                             secret->from.pointer);
+	                        : secret_source_field(secret_source_for(refresher, snapshot, secret),
+	                                              secret->from.pointer);
 }
 
 void refresher_fill(struct refresher *refresher, struct snapshot *snapshot)
 {
 	size_t count = snapshot->policy->source_count;
-	SCOPED(memory_release) struct pick **picks = memory_new(count, sizeof(void *));
+	SCOPED(memory_release) struct secret_field **fields = memory_new(count, sizeof(void *));
 
 	for (size_t i = 0; i < count; i++)
-		picks[i] = pick_for(refresher, snapshot, i);
-	LIST_EACH (secret_source, struct secret_source, link, &refresher->secret_sources)
-		if (!secret_source->secret->from.fetch)
-			secret_source_read(secret_source);
+		fields[i] = field_for(refresher, snapshot, i);
+	LIST_EACH (source, struct secret_source, link, &refresher->sources)
+		if (!source->secret->from.fetch)
+			secret_source_read(source);
 	for (size_t i = 0; i < count; i++)
-		if (picks[i])
-			snapshot_set_value(snapshot, i, secret_reveal(&picks[i]->value));
+		if (fields[i])
+			snapshot_set_value(snapshot, i, secret_reveal(&fields[i]->value));
 }
 
 /*
@@ -64,10 +64,10 @@ static void send_values(struct refresher *refresher)
 	struct error unused;
 
 	for (size_t i = 0; i < snapshot->policy->source_count; i++) {
-		const struct pick *pick = refresher->picks[i];
-		if (pick &&
-		    !slice_equal(secret_reveal(&pick->value), secret_reveal(&snapshot->values[i]))) {
-			snapshot_set_value(snapshot, i, secret_reveal(&pick->value));
+		const struct secret_field *field = refresher->fields[i];
+		if (field &&
+		    !slice_equal(secret_reveal(&field->value), secret_reveal(&snapshot->values[i]))) {
+			snapshot_set_value(snapshot, i, secret_reveal(&field->value));
 			changed[count++] = i;
 		}
 	}
@@ -79,30 +79,30 @@ static void send_values(struct refresher *refresher)
 		publisher_send_secret(refresher->publisher, changed[i]);
 }
 
-static void tell_faults(struct refresher *refresher)
+static void report_faults(struct refresher *refresher)
 {
 	const struct policy *policy = refresher->runtime->snapshot->policy;
 
 	for (size_t i = 0; i < policy->source_count; i++) {
-		const struct pick *pick = refresher->picks[i];
-		if (!pick || !pick->is_news || !pick->fault)
+		const struct secret_field *field = refresher->fields[i];
+		if (!field || !field->is_unreported || !field->fault)
 			continue;
-		if (pick->value.length)
+		if (field->value.length)
 			notice("the secret %s keeps its value for now: %s", policy->sources[i]->name,
-			       pick->fault);
+			       field->fault);
 		else
 			notice("calls that need the secret %s are refused: %s", policy->sources[i]->name,
-			       pick->fault);
+			       field->fault);
 	}
 	for (size_t i = 0; i < policy->source_count; i++)
-		if (refresher->picks[i])
-			refresher->picks[i]->is_news = false;
+		if (refresher->fields[i])
+			refresher->fields[i]->is_unreported = false;
 }
 
 static bool is_awaited(const struct refresher *refresher)
 {
-	LIST_EACH (secret_source, struct secret_source, link, &refresher->secret_sources)
-		if (secret_source->awaited)
+	LIST_EACH (source, struct secret_source, link, &refresher->sources)
+		if (source->awaited)
 			return true;
 	return false;
 }
@@ -112,21 +112,21 @@ static void publish(struct task *task)
 	struct refresher *refresher = CONTAINER_OF(task, struct refresher, services.changed);
 
 	send_values(refresher);
-	tell_faults(refresher);
+	report_faults(refresher);
 	if (is_awaited(refresher))
 		return;
-	timer_clear(&refresher->patience);
+	timer_clear(&refresher->timeout);
 	workers_sync(refresher->workers);
 	LIST_EACH (waiter, struct sync_waiter, link, &refresher->waiters)
 		workers_await(refresher->workers, waiter);
 }
 
-static void on_patience_over(struct timer *timer)
+static void on_wait_over(struct timer *timer)
 {
-	struct refresher *refresher = CONTAINER_OF(timer, struct refresher, patience);
+	struct refresher *refresher = CONTAINER_OF(timer, struct refresher, timeout);
 
-	LIST_EACH (secret_source, struct secret_source, link, &refresher->secret_sources)
-		secret_source->awaited = false;
+	LIST_EACH (source, struct secret_source, link, &refresher->sources)
+		source->awaited = false;
 	task_schedule(&refresher->services.changed);
 }
 
@@ -140,9 +140,9 @@ void refresher_await(struct refresher *refresher, struct sync_waiter *waiter)
 
 const char *refresher_fault(const struct refresher *refresher, size_t index)
 {
-	const struct pick *pick = refresher->picks[index];
+	const struct secret_field *field = refresher->fields[index];
 
-	return pick->tried ? pick->fault : "its source has not answered yet";
+	return field->tried ? field->fault : "its source has not answered yet";
 }
 
 /* Of secrets that share a feed, the shortest refresh and the longest timeout count. */
@@ -150,40 +150,39 @@ static void bind_secret(struct refresher *refresher, const struct snapshot *snap
 {
 	const struct secret_spec *secret = snapshot->policy->sources[index];
 	const struct fetch_spec *fetch = secret->from.fetch;
-	struct secret_source *secret_source = secret_source_for(refresher, snapshot, secret);
+	struct secret_source *source = secret_source_for(refresher, snapshot, secret);
 
-	if (secret_source->snapshot != snapshot)
-		secret_source->refresh = secret_source->timeout = 0;
-	secret_source->snapshot = snapshot;
-	secret_source->secret = secret;
-	if (fetch && fetch->refresh &&
-	    (!secret_source->refresh || fetch->refresh < secret_source->refresh))
-		secret_source->refresh = fetch->refresh;
-	if (fetch && fetch->timeout > secret_source->timeout)
-		secret_source->timeout = fetch->timeout;
-	refresher->picks[index] = secret_source_pick(secret_source, secret->from.pointer);
-	refresher->picks[index]->wanted = true;
+	if (source->snapshot != snapshot)
+		source->refresh = source->timeout = 0;
+	source->snapshot = snapshot;
+	source->secret = secret;
+	if (fetch && fetch->refresh && (!source->refresh || fetch->refresh < source->refresh))
+		source->refresh = fetch->refresh;
+	if (fetch && fetch->timeout > source->timeout)
+		source->timeout = fetch->timeout;
+	refresher->fields[index] = secret_source_field(source, secret->from.pointer);
+	refresher->fields[index]->wanted = true;
 }
 
 static void keep_for(struct refresher *refresher, const struct snapshot *snapshot)
 {
 	size_t count = snapshot ? snapshot->policy->source_count : 0;
 
-	LIST_EACH (secret_source, struct secret_source, link, &refresher->secret_sources)
-		LIST_EACH (pick, struct pick, link, &secret_source->picks)
-			pick->wanted = false;
-	free(refresher->picks);
-	refresher->picks = memory_new(count, sizeof(void *));
+	LIST_EACH (source, struct secret_source, link, &refresher->sources)
+		LIST_EACH (field, struct secret_field, link, &source->fields)
+			field->wanted = false;
+	free(refresher->fields);
+	refresher->fields = memory_new(count, sizeof(void *));
 	for (size_t i = 0; i < count; i++)
 		if (!snapshot->policy->sources[i]->withheld)
 			bind_secret(refresher, snapshot, i);
-	LIST_EACH (secret_source, struct secret_source, link, &refresher->secret_sources) {
-		secret_source_prune(secret_source);
-		if (secret_source->picks.count) {
-			secret_source_resume(secret_source);
+	LIST_EACH (source, struct secret_source, link, &refresher->sources) {
+		secret_source_prune(source);
+		if (source->fields.count) {
+			secret_source_resume(source);
 		} else {
-			table_remove(&refresher->by_identity, secret_source->identity);
-			secret_source_free(secret_source);
+			table_remove(&refresher->by_identity, source->identity);
+			secret_source_free(source);
 		}
 	}
 }
@@ -197,24 +196,24 @@ void refresher_keep(struct refresher *refresher)
 	if (!snapshot)
 		return;
 	publish(&refresher->services.changed);
-	if (is_awaited(refresher) && !timer_is_set(&refresher->patience))
-		timer_set(&refresher->patience,
-		          snapshot->policy->private_sandbox ? PRIVATE_PATIENCE : PATIENCE);
+	if (is_awaited(refresher) && !timer_is_set(&refresher->timeout))
+		timer_set(&refresher->timeout,
+		          snapshot->policy->private_sandbox ? PRIVATE_FIRST_FETCH_WAIT : FIRST_FETCH_WAIT);
 }
 
 void refresher_init(struct refresher *refresher)
 {
 	refresher->services = (struct source_services){refresher->runtime, .changed.run = publish};
-	timer_init(&refresher->patience, on_patience_over);
+	timer_init(&refresher->timeout, on_wait_over);
 }
 
 void refresher_release(struct refresher *refresher)
 {
 	keep_for(refresher, NULL);
-	free(refresher->picks);
+	free(refresher->fields);
 	table_release(&refresher->by_identity);
 	fetch_processes_release(&refresher->services.fetch_processes);
 	file_watch_release(&refresher->services.file_watch);
 	task_cancel(&refresher->services.changed);
-	timer_release(&refresher->patience);
+	timer_release(&refresher->timeout);
 }

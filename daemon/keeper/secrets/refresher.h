@@ -9,12 +9,13 @@ struct refresher {
 	struct publisher *publisher;
 	struct workers *workers;
 
-	struct list secret_sources;
+	struct list sources;
 	struct table by_identity;
-	struct pick **picks; /* by the secret's index in the policy in force; NULL if it is withheld */
+	struct secret_field *
+		*fields; /* by the secret's index in the policy in force; NULL if it is withheld */
 	struct source_services services;
 	struct list waiters;
-	struct timer patience; /* of the waiters */
+	struct timer timeout; /* of the waiters */
 };
 
 /* Set the first three fields before this, and zero the rest. */

@@ -8,12 +8,12 @@
 #include "daemon/keeper/secrets/fetch_process.h"
 #include "daemon/keeper/secrets/file_watch.h"
 
-struct pick {
+struct secret_field {
 	struct link link;
 	char *pointer;       /* NULL for the source's default */
 	struct secret value; /* empty if there is none to use */
 	char *fault;         /* of the last try; an older value may still be in use */
-	bool is_news;        /* nobody has been told of that fault */
+	bool is_unreported;  /* nobody has been told of that fault */
 	bool tried;
 	bool wanted; /* by the policy in force */
 };
@@ -30,7 +30,7 @@ struct secret_source {
 	struct link link;
 	struct source_services *services;
 	struct slice identity;
-	struct list picks;
+	struct list fields;
 
 	/* A secret that has this source, and its snapshot. */
 	const struct snapshot *snapshot;
@@ -57,16 +57,16 @@ MUST_USE struct secret_source *secret_source_new(struct source_services *service
                                                  const struct secret_spec *secret);
 
 /* Gives up its lease. Its snapshot must still exist. */
-void secret_source_free(struct secret_source *secret_source);
+void secret_source_free(struct secret_source *source);
 
 /* Finds or adds one. */
-struct pick *secret_source_pick(struct secret_source *secret_source, const char *pointer);
+struct secret_field *secret_source_field(struct secret_source *source, const char *pointer);
 
 /* Frees the picks that are not wanted. */
-void secret_source_prune(struct secret_source *secret_source);
+void secret_source_prune(struct secret_source *source);
 
 /* Reads a local source now. A failure withdraws its values without delay. */
-void secret_source_read(struct secret_source *secret_source);
+void secret_source_read(struct secret_source *source);
 
 /* After a start or a reload: watches a file, or fetches what has not been tried or has failed. */
-void secret_source_resume(struct secret_source *secret_source);
+void secret_source_resume(struct secret_source *source);

@@ -106,10 +106,10 @@ void child_kill(struct child *child)
 	reap(child);
 }
 
-void child_dismiss(struct child *child, int64_t patience)
+void child_finish(struct child *child, int64_t timeout)
 {
 	if (!child->pid)
 		return;
-	channel_flush(&child->channel, patience);
+	channel_flush(&child->channel, timeout);
 	reap(child);
 }

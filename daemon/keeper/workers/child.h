@@ -26,4 +26,4 @@ MUST_USE bool child_ensure(struct child *child, const char *role, const struct c
 void child_kill(struct child *child);
 
 /* Lets it finish its work, of which what is still queued has `patience` to be sent. */
-void child_dismiss(struct child *child, int64_t patience);
+void child_finish(struct child *child, int64_t timeout);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-	RESTING_SLOTS = 4096
+	SPARE_SLOTS = 4096
 };
 
 bool slots_open(struct slots *slots, struct error *error)
@@ -44,7 +44,7 @@ struct slot *slots_find(const struct slots *slots, const struct sandbox *sandbox
  */
 static struct slot *slot_new(struct slots *slots, const struct sandbox *sandbox)
 {
-	uint32_t round = (uint32_t)size_min(slots->by_name.count + RESTING_SLOTS, BUDGET_SLOTS);
+	uint32_t round = (uint32_t)size_min(slots->by_name.count + SPARE_SLOTS, BUDGET_SLOTS);
 	struct slot *slot = NEW(struct slot);
 
 	do

@@ -43,13 +43,13 @@ void tenant_bind(struct tenants *tenants, const struct sandbox *sandbox)
 	if (!tenant) {
 		tenant = NEW(struct tenant);
 		snprintf(tenant->name, sizeof tenant->name, "%s", sandbox->name);
-		tenant->budget = &tenants->budgets[credentials->budget];
+		tenant->budget = budgets_at(tenants->budgets, credentials->budget);
 		time_share_init(&tenant->share);
 		tenant->pool.connector = tenants->connector;
-		tenant->refusals =
-			(struct fold){.rate = &tenant->budget->refusals, .limit = REFUSALS_A_SECOND};
-		tenant->queries =
-			(struct fold){.rate = &tenant->budget->queries, .limit = QUERIES_A_SECOND};
+		tenant->refusals = (struct fold){.rate = budget_rate(tenant->budget, RATE_REFUSALS),
+		                                 .limit = REFUSALS_A_SECOND};
+		tenant->queries = (struct fold){.rate = budget_rate(tenant->budget, RATE_QUERIES),
+		                                .limit = QUERIES_A_SECOND};
 		table_put(&tenants->by_name, slice_of(tenant->name), tenant);
 	}
 	tenant->sandbox = sandbox;
