@@ -7,5 +7,5 @@ struct asset {
 	struct slice path, text;
 };
 
-/* Ends with a zero one. */
+/* The last entry has an empty path. */
 extern const struct asset console_assets[];

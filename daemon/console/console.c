@@ -54,7 +54,7 @@ static bool run_until_stopped(const struct gate *gate, struct error *error)
 	return printed;
 }
 
-/* It reads no file, since the console must work while the configuration is wrong. */
+/* This reads no file, because the console must work while the configuration is wrong. */
 static struct policy *load_builtin_services(struct error *error)
 {
 	SCOPED(policy_input_release) struct policy_input input = {0};

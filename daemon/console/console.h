@@ -1,6 +1,6 @@
 /*
- * The live page: a process of its own, which reads the audit log as `log -f` does and speaks to
- * daemons only over their control sockets.
+ * The console, a web page that shows calls as they happen. It runs in a process of its own, reads
+ * the audit log as `log -f` does, and talks to daemons only over their control sockets.
  */
 #pragma once
 

@@ -36,7 +36,7 @@ static enum audit_step read_some(struct follower *follower)
 	return AUDIT_STEP_CALL;
 }
 
-/* A failure may have cost calls, so the page goes on showing it. */
+/* `trouble` is never cleared: a failure may have lost calls, so the page keeps showing it. */
 static void advance(struct task *task)
 {
 	struct follower *follower = CONTAINER_OF(task, struct follower, reading);

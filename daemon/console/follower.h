@@ -1,4 +1,6 @@
-/* Follows the audit log, a little in each turn of the loop, into a tally and the latest calls. */
+/*
+ * Follows the audit log, a little in each turn of the loop, and keeps totals and the latest calls.
+ */
 #pragma once
 
 #include "daemon/audit/read/filter.h"
@@ -8,7 +10,7 @@
 #include "daemon/io/loop.h"
 
 struct follower {
-	struct audit_filter filter; /* with no `since`: earlier calls tell which hosts are not new */
+	struct audit_filter filter; /* without `since`: earlier calls show which hosts are new */
 	int64_t since;
 	struct audit_reader *reader;
 	struct aggregator *aggregator;
@@ -24,5 +26,5 @@ void follower_start(struct follower *follower, const char *folder,
                     const struct audit_filter *filter, const struct policy *catalogue);
 void follower_stop(struct follower *follower);
 
-/* Adds members to a JSON object: all that is new to a page which has the calls up to `after`. */
+/* Adds to an open JSON object all that is new to a page that has the calls up to number `after`. */
 void follower_write(struct buffer *out, const struct follower *follower, uint64_t after);

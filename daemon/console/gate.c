@@ -48,7 +48,7 @@ const char *gate_check_origin(const struct gate *gate, const struct message *req
 	/* A site that points its own name at loopback still has that name in Host. */
 	if (request->authority.length || !slice_equal(request->host, slice_of(gate->authority)))
 		return "the console answers only at the address in its link";
-	/* Browsers name the origin of everything but a GET or a HEAD. */
+	/* Browsers send Origin with every method but GET and HEAD. */
 	if (origin ? !is_own_origin(gate, origin->value) : !slice_equal(request->method, SLICE("GET")))
 		return "the console answers only its own page";
 	return NULL;

@@ -1,8 +1,8 @@
 /*
- * Who may use the console. Loopback is open to every local user, to any site in the browser, and to
- * a sandbox whose rules lead there, so coming from it proves nothing. Only the link's token does.
- * It is traded, once, for a key that the page sends as a header: a cookie would also go to every
- * other port of the address. No I/O.
+ * Decides who may use the console, and does no I/O. Coming from loopback proves nothing, because
+ * every local user, any site in the browser, and some sandboxes can reach it. So the printed link
+ * has a token, which the page trades once for a key. The page sends the key in a header, because a
+ * cookie would also go to every other port of the address.
  */
 #pragma once
 
@@ -21,11 +21,11 @@ struct gate {
 void gate_open(struct gate *gate, const struct endpoint *endpoint);
 void gate_close(struct gate *gate);
 
-/* Why the request may be another site's doing, or NULL. */
+/* Returns why the request may come from another site, or NULL if it does not. */
 const char *gate_check_origin(const struct gate *gate, const struct message *request);
 
-/* Spends the token and makes the key, if the request bears the token. */
+/* If the request has the token, this spends the token and makes the key. */
 MUST_USE bool gate_redeem(struct gate *gate, const struct message *request);
 
-/* Whether the request bears the key. */
+/* Whether the request has the key. */
 MUST_USE bool gate_admits(const struct gate *gate, const struct message *request);

@@ -22,7 +22,9 @@ struct kept_call {
 	char json[];
 };
 
-/* The rule that would allow just this call, unless `audit suggest` would withhold one. */
+/*
+ * Adds the rule that would allow just this call, or the reason why `audit suggest` would give none.
+ */
 static void add_suggestion(struct buffer *out, const struct policy *catalogue,
                            const struct audit_entry *call)
 {

@@ -4,7 +4,7 @@
 
 #define JSON_TYPE "application/json"
 
-/* Trusted Types with no policy: the page has no way to turn a string into markup or script. */
+/* Requiring Trusted Types with no policy leaves the page no way to turn a string into script. */
 #define CONTENT_POLICY                                                                             \
 	"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "                    \
 	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "            \

@@ -13,8 +13,8 @@ enum {
 };
 
 /*
- * All that the page can ask of a daemon, at /api/daemons/NAME/pending and /ID/ACTION below that.
- * No other part of the control API is within its reach.
+ * The decisions that the page can post to /api/daemons/NAME/pending/ID/ACTION. The page can also
+ * list pending requests, and can reach no other part of the control API.
  */
 static const struct decision {
 	struct slice action;
@@ -40,7 +40,7 @@ static const char *type_of(struct slice name)
 	return slice_ends_with(name, SLICE(".svg")) ? "image/svg+xml" : "text/html; charset=utf-8";
 }
 
-/* These hold nothing of the log, so they need no key. */
+/* The page's files hold nothing from the log, so they need no key. */
 static bool serve_asset(struct console_request *request, const struct message *head)
 {
 	struct slice name = is_request_for(head, "GET", "/") ? SLICE("/index.html") : head->path;

@@ -7,8 +7,7 @@
 
 enum {
 	TO_NETNS_BINDER_BIND = 1, /* the namespace */
-	FROM_NETNS_BINDER_BOUND,  /* a warning, or nothing; the sockets in the order of `enum
-	                             netns_socket` */
+	FROM_NETNS_BINDER_BOUND,  /* a warning or nothing; the sockets of `enum netns_socket` */
 	FROM_NETNS_BINDER_FAILED, /* why */
 };
 

@@ -1,6 +1,7 @@
 /*
- * A short-lived child that plants sockets for a caller who cannot pass descriptors. The keeper
- * does not fork for this itself: it must not wait, and a copy of its memory would hold the keys.
+ * A short-lived helper process that binds sockets inside a network namespace, for an API client
+ * that cannot pass descriptors. The keeper does not fork for this, because it must not wait, and a
+ * copy of its memory would hold the keys.
  */
 #pragma once
 
@@ -11,8 +12,8 @@
 struct netns_binder {
 	struct child child;
 	/*
-	 * Called once, from the loop, and must not free the planter. `sockets` are borrowed, and
-	 * `remark` is a warning or empty. After a failure they are NULL, and `remark` says why.
+	 * Runs once, from the loop, and must not free the binder. On success `sockets` are borrowed,
+	 * and `message` is a warning or empty. On failure `sockets` is NULL, and `message` says why.
 	 */
 	void (*done)(struct netns_binder *binder, const int *sockets, struct slice message);
 };
@@ -23,5 +24,5 @@ MUST_USE bool netns_binder_start(struct netns_binder *binder, int netns, struct 
 /* Ends the child if it still runs. `done` is then not called. */
 void netns_binder_release(struct netns_binder *binder);
 
-/* The child's whole process. */
+/* The helper's main function. */
 int netns_binder_main(void);

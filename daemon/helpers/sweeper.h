@@ -1,5 +1,5 @@
-/* The child that measures the audit folder and deletes from it, which can take seconds. */
+/* The helper process that measures the audit log and deletes old files, which can take seconds. */
 #pragma once
 
-/* The whole process. Returns its exit status once the keeper has closed the channel. */
+/* The process's main function. It returns once the keeper has closed the channel. */
 int sweeper_main(void);

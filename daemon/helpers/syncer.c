@@ -15,7 +15,10 @@ enum {
 	REST_MILLISECONDS = 250
 };
 
-/* Takes back a part of a line that a full disk left, or the next seal would be glued to it. */
+/*
+ * If a full disk takes only part of the line, that part is removed. Otherwise the next seal would
+ * be joined to it.
+ */
 static bool append_line(int fd, struct slice line)
 {
 	off_t size = lseek(fd, 0, SEEK_END);
@@ -28,7 +31,7 @@ static bool append_line(int fd, struct slice line)
 	return false;
 }
 
-/* False if the keeper has gone meanwhile. */
+/* Sleeps briefly. Returns false if the keeper has gone meanwhile. */
 static bool rest(void)
 {
 	struct pollfd keeper = {.fd = CHILD_CHANNEL_FD, .events = POLLRDHUP};
@@ -37,8 +40,9 @@ static bool rest(void)
 }
 
 /*
- * On a full disk it waits for room, and is false if the keeper goes first. To go on without this
- * seal could leave a file unclosed behind a sealed successor, which reads as tampering.
+ * On a full disk this waits for room, and returns false if the keeper goes first. Skipping the seal
+ * could leave a file without its last seal while the next file is sealed, which looks like
+ * tampering.
  */
 static bool deliver(const struct packet *seal, bool *failing)
 {

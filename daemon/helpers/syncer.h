@@ -1,8 +1,9 @@
 /*
- * The child that waits for the disk, so that neither the keeper nor a worker does. For each seal it
- * syncs the audit file and then appends the seal, so no seal outlives the lines that it covers.
+ * The helper process that waits for the disk, so that the keeper and the workers never do. For each
+ * seal it syncs the audit file and only then appends the seal, so that after a crash no seal covers
+ * lines that were lost.
  */
 #pragma once
 
-/* The whole process. Returns its exit status once the keeper has closed the channel. */
+/* The process's main function. It returns once the keeper has closed the channel. */
 int syncer_main(void);

@@ -13,7 +13,7 @@ static bool is_plain_ascii(struct slice text)
 	return true;
 }
 
-/* Many readers of JSON refuse a NUL, so one would cost the operator the whole list. */
+/* Many JSON readers refuse a NUL, so a single one would hide the whole list from the operator. */
 static bool is_text(struct slice text, size_t most)
 {
 	return text.length <= most && !slice_has(text, '\0');

@@ -1,4 +1,6 @@
-/* What a worker has the keeper put to the operator, and the reply that each inquiry gets once. */
+/*
+ * The message in which a worker asks for the operator's approval, and the keeper's one reply to it.
+ */
 #pragma once
 
 #include "base/reader.h"
@@ -15,36 +17,36 @@ enum {
 };
 
 enum approval_request_kind {
-	APPROVAL_REQUEST_CALL,      /* held for where it goes */
-	APPROVAL_REQUEST_OPERATION, /* held for what its body does */
-	APPROVAL_REQUEST_REQUEST,   /* for a rule, at keymoat.internal; nothing waits */
+	APPROVAL_REQUEST_CALL,      /* a call is held because of where it goes */
+	APPROVAL_REQUEST_OPERATION, /* a call is held because of what its body does */
+	APPROVAL_REQUEST_REQUEST,   /* a sandbox asks keymoat.internal for a rule; no call is held */
 	APPROVAL_REQUEST_KIND_COUNT
 };
 
 /* The slices are borrowed. */
 struct approval_request {
-	uint64_t serial; /* the worker's */
+	uint64_t serial; /* chosen by the worker, and repeated in the reply */
 	enum approval_request_kind kind;
 	struct slice sandbox;
-	struct target target;      /* unless it is a request */
-	struct slice operation;    /* the record's `detail`, which the keeper takes as mere text */
-	struct slice rule, reason; /* of a request */
+	struct target target;      /* of a held call */
+	struct slice operation;    /* the record's `detail`, which the keeper does not parse */
+	struct slice rule, reason; /* of a request for a rule */
 };
 
 enum reply {
 	REPLY_REFUSED,
-	REPLY_APPROVED, /* with the user */
-	REPLY_FILED,    /* for a request, with its id */
+	REPLY_APPROVED, /* its text is the user who approved */
+	REPLY_FILED,    /* a request for a rule was accepted; its text is the id */
 	REPLY_LATE,
 	REPLY_FULL,
 	REPLY_CLOSED, /* it was withdrawn, or its sandbox or the daemon is ending */
 	REPLY_COUNT
 };
 
-/* Whether every field is within its cap and alphabet. */
+/* Whether every field is within its size limit and has only the allowed characters. */
 MUST_USE bool approval_request_is_valid(const struct approval_request *request);
 
 void approval_request_encode(struct buffer *out, const struct approval_request *request);
 
-/* False unless it is valid. */
+/* Returns false unless the request is valid. */
 MUST_USE bool approval_request_decode(struct reader *body, struct approval_request *request);

@@ -16,8 +16,8 @@ static void filter_release(scmp_filter_ctx *filter)
 }
 
 /*
- * Memory, time, signals, the channel and the way out. Names that an architecture lacks are
- * skipped.
+ * The calls for memory, time, signals, the channel and exiting. Calls that an architecture lacks
+ * are skipped.
  */
 static const int of_every_child[] = {
 	SCMP_SYS(brk),

@@ -1,9 +1,9 @@
-/* What a process gives up before it touches anything untrusted. None of it can be undone. */
+/* Drops a process's privileges before it touches anything untrusted. None of this can be undone. */
 #pragma once
 
 #include "base/error.h"
 
-/* No core dump, and no tracing or reading of its memory by the same user. */
+/* Forbids core dumps, and keeps the same user from tracing the process or reading its memory. */
 MUST_USE bool confine_memory(struct error *error);
 
 enum confinement {
@@ -13,8 +13,9 @@ enum confinement {
 };
 
 /*
- * confine_memory(), then a seccomp filter. Starting or tracing a process ends this one. Any other
- * call that is not listed fails with EPERM, since libraries try for files that they can do without.
+ * Calls confine_memory(), and then loads a seccomp filter. A process that tries to start or trace
+ * another is killed. Any other system call that is not listed fails with EPERM, because libraries
+ * try to open files that they can do without.
  */
 MUST_USE bool confine(enum confinement kind, struct error *error);
 

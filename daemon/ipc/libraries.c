@@ -17,7 +17,7 @@ static void *resize(void *old, size_t size)
 	return memory_resize(old, size, 1);
 }
 
-/* As OpenSSL's own, these give NULL for no bytes. */
+/* Like OpenSSL's own functions, these return NULL for zero bytes. */
 static void *openssl_allocate(size_t size, const char *file, int line)
 {
 	(void)file;
@@ -44,6 +44,6 @@ void libraries_end_without_memory(void)
 {
 	json_set_alloc_funcs(allocate, free);
 	ares_library_init_mem(ARES_LIB_INIT_NONE, allocate, free, resize);
-	/* It declines if a preloaded library has used OpenSSL already, which leaves the default. */
+	/* OpenSSL declines if a preloaded library has used it already, and then keeps its defaults. */
 	CRYPTO_set_mem_functions(openssl_allocate, openssl_resize, openssl_free);
 }

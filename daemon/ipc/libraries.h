@@ -1,8 +1,9 @@
 /*
- * Holds the libraries to the rule of base/memory.h. Left alone, jansson reports a failed allocation
- * as bad JSON, and OpenSSL never tries again to set up what it once could not.
+ * Makes jansson, c-ares and OpenSSL end the process when memory runs out, as base/memory.h does.
+ * Otherwise jansson reports a failed allocation as bad JSON, and OpenSSL never retries a setup that
+ * failed once.
  */
 #pragma once
 
-/* Call it before any other use of them. */
+/* Call it before any other use of those libraries. */
 void libraries_end_without_memory(void);

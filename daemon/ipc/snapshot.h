@@ -1,13 +1,13 @@
-/* A policy with all that the keeper gathered for it: what a worker needs and cannot fetch. */
+/* A snapshot is a policy together with all that a worker needs for it and cannot read itself. */
 #pragma once
 
 #include "base/secret.h"
 #include "policy/file/load.h"
 #include "policy/sandboxes/dynamic_sandbox.h"
 
-/* What one sandbox is known and counted by. */
+/* What identifies one sandbox, and where its use is counted. */
 struct sandbox_credentials {
-	uint32_t budget; /* its slot */
+	uint32_t budget; /* the number of its budget slot */
 	struct secret token, capture_key;
 	struct slice *placeholders; /* in the order of sandbox.secrets */
 };
@@ -25,38 +25,38 @@ struct snapshot {
 	struct slice resolvers;    /* NUL-ended, as c-ares takes them */
 	struct slice hosts;        /* the text of the system's hosts file, if it applies */
 	struct secret *values;     /* by the secret's index; empty where the source fails */
-	struct history *histories; /* likewise */
+	struct history *histories; /* by the secret's index */
 	struct sandbox_credentials *sandbox_credentials; /* by the sandbox's index */
 };
 
-/* Loads the policy from `input`, and makes room for the values and badges. */
+/* Loads the policy from `input`, and makes room for the values and the sandboxes' credentials. */
 MUST_USE bool snapshot_load_policy(struct snapshot *snapshot, struct error *error);
 
 /* Replaces a value, and keeps the old one in its history. */
 void snapshot_set_value(struct snapshot *snapshot, size_t index, struct slice value);
 
-/* After a reload: adds to each history what the secret of that name has been in `old`. */
+/* After a reload: adds to each secret's history the values that it had in `old`. */
 void snapshot_inherit(struct snapshot *snapshot, const struct snapshot *old);
 
-/* For what must last as long as the sandbox does, and no longer. */
+/* Returns the arena that lasts exactly as long as the sandbox. */
 struct arena *snapshot_arena(struct snapshot *snapshot, const struct sandbox *sandbox);
 
-/* A sandbox made at run time, with its badge. Decoding adds it, or gives NULL. */
+/* These carry a dynamic sandbox and its credentials. Decoding adds the sandbox, or returns NULL. */
 void snapshot_encode_dynamic_sandbox(struct buffer *out, const struct snapshot *snapshot,
                                      const struct dynamic_sandbox *dynamic);
 MUST_USE struct dynamic_sandbox *snapshot_decode_dynamic_sandbox(struct snapshot *snapshot,
                                                                  struct reader *reader);
 
-/* As dynamic_sandbox_remove(), and wipes its badge. */
+/* Calls dynamic_sandbox_remove(), and wipes the sandbox's credentials. */
 void snapshot_remove(struct snapshot *snapshot, struct dynamic_sandbox *dynamic);
 
 void snapshot_free(struct snapshot *snapshot);
 DEFINE_RELEASE(snapshot_release, struct snapshot, snapshot_free)
 
-/* Adds a value as workers may know it. For an AWS secret key, that is a stamp that hides it. */
+/* Encodes a value for the workers. In place of an AWS secret key they get only a hash of it. */
 void snapshot_encode_value(struct buffer *out, const struct secret_spec *secret,
                            const struct secret *value, size_t width);
 
-/* A sealed memory file, and the snapshot that such a file holds. */
+/* The first writes a snapshot to a sealed memory file, and the second reads such a file. */
 MUST_USE int snapshot_export(const struct snapshot *snapshot, struct error *error);
 MUST_USE struct snapshot *snapshot_import(int fd, struct error *error);

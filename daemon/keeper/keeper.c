@@ -55,7 +55,10 @@ struct keeper {
 	int status;                  /* to exit with */
 };
 
-/* Puts a gathered snapshot in force. Each step that can fail comes before any that shows. */
+/*
+ * Puts a gathered snapshot in force, and leaves the old one in `*gathered`. All the steps that can
+ * fail come before any step that has a visible effect.
+ */
 static bool adopt(struct keeper *keeper, struct snapshot **gathered, struct error *error)
 {
 	struct snapshot *snapshot = *gathered;
@@ -120,7 +123,7 @@ static bool keeper_reload(struct keeper *keeper, const char *user, struct error 
 		metrics_adopt(&keeper->metrics);
 	}
 	refresher_await(&keeper->refresher, &keeper->in_force);
-	/* A private daemon's standard error is the command's screen. */
+	/* A private daemon shares its standard error with the sandboxed command, so it stays quiet. */
 	if (keeper->runtime.is_private)
 		return adopted;
 	if (adopted) {
@@ -289,7 +292,7 @@ static int start(struct keeper *keeper, struct snapshot *gathered, int owner, st
 		return EXIT_FAILURE;
 	if (!gather_rest(snapshot, keeper->runtime.state, error))
 		return EXIT_BAD_CONFIGURATION;
-	/* That is all that an owner needs, to build its sandbox while we do the rest. */
+	/* The owner now has all that it needs, and builds its sandbox while the keeper starts. */
 	if (owner >= 0)
 		owner_link_open(&keeper->owner_link, owner, snapshot);
 	keeper->issuer.mint = leaf_mint_new(keeper->runtime.state->authority, error);

@@ -1,4 +1,7 @@
-/* The daemon's first process, which owns the keys and the configuration and runs the workers. */
+/*
+ * The keeper is the daemon's first process. It owns the keys and the configuration, and runs the
+ * workers.
+ */
 #pragma once
 
 #include "daemon/ipc/snapshot.h"
@@ -9,5 +12,8 @@
  */
 int keeper_serve(const char *config_path);
 
-/* The same for private.h. It takes over both, and also stops when `owner` is closed. */
+/*
+ * The same for a private daemon (see private.h). It takes over `gathered` and the channel `owner`,
+ * and also stops when the other end of that channel is closed.
+ */
 int keeper_serve_private(struct snapshot *gathered, int owner);

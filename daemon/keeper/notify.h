@@ -1,12 +1,14 @@
-/* Tells a service manager how the daemon stands, by the protocol of sd_notify(3). */
+/* Reports the daemon's state to a service manager, by the protocol of sd_notify(3). */
 #pragma once
 
-/* The zero value tells nobody. */
+/* The zero value sends nothing. */
 struct notifier {
 	char *socket; /* a path, or @ and an abstract name */
 };
 
-/* Takes $NOTIFY_SOCKET out of the environment, so that no source's command inherits it. */
+/*
+ * Removes $NOTIFY_SOCKET from the environment, so that the commands of secrets do not inherit it.
+ */
 void notifier_open(struct notifier *notifier);
 void notifier_close(struct notifier *notifier);
 

@@ -7,7 +7,7 @@
 enum private_message {
 	TO_OWNER_PLACEHOLDER = 1, /* one for each secret of the sandbox, in order */
 	TO_OWNER_STARTED,
-	FROM_OWNER_ATTACH, /* the namespace's inode, the run's id; the planted sockets */
+	FROM_OWNER_ATTACH, /* the namespace's inode, the run's id; the namespace's sockets */
 	TO_OWNER_ATTACHED,
 };
 

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* In a session of its own, it gets no signal that is meant for the command. */
+/* The keeper gets its own session, so that it receives no signal meant for the command. */
 static _Noreturn void become_keeper(struct snapshot *gathered, const char *path, int channel)
 {
 	int null = open("/dev/null", O_RDWR);
@@ -39,7 +39,7 @@ bool private_start(struct private_daemon *daemon, struct snapshot *gathered, con
 	return daemon->pid > 0 || error_set_errno(error, "cannot start the daemon");
 }
 
-/* The daemon has printed why it failed. */
+/* Receives a message of this type. If none comes, the daemon has already printed why. */
 static bool expect(const struct private_daemon *daemon, enum private_message type,
                    struct buffer *body, struct error *error)
 {
@@ -78,7 +78,7 @@ bool private_attach(const struct private_daemon *daemon, const int *sockets, uin
 	buffer_add_counted(&body, slice_of(run), 1);
 	packet.body = buffer_slice(&body);
 	memcpy(packet.fds, sockets, NETNS_SOCKET_COUNT * sizeof *sockets);
-	/* A daemon that has ended gives no answer either. */
+	/* If the daemon has ended, expect() reports that. */
 	if (!packet_send(daemon->channel, &packet) && errno != EPIPE)
 		return error_set_errno(error, "cannot hand the sandbox to the daemon");
 	return expect(daemon, TO_OWNER_ATTACHED, NULL, error);

@@ -5,28 +5,27 @@
 
 #include <sys/types.h>
 
-/* The owner's side. Its calls block. Start with `{.channel = -1}`. */
+/* The owner's handle on the daemon. All calls on it block. Start with `{.channel = -1}`. */
 struct private_daemon {
 	pid_t pid;
 	int channel; /* once attached, it becomes readable only when the daemon ends */
 };
 
 /*
- * Forks a keeper for this policy, which has an overlay. `path` is its PATH, and so that of the
- * secrets' commands. Call it before any loop is open.
+ * Forks a keeper for this policy, which must have an overlay. `path` becomes the keeper's PATH, in
+ * which the commands of secrets are found. Call it before any event loop is open.
  */
 MUST_USE bool private_start(struct private_daemon *daemon, struct snapshot *gathered,
                             const char *path, struct error *error);
 
 /*
- * Waits until the state folder and its bundle are there, and fills in the sandbox's
- * placeholders. The keeper does the rest of its start meanwhile, and a failure there shows in
- * private_attach().
+ * Waits until the state folder and its CA bundle exist, and fills in the sandbox's placeholders.
+ * The keeper then goes on starting, and private_attach() reports a failure in that part.
  */
 MUST_USE bool private_await(const struct private_daemon *daemon, struct snapshot *gathered,
                             struct error *error);
 
-/* Hands over copies of planted sockets, and waits until the worker serves them. */
+/* Sends copies of the sockets that are bound in the sandbox, and waits until they are served. */
 MUST_USE bool private_attach(const struct private_daemon *daemon, const int *sockets,
                              uint64_t netns, const char *run, struct error *error);
 

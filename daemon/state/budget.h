@@ -1,4 +1,7 @@
-/* Each sandbox's counters, in memory that all workers share, so that a limit holds across them. */
+/*
+ * A budget counts one sandbox's use of its limits. It is in memory that all workers share, so that
+ * a limit holds across them.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -7,7 +10,7 @@
 #include "daemon/state/recent_refusals.h"
 #include "policy/policy.h"
 
-/* Budget 0 belongs to the clients that no sandbox is known for. */
+/* Budget 0 is for clients that have not been identified as any sandbox. */
 enum {
 	BUDGET_SLOTS = 65536,
 	BUDGET_OF_UNIDENTIFIED = 0
@@ -35,9 +38,12 @@ struct budget {
 		};
 	};
 	struct period_counter counters[LIMIT_COUNT];
-	/* One counter a worker, so that the keeper can forget exactly what a dead one held. */
+	/* Each worker has its own counter, so that the keeper can drop a dead worker's connections. */
 	_Atomic uint32_t connections[POLICY_WORKERS_MAX];
-	/* Names that were charged in full. To choose again among so few tells at most one byte. */
+	/*
+	 * Hashes of the wildcard names that were charged in full. Using one of them again costs one
+	 * byte, because a choice among 256 names can leak no more than that.
+	 */
 	uint64_t name_key[2];
 	_Atomic uint32_t names_seen;
 	_Atomic uint64_t names[256];
@@ -47,13 +53,13 @@ struct budget {
 /* A memory file for budgets_map(). A page takes memory only once it is used. */
 MUST_USE int budgets_create(struct error *error);
 
-/* BUDGET_SLOTS budgets, or NULL. */
+/* Maps BUDGET_SLOTS budgets, or returns NULL. */
 MUST_USE struct budget *budgets_map(int fd);
 void budgets_unmap(struct budget *budgets);
 
 struct budget *budgets_at(struct budget *budgets, uint32_t slot);
 
-/* The same mapping holds the grants' GRANT_BALANCE_SLOTS tallies. */
+/* The same mapping also holds the GRANT_BALANCE_SLOTS balances of the grants. */
 struct grant_balance *budgets_grant_balance(struct budget *budgets, uint32_t number);
 
 /* A charge against one of the budget's limits, to take or read with period_counter.h. */
@@ -69,16 +75,16 @@ unsigned budget_counters_row(const struct budget *budget);
 /* Counts an event at the steady time `now`, unless this second has had `limit` already. */
 MUST_USE bool rate_admit(struct rate *rate, int64_t now, uint32_t limit);
 
-/* Never admits past the limit. Two workers that race for the last place may both be refused. */
+/* Never admits more than `limit`. Two workers that race for the last place may both be refused. */
 MUST_USE bool budget_open_connection(struct budget *budget, unsigned worker, uint32_t limit);
 void budget_close_connection(struct budget *budget, unsigned worker);
 void budget_forget_worker(struct budget *budget, unsigned worker);
 uint64_t budget_connections(const struct budget *budget);
 
-/* For a slot's new owner. Connections are left, since each worker gives back its own. */
+/* Clears the budget for a new sandbox. Connections stay counted until their workers close them. */
 void budget_reset(struct budget *budget, unsigned counters_row);
 
-/* Whether the name is among the last that were charged in full, and making it so. */
+/* The first tells whether a name was recently charged in full, and the second notes that it was. */
 bool budget_knows_name(const struct budget *budget, struct slice name);
 void budget_learn_name(struct budget *budget, struct slice name);
 

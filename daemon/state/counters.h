@@ -1,6 +1,7 @@
 /*
- * What the metrics count, in memory that the workers share with the keeper. Each worker's number
- * has a census with no other writer, so counting takes no lock, and its successor counts on.
+ * The counters behind the metrics, in memory that the workers share with the keeper. Each worker
+ * number has its own `struct counters` with a single writer, so counting takes no lock. A worker
+ * that replaces another continues its counts.
  */
 #pragma once
 
@@ -14,13 +15,13 @@ enum {
 	COUNTERS_ROWS = 256,
 	COUNTERS_ROW_OF_UNIDENTIFIED = 0,
 	COUNTERS_ROW_OF_OTHERS = 1,   /* the sandboxes that came when no row was left */
-	COUNTERS_KINDS = AUDIT_ADMIN, /* those before it */
+	COUNTERS_KINDS = AUDIT_ADMIN, /* every kind before AUDIT_ADMIN */
 	COUNTERS_FLAGS = 16,
 	COUNTERS_BUCKETS = 14,
 	COUNTERS_MODELS = 8,
 };
 
-/* In microseconds. The last bucket has none. */
+/* The upper bounds of the buckets, in microseconds. The last bucket has no bound. */
 extern const int64_t counters_bucket_bounds[COUNTERS_BUCKETS - 1];
 
 typedef _Atomic uint64_t counters_count;
@@ -38,7 +39,7 @@ struct counters_model {
 struct counters_row {
 	counters_count calls[COUNTERS_KINDS][REASON_NONE + 1];
 	counters_count sent, received;
-	struct counters_tokens tokens; /* of models with no name, or no place below */
+	struct counters_tokens tokens; /* of models that have no name, or no place in `models` */
 	struct counters_model models[COUNTERS_MODELS];
 	counters_count flags[COUNTERS_FLAGS]; /* by bit */
 };
@@ -47,11 +48,11 @@ struct counters {
 	_Alignas(64) counters_count durations[COUNTERS_KINDS][COUNTERS_BUCKETS];
 	counters_count microseconds[COUNTERS_KINDS];
 	atomic_bool stuck;   /* the disk takes none of this worker's records */
-	counters_count load; /* 1 more than its clients; 0 unless it accepts new ones */
+	counters_count load; /* the worker's clients plus 1; 0 if it accepts no new ones */
 	struct counters_row rows[COUNTERS_ROWS];
 };
 
-/* What counting needs to know of a call from the time of its verdict. */
+/* The facts about a call that are known at its verdict, and are counted when it ends. */
 struct counters_mark {
 	unsigned row, flags;
 	enum audit_kind kind;
@@ -61,7 +62,7 @@ struct counters_mark {
 /* A memory file for counters_map(). A page takes memory only once it is used. */
 MUST_USE int counters_create(struct error *error);
 
-/* POLICY_WORKERS_MAX censuses, or NULL. */
+/* Returns an array with POLICY_WORKERS_MAX items, or NULL. */
 MUST_USE struct counters *counters_map(int fd);
 void counters_unmap(struct counters *all_counters);
 

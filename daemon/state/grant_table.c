@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Timers stand still while the machine sleeps, so a long one looks at the clock this often. */
+/* Timers stop while the machine sleeps, so a long wait reads the clock this often. */
 #define LONGEST_WAIT (10 * SECOND)
 
 void short_id_choose(char (*id)[SHORT_ID_SIZE], const struct table *taken)
@@ -69,7 +69,7 @@ void active_grant_free(struct active_grant *active_grant)
 	free(active_grant);
 }
 
-/* Only the keeper writes these, and both ends are one program. */
+/* The terms are copied as raw bytes: only the keeper sends them, and both ends are one program. */
 void active_grant_encode(struct buffer *out, const struct active_grant *active_grant)
 {
 	buffer_add(out, slice_make(&active_grant->terms, sizeof active_grant->terms));
@@ -121,7 +121,7 @@ void active_grant_describe(struct buffer *out, const struct active_grant *active
 	active_grant_describe_bounds(out, active_grant);
 }
 
-/* The grant of the same sandbox that `next` follows, or NULL if it would be the first. */
+/* Returns the sandbox's grant that comes before `next`, or NULL if `next` is its first. */
 static struct active_grant *find_before(const struct active_grant *active_grant,
                                         const struct grant *next)
 {

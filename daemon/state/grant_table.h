@@ -1,6 +1,6 @@
 /*
- * The grants in force, as the keeper and each worker hold them. What is left of a grant's uses and
- * bytes is its tally, in shared memory.
+ * The table of the grants in force, of which the keeper and each worker have a copy. What is left
+ * of a grant's uses and bytes is its balance, which is in shared memory.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 #include "policy/decide/grant.h"
 
 enum {
-	GRANTS_MAX = GRANT_BALANCE_SLOTS / 4, /* so that a tally rests long before it is used again */
+	GRANTS_MAX = GRANT_BALANCE_SLOTS / 4, /* so that a freed balance is not reused soon */
 	GRANT_RULE_MAX = 14 * 1024,
 	SHORT_ID_SIZE = 13,
 };
@@ -30,7 +30,7 @@ struct active_grant {
 	struct grant_balance *balance;
 	struct store store;
 	struct grant_table *table;
-	struct link link; /* in its book's `all`, while it is in force */
+	struct link link; /* in its table's `all`, while it is in force */
 	struct timer timer;
 };
 
@@ -38,8 +38,8 @@ struct grant_table {
 	struct table by_sandbox; /* what `policy.grants` borrows */
 	struct table by_id;
 	struct list all; /* oldest first */
-	void (*expire)(
-		struct active_grant *active_grant); /* from the loop; set it before the first grant */
+	/* Runs from the loop when a grant's time is over. Set it before adding a grant. */
+	void (*expire)(struct active_grant *active_grant);
 };
 
 static inline struct active_grant *active_grant_of(const struct grant *grant)
@@ -52,27 +52,27 @@ static inline bool active_grant_is_in_force(const struct active_grant *active_gr
 	return active_grant->table && active_grant->link.list == &active_grant->table->all;
 }
 
-/* Twelve random hexadecimal digits that `taken` has no entry for. */
+/* Chooses twelve random hexadecimal digits that are not a key in `taken`. */
 void short_id_choose(char (*id)[SHORT_ID_SIZE], const struct table *taken);
 
-/* In no book yet, and with no terms. NULL for a bad rule. */
+/* The new grant is in no table, and has no terms. Returns NULL for a bad rule. */
 MUST_USE struct active_grant *active_grant_new(struct slice rule, struct error *error);
 
-/* Also takes it out of force. Accepts NULL. */
+/* Also removes the grant from its table. Accepts NULL. */
 void active_grant_free(struct active_grant *active_grant);
 DEFINE_RELEASE(active_grant_release, struct active_grant, active_grant_free)
 
 void active_grant_encode(struct buffer *out, const struct active_grant *active_grant);
 MUST_USE struct active_grant *active_grant_decode(struct reader *body);
 
-/* Each adds members to a JSON object: its bounds; and with them its id and rule. */
+/* Each adds members to an open JSON object. The second adds the id and the rule to the bounds. */
 void active_grant_describe_bounds(struct buffer *out, const struct active_grant *active_grant);
 void active_grant_describe(struct buffer *out, const struct active_grant *active_grant);
 
 void grant_table_add(struct grant_table *table, struct active_grant *active_grant,
                      struct budget *budgets);
 
-/* No verdict finds it from now on. May be called twice. */
+/* After this, no verdict uses the grant. May be called twice. */
 void grant_table_remove(struct active_grant *active_grant);
 
 void grant_table_release(struct grant_table *table);

@@ -25,8 +25,9 @@ static uint64_t used_in(uint64_t end, uint64_t used)
 }
 
 /*
- * The end of the period that is running, which with `begins` there then is. A reload may have
- * shortened it. The new end is stored even by a reader, so that a wait that was promised holds.
+ * Returns the end of the current period. With `begins`, a new period starts if none is running. If
+ * a reload has shortened the period, even a reader stores the new end, so that the wait that it
+ * reports stays true.
  */
 static uint64_t settle(struct period_counter *counter, int64_t period, int64_t now, bool begins)
 {
@@ -52,7 +53,7 @@ struct period_use period_counter_read(struct period_counter *counter, int64_t pe
 	return (struct period_use){used_in(end, used), wait < period ? wait : period};
 }
 
-/* `used` is read before `end`, so it is never of a later period than that. */
+/* `used` is read before `end`, so `used` never belongs to a later period than `end` does. */
 static bool take(struct charge *charge, uint64_t most, int64_t now)
 {
 	struct period_counter *counter = charge->counter;
@@ -102,7 +103,7 @@ uint64_t charge_left(const struct charge *charge, int64_t now)
 	return used < charge->allowance->amount ? charge->allowance->amount - used : 0;
 }
 
-/* Looking first means that only a lost race has anything to give back. */
+/* All charges are checked before any is taken, so a refund is needed only after a lost race. */
 const struct charge *charges_take(struct charge *charges, size_t count, int64_t now)
 {
 	for (size_t i = 0; i < count; i++) {

@@ -1,6 +1,6 @@
 /*
- * Counts use in a period that begins with the first of it, exactly, in memory that processes share.
- * No lock is taken, so a process may die at any step. Times are steady ones.
+ * An exact counter of use within a period, in memory that processes share. A period begins with its
+ * first use. No lock is taken, so a process may die at any step. Times are by the steady clock.
  */
 #pragma once
 
@@ -9,7 +9,9 @@
 
 #include <stdatomic.h>
 
-/* Each word holds the number of a period above its value. The zero counter is ready. */
+/*
+ * Each word has the period's number in its high bits, and a value below. The zero value is ready.
+ */
 struct period_counter {
 	_Atomic uint64_t end, used;
 };

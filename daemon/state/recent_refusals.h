@@ -12,7 +12,7 @@ enum {
 };
 
 struct recent_refusal {
-	int64_t time; /* wall */
+	int64_t time; /* by the wall clock */
 	uint32_t reason;
 	uint16_t length;
 	bool is_rule; /* or else the text is a host */
@@ -23,12 +23,12 @@ struct recent_refusal {
 struct recent {
 	_Atomic uint64_t count;
 	struct recent_slot {
-		_Atomic uint64_t check; /* of the words, so that a torn slot is left out */
+		_Atomic uint64_t check; /* a hash of the words, so that a half-written slot is skipped */
 		_Atomic uint64_t words[sizeof(struct recent_refusal) / sizeof(uint64_t)];
 	} slots[RECENT_COUNT];
 };
 
-/* `rule` is the call, written as one. If it is empty or too long, the host stands for it. */
+/* `rule` is the refused call, written as a rule. If it is empty or too long, `host` is stored. */
 void recent_add(struct recent *recent, enum reason reason, struct slice rule, struct slice host);
 
 void recent_clear(struct recent *recent);

@@ -30,7 +30,10 @@ static char *folder_of(const char *state_path)
 	return memory_format("%s/" SANDBOX_STORE_FOLDER, state_path);
 }
 
-/* Named for the nonce, so a daemon that is still draining cannot erase a later one's namesake. */
+/*
+ * The file is named for the nonce and not for the sandbox. So a daemon that is still stopping
+ * cannot erase a newer sandbox of the same name.
+ */
 static char *path_of(const char *state_path, const struct sandbox_spec *spec)
 {
 	return memory_format("%s/" SANDBOX_STORE_FOLDER "/%016" PRIx64 ".json", state_path,
@@ -112,7 +115,7 @@ static bool parse(json_t *json, struct arena *arena, struct sandbox_spec *spec, 
 	return true;
 }
 
-/* NULL for a file that is of no use, or that a daemon has just removed. */
+/* Returns NULL for a file that is invalid, or that a daemon has just removed. */
 static struct stored *read_one(const char *state_path, const char *name, struct arena *arena)
 {
 	SCOPED(memory_release)
@@ -195,7 +198,7 @@ bool sandbox_store_load(struct policy *policy, struct error *error)
 {
 	SCOPED(memory_release) char *state_path = state_locate(policy->state, error);
 
-	/* One who may not look into the state folder can still ask about the file's sandboxes. */
+	/* A user who cannot read the state folder can still ask about the configured sandboxes. */
 	if (!state_path || (access(state_path, X_OK) < 0))
 		return true;
 	return sandbox_store_read(state_path, add_if_served, policy, error);

@@ -1,4 +1,4 @@
-// The console's server, and the shapes of its answers.
+// Requests to the console's server, and the types of its answers.
 
 /**
  * A call, as `keymoat log --json` gives it.
@@ -23,7 +23,7 @@
  */
 
 /**
- * A call that lacked a rule has either that `rule`, or the `doubt` for which it gets none.
+ * A call that lacked a rule has either a suggested `rule`, or a `doubt` that says why not.
  * @typedef {{number: number, call: Call, rule?: string, doubt?: string}} Entry
  */
 
@@ -79,7 +79,7 @@ async function ask(method, path, bearer = localStorage.getItem(KEY)) {
   return answer;
 }
 
-/** Trades the link's token for a key. A spent one leaves the key that this browser has. */
+/** Trades the link's token for a key. If the token is spent, the stored key stays in use. */
 export async function redeem() {
   const token = location.hash.slice(1);
   if (!token) return;

@@ -6,7 +6,7 @@ import * as words from "./words.js";
 /** @typedef {import("./api.js").Entry} Entry */
 /** @typedef {{sandbox?: ?string, host?: ?string}} Scope */
 
-// Of each kind, as latest.c keeps them.
+// The limit for ordinary calls, and again for refused or flagged ones, as in latest.c.
 const KEPT = 2000;
 const PAGE = 100;
 
@@ -15,7 +15,7 @@ const search = /** @type {HTMLInputElement} */ (byId("search"));
 
 /** @type {(Entry & {text: string})[]} newest first */
 let entries = [];
-/** @type {?typeof entries} those that there were when the stream was paused */
+/** @type {?typeof entries} the entries from when the stream was paused */
 let frozen = null;
 let isPausedByHand = false;
 /** @type {Scope} */
@@ -41,7 +41,7 @@ function spell(value) {
 }
 
 /**
- * What a search looks in.
+ * The text that a search looks in.
  * @param {Entry} entry
  */
 function textOf({ call }) {
@@ -128,7 +128,7 @@ function row(entry) {
   return made;
 }
 
-/** The list is one stop for Tab: that of the row with the focus, or else of the first. */
+/** Tab stops once in the list: at the row with the focus, or else at the first row. */
 function placeTabStop() {
   const current = list.querySelector("li:focus-within") ?? list.firstElementChild;
   for (const each of list.querySelectorAll("button")) {

@@ -25,7 +25,7 @@ export function fill(parent, ...children) {
 }
 
 /**
- * Leaves the same text alone, so that a selection lasts and a screen reader does not repeat it.
+ * Sets the text only if it differs, so that a selection lasts and a screen reader stays quiet.
  * @param {Element} parent @param {string} text
  */
 export function say(parent, text) {
@@ -58,7 +58,7 @@ export function shape(tag, attributes) {
 }
 
 /**
- * Gives `parent` one child for each item. Those that it has are kept, and so are focus and
+ * Gives `parent` one child for each item. Existing children are kept, and so are focus and
  * selection.
  * @template Item
  * @param {HTMLElement} parent @param {Item[]} items

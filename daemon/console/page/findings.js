@@ -1,4 +1,4 @@
-// What needs a look, by kind and the gravest first.
+// The findings of the report, grouped by kind, with the most severe first.
 
 import { narrow } from "./calls.js";
 import { button, byId, element, reconcile, say } from "./dom.js";

@@ -22,7 +22,7 @@ function keyOf({ daemon, id }) {
 }
 
 /**
- * Has the approving buttons of these rows wait.
+ * Makes the approving buttons of these rows ignore clicks for a moment.
  * @param {Element[]} rows
  */
 function unsettle(rows) {
@@ -37,7 +37,7 @@ function unsettle(rows) {
 async function decide(made, held, action, done) {
   if (made.matches(action === "refuse" ? ".decided" : ".decided, .moved")) return;
   made.classList.add("decided");
-  // Not to the next call's buttons, which a second Enter would press.
+  // The focus must not move to the next call's buttons, which a second Enter would press.
   byId("held-title").focus({ preventScroll: true });
   try {
     await api.decide(held, action);
@@ -51,7 +51,7 @@ async function decide(made, held, action, done) {
 }
 
 /**
- * Nothing of it is cut short: it is what a person approves.
+ * The text is never shortened, because it is what a person approves.
  * @param {Held} held
  */
 function subject(held) {

@@ -31,7 +31,7 @@ function showLog({ since, calls, report, trouble }) {
 }
 
 /**
- * Gives how many answered. A socket can outlast its daemon.
+ * Returns how many daemons answered. A socket can outlast its daemon.
  * @param {string[]} daemons
  */
 async function pollDaemons(daemons) {

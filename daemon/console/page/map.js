@@ -10,7 +10,7 @@ import * as words from "./words.js";
 
 const SANDBOXES = 6;
 const HOSTS = 11;
-// Of those, how many go to the most refused, however few their calls.
+// How many of those places are kept for the most refused, however few calls they have.
 const REFUSED_HOSTS = 4;
 
 /** @type {?import("./api.js").Report} */

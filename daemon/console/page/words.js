@@ -1,4 +1,4 @@
-// Numbers, times and addresses as people read them.
+// Formats numbers, times and addresses for people.
 
 const DAY = 86_400_000;
 
@@ -49,7 +49,7 @@ export function moment(time) {
 }
 
 /**
- * As a rule spells it.
+ * Formats a call's origin the way a rule spells it.
  * @param {{scheme?: ?string, host?: ?string, port?: ?number}} call
  */
 export function origin({ scheme, host, port }) {

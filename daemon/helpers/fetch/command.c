@@ -1,3 +1,4 @@
+/* Gets a secret from the output of a command. */
 #include "base/os/clock.h"
 #include "base/os/file.h"
 #include "base/os/launch.h"
@@ -12,7 +13,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Ends when the command does, not its output: an agent that it started may keep that open. */
+/*
+ * Stops when the command exits, and not when its output ends: the command may have started a
+ * background agent that keeps the output open.
+ */
 static bool collect(const struct fetch *fetch, pid_t pid, int output, struct buffer *printed,
                     struct error *error)
 {

@@ -1,10 +1,10 @@
-/* An installation token of a GitHub App. */
+/* Gets an installation token for a GitHub App. */
 #include "base/json/writer.h"
 #include "base/text/number.h"
 #include "daemon/helpers/fetch/http.h"
 #include "daemon/helpers/fetch/jwt.h"
 
-/* An app goes by its number, or by its client id. */
+/* An app is identified by its number or by its client id. */
 static bool authorize(const struct fetch_spec *spec, struct buffer *header, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer claims = source_buffer();
@@ -23,7 +23,7 @@ static bool authorize(const struct fetch_spec *spec, struct buffer *header, stru
 	       jwt_sign(header, buffer_slice(&claims), secret_reveal(&key), NULL, error);
 }
 
-/* The loader has seen to it that no permission's name needs an escape. */
+/* The loader has checked that no permission's name needs escaping. */
 static void write_narrowing(const struct fetch_spec *spec, struct buffer *body)
 {
 	jsonw_open(body, NULL, '{');

@@ -1,4 +1,4 @@
-/* An access token for a Google service account, by the JWT bearer grant (RFC 7523). */
+/* Gets an access token for a Google service account, by the JWT bearer grant (RFC 7523). */
 #include "base/json/writer.h"
 #include "base/memory.h"
 #include "daemon/helpers/fetch/jwt.h"

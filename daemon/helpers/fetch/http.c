@@ -60,7 +60,7 @@ static const char *fixed_address(struct fetch *fetch, const struct origin *origi
 	return arena_copy(&fetch->arena, buffer_slice(&text)).data;
 }
 
-/* The empty proxy keeps libcurl from the proxy variables. */
+/* Setting an empty proxy keeps libcurl from reading the proxy variables. */
 static bool set_parent(struct fetch *fetch, CURL *handle, const struct origin *origin)
 {
 	const struct origin *parent = policy_parent(fetch->policy, &origin->host);
@@ -91,7 +91,10 @@ static bool set_trust(const struct fetch *fetch, CURL *handle)
 	       SET(handle, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
 }
 
-/* Another address is tried only while nothing has been sent. Plain HTTP to loopback stays there. */
+/*
+ * Another address is tried only while nothing has been sent. `upstream.hosts` does not apply to
+ * plain HTTP on loopback, so that such a request stays on this machine.
+ */
 static CURLcode perform(struct fetch *fetch, CURL *handle, const struct origin *origin)
 {
 	CURLcode code = CURLE_COULDNT_CONNECT;
@@ -171,7 +174,7 @@ static bool carry_out(struct fetch *fetch, const char *who, struct exchange *exc
 
 static CURL *new_handle(void)
 {
-	/* libcurl would write the keys of the session there. */
+	/* libcurl would write the TLS session's keys to the file that this names. */
 	unsetenv("SSLKEYLOGFILE");
 	return curl_easy_init();
 }
@@ -208,7 +211,7 @@ void http_answer_release(struct http_answer *answer)
 	json_decref(STEAL(answer->document));
 }
 
-/* libcurl reads both forms of the field, and gives a date that is past as a time below zero. */
+/* libcurl reads both forms of Retry-After, and gives a negative time for a date in the past. */
 static int64_t retry_after(CURL *handle)
 {
 	curl_off_t seconds = 0;

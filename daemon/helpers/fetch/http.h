@@ -1,4 +1,4 @@
-/* One request to a source's endpoint, by the way that `upstream` gives. It follows no redirect. */
+/* Makes HTTP requests to a source's endpoint, routed as `upstream` says. It follows no redirect. */
 #pragma once
 
 #include "broker/sources/post.h"
@@ -7,13 +7,13 @@
 struct http_request {
 	const char *url;
 	const char *headers[4]; /* whole lines; any may be NULL */
-	struct slice body;      /* makes it a POST */
+	struct slice body;      /* with a body, the request is a POST */
 };
 
 struct http_answer {
 	long status;      /* 0 if none came */
 	json_t *document; /* NULL unless the body is a JSON object */
-	int64_t asked;    /* a boot time */
+	int64_t asked;    /* when the request was sent, by the boot clock */
 };
 
 /* Succeeds for a 2xx with a JSON object. `who` names the endpoint in errors: "Vault". */
@@ -22,9 +22,12 @@ MUST_USE bool http_call(struct fetch *fetch, const char *who, const struct http_
 
 void http_answer_release(struct http_answer *answer);
 
-/* Answers posts from `input` on `output` until there are no more, and keeps connections open. */
+/*
+ * Sends each request that is read from `input`, and writes its result to `output`, until the input
+ * ends. Connections stay open between requests.
+ */
 void http_serve_posts(struct fetch *fetch, int input, int output);
 
-/* Adds text as application/x-www-form-urlencoded has it, or a whole pair to such a form. */
+/* The first adds text in application/x-www-form-urlencoded form, and the second a whole pair. */
 void http_escape(struct buffer *out, struct slice text);
 void http_form_add(struct buffer *form, const char *name, struct slice value);

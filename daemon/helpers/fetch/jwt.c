@@ -26,7 +26,7 @@ static void add_part(struct buffer *out, struct slice bytes)
 	}
 }
 
-/* With a passphrase given, if an empty one, OpenSSL asks for none. */
+/* Passing an empty passphrase keeps OpenSSL from prompting for one. */
 static EVP_PKEY *read_key(struct slice pem)
 {
 	SCOPED(bio_release) BIO *input = BIO_new_mem_buf(pem.data, (int)pem.length);

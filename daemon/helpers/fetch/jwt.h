@@ -8,5 +8,5 @@
 MUST_USE bool jwt_sign(struct buffer *out, struct slice claims, struct slice key,
                        const char *key_id, struct error *error);
 
-/* Adds iat and exp, for a token that both GitHub and Google take despite some clock drift. */
+/* Adds iat and exp, chosen so that GitHub and Google accept the token despite some clock drift. */
 void jwt_add_times(struct buffer *claims);

@@ -1,3 +1,4 @@
+/* The main function of keymoat-fetch, which reads a job, runs it, and writes the report. */
 #include "base/os/clock.h"
 #include "base/os/file.h"
 #include "daemon/helpers/fetch/http.h"

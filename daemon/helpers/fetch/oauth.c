@@ -4,7 +4,10 @@
 #include "base/codec/encoding.h"
 #include "daemon/helpers/fetch/refresh_token.h"
 
-/* Only these are repeated: any other word of the endpoint's could be an echo of a secret. */
+/*
+ * Only these codes are quoted in errors, because any other text from the endpoint could be a
+ * secret.
+ */
 static const char known_errors[] =
 	"invalid_request invalid_client invalid_grant unauthorized_client unsupported_grant_type "
 	"invalid_scope invalid_target access_denied temporarily_unavailable server_error "
@@ -68,7 +71,7 @@ static bool add_client(const struct fetch_spec *spec, struct buffer *form, struc
 	return true;
 }
 
-/* Before all else, since the endpoint may have retired the one that was sent. */
+/* A new refresh token is stored first, because the endpoint may have retired the old one. */
 static bool keep_rotated(struct refresh_token *token, const json_t *document, struct error *error)
 {
 	SCOPED(secret_release) struct secret next = {0};

@@ -1,4 +1,4 @@
-/* What every grant at an OAuth 2 token endpoint shares (RFC 6749, section 5). */
+/* The parts that all grants at an OAuth 2 token endpoint share (RFC 6749, section 5). */
 #pragma once
 
 #include "daemon/helpers/fetch/http.h"
@@ -7,7 +7,7 @@
 MUST_USE bool oauth_ask(struct fetch *fetch, const char *url, const char *authorization,
                         struct slice form, struct http_answer *answer, struct error *error);
 
-/* Moves a good answer into the yield. */
+/* Moves a successful answer into the result. */
 MUST_USE bool oauth_accept(struct http_answer *answer, struct fetch_result *result,
                            struct error *error);
 

@@ -31,7 +31,7 @@ static const char *name_for(struct fetch *fetch, struct slice seed)
 	return arena_copy(&fetch->arena, buffer_slice(&name)).data;
 }
 
-/* The lock has a file of its own, since the token's is replaced. */
+/* The lock has a file of its own, because the token's file is replaced on each change. */
 static bool lock(struct fetch *fetch, struct refresh_token *token, struct error *error)
 {
 	const char *path = arena_format(&fetch->arena, "%s.lock", token->path);
@@ -47,7 +47,10 @@ static bool lock(struct fetch *fetch, struct refresh_token *token, struct error 
 	return true;
 }
 
-/* With a damaged file the seed is not tried: a spent token can make an endpoint revoke them all. */
+/*
+ * If the file is damaged, the seed is not tried instead: an endpoint that sees a spent token may
+ * revoke all tokens that came from it.
+ */
 static bool load(struct refresh_token *token, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer stored = source_buffer();

@@ -1,6 +1,7 @@
 /*
- * The newest refresh token that has come of the operator's, which is called the seed. It is in a
- * file of the state folder that is named by a hash of the seed, so another seed starts afresh.
+ * Stores the newest refresh token, for endpoints that replace the token at each use. The operator's
+ * original token is called the seed. The file is in the state folder and is named by a hash of the
+ * seed, so a new seed starts afresh.
  */
 #pragma once
 
@@ -17,7 +18,7 @@ struct refresh_token {
 MUST_USE bool refresh_token_open(struct fetch *fetch, struct refresh_token *token,
                                  struct error *error);
 
-/* Returns once the new one is on disk. */
+/* Returns once the new token is on disk. */
 MUST_USE bool refresh_token_replace(struct refresh_token *token, struct slice next,
                                     struct error *error);
 

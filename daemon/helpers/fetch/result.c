@@ -1,3 +1,4 @@
+/* Reads the expiry and the wanted fields out of what a source returned. */
 #include "base/memory.h"
 #include "base/os/clock.h"
 #include "base/text/number.h"

@@ -1,11 +1,13 @@
-/* A secret of HashiCorp's Vault: from a KV store of either version, or dynamic and leased. */
+/*
+ * Gets a secret from HashiCorp's Vault: from a KV store of either version, or a leased dynamic one.
+ */
 #include "base/json/writer.h"
 #include "base/os/clock.h"
 #include "daemon/helpers/fetch/http.h"
 
-/* The keeper holds it between fetches, as bytes. */
+/* The keeper holds the lease between fetches, as opaque bytes. */
 struct lease {
-	uint64_t seconds; /* of its first term; 0 if it cannot be renewed */
+	uint64_t seconds; /* the length of its first term; 0 if it cannot be renewed */
 	struct slice id;
 };
 
@@ -45,7 +47,10 @@ static bool call_on_lease(struct fetch *fetch, const char *path, const struct le
 	return call(fetch, path, buffer_slice(&body), answer, error);
 }
 
-/* A term that Vault cuts to under half is close to the lease's greatest age: time for another. */
+/*
+ * If Vault grants under half of the first term, the lease is near its maximum age, and a new secret
+ * is fetched instead.
+ */
 static bool renew(struct fetch *fetch, const struct lease *lease, struct fetch_result *result)
 {
 	SCOPED(http_answer_release) struct http_answer answer = {0};

@@ -3,7 +3,7 @@
 #include "daemon/api/routes.h"
 
 static const struct api_route {
-	const char *method, *path; /* one segment may be a name in braces, which gives `request->id` */
+	const char *method, *path; /* a segment in braces matches any text, and gives `request->id` */
 	void (*serve)(struct control_request *request);
 } routes[] = {
 	{"GET", API_STATUS, api_get_status},

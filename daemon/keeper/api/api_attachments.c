@@ -1,3 +1,4 @@
+/* The routes that attach and detach network namespaces. */
 #include "base/memory.h"
 #include "daemon/helpers/netns_binder.h"
 #include "daemon/keeper/api/api.h"
@@ -6,7 +7,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-/* What is left out is NULL or 0. */
+/* A parameter that was left out is NULL or 0. */
 struct parameters {
 	const char *sandbox, *path;
 	json_int_t netns, pid;
@@ -80,7 +81,7 @@ static void job_free(struct control_job *base)
 	free(job);
 }
 
-/* The sandbox is looked up first, so that a misspelt one leaves the namespace as it was. */
+/* The sandbox is looked up first, so that a misspelt name leaves the namespace unchanged. */
 static bool begin_binding(struct control_request *request, const struct parameters *wanted,
                           struct error *error)
 {

@@ -1,3 +1,4 @@
+/* The routes that show and reload the CA. */
 #include "base/json/writer.h"
 #include "base/memory.h"
 #include "base/os/file.h"

@@ -1,3 +1,4 @@
+/* The routes that list, make and revoke grants. */
 #include "base/json/writer.h"
 #include "daemon/keeper/api/api.h"
 

@@ -1,3 +1,4 @@
+/* The routes that list, approve and refuse pending requests. */
 #include "base/json/writer.h"
 #include "base/os/clock.h"
 #include "daemon/keeper/api/api.h"
@@ -12,7 +13,7 @@ void api_get_pending(struct control_request *request)
 	jsonw_open(&out, NULL, '{');
 	jsonw_number(&out, "count", all->count);
 	jsonw_open(&out, "pending", '[');
-	/* However many wait, the oldest can be seen and decided. */
+	/* If the list is too long for one answer, the oldest requests are still shown. */
 	LIST_EACH (pending_request, struct pending_request, in_all, all)
 		if (buffer_length(&out) < out.limit / 8 * 7)
 			jsonw_raw(&out, NULL, slice_of(pending_request->json));
@@ -42,7 +43,7 @@ static void decide(struct control_request *request, struct pending_request *pend
 	jsonw_text(&out, "sandbox", pending_request->queue->sandbox);
 	jsonw_text(&out, "rule", *pending_request->rule ? pending_request->rule : NULL);
 	jsonw_text(&out, "grant", grant);
-	/* keymoat writes the rule for a held call itself, and means exactly that path. */
+	/* A held call's rule needs no warning: keymoat wrote it, for exactly that path. */
 	if (active_grant && pending_request->kind == APPROVAL_REQUEST_REQUEST)
 		api_write_warnings(&out, request->services->runtime->snapshot->policy, active_grant);
 	jsonw_close(&out, '}');

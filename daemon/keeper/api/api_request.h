@@ -42,23 +42,26 @@ struct control_request {
 	struct control_job *job; /* or NULL */
 };
 
-/* Room for an answer. */
+/* Returns an empty buffer with the size limit of an answer. */
 struct buffer api_buffer(void);
 
-/* Each answers with 200, or with 500 if `json` has overflowed. */
+/* Answers with 200, or with 500 if `json` has overflowed. */
 void api_answer(struct control_request *request, const struct buffer *json);
 
-/* This one first waits until every worker has every change so far. */
+/* The same, but a 200 is sent only once every worker has confirmed every change so far. */
 void api_answer_synced(struct control_request *request, const struct buffer *json);
 
-/* Adds `warnings` to an open object: of this grant's rule, or for NULL of the policy's rules. */
+/*
+ * Adds `warnings` to an open JSON object. They are about the grant's rule or, if `grant` is NULL,
+ * about the policy's rules.
+ */
 void api_write_warnings(struct buffer *out, const struct policy *policy,
                         const struct active_grant *grant);
 
 void api_answer_error(struct control_request *request, unsigned status, const char *code,
                       const char *message);
 
-/* Those below that return false have answered with an error. */
+/* When a function below returns false or NULL, it has already answered with an error. */
 
 #define api_malformed(request, ...)                                                                \
 	(api_fail(request, 400, "malformed", __VA_ARGS__), error_failed())
@@ -67,21 +70,22 @@ void api_fail(struct control_request *request, unsigned status, const char *code
               const char *format, ...) PRINTF(4, 5);
 
 /*
- * Reads the body as json_unpack() does, and refuses unknown keys. No body is an empty object.
- * `what` is for the error: "an attachment". Strings last until the route returns.
+ * Reads the body as json_unpack() does, and refuses unknown keys. A missing body counts as an empty
+ * object. `what` names the expected body in errors, as in "an attachment". The strings last until
+ * the route returns.
  */
 MUST_USE bool api_unpack(struct control_request *request, const char *what, const char *format,
                          ...);
 
-/* Reads the value of `key`, such as "10m". It must not be zero. */
+/* Parses `text`, the value of `key`, as a duration above zero, such as "10m". */
 MUST_USE bool api_read_duration(struct control_request *request, const char *key, const char *text,
                                 int64_t *milliseconds);
 
 MUST_USE bool api_is_serving(struct control_request *request);
 
-/* NULL, with 404, if there is none. */
+/* Answers with 404 if there is no such sandbox. */
 MUST_USE const struct sandbox *api_find_sandbox(struct control_request *request, struct slice name);
 
-/* As grants_add(), with 422 for NULL. */
+/* Calls grants_add(), and answers with 422 if that fails. */
 MUST_USE const struct active_grant *api_grant(struct control_request *request,
                                               const struct grant_request *wanted);

@@ -1,3 +1,4 @@
+/* The routes that list, create, show and remove dynamic sandboxes. */
 #include "base/hash.h"
 #include "base/json/writer.h"
 #include "base/memory.h"
@@ -13,10 +14,10 @@ enum {
 	PAGE_MAX = 1000
 };
 
-/* What a request to create one holds. */
+/* The parameters of a request to create a sandbox. */
 struct parameters {
 	struct sandbox_spec spec;
-	const char *proxy, *ca_path; /* as seen from inside, or NULL */
+	const char *proxy, *ca_path; /* as seen from inside the sandbox, or NULL */
 	struct arena arena;
 };
 
@@ -50,7 +51,7 @@ static void write_variables(struct buffer *out, const struct api_services *servi
 	struct vantage vantage = {.bundle_path = wanted->ca_path ? wanted->ca_path : bundle};
 	struct error ignored;
 
-	/* With no TCP listener, the way in is an attachment. */
+	/* A sandbox with no TCP listener reaches the proxy through an attachment. */
 	if (!vantage_find_proxy(&vantage, sandbox, wanted->proxy, &ignored))
 		(void)!vantage_find_proxy(&vantage, sandbox, attached_proxy, &ignored);
 	variables_build(&variables, sandbox,
@@ -90,7 +91,7 @@ static bool read_parameters(struct control_request *request, struct parameters *
 	                &wanted->ca_path) ||
 	    (lifetime && !api_read_duration(request, "for", lifetime, &duration)))
 		return false;
-	/* An orchestrator's unset variable must not make a sandbox that nothing bounds. */
+	/* An empty name may be a script's unset variable, so it does not mean "no parent". */
 	if (parent && !parent[0])
 		return api_malformed(request, "`parent` is empty");
 	spec->name = slice_of(name);
@@ -140,7 +141,7 @@ void api_post_sandbox(struct control_request *request)
 		api_answer_error(request, 409, "not_created", error.text);
 }
 
-/* A daemon that has resigned still answers for those that it is draining. */
+/* A stopping daemon no longer owns the store, but still answers for its own sandboxes. */
 static struct dynamic_sandbox *find_dynamic(struct control_request *request)
 {
 	const struct sandbox *sandbox =

@@ -1,4 +1,4 @@
-/* The daemon as a whole: what it runs, and reloading it. */
+/* The routes that show the daemon's status and reload its configuration. */
 #include "base/json/writer.h"
 #include "base/os/clock.h"
 #include "daemon/keeper/api/api.h"

@@ -86,7 +86,10 @@ bool control_open(struct control *control, const char *state_path, struct error 
 	char *draft = memory_format("%s/%s/%016" PRIx64, state_path, STATE_CONTROL_FOLDER, name);
 	SCOPED(memory_release) char *path = memory_format("%s%s", draft, CONTROL_SOCKET_ENDING);
 
-	/* It gets its name once it listens, so a socket that refuses is always a dead daemon's. */
+	/*
+	 * The socket gets its final name only once it listens. So if a socket with such a name refuses
+	 * a connection, its daemon is dead.
+	 */
 	SCOPED(fd_close) int fd = socket_listen_unix(draft, 0600, error);
 	if (fd < 0)
 		return error_prefix(error, "cannot make the control socket %s", path);

@@ -1,6 +1,6 @@
 /*
- * The control socket: JSON over HTTP/1.1, one request a connection, for the daemon's own user and
- * root. A request may bring descriptors. Each daemon has one in the state's control folder.
+ * The control socket, which serves the API to the daemon's own user and to root. Each daemon has
+ * one in the control folder of the state folder. A request may bring descriptors.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ struct control {
 
 MUST_USE bool control_open(struct control *control, const char *state_path, struct error *error);
 
-/* Points control.sock in the state folder at it, for clients that want one fixed path. */
+/* Links control.sock in the state folder to this socket, for clients that want a fixed path. */
 MUST_USE bool control_publish(struct control *control, const char *state_path, struct error *error);
 
 void control_close(struct control *control);

@@ -16,7 +16,10 @@ enum {
 	RUNNING_MAX = 8
 };
 
-/* A sandbox can hold a call and drop it at will, so a place is not given again at once. */
+/*
+ * A finished command keeps its place among the running ones for this long. Otherwise a sandbox
+ * could start commands without limit, by making held calls and dropping them.
+ */
 #define REST (SECOND / 4)
 
 struct hook_process {
@@ -26,7 +29,7 @@ struct hook_process {
 	struct timer timer;
 };
 
-/* A private daemon's standard error is the command's screen. */
+/* A private daemon shares its standard error with the sandboxed command, so it stays quiet. */
 static void report(const struct ask_hook *ask_hook, const char *what)
 {
 	if (!ask_hook->runtime->is_private)

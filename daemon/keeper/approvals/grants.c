@@ -71,7 +71,7 @@ static bool check_tunnel(const struct sandbox *sandbox, const struct rule *rule,
 {
 	struct origin origin = {.scheme = rule->scheme, .port = rule->port};
 
-	/* A wildcard is taken, and each verdict then leaves out the hosts that it would hide. */
+	/* A wildcard is accepted here. Each verdict then skips the hosts whose calls it would hide. */
 	if (!scheme_is_tunnel(rule->scheme) || rule->reach != RULE_EXACT ||
 	    !host_parse_bare(rule->host, &origin.host))
 		return true;
@@ -84,7 +84,9 @@ static bool check_tunnel(const struct sandbox *sandbox, const struct rule *rule,
 	                 hidden->source);
 }
 
-/* Numbers go round, so that a freed one rests while the workers let go of it. */
+/*
+ * Numbers are handed out in a circle, so that the workers stop using a freed one before its reuse.
+ */
 static uint32_t take_balance(struct grants *grants)
 {
 	do

@@ -25,22 +25,27 @@ struct grant_request {
 	uint64_t uses, bytes; /* 0 for no bound */
 };
 
-/* NULL, and nothing has changed, for a rule that is bad or would hide calls, or past a cap. */
+/*
+ * Returns NULL, and changes nothing, if the rule is bad, if it is a tunnel that would hide calls
+ * from another rule, or if there are too many grants.
+ */
 MUST_USE const struct active_grant *grants_add(struct grants *grants,
                                                const struct grant_request *wanted, const char *user,
                                                struct error *error);
 
-/* Sends it to the workers. This is a step of its own so that an approval can go before it. */
+/* Sends a new grant to the workers. It is a separate step so that an approval can be sent first. */
 void grants_announce(const struct active_grant *active_grant);
 
-/* Frees it. Without a user it is recorded as an expiry, with this cause. */
+/* Frees the grant. With a user it is recorded as revoked, and without one as expired. */
 void grants_end(struct active_grant *active_grant, const char *user, const char *cause);
 
-/* Ends those of one sandbox; and those whose sandbox is not in force. */
+/*
+ * The first ends the grants of one sandbox, and the second those of sandboxes no longer in force.
+ */
 void grants_forget(struct grants *grants, struct slice sandbox);
 void grants_prune(struct grants *grants);
 
-/* For a new worker, before its listeners. */
+/* Sends every grant to a new worker. Call it before that worker gets its listeners. */
 void grants_send_all(const struct grants *grants, struct channel *worker);
 
 /* Ends the grant with this id, if it is in force and has no byte left. */

@@ -7,12 +7,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* No connection waits on a request, and the person may be away. */
+/*
+ * A request for a rule can wait long: no connection is held for it, and the operator may be away.
+ */
 #define REQUEST_TIMEOUT HOUR
 
 enum {
-	DESCRIPTION_MAX =
-		16 * APPROVAL_REQUEST_MAX /* a rule may triple a path, and JSON takes six for one */
+	/* Escaping can triple a path in a rule, and JSON can take six bytes for one. */
+	DESCRIPTION_MAX = 16 * APPROVAL_REQUEST_MAX
 };
 
 static void reply(struct channel *worker, uint64_t serial, enum reply outcome, const char *text)
@@ -212,7 +214,7 @@ bool pending_on_approval_request(struct pending *pending, struct channel *worker
 	return true;
 }
 
-/* If there is no such matter, its reply is on the way already. */
+/* If the request is no longer pending, its reply is already on the way to the worker. */
 bool pending_on_withdrawal(struct pending *pending, struct channel *worker, struct reader *body)
 {
 	uint64_t serial = reader_number(body, 8);

@@ -1,4 +1,4 @@
-/* What waits for the operator: held calls, and the rules that sandboxes have asked for. */
+/* The requests that wait for the operator: held calls, and rules that sandboxes have asked for. */
 #pragma once
 
 #include "daemon/ipc/approval_request.h"
@@ -14,14 +14,14 @@ struct pending_request {
 	char *rule; /* empty if every rule would allow more than this call */
 	char *json; /* all that the operator is shown */
 	struct pending_queue *queue;
-	struct channel *worker; /* that awaits a reply; NULL for a request */
+	struct channel *worker; /* the worker that holds the call; NULL if a rule is requested */
 	uint64_t serial;
 	struct link in_all, in_queue;
 	struct ask_notification notification;
 	struct timer deadline;
 };
 
-/* One sandbox's. */
+/* The pending requests of one sandbox. */
 struct pending_queue {
 	char sandbox[POLICY_SANDBOX_NAME_MAX + 1];
 	struct pending *pending;
@@ -38,17 +38,20 @@ struct pending {
 	struct table by_id, queues;
 };
 
-/* Each takes a worker's message, and is false if that breaks the rules. */
+/* Each handles a worker's message, and returns false if the message is malformed. */
 MUST_USE bool pending_on_approval_request(struct pending *pending, struct channel *worker,
                                           struct reader *body);
 MUST_USE bool pending_on_withdrawal(struct pending *pending, struct channel *worker,
                                     struct reader *body);
 
-/* Records the decision, tells the worker, and frees the matter. `grant` may be empty. */
+/* Records the decision, tells the worker, and frees the request. `grant` is an id, or empty. */
 void pending_decide(struct pending_request *pending_request, bool approved, const char *user,
                     struct slice grant);
 
-/* Each closes matters: of a sandbox; of sandboxes not in force; of a dead worker; and all. */
+/*
+ * These close, in order: the requests of one sandbox, those of sandboxes no longer in force, those
+ * of a dead worker, and all.
+ */
 void pending_forget(struct pending *pending, struct slice sandbox);
 void pending_prune(struct pending *pending);
 void pending_forget_worker(struct pending *pending, const struct channel *worker);

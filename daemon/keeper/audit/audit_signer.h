@@ -1,6 +1,6 @@
 /*
- * The keeper's part in the audit log: it makes the files, signs the seals, and records its own
- * acts.
+ * The keeper's part in the audit log. It creates the files, signs the seals, and records
+ * administrative actions in a file of its own.
  */
 #pragma once
 
@@ -9,7 +9,9 @@
 #include "daemon/keeper/audit/seal_sender.h"
 #include "policy/policy.h"
 
-/* When a writer goes on in another file, and whether it may begin calls at all. */
+/*
+ * The size and age at which files are rotated, and whether a full log makes workers refuse calls.
+ */
 struct audit_signer_terms {
 	uint64_t file_size;
 	int64_t file_age;
@@ -23,7 +25,7 @@ struct audit_signer {
 	struct audit_file own;
 	struct audit_writer *writer;
 	char newest[sizeof((struct audit_file *)0)->name]; /* for the next file's header */
-	struct list series;                                /* of the workers */
+	struct list series;                                /* one for each worker; see series.h */
 	struct audit_signer_terms terms;
 	struct task *on_finished; /* scheduled when a writer has left a file; may be NULL */
 	bool cannot_continue;
@@ -39,10 +41,10 @@ void audit_signer_close(struct audit_signer *signer);
 MUST_USE bool audit_signer_create_file(struct audit_signer *signer, struct audit_file *file,
                                        struct error *error);
 
-/* Whether this file's writer should go on in another. */
+/* Whether this file should be rotated. */
 bool audit_signer_is_due(const struct audit_signer *signer, const struct audit_file *file);
 
-/* Makes that other file. It reports a failure itself. */
+/* Creates the file that follows `old`. It prints a failure itself. */
 MUST_USE bool audit_signer_continue(struct audit_signer *signer, const struct audit_file *old,
                                     struct audit_file *next);
 
@@ -51,11 +53,11 @@ void audit_signer_note_finished(struct audit_signer *signer);
 /* Moves the keeper to a new file if its present one is due. A failure leaves that one in use. */
 void audit_signer_rotate_own(struct audit_signer *signer);
 
-/* False if the position cannot be true of the file. */
+/* Signs a seal for this position. Returns false if the position does not match the file. */
 MUST_USE bool audit_signer_seal(struct audit_signer *signer, struct audit_file *file,
                                 const struct audit_position *position, bool last);
 
-/* Who this process is, as records name users. Free it. */
+/* Returns this process's user, as records name users. The caller frees it. */
 MUST_USE char *audit_signer_own_user(void);
 
 /* An administrative action, for an `admin` record. All but `name` may be NULL or empty. */

@@ -10,9 +10,9 @@
 enum {
 	FILE_SIZE_MIN = 4096,
 	FILE_SIZE_MAX = 64 * 1024 * 1024,
-	/* Files in use cannot be dropped, so together they get only this part of either limit. */
+	/* Files in use cannot be deleted, so together they get only a sixteenth of either limit. */
 	PARTS = 16,
-	/* A folder of very many files is measured less often, so that it takes little of a core. */
+	/* The pause after a sweep is this many times its duration, so that sweeps use little CPU. */
 	REST_FACTOR = 10,
 };
 
@@ -77,7 +77,7 @@ static bool on_swept(struct channel *channel, struct reader *body, int *fds)
 	retention->failing = fault.length > 0;
 	retention->rest_until = loop_now() + REST_FACTOR * (loop_now() - retention->sweep_began);
 	retention->sweep_began = 0;
-	/* A folder that could not be read has not become empty. */
+	/* Keep the old totals if the folder could not be read: it has not become empty. */
 	if (!retention->stale && (files || !fault.length)) {
 		retention->totals.files = files;
 		retention->totals.bytes = bytes;
@@ -86,7 +86,7 @@ static bool on_swept(struct channel *channel, struct reader *body, int *fds)
 	retention->totals.dropped_bytes += dropped_bytes;
 	if (dropped_files) {
 		record(retention, "drop", dropped_files, dropped_bytes);
-		/* Deleting is slow by nature, and the more so the more it is needed. */
+		/* No pause follows a sweep that deleted files: it was slow because it had work to do. */
 		retention->rest_until = 0;
 	}
 	set_terms(retention);
@@ -161,7 +161,10 @@ static void on_file_finished(struct task *task)
 	ask_for_sweep(retention);
 }
 
-/* Here, and not in the sweeper, or each short-lived daemon would serve before it knew. */
+/*
+ * Measures the log in the keeper itself. If the sweeper did it, a short-lived daemon would serve
+ * calls before it knew that the log is full.
+ */
 static void measure_now(struct retention *retention)
 {
 	struct sweep_result result;

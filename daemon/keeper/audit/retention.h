@@ -1,4 +1,7 @@
-/* Holds the audit log to the policy's `audit` key: when files rotate, are swept, or are full. */
+/*
+ * Applies the policy's `audit` limits. It decides when files rotate, has the sweeper delete old
+ * ones, and notices when the log is full.
+ */
 #pragma once
 
 #include "daemon/audit/write/sweep.h"
@@ -13,7 +16,7 @@ struct retention {
 
 	bool open;
 	struct retention_spec limits;
-	bool measures;              /* a limit or the metrics need the size */
+	bool measures;              /* a limit or the metrics need the log's size */
 	struct sweep_result totals; /* what the last sweep left, and what all of them dropped */
 	struct timer tick;
 	struct task sweep_soon;
@@ -21,11 +24,11 @@ struct retention {
 	int64_t sweep_began;  /* when the sweep under way began; 0 for none */
 	int64_t rest_until;   /* no sweep begins before this */
 	bool is_sweep_wanted; /* a file was finished since that sweep began */
-	bool stale;           /* that sweep goes by limits that a reload has replaced */
+	bool stale;           /* that sweep uses limits that a reload has replaced */
 	bool failing;
 };
 
-/* Takes the keeper's policy, once its ledger is open. A full log refuses calls from then on. */
+/* Applies the policy that is in force. Call it only once the audit signer is open. */
 void retention_adopt(struct retention *retention);
 
 /* Waits for a sweep that is under way. */

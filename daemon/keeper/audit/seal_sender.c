@@ -12,7 +12,7 @@
 
 struct last_seal {
 	struct link link;
-	char *log, *seals; /* paths, since a keeper without descriptors must keep it too */
+	char *log, *seals; /* paths, so that this works when descriptors have run out */
 	char *line;
 };
 
@@ -25,7 +25,7 @@ static void last_seal_free(struct last_seal *seal)
 	free(seal);
 }
 
-/* Whether its file ends with it, or has been deleted. */
+/* Whether the file of seals ends with this seal, or has been deleted. */
 static bool is_settled(const struct last_seal *seal)
 {
 	SCOPED(fd_close) int fd = open(seal->seals, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -107,7 +107,7 @@ void seal_sender_send(struct seal_sender *sender, const char *folder, const stru
 
 	if (!sender->syncer.pid && !start_syncer(sender, &error))
 		notice("cannot seal the audit log: %s", error.text);
-	/* Behind a slow disk seals are left out. */
+	/* While the disk is slow and messages queue up, only last seals are sent. */
 	else if (last || !sender->syncer.channel.queue.first)
 		send_line(sender, line, file->log_fd, file->seals_fd);
 	if (last)

@@ -1,8 +1,8 @@
 /*
- * Hands seals to the syncer, which it starts when there is none. Any seal may be lost, since a
- * later one covers the same lines, except a file's last: without that, the seals of the file's
- * successor would show it as cut. So each last seal is kept until it is seen on disk, and a new
- * syncer gets those first.
+ * Sends seals to the syncer, and starts a syncer when none runs. Most seals may be lost, because a
+ * later one covers the same lines. A file's last seal may not: without it, the next file's seals
+ * would make the file look truncated. So each last seal is kept until it is seen on disk, and a new
+ * syncer gets the kept ones first.
  */
 #pragma once
 

@@ -79,7 +79,7 @@ bool series_advance(struct series *series, const struct audit_position *position
 		series->moving = false;
 		audit_signer_note_finished(series->audit_signer);
 	}
-	/* A file that is merely large can take more. One that nobody can read must not. */
+	/* If rotation fails, the worker may go on in a large file, but not in a deleted one. */
 	return rotate_if_due(series) || !audit_file_is_deleted(&series->file);
 }
 

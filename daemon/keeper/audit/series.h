@@ -1,4 +1,4 @@
-/* The audit files of one worker, each of which continues the one before. */
+/* The series of audit files that one worker writes, each of which continues the one before. */
 #pragma once
 
 #include "daemon/ipc/messages.h"
@@ -10,20 +10,20 @@ struct series {
 	struct channel *worker;
 	struct audit_file file, next;
 	bool moving; /* `next` has been sent, and the worker has yet to leave `file` */
-	bool closed; /* the worker has written its last */
+	bool closed; /* the worker has written its last record */
 };
 
-/* Makes the first file, for the worker's start. */
+/* Creates the first file, before the worker starts. */
 MUST_USE bool series_open(struct series *series, struct audit_signer *audit_signer,
                           struct error *error);
 
-/* The worker has been sent that file. */
+/* Call it once the worker has been sent that file. */
 void series_start(struct series *series, struct channel *worker);
 
-/* Its worker has ended, or never began. */
+/* Call it when the worker has ended, or could not be started. */
 void series_close(struct series *series);
 
-/* Seals what the worker says it has written. False if the worker must not go on. */
+/* Seals what the worker says it has written. Returns false if the worker must be killed. */
 MUST_USE bool series_advance(struct series *series, const struct audit_position *position,
                              enum position_mark mark);
 

@@ -17,7 +17,7 @@ static struct family family_start(struct buffer *out, const char *name, const ch
 	return (struct family){out, name};
 }
 
-/* Every label's value is a constant, or a name that has been checked: none needs an escape. */
+/* Label values need no escaping, because each is a constant or a name that has been checked. */
 static void PRINTF(3, 4) sample(struct family family, uint64_t value, const char *labels, ...)
 {
 	va_list arguments;
@@ -35,7 +35,7 @@ static void single(struct buffer *out, const char *name, const char *type, const
 	sample(family_start(out, name, type, help), value, "%s", "");
 }
 
-/* The same count in every worker's census, added up. `first` is in the first one. */
+/* Adds up one counter over all workers. `first` points to that counter of worker 0. */
 static uint64_t total(const struct metric_sources *sources, const counters_count *first)
 {
 	uint64_t sum = 0;
@@ -46,7 +46,9 @@ static uint64_t total(const struct metric_sources *sources, const counters_count
 	return sum;
 }
 
-/* A rate needs a sample before the first event, so the two usual results are there from the start.
+/*
+ * Prometheus can compute a rate only if it has a sample from before the first event. So the two
+ * usual results are written even while they are zero.
  */
 static void write_row_calls(struct family family, const struct metric_sources *sources,
                             unsigned row)
@@ -84,7 +86,10 @@ struct model_sum {
 	uint64_t input, output;
 };
 
-/* Each worker has its own order of models. A name is copied before it is checked. */
+/*
+ * Each worker lists the models in its own order. A name is copied before it is checked, because a
+ * worker could change it in the shared memory.
+ */
 static size_t sum_models(const struct metric_sources *sources, unsigned row, struct model_sum *sums)
 {
 	size_t count = 0;
@@ -136,7 +141,7 @@ static void write_row_flags(struct family family, const struct metric_sources *s
 	for (unsigned bit = 0; bit < COUNTERS_FLAGS; bit++) {
 		const char *name = audit_flag_name(1U << bit);
 
-		/* These two tell of a record, and not of its call. */
+		/* These two flags describe a record and not its call, so they are left out. */
 		if (name && !((1U << bit) & (AUDIT_FOLDED | AUDIT_PATH_TRUNCATED)))
 			sample(family, total(sources, &first->flags[bit]), "{sandbox=\"%s\",flag=\"%s\"}",
 			       metric_rows_label(&sources->slots->metric_rows, row), name);

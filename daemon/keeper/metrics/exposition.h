@@ -1,4 +1,4 @@
-/* The daemon's state and counts in Prometheus's text format, version 0.0.4. */
+/* Writes the daemon's state and counters in Prometheus's text format, version 0.0.4. */
 #pragma once
 
 #include "daemon/keeper/audit/retention.h"
@@ -19,5 +19,5 @@ struct metric_sources {
 
 void exposition_write(struct buffer *out, const struct metric_sources *sources);
 
-/* Why a sandbox should not be sent to this daemon now, or NULL. */
+/* Returns why the daemon is not ready to serve sandboxes, or NULL if it is ready. */
 const char *exposition_why_unready(const struct metric_sources *sources);

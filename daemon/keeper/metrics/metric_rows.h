@@ -1,14 +1,14 @@
 /*
- * Which row of the censuses counts which sandbox. A name keeps its row for as long as the daemon
- * runs, so that no counter ever falls, and when the rows are used up the rest share one. A
- * sandbox made at run time counts under the name of the one that it was made from.
+ * Assigns each sandbox a row of the shared counters. A name keeps its row for as long as the daemon
+ * runs, so that no counter ever falls. When the rows are used up, further sandboxes share one. A
+ * dynamic sandbox is counted under the name of its template.
  */
 #pragma once
 
 #include "daemon/state/counters.h"
 #include "policy/policy.h"
 
-/* The zero legend is ready. */
+/* The zero value is ready. */
 struct metric_rows {
 	char names[COUNTERS_ROWS][POLICY_SANDBOX_NAME_MAX + 1];
 	unsigned named;
@@ -16,8 +16,8 @@ struct metric_rows {
 
 unsigned metric_rows_enter(struct metric_rows *rows, const struct sandbox *sandbox);
 
-/* The rows below this are in use. */
+/* Returns how many rows are in use, counting from row 0. */
 unsigned metric_rows_count(const struct metric_rows *rows);
 
-/* It needs no escape. */
+/* The label needs no escaping. */
 const char *metric_rows_label(const struct metric_rows *rows, unsigned row);

@@ -6,13 +6,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* However hard the listener is scraped, the keeper spends no more than a tenth of its time. */
+/* However often the metrics are scraped, the keeper spends at most a tenth of its time on them. */
 enum {
 	REST_FACTOR = 10,
 	REST_MIN = 5
 };
 
-/* Without the page, as when no descriptor is left, the herald still learns that the keeper runs. */
+/* The keeper answers even if it cannot make the page, so that the server knows that it is alive. */
 static void answer(struct timer *timer)
 {
 	struct metrics *metrics = CONTAINER_OF(timer, struct metrics, answer);

@@ -1,4 +1,6 @@
-/* The keeper's side of the metrics: it holds the censuses, and answers the herald's one question.
+/*
+ * The keeper's side of the metrics. It owns the shared counters, runs the metrics server, and
+ * writes a page whenever that server asks for one.
  */
 #pragma once
 
@@ -13,19 +15,22 @@ struct metrics {
 	int fd;
 	struct counters *all_counters;
 	struct child metrics_server;
-	struct timer restart_delay; /* before a dead herald is replaced */
+	struct timer restart_delay; /* runs before a dead server is replaced */
 	struct timer answer;        /* runs from a question to its answer */
-	int64_t rest_until;         /* no answer is made before this */
+	int64_t rest_until;         /* no page is written before this time */
 };
 
 MUST_USE bool metrics_open(struct metrics *metrics, struct error *error);
 void metrics_close(struct metrics *metrics);
 
-/* Gives the herald the metrics listeners that the keeper now has open, or ends it for none. */
+/* Sends the open metrics listeners to the metrics server, or ends the server if there are none. */
 void metrics_adopt(struct metrics *metrics);
 
-/* The memory file to send to the worker with this number. Borrowed. */
+/* Returns the counters' memory file, borrowed, to send to the worker with this number. */
 int metrics_share(struct metrics *metrics, unsigned worker);
 
-/* For one that has ended, so that the others leave it no connections. Its counts stay. */
+/*
+ * Marks an ended worker as accepting no connections, so that the other workers leave none for it.
+ * Its counts stay.
+ */
 void metrics_forget_worker(struct metrics *metrics, unsigned worker);

@@ -20,7 +20,7 @@ enum {
 	ATTACHMENTS_MAX = 4096
 };
 
-/* -1 if it has no such option. */
+/* Returns -1 if the descriptor has no such option. */
 static int option_of(int fd, int name)
 {
 	int value;
@@ -29,7 +29,7 @@ static int option_of(int fd, int name)
 	return getsockopt(fd, SOL_SOCKET, name, &value, &length) == 0 ? value : -1;
 }
 
-/* The same for every socket of a namespace. 0 before Linux 5.14, which cannot tell. */
+/* Returns a number that identifies the socket's network namespace, or 0 before Linux 5.14. */
 static uint64_t namespace_of(int fd)
 {
 	uint64_t cookie;
@@ -38,7 +38,10 @@ static uint64_t namespace_of(int fd)
 	return getsockopt(fd, SOL_SOCKET, SO_NETNS_COOKIE, &cookie, &length) == 0 ? cookie : 0;
 }
 
-/* One that blocked would stop a worker, and one of the host would lend the sandbox's name out. */
+/*
+ * A blocking socket would stall a worker. A socket in the host's namespace would let any local
+ * process act as the sandbox.
+ */
 static bool check_sockets(const int *sockets, struct error *error)
 {
 	SCOPED(fd_close) int ours = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -72,7 +75,7 @@ static bool check_terms(const struct attachments *attachments, const struct atta
 		return error_set(error, "there are %d attachments already", ATTACHMENTS_MAX);
 	if (slice_of(terms->run).length > UINT8_MAX)
 		return error_set(error, "the run's id is over %d bytes", UINT8_MAX);
-	/* Signal 0 sends nothing. Another user's process, or one that has ended, will do. */
+	/* Signal 0 only tests the descriptor. A process of another user, or a dead one, is accepted. */
 	if (terms->pidfd >= 0 && syscall(SYS_pidfd_send_signal, terms->pidfd, 0, NULL, 0) < 0 &&
 	    errno == EBADF)
 		return error_set(error, "the last descriptor is not a pidfd");

@@ -1,7 +1,7 @@
 /*
- * The network namespaces that sockets were planted in. The keeper holds those sockets, so that
- * they outlast any worker and any reload. Each change is recorded, then sent to the workers;
- * workers_await() tells when they all have it.
+ * Attachments: the network namespaces that the daemon serves through sockets bound inside them. The
+ * keeper holds those sockets, so that they outlast any worker and any reload. Each change is
+ * recorded and then sent to the workers. Use workers_await() to learn when they all have it.
  */
 #pragma once
 
@@ -19,15 +19,15 @@ struct attachments {
 	struct list all;
 };
 
-/* All is borrowed: the keeper makes its own copies, of the descriptors too. */
+/* Every field is borrowed. attachments_add() makes its own copies, also of the descriptors. */
 struct attachment_terms {
 	const char *sandbox;
-	const char *run;      /* for the records of its calls, or NULL */
+	const char *run;      /* the run's id for the audit log, or NULL */
 	const int *sockets;   /* in the order of `enum netns_socket` */
-	int pidfd;            /* it ends when this process does; -1 for none */
-	pid_t pid;            /* to show: that process, or 0 */
-	uint64_t netns;       /* to show: the namespace's inode */
-	struct slice warning; /* to show, unless it is empty */
+	int pidfd;            /* the attachment ends when this process does; -1 for none */
+	pid_t pid;            /* for display: that process, or 0 */
+	uint64_t netns;       /* for display: the namespace's inode */
+	struct slice warning; /* for display; may be empty */
 };
 
 struct attachment {
@@ -44,27 +44,27 @@ struct attachment {
 	struct task ended;
 };
 
-/* The result lasts until the loop next runs; keep its id instead. */
+/* The attachment may be freed once the loop runs again, so keep its id and not the pointer. */
 MUST_USE struct attachment *attachments_add(struct attachments *attachments,
                                             const struct attachment_terms *terms, const char *user,
                                             struct error *error);
 
-/* NULL if there is none, as when it has ended by itself. */
+/* Returns NULL if there is none with this id, as after its process has ended. */
 struct attachment *attachments_find(const struct attachments *attachments, struct slice id);
 
-/* Frees it. `user` is NULL if nobody asked. */
+/* Frees the attachment. `user` is NULL if no user asked for the removal. */
 void attachments_remove(struct attachment *attachment, const char *user, const char *cause);
 
-/* Removes those whose sandbox is not in the policy that is in force. */
+/* Removes the attachments whose sandbox is not in the policy that is in force. */
 void attachments_prune(struct attachments *attachments);
 
-/* Removes those of one sandbox. */
+/* Removes the attachments of one sandbox. */
 void attachments_forget(struct attachments *attachments, const char *sandbox);
 
-/* Closes all without a word to the workers, which finish their open calls. */
+/* Closes all attachments without telling the workers, so that they finish their open calls. */
 void attachments_close(struct attachments *attachments);
 
-/* For a new worker. */
+/* Sends every attachment to one worker. */
 void attachments_send_all(const struct attachments *attachments, struct channel *worker);
 
 /* Writes one JSON object. */

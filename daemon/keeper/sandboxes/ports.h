@@ -3,29 +3,29 @@
 
 #include "policy/policy.h"
 
-/* The zero value has none. */
+/* The zero value has no sockets. */
 struct ports {
 	struct table by_address;
 };
 
-/* Opens those of the file's listeners that are not open. Follow it with ports_keep(). */
+/* Opens the policy's listeners that are not open yet. Call ports_keep() afterwards. */
 MUST_USE bool ports_open(struct ports *ports, const struct policy *policy, struct error *error);
 
-/* Opens or closes one. */
+/* These open and close a single listener. */
 MUST_USE bool ports_add(struct ports *ports, const struct listener_spec *listener,
                         struct error *error);
 void ports_drop(struct ports *ports, const struct listener_spec *listener);
 
-/* Closes all but this policy's, which may be NULL. */
+/* Closes every socket that this policy does not use. With NULL it closes all. */
 void ports_keep(struct ports *ports, const struct policy *policy);
 
-/* A DNS listener on an IP address has one of each. */
+/* A DNS listener on an IP address has a socket of each kind. */
 enum transport {
 	TRANSPORT_STREAM,
 	TRANSPORT_DATAGRAM,
 	TRANSPORT_COUNT
 };
 
-/* Borrowed; -1 if it is not open. */
+/* Returns a borrowed descriptor, or -1 if the socket is not open. */
 int ports_socket(const struct ports *ports, const struct listener_spec *listener,
                  enum transport transport);

@@ -160,7 +160,7 @@ struct dynamic_sandbox *sandbox_manager_create(struct sandbox_manager *manager,
 	return dynamic;
 }
 
-/* It has no children. Its ports are the caller's to close. */
+/* The sandbox must have no children. The caller closes its ports. */
 static bool end(struct sandbox_manager *manager, struct dynamic_sandbox *dynamic, const char *user,
                 const char *cause, struct error *error)
 {

@@ -1,6 +1,7 @@
 /*
- * The life of the sandboxes made at run time. Each change is stored, recorded, and then sent to the
- * workers; workers_await() tells when they all have it.
+ * Creates, expires and removes dynamic sandboxes, which are those made at run time. Each change is
+ * stored, recorded, and then sent to the workers. Use workers_await() to learn when they all have
+ * it.
  */
 #pragma once
 
@@ -18,15 +19,15 @@ struct sandbox_manager {
 	struct publisher *publisher;
 	struct slots *slots;
 
-	bool owns_store; /* of the daemons on a state folder only one does, and only it can make more */
+	bool owns_store; /* only the one daemon that has locked the store can create sandboxes */
 	int lock;
-	struct table expiries; /* of those that expire, by name */
+	struct table expiries; /* the timers of the sandboxes that expire, by name */
 };
 
-/* Serves the stored sandboxes, unless another daemon does. */
+/* Locks the store and serves its sandboxes. Does nothing if another daemon has the lock. */
 MUST_USE bool sandbox_manager_open(struct sandbox_manager *manager, struct error *error);
 
-/* Lets another daemon take over. This one still ends its own. */
+/* Lets another daemon take over the store. This daemon can still remove the sandboxes it has. */
 void sandbox_manager_unlock(struct sandbox_manager *manager);
 
 void sandbox_manager_close(struct sandbox_manager *manager);
@@ -37,16 +38,19 @@ MUST_USE struct dynamic_sandbox *sandbox_manager_create(struct sandbox_manager *
                                                         const char *user, struct error *error);
 
 /*
- * Ends it and its descendants, whatever the result. False if the state folder may still hold one.
- * `user` is NULL if nobody asked.
+ * Removes the sandbox and its descendants, even when it returns false. False means that the state
+ * folder may still hold one of them. `user` is NULL if no user asked for the removal.
  */
 MUST_USE bool sandbox_manager_remove(struct sandbox_manager *manager,
                                      struct dynamic_sandbox *dynamic, const char *user,
                                      const char *cause, struct error *error);
 
-/* For a reload: adds to `next` each whose template and parent it has. It fails on a clash. */
+/*
+ * For a reload: copies into `next` each dynamic sandbox whose template and parent are there. Fails
+ * if such a sandbox clashes with the new file.
+ */
 MUST_USE bool sandbox_manager_carry(struct sandbox_manager *manager, struct snapshot *next,
                                     struct error *error);
 
-/* Ends the others, once nothing can keep `next` from coming into force. */
+/* Removes the sandboxes that were not copied. Call it once the reload can no longer fail. */
 void sandbox_manager_prune(struct sandbox_manager *manager, const struct policy *next);

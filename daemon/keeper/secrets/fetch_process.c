@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The program keeps to its timeout by itself. Past that and this, it is stuck. */
+/* The program enforces its own timeout. If it runs this much longer, it is stuck. */
 #define OVERTIME (15 * SECOND)
 
 struct fetch_process {
@@ -30,7 +30,7 @@ struct fetch_process {
 	void *owner;
 };
 
-/* Beside this program in a build tree, and otherwise where it was installed. */
+/* keymoat-fetch is beside this program in a build tree, and otherwise where it was installed. */
 char *fetch_process_locate_program(void)
 {
 	SCOPED(memory_release) char *own = realpath("/proc/self/exe", NULL);
@@ -42,7 +42,7 @@ char *fetch_process_locate_program(void)
 	return slice_duplicate(SLICE(KEYMOAT_LIBEXEC "/" FETCH_PROGRAM));
 }
 
-/* It has our environment, for the variables that sources name and that commands need. */
+/* The program inherits our environment, for the variables that sources name and commands need. */
 int fetch_process_spawn(const char *program, const char *argument, int input, int output,
                         pid_t *pid)
 {
@@ -63,7 +63,7 @@ int fetch_process_spawn(const char *program, const char *argument, int input, in
 	return code;
 }
 
-/* In a memory file, since a pipe could fill. */
+/* Writes the job to a memory file, because a pipe could fill up and block the keeper. */
 static int write_job(const struct policy_input *input, const struct job *job)
 {
 	SCOPED(buffer_release) struct buffer bytes = {.limit = JOB_MAX, .sensitive = true};

@@ -14,13 +14,13 @@
 /* A writer that keeps the file open is taken to have finished after this long. */
 #define WRITER_PAUSE (3 * SECOND)
 
-/* The link that Kubernetes swaps, beside the links to a volume's files. */
+/* Kubernetes updates a volume by swapping this link, which is in the same folder as the files. */
 #define KUBERNETES_LINK "..data"
 
 enum {
 	FILE_EVENTS = IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_MOVE_SELF | IN_DELETE_SELF,
 	FOLDER_EVENTS = IN_MODIFY | IN_CLOSE_WRITE | IN_CREATE | IN_MOVED_TO | IN_ONLYDIR,
-	READS_MAX = 16, /* at a time, so that a busy folder cannot hold the keeper */
+	READS_MAX = 16, /* in one turn, so that a busy folder cannot stall the keeper */
 };
 
 static bool concerns(const struct watched_file *file, int watch, struct slice name)
@@ -81,7 +81,7 @@ void file_watch_add(struct file_watch *file_watch, struct watched_file *file, ch
 	watch_start(&file_watch->watch, file_watch->fd, EV_READ, &file_watch->task);
 }
 
-/* Files share the watch of a folder, so the last to leave it removes it. */
+/* Files in one folder share its watch, so the watch is removed only when no file uses it. */
 static void move_watch(struct file_watch *file_watch, int *watch, int next)
 {
 	int left = *watch;

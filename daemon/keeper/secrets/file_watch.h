@@ -1,12 +1,12 @@
 /*
- * Tells at once when a file may have changed, and when it is being written. It can miss a change,
- * on a network mount or without a free inotify instance, so its user also polls.
+ * Watches files with inotify, to tell when one may have changed and when one is being written. It
+ * can miss a change, on a network mount or when no inotify instance is free, so callers also poll.
  */
 #pragma once
 
 #include "daemon/io/loop.h"
 
-/* The zero lookout is ready. */
+/* The zero value is ready. */
 struct file_watch {
 	bool open;
 	int fd;
@@ -19,7 +19,7 @@ struct watched_file {
 	struct link link;
 	char *path;
 	int of_file, of_folder; /* inotify's watches */
-	int64_t busy_until;     /* steady */
+	int64_t busy_until;     /* by the steady clock */
 	struct task *changed;
 };
 
@@ -27,7 +27,7 @@ struct watched_file {
 void file_watch_add(struct file_watch *file_watch, struct watched_file *file, char *path,
                     struct task *changed);
 
-/* Also takes the zero file. */
+/* Does nothing to a zeroed file that was never added. */
 void file_watch_remove(struct file_watch *file_watch, struct watched_file *file);
 
 /* Moves the watches to whatever the path leads to now. Call it before reading. */

@@ -5,11 +5,17 @@
 
 #include <stdlib.h>
 
-/* A daemon has other sandboxes to think of; the one command of a private daemon has not. */
+/*
+ * How long a start or a reload waits for fetches. A shared daemon has other sandboxes to serve, so
+ * it waits less than a private one.
+ */
 #define FIRST_FETCH_WAIT (5 * SECOND)
 #define PRIVATE_FIRST_FETCH_WAIT (20 * SECOND)
 
-/* A variable's name is never that of a file, and neither starts with NUL as the others do. */
+/*
+ * Identities of different kinds cannot collide: a variable's name is never a file's path, and only
+ * the identity of a fetched source starts with NUL.
+ */
 static struct secret_source *secret_source_for(struct refresher *refresher,
                                                const struct snapshot *snapshot,
                                                const struct secret_spec *secret)
@@ -52,8 +58,8 @@ void refresher_fill(struct refresher *refresher, struct snapshot *snapshot)
 }
 
 /*
- * The one place where a changed value goes to the workers. Several go as one snapshot, so that no
- * call sees a new key beside an old one.
+ * Sends changed values to the workers. Several values go together as one snapshot, so that no call
+ * sees one half of a new key pair with the other half of the old one.
  */
 static void send_values(struct refresher *refresher)
 {
@@ -145,7 +151,7 @@ const char *refresher_fault(const struct refresher *refresher, size_t index)
 	return field->tried ? field->fault : "its source has not answered yet";
 }
 
-/* Of secrets that share a feed, the shortest refresh and the longest timeout count. */
+/* If several secrets share a source, the shortest refresh and the longest timeout apply. */
 static void bind_secret(struct refresher *refresher, const struct snapshot *snapshot, size_t index)
 {
 	const struct secret_spec *secret = snapshot->policy->sources[index];

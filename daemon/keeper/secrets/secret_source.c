@@ -7,12 +7,12 @@
 #include <stdlib.h>
 
 #define FILE_POLL SECOND
-/* A file that cannot be used keeps its last value this long: it may be in mid-replacement. */
+/* A file that cannot be used keeps its last value this long, as it may be being replaced. */
 #define FILE_GRACE (2 * SECOND)
-/* For an endpoint's value that names no expiry. */
+/* How often to fetch from an endpoint whose answer gives no expiry. */
 #define DEFAULT_REFRESH (5 * MINUTE)
 #define RETRY_MAX MINUTE
-/* Timers stand still while the machine sleeps, and a token's life does not. */
+/* Timers stop while the machine sleeps but tokens still expire, so the clock is read this often. */
 #define TIMER_MAX (5 * SECOND)
 #define NEVER INT64_MAX
 
@@ -90,7 +90,7 @@ static void take_fields(struct secret_source *source, struct slice reported)
 	}
 }
 
-/* Reads a local source once for all its picks. False if one would lose its value. */
+/* Reads a local source once for all its fields. Returns false if a field would lose its value. */
 static bool read_fields(const struct secret_source *source, struct buffer *reported)
 {
 	const struct source_spec *spec = &source->secret->from;
@@ -127,7 +127,9 @@ static void update_from_file(struct secret_source *source)
 	file_watch_follow(file_watch, &source->file);
 
 	bool whole = read_fields(source, &reported);
-	/* Also where a write ended during the read: then the task has been scheduled again. */
+	/*
+	 * Discard the read if a write is under way, or if one ended meanwhile and scheduled the task.
+	 */
 	if (file_watch_is_busy(file_watch, &source->file) || source->task.link.list)
 		return;
 	if (!whole && !source->unreadable_since)
@@ -161,7 +163,9 @@ static int64_t next_fetch(const struct secret_source *source)
 	return wait == NEVER ? NEVER : source->fetched + (wait < SECOND / 2 ? SECOND / 2 : wait);
 }
 
-/* Up to a quarter is taken off at random, so that daemons that fail together part ways. */
+/*
+ * Up to a quarter is taken off at random, so that daemons that fail together do not retry together.
+ */
 static void back_off(struct secret_source *source)
 {
 	int64_t wait = earlier(SECOND << earlier(source->failures++, 16), RETRY_MAX);
@@ -179,7 +183,7 @@ static void on_report(void *owner, const struct job_report *report)
 	if (report->fault.length) {
 		back_off(source);
 	} else if (report->fields.length == 0 && source->lease.length == 0) {
-		/* The values expired while their lease was being renewed, and a renewal brings none. */
+		/* The values expired during a renewal, which brings no values, so fetch again at once. */
 		source->retry = clock_boot();
 	} else {
 		source->failures = 0;
@@ -213,7 +217,7 @@ static struct fetch_process *start_fetch(struct secret_source *source, struct jo
 	                           source, error);
 }
 
-/* A renewal brings no values, so it will not do for a pick that is new. */
+/* Renewing a lease brings no values, so a field that is new needs a full fetch. */
 static void fetch(struct secret_source *source)
 {
 	SCOPED(buffer_release) struct buffer pointers = buffer_growing(JOB_MAX);
@@ -273,7 +277,7 @@ static void on_timer(struct timer *timer)
 	task_schedule(&CONTAINER_OF(timer, struct secret_source, timer)->task);
 }
 
-/* A field that was missing may be there now; but a lease is not given up to find out. */
+/* A field that was missing may be there now, but that is not worth giving up a lease for. */
 static bool lacks_value(const struct secret_source *source)
 {
 	LIST_EACH (field, struct secret_field, link, &source->fields)

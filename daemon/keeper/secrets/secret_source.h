@@ -1,6 +1,7 @@
 /*
- * One source, kept current: a variable, a file, a command or an endpoint. Secrets that pick
- * different fields of it share the feed, so their values change together. It outlasts a reload.
+ * Keeps one source of secrets up to date: a variable, a file, a command or an endpoint. Secrets
+ * that use different fields of a source share it, so their values change together. A source
+ * outlasts a reload.
  */
 #pragma once
 
@@ -8,14 +9,15 @@
 #include "daemon/keeper/secrets/fetch_process.h"
 #include "daemon/keeper/secrets/file_watch.h"
 
+/* One field of a source, which is the value of one or more secrets. */
 struct secret_field {
 	struct link link;
-	char *pointer;       /* NULL for the source's default */
+	char *pointer;       /* a JSON pointer, or NULL for the source's default */
 	struct secret value; /* empty if there is none to use */
-	char *fault;         /* of the last try; an older value may still be in use */
-	bool is_unreported;  /* nobody has been told of that fault */
+	char *fault;         /* why the last try failed; an older value may still be in use */
+	bool is_unreported;  /* the fault has not been printed yet */
 	bool tried;
-	bool wanted; /* by the policy in force */
+	bool wanted; /* the policy in force uses it */
 };
 
 /* What all sources share. */
@@ -32,21 +34,21 @@ struct secret_source {
 	struct slice identity;
 	struct list fields;
 
-	/* A secret that has this source, and its snapshot. */
+	/* One of the secrets that use this source, and the snapshot that holds that secret. */
 	const struct snapshot *snapshot;
 	const struct secret_spec *secret;
-	int64_t refresh, timeout; /* what suits all such secrets */
+	int64_t refresh, timeout; /* the shortest and the longest among those secrets */
 
 	struct timer timer;
 	struct task task;
 
 	struct watched_file file;
-	int64_t unreadable_since; /* steady; 0 if it was read */
+	int64_t unreadable_since; /* by the steady clock; 0 if the file was read */
 
 	struct fetch_process *fetch_process; /* the one fetch under way, or NULL */
 	bool awaited;                        /* a start or a reload waits for this try */
 	struct secret lease;
-	int64_t fetched, expires, retry; /* boot times; 0 for none */
+	int64_t fetched, expires, retry; /* by the boot clock; 0 for none */
 	unsigned failures;               /* in a row */
 };
 
@@ -56,13 +58,13 @@ MUST_USE struct secret_source *secret_source_new(struct source_services *service
                                                  const struct snapshot *snapshot,
                                                  const struct secret_spec *secret);
 
-/* Gives up its lease. Its snapshot must still exist. */
+/* Revokes the source's lease. The source's snapshot must still exist. */
 void secret_source_free(struct secret_source *source);
 
-/* Finds or adds one. */
+/* Finds the field with this pointer, or adds it. */
 struct secret_field *secret_source_field(struct secret_source *source, const char *pointer);
 
-/* Frees the picks that are not wanted. */
+/* Frees the fields that are not wanted. */
 void secret_source_prune(struct secret_source *source);
 
 /* Reads a local source now. A failure withdraws its values without delay. */

@@ -19,7 +19,10 @@ static const struct slice inherited[] = {
 #endif
 };
 
-/* OpenSSL and nghttp2 free and take small blocks by the dozen; glibc's quick lists keep seven. */
+/*
+ * OpenSSL and nghttp2 free and allocate small blocks by the dozen, but by default glibc caches only
+ * seven of each size.
+ */
 #define ALLOCATOR_SETTING "GLIBC_TUNABLES=glibc.malloc.tcache_count=256"
 
 static void choose_environment(char *(*chosen)[COUNT_OF(inherited) + 2])
@@ -45,7 +48,7 @@ static int start(const char *role, int channel, pid_t *pid)
 	choose_environment(&environment);
 	posix_spawn_file_actions_init(&actions);
 	posix_spawnattr_init(&attributes);
-	/* In a session of its own, a child gets no signal from the terminal, even as it starts. */
+	/* In its own session, a child gets no signal from the terminal, even while it starts. */
 	if (!(code = posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID)) &&
 	    !(code = posix_spawn_file_actions_adddup2(&actions, channel, CHILD_CHANNEL_FD)) &&
 	    !(code = posix_spawn_file_actions_addclosefrom_np(&actions, CHILD_CHANNEL_FD + 1)) &&

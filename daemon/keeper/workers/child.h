@@ -9,21 +9,21 @@
 
 #include <sys/types.h>
 
-/* The child has a clean environment, standard error, and the other end of `*channel`. */
+/* The child gets a clean environment, our standard error, and the other end of `*channel`. */
 MUST_USE bool child_start(const char *role, pid_t *pid, int *channel, struct error *error);
 
-/* A helper of which at most one runs. The zero value is none. */
+/* A helper process of which at most one runs. The zero value means that none does. */
 struct child {
 	pid_t pid;
 	struct channel channel;
 };
 
-/* Starts it, unless it runs. When its channel ends, the owner must call child_kill(). */
+/* Starts the helper unless it is running. When its channel ends, call child_kill(). */
 MUST_USE bool child_ensure(struct child *child, const char *role, const struct channel_owner *owner,
                            struct error *error);
 
-/* Both wait until it has ended, and do nothing if none runs. */
+/* This and child_finish() wait until the helper has exited, and do nothing if none is running. */
 void child_kill(struct child *child);
 
-/* Lets it finish its work, of which what is still queued has `patience` to be sent. */
+/* Sends the queued messages, for at most `timeout`, and lets the helper finish its work. */
 void child_finish(struct child *child, int64_t timeout);

@@ -1,4 +1,6 @@
-/* Keeps a running daemon with the CA in its state folder. */
+/*
+ * Holds the CA that signs leaf certificates, and keeps it the same as the one in the state folder.
+ */
 #pragma once
 
 #include "certs/leaf.h"
@@ -15,7 +17,8 @@ struct issuer {
 };
 
 /*
- * Rereads the CA. A change is recorded, and reaches the workers as one for workers_await(). A
- * private daemon goes on signing as it began, since its sandbox's trust was fixed then.
+ * Rereads the CA. A change is recorded and sent to the workers; see workers_await(). A private
+ * daemon keeps signing with its first CA, because its sandbox trusts only what it was given at the
+ * start.
  */
 MUST_USE bool issuer_refresh(struct issuer *issuer, const char *user, struct error *error);

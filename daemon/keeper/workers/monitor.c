@@ -6,13 +6,13 @@
 #include "policy/decide/decide.h"
 #include "policy/secrets/aws.h"
 
-/* Workers hold to ten a second among them. This is for one that no longer does. */
+/* The workers together keep to ten a second. This limit is for a worker that is compromised. */
 enum {
 	UNLISTED_LEAVES_A_SECOND = 30,
 	NAMES_MAX = 2 * (1 + UINT8_MAX)
 };
 
-/* For one sandbox, with room for every worker to ask at once. */
+/* The limit for each sandbox, which leaves room for every worker to ask at once. */
 enum {
 	SIGNING_KEYS_A_SECOND = 4 * POLICY_WORKERS_MAX
 };
@@ -58,7 +58,7 @@ static bool on_leaf(struct channel *channel, struct reader *body, int *fds)
 	return true;
 }
 
-/* The AWS secret key that the sandbox may sign with on this host, or nothing. */
+/* Returns the AWS secret key that the sandbox may sign with on this host, or an empty slice. */
 static struct slice signing_secret(struct monitor *monitor, struct slice name,
                                    const struct host *host)
 {

@@ -39,8 +39,8 @@ struct slot *slots_find(const struct slots *slots, const struct sandbox *sandbox
 }
 
 /*
- * Numbers go round, so that a freed one rests while the workers let go of it. The round is no
- * longer than it must be, since a slot that has been used keeps its memory.
+ * Numbers are handed out in a circle, so that the workers have stopped using a freed slot before it
+ * is reused. The circle is kept small, because a slot that has been used keeps its memory.
  */
 static struct slot *slot_new(struct slots *slots, const struct sandbox *sandbox)
 {

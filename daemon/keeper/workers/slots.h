@@ -1,6 +1,6 @@
 /*
- * Which budget in the shared memory is whose. A sandbox keeps its slot while its name is in
- * force.
+ * Assigns each sandbox a slot in the shared memory of budgets. A sandbox keeps its slot for as long
+ * as a sandbox of that name is in force.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ struct slot {
 	uint32_t number;
 	unsigned counters_row;
 	struct rate unlisted_leaves; /* the keeper's own count, which no worker can change */
-	struct rate signing_keys;    /* likewise */
+	struct rate signing_keys;    /* also the keeper's own */
 };
 
 /* The zero value is closed. */
@@ -29,15 +29,15 @@ struct slots {
 MUST_USE bool slots_open(struct slots *slots, struct error *error);
 void slots_close(struct slots *slots);
 
-/* Gives each badge of the snapshot its slot. */
+/* Gives each sandbox of the snapshot a slot, and notes the slot in its credentials. */
 MUST_USE bool slots_assign(struct slots *slots, struct snapshot *snapshot, struct error *error);
 
-/* The same for one sandbox, and its undoing. */
+/* These give and free the slot of one sandbox. */
 MUST_USE bool slots_give(struct slots *slots, struct snapshot *snapshot,
                          const struct sandbox *sandbox, struct error *error);
 void slots_drop(struct slots *slots, const struct sandbox *sandbox);
 
-/* Frees the slots of all sandboxes but this policy's, which may be NULL. */
+/* Frees the slot of every sandbox that is not in this policy. With NULL it frees all. */
 void slots_keep(struct slots *slots, const struct policy *policy);
 
 struct slot *slots_find(const struct slots *slots, const struct sandbox *sandbox);

@@ -11,7 +11,7 @@
 /* A worker that has not answered by then may still hold an old policy, so it is killed. */
 #define ANSWER_TIME (20 * SECOND)
 #define DRAIN_TIME (30 * SECOND)
-/* One that dies younger than this is not replaced at once, in case the next dies too. */
+/* A worker that dies younger than this is replaced after this delay, as the next may die too. */
 #define RESTART_DELAY (SECOND / 2)
 
 static void worker_process_kill(struct worker_process *process)
@@ -98,14 +98,14 @@ static void report_death(const struct worker_process *process)
 		notice("worker %d died with status %d", process->pid, WEXITSTATUS(process->wait_status));
 }
 
-/* Each try leaves an audit file behind, so tries that fail grow rarer, to one in 16 seconds. */
+/* Each attempt leaves an audit file behind, so failed attempts slow down to one in 16 seconds. */
 static void back_off(struct workers *workers)
 {
 	workers->failed_starts += workers->failed_starts < 5;
 	timer_set(&workers->restart_delay, RESTART_DELAY << workers->failed_starts);
 }
 
-/* Its process has exited, and all that it sent has been read. */
+/* The process has exited, and all its messages have been read. */
 static void worker_process_finish(struct workers *workers, struct worker_process *process)
 {
 	bool died = !process->leaving || process->wait_status != 0;
