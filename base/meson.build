@@ -10,6 +10,7 @@ base = declare_dependency(
     'codec/decoder.c',
     'codec/encoding.c',
     'codec/form.c',
+    'codec/sse.c',
     'error.c',
     'hash.c',
     'json/pointer.c',

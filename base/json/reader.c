@@ -75,8 +75,11 @@ static struct json_event read_string(struct json_reader *reader, struct slice *i
 	size_t at = 0;
 
 	for (;; at++) {
-		if (reader->step == STRING_PLAIN)
+		if (reader->step == STRING_PLAIN) {
 			at += plain_length(slice_skip(*input, at));
+			while (at < input->length && (uint8_t)input->data[at] >= 0x80)
+				at++;
+		}
 		if (at == input->length)
 			return take_event(token, input, at, true);
 		if (reader->step == STRING_PLAIN && input->data[at] == '"')
@@ -196,6 +199,11 @@ static struct json_event begin_value(struct json_reader *reader, struct slice *i
 	return reader->literal ? read_literal(reader, input) : read_number(reader, input);
 }
 
+static bool is_space(char c)
+{
+	return c == ' ' || c == '\n' || c == '\r' || c == '\t';
+}
+
 /* Takes white space, or a colon or comma that is due. False at anything else. */
 static bool take_filler(struct json_reader *reader, char c)
 {
@@ -204,7 +212,7 @@ static bool take_filler(struct json_reader *reader, char c)
 	else if (c == ',' && reader->state == AFTER_VALUE && reader->depth)
 		reader->state = is_in_object(reader) ? WANTS_KEY : WANTS_VALUE;
 	else
-		return c == ' ' || c == '\n' || c == '\r' || c == '\t';
+		return is_space(c);
 	return true;
 }
 
@@ -239,6 +247,72 @@ struct json_event json_reader_next(struct json_reader *reader, struct slice *inp
 	default:
 		return fail(reader, IS_INVALID);
 	}
+}
+
+/* An escape matters only just before a quote or the end of the input, so this jumps to those. */
+static struct json_event skim_string(struct json_reader *reader, struct slice *input)
+{
+	for (size_t start = reader->step == STRING_ESCAPE;;) {
+		const char *quote = memchr(input->data + start, '"', input->length - start);
+		size_t end = quote ? (size_t)(quote - input->data) : input->length;
+		bool is_escaped = false;
+
+		for (size_t at = end; at > start && input->data[at - 1] == '\\'; at--)
+			is_escaped = !is_escaped;
+		if (quote && is_escaped) {
+			start = end + 1;
+			continue;
+		}
+		struct json_event event = take_event(JSON_TOKEN_STRING, input, end, !quote);
+		*input = slice_skip(*input, 1);
+		reader->state = quote ? WANTS_VALUE : IN_STRING;
+		reader->step = is_escaped ? STRING_ESCAPE : STRING_PLAIN;
+		return event;
+	}
+}
+
+static bool is_in_word(char c)
+{
+	return ascii_is_letter(c) || ascii_is_digit(c) || c == '-' || c == '+' || c == '.';
+}
+
+static struct json_event skim_word(struct json_reader *reader, struct slice *input)
+{
+	size_t end = 0;
+
+	while (end < input->length && is_in_word(input->data[end]))
+		end++;
+	reader->state = end == input->length ? IN_LITERAL : WANTS_VALUE;
+	return take_event(JSON_TOKEN_WORD, input, end, end == input->length);
+}
+
+struct json_event json_reader_skim(struct json_reader *reader, struct slice *input)
+{
+	if (reader->state != WANTS_VALUE && input->length)
+		return reader->state == IN_STRING ? skim_string(reader, input) : skim_word(reader, input);
+	for (; input->length; *input = slice_skip(*input, 1)) {
+		char c = input->data[0];
+
+		if (c == '"') {
+			*input = slice_skip(*input, 1);
+			return skim_string(reader, input);
+		}
+		if (c == ':' || c == ',')
+			return take_event(JSON_TOKEN_OTHER, input, 1, false);
+		if (c == '{' || c == '[') {
+			reader->depth++;
+			return take_event(c == '{' ? JSON_TOKEN_OBJECT : JSON_TOKEN_ARRAY, input, 1, false);
+		}
+		if (c == '}' || c == ']') {
+			reader->depth -= reader->depth > 0;
+			return take_event(JSON_TOKEN_CLOSE, input, 1, false);
+		}
+		if (is_in_word(c))
+			return skim_word(reader, input);
+		if (!is_space(c))
+			return take_event(JSON_TOKEN_OTHER, input, 1, false);
+	}
+	return (struct json_event){.token = JSON_TOKEN_NONE};
 }
 
 bool json_reader_is_whole(const struct json_reader *reader)

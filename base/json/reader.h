@@ -1,7 +1,7 @@
 /*
  * An incremental JSON reader (RFC 8259). It takes a document in pieces of any size, checks its
  * syntax, and returns events that point into the input. It copies nothing, and does not check that
- * strings are valid UTF-8.
+ * strings are valid UTF-8. Whatever reads the JSON of a sandbox or an origin is built on it.
  */
 #pragma once
 
@@ -18,7 +18,8 @@ enum json_token {
 	JSON_TOKEN_CLOSE, /* of the innermost object or array */
 	JSON_TOKEN_KEY,
 	JSON_TOKEN_STRING,
-	JSON_TOKEN_WORD, /* a number, true, false or null */
+	JSON_TOKEN_WORD,  /* a number, true, false or null */
+	JSON_TOKEN_OTHER, /* only from json_reader_skim(): a colon, a comma or a stray byte */
 	/* After either of these, the reader returns nothing else. */
 	JSON_TOKEN_INVALID,
 	JSON_TOKEN_TOO_DEEP,
@@ -27,7 +28,7 @@ enum json_token {
 struct json_event {
 	enum json_token token;
 	struct slice text; /* as it was sent; for a key or a string, without the quotes */
-	bool is_partial;   /* the input ended inside it, and the next event has more of it */
+	bool is_partial;   /* the input ended inside the token, and the next event continues it */
 };
 
 /* The zero value is ready for a document. */
@@ -42,6 +43,14 @@ struct json_reader {
 
 /* Consumes `*input` up to the end of the next event. */
 MUST_USE struct json_event json_reader_next(struct json_reader *reader, struct slice *input);
+
+/*
+ * The same without any check, which is faster and never fails. On valid JSON it returns the same
+ * events, except that keys count as strings, and that colons and commas are events too. Use it for
+ * text that json_reader_next() has accepted, or where invalid text must not stop the reading.
+ * One reader must not be used with both functions.
+ */
+MUST_USE struct json_event json_reader_skim(struct json_reader *reader, struct slice *input);
 
 /* Whether the input so far is one whole document. More than white space after it is invalid. */
 bool json_reader_is_whole(const struct json_reader *reader);

@@ -3,7 +3,7 @@
  * controls are escaped, and a byte that is not UTF-8 is written as the code point of its value.
  *
  * `key` is a literal that needs no escape, or NULL for an array's item or the outermost value.
- * (The names avoid jansson's json_ prefix; that library only reads.)
+ * The names start with jsonw_ because jansson, which keymoat also uses, has the prefix json_.
  */
 #pragma once
 

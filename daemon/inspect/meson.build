@@ -8,7 +8,6 @@ daemon_files += files(
   'graphql/graphql_syntax.c',
   'inspection.c',
   'json/strict_json.c',
-  'json/strict_string.c',
   'mcp/mcp_inspector.c',
   'mcp/mcp_listing.c',
   'model/provider_fetch.c',

@@ -1,5 +1,6 @@
 #include "daemon/inspect/plain_reading.h"
 
+#include "base/json/reader.h"
 #include "daemon/wire/http/content.h"
 
 #include <ctype.h>
@@ -14,30 +15,22 @@ static struct slice skip_all(struct slice text, struct slice skipped)
 	return text;
 }
 
-/* From its opening quote. Lenient parsers allow any bytes in a string. */
-static struct slice skip_string(struct slice text)
-{
-	size_t at = 1;
-
-	while (at < text.length && text.data[at] != '"')
-		at += text.data[at] == '\\' ? 2 : 1;
-	return slice_skip(text, at + 1);
-}
-
 /* Whether JSON's tokens lead up to an object's first key. Some parsers ignore what follows. */
 static bool starts_as_json(struct slice text)
 {
+	struct json_reader reader = {0};
+	enum json_token last = JSON_TOKEN_NONE;
+
 	text = skip_all(text, blanks);
 	if (!text.length || !slice_has(SLICE("[{"), text.data[0]))
 		return false;
-	for (char last = 0; text.length; text = skip_all(text, blanks)) {
-		char c = text.data[0];
-		if (c == '"' && last == '{')
+	for (; text.length; text = skip_all(text, blanks)) {
+		struct json_event event = json_reader_skim(&reader, &text);
+		if (event.token == JSON_TOKEN_STRING && last == JSON_TOKEN_OBJECT)
 			return true;
-		if (!isalnum((uint8_t)c) && !slice_has(SLICE("\"[]{},+-."), c))
+		if (event.token == JSON_TOKEN_OTHER && event.text.data[0] != ',')
 			return false;
-		text = c == '"' ? skip_string(text) : slice_skip(text, 1);
-		last = c;
+		last = event.token;
 	}
 	return false;
 }

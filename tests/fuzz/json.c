@@ -1,8 +1,10 @@
 /*
  * JSON and what is read from it. jansson reads all that the strict reader accepts, as the same
  * values. MCP and model requests are as in inspect.h. A list of tools is cut the same however it
- * arrives, and shows only those that may be called.
+ * arrives, and shows only those that may be called. Server-sent events are read the same however
+ * they arrive.
  */
+#include "base/codec/sse.h"
 #include "base/json/pointer.h"
 #include "daemon/inspect/json/strict_json.h"
 #include "daemon/inspect/mcp/mcp_listing.h"
@@ -105,6 +107,28 @@ static void check_listing(struct slice answer, bool is_stream)
 		check_tools(buffer_slice(whole));
 }
 
+/* Gives the data, and a letter for the end of each line. */
+static struct buffer *read_events(struct slice stream, bool in_pieces)
+{
+	struct buffer *read = fuzz_buffer();
+	struct sse_reader reader = {0};
+
+	while (stream.length) {
+		struct slice input = fuzz_copy(slice_head(stream, fuzz_arrival(stream.length, in_pieces)));
+
+		stream = slice_skip(stream, input.length);
+		while (input.length) {
+			struct sse_piece piece = sse_reader_next(&reader, &input);
+			REQUIRE(piece.bytes.length);
+			if (piece.token == SSE_DATA)
+				buffer_add(read, piece.bytes);
+			else if (piece.token != SSE_OTHER)
+				buffer_add_byte(read, (char)('a' + piece.token));
+		}
+	}
+	return read;
+}
+
 void fuzz_one(struct slice input)
 {
 	if (inspect_request(INTENT_MCP, input) || inspect_request(INTENT_PROVIDER, input))
@@ -112,4 +136,5 @@ void fuzz_one(struct slice input)
 	check_readers(input);
 	check_listing(input, false);
 	check_listing(input, true);
+	REQUIRE(fuzz_same(read_events(input, false), read_events(input, true)));
 }

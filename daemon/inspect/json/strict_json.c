@@ -2,196 +2,33 @@
 
 #include "base/codec/encoding.h"
 #include "base/hash.h"
-#include "base/json/pointer.h"
-#include "daemon/inspect/json/strict_string.h"
+#include "base/json/reader.h"
+#include "base/text/name.h"
 
 #include <stdlib.h>
 
-/* Keyed hashes of the keys of the open objects. A chance collision could only refuse. */
+/* Keyed hashes of the keys of the open objects. A chance collision can only cause a refusal. */
 struct keys {
 	struct buffer hashes, scratch;
-	bool folds;
+	bool folds;        /* keys that differ only in letter case count as equal */
+	const char *fault; /* the first one found, or NULL */
 };
 
+/* An open object or array. */
 struct level {
-	bool is_object;
-	size_t objects, first_key;
+	bool is_visited; /* the visitor sees its members */
 	struct slice owner;
+	size_t objects;                   /* how many are open, including this one */
+	size_t first_exact, first_folded; /* where its keys start among the hashes */
 };
 
-struct tour {
-	struct slice rest;
+struct pass {
 	strict_json_visitor *visit;
 	void *context;
-	struct keys keys;
-	size_t depth;
+	struct keys exact, folded; /* of all objects, and of the visited ones */
+	struct slice key;          /* of the value that comes next */
 	struct level levels[1 + JSON_DEPTH_MAX];
 };
-
-static bool is_filler(char c)
-{
-	return c == ',' || c == ':' || (uint8_t)c <= ' ';
-}
-
-static struct slice skip_filler(struct slice text)
-{
-	size_t at = 0;
-
-	while (at < text.length && is_filler(text.data[at]))
-		at++;
-	return slice_skip(text, at);
-}
-
-/* Empty at a closing bracket. */
-static struct slice take_value(struct slice *text)
-{
-	struct slice start = skip_filler(*text);
-	size_t at = 0, depth = 0;
-
-	while (at < start.length) {
-		char c = start.data[at];
-		bool closes = c == '}' || c == ']';
-		if (depth == 0 && (closes || is_filler(c)))
-			break;
-		depth = c == '{' || c == '[' ? depth + 1 : depth - closes;
-		at += c == '"' ? strict_string_length(slice_skip(start, at)) : 1;
-	}
-	*text = slice_skip(start, at);
-	return slice_head(start, at);
-}
-
-static struct keys keys_new(bool folds)
-{
-	return (struct keys){buffer_growing(SIZE_MAX / 2), buffer_growing(STRICT_JSON_MAX), folds};
-}
-
-static void keys_release(struct keys *keys)
-{
-	buffer_release(&keys->hashes);
-	buffer_release(&keys->scratch);
-}
-
-static bool keys_add(struct keys *keys, struct slice key, struct failure *failure)
-{
-	buffer_truncate(&keys->scratch, 0);
-	struct slice text = strict_string_decode(&keys->scratch, key, keys->folds);
-	buffer_add_number(&keys->hashes, hash_bytes(text), sizeof(uint64_t));
-	return !keys->folds || !slice_has(text, '\0') ||
-	       failure_malformed(failure, "a JSON key holds NUL");
-}
-
-static int compare_hashes(const void *a, const void *b)
-{
-	return memcmp(a, b, sizeof(uint64_t));
-}
-
-/* Forgets the keys from this offset on, and tells whether they all differed. */
-static bool keys_close(struct keys *keys, size_t from, struct failure *failure)
-{
-	size_t count = (buffer_length(&keys->hashes) - from) / sizeof(uint64_t);
-	bool differ = true;
-
-	if (count > 1) {
-		char *first = keys->hashes.data + keys->hashes.start + from;
-		qsort(first, count, sizeof(uint64_t), compare_hashes);
-		for (size_t i = 1; i < count && differ; i++, first += sizeof(uint64_t))
-			differ = compare_hashes(first, first + sizeof(uint64_t)) != 0;
-	}
-	buffer_truncate(&keys->hashes, from);
-	return differ ||
-	       failure_malformed(failure, keys->folds ? "two JSON keys differ only in letter case"
-	                                              : "a JSON key is repeated");
-}
-
-static bool is_utf8(struct slice text)
-{
-	uint32_t c;
-
-	for (size_t at = 0, length; at < text.length; at += length) {
-		length = (uint8_t)text.data[at] < 0x80 ? 1 : utf8_decode(slice_skip(text, at), &c);
-		if (length == 0)
-			return false;
-	}
-	return true;
-}
-
-bool strict_json_read(struct slice text, struct slice *value, struct failure *failure)
-{
-	if (text.length > STRICT_JSON_MAX)
-		return failure_set(failure, REASON_TOO_LARGE, "the JSON is larger than 16 MiB");
-	enum json_search syntax = json_scan(text, SLICE(""), value);
-	if (syntax == JSON_TOO_DEEP)
-		return failure_set(failure, REASON_TOO_LARGE, "the JSON is more than 128 levels deep");
-	if (syntax != JSON_FOUND || !is_utf8(text))
-		return failure_malformed(failure, "the body is not JSON in UTF-8");
-	*value = take_value(&text);
-	return strict_json_tour(*value, NULL, NULL, failure);
-}
-
-bool strict_json_is_clear(struct slice value, struct failure *failure)
-{
-	SCOPED(keys_release) struct keys keys = keys_new(true);
-
-	if (strict_json_kind(value) != STRICT_OBJECT)
-		return true;
-	for (struct strict_json_walk walk = {.rest = value}; strict_json_next(&walk);)
-		if (!keys_add(&keys, walk.key, failure))
-			return false;
-	return keys_close(&keys, 0, failure);
-}
-
-static bool is_container(struct slice value)
-{
-	return strict_json_kind(value) == STRICT_ARRAY || strict_json_kind(value) == STRICT_OBJECT;
-}
-
-/* Takes the next value, or only its opening bracket if the tour goes into it. */
-static bool tour_step(struct tour *tour, struct failure *failure)
-{
-	const struct level *around = &tour->levels[tour->depth];
-	struct strict_json_place place = {.depth = around->objects, .owner = around->owner};
-
-	if (around->is_object) {
-		place.key = take_value(&tour->rest);
-		if (!keys_add(&tour->keys, place.key, failure))
-			return false;
-	}
-	tour->rest = skip_filler(tour->rest);
-	place.value = is_container(tour->rest) ? tour->rest : take_value(&tour->rest);
-
-	bool enters = !tour->visit || tour->visit(&place, tour->context);
-	if (!is_container(place.value))
-		return true;
-	if (!enters || tour->depth == JSON_DEPTH_MAX) {
-		take_value(&tour->rest);
-		return true;
-	}
-	bool is_object = strict_json_kind(place.value) == STRICT_OBJECT;
-	tour->levels[++tour->depth] =
-		(struct level){is_object, around->objects + is_object, buffer_length(&tour->keys.hashes),
-	                   is_object ? place.value : around->owner};
-	tour->rest = slice_skip(tour->rest, 1);
-	return true;
-}
-
-/* Without a visitor it enters everything, and refuses only keys that are the very same. */
-bool strict_json_tour(struct slice value, strict_json_visitor *visit, void *context,
-                      struct failure *failure)
-{
-	struct tour tour = {value, visit, context, keys_new(visit != NULL), .depth = 0};
-	bool is_sound = true;
-
-	while (is_sound && (tour.rest = skip_filler(tour.rest)).length) {
-		if (tour.depth && (tour.rest.data[0] == '}' || tour.rest.data[0] == ']')) {
-			is_sound = keys_close(&tour.keys, tour.levels[tour.depth--].first_key, failure);
-			tour.rest = slice_skip(tour.rest, 1);
-		} else {
-			is_sound = tour_step(&tour, failure);
-		}
-	}
-	keys_release(&tour.keys);
-	return is_sound;
-}
 
 enum strict_json_kind strict_json_kind(struct slice value)
 {
@@ -211,6 +48,199 @@ enum strict_json_kind strict_json_kind(struct slice value)
 	}
 }
 
+/* A string without its quotes. Empty for other values. */
+static struct slice inside(struct slice value)
+{
+	if (strict_json_kind(value) != STRICT_STRING)
+		return (struct slice){0};
+	return slice_make(value.data + 1, value.length - 2);
+}
+
+struct slice strict_json_decode(struct buffer *out, struct slice value, bool folds)
+{
+	SCOPED(buffer_release) struct buffer plain = buffer_growing(value.length);
+	struct slice text = inside(value);
+
+	if (!folds) {
+		json_unescape(out, text);
+	} else if (slice_has(text, '\\')) {
+		json_unescape(&plain, text);
+		name_fold(out, buffer_slice(&plain));
+	} else {
+		name_fold(out, text);
+	}
+	return buffer_slice(out);
+}
+
+struct slice strict_json_text(struct slice value, struct arena *arena)
+{
+	struct slice text = inside(value);
+
+	if (!slice_has(text, '\\'))
+		return text;
+
+	struct buffer out = buffer_fixed(arena_new(arena, text.length, 1), text.length);
+	return strict_json_decode(&out, value, false);
+}
+
+static struct keys keys_new(bool folds)
+{
+	return (struct keys){buffer_growing(SIZE_MAX / 2), buffer_growing(STRICT_JSON_MAX), folds,
+	                     NULL};
+}
+
+static void keys_release(struct keys *keys)
+{
+	buffer_release(&keys->hashes);
+	buffer_release(&keys->scratch);
+}
+
+static void keys_add(struct keys *keys, struct slice key)
+{
+	buffer_truncate(&keys->scratch, 0);
+	struct slice text = strict_json_decode(&keys->scratch, key, keys->folds);
+	buffer_add_number(&keys->hashes, hash_bytes(text), sizeof(uint64_t));
+	if (keys->folds && !keys->fault && slice_has(text, '\0'))
+		keys->fault = "a JSON key holds NUL";
+}
+
+static int compare_hashes(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(uint64_t));
+}
+
+/* Checks that the keys from this offset on all differ, and forgets them. */
+static void keys_close(struct keys *keys, size_t from)
+{
+	size_t count = (buffer_length(&keys->hashes) - from) / sizeof(uint64_t);
+
+	if (count > 1) {
+		char *hash = keys->hashes.data + keys->hashes.start + from;
+		qsort(hash, count, sizeof(uint64_t), compare_hashes);
+		for (size_t i = 1; i < count && !keys->fault; i++, hash += sizeof(uint64_t))
+			if (compare_hashes(hash, hash + sizeof(uint64_t)) == 0)
+				keys->fault = keys->folds ? "two JSON keys differ only in letter case"
+				                          : "a JSON key is repeated";
+	}
+	buffer_truncate(&keys->hashes, from);
+}
+
+static bool is_utf8(struct slice text)
+{
+	uint32_t c;
+
+	for (size_t at = 0, length; at < text.length; at += length) {
+		length = (uint8_t)text.data[at] < 0x80 ? 1 : utf8_decode(slice_skip(text, at), &c);
+		if (length == 0)
+			return false;
+	}
+	return true;
+}
+
+static struct slice with_quotes(struct slice text)
+{
+	return slice_make(text.data - 1, text.length + 2);
+}
+
+/* `rest` follows the event, and `depth` counts the objects and arrays that are open after it. */
+static void visit_value(struct pass *pass, struct json_event event, struct slice rest, size_t depth)
+{
+	bool is_object = event.token == JSON_TOKEN_OBJECT;
+	bool opens = is_object || event.token == JSON_TOKEN_ARRAY;
+	const struct level *around = &pass->levels[depth - opens];
+	struct strict_json_place place = {pass->key, event.text, around->owner, around->objects};
+
+	if (opens)
+		place.value.length += rest.length;
+	else if (event.token == JSON_TOKEN_STRING)
+		place.value = with_quotes(event.text);
+	pass->key = (struct slice){0};
+
+	bool is_visited = around->is_visited && pass->visit(&place, pass->context);
+	if (opens)
+		pass->levels[depth] = (struct level){
+			is_visited, is_object ? place.value : around->owner, around->objects + is_object,
+			buffer_length(&pass->exact.hashes), buffer_length(&pass->folded.hashes)};
+}
+
+static void take_event(struct pass *pass, struct json_event event, struct slice rest, size_t depth)
+{
+	if (event.token == JSON_TOKEN_KEY) {
+		pass->key = with_quotes(event.text);
+		keys_add(&pass->exact, pass->key);
+		if (pass->levels[depth].is_visited)
+			keys_add(&pass->folded, pass->key);
+	} else if (event.token == JSON_TOKEN_CLOSE) {
+		keys_close(&pass->exact, pass->levels[depth + 1].first_exact);
+		keys_close(&pass->folded, pass->levels[depth + 1].first_folded);
+	} else {
+		visit_value(pass, event, rest, depth);
+	}
+}
+
+static bool read_all(struct pass *pass, struct slice text, struct failure *failure)
+{
+	struct json_reader reader = {0};
+	struct json_event event;
+
+	for (struct slice rest = text;; take_event(pass, event, rest, reader.depth)) {
+		event = json_reader_next(&reader, &rest);
+		if (event.token == JSON_TOKEN_TOO_DEEP)
+			return failure_set(failure, REASON_TOO_LARGE, "the JSON is more than 128 levels deep");
+		/* Only a number that is the whole document may be partial. */
+		if (event.token == JSON_TOKEN_NONE || event.token == JSON_TOKEN_INVALID ||
+		    (event.is_partial && !json_reader_is_whole(&reader)))
+			break;
+	}
+	if (!json_reader_is_whole(&reader) || !is_utf8(text))
+		return failure_malformed(failure, "the body is not JSON in UTF-8");
+
+	const char *fault = pass->exact.fault ? pass->exact.fault : pass->folded.fault;
+	return !fault || failure_malformed(failure, fault);
+}
+
+bool strict_json_visit(struct slice text, strict_json_visitor *visit, void *context,
+                       struct failure *failure)
+{
+	if (text.length > STRICT_JSON_MAX)
+		return failure_set(failure, REASON_TOO_LARGE, "the JSON is larger than 16 MiB");
+
+	struct pass pass = {visit, context, keys_new(false), keys_new(true),
+	                    .levels[0].is_visited = visit != NULL};
+	bool is_valid = read_all(&pass, text, failure);
+	keys_release(&pass.exact);
+	keys_release(&pass.folded);
+	return is_valid;
+}
+
+/* Takes the next key or value. Returns the empty slice, and takes nothing, at a closing bracket. */
+static struct slice take_value(struct slice *text)
+{
+	struct json_reader reader = {0};
+	struct slice rest = *text;
+	struct json_event event;
+
+	do
+		event = json_reader_skim(&reader, &rest);
+	while (event.token == JSON_TOKEN_OTHER);
+	if (event.token == JSON_TOKEN_NONE || event.token == JSON_TOKEN_CLOSE)
+		return (struct slice){0};
+
+	const char *start = event.text.data - (event.token == JSON_TOKEN_STRING);
+	while (reader.depth && event.token != JSON_TOKEN_NONE)
+		event = json_reader_skim(&reader, &rest);
+	*text = rest;
+	return slice_make(start, (size_t)(rest.data - start));
+}
+
+bool strict_json_read(struct slice text, struct slice *value, struct failure *failure)
+{
+	if (!strict_json_visit(text, NULL, NULL, failure))
+		return false;
+	*value = take_value(&text);
+	return true;
+}
+
 bool strict_json_next(struct strict_json_walk *walk)
 {
 	enum strict_json_kind kind = strict_json_kind(walk->rest);
@@ -226,11 +256,31 @@ bool strict_json_next(struct strict_json_walk *walk)
 	return walk->value.length > 0;
 }
 
+bool strict_json_is_clear(struct slice value, struct failure *failure)
+{
+	SCOPED(keys_release) struct keys keys = keys_new(true);
+
+	if (strict_json_kind(value) != STRICT_OBJECT)
+		return true;
+	for (struct strict_json_walk walk = {.rest = value}; strict_json_next(&walk);)
+		keys_add(&keys, walk.key);
+	keys_close(&keys, 0);
+	return !keys.fault || failure_malformed(failure, keys.fault);
+}
+
+static bool key_is(struct slice key, const char *name)
+{
+	SCOPED(buffer_release) struct buffer plain = buffer_growing(key.length);
+	struct slice text = slice_has(key, '\\') ? strict_json_decode(&plain, key, false) : inside(key);
+
+	return name_equal_folded(text, slice_of(name));
+}
+
 struct slice strict_json_get(struct slice object, const char *name)
 {
 	if (strict_json_kind(object) == STRICT_OBJECT)
 		for (struct strict_json_walk walk = {.rest = object}; strict_json_next(&walk);)
-			if (strict_string_is(walk.key, name))
+			if (key_is(walk.key, name))
 				return walk.value;
 	return (struct slice){0};
 }

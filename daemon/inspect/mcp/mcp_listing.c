@@ -1,5 +1,6 @@
 #include "daemon/inspect/mcp/mcp_listing.h"
 
+#include "base/codec/sse.h"
 #include "base/memory.h"
 #include "daemon/inspect/json/strict_json.h"
 #include "policy/inspect/specs/mcp.h"
@@ -11,8 +12,8 @@ struct listing {
 	const struct inspection *inspection;
 	struct buffer held;         /* the body, or the event from its first data line on */
 	struct buffer data, others; /* that event's data, and its other lines */
-	size_t line_start;          /* in `held` */
-	bool after_cr, has_begun;
+	size_t line_start;          /* in `held`; in a line of data, just after "data:" */
+	struct sse_reader events;
 };
 
 static bool is_callable(const struct inspection *inspection, struct slice tool)
@@ -107,7 +108,7 @@ static enum reason finish_body(struct filter *filter, struct buffer *out)
 	return count_held(listing);
 }
 
-static bool end_event(struct listing *listing, struct buffer *out)
+static bool end_event(struct listing *listing, struct slice line_end, struct buffer *out)
 {
 	SCOPED(buffer_release) struct buffer shorter = buffer_growing(HELD_BODY_MAX);
 
@@ -123,35 +124,30 @@ static bool end_event(struct listing *listing, struct buffer *out)
 		buffer_add(out, line);
 		buffer_add_byte(out, '\n');
 	}
-	/* An LF may still follow, which must not make a second blank line. */
-	buffer_add_text(out, listing->after_cr ? "\r" : "\n");
+	/* After a CR an LF may still follow, which must not make a second empty line. */
+	buffer_add(out, line_end);
 	return true;
 }
 
-/* The format is in the HTML standard, 9.2.6. The held bytes end with this line's CR or LF. */
-static bool end_line(struct listing *listing, struct buffer *out)
+/* Lines pass at once, except from an event's first line of data to the event's end. */
+static bool end_line(struct listing *listing, struct sse_piece end, struct buffer *out)
 {
 	struct slice line = slice_skip(buffer_slice(&listing->held), listing->line_start);
-	bool is_sound = true;
+	bool has_data = buffer_length(&listing->data), is_valid = true;
 
-	line.length--;
 	listing->line_start = buffer_length(&listing->held);
-	if (!listing->has_begun)
-		slice_take_prefix(&line, SLICE("\xef\xbb\xbf"));
-	listing->has_begun = true;
-
-	bool is_data = slice_take_prefix(&line, SLICE("data:"));
-	if (is_data || (line.length && buffer_length(&listing->data))) {
-		buffer_add(is_data ? &listing->data : &listing->others, line);
-		buffer_add_byte(is_data ? &listing->data : &listing->others, '\n');
+	if (end.token == SSE_DATA_END || (end.token == SSE_OTHER_END && has_data)) {
+		struct buffer *lines = end.token == SSE_DATA_END ? &listing->data : &listing->others;
+		buffer_add(lines, slice_head(line, line.length - 1));
+		buffer_add_byte(lines, '\n');
 		return true;
 	}
-	if (buffer_length(&listing->data))
-		is_sound = end_event(listing, out);
+	if (has_data)
+		is_valid = end_event(listing, end.bytes, out);
 	else
 		buffer_add(out, buffer_slice(&listing->held));
 	forget(listing);
-	return is_sound;
+	return is_valid;
 }
 
 static enum reason feed_events(struct filter *filter, struct slice data, struct buffer *out)
@@ -159,19 +155,16 @@ static enum reason feed_events(struct filter *filter, struct slice data, struct 
 	struct listing *listing = (struct listing *)filter;
 
 	while (data.length && !listing->held.overflowed) {
-		size_t length = 0;
+		struct sse_piece piece = sse_reader_next(&listing->events, &data);
+		bool is_line_sent = piece.token == SSE_LINE_FEED && buffer_length(&listing->held) == 0;
 
-		if (listing->after_cr && slice_take_prefix(&data, SLICE("\n"))) {
-			buffer_add_byte(buffer_length(&listing->held) ? &listing->held : out, '\n');
+		buffer_add(is_line_sent ? out : &listing->held, piece.bytes);
+		if (piece.token == SSE_OTHER || piece.token == SSE_DATA || listing->held.overflowed)
+			continue;
+		if (piece.token == SSE_DATA_START || piece.token == SSE_LINE_FEED)
 			listing->line_start = buffer_length(&listing->held);
-		}
-		while (length < data.length && data.data[length] != '\r' && data.data[length] != '\n')
-			length++;
-		buffer_add(&listing->held, slice_head(data, length + 1));
-		listing->after_cr = length < data.length && data.data[length] == '\r';
-		if (length < data.length && !listing->held.overflowed && !end_line(listing, out))
+		else if (!end_line(listing, piece, out))
 			return REASON_ORIGIN_MALFORMED;
-		data = slice_skip(data, length + 1);
 	}
 	return count_held(listing);
 }

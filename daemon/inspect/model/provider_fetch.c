@@ -1,8 +1,7 @@
 #include "daemon/inspect/model/provider_fetch.h"
 
-#include "base/json/pointer.h"
+#include "base/json/reader.h"
 #include "daemon/inspect/json/strict_json.h"
-#include "daemon/inspect/json/strict_string.h"
 #include "policy/inspect/intent.h"
 
 /* Each array is indexed by how many objects are around a value, less one. */
@@ -21,7 +20,7 @@ static void enter_member(struct search *search, struct slice key, size_t level)
 	struct buffer folded = buffer_fixed(room, sizeof room);
 	struct buffer plain = buffer_fixed(search->room[level], sizeof room);
 
-	fetch_key_add(&plain, strict_string_decode(&folded, key, true));
+	fetch_key_add(&plain, strict_json_decode(&folded, key, true));
 	search->keys[level] = buffer_slice(&plain);
 	search->keys_as_sent[level] = key;
 	search->paths[level] = fetches_find(search->fetches, search->keys, level + 1);
@@ -34,7 +33,7 @@ static bool is_switched_off(struct search *search, const struct fetch_rule *rule
 	for (struct strict_json_walk walk = {.rest = owner}; strict_json_next(&walk);) {
 		size_t distance = (size_t)(walk.value.data - owner.data);
 
-		if (!slice_equal(slice_make(walk.key.data + 1, walk.key.length - 2),
+		if (!slice_equal(slice_head(slice_skip(walk.key, 1), walk.key.length - 2),
 		                 slice_of(rule->switch_key)))
 			continue;
 		if (distance > search->lookahead)
@@ -75,7 +74,7 @@ static void judge(struct search *search, const struct strict_json_place *place,
 {
 	char room[ACT_NAME_MAX];
 	struct buffer out = buffer_fixed(room, sizeof room);
-	struct slice value = strict_string_decode(&out, place->value, false);
+	struct slice value = strict_json_decode(&out, place->value, false);
 
 	/* The start of a long value can show that it is allowed, but not that it is not refused. */
 	if (fetch_rule_passes(rule, value) && !(out.overflowed && rule->refused.count))
@@ -109,6 +108,5 @@ bool provider_fetch_find(const struct fetches *fetches, struct slice body, struc
 {
 	struct search search = {fetches, feature, .lookahead = body.length};
 
-	return strict_json_read(body, &body, failure) &&
-	       strict_json_tour(body, visit, &search, failure);
+	return strict_json_visit(body, visit, &search, failure);
 }

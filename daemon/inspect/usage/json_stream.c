@@ -1,22 +1,11 @@
 #include "daemon/inspect/usage/json_stream.h"
 
-static bool is_in_word(char c)
-{
-	return ascii_is_letter(c) || ascii_is_digit(c) || c == '-' || c == '+' || c == '.';
-}
-
-static bool is_space(char c)
-{
-	return c == ' ' || c == '\t' || c == '\r' || c == '\n';
-}
-
-static void keep(struct json_stream *stream, struct slice *input, size_t count)
+static void keep(struct json_stream *stream, struct slice text)
 {
 	if (stream->length < sizeof stream->text)
-		memcpy(stream->text + stream->length, input->data,
-		       size_min(count, sizeof stream->text - stream->length));
-	stream->length += count;
-	*input = slice_skip(*input, count);
+		slice_copy(stream->text + stream->length,
+		           slice_head(text, sizeof stream->text - stream->length));
+	stream->length += text.length;
 }
 
 static struct slice text_of(const struct json_stream *stream)
@@ -24,7 +13,7 @@ static struct slice text_of(const struct json_stream *stream)
 	return slice_make(stream->text, size_min(stream->length, sizeof stream->text));
 }
 
-/* A slash in a key must not pass for a level. */
+/* A slash in a key is replaced, so that the key cannot look like two levels. */
 static void take_key(struct json_stream *stream)
 {
 	struct slice key = text_of(stream);
@@ -38,86 +27,55 @@ static void take_key(struct json_stream *stream)
 	stream->path_ends[stream->depth] = end;
 }
 
-static struct json_find take_value(struct json_stream *stream)
+static void report_value(const struct json_stream *stream, json_stream_callback *found,
+                         void *context)
 {
-	bool is_word = stream->state == JSON_IN_WORD;
+	size_t path_length = stream->path_ends[size_min(stream->depth, JSON_STREAM_LEVELS)];
 
-	stream->state = JSON_BETWEEN;
-	return (struct json_find){
-		.kind = is_word ? JSON_FOUND_WORD : JSON_FOUND_STRING,
-		.path = slice_make(stream->path,
-	                       stream->path_ends[size_min(stream->depth, JSON_STREAM_LEVELS)]),
-		.text = text_of(stream),
-		.length = stream->length,
-	};
+	found(&(struct json_find){stream->has_string ? JSON_FOUND_STRING : JSON_FOUND_WORD,
+	                          slice_make(stream->path, path_length), text_of(stream),
+	                          stream->length},
+	      context);
 }
 
-/* Only an escape just before a quote, or before the end of the input, makes a difference. */
-static void read_string(struct json_stream *stream, struct slice *input)
+static bool is_mark(struct json_event event, enum json_token token, char mark)
 {
-	const char *quote = memchr(input->data, '"', input->length);
-	size_t count = quote ? (size_t)(quote - input->data) : input->length, backslashes = 0;
-
-	while (backslashes < count && input->data[count - 1 - backslashes] == '\\')
-		backslashes++;
-	keep(stream, input, count);
-	if (backslashes % 2) {
-		stream->state = JSON_IN_ESCAPE;
-	} else if (quote) {
-		stream->state = JSON_AFTER_STRING;
-		*input = slice_skip(*input, 1);
-	}
+	return event.token == token && event.text.data[0] == mark;
 }
 
-/* True at the end of a document. */
-static bool read_between(struct json_stream *stream, struct slice *input)
+void json_stream_feed(struct json_stream *stream, struct slice input, json_stream_callback *found,
+                      void *context)
 {
-	char c = input->data[0];
-
-	stream->length = 0;
-	if (is_in_word(c)) {
-		stream->state = JSON_IN_WORD;
-		return false;
-	}
-	*input = slice_skip(*input, 1);
-	if (c == '"')
-		stream->state = JSON_IN_STRING;
-	else if (c == '{' && ++stream->depth <= JSON_STREAM_LEVELS)
-		stream->path_ends[stream->depth] = stream->path_ends[stream->depth - 1];
-	return c == '}' && stream->depth && --stream->depth == 0;
-}
-
-struct json_find json_stream_step(struct json_stream *stream, struct slice *input)
-{
-	while (input->length) {
-		char c = input->data[0];
-		switch (stream->state) {
-		case JSON_BETWEEN:
-			if (read_between(stream, input))
-				return (struct json_find){.kind = JSON_FOUND_END};
-			break;
-		case JSON_IN_STRING:
-			read_string(stream, input);
-			break;
-		case JSON_IN_ESCAPE:
-			stream->state = JSON_IN_STRING;
-			keep(stream, input, 1);
-			break;
-		case JSON_AFTER_STRING:
-			if (c != ':' && !is_space(c))
-				return take_value(stream);
-			*input = slice_skip(*input, 1);
-			if (c == ':') {
+	for (struct json_event event;
+	     (event = json_reader_skim(&stream->reader, &input)).token != JSON_TOKEN_NONE;) {
+		if (stream->has_string) {
+			if (is_mark(event, JSON_TOKEN_OTHER, ':'))
 				take_key(stream);
-				stream->state = JSON_BETWEEN;
-			}
-			break;
-		case JSON_IN_WORD:
-			if (!is_in_word(c))
-				return take_value(stream);
-			keep(stream, input, 1);
-			break;
+			else
+				report_value(stream, found, context);
+			stream->has_string = false;
+			stream->length = 0;
+		}
+		if (event.token == JSON_TOKEN_STRING) {
+			keep(stream, event.text);
+			stream->has_string = !event.is_partial;
+		} else if (event.token == JSON_TOKEN_WORD) {
+			keep(stream, event.text);
+			if (event.is_partial)
+				continue;
+			report_value(stream, found, context);
+			stream->length = 0;
+		} else if (event.token == JSON_TOKEN_OBJECT && ++stream->depth <= JSON_STREAM_LEVELS) {
+			stream->path_ends[stream->depth] = stream->path_ends[stream->depth - 1];
+		} else if (is_mark(event, JSON_TOKEN_CLOSE, '}') && stream->depth && --stream->depth == 0) {
+			found(&(struct json_find){.kind = JSON_FOUND_END}, context);
 		}
 	}
-	return (struct json_find){.kind = JSON_FOUND_NOTHING};
+}
+
+void json_stream_restart(struct json_stream *stream)
+{
+	stream->reader = (struct json_reader){0};
+	stream->has_string = false;
+	stream->depth = stream->length = 0;
 }

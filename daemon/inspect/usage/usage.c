@@ -161,24 +161,30 @@ static void take(struct usage *usage, enum usage_field field, const struct json_
 		take_word(usage, field, find->text);
 }
 
+static void take_from_request(const struct json_find *find, void *usage)
+{
+	take(usage, usage_field_of_request(find->path), find);
+}
+
 void usage_read_request(struct usage *usage, struct slice json)
 {
 	add(&usage->turn.asked_bytes, json.length);
-	while (json.length) {
-		struct json_find find = json_stream_step(&usage->request, &json);
-		take(usage, usage_field_of_request(find.path), &find);
-	}
+	json_stream_feed(&usage->request, json, take_from_request, usage);
+}
+
+static void take_from_answer(const struct json_find *find, void *context)
+{
+	struct usage *usage = context;
+
+	if (find->kind == JSON_FOUND_END)
+		end_document(usage);
+	else
+		take(usage, usage_field_of_answer(usage->format, find->path), find);
 }
 
 void usage_read_answer(struct usage *usage, struct slice json)
 {
-	while (json.length) {
-		struct json_find find = json_stream_step(&usage->answer, &json);
-		if (find.kind == JSON_FOUND_END)
-			end_document(usage);
-		else
-			take(usage, usage_field_of_answer(usage->format, find.path), &find);
-	}
+	json_stream_feed(&usage->answer, json, take_from_answer, usage);
 }
 
 void usage_report_ahead(struct usage *usage, struct tokens tokens)

@@ -10,34 +10,14 @@ enum {
 	CODED_BYTE_WORTH = 4 /* the bytes that one is taken to stand for, where it cannot be decoded */
 };
 
-static bool ends_line(char c)
-{
-	return c == '\r' || c == '\n';
-}
-
-/* Of server-sent events, only the data fields count, and an empty line ends an event. */
 static void read_events(struct usage_body *body, struct slice text)
 {
-	static const struct slice field = SLICE_INIT("data:");
-
 	while (text.length) {
-		char c = text.data[0];
-		size_t count = 1;
-		if (ends_line(c)) {
-			if (body->line.column == 0 && !(c == '\n' && body->line.follows_return))
-				usage_end_event(&body->usage);
-			body->line.column = 0;
-			body->line.is_other = false;
-		} else if (body->line.column < field.length) {
-			body->line.is_other |= c != field.data[body->line.column++];
-		} else {
-			while (count < text.length && !ends_line(text.data[count]))
-				count++;
-			if (!body->line.is_other)
-				usage_read_answer(&body->usage, slice_head(text, count));
-		}
-		body->line.follows_return = c == '\r';
-		text = slice_skip(text, count);
+		struct sse_piece piece = sse_reader_next(&body->events, &text);
+		if (piece.token == SSE_DATA)
+			usage_read_answer(&body->usage, piece.bytes);
+		else if (piece.token == SSE_EVENT_END)
+			usage_end_event(&body->usage);
 	}
 }
 

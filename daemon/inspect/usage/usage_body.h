@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/codec/sse.h"
 #include "daemon/inspect/usage/aws_events.h"
 #include "daemon/inspect/usage/usage.h"
 #include "daemon/wire/http/content.h"
@@ -23,10 +24,7 @@ struct usage_body {
 		ANSWER_AWS_EVENTS,
 		ANSWER_UNREADABLE
 	} shape;
-	struct {
-		size_t column;
-		bool is_other, follows_return;
-	} line;
+	struct sse_reader events;
 	struct aws_events *aws_events;
 	struct frames request_frames, answer_frames;
 	bool has_broken_request;

@@ -114,7 +114,10 @@ static const struct row request[] = {
 
 static enum usage_field look_up(const struct row *row, struct slice path)
 {
-	for (; row->path.length; row++) {
+	for (; row->path.length && path.length > 1; row++) {
+		/* Most rows differ in the first letter, and this runs for every value. */
+		if (row->path.data[1] != path.data[1])
+			continue;
 		bool is_prefix = row->path.data[row->path.length - 1] == '/';
 		if (slice_equal(is_prefix ? slice_head(path, row->path.length) : path, row->path))
 			return row->field;

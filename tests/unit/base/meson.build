@@ -2,6 +2,7 @@ foreach name : [
   'buffer',
   'codec/decoder',
   'codec/encoding',
+  'codec/sse',
   'json/pointer',
   'json/reader',
   'os/file',

@@ -5,24 +5,29 @@
 #include <jansson.h>
 
 /* Writes each event as a letter and its text. False unless it is one whole document. */
-static bool describe(struct buffer *out, struct slice text, size_t piece_length)
+static bool describe_with(struct json_event (*next)(struct json_reader *, struct slice *),
+                          struct buffer *out, struct slice text, size_t piece_length)
 {
 	struct json_reader reader = {0};
 	bool is_in_token = false;
 
 	for (; text.length; text = slice_skip(text, piece_length)) {
 		struct slice piece = slice_head(text, piece_length);
-		for (struct json_event event;
-		     (event = json_reader_next(&reader, &piece)).token != JSON_TOKEN_NONE;) {
+		for (struct json_event event; (event = next(&reader, &piece)).token != JSON_TOKEN_NONE;) {
 			if (event.token >= JSON_TOKEN_INVALID)
 				return false;
 			if (!is_in_token)
-				buffer_format(out, "%s%c", buffer_length(out) ? " " : "", "-oacksw"[event.token]);
+				buffer_format(out, "%s%c", buffer_length(out) ? " " : "", "-oackswx"[event.token]);
 			buffer_add(out, event.text);
 			is_in_token = event.is_partial;
 		}
 	}
 	return json_reader_is_whole(&reader);
+}
+
+static bool describe(struct buffer *out, struct slice text, size_t piece_length)
+{
+	return describe_with(json_reader_next, out, text, piece_length);
 }
 
 static const struct {
@@ -56,6 +61,27 @@ START_TEST(events_do_not_depend_on_the_pieces)
 		ck_assert_int_eq(describe(&events, text, length), documents[_i].events != NULL);
 		if (documents[_i].events)
 			assert_slice(buffer_slice(&events), documents[_i].events);
+	}
+}
+END_TEST
+
+static const struct {
+	const char *text, *events;
+} skimmed[] = {
+	{" {\"a\\\"\" : [-0.5e+3, null]} ", "o{ sa\\\" x: a[ w-0.5e+3 x, wnull c] c}"},
+	{"\"\\\\\"\"\\\\\\\"\"", "s\\\\ s\\\\\\\""},
+	{"]{NaN 01,,\"\\x\n\"#}{}", "c] o{ wNaN w01 x, x, s\\x\n x# c} o{ c}"},
+	{"\"open", "sopen"},
+};
+
+START_TEST(skimming_goes_on_past_any_fault)
+{
+	struct slice text = slice_of(skimmed[_i].text);
+
+	for (size_t length = 1; length <= text.length; length++) {
+		SCOPED(buffer_release) struct buffer events = buffer_growing(1000);
+		describe_with(json_reader_skim, &events, text, length);
+		assert_slice(buffer_slice(&events), skimmed[_i].events);
 	}
 }
 END_TEST
@@ -111,6 +137,7 @@ END_TEST
 void unit_suite(TCase *tests)
 {
 	unit_add_rows(tests, events_do_not_depend_on_the_pieces, documents);
+	unit_add_rows(tests, skimming_goes_on_past_any_fault, skimmed);
 	tcase_add_test(tests, depth_is_limited);
 	tcase_add_test(tests, jansson_accepts_the_same);
 	tcase_add_test(tests, escapes_are_decoded);

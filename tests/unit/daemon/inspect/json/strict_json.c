@@ -52,7 +52,8 @@ START_TEST(values_are_found_and_decoded)
 
 	ck_assert(strict_json_read(text, &value, &failure));
 	assert_slice(strict_json_text(strict_json_get(value, "key"), &arena), "É\n\"X");
-	assert_slice(strict_json_folded(strict_json_get(value, "key"), &arena), "É\n\"x");
+	SCOPED(buffer_release) struct buffer folded = buffer_growing(text.length);
+	assert_slice(strict_json_decode(&folded, strict_json_get(value, "key"), true), "É\n\"x");
 	ck_assert_int_eq(strict_json_kind(strict_json_get(value, "b")), STRICT_ABSENT);
 
 	struct strict_json_walk walk = {.rest = strict_json_get(value, "a")};
