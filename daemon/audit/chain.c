@@ -29,7 +29,7 @@ void audit_chain_end_line(struct audit_chain *chain, struct buffer *out, size_t 
 	struct audit_position *position = &chain->position;
 	struct slice body = slice_skip(buffer_slice(out), start);
 
-	/* Hashing fails only for want of memory. */
+	/* Hashing fails only when memory runs out. */
 	bool hashed = EVP_DigestInit_ex2(chain->context, chain->sha256, NULL) &&
 	              EVP_DigestUpdate(chain->context, position->chain, sizeof position->chain) &&
 	              EVP_DigestUpdate(chain->context, body.data, body.length) &&

@@ -11,7 +11,7 @@
 #include <openssl/types.h>
 
 struct audit_chain {
-	struct audit_position position; /* after the newest line */
+	struct audit_position position; /* the end of the newest line */
 	EVP_MD *sha256;
 	EVP_MD_CTX *context;
 };

@@ -20,7 +20,10 @@ static void add_statement(struct buffer *out, const struct audit_dropped *droppe
 		buffer_format(out, "%s\n", dropped->spared[i]);
 }
 
-/* With a line feed, a value could swallow a spared name and leave the statement as it was. */
+/*
+ * Refuses a line feed. With one, a forger could move a spared name into another value without
+ * changing the signed statement.
+ */
 static const char *copy_line(struct arena *arena, const char *text)
 {
 	return text && !strchr(text, '\n') ? arena_copy(arena, slice_of(text)).data : NULL;

@@ -1,6 +1,6 @@
 /*
- * dropped.json: the signed note of the files that retention has deleted. See
- * docs/reference/audit-log.md.
+ * Reads and writes dropped.json, the signed note that says which audit files retention has deleted.
+ * See docs/reference/audit-log.md.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 
 #define AUDIT_DROPPED_FILE "dropped.json"
 
-/* The zero note covers no file. */
+/* A zeroed note covers no file. */
 struct audit_dropped {
 	struct arena arena;        /* owns the texts of a note that was loaded */
 	const char *through;       /* every name up to this was dropped, */

@@ -21,12 +21,14 @@ struct audit_seal {
 	char signature[AUDIT_SIGNATURE_TEXT_SIZE];
 };
 
-/* Adds a line for NAME.seals, signed now. After a failure, `line` may hold a part of it. */
+/*
+ * Adds a seal, signed now, as a line for NAME.seals. After a failure, `line` may hold part of it.
+ */
 MUST_USE bool audit_seal_write(struct buffer *line, const char *name,
                                const struct audit_position *position, bool last,
                                EVP_PKEY *seal_key);
 
-/* It checks only the form. */
+/* Parses a seal without checking its signature. */
 MUST_USE bool audit_seal_parse(struct audit_seal *seal, struct slice line);
 
 bool audit_seal_is_signed(const struct audit_seal *seal, EVP_PKEY *public_key);
@@ -37,5 +39,5 @@ MUST_USE bool audit_sign(struct buffer *out, struct slice statement, EVP_PKEY *s
 /* `signature` is in base64. */
 bool audit_signature_holds(struct slice statement, const char *signature, EVP_PKEY *public_key);
 
-/* An Ed25519 public key from a PEM file. Free it. */
+/* Loads an Ed25519 public key from a PEM file. The caller frees the key. */
 MUST_USE EVP_PKEY *audit_public_key_load(const char *path, struct error *error);

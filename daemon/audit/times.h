@@ -1,4 +1,4 @@
-/* Times as records hold them, and as people type them. */
+/* Parses the times in audit records, and the times that people type. */
 #pragma once
 
 #include "base/slice.h"
@@ -10,7 +10,7 @@ enum {
 };
 
 /*
- * An RFC 3339 time from 1970 on, as a wall time. A space may stand for the T. The offset, the
- * seconds or the whole time of day may be left out, and it is then in UTC.
+ * Converts an RFC 3339 time from 1970 on to a wall time. A space may replace the T. The offset, the
+ * seconds or the whole time of day may be left out. A time without an offset is in UTC.
  */
 MUST_USE bool audit_time_parse(struct slice text, int64_t *wall);

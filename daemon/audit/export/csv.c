@@ -5,7 +5,10 @@
 
 #include <inttypes.h>
 
-/* Some locales split at semicolons whatever the quotes, so a cell may start after one too. */
+/*
+ * A quote mark is put before the start of a formula. In some locales a spreadsheet splits at
+ * semicolons even inside quotes, so a cell can also start after a semicolon.
+ */
 static void add_text(struct buffer *out, struct slice text)
 {
 	SCOPED(buffer_release) struct buffer shown = buffer_growing(SIZE_MAX / 2);

@@ -1,4 +1,7 @@
-/* Calls as CSV (RFC 4180), in which no spreadsheet finds a formula and no terminal a control. */
+/*
+ * Formats calls as CSV (RFC 4180). Cells are escaped so that a spreadsheet sees no formula and a
+ * terminal sees no control character.
+ */
 #pragma once
 
 #include "base/buffer.h"

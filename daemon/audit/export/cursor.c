@@ -33,7 +33,7 @@ void export_cursor_remove_file(struct export_cursor *cursor, struct export_file 
 	free(file);
 }
 
-/* Of two open calls with one id, which no writer makes, the first gets the end. */
+/* No writer uses an id twice. If a file does, the first call gets the end. */
 void export_cursor_add_call(struct export_cursor *cursor, struct export_file *file, struct slice id,
                             struct slice line)
 {

@@ -1,4 +1,4 @@
-/* How far an export has come in each audit file, and the file that keeps this between runs. */
+/* An export's position in each audit file, and the file that stores it between runs. */
 #pragma once
 
 #include "base/error.h"
@@ -10,8 +10,8 @@ struct export_file {
 	struct link link;
 	char *name;
 	uint64_t offset;  /* of the next line */
-	bool done;        /* it will have no further line */
-	struct list open; /* the calls whose ends would come here, or in the file that continues it */
+	bool done;        /* the file will get no more lines */
+	struct list open; /* calls whose ends will be in this file or its successor */
 };
 
 /* A call that has begun. Its line is kept, since its file may be dropped before it ends. */
@@ -21,7 +21,7 @@ struct export_call {
 	char storage[];
 };
 
-/* The zero cursor stands before everything. */
+/* A zeroed cursor is at the start of the log. */
 struct export_cursor {
 	struct list files;
 	struct table files_by_name, calls_by_id;
@@ -35,7 +35,7 @@ void export_cursor_add_call(struct export_cursor *cursor, struct export_file *fi
                             struct slice line);
 void export_cursor_remove_call(struct export_cursor *cursor, struct export_call *call);
 
-/* Fills a zero cursor. A missing file leaves it so. */
+/* Fills a zeroed cursor. If the file is missing, the cursor stays zeroed. */
 MUST_USE bool export_cursor_load(struct export_cursor *cursor, const char *path,
                                  struct error *error);
 

@@ -7,7 +7,7 @@
 
 #include <jansson.h>
 
-/* The numbers of fields in opentelemetry-proto, each after its message. */
+/* Field numbers from opentelemetry-proto, named MESSAGE_FIELD. */
 enum {
 	REQUEST_RESOURCE_LOGS = 1,
 	RESOURCE_LOGS_RESOURCE = 1,
@@ -45,7 +45,7 @@ enum {
 	NANOSECONDS_A_MILLISECOND = 1000000,
 };
 
-/* Makes an attribute of the value that was added since `start`. Fields may come in any order. */
+/* Wraps the value added since `start` as an attribute. Protobuf allows fields in any order. */
 static void name_value(struct buffer *out, unsigned field, const char *key, size_t start)
 {
 	protobuf_wrap(out, PAIR_VALUE, start);
@@ -156,7 +156,7 @@ static void add_id(struct buffer *out, unsigned field, struct slice hexadecimal,
 		protobuf_add_bytes(out, field, buffer_slice(&id));
 }
 
-/* The line of `keymoat log`, less the time and the line feed. */
+/* The body is the line that `keymoat log` prints, without the time and the line feed. */
 static void add_body(struct buffer *out, const struct audit_entry *call)
 {
 	SCOPED(buffer_release) struct buffer text = buffer_growing(SIZE_MAX / 2);

@@ -1,4 +1,4 @@
-/* Calls as the log records of OpenTelemetry's protocol, and what receivers answer. No I/O. */
+/* Encodes calls as OpenTelemetry (OTLP) log records, and decodes receivers' answers. No I/O. */
 #pragma once
 
 #include "base/buffer.h"
@@ -12,17 +12,18 @@ void otlp_finish(struct buffer *batch, struct slice host_name);
 
 /* The message is borrowed from the body, and may be empty. */
 struct otlp_remark {
-	uint64_t rejected; /* how many records of a request that succeeded */
+	uint64_t rejected; /* how many records were rejected although the request succeeded */
 	struct slice message;
 };
 
 struct otlp_remark otlp_read_answer(unsigned status, struct slice body);
 
-/* Whether a request is to be sent again after this status, where 0 stands for no answer. */
+/* Whether a request should be retried after this status. 0 means that there was no answer. */
 bool otlp_may_retry(unsigned status);
 
 /*
- * Turns "key=value,key=value" with percent-encoded values, as OTEL_EXPORTER_OTLP_HEADERS has it,
- * into header lines that each end in a line feed. No error quotes the text.
+ * Converts the format of OTEL_EXPORTER_OTLP_HEADERS, "key=value,key=value" with percent-encoded
+ * values, into header lines that each end in a line feed. Errors never quote the text, which may be
+ * secret.
  */
 MUST_USE bool otlp_parse_headers(struct slice text, struct buffer *lines, struct error *error);

@@ -1,4 +1,4 @@
-/* As much of the wire format of Protocol Buffers as OTLP needs. */
+/* The part of the Protocol Buffers wire format that OTLP needs. */
 #pragma once
 
 #include "base/buffer.h"
@@ -10,7 +10,7 @@ void protobuf_add_bytes(struct buffer *out, unsigned field, struct slice bytes);
 /* A byte that is not UTF-8 becomes U+FFFD, since a parser would refuse the whole message. */
 void protobuf_add_string(struct buffer *out, unsigned field, struct slice text);
 
-/* Makes a field of all that was added since `out` had the length `start`. */
+/* Wraps everything that was added since `out` had the length `start` in one field. */
 void protobuf_wrap(struct buffer *out, unsigned field, size_t start);
 
 struct protobuf_value {
@@ -18,5 +18,5 @@ struct protobuf_value {
 	struct slice bytes; /* of a string or a message; borrowed */
 };
 
-/* The field's last value before the end or a fault; zero if it has none. */
+/* Returns the field's last value before the message ends or becomes invalid, or zero if none. */
 struct protobuf_value protobuf_find(struct slice message, unsigned field);

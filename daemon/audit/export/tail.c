@@ -54,7 +54,10 @@ static bool take_record(struct pass *pass, struct export_file *file, struct slic
 	return pass->entry.type != AUDIT_LINE_WHOLE || give(pass);
 }
 
-/* False while the file that this one continues may still have the begins of its ends. */
+/*
+ * Takes over the open calls of the file that this one continues. Returns false until that file has
+ * been read completely, because calls that end in this file may begin there.
+ */
 static bool take_over(struct pass *pass, struct export_file *file)
 {
 	struct export_file *earlier = table_get(&pass->cursor->files_by_name, pass->entry.continues);
@@ -131,7 +134,10 @@ static bool is_new(void *context, struct slice name)
 	return !table_get(&cursor->files_by_name, name);
 }
 
-/* A writer locks its file before the first byte, and must not find us holding it. */
+/*
+ * A writer locks its file before the first byte. Empty files are skipped, because testing the lock
+ * could make the writer's lock fail.
+ */
 static bool add_new_files(struct pass *pass)
 {
 	SCOPED(audit_listing_release) struct audit_listing listing = {0};
@@ -161,7 +167,9 @@ static bool read_files(struct pass *pass)
 	return true;
 }
 
-/* A file's successor exists before it is finished, so has by now taken over what could still end.
+/*
+ * Delivers the calls that are still open in finished files. A file's successor is created before
+ * the file is finished, so it has already taken over the calls that could still end.
  */
 static bool settle_finished(struct pass *pass, bool forget)
 {
@@ -188,7 +196,7 @@ bool export_tail(const char *folder, struct export_cursor *cursor, struct export
 
 	for (; sound && pass.finished_a_file; count++)
 		sound = read_files(&pass);
-	/* Files are dropped no faster than others are finished, so only then is each one looked for. */
+	/* Retention deletes files about as often as others finish, so look for deletions only then. */
 	sound = sound && settle_finished(&pass, count > 1);
 	audit_entry_release(&pass.entry);
 	return sound;

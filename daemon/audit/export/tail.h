@@ -1,21 +1,22 @@
 /*
- * The calls that have ended since a cursor. Where the audit reader merges files by time, this takes
- * them one by one and gives each call at its end, so that a place in each file says exactly what
- * has been given.
+ * Reads the calls that have ended since a cursor's position. Unlike the audit reader, which merges
+ * files by time, this reads one file after another and delivers each call at its end line. So an
+ * offset in each file says exactly which calls have been delivered.
  */
 #pragma once
 
 #include "daemon/audit/export/cursor.h"
 
 struct export_taker {
-	/* The cursor is already past the call, and may be saved. False ends the reading. */
+	/* The cursor is already past the call, and may be saved. Return false to stop reading. */
 	bool (*take)(void *context, const struct audit_entry *call, struct error *error);
 	void *context;
 };
 
 /*
- * Gives what the folder holds now, and moves the cursor. A call whose writer is gone is given with
- * no end. It warns of damaged lines, and of files that were deleted too early, on standard error.
+ * Delivers the calls that the folder holds now, and advances the cursor. A call whose writer is
+ * gone is delivered without an end. Warnings about damaged lines, and about files that were deleted
+ * too early, go to standard error.
  */
 MUST_USE bool export_tail(const char *folder, struct export_cursor *cursor,
                           struct export_taker taker, struct error *error);

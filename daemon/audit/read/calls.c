@@ -9,15 +9,15 @@
 
 enum {
 	USUAL_ROOM = 768, /* holds both lines of most calls */
-	LATE_SHARE = 16,  /* of the window: how far to wait for the end of a call that may be late */
+	LATE_SHARE = 16,  /* the end of a call that may be late is awaited for 1/16 of the window */
 };
 
-/* A call that has been read and not yet given out. Its lines are parsed only then. */
+/* A call that has been read but not yet returned. Its lines are parsed only when it is returned. */
 struct waiting {
 	struct link link;
 	struct audit_place place, end_place;
-	bool is_open; /* and so in a table */
-	char *end;    /* after `line` if there is room */
+	bool is_open; /* if so, it is in `open_by_id` or `held_by_id` */
+	char *end;    /* stored after `line` if it fits */
 	size_t id_length, end_length, length;
 	char id[AUDIT_ID_MAX];
 	char line[];
@@ -30,9 +30,9 @@ struct audit_calls {
 	bool follow;
 	struct slice sandbox;
 	struct list queue;
-	struct list held;  /* those that come when their ends do */
-	struct list spare; /* of the usual size, since malloc() would take a tenth of the time */
-	struct table open_by_id, held_by_id; /* apart, so that the busy one stays small */
+	struct list held;  /* calls that will be returned when they end */
+	struct list spare; /* reusable items, because malloc() took a tenth of the time */
+	struct table open_by_id, held_by_id; /* separate, so that the busy table stays small */
 	struct waiting *given;
 };
 
@@ -143,7 +143,7 @@ static void enqueue(struct audit_calls *calls, struct slice line, struct audit_p
 	memcpy(waiting->id, entry->id.data, entry->id.length);
 	memcpy(waiting->line, line.data, line.length);
 	list_append(&calls->queue, &waiting->link);
-	/* Of two open calls with one id, which no writer makes, the first gets the end. */
+	/* No writer uses an id twice. If a file does, the first call gets the end. */
 	waiting->is_open =
 		entry->type == AUDIT_LINE_BEGIN && table_add(&calls->open_by_id, id_of(waiting), waiting);
 }
@@ -178,7 +178,7 @@ static bool read_line(struct audit_calls *calls)
 
 		if (!waiting)
 			waiting = table_remove(&calls->held_by_id, entry->id);
-		/* Any other end was fetched from afar, or its begin is too old or gone. */
+		/* An unmatched end was already found by a search, or its begin is too old or deleted. */
 		if (waiting) {
 			waiting->is_open = false;
 			set_end(calls, waiting, line, place);
@@ -194,7 +194,7 @@ static bool may_grow(const struct audit_calls *calls)
 	return calls->follow && audit_series_is_growing(calls->cursor.series);
 }
 
-/* Reads on until the call has its end, is held, or is known to have none. */
+/* Reads ahead until the call has its end, is held, or is known to have no end. */
 static void settle(struct audit_calls *calls, struct waiting *waiting, struct audit_room room)
 {
 	struct audit_place place;
@@ -206,7 +206,7 @@ static void settle(struct audit_calls *calls, struct waiting *waiting, struct au
 
 	bool may_be_late = calls->held.count < room.late_calls && fits(waiting->length);
 	size_t reach = may_be_late ? room.window / LATE_SHARE : room.window;
-	/* To read ahead in vain would fill the window, and so empty the processor's cache. */
+	/* Reading ahead for a distant end would fill the window and flush the processor's cache. */
 	bool may_be_near = !audit_ends_is_far(&calls->ends, waiting->place);
 	while (may_be_near && waiting->is_open && more &&
 	       calls->cursor.place.passed - waiting->place.passed <= reach)

@@ -1,6 +1,7 @@
 /*
- * The calls of one series of files, each joined with its end, in the order in which they began. A
- * call comes later, when it ends, if it is open in a followed series or the room lets it be late.
+ * Reads the calls in one series of files, each joined with its end, in the order in which they
+ * began. A call is instead returned when it ends if it is still open in a followed series, or if
+ * `late_calls` allows that.
  */
 #pragma once
 
@@ -17,19 +18,19 @@ enum audit_step {
 struct audit_calls;
 
 /*
- * Borrows the series, which has a part and may gain more, and `sandbox`. Unless that is empty, most
- * calls of other sandboxes are passed over unparsed.
+ * Borrows `sandbox` and the series, which must have at least one part and may gain more. If
+ * `sandbox` is not empty, most calls of other sandboxes are skipped without being parsed.
  */
 MUST_USE struct audit_calls *audit_calls_new(struct audit_series *series, bool follow,
                                              struct slice sandbox);
 void audit_calls_free(struct audit_calls *calls);
 
 /*
- * Replaces `call` with the next one, which is valid until `calls` is next used. It warns of damaged
- * lines on standard error. After AUDIT_STEP_NONE it holds next to nothing but open calls.
+ * Replaces `call` with the next call, which is valid until `calls` is next used. Warns of damaged
+ * lines on standard error. After AUDIT_STEP_NONE, little memory is held except for open calls.
  */
 MUST_USE enum audit_step audit_calls_next(struct audit_calls *calls, struct audit_room room,
                                           struct audit_entry *call, struct error *error);
 
-/* How many bytes it has read. */
+/* Returns the number of bytes read so far. */
 uint64_t audit_calls_passed(const struct audit_calls *calls);

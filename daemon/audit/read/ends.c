@@ -9,8 +9,8 @@ struct note {
 	struct link link;
 	char id[AUDIT_ID_MAX];
 	size_t id_length;
-	uint64_t begin;         /* as `passed` counts */
-	struct audit_place end; /* at line 0 until it is found */
+	uint64_t begin;         /* the `passed` of the begin line */
+	struct audit_place end; /* its line is 0 until the end is found */
 };
 
 struct audit_ends audit_ends_of(struct audit_series *series, struct slice sandbox)
@@ -38,7 +38,7 @@ static struct note *oldest(const struct audit_notes *notes)
 	return LIST_ITEM(notes->in_order.first, struct note, link);
 }
 
-/* Takes over the note. Of two with one id, which no writer makes, the first stays. */
+/* Takes ownership of the note. If two notes have the same id, the first is kept. */
 static void put(struct audit_notes *notes, struct note *note)
 {
 	if (table_add(&notes->by_id, id_of(note), note))
@@ -47,7 +47,7 @@ static void put(struct audit_notes *notes, struct note *note)
 		free(note);
 }
 
-/* Hands over the note with this id, or NULL. */
+/* Removes and returns the note with this id, or returns NULL. */
 static struct note *take(struct audit_notes *notes, struct slice id)
 {
 	struct note *note = table_remove(&notes->by_id, id);
@@ -57,7 +57,7 @@ static struct note *take(struct audit_notes *notes, struct slice id)
 	return note;
 }
 
-/* Hands over the oldest note if it begins before `limit`, or else NULL. */
+/* Removes and returns the oldest note if it begins before `limit`, or returns NULL. */
 static struct note *take_before(struct audit_notes *notes, uint64_t limit)
 {
 	const struct note *note = oldest(notes);

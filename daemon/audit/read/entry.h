@@ -1,4 +1,4 @@
-/* A line of an audit file as readers see it, or a call that was joined from two. */
+/* A parsed line of an audit file, or a call that was joined from its begin and end lines. */
 #pragma once
 
 #include "base/arena.h"
@@ -38,22 +38,23 @@ enum {
 	AUDIT_NAMES_MAX = 4096,
 };
 
-/* The one parser of records. It replaces what `entry` held. False for a damaged line. */
+/* Parses a line, replacing what `entry` held. Returns false if the line is damaged. */
 MUST_USE bool audit_entry_parse(struct audit_entry *entry, struct slice line);
 
-/* The same for a zero entry, and without a copy: the entry borrows from `line`. */
+/* Like audit_entry_parse(), but `entry` must be zeroed, and it borrows from `line`. */
 MUST_USE bool audit_entry_fill(struct audit_entry *entry, struct slice line);
 
-/* Fails for a header of a newer format than ours. */
+/* Fails if the header's format version is newer than this program reads. */
 MUST_USE bool audit_header_is_readable(const struct audit_entry *header, const char *path,
                                        struct error *error);
 
 /*
- * Gives only the type and id, far faster, and may miss damage. `entry->id` may borrow from `line`.
+ * Reads only the type and the id. This is much faster than parsing, and may miss damage.
+ * `entry->id` may borrow from `line`.
  */
 MUST_USE bool audit_entry_skim(struct audit_entry *entry, struct slice line);
 
-/* True only for a call that is plainly of another sandbox than this, which is not empty. */
+/* A quick test for a call of another sandbox. Returns false if unsure, or if `sandbox` is empty. */
 bool audit_line_is_foreign(struct slice line, struct slice sandbox);
 
 /*
@@ -62,7 +63,7 @@ bool audit_line_is_foreign(struct slice line, struct slice sandbox);
  */
 void audit_entry_join(struct audit_entry *call, const struct audit_entry *end);
 
-/* The same from the end's line, from which the call then borrows. False if that is damaged. */
+/* Like audit_entry_join(), for an end line that is not parsed yet. False if that is damaged. */
 MUST_USE bool audit_entry_join_line(struct audit_entry *call, struct slice line);
 
 void audit_entry_release(struct audit_entry *entry);

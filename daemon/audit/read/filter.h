@@ -1,4 +1,4 @@
-/* Which calls a reader wants. The zero filter lets every call pass. */
+/* Selects calls by sandbox, host, secret, label and time. A zeroed filter passes every call. */
 #pragma once
 
 #include "daemon/audit/read/entry.h"
@@ -19,7 +19,7 @@ struct audit_filter {
 	bool denied;
 	struct audit_label labels[AUDIT_FILTER_LABELS_MAX];
 	size_t label_count;
-	int64_t since, until; /* wall times: from the first, and before the second; or 0 */
+	int64_t since, until; /* wall times, or 0 for no bound; `until` is exclusive */
 };
 
 bool audit_filter_passes(const struct audit_filter *filter, const struct audit_entry *call);

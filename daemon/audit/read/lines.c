@@ -17,7 +17,7 @@ struct audit_lines audit_lines_of(const char *path, uint64_t limit)
 	return (struct audit_lines){.path = path, .limit = limit, .held = buffer_growing(SIZE_MAX)};
 }
 
-/* Drops what is held before `from`, and reads on. */
+/* Drops the buffered bytes before `from`, and reads another chunk. */
 static bool read_more(struct audit_lines *lines, uint64_t from)
 {
 	buffer_consume(&lines->held, from < lines->held_offset ? SIZE_MAX : from - lines->held_offset);
@@ -33,7 +33,7 @@ static bool read_more(struct audit_lines *lines, uint64_t from)
 	char *room = buffer_reserve(&lines->held, wanted);
 	ssize_t count = fd < 0 ? -1 : TEMP_FAILURE_RETRY(pread(fd, room, wanted, (off_t)end));
 
-	/* A file that was removed meanwhile just ends. */
+	/* A file that was deleted in the meantime is treated as ending here. */
 	if (count < 0 && errno != ENOENT)
 		lines->failure = errno;
 	if (count > 0)

@@ -1,6 +1,6 @@
 /*
- * A cursor over the whole lines of a file. It holds no descriptor between reads, so that any
- * number of files can be read side by side.
+ * Reads a file line by line. No descriptor stays open between reads, so any number of files can be
+ * read at once.
  */
 #pragma once
 
@@ -19,8 +19,9 @@ struct audit_lines {
 MUST_USE struct audit_lines audit_lines_of(const char *path, uint64_t limit);
 
 /*
- * The next line without its end, valid until the next call. One too long to be a record comes out
- * empty. False at the limit, at a last line that is torn, and after a failure.
+ * Gives the next line without its line feed, valid until the next call. A line that is too long to
+ * be a record is given as empty. Returns false at the limit, at an incomplete last line, and after
+ * a failure.
  */
 MUST_USE bool audit_lines_next(struct audit_lines *lines, struct slice *line);
 

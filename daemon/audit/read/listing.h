@@ -1,12 +1,12 @@
-/* The names of the files in an audit folder, without their endings, oldest first. */
+/* Lists the files in an audit folder, without their endings, oldest first. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/error.h"
 
-/* The zero listing is empty and ready. */
+/* A zeroed listing is empty and ready for use. */
 struct audit_listing {
-	struct slice *names; /* each is also NUL-ended */
+	struct slice *names; /* each is followed by a NUL */
 	size_t count, capacity;
 	struct arena arena;
 };

@@ -1,4 +1,4 @@
-/* From a line to an entry. */
+/* Parses a line of an audit file into a `struct audit_entry`. */
 #include "daemon/audit/read/entry.h"
 
 #include "base/codec/encoding.h"
@@ -52,7 +52,7 @@ static bool read_names(struct slice *rest, struct arena *arena, void *field)
 	do {
 		if (count == AUDIT_NAMES_MAX)
 			return false;
-		/* The room doubles at each power of two. */
+		/* The array's capacity doubles whenever the count reaches a power of two. */
 		if ((count & (count - 1)) == 0) {
 			items = ARENA_NEW(arena, struct slice, count ? 2 * count : 1);
 			if (count)
@@ -65,7 +65,10 @@ static bool read_names(struct slice *rest, struct arena *arena, void *field)
 	return scan_mark(rest, ']');
 }
 
-/* In valid JSON a raw control is white space, and any other such character is inside a string. */
+/*
+ * Removes or escapes unprintable characters. In valid JSON, a raw control character can only be
+ * white space, and any other unprintable character must be inside a string.
+ */
 static struct slice make_printable(struct arena *arena, struct slice json)
 {
 	SCOPED(buffer_release) struct buffer out = buffer_growing(SIZE_MAX);
@@ -133,7 +136,7 @@ struct parser {
 
 static_assert(COUNT_OF(call_fields) <= 64, "each field has a bit");
 
-/* Takes a key that the table has, after its opening quote. */
+/* Takes the next key, with its quotes, if the table has it. Returns NULL otherwise. */
 static const struct field *take_known_key(struct parser *parser)
 {
 	struct slice rest = parser->rest;
@@ -153,7 +156,10 @@ static const struct field *take_known_key(struct parser *parser)
 	return NULL;
 }
 
-/* One that another parser might take for a key that we know, or for the type, is damage. */
+/*
+ * Skips an unknown member. A key with an escape, or a second "type", counts as damage, because
+ * another parser might read that member as a known field.
+ */
 static bool skip_member(struct slice *rest)
 {
 	struct slice key, value;
@@ -196,8 +202,9 @@ static bool read_members(struct parser *parser)
 }
 
 /*
- * What follows takes a line only as far as it has the writer's usual form, and leaves the rest, and
- * all judging of damage, to the functions above. It is inlined, so that each key is a constant.
+ * The functions below are the fast path. They take a line only as far as it has the writer's usual
+ * form. The functions above parse the rest, and decide what is damage. Inlining makes each key a
+ * constant.
  */
 #define INLINED static inline __attribute__((always_inline))
 
@@ -332,7 +339,7 @@ bool audit_entry_fill(struct audit_entry *entry, struct slice line)
 		return read_members(&parser) && is_complete(entry);
 	parser.fields = header_fields;
 	parser.count = COUNT_OF(header_fields);
-	/* The rest of a header may be of a format that we do not know. */
+	/* A header of a newer version is accepted even if the rest of it cannot be parsed. */
 	return (read_members(&parser) && entry->version) || entry->version > AUDIT_FORMAT_VERSION;
 }
 

@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-/* What the series that are being read may hold: together, and at least each. */
+/* Memory limits. A BUDGET is shared by the series being read, and each also gets the LEAST. */
 enum {
 	WINDOW_BUDGET = 2 * 1024 * 1024,
 	WINDOW_LEAST = 4096,
@@ -24,11 +24,11 @@ enum {
 
 struct source {
 	struct audit_series series;
-	struct audit_calls *calls; /* made only when its turn has come, so a waiting source is small */
+	struct audit_calls *calls; /* created on first use, so that a waiting source is small */
 	struct audit_entry *call;  /* the next, if it has been read */
-	int64_t wall;              /* of that */
+	int64_t wall;              /* the time of the next call */
 	bool is_in_heap;
-	size_t rank; /* settles ties */
+	size_t rank; /* breaks ties between equal times */
 	struct link link, turn;
 };
 
@@ -40,14 +40,14 @@ struct audit_reader {
 	struct slice sandbox;
 	struct audit_pulse *pulse;
 	struct arena names;
-	struct table by_name; /* each file's source, which for an old one is `none` */
+	struct table by_name; /* each file's source, or `none` for a file that is too old */
 	struct source none;
 	struct list sources;
-	struct list idle;     /* those that are new, or read to their present end */
+	struct list idle;     /* sources that are new, or read to their present end */
 	struct source **heap; /* the others, with the oldest call first */
 	size_t heap_count, heap_capacity;
-	size_t reading; /* how many have a call */
-	bool given;     /* the first one's call is with the caller */
+	size_t reading; /* how many sources have a call */
+	bool given;     /* the caller has the call of the heap's first source */
 	struct audit_span span;
 };
 
@@ -215,7 +215,10 @@ static void take_stock(struct audit_reader *reader)
 		audit_series_take_stock(&source->series);
 }
 
-/* A series is over only if a listing made after its last file was finished shows no successor. */
+/*
+ * Lists the folder repeatedly, because a series has ended only if a listing made after its last
+ * file was finished shows no successor.
+ */
 bool audit_reader_refresh(struct audit_reader *reader, struct error *error)
 {
 	size_t known = SIZE_MAX;
@@ -236,7 +239,7 @@ bool audit_reader_refresh(struct audit_reader *reader, struct error *error)
 	return true;
 }
 
-/* Has the first source read its next call, and moves it to its new place. */
+/* Reads the next call of the heap's first source, and restores the heap's order. */
 static bool advance_first(struct audit_reader *reader, struct error *error)
 {
 	struct source *source = reader->heap[0];

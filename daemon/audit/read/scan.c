@@ -66,7 +66,7 @@ static void add_utf8(struct buffer *out, uint32_t code_point)
 		buffer_add_byte(out, (char)(0x80 | (code_point >> 6 * more & 0x3f)));
 }
 
-/* `inside` is what stands between the quotes. */
+/* `inside` receives the bytes between the quotes. */
 static inline bool take_string(struct slice *rest, struct slice *inside, bool *is_plain)
 {
 	uint32_t code_point;
@@ -176,13 +176,13 @@ static bool take_scalar(struct slice *rest)
 	       slice_take_prefix(rest, SLICE("null"));
 }
 
-/* The brackets that are open, innermost last, each as the mark that closes it. */
+/* The closing bracket of each open array or object, innermost last. */
 struct nesting {
 	char closers[DEPTH_MAX];
 	size_t depth;
 };
 
-/* Takes what leads to the next scalar or empty container, and that. */
+/* Takes opening brackets and keys, up to and including the next scalar or empty container. */
 static bool descend(struct slice *rest, struct nesting *nesting)
 {
 	struct slice key;

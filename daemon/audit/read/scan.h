@@ -1,7 +1,8 @@
 /*
- * Takes JSON (RFC 8259) apart where it lies, which is what makes millions of records quick to
- * read. Each function takes from the front of `rest`, after any white space, and fails on all that
- * is not valid.
+ * A JSON scanner (RFC 8259) for complete lines in memory. Audit logs have millions of lines, and
+ * base/json/reader.h needs four times the instructions to tokenize a line that parse.c needs to
+ * parse it with these functions. Each function skips white space, consumes from the front of
+ * `rest`, and fails on invalid input.
  */
 #pragma once
 
@@ -24,23 +25,23 @@ static inline bool scan_mark(struct slice *rest, char mark)
 	return true;
 }
 
-/* `text` borrows from the input, unless the string has escapes: then it is made in `arena`. */
+/* `text` borrows from the input. A string with escapes is decoded into `arena` instead. */
 MUST_USE bool scan_string(struct slice *rest, struct arena *arena, struct slice *text);
 
-/* A number without sign, fraction or exponent, up to INT64_MAX. */
+/* Takes a number that has no sign, fraction or exponent, up to INT64_MAX. */
 MUST_USE bool scan_count(struct slice *rest, uint64_t *count);
 
-/* Any value, nested at most 64 deep, as it is written. */
+/* Takes any value that is nested at most 64 deep, and gives its source text. */
 MUST_USE bool scan_value(struct slice *rest, struct slice *value);
 
 /*
- * The next member of an object that scan_value() has passed, as it is written: `key` has its
- * quotes. Start with `rest` as the whole object. False after the last.
+ * Gives the source text of an object's next member, so `key` includes its quotes. Start with `rest`
+ * as a whole object that scan_value() has accepted. Returns false after the last member.
  */
 MUST_USE bool scan_member(struct slice *rest, struct slice *key, struct slice *value);
 
-/* Likewise, the next item of an array. */
+/* Like scan_member(), for the next item of an array. */
 MUST_USE bool scan_item(struct slice *rest, struct slice *value);
 
-/* Whether `value` is a string that says `text`. */
+/* Whether `value` is a JSON string that decodes to `text`. */
 bool scan_says(struct slice value, struct slice text);

@@ -40,7 +40,7 @@ static void look_at(struct audit_series *series, struct audit_part *part, bool s
 		note_failure(series, part, errno);
 }
 
-/* Newest first: a file has had its last record once a later one has had its first. */
+/* Goes from newest to oldest, because a file is finished once a later file has a record. */
 void audit_series_take_stock(struct audit_series *series)
 {
 	bool superseded = false;

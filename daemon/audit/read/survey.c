@@ -11,10 +11,10 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-/* A file system's clock can be coarse, or another machine's. */
+/* A file system's clock can be coarse, or can belong to another machine. */
 #define CLOCK_SLACK MINUTE
 
-/* A time of change from before the file was made is some copier's invention. */
+/* A modification time before the date in the file's name was set by a copy, and is ignored. */
 static bool was_last_written_before(const char *path, int64_t since)
 {
 	char date[AUDIT_DATE_SIZE];
@@ -27,7 +27,10 @@ static bool was_last_written_before(const char *path, int64_t since)
 	return strcmp(strrchr(path, '/') + 1, date) < 0;
 }
 
-/* The writer locks a file before its first byte, and must not find us holding it. */
+/*
+ * A writer locks its file before the first byte. Do not lock an empty file, or the writer's lock
+ * could fail.
+ */
 static bool is_finished(const char *path)
 {
 	SCOPED(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -37,7 +40,7 @@ static bool is_finished(const char *path)
 	       flock(fd, LOCK_SH | LOCK_NB) == 0;
 }
 
-/* The first seal that starts at or after `offset`. */
+/* Reads the first seal that starts at or after `offset`. */
 static bool read_seal(struct audit_lines *lines, uint64_t offset, struct audit_seal *seal)
 {
 	struct slice line;
@@ -48,8 +51,8 @@ static bool read_seal(struct audit_lines *lines, uint64_t offset, struct audit_s
 }
 
 /*
- * A record can be written long after its time, so records' times cannot be bisected. Those of seals
- * can, and no record is younger than a seal that covers it.
+ * A record can be written long after its time, so records are not sorted and cannot be bisected.
+ * Seals are sorted, and no record is newer than a seal that covers it.
  */
 static struct audit_position find_sealed_before(const char *log, int64_t since)
 {
@@ -79,7 +82,7 @@ static void leave_out_old_lines(struct audit_part *part, struct audit_lines *lin
 	struct audit_position sealed = find_sealed_before(part->path, since);
 	struct slice rest;
 
-	/* A seal that does not fit its file is for `audit verify` to report. */
+	/* A seal that does not match its file is ignored here. `audit verify` reports it. */
 	lines->offset = sealed.bytes - 1;
 	if (sealed.bytes > part->header_size && sealed.bytes <= part->size &&
 	    audit_lines_next(lines, &rest) && lines->offset == sealed.bytes) {
@@ -104,7 +107,7 @@ enum audit_survey audit_survey(struct audit_part *part, int64_t since, bool foll
 	struct stat status;
 	struct slice line;
 
-	/* Records from the future show that the clock was wrong, so it tells nothing of files. */
+	/* If `since` is in the future, the clock may be wrong, so no file is skipped. */
 	since = since > clock_wall() ? 0 : since;
 	if (since && (!follow || is_finished(part->path)) && was_last_written_before(part->path, since))
 		return AUDIT_SURVEY_OLD;

@@ -9,7 +9,7 @@
 enum {
 	RULES_MAX = 8192,
 	RULE_LENGTH_MAX = 512,
-	TELLING_CALLS = 20, /* fewer say little of what a rule is needed for */
+	TELLING_CALLS = 20, /* fewer calls say too little about what a rule is needed for */
 };
 
 struct rule_record {
@@ -18,7 +18,7 @@ struct rule_record {
 	bool had_other_hosts;
 };
 
-/* A service's rules are not the operator's to narrow. */
+/* The operator cannot narrow a service's rules, so those are not watched. */
 static bool is_watched(const struct audit_entry *call)
 {
 	return call->rule.length && call->rule.length <= RULE_LENGTH_MAX &&
@@ -96,7 +96,7 @@ void breadth_watch(struct findings *findings, const struct sighting *sighting)
 	}
 }
 
-/* NULL if it is narrow enough. */
+/* Returns what makes the rule too broad, or NULL if it is narrow enough. */
 static const char *judge(const struct rule_record *record, const psl_ctx_t *suffixes)
 {
 	SCOPED(arena_release) struct arena scratch = {0};

@@ -3,8 +3,9 @@
 #include "base/text/number.h"
 
 /*
- * What follows a key of our own compact JSON. A string cannot pass for one, since its quotes are
- * escaped. This runs for most calls of an agent, and a tree for each would halve a report's speed.
+ * Returns the text after a key in keymoat's own compact JSON. The contents of a string cannot
+ * match, because quotes in it are escaped. This runs for most of an agent's calls, and building a
+ * tree for each would halve a report's speed.
  */
 static struct slice after_key(struct slice detail, struct slice key)
 {

@@ -1,4 +1,4 @@
-/* What every review asks of a recorded call. */
+/* Small queries about a recorded call, which the commands that review a log share. */
 #pragma once
 
 #include "daemon/audit/read/entry.h"
@@ -10,7 +10,7 @@ static inline uint64_t facts_count(const struct audit_entry *call)
 	return call->count ? call->count : 1;
 }
 
-/* Figures come from a file and from origins, so a sum stops at the largest and does not wrap. */
+/* Adds without wrapping, because the numbers come from files and origins and may be huge. */
 static inline void sum_add(uint64_t *sum, uint64_t more)
 {
 	if (__builtin_add_overflow(*sum, more, sum))
@@ -56,15 +56,15 @@ static inline bool facts_only_reads(struct slice method)
 }
 
 struct model_usage {
-	struct slice model; /* borrowed from `detail`, with its escapes as they stand there */
+	struct slice model; /* borrowed from `detail`, with JSON escapes not decoded */
 	uint64_t input, output;
 };
 
 /* False if the call's `detail` counts no tokens. */
 MUST_USE bool facts_usage(const struct audit_entry *call, struct model_usage *usage);
 
-/* Whether it did more than its `detail` names. */
+/* Whether the call performed more acts than its `detail` lists. */
 bool facts_omit_acts(const struct audit_entry *call);
 
-/* An order for qsort(), so that the same log always gives the same output. */
+/* Compares slices for qsort(), so that the same log always gives the same output. */
 int facts_compare(struct slice a, struct slice b);

@@ -85,7 +85,7 @@ static bool is_harmless(const struct binding *binding, const struct audit_entry 
 
 	if (rejudge_was_bound(call))
 		return false;
-	/* A prompt that asks for no fetch has no facts to record. */
+	/* A prompt that asks the provider to fetch nothing leaves no detail in its record. */
 	if (binding->kind != INTENT_GIT)
 		return binding->kind == INTENT_PROVIDER;
 	git_path_read(&read, call->path, PATH_EXACT);
@@ -95,7 +95,7 @@ static bool is_harmless(const struct binding *binding, const struct audit_entry 
 	return route == GIT_ROUTE_REFS || route == GIT_ROUTE_FETCH || route == GIT_ROUTE_LFS_DOWNLOAD;
 }
 
-/* A call that no entry bound at the time was never read, so its record tells of no acts. */
+/* If no entry applied when the call was made, its body was not read and its record has no acts. */
 static struct judgement decide_request(const struct sandbox *sandbox,
                                        const struct audit_entry *call, struct target target)
 {
@@ -141,7 +141,7 @@ static struct judgement judge_lookup(const struct sandbox *sandbox, const struct
 		(struct origin_verdict){denial ? REASON_DENIED : REASON_NOT_ALLOWED, denial});
 }
 
-/* At a CONNECT, a rule for a tunnel comes before those for the requests inside. */
+/* For a CONNECT, a tunnel rule takes precedence over the rules for the requests inside. */
 static bool find_tunnel(const struct sandbox *sandbox, const struct origin *origin,
                         struct judgement *judgement)
 {
@@ -167,7 +167,7 @@ static bool has_tunnels(const struct sandbox *sandbox)
 	return false;
 }
 
-/* A secret that the sandbox put in a call is refused outside its `to`. An injected one is not. */
+/* Whether the sandbox used a secret outside its `to`. Injected secrets do not count. */
 static bool strays(const struct sandbox *sandbox, const struct audit_entry *call,
                    const struct target *target)
 {

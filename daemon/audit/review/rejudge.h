@@ -1,10 +1,10 @@
-/* A recorded call, judged again by today's file with the daemon's own verdicts. */
+/* Decides a recorded call again under the present configuration, with the daemon's own code. */
 #pragma once
 
 #include "daemon/audit/read/entry.h"
 #include "policy/decide/decide.h"
 
-/* From the mildest. */
+/* In order from the least strict to the strictest. */
 enum judgement_kind {
 	JUDGED_ALLOW,
 	JUDGED_ASK,
@@ -19,8 +19,9 @@ enum {
 struct judgement {
 	enum judgement_kind kind;
 	enum reason reason;
-	const struct rule *rule;        /* NULL if a mode decided, or nothing did */
-	const struct binding *binding;  /* the entry that binds a call which is not refused, or NULL */
+	const struct rule *rule; /* NULL if a mode decided, or nothing did */
+	/* The entry that applies, if the call is not refused; or NULL. */
+	const struct binding *binding;
 	char act[JUDGED_ACT_SHOWN + 1]; /* what an entry refuses or asks about, in any bytes; or "" */
 	bool learned;
 };
@@ -29,8 +30,8 @@ struct judgement {
 const char *judgement_name(enum judgement_kind kind);
 
 /*
- * The names in the file whose rules bind a call: its sandbox, or the template of one that was made
- * at run time, and then the same for each ancestor. They borrow from the call.
+ * The configured sandboxes whose rules apply to a call. The first is the call's own sandbox, or its
+ * template if it is dynamic. The same follows for each ancestor. The names borrow from the call.
  */
 struct lineage {
 	struct slice names[1 + POLICY_ANCESTORS_MAX];
@@ -39,17 +40,16 @@ struct lineage {
 
 struct lineage rejudge_lineage(const struct audit_entry *call);
 
-/* What a request or a tunnel asked for; it borrows from the call. False if that is not known. */
+/* Gives the target of a request or tunnel, borrowed from the call. False if it is unknown. */
 MUST_USE bool rejudge_target(const struct audit_entry *call, struct target *target);
 
-/* By one sandbox's rules and entries, whatever its ancestors say. */
+/* Decides by one sandbox's rules and entries, ignoring its ancestors. */
 MUST_USE struct judgement rejudge(const struct sandbox *sandbox, const struct audit_entry *call);
 
-/* Whether it was refused for what it does, by a `git`, `graphql` or `mcp` entry or a service. */
+/* Whether a `git`, `graphql` or `mcp` entry, or a service, refused the call for its content. */
 bool rejudge_was_bound(const struct audit_entry *call);
 
-/* Whether the file's rules or entries refused it, and not a guard, a budget, a person or a failure.
- */
+/* Whether rules or entries refused the call, rather than a guard, budget, person or failure. */
 bool rejudge_was_ruled_out(const struct audit_entry *call);
 
 /* NULL unless the sandbox holds a secret of this name. */

@@ -4,7 +4,7 @@
 #include "base/json/writer.h"
 #include "daemon/audit/review/facts.h"
 
-/* A call needs the leave of the whole line, so the sternest judgement holds. */
+/* The sandbox and all of its ancestors must allow a call, so the strictest judgement wins. */
 static struct judgement judge_line(const struct policy *policy, const struct audit_entry *call)
 {
 	struct lineage lineage = rejudge_lineage(call);
@@ -12,7 +12,9 @@ static struct judgement judge_line(const struct policy *policy, const struct aud
 
 	for (size_t i = 0; i < lineage.count; i++) {
 		const struct sandbox *sandbox = policy_sandbox(policy, lineage.names[i]);
-		/* `run` makes a sandbox of its flags alone, which was never in the file. */
+		/*
+		 * `keymoat run` can make a sandbox from flags alone, which was never in the configuration.
+		 */
 		struct judgement judgement = {.kind = call->run.length ? JUDGED_UNKNOWN : JUDGED_DENY,
 		                              .reason = REASON_UNKNOWN_SANDBOX};
 		if (sandbox)
@@ -23,7 +25,10 @@ static struct judgement judge_line(const struct policy *policy, const struct aud
 	return sternest;
 }
 
-/* These allow a route that the file leaves out or asks about. They get nothing past an entry. */
+/*
+ * A grant or a flag can allow a route that the configuration omits or asks about. Neither can
+ * override an entry.
+ */
 static bool had_other_leave(const struct audit_entry *call)
 {
 	return call->grant.length || slice_starts_with(call->rule_source, SLICE("--"));
@@ -36,7 +41,7 @@ enum replay_result replay_call(const struct policy *policy, const struct audit_e
 
 	if (was_refused && !rejudge_was_ruled_out(call))
 		return REPLAY_SKIPPED;
-	/* A refusal can rest on what no record holds, such as a header that overrides the method. */
+	/* A refusal can depend on data that is not recorded, such as a method override header. */
 	if (was_refused && slice_equal(call->policy, slice_of(policy->digest)))
 		return REPLAY_SAME;
 	*now = judge_line(policy, call);

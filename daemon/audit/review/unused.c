@@ -4,11 +4,11 @@
 #include "daemon/audit/review/rejudge.h"
 #include "policy/secrets/aws.h"
 
-/* That a call of this sandbox, or of one that extends it, needs a part of the policy. */
+/* Records that a call of this sandbox, or of one that extends it, needs a part of the policy. */
 struct mark {
 	const struct sandbox *sandbox;
 	const void *part;
-	struct mark *next; /* whose parents are yet to be marked */
+	struct mark *next; /* in the stack of marks whose extended sandboxes are not marked yet */
 };
 
 static struct slice key_of(const struct mark *mark)
@@ -48,7 +48,9 @@ static bool set_has(const struct rule_set *set, const struct rule *rule)
 	return (uintptr_t)rule - (uintptr_t)set->rules < set->count * sizeof *rule;
 }
 
-/* A use is marked as a whole, and by its `writes` once the reading form would not do. */
+/*
+ * A service that is used is marked. Its `writes` is marked too if its read-only form is not enough.
+ */
 static void mark_rule(struct unused *unused, const struct sandbox *sandbox, const struct rule *rule)
 {
 	if (is_marked(unused, sandbox, rule))
@@ -67,7 +69,10 @@ static void mark_rule(struct unused *unused, const struct sandbox *sandbox, cons
 	}
 }
 
-/* Whether the reading form's entries would refuse the call, or might: it may not have been read. */
+/*
+ * Whether the entries of the read-only form would refuse the call, or might if its body was not
+ * read.
+ */
 static bool exceeds_reading(const struct service_spec *service, const struct audit_entry *call,
                             const struct target *target)
 {
@@ -101,7 +106,7 @@ static void mark_writes(struct unused *unused, const struct sandbox *sandbox,
 	}
 }
 
-/* A secret can take its destinations from a service, and AWS's credentials go together. */
+/* Also marks a service that gives the secret its destinations, and the other AWS credentials. */
 static void mark_secret(struct unused *unused, const struct sandbox *sandbox,
                         const struct secret_spec *secret)
 {
@@ -125,7 +130,7 @@ static void add_to_sandbox(struct unused *unused, const struct sandbox *sandbox,
 {
 	struct judgement judgement = rejudge(sandbox, call);
 
-	/* A grant stands in for a rule, but the call still needs its secrets. */
+	/* A grant replaces a rule, but the call still needs its secrets. */
 	if (judgement.kind == JUDGED_DENY && !call->grant.length)
 		return;
 	if (judgement.rule)

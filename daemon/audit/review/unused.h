@@ -1,14 +1,15 @@
 /*
- * What the file allows and no call needs. All that it lists can go at once, and each of the calls
- * keeps its verdict. `deny` and `ask` rules guard against calls that never came, so none is listed;
- * nor is an entry that narrows what something else allows.
+ * Finds what the configuration allows but no recorded call needs. All listed items can be removed
+ * together without changing any call's verdict. `deny` and `ask` rules are never listed, because
+ * they guard against calls that have not happened. Nor is an entry that narrows what something else
+ * allows.
  */
 #pragma once
 
 #include "daemon/audit/read/entry.h"
 #include "policy/policy.h"
 
-/* Set `policy`, which it borrows, and leave the rest zero. */
+/* Set `policy`, which is borrowed, and leave the rest zero. */
 struct unused {
 	const struct policy *policy;
 	struct arena arena;
@@ -16,7 +17,7 @@ struct unused {
 };
 
 struct unused_item {
-	const struct sandbox *sandbox; /* whose list has it; NULL for a secret that none holds */
+	const struct sandbox *sandbox; /* that lists the item; NULL for a secret that none holds */
 	const char *kind;              /* "rule", "service", "secret", "git", "graphql" or "mcp" */
 	const char *text, *source;
 	const char *instead; /* a narrower item that would do, or NULL */

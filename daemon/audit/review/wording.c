@@ -83,7 +83,7 @@ static void add_rule(struct buffer *out, const struct report_finding *finding)
 	buffer_format(out, " %s", finding->breadth);
 }
 
-/* The path comes last, so that it cannot pass for anything after it. */
+/* The path comes last, so that a hostile path cannot imitate text that follows it. */
 static void add_example(struct buffer *out, const struct report_finding *finding)
 {
 	if (!finding->path.length || !finding->host.length)

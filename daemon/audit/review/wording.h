@@ -1,4 +1,4 @@
-/* The words and numbers that the forms of a review share. All that these add is safe to print. */
+/* Formats the words and numbers that a review's output formats share. All is safe to print. */
 #pragma once
 
 #include "daemon/audit/review/report/report.h"
@@ -18,13 +18,13 @@ void wording_add_duration(struct buffer *out, int64_t milliseconds);
 /* 2026-12-25 10:00:00, in UTC. */
 void wording_add_time(struct buffer *out, int64_t wall);
 
-/* What a finding is about, on one line and without its kind. */
+/* Describes a finding on one line, without its kind. */
 void wording_add_finding(struct buffer *out, const struct report_finding *finding);
 
-/* What the caps of a tally have hidden, a sentence a line; mostly nothing. */
+/* Adds a line for each size limit of the aggregator that hid something. Usually there is none. */
 void wording_add_caps(struct buffer *out, const struct report *report);
 
-/* How many findings, from this one on, share its kind. */
+/* Counts the consecutive findings, starting at `first`, that have the same kind. */
 size_t wording_count_alike(const struct report *report, size_t first);
 
 enum report_column {

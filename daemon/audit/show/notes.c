@@ -29,7 +29,7 @@ void audit_add_note(struct buffer *out, const char *label, struct slice value)
 	audit_add_word(out, value);
 }
 
-/* A string is shown as what it says, and anything else as it is written. */
+/* A string is shown decoded. Any other value is shown as its JSON text. */
 static void add_value(struct buffer *out, struct slice value)
 {
 	SCOPED(arena_release) struct arena arena = {0};

@@ -1,10 +1,10 @@
-/* What a line of `keymoat log` says after the URL. All of it is safe to print. */
+/* Formats the notes after the URL in a line of `keymoat log`. The output is safe to print. */
 #pragma once
 
 #include "base/buffer.h"
 #include "daemon/audit/read/entry.h"
 
-/* A space is escaped too, so that a path cannot pass for the notes after it. */
+/* Adds a word with unprintable bytes and spaces escaped, so that a path cannot imitate a note. */
 void audit_add_word(struct buffer *out, struct slice word);
 
 /* Adds a space, `label` and the value, unless that is empty. */

@@ -19,7 +19,7 @@ enum {
 	SANDBOX_WIDTH = 12,
 	VERDICT_WIDTH = sizeof "allow" - 1,
 	METHOD_WIDTH = sizeof "OPTIONS" - 1,
-	/* A sandbox chooses its methods, and must not push every later line off the screen. */
+	/* A sandbox chooses its methods, and one long method must not widen every later line. */
 	METHOD_WIDTH_MAX = 12,
 };
 
@@ -71,7 +71,7 @@ void audit_view_json(struct buffer *out, const struct audit_entry *call)
 	buffer_add_byte(out, '\n');
 }
 
-/* Returns the width that it took, which is more than `width` for a longer word. */
+/* Returns the width that was used, which exceeds `width` if the word is longer. */
 static size_t add_column(struct buffer *out, struct slice word, size_t width)
 {
 	size_t start = buffer_length(out);
@@ -126,7 +126,7 @@ static void add_url(struct buffer *out, const struct audit_entry *call)
 		buffer_add_text(out, brackets ? "]" : "");
 		if (call->port && !has_default_port(call))
 			buffer_format(out, ":%" PRIu64, call->port);
-		/* Or a path such as ".example.com/" would read as the end of the host. */
+		/* Without this, a path such as ".example.com/" would look like the end of the host. */
 		if (call->path.length && call->path.data[0] != '/')
 			buffer_add_text(out, " path=");
 	}
@@ -139,7 +139,7 @@ static void paint(struct buffer *out, const struct audit_columns *columns, const
 		buffer_add_text(out, colour);
 }
 
-/* Why it went wrong, and what else a reviewer should not miss. */
+/* Adds the reason, the secrets and the flags, which a reviewer should not miss. */
 static void add_warnings(struct buffer *out, const struct audit_entry *call,
                          const struct audit_columns *columns)
 {

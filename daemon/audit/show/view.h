@@ -1,4 +1,4 @@
-/* A call as people and programs are shown it. Each adds one line, which is safe to print. */
+/* Formats a call as JSON or as text. Each function adds one line, which is safe to print. */
 #pragma once
 
 #include "base/buffer.h"
@@ -6,7 +6,7 @@
 
 void audit_view_json(struct buffer *out, const struct audit_entry *call);
 
-/* The widest that each column has been, which keeps the lines after it aligned. Start at zero. */
+/* The greatest width of each column so far, which keeps later lines aligned. Start at zero. */
 struct audit_columns {
 	size_t sandbox, method;
 	bool coloured; /* may be set */

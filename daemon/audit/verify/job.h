@@ -15,7 +15,7 @@ enum verify_kind {
 	VERIFY_MISSING,
 	VERIFY_RENAMED,
 	VERIFY_BAD_SIGNATURE,
-	VERIFY_UNSEALED, /* the only one that is not tampering */
+	VERIFY_UNSEALED, /* the only kind that does not indicate tampering */
 };
 
 /* The texts may hold any bytes. */

@@ -21,12 +21,12 @@ struct pair {
 	bool is_open; /* its writer is alive */
 	struct walk walk;
 	enum walk_step step;
-	bool has_hole; /* where the chain breaks, as a power cut can leave */
+	bool has_hole; /* the breaking line has NUL bytes, as after a power cut */
 	struct audit_entry header;
 	struct audit_lines seals;
 	bool has_bad_seal;
-	struct audit_seal newest;      /* of those that are well signed */
-	struct audit_position vouched; /* how far the log agrees with them */
+	struct audit_seal newest;      /* the newest seal with a valid signature */
+	struct audit_position vouched; /* how far the log agrees with the valid seals */
 	uint64_t rewritten;            /* the line at which a seal first disagrees with the chain */
 };
 
@@ -62,7 +62,7 @@ static bool is_renamed(const struct pair *pair)
 	return pair->header.file.length && !slice_equal(pair->header.file, slice_of(pair->name));
 }
 
-/* What is wrong with the seal, or NULL. */
+/* Returns what is wrong with the seal, or NULL. */
 static const char *judge_seal(const struct pair *pair, struct slice line, struct audit_seal *seal)
 {
 	if (!audit_seal_parse(seal, line))
@@ -111,7 +111,7 @@ static void apply_seals(struct pair *pair)
 	}
 }
 
-/* False if the log is as it was written, as far as can be told. */
+/* Returns false if there is no sign that the log was changed. */
 static bool find_fault(struct pair *pair, enum verify_kind *kind, uint64_t *line,
                        struct buffer *message)
 {
@@ -172,7 +172,7 @@ static void check_neighbours(struct pair *pair)
 	verification_expect(pair->verification, pair->header.continues, witness);
 	for (size_t i = 0; i < pair->header.earlier.count; i++)
 		verification_expect(pair->verification, pair->header.earlier.items[i], witness);
-	/* A file gets its last seal before a record of its successor gets any. */
+	/* A file gets its last seal before any record in its successor is sealed. */
 	if (records_in(pair->vouched.lines) &&
 	    table_get(&pair->verification->unclosed, pair->header.continues))
 		verification_report(pair->verification, VERIFY_CUT, continued, AUDIT_SEALS_ENDING, 0,
@@ -191,7 +191,7 @@ static void conclude(struct pair *pair, bool has_seals)
 	if (is_renamed(pair))
 		verification_report(verification, VERIFY_RENAMED, pair->name, AUDIT_LOG_ENDING, 1,
 		                    "this file was written as %.*s", SLICE_ARGS(pair->header.file));
-	/* The seals are made before the header is written. */
+	/* The seals file is created before the log's header is written. */
 	if (!has_seals && pair->walk.lines.limit) {
 		verification_report(verification, VERIFY_MISSING, pair->name, AUDIT_SEALS_ENDING, 0,
 		                    "the file is gone, so nothing vouches for its log");
@@ -205,7 +205,7 @@ static void conclude(struct pair *pair, bool has_seals)
 	check_neighbours(pair);
 }
 
-/* The writer locks a file before its first byte, and must not find us holding it. */
+/* A writer locks its file before the first byte, so do not call this for an empty file. */
 static bool is_locked(const char *path)
 {
 	SCOPED(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -219,7 +219,10 @@ static bool was_read(const struct audit_lines *lines, struct error *error)
 	return !errno || error_set_errno(error, "cannot read %s", lines->path);
 }
 
-/* Retention deletes a log before its seals. So one that is there needs them, whatever its name. */
+/*
+ * Retention deletes a log before its seals. So a log that still exists must have seals, even if
+ * dropped.json covers its name.
+ */
 static bool is_dropped(struct verification *verification, const char *name)
 {
 	return !verification_finds(verification, name, AUDIT_LOG_ENDING, NULL) &&
@@ -240,7 +243,7 @@ bool pair_verify(struct verification *verification, const char *name, struct err
 		verification_expect(verification, slice_of(name), strrchr(seals, '/') + 1);
 		return true;
 	}
-	/* In this order, so that the seals that we read cover nothing that we do not. */
+	/* Take the size of the seals before that of the log, so that no seal covers unread lines. */
 	pair.is_open = *size && is_locked(log);
 	bool has_seals =
 		verification_finds(verification, name, AUDIT_SEALS_ENDING, &pair.seals.limit) || !*size;

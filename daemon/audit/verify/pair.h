@@ -1,4 +1,4 @@
-/* Checks one log file, NAME.jsonl, against its seals in NAME.seals. */
+/* Checks a log against its seals. Only the first fault in each of the two files is reported. */
 #pragma once
 
 #include "daemon/audit/verify/verification.h"

@@ -1,4 +1,4 @@
-/* What the parts of a verification share. */
+/* The state and helpers that the steps of verifying an audit folder share. */
 #pragma once
 
 #include "base/arena.h"
@@ -12,7 +12,7 @@ struct verification {
 	uint64_t bytes_done, bytes_total;
 	struct audit_dropped dropped;
 	struct arena arena;
-	struct table missing;  /* the names that have been reported so */
+	struct table missing;  /* the names that were already reported as missing */
 	struct table unclosed; /* the names of finished files with no last seal */
 };
 
@@ -23,8 +23,11 @@ void verification_report(struct verification *verification, enum verify_kind kin
 bool verification_finds(const struct verification *verification, const char *name,
                         const char *ending, uint64_t *size);
 
-/* Reports a log that is not there, unless it was dropped. `witness` names it. */
+/* Reports a missing log, unless retention deleted it. `named_by` is the file that refers to it. */
 void verification_expect(struct verification *verification, struct slice name, const char *witness);
 
-/* Whether retention has given this file up. Ask once it is gone: the note is written first. */
+/*
+ * Whether retention deleted this file. Ask only after finding the file missing, because retention
+ * writes its note before it deletes.
+ */
 bool verification_was_dropped(struct verification *verification, const char *name);

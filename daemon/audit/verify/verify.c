@@ -37,7 +37,10 @@ static bool is_any(void *context, struct slice name)
 	return true;
 }
 
-/* It loads a note of its own, since that of the inquiry is replaced whenever a file is gone. */
+/*
+ * Loads its own copy of the note, because the verification's copy is reloaded whenever a file is
+ * missing.
+ */
 static void check_dropped(struct verification *verification)
 {
 	SCOPED(audit_dropped_release) struct audit_dropped dropped = {0};

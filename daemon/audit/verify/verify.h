@@ -6,6 +6,6 @@
 
 const char *verify_kind_name(enum verify_kind kind);
 
-/* It fails only if it cannot tell, as for a file that cannot be read. */
+/* Tampering is reported through the job. This fails only if it cannot check, as on a read error. */
 MUST_USE bool verify_folder(const struct verify_job *job, struct verify_totals *totals,
                             struct error *error);

@@ -25,7 +25,7 @@ void walk_release(struct walk *walk)
 	buffer_release(&walk->scratch);
 }
 
-/* Ends the line's body as the writer would. The chain moves on only if that gives the line. */
+/* Recomputes the line's link as the writer would. The chain advances only if the link matches. */
 static bool extend(struct walk *walk, struct slice line)
 {
 	struct audit_position before = walk->chain.position;
@@ -48,9 +48,9 @@ enum walk_step walk_next(struct walk *walk, struct slice *line)
 	return extend(walk, *line) ? WALK_FITS : WALK_BREAKS;
 }
 
-/* The rest of a file whose chain is broken. Lines count from 1, and 0 is none. */
+/* What was found after the break in a chain. Lines count from 1, and 0 means not found. */
 struct remains {
-	uint64_t rightful; /* the line that should stand at the break */
+	uint64_t rightful; /* the line that belongs at the break */
 	uint64_t sealed;   /* the line that the newest seal ends with */
 	uint64_t last;
 };

@@ -7,7 +7,7 @@
 
 struct walk {
 	struct audit_lines lines;
-	struct audit_chain chain; /* has come to the last line that fitted */
+	struct audit_chain chain; /* includes the last line whose link was correct */
 	struct buffer scratch;
 };
 
@@ -21,12 +21,12 @@ enum walk_step {
 MUST_USE struct walk walk_start(const char *path, uint64_t size);
 void walk_release(struct walk *walk);
 
-/* Reads the next line. After WALK_BREAKS only walk_explain() is of use. */
+/* Reads and checks the next line. After WALK_BREAKS, call only walk_explain(). */
 MUST_USE enum walk_step walk_next(struct walk *walk, struct slice *line);
 
 /*
- * What was done to the line after the last that fitted, judged by the rest of the file and by
- * `sealed`, the newest position that is vouched for. It adds a sentence to `message`.
+ * Works out how the line at the break was tampered with, from the rest of the file and from
+ * `sealed`, the position of the newest valid seal. Adds a sentence to `message`.
  */
 MUST_USE enum verify_kind walk_explain(struct walk *walk, const struct audit_position *sealed,
                                        struct buffer *message);

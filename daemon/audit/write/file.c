@@ -49,7 +49,7 @@ void audit_file_date(char (*date)[AUDIT_DATE_SIZE], time_t when)
 	strftime(*date, sizeof *date, "%Y%m%dT%H%M%S", gmtime_r(&when, &parts));
 }
 
-/* The random part keeps daemons apart, also those whose logs are gathered from several hosts. */
+/* The random part keeps the names of different daemons distinct, even across hosts. */
 static void choose_name(struct audit_file *file, const char *role)
 {
 	char date[AUDIT_DATE_SIZE];
@@ -70,8 +70,8 @@ static bool is_own_name(void *context, struct slice name)
 }
 
 /*
- * No later file of a daemon names its last one, so those of other daemons must. Several, since
- * daemons that make files at the same moment miss each other's.
+ * A daemon's last file has no successor to name it, so the files of other daemons must. Each names
+ * several, because daemons that create files at the same moment do not see each other's.
  */
 static void add_earlier(struct buffer *out, const struct audit_listing *listing, const char *name)
 {
@@ -132,7 +132,7 @@ static bool create_both(struct audit_file *file, const char *folder, struct slic
 	file->log_fd = open(log, flags, 0600);
 	if (file->log_fd >= 0)
 		file->seals_fd = open(seals, flags, 0600);
-	/* Readers test the lock only of a file with a header, so nobody can hold it yet. */
+	/* Readers test the lock only once a file has a header, so nobody else can hold it yet. */
 	if (file->seals_fd >= 0 && flock(file->log_fd, LOCK_EX | LOCK_NB) == 0 &&
 	    file_write_all(file->log_fd, header))
 		return true;

@@ -1,6 +1,7 @@
 /*
- * The keeper's side of audit files. Each writer has a file of its own, NAME.jsonl, and beside it
- * NAME.seals, in which the keeper signs how far the chain has come.
+ * Creates and seals audit files, which is the keeper's job. Each writer has its own log,
+ * NAME.jsonl. Beside it is NAME.seals, in which the keeper signs the position of the log's hash
+ * chain.
  */
 #pragma once
 
@@ -26,14 +27,15 @@ struct audit_file {
 
 /*
  * Creates both files in `folder`, open for appending, and writes the header. `role` is "keeper" or
- * "worker". The header names `previous`, or for NULL the newest file in the folder, and also the
- * few that sort just before its own, so that the loss of any of them shows. The log is locked for
- * as long as any copy of `log_fd` is open, which tells readers that it may still grow.
+ * "worker". The header names `previous`, or the newest file in the folder if that is NULL. It also
+ * names the few files that sort just before its own, so that verification notices if one is lost.
+ * The log stays locked while any copy of `log_fd` is open, which tells readers that it may still
+ * grow.
  */
 MUST_USE bool audit_file_create(struct audit_file *file, const char *folder, const char *role,
                                 const char *previous, EVP_PKEY *seal_key, struct error *error);
 
-/* The same for the file that the writer of `old` goes on in. */
+/* Like audit_file_create(), for the file that follows `old` when a log is rotated. */
 MUST_USE bool audit_file_continue(struct audit_file *file, const char *folder,
                                   const struct audit_file *old, const char *previous,
                                   EVP_PKEY *seal_key, struct error *error);
@@ -45,15 +47,15 @@ MUST_USE bool audit_file_continue(struct audit_file *file, const char *folder,
 MUST_USE bool audit_file_seal(struct audit_file *file, const struct audit_position *position,
                               bool last, EVP_PKEY *seal_key, struct buffer *line);
 
-/* Whether the log has lost its name, so that nobody could read what is added to it. */
+/* Whether the log was unlinked, so that nobody could read what is added to it. */
 bool audit_file_is_deleted(const struct audit_file *file);
 
-/* Of the log; 0 if that cannot be told. */
+/* Returns the size of the log, or 0 if fstat() fails. */
 uint64_t audit_file_size(const struct audit_file *file);
 
 void audit_file_close(struct audit_file *file);
 
-/* How the name of a file begins that is made at this time. */
+/* Writes the prefix of the name that a file gets if it is created at this time. */
 void audit_file_date(char (*date)[AUDIT_DATE_SIZE], time_t when);
 
 /* Whether keymoat could have chosen this name, which has no ending. */

@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A log and its seals, of which either may be gone. */
+/* A log and its seals. Either file may be missing. */
 struct pair {
 	const char *name;
 	uint64_t bytes;
@@ -48,7 +48,7 @@ static bool look_at(struct survey *survey, const char *name, const char *ending,
 	       S_ISREG(status->st_mode);
 }
 
-/* A pair is entered when its log is met, or its seals if it has no log. */
+/* Adds a pair when `entry` is its log, or when `entry` is its seals and it has no log. */
 static void add_pair(struct survey *survey, struct slice entry)
 {
 	struct slice name = slice_head(entry, entry.length - strlen(AUDIT_LOG_ENDING));
@@ -93,7 +93,10 @@ static int by_age(const void *a, const void *b)
 	return first->written < second->written ? -1 : 1;
 }
 
-/* A writer locks its file before the first byte, and must not find us holding it. */
+/*
+ * A writer locks its file before the first byte. Do not lock an empty file, or the writer's lock
+ * could fail.
+ */
 static bool is_finished(struct survey *survey, const struct pair *pair)
 {
 	if (!pair->has_log)
@@ -115,7 +118,7 @@ static void note_drop(struct sweep_result *result, const struct pair *pair)
 	result->dropped_bytes += pair->bytes;
 }
 
-/* It leaves a sixteenth free, which is what the writers add before they ask for the next sweep. */
+/* Leaves a sixteenth of the limit free, because the writers add that much before the next sweep. */
 static struct sweep_result choose(struct survey *survey, const struct retention_spec *limits,
                                   struct sweep_result result)
 {

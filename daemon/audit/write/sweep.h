@@ -6,13 +6,14 @@
 #include <openssl/types.h>
 
 struct sweep_result {
-	uint64_t files, bytes; /* that are left */
+	uint64_t files, bytes; /* after the sweep */
 	uint64_t dropped_files, dropped_bytes;
 };
 
 /*
- * It blocks, also for another daemon's sweep. With no `seal_key` it deletes nothing, and tells what
- * would be left. After a failure the result still holds, as far as the folder could be read.
+ * Blocks, and also waits for another daemon's sweep. If `seal_key` is NULL, this deletes nothing
+ * and reports what would be left. After a failure, `result` covers as much of the folder as could
+ * be read.
  */
 MUST_USE bool audit_sweep(const char *folder, const struct retention_spec *limits,
                           EVP_PKEY *seal_key, struct sweep_result *result, struct error *error);

@@ -13,18 +13,18 @@
 #include <unistd.h>
 
 enum {
-	/* A refusal costs a sandbox nothing, so it must not be able to cost the log much. */
+	/* A refusal costs a sandbox nothing, so its record must be small. */
 	REFUSED_PATH_MAX = 2048,
 	ALLOWED_PATH_MAX = 8192,
 	METHOD_MAX = 64,
-	/* The memory of a burst, or of a spell with a full disk, is given back above this. */
+	/* A buffer that grew beyond this, in a burst or while the disk was full, is freed. */
 	KEPT_CAPACITY = 1024 * 1024,
 };
 
 struct audit_writer {
 	int fd;
 	struct buffer pending;
-	struct audit_chain chain; /* has come to the end of `pending` */
+	struct audit_chain chain; /* includes all of `pending` */
 	struct audit_position written;
 	bool stuck;
 	uint64_t id_keys[2][2], id_count;
@@ -121,7 +121,7 @@ static void add_json(struct buffer *out, const char *key, struct slice json)
 		jsonw_raw(out, key, json);
 }
 
-/* Readers that skim a file count on the type and the id standing first. */
+/* audit_entry_skim() relies on the type and the id coming first. */
 static size_t start_line(struct buffer *out, const char *type, const struct audit_id *id)
 {
 	size_t start = buffer_length(out);

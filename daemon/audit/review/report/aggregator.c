@@ -11,10 +11,12 @@
 enum {
 	SANDBOXES_MAX = 2048,
 	NAMES_MAX = 1024, /* secrets, models or reasons */
-	/* Each holds twice: for hosts that were reached, and for those that were only tried. */
+	/*
+	 * Each limit applies separately to hosts that were reached and to hosts that were only tried.
+	 */
 	ROUTES_PER_SANDBOX = 1000,
 	ROUTES_MAX = 8192,
-	ROUTES_ASSURED = 2, /* to each sandbox, whatever the others took */
+	ROUTES_ASSURED = 2, /* for each sandbox, even once ROUTES_MAX is reached */
 	ROUTE_SECRETS_MAX = 8,
 };
 
@@ -30,7 +32,7 @@ struct route_row {
 	struct route_watch watch;
 };
 
-/* A call is added to its route alone. The report sums routes up into sandboxes and hosts. */
+/* A call is added only to its route. The report sums the routes by sandbox and by host. */
 struct aggregator {
 	struct arena arena;
 	struct table sandboxes, secrets, models, reasons;

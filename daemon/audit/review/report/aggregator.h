@@ -1,6 +1,7 @@
 /*
- * Sums calls up one at a time, and notes what a reviewer should look at. Every table has a cap, so
- * its memory stays under 50 MB whatever a sandbox sends, and one sandbox cannot crowd out another.
+ * Adds up calls one at a time, and notes what a reviewer should look at. Every table has a size
+ * limit, so memory stays under 50 MB whatever a sandbox sends, and one sandbox cannot crowd out
+ * another.
  */
 #pragma once
 
@@ -15,20 +16,20 @@ MUST_USE struct aggregator *aggregator_new(int64_t new_since);
 void aggregator_free(struct aggregator *aggregator);
 DEFINE_RELEASE(aggregator_release, struct aggregator, aggregator_free)
 
-/* Give each call once, roughly oldest first. It keeps nothing of `call`, and skips `admin`. */
+/* Add each call once, roughly oldest first. `call` is not kept. `admin` records are skipped. */
 void aggregator_add(struct aggregator *aggregator, const struct audit_entry *call);
 
-/* For a call from before the report: its host is not new, and nothing is counted. */
+/* Notes that the host of a call from before the report is not new. The call is not counted. */
 void aggregator_remember(struct aggregator *aggregator, const struct audit_entry *call);
 
-/* From when to give it such calls, for a report that begins at `since`. */
+/* The time from which aggregator_remember() needs calls, for a report that begins at `since`. */
 static inline int64_t aggregator_look_back(int64_t since)
 {
 	return since > 30 * DAY ? since - 30 * DAY : 0;
 }
 
-/* Fills a zero report. More calls can be added afterwards. */
+/* Fills a zeroed report. More calls can be added afterwards. */
 void aggregator_report(struct aggregator *aggregator, struct report *report);
 
-/* As aggregator_report() and report_write_json(). */
+/* Calls aggregator_report() and then report_write_json(). */
 void aggregator_write_json(struct buffer *out, struct aggregator *aggregator, size_t most);

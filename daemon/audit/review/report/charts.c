@@ -11,7 +11,9 @@ enum {
 	BARS_LEAST = 24, /* so that a short log does not give a few huge ones */
 };
 
-/* The least of 2, 4, 6, 8, 10, 20, 40 and so on that is enough, so that its half is whole. */
+/*
+ * Returns the smallest of 2, 4, 6, 8, 10, 20, 40 and so on that is enough. Half of each is whole.
+ */
 static uint64_t round_scale(const struct timeline *timeline)
 {
 	uint64_t most = 1, step = 2;
@@ -24,7 +26,7 @@ static uint64_t round_scale(const struct timeline *timeline)
 	return most > UINT64_MAX - step ? most : (most + step - 1) / step * step;
 }
 
-/* Never so short that a lone refusal among thousands of calls cannot be seen. */
+/* A bar has a minimum length, so that one refusal among thousands of calls is visible. */
 static double measure(uint64_t count, uint64_t scale, double full, double least)
 {
 	double length = full * (double)count / (double)scale;

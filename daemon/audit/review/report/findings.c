@@ -9,7 +9,7 @@
 
 /* docs/reference/reports.md states these. */
 enum {
-	NAMED_PER_SANDBOX = 100, /* findings of one kind that name a host; the rest make one more */
+	NAMED_PER_SANDBOX = 100, /* findings of one kind that name a host; the rest are merged */
 	NAMED_MAX = 500,
 	KNOWN_HOSTS_MAX = 16384,
 	PATH_SHOWN = 200,
@@ -24,12 +24,12 @@ enum {
 	UPLOAD_HUGE = 100 << 20,
 };
 
-/* The different names that a sandbox has looked up since `start`. */
+/* The distinct names that a sandbox has looked up since `start`. */
 struct burst {
 	int64_t start;
 	uint64_t unreported; /* lookups */
 	unsigned count, refused_count;
-	struct report_finding *finding; /* once they are too many */
+	struct report_finding *finding; /* set once there are too many names */
 	uint32_t hashes[BURST_NAMES];
 };
 
@@ -37,7 +37,7 @@ struct known_host {
 	bool is_old; /* it was reached before `new_since` */
 };
 
-/* An upload's example changes with each larger one, so it has its own room. */
+/* A finding with storage for its example call, which a larger upload can replace. */
 struct noted {
 	struct report_finding finding;
 	uint64_t largest;
@@ -131,7 +131,7 @@ static void note(struct findings *findings, const struct sighting *sighting,
 	count_in(find(findings, sighting, kind, host), sighting, facts_count(sighting->call));
 }
 
-/* These kinds are named after the flag or reason that shows them. */
+/* Each of these kinds of finding has the name of the flag or reason that raises it. */
 static void watch_marks(struct findings *findings, const struct sighting *sighting)
 {
 	static const enum report_finding_kind flags[] = {FOUND_PLACEHOLDER_MISDIRECTED,
@@ -152,7 +152,7 @@ static bool completes_burst(struct burst *burst, const struct sighting *sighting
 {
 	uint32_t hash = (uint32_t)hash_bytes(sighting->call->host);
 
-	/* A folded record hides its other names, and comes only past a hundred in a second. */
+	/* A folded record hides its other names, but exists only above 100 lookups in a second. */
 	if (sighting->call->count)
 		return true;
 	for (unsigned i = 0; i < burst->count; i++)
@@ -163,7 +163,7 @@ static bool completes_burst(struct burst *burst, const struct sighting *sighting
 	return burst->count == BURST_NAMES || burst->refused_count == BURST_REFUSED_NAMES;
 }
 
-/* The last two labels, which the names of a tunnel through DNS share. */
+/* Returns the last two labels, which all names in a DNS tunnel share. */
 static struct slice domain_of(struct slice name)
 {
 	size_t start = name.length;
@@ -211,7 +211,10 @@ static void watch_upload(struct findings *findings, const struct sighting *sight
 	}
 }
 
-/* Whether it was unknown until now. A long call comes late, and can show a new host to be old. */
+/*
+ * Returns whether the host was unknown until now. A long call is read late, so it can reveal that a
+ * host which seemed new is old.
+ */
 static bool learn_host(struct findings *findings, struct slice host, bool is_old)
 {
 	host = slice_head(host, HOST_LENGTH_MAX);

@@ -1,4 +1,4 @@
-/* The part of a tally that notes findings. The zero values are ready. */
+/* The part of the aggregator that detects findings. Zeroed structures are ready for use. */
 #pragma once
 
 #include "base/table.h"
@@ -32,14 +32,14 @@ struct rule_calls {
 /* What is kept for each host of a sandbox. */
 struct route_watch {
 	uint64_t uploads, uploaded;
-	/* Calls gather here while their rule stays the same, which spares each a wait for memory. */
+	/* Calls are summed here while their rule stays the same, which avoids a cache miss for each. */
 	struct rule_record *rule;
 	uint64_t rule_hash;
 	struct rule_calls rule_calls;
 	bool was_reached[2]; /* since `new_since`, and before */
 };
 
-/* A call, and where the tally has put it. */
+/* A call, with the aggregator's state for its sandbox and its route. */
 struct sighting {
 	const struct audit_entry *call;
 	bool is_refused, is_lookup;
@@ -53,7 +53,7 @@ void findings_remember(struct findings *findings, struct slice host);
 void findings_report(const struct findings *findings, struct report *report);
 void findings_release(struct findings *findings);
 
-/* For breadth.c, which keeps `rules`. */
+/* breadth.c implements these, and maintains `rules`. */
 void breadth_watch(struct findings *findings, const struct sighting *sighting);
 void breadth_flush(struct route_watch *route); /* for each route, before findings_report() */
 void breadth_report(const struct findings *findings, struct report *report);

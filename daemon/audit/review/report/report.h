@@ -1,6 +1,6 @@
 /*
- * What a tally has found so far, sorted for reading, and the ways to write it. Names and paths in
- * it are a sandbox's own bytes: each writer keeps them text.
+ * A report holds the aggregator's results so far, sorted for reading. Its names and paths are bytes
+ * that a sandbox chose, so each output format must escape them.
  */
 #pragma once
 
@@ -24,9 +24,9 @@ struct row_list {
 };
 
 struct report_row {
-	struct slice name;        /* empty for the rest, and for calls that named none */
+	struct slice name;        /* empty in the row for all others, and for calls with no name */
 	struct slice sandbox;     /* of a route, whose name is the host */
-	struct row_list *secrets; /* of a route: those that it was given */
+	struct row_list *secrets; /* of a route: the secrets that its calls used */
 	struct figures figures;
 };
 
@@ -46,7 +46,7 @@ struct report_rows {
 	uint64_t unlisted; /* calls that went to the nameless row because the table was full */
 };
 
-/* The gravest first. */
+/* The most severe kind comes first. */
 enum report_finding_kind {
 	FOUND_PLACEHOLDER_MISDIRECTED,
 	FOUND_SECRET_SCRUBBED,
@@ -64,7 +64,7 @@ enum report_finding_kind {
 struct report_finding {
 	enum report_finding_kind kind;
 	struct slice sandbox;
-	struct slice host; /* empty if it is about no one host, or about all past the cap */
+	struct slice host; /* empty if it concerns no single host, or all over the limit */
 	uint64_t count;    /* of calls */
 	uint64_t sent;
 	int64_t first, last;            /* wall */
@@ -80,7 +80,7 @@ struct report_finding_info {
 
 const struct report_finding_info *report_finding_info(enum report_finding_kind kind);
 
-/* It borrows from its tally, and is valid until that next changes. */
+/* A report borrows from its aggregator, and is valid until the aggregator next changes. */
 struct report {
 	struct arena arena;
 	int64_t first, last; /* wall times of the calls; 0 if there is none */
@@ -89,15 +89,18 @@ struct report {
 	const struct report_finding **findings;
 	size_t finding_count;
 	struct report_rows tables[REPORT_TABLE_COUNT];
-	bool forgot_hosts; /* too many to remember, so one that is called new may not be */
+	bool forgot_hosts; /* there were too many, so a host reported as new may be old */
 };
 
 void report_release(struct report *report);
 
-/* One object and a line feed, with at most `most` rows of each table and findings of each kind. */
+/*
+ * Writes one object and a line feed, with at most `most` rows of each table and findings of each
+ * kind.
+ */
 void report_write_json(struct buffer *out, const struct report *report, size_t most);
 
 void report_write_text(struct buffer *out, const struct report *report, size_t most);
 
-/* A whole page, which runs no script and loads nothing. */
+/* Writes a complete page, which runs no script and loads nothing. */
 void report_write_html(struct buffer *out, const struct report *report, size_t most);

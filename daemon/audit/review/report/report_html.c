@@ -1,12 +1,13 @@
+/* Writes a report as an HTML page. */
 #include "daemon/audit/review/report/charts.h"
 #include "daemon/audit/review/report/style.h"
 #include "daemon/audit/review/wording.h"
 
 enum {
-	FINDINGS_OPEN = 5 /* of each kind; the others unfold */
+	FINDINGS_OPEN = 5 /* of each kind; the others are collapsed */
 };
 
-/* Moves `text` into the page. Whatever a sandbox chose comes through here. */
+/* Escapes `text` into the page and empties it. Every string that a sandbox chose passes here. */
 static void move_escaped(struct buffer *out, struct buffer *text)
 {
 	struct slice bytes = buffer_slice(text);
@@ -114,7 +115,7 @@ static void add_timeline(struct buffer *out, const struct timeline *timeline)
 	buffer_add_text(out, ".</p></section>\n");
 }
 
-/* Adds the headings for a NULL row. */
+/* Adds a row, or the headings if `row` is NULL. */
 static void add_row(struct buffer *out, const struct report *report, enum report_table which,
                     const struct report_row *row)
 {

@@ -1,3 +1,4 @@
+/* Writes a report as JSON. */
 #include "base/json/writer.h"
 #include "base/os/clock.h"
 #include "daemon/audit/review/wording.h"
@@ -62,7 +63,7 @@ static void add_finding(struct buffer *out, const struct report_finding *finding
 	jsonw_close(out, '}');
 }
 
-/* Returns how many it left out. */
+/* Returns the number of findings that were left out. */
 static size_t add_findings(struct buffer *out, const struct report *report, size_t most)
 {
 	size_t omitted = 0;

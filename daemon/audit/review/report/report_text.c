@@ -1,3 +1,4 @@
+/* Writes a report as text for a terminal. */
 #include "daemon/audit/review/wording.h"
 
 enum {
@@ -48,7 +49,7 @@ static void add_total(struct buffer *out, const struct report *report)
 	buffer_add_text(out, " received\n");
 }
 
-/* Adds the headings for a NULL row. It widens `widths` to what the cells need. */
+/* Adds a row, or the headings if `row` is NULL, and widens `widths` to fit the cells. */
 static void add_line(struct buffer *out, const struct report *report, enum report_table which,
                      const struct report_row *row, size_t widths[COLUMN_COUNT])
 {

@@ -1,4 +1,6 @@
-/* Calls over time, in a fixed number of bars that widen as the time grows. The zero one is empty.
+/*
+ * Counts calls over time, in a fixed number of bars that widen as the period grows. A zeroed
+ * timeline is empty.
  */
 #pragma once
 
@@ -19,5 +21,5 @@ struct timeline {
 	struct timeline_bar bars[TIMELINE_BARS];
 };
 
-/* Times come in any order, and none is before 1970. */
+/* Times may come in any order, but must not be before 1970. */
 void timeline_add(struct timeline *timeline, int64_t wall, struct timeline_bar bar);

@@ -3,7 +3,7 @@
 #include "base/text/number.h"
 
 enum {
-	HASH_LEAST = 7, /* git's short ones */
+	HASH_LEAST = 7, /* the length of git's short hashes */
 	TOKEN_LEAST = 16,
 	VERSION_DIGITS_MAX = 2,
 	DATA_LABEL_LEAST = 24,
@@ -50,7 +50,7 @@ static bool is_id(struct slice text)
 	        (makeup.changes >= 3 || makeup.capitals > text.length / 3));
 }
 
-/* What stands round an id stays, as in sha256:* and *.json. */
+/* A prefix or an ending around an id is kept, as in sha256:* and *.json. */
 static void fold_segment(struct buffer *out, struct slice segment)
 {
 	struct slice rest = segment, label, stem;
@@ -61,7 +61,7 @@ static void fold_segment(struct buffer *out, struct slice segment)
 	}
 	stem = slice_head(label, slice_find(label, SLICE(".")));
 	rest = slice_skip(segment, stem.length);
-	/* 1.2.3 is no id with an ending. */
+	/* 1.2.3 is a version, and not an id followed by an ending. */
 	if (is_id(stem) && (rest.length < 2 || !ascii_is_digit(rest.data[1])))
 		buffer_format(out, "*%.*s", SLICE_ARGS(rest));
 	else

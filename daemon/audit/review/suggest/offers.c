@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-/* Only the loader turns a service into rules, so this writes it a file, in YAML's flow style. */
+/* Only the loader can turn a service into rules, so this gives it a small configuration in YAML. */
 static bool load_form(struct offer *offer, struct policy_input *input, const char *folder,
                       const char *name, const char *suffix)
 {

@@ -1,4 +1,4 @@
-/* The catalogue's services as `suggest` can offer them: each form with its rules. */
+/* Loads the services that `audit suggest` can offer, with the rules of each of their forms. */
 #pragma once
 
 #include "policy/policy.h"
@@ -10,7 +10,7 @@ struct offer {
 
 /* The forms of one service that a file could use without naming a host. */
 struct service_offer {
-	struct offer forms[2]; /* the reading one, then the writing one */
+	struct offer forms[2]; /* the read-only form, then the -write form */
 };
 
 struct offers {
@@ -18,7 +18,7 @@ struct offers {
 	size_t count;
 };
 
-/* Fills zero offers from the catalogue that goes with this file, or for NULL with no file. */
+/* Fills zeroed offers from the catalogue of the configuration at `path`, which may be NULL. */
 MUST_USE bool offers_load(struct offers *offers, const char *path, struct error *error);
 void offers_release(struct offers *offers);
 

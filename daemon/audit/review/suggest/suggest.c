@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-	METHODS_MAX = 32 /* more than are usual, and the others get no rule */
+	METHODS_MAX = 32 /* more than there are usual methods; unusual methods get no rule */
 };
 
 struct making {
@@ -67,9 +67,9 @@ static bool meets_tunnel(const struct sandbox_wants *sandbox, const struct rule 
 }
 
 /*
- * How many wants one form of a service would settle. 0 if it has an entry that might refuse one,
- * since their bodies were never read. Also 0 if it allows a method that none used, unless some want
- * can get no rule.
+ * Counts the wants that one form of a service would settle. Returns 0 if the form has an entry that
+ * might refuse one of them, because their bodies were never read. Also returns 0 if the form allows
+ * a method that no want used, unless some want can be met only by the service.
  */
 static size_t measure_fit(const struct sandbox_wants *sandbox, const struct service_offer *service,
                           size_t form)

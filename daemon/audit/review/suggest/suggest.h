@@ -1,4 +1,4 @@
-/* From what sandboxes wanted to the fewest narrow rules that allow it. */
+/* Turns the calls that sandboxes wanted into the fewest narrow rules that allow them. */
 #pragma once
 
 #include "daemon/audit/review/suggest/wants.h"
@@ -7,7 +7,7 @@
 enum suggestion_kind {
 	SUGGEST_SERVICE,
 	SUGGEST_RULE,
-	SUGGEST_NOTHING, /* calls that are listed apart */
+	SUGGEST_NOTHING, /* calls that get no rule */
 };
 
 struct suggestion {
@@ -16,22 +16,22 @@ struct suggestion {
 	struct slice text; /* the item to add; for SUGGEST_NOTHING, the calls in any bytes */
 	struct slice host;
 	uint64_t count;
-	const char *service; /* for a rule: one that covers it, but would add a method */
+	const char *service; /* for a rule: a service that covers it but allows more methods */
 	const struct doubt *doubt;
 };
 
-/* Sorted. They borrow from the wants. */
+/* The items are sorted, and borrow from the wants. */
 struct suggestions {
 	struct suggestion *items;
 	size_t count;
 	uint64_t left_out;
 };
 
-/* Once, after the last call. */
+/* Call this once, after the last wants_add(). */
 MUST_USE struct suggestions suggest(struct wants *wants);
 
-/* A part of a configuration, with the calls that are listed apart in comments. */
+/* Writes a fragment of a configuration. The calls that get no rule are listed in comments. */
 void suggestions_write_yaml(struct buffer *out, const struct suggestions *suggestions);
 
-/* One object a line. */
+/* Writes one object on each line. */
 void suggestions_write_json(struct buffer *out, const struct suggestions *suggestions);

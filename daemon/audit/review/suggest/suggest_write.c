@@ -1,3 +1,4 @@
+/* Writes the suggestions of `audit suggest` as YAML or JSON. */
 #include "base/codec/encoding.h"
 #include "base/json/writer.h"
 #include "daemon/audit/review/suggest/suggest.h"
@@ -14,7 +15,7 @@ static const struct {
 	[SUGGEST_RULE] = {"rule", "allow"},
 };
 
-/* Plain where YAML reads it as that string, and else in quotes. */
+/* Writes a plain scalar if YAML would read it as this string, and a quoted scalar otherwise. */
 static void add_scalar(struct buffer *out, struct slice text)
 {
 	bool is_plain = text.length && ascii_is_letter(text.data[0]) &&
@@ -80,7 +81,7 @@ static size_t add_apart(struct buffer *out, const struct suggestion *items, size
 		buffer_add_text(out, "#     ");
 		wording_add_counted(out, items[count].count, "call");
 		buffer_add_text(out, ": ");
-		/* YAML takes fewer characters than a terminal, even in a comment. */
+		/* YAML allows fewer characters than a terminal does, even in a comment. */
 		percent_encode(out, items[count].text, SLICE(" /%@+=*:[]"));
 		buffer_add_byte(out, '\n');
 	}

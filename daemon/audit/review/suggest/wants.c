@@ -14,12 +14,12 @@ enum {
 	KEY_BYTES_MAX = 16 << 20,
 	SANDBOXES_MAX = 10000,
 	SIBLING_HOSTS_MAX = 20,
-	PATH_SHOWN = 120, /* of one that can have no rule */
+	PATH_SHOWN = 120, /* of a path that no rule can name */
 	METHOD_SHOWN = 32,
 	TEXT_MAX = 3 * DOUBTS_PATH_MAX + 512,
 };
 
-/* A call in a rule's words, each a part of `key`, which tells it from all other wants. */
+/* A call in the syntax of a rule. Each slice is part of `key`, which identifies the want. */
 struct spelled {
 	struct slice key, site_key;
 	struct slice origin, method, path;
@@ -61,7 +61,7 @@ static void add_path(struct buffer *out, const struct target *target)
 	struct slice path = slice_skip(text, slice_find(text, SLICE("/")));
 	size_t start = buffer_length(out);
 	ids_fold(out, path);
-	/* Or one POST to /1/2/3 would earn a sandbox every route of that depth. */
+	/* Otherwise one POST to /1/2/3 would give a sandbox every route of that depth. */
 	if (!facts_only_reads(target->method) &&
 	    !ids_follow_names(slice_skip(buffer_slice(out), start))) {
 		buffer_truncate(out, start);
@@ -141,7 +141,7 @@ static bool has_room(const struct wants *wants, const struct sandbox_wants *sand
 	       wants->bytes < KEY_BYTES_MAX;
 }
 
-/* Every policy knows the whole catalogue's providers, so without a file an offer's will do. */
+/* Every policy knows all providers in the catalogue, so with no configuration, use an offer's. */
 static bool needs_service(const struct wants *wants, const struct sandbox_wants *sandbox,
                           const struct target *target)
 {
@@ -188,7 +188,7 @@ static bool read_target(const struct audit_entry *call, struct target *target)
 	return host_parse_bare(call->host, &target->origin.host);
 }
 
-/* Whether a mode, or nothing at all, would decide. */
+/* Whether no rule matches, so that the sandbox's mode or the default would decide. */
 static bool lacks_rule(const struct judgement *judgement)
 {
 	return !judgement->rule && (judgement->kind != JUDGED_ALLOW || judgement->learned);
@@ -288,7 +288,7 @@ static void compare_sites(struct sandbox_wants *sandbox)
 	}
 	for (struct site_wants *site = sandbox->sites; site; site = site->next) {
 		const struct group *host = group_of(&arena, &hosts, site->host);
-		/* A call says more than the lookup of its host. */
+		/* Drop a lookup if its host also has calls, which say more. */
 		if (site->is_lookup && host->hosts > 1)
 			site->wants = NULL;
 		if (group_of(&arena, &domains, domain_of(suffixes, site))->hosts > SIBLING_HOSTS_MAX)

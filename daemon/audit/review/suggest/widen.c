@@ -13,7 +13,7 @@ struct siblings {
 	struct want *wide;
 };
 
-/* Only reading is widened: a write to one more repository or bucket is a decision for a person. */
+/* Only reads are widened. A person must decide on a write to another repository or bucket. */
 static bool can_widen(const struct want *want)
 {
 	return !want->is_settled && !want->doubt && facts_only_reads(want->method);
@@ -102,7 +102,7 @@ static bool covers(struct slice wide, struct slice path)
 
 void widen_site(struct arena *arena, struct site_wants *site)
 {
-	/* A star might take in the very calls that are listed apart. */
+	/* A star might also match the suspicious calls. */
 	if (site->has_suspect)
 		return;
 	for (size_t depth = DEPTH_MAX; depth--;)

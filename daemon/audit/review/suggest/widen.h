@@ -1,7 +1,7 @@
-/* Where a sandbox read many names in one place of a path, one rule with a star stands for them. */
+/* Replaces many reads whose paths differ in one segment by one rule with a star there. */
 #pragma once
 
 #include "daemon/audit/review/suggest/wants.h"
 
-/* Settles some of the site's wants, and adds the wide ones that take their place. */
+/* Marks some of the site's wants as settled, and adds the wider wants that replace them. */
 void widen_site(struct arena *arena, struct site_wants *site);

@@ -1,3 +1,4 @@
+/* `keymoat audit export`: writes calls as JSON or CSV, or sends them to an OTLP receiver. */
 #include "base/memory.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
@@ -20,7 +21,7 @@
 #define USUAL_PATIENCE MINUTE
 
 enum {
-	BATCH_SIZE = 512 * 1024, /* the last call may pass it, and receivers often stop at 1 MiB */
+	BATCH_SIZE = 512 * 1024, /* one call may exceed it; many receivers accept only 1 MiB */
 	FOLLOW_INTERVAL = 250,
 };
 
@@ -59,13 +60,13 @@ static bool send_batch(struct export_run *run, struct error *error)
 		otlp_finish(&run->batch, slice_of(system.nodename));
 		return otlp_sender_deliver(&run->sender, buffer_slice(&run->batch), error);
 	}
-	/* A file must be as durable as the cursor. A pipe or a terminal cannot be synced. */
+	/* The output must be on disk before the cursor is. A pipe or a terminal cannot be synced. */
 	return (file_write_all(STDOUT_FILENO, buffer_slice(&run->batch)) &&
 	        (!run->cursor_path || fdatasync(STDOUT_FILENO) == 0 || errno == EINVAL)) ||
 	       error_set_errno(error, "cannot write the output");
 }
 
-/* The cursor is saved only after the calls have arrived, which makes it at least once. */
+/* The cursor is saved only after delivery, so each call is exported at least once. */
 static bool flush(struct export_run *run, struct error *error)
 {
 	if (buffer_length(&run->batch) && !send_batch(run, error))
@@ -103,7 +104,7 @@ static bool take_new_calls(struct export_run *run, struct error *error)
 	return step == AUDIT_STEP_NONE;
 }
 
-/* The cursor's file is replaced at each save, so the lock is on another. */
+/* Each save replaces the cursor's file, so the lock is on a separate file. */
 static bool open_cursor(struct export_run *run, struct error *error)
 {
 	SCOPED(memory_release) char *path = memory_format("%s.lock", run->cursor_path);
@@ -137,13 +138,13 @@ static bool open_output(struct export_run *run, const struct invocation *invocat
 		return otlp_sender_open(&run->sender, invocation, url, error);
 	}
 	run->format = csv ? FORMAT_CSV : FORMAT_JSON;
-	/* A file that is added to has its heading already. */
+	/* A file that is being appended to already has its heading. */
 	if (csv && (fstat(STDOUT_FILENO, &output) < 0 || !S_ISREG(output.st_mode) || !output.st_size))
 		csv_add_heading(&run->batch);
 	return true;
 }
 
-/* False once nobody reads on. */
+/* Returns false once the reader of standard output has gone. */
 static bool wait_for_more(const struct export_run *run)
 {
 	struct pollfd output = {.fd = run->format == FORMAT_OTLP ? -1 : STDOUT_FILENO};

@@ -1,3 +1,6 @@
+/*
+ * `keymoat audit replay`: lists the calls that the present configuration would decide differently.
+ */
 #include "daemon/audit/review/facts.h"
 #include "daemon/audit/review/replay.h"
 #include "daemon/cli/commands/audit/log_input.h"

@@ -1,3 +1,4 @@
+/* `keymoat audit report`: summarizes the log, with findings for a reviewer. */
 #include "base/os/clock.h"
 #include "base/os/file.h"
 #include "base/text/number.h"

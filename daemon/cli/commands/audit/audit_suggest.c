@@ -1,3 +1,4 @@
+/* `keymoat audit suggest`: proposes rules for the calls that were learned or refused. */
 #include "base/memory.h"
 #include "daemon/audit/review/suggest/suggest.h"
 #include "daemon/cli/commands/audit/log_input.h"
@@ -25,7 +26,7 @@ static int print(const struct invocation *invocation, struct wants *wants)
 static int run(const struct invocation *invocation)
 {
 	struct error error;
-	/* `run` needs no file, so neither does this. */
+	/* `keymoat run` works without a configuration file, so this command must too. */
 	SCOPED(memory_release) char *path = config_locate(invocation, &error);
 	SCOPED(policy_release) struct policy *policy = path ? config_load(invocation, &error) : NULL;
 	SCOPED(offers_release) struct offers offers = {0};

@@ -1,3 +1,4 @@
+/* `keymoat audit unused`: lists what the configuration allows but no call needed. */
 #include "base/codec/encoding.h"
 #include "base/json/writer.h"
 #include "base/os/clock.h"
@@ -113,11 +114,14 @@ static int run(const struct invocation *invocation)
 	    (filter->sandbox.length &&
 	     !(listing.only = policy_find_sandbox(policy, filter->sandbox, &error))))
 		return command_fail(STATUS_USAGE, &error);
-	/* Other sandboxes may extend it, or have been made from it, so their calls count too. */
+	/* Other sandboxes may extend this sandbox or be made from it, so their calls count too. */
 	filter->sandbox = SLICE("");
 	end = filter->until ? filter->until : end;
 	filter->since = filter->since ? filter->since : end - WEEK;
-	/* The clock has moved on since --since was read: a week must not come out as 6.9 days. */
+	/*
+	 * Round to seconds, because time has passed since --since was read and a week must not print as
+	 * 6.9 days.
+	 */
 	listing.asked = end > filter->since ? (end - filter->since + SECOND / 2) / SECOND * SECOND : 0;
 	while ((step = log_input_next(&input, &call, &error)) == AUDIT_STEP_CALL)
 		unused_add(&unused, call);

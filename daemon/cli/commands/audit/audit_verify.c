@@ -1,3 +1,4 @@
+/* `keymoat audit verify`: checks the log against its seals. */
 #include "base/codec/encoding.h"
 #include "base/json/writer.h"
 #include "base/memory.h"

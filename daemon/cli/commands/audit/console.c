@@ -1,3 +1,4 @@
+/* `keymoat console`: serves the web console. */
 #include "daemon/console/console.h"
 
 #include "base/memory.h"

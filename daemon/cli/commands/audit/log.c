@@ -1,3 +1,4 @@
+/* `keymoat log`: prints recorded calls, and can follow the log. */
 #include "daemon/audit/show/view.h"
 #include "daemon/cli/commands/audit/log_input.h"
 
@@ -36,7 +37,7 @@ static bool print_new_calls(struct log_input *input, struct listing *listing, st
 	return true;
 }
 
-/* False once nobody reads on, so that `log -f | head` ends without waiting for another call. */
+/* Returns false once the output is closed, so that `log -f | head` ends without another call. */
 static bool wait_for_more(void)
 {
 	struct pollfd output = {.fd = STDOUT_FILENO};

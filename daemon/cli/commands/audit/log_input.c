@@ -36,7 +36,7 @@ static bool read_time(const struct invocation *invocation, const char *option, i
 		                 "--%s takes " NUMBER_DURATION_WANTED ", or a time such as "
 		                 "2027-01-15 or 2027-01-15T08:00, not \"%s\"",
 		                 option, text);
-	/* To the filter, 0 is no bound. */
+	/* The filter takes 0 to mean no bound. */
 	*wall = *wall > 0 ? *wall : 1;
 	return true;
 }

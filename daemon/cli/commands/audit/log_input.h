@@ -1,10 +1,10 @@
 /*
  * How `log` and the `audit` commands read the log:
  *
- *	SCOPED(log_input_release) struct log_input reading = {0};
- *	if (!log_input_open(&reading, invocation, &error))
+ *	SCOPED(log_input_release) struct log_input input = {0};
+ *	if (!log_input_open(&input, invocation, &error))
  *		return command_fail(STATUS_USAGE, &error);
- *	while ((step = log_input_next(&reading, &call, &error)) == AUDIT_STEP_CALL)
+ *	while ((step = log_input_next(&input, &call, &error)) == AUDIT_STEP_CALL)
  *		...
  */
 #pragma once
@@ -14,7 +14,7 @@
 #include "daemon/cli/command.h"
 #include "daemon/cli/commands/audit/progress.h"
 
-/* Rows for a command's table of options. It may list only some: the rest count as not given. */
+/* Rows for a command's table of options. An option that a command omits counts as not given. */
 /* clang-format off */
 #define LOG_INPUT_OPTION_SANDBOX \
 	{.name = "sandbox", .value = "NAME", .help = "only this sandbox's calls"}
@@ -32,7 +32,7 @@
 /* clang-format on */
 
 struct log_input {
-	/* These may be changed until the first log_input_next(), as for a default `filter.since`. */
+	/* These may be changed before the first log_input_next(), such as to set a default `since`. */
 	struct audit_filter filter;
 	bool follow;
 	bool is_loose; /* see audit_reader_loosen_order() */
@@ -44,23 +44,22 @@ struct log_input {
 	struct audit_pulse pulse;
 };
 
-/* Takes the options and finds the audit folder. A failure is STATUS_USAGE. */
+/* Reads the options and finds the audit folder. After a failure, exit with STATUS_USAGE. */
 MUST_USE bool log_input_open(struct log_input *input, const struct invocation *invocation,
                              struct error *error);
 
 /*
- * The next call that passes the filter, oldest first, valid until the next use of `input`. After
- * AUDIT_STEP_NONE it looks for more, which is for `follow`. A failure is STATUS_FAILED.
- *
- * It shows progress on a terminal until it returns something other than a call. To print between
- * calls, first use progress_clear().
+ * Gives the next call that passes the filter, oldest first. The call is valid until `input` is next
+ * used. Calling this again after AUDIT_STEP_NONE looks for new calls, which `follow` needs. After a
+ * failure, exit with STATUS_FAILED. On a terminal, a progress line stays visible while calls are
+ * returned, so call progress_clear() before printing.
  */
 MUST_USE enum audit_step log_input_next(struct log_input *input, const struct audit_entry **call,
                                         struct error *error);
 
 /*
- * After the last call: the part of the time between `since` and `until` that lies between the
- * log's first record and its last. Both are 0 if there is none. Use no `filter.sandbox` with it.
+ * Returns the part of the period from `since` to `until` that the log covers, or zeros if there is
+ * none. Call this after the last call, and only if `filter.sandbox` is empty.
  */
 struct audit_span log_input_span(const struct log_input *input);
 

@@ -122,7 +122,7 @@ bool otlp_sender_open(struct otlp_sender *sender, const struct invocation *invoc
 	       start_program(sender, buffer_slice(&job), error);
 }
 
-/* From half of it to all, so that exporters which failed together do not return together. */
+/* Returns between half of `time` and all of it, so that exporters do not all retry together. */
 static int64_t with_jitter(int64_t time)
 {
 	uint16_t chance = 0;

@@ -16,7 +16,7 @@ void progress_show(struct progress *progress, uint64_t done, uint64_t total)
 	if (now < progress->due)
 		return;
 	if (progress->due && total && isatty(STDERR_FILENO)) {
-		/* The cursor goes back, so that a warning takes the line's place. */
+		/* The carriage return lets a warning overwrite this line. */
 		fprintf(stderr, "\033[K%s: %d%%\r", progress->doing,
 		        done < total ? (int)(100 * done / total) : 100);
 		progress->shown = true;

@@ -7,12 +7,12 @@
 /* Set `doing`, and leave the rest zero. */
 struct progress {
 	const char *doing;
-	int64_t due; /* a quick job never shows it */
+	int64_t due; /* when to show the line next; a quick job ends before that */
 	bool shown;
 };
 
-/* It reads the clock, so call it now and then. */
+/* This reads the clock, so do not call it for every item. */
 void progress_show(struct progress *progress, uint64_t done, uint64_t total);
 
-/* Takes the line away. Call it before anything else is printed. */
+/* Erases the line. Call this before printing anything else. */
 void progress_clear(struct progress *progress);

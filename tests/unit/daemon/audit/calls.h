@@ -1,4 +1,4 @@
-/* Recorded calls from text, for the tests of reviews. */
+/* Builds recorded calls from text, for the tests of reviews. */
 #pragma once
 
 #include "daemon/audit/read/entry.h"
@@ -9,7 +9,7 @@
 
 #define CALLS_NAMES(literal) ((struct audit_names){&SLICE(literal), 1})
 
-/* An allowed call of sandbox "a" that borrows "[METHOD ]URL", or "dns:NAME". */
+/* Returns an allowed call of sandbox "a". It borrows `text`: "[METHOD ]URL" or "dns:NAME". */
 static inline struct audit_entry calls_allowed(const char *text)
 {
 	struct audit_entry call = {

@@ -1,4 +1,4 @@
-/* The parser of records, beside jansson. */
+/* Tests the parser of records by comparing it with jansson. */
 #include "base/os/clock.h"
 #include "daemon/audit/read/entry.h"
 #include "daemon/audit/read/scan.h"
@@ -45,7 +45,7 @@ static const struct slice pieces[] = {
 	SLICE_INIT(",\"host\":\"h\""),
 };
 
-/* With no byte to spare after it, so that an overrun is seen. */
+/* The copy has no spare byte after it, so that an overrun is detected. */
 static struct slice exact_copy(struct arena *arena, const struct buffer *text)
 {
 	struct slice bytes = buffer_slice(text);

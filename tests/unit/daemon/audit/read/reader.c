@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-/* In place of a mark: the call has no end. */
+/* This replaces a mark if the call has no end. */
 enum {
 	OPEN = 0
 };
@@ -80,7 +80,7 @@ START_TEST(files_merge_in_the_order_that_calls_began)
 }
 END_TEST
 
-/* Closes the log's file, and goes on in one that continues it. */
+/* Closes the log's file, and switches to a file that continues it. */
 static void rotate(struct log *log)
 {
 	struct log next = log_create(NULL);
@@ -95,7 +95,7 @@ static void rotate(struct log *log)
 	*log = next;
 }
 
-/* Ends lie near, far, files away or nowhere, and the room to look for them is of every size. */
+/* An end may be near, far, in another file or missing, and the memory limits vary. */
 enum {
 	CALLS = 600
 };
@@ -261,7 +261,10 @@ static void set_age(const char *path, int64_t age)
 	ck_assert_int_eq(utimensat(AT_FDCWD, path, (struct timespec[]){time, time}, 0), 0);
 }
 
-/* To read the first file would be an error. The second is idle, and the third a careless copy. */
+/*
+ * Reading the first file would fail. The second is idle, and the third was copied with a wrong
+ * modification time.
+ */
 START_TEST(old_files_are_not_read_unless_they_may_grow)
 {
 	SCOPED(log_release) struct log idle = log_create(NULL);

@@ -61,7 +61,7 @@ static json_t *verify_chain(const struct log *log)
 
 START_TEST(headers_name_the_file_before)
 {
-	/* If a stray file that sorts last were named, no other ever would be. */
+	/* If headers named a stray file that sorts last, they would never name any other file. */
 	ck_assert(file_replace("stray.jsonl", SLICE(""), 0600, &(struct error){0}));
 
 	SCOPED(log_release) struct log first = log_create(NULL);
@@ -191,7 +191,7 @@ START_TEST(a_full_disk_loses_nothing)
 	getrlimit(RLIMIT_FSIZE, &usual);
 	signal(SIGXFSZ, SIG_IGN);
 
-	/* No assertion while the limit holds: check writes each one to a file. */
+	/* Assert nothing while the limit applies, because check writes each assertion to a file. */
 	setrlimit(RLIMIT_FSIZE, &(struct rlimit){log.file.start.bytes + 50, usual.rlim_max});
 	bool first = audit_commit(log.writer);
 	log_end(&log, id, 7);

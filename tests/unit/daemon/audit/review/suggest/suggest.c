@@ -14,7 +14,7 @@ static void load_offers(void)
 {
 	struct error error;
 
-	/* So that no service, mirror or login of this machine's user comes in. */
+	/* This keeps out the services, mirrors and logins of the user who runs the test. */
 	clearenv();
 	setenv("HOME", "/nonexistent", 1);
 	ck_assert_msg(offers_load(&offers, NULL, &error), "%s", error.text);
@@ -56,7 +56,7 @@ static struct suggestions finish(void)
 	return made;
 }
 
-/* Each item, or "!" and the cause, with "|" after it. */
+/* `wanted` has each item, or "!" and the doubt's name, followed by "|". */
 static void expect(const char *wanted)
 {
 	SCOPED(buffer_release) struct buffer got = buffer_growing(SIZE_MAX / 2);
