@@ -1,7 +1,7 @@
 /*
  * The audit reader, from a line to a file. Each record is JSON to jansson, with the same values,
- * and skimming agrees with parsing. A file gives the same calls however little room its reader has,
- * and each is safe to print.
+ * and skimming agrees with parsing. A file gives the same calls however little limits its reader
+ * has, and each is safe to print.
  */
 #include "base/codec/encoding.h"
 #include "base/memory.h"
@@ -67,7 +67,7 @@ static void require_printable(struct slice text)
 	}
 }
 
-static void read_calls(int fd, size_t size, struct audit_room room, struct buffer *out)
+static void read_calls(int fd, size_t size, struct audit_read_limits limits, struct buffer *out)
 {
 	SCOPED(audit_series_release) struct audit_series series = {0};
 	SCOPED(audit_entry_release) struct audit_entry call = {0};
@@ -79,7 +79,7 @@ static void read_calls(int fd, size_t size, struct audit_room room, struct buffe
 	                                              .size = size,
 	                                              .finished = true});
 	struct audit_calls *calls = audit_calls_new(&series, false, SLICE(""));
-	while ((step = audit_calls_next(calls, room, &call, &error)) == AUDIT_STEP_CALL) {
+	while ((step = audit_calls_next(calls, limits, &call, &error)) == AUDIT_STEP_CALL) {
 		audit_view_json(out, &call);
 		audit_view_text(out, &call, &columns);
 	}
@@ -112,8 +112,8 @@ void fuzz_one(struct slice input)
 	for (struct slice rest = input, line; slice_cut(&rest, '\n', &line);)
 		check_line(fuzz_copy(line));
 	REQUIRE(file_write_all(fd, input));
-	read_calls(fd, input.length, (struct audit_room){65536, 100, 0}, roomy);
-	read_calls(fd, input.length, (struct audit_room){128, 1, 0}, cramped);
+	read_calls(fd, input.length, (struct audit_read_limits){65536, 100, 0}, roomy);
+	read_calls(fd, input.length, (struct audit_read_limits){128, 1, 0}, cramped);
 	REQUIRE(fuzz_same(roomy, cramped) || repeats_an_id(input));
 	require_printable(buffer_slice(roomy));
 }

@@ -201,13 +201,13 @@ void otlp_finish(struct buffer *batch, struct slice host_name)
 	protobuf_wrap(batch, REQUEST_RESOURCE_LOGS, 0);
 }
 
-struct otlp_remark otlp_read_answer(unsigned status, struct slice body)
+struct otlp_answer otlp_read_answer(unsigned status, struct slice body)
 {
 	if (status / 100 != 2)
-		return (struct otlp_remark){.message = protobuf_find(body, STATUS_MESSAGE).bytes};
+		return (struct otlp_answer){.message = protobuf_find(body, STATUS_MESSAGE).bytes};
 
 	struct slice partial = protobuf_find(body, RESPONSE_PARTIAL_SUCCESS).bytes;
-	return (struct otlp_remark){protobuf_find(partial, PARTIAL_REJECTED).number,
+	return (struct otlp_answer){protobuf_find(partial, PARTIAL_REJECTED).number,
 	                            protobuf_find(partial, PARTIAL_MESSAGE).bytes};
 }
 

@@ -11,12 +11,12 @@ void otlp_add_call(struct buffer *batch, const struct audit_entry *call, int64_t
 void otlp_finish(struct buffer *batch, struct slice host_name);
 
 /* The message is borrowed from the body, and may be empty. */
-struct otlp_remark {
+struct otlp_answer {
 	uint64_t rejected; /* how many records were rejected although the request succeeded */
 	struct slice message;
 };
 
-struct otlp_remark otlp_read_answer(unsigned status, struct slice body);
+struct otlp_answer otlp_read_answer(unsigned status, struct slice body);
 
 /* Whether a request should be retried after this status. 0 means that there was no answer. */
 bool otlp_may_retry(unsigned status);

@@ -13,7 +13,7 @@
 struct pass {
 	const char *folder;
 	struct export_cursor *cursor;
-	struct export_taker taker;
+	struct export_sink sink;
 	struct error *error;
 	struct audit_entry entry;
 	bool finished_a_file;
@@ -21,7 +21,7 @@ struct pass {
 
 static bool give(struct pass *pass)
 {
-	return pass->taker.take(pass->taker.context, &pass->entry, pass->error);
+	return pass->sink.take(pass->sink.context, &pass->entry, pass->error);
 }
 
 /* `end` may be NULL. */
@@ -113,7 +113,7 @@ static bool read_file(struct pass *pass, struct export_file *file)
 	SCOPED(audit_series_release) struct audit_series alone = {0};
 
 	audit_series_add(&alone, (struct audit_part){.path = path_of(pass, file)});
-	audit_series_take_stock(&alone);
+	audit_series_refresh(&alone);
 	errno = alone.failure;
 	if (errno)
 		return error_set_errno(pass->error, "cannot read %s", alone.failed_path);
@@ -187,10 +187,10 @@ static bool settle_finished(struct pass *pass, bool forget)
 	return true;
 }
 
-bool export_tail(const char *folder, struct export_cursor *cursor, struct export_taker taker,
+bool export_tail(const char *folder, struct export_cursor *cursor, struct export_sink sink,
                  struct error *error)
 {
-	struct pass pass = {folder, cursor, taker, error, .finished_a_file = true};
+	struct pass pass = {folder, cursor, sink, error, .finished_a_file = true};
 	unsigned count = 0;
 	bool sound = true;
 

@@ -7,7 +7,7 @@
 
 #include "daemon/audit/export/cursor.h"
 
-struct export_taker {
+struct export_sink {
 	/* The cursor is already past the call, and may be saved. Return false to stop reading. */
 	bool (*take)(void *context, const struct audit_entry *call, struct error *error);
 	void *context;
@@ -18,5 +18,5 @@ struct export_taker {
  * gone is delivered without an end. Warnings about damaged lines, and about files that were deleted
  * too early, go to standard error.
  */
-MUST_USE bool export_tail(const char *folder, struct export_cursor *cursor,
-                          struct export_taker taker, struct error *error);
+MUST_USE bool export_tail(const char *folder, struct export_cursor *cursor, struct export_sink sink,
+                          struct error *error);

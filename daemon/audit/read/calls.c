@@ -195,7 +195,8 @@ static bool may_grow(const struct audit_calls *calls)
 }
 
 /* Reads ahead until the call has its end, is held, or is known to have no end. */
-static void settle(struct audit_calls *calls, struct waiting *waiting, struct audit_room room)
+static void settle(struct audit_calls *calls, struct waiting *waiting,
+                   struct audit_read_limits limits)
 {
 	struct audit_place place;
 	struct slice line;
@@ -204,8 +205,8 @@ static void settle(struct audit_calls *calls, struct waiting *waiting, struct au
 	if (!waiting->is_open)
 		return;
 
-	bool may_be_late = calls->held.count < room.late_calls && fits(waiting->length);
-	size_t reach = may_be_late ? room.window / LATE_SHARE : room.window;
+	bool may_be_late = calls->held.count < limits.late_calls && fits(waiting->length);
+	size_t reach = may_be_late ? limits.window / LATE_SHARE : limits.window;
 	/* Reading ahead for a distant end would fill the window and flush the processor's cache. */
 	bool may_be_near = !audit_ends_is_far(&calls->ends, waiting->place);
 	while (may_be_near && waiting->is_open && more &&
@@ -214,7 +215,7 @@ static void settle(struct audit_calls *calls, struct waiting *waiting, struct au
 	if (!waiting->is_open)
 		return;
 	if (more && !may_be_late &&
-	    audit_ends_find(&calls->ends, id_of(waiting), waiting->place, room, &line, &place))
+	    audit_ends_find(&calls->ends, id_of(waiting), waiting->place, limits, &line, &place))
 		set_end(calls, waiting, line, place);
 	else if ((more && may_be_late) || may_grow(calls))
 		hold(calls, waiting);
@@ -222,13 +223,13 @@ static void settle(struct audit_calls *calls, struct waiting *waiting, struct au
 		stop_waiting(calls, waiting);
 }
 
-static struct waiting *take_next(struct audit_calls *calls, struct audit_room room)
+static struct waiting *take_next(struct audit_calls *calls, struct audit_read_limits limits)
 {
 	for (;;) {
 		struct waiting *first = LIST_ITEM(calls->queue.first, struct waiting, link);
 
 		if (first) {
-			settle(calls, first, room);
+			settle(calls, first, limits);
 			if (!first->is_open) {
 				list_remove(&first->link);
 				return first;
@@ -252,16 +253,16 @@ static bool parse(const struct audit_calls *calls, const struct waiting *waiting
 	return true;
 }
 
-enum audit_step audit_calls_next(struct audit_calls *calls, struct audit_room room,
+enum audit_step audit_calls_next(struct audit_calls *calls, struct audit_read_limits limits,
                                  struct audit_entry *call, struct error *error)
 {
 	const struct audit_series *series = calls->cursor.series;
 
-	calls->cursor.lines.chunk_size = room.window / 8;
+	calls->cursor.lines.chunk_size = limits.window / 8;
 	do {
 		audit_entry_release(call);
 		retire(calls, STEAL(calls->given));
-		calls->given = take_next(calls, room);
+		calls->given = take_next(calls, limits);
 	} while (calls->given && !parse(calls, calls->given, call));
 	if (series->failure) {
 		errno = series->failure;

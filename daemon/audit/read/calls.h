@@ -29,8 +29,9 @@ void audit_calls_free(struct audit_calls *calls);
  * Replaces `call` with the next call, which is valid until `calls` is next used. Warns of damaged
  * lines on standard error. After AUDIT_STEP_NONE, little memory is held except for open calls.
  */
-MUST_USE enum audit_step audit_calls_next(struct audit_calls *calls, struct audit_room room,
-                                          struct audit_entry *call, struct error *error);
+MUST_USE enum audit_step audit_calls_next(struct audit_calls *calls,
+                                          struct audit_read_limits limits, struct audit_entry *call,
+                                          struct error *error);
 
 /* Returns the number of bytes read so far. */
 uint64_t audit_calls_passed(const struct audit_calls *calls);

@@ -15,8 +15,9 @@ struct note {
 
 struct audit_ends audit_ends_of(struct audit_series *series, struct slice sandbox)
 {
-	return (struct audit_ends){
-		.scout = audit_cursor_of(series), .fetcher = audit_cursor_of(series), .sandbox = sandbox};
+	return (struct audit_ends){.searcher = audit_cursor_of(series),
+	                           .fetcher = audit_cursor_of(series),
+	                           .sandbox = sandbox};
 }
 
 static struct note *note_new(struct slice id, struct audit_place begin)
@@ -73,7 +74,7 @@ static void forget_all(struct audit_notes *notes)
 	*notes = (struct audit_notes){0};
 }
 
-static void call_far_before(struct audit_ends *ends, uint64_t limit)
+static void mark_far_before(struct audit_ends *ends, uint64_t limit)
 {
 	for (struct note *note; (note = take_before(&ends->recent, limit));)
 		put(&ends->far, note);
@@ -89,21 +90,22 @@ static void note_end(struct audit_ends *ends, struct slice id, struct audit_plac
 		note->end = place;
 }
 
-static void scout_for(struct audit_ends *ends, const struct note *wanted, struct audit_room room)
+static void search_for(struct audit_ends *ends, const struct note *wanted,
+                       struct audit_read_limits limits)
 {
 	SCOPED(audit_entry_release) struct audit_entry entry = {0};
 	struct audit_place place;
 	struct slice line;
 
-	while (!wanted->end.line && audit_cursor_next(&ends->scout, &line, &place)) {
-		if (place.passed > room.window)
-			call_far_before(ends, place.passed - room.window);
+	while (!wanted->end.line && audit_cursor_next(&ends->searcher, &line, &place)) {
+		if (place.passed > limits.window)
+			mark_far_before(ends, place.passed - limits.window);
 		if (audit_line_is_foreign(line, ends->sandbox) || !audit_entry_skim(&entry, line))
 			continue;
 		if (entry.type == AUDIT_LINE_END)
 			note_end(ends, entry.id, place);
 		else if (entry.type == AUDIT_LINE_BEGIN && place.passed != wanted->begin &&
-		         ends->recent.by_id.count + ends->far.by_id.count < room.far_calls)
+		         ends->recent.by_id.count + ends->far.by_id.count < limits.far_calls)
 			put(&ends->recent, note_new(entry.id, place));
 	}
 }
@@ -116,17 +118,17 @@ bool audit_ends_is_far(struct audit_ends *ends, struct audit_place begin)
 }
 
 bool audit_ends_find(struct audit_ends *ends, struct slice id, struct audit_place begin,
-                     struct audit_room room, struct slice *line, struct audit_place *place)
+                     struct audit_read_limits limits, struct slice *line, struct audit_place *place)
 {
-	call_far_before(ends, begin.passed + 1);
+	mark_far_before(ends, begin.passed + 1);
 	if (!audit_ends_is_far(ends, begin) || !slice_equal(id_of(oldest(&ends->far)), id)) {
 		forget_all(&ends->recent);
 		forget_all(&ends->far);
 		put(&ends->far, note_new(id, begin));
-		audit_cursor_move(&ends->scout, begin);
+		audit_cursor_move(&ends->searcher, begin);
 	}
-	ends->scout.lines.chunk_size = room.window / 8;
-	scout_for(ends, oldest(&ends->far), room);
+	ends->searcher.lines.chunk_size = limits.window / 8;
+	search_for(ends, oldest(&ends->far), limits);
 	*place = oldest(&ends->far)->end;
 	free(take(&ends->far, id));
 	if (!place->line)
@@ -139,6 +141,6 @@ void audit_ends_release(struct audit_ends *ends)
 {
 	forget_all(&ends->recent);
 	forget_all(&ends->far);
-	audit_lines_release(&ends->scout.lines);
+	audit_lines_release(&ends->searcher.lines);
 	audit_lines_release(&ends->fetcher.lines);
 }

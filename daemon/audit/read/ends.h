@@ -10,7 +10,7 @@
 #include "daemon/audit/read/series.h"
 
 /* Limits on the memory that is used to read one series. */
-struct audit_room {
+struct audit_read_limits {
 	size_t window;     /* an end within this many bytes of its begin is near */
 	size_t far_calls;  /* how many calls a search may note */
 	size_t late_calls; /* how many calls may be returned late, to avoid a search */
@@ -22,7 +22,7 @@ struct audit_notes {
 };
 
 struct audit_ends {
-	struct audit_cursor scout, fetcher;
+	struct audit_cursor searcher, fetcher;
 	struct slice sandbox; /* if not empty, other sandboxes' calls are not noted */
 	/* Nearly every call ends while it is in `recent`, which stays small enough for the cache. */
 	struct audit_notes recent, far;
@@ -41,7 +41,7 @@ bool audit_ends_is_far(struct audit_ends *ends, struct audit_place begin);
  * next used. This is fast if calls are asked for in the order of the series.
  */
 MUST_USE bool audit_ends_find(struct audit_ends *ends, struct slice id, struct audit_place begin,
-                              struct audit_room room, struct slice *line,
+                              struct audit_read_limits limits, struct slice *line,
                               struct audit_place *place);
 
 /* Frees the memory. `ends` can be used again. */

@@ -38,7 +38,7 @@ struct audit_reader {
 	char earliest[AUDIT_DATE_SIZE];
 	int64_t since;
 	struct slice sandbox;
-	struct audit_pulse *pulse;
+	struct audit_progress_hook *hook;
 	struct arena names;
 	struct table by_name; /* each file's source, or `none` for a file that is too old */
 	struct source none;
@@ -70,14 +70,14 @@ void audit_reader_start_at(struct audit_reader *reader, int64_t wall)
 	reader->since = wall;
 }
 
-void audit_reader_favour(struct audit_reader *reader, struct slice sandbox)
+void audit_reader_skip_other_sandboxes(struct audit_reader *reader, struct slice sandbox)
 {
 	reader->sandbox = sandbox;
 }
 
-void audit_reader_set_pulse(struct audit_reader *reader, struct audit_pulse *pulse)
+void audit_reader_set_progress_hook(struct audit_reader *reader, struct audit_progress_hook *hook)
 {
-	reader->pulse = pulse;
+	reader->hook = hook;
 }
 
 void audit_reader_loosen_order(struct audit_reader *reader)
@@ -160,7 +160,7 @@ static struct source *add_part(struct audit_reader *reader, struct audit_part pa
 
 	if (!source || source == &reader->none) {
 		source = NEW(struct source);
-		source->series.pulse = reader->pulse;
+		source->series.hook = reader->hook;
 		source->rank = reader->sources.count;
 		source->wall = audit_survey_first_call(&part);
 		list_append(&reader->sources, &source->link);
@@ -209,10 +209,10 @@ static bool add_new_files(struct audit_reader *reader, struct error *error)
 	return true;
 }
 
-static void take_stock(struct audit_reader *reader)
+static void refresh_idle(struct audit_reader *reader)
 {
 	LIST_EACH (source, struct source, turn, &reader->idle)
-		audit_series_take_stock(&source->series);
+		audit_series_refresh(&source->series);
 }
 
 /*
@@ -223,13 +223,13 @@ bool audit_reader_refresh(struct audit_reader *reader, struct error *error)
 {
 	size_t known = SIZE_MAX;
 
-	take_stock(reader);
+	refresh_idle(reader);
 	for (int i = 0; i < LISTINGS_MAX && known != reader->by_name.count; i++) {
 		known = reader->by_name.count;
 		if (!add_new_files(reader, error))
 			return false;
 		if (known != reader->by_name.count)
-			take_stock(reader);
+			refresh_idle(reader);
 	}
 	LIST_EACH (source, struct source, turn, &reader->idle) {
 		list_remove(&source->turn);
@@ -251,10 +251,10 @@ static bool advance_first(struct audit_reader *reader, struct error *error)
 		reader->reading++;
 	}
 
-	struct audit_room room = {WINDOW_LEAST + WINDOW_BUDGET / reader->reading,
-	                          FAR_CALLS_LEAST + FAR_CALLS_BUDGET / reader->reading,
-	                          reader->is_loose ? LATE_CALLS_BUDGET / reader->reading : 0};
-	enum audit_step step = audit_calls_next(source->calls, room, source->call, error);
+	struct audit_read_limits limits = {WINDOW_LEAST + WINDOW_BUDGET / reader->reading,
+	                                   FAR_CALLS_LEAST + FAR_CALLS_BUDGET / reader->reading,
+	                                   reader->is_loose ? LATE_CALLS_BUDGET / reader->reading : 0};
+	enum audit_step step = audit_calls_next(source->calls, limits, source->call, error);
 
 	source->wall = source->call->wall;
 	if (step != AUDIT_STEP_CALL) {

@@ -20,10 +20,10 @@ void audit_reader_skip_older(struct audit_reader *reader, int64_t wall);
 void audit_reader_start_at(struct audit_reader *reader, int64_t wall);
 
 /* Skips most calls of other sandboxes, unless the name is empty. Call it first. */
-void audit_reader_favour(struct audit_reader *reader, struct slice sandbox);
+void audit_reader_skip_other_sandboxes(struct audit_reader *reader, struct slice sandbox);
 
 /* The callback may use audit_reader_progress(), but no other function here. Call it first. */
-void audit_reader_set_pulse(struct audit_reader *reader, struct audit_pulse *pulse);
+void audit_reader_set_progress_hook(struct audit_reader *reader, struct audit_progress_hook *hook);
 
 /* Lets a long call be returned late, when it ends, which avoids a second pass to find its end. */
 void audit_reader_loosen_order(struct audit_reader *reader);

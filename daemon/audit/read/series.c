@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 
 enum {
-	LINES_PER_BEAT = 16384
+	LINES_PER_PROGRESS = 16384
 };
 
 void audit_series_add(struct audit_series *series, struct audit_part part)
@@ -41,7 +41,7 @@ static void look_at(struct audit_series *series, struct audit_part *part, bool s
 }
 
 /* Goes from newest to oldest, because a file is finished once a later file has a record. */
-void audit_series_take_stock(struct audit_series *series)
+void audit_series_refresh(struct audit_series *series)
 {
 	bool superseded = false;
 
@@ -112,7 +112,7 @@ bool audit_cursor_next(struct audit_cursor *cursor, struct slice *line, struct a
 	cursor->place.offset = lines->offset;
 	cursor->place.passed += lines->offset - place->offset;
 	cursor->place.line++;
-	if (series->pulse && ++series->pulse->lines % LINES_PER_BEAT == 0)
-		series->pulse->beat(series->pulse);
+	if (series->hook && ++series->hook->lines % LINES_PER_PROGRESS == 0)
+		series->hook->run(series->hook);
 	return true;
 }

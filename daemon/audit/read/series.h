@@ -12,8 +12,8 @@ struct audit_part {
 };
 
 /* A callback that runs during reading, every few thousand lines. */
-struct audit_pulse {
-	void (*beat)(struct audit_pulse *pulse);
+struct audit_progress_hook {
+	void (*run)(struct audit_progress_hook *hook);
 	unsigned lines;
 };
 
@@ -21,16 +21,16 @@ struct audit_pulse {
 struct audit_series {
 	struct audit_part *parts;
 	size_t count;
-	int failure;               /* the errno of the first failure */
-	const char *failed_path;   /* the file that failed */
-	struct audit_pulse *pulse; /* borrowed, or NULL */
+	int failure;                      /* the errno of the first failure */
+	const char *failed_path;          /* the file that failed */
+	struct audit_progress_hook *hook; /* borrowed, or NULL */
 };
 
 /* Takes ownership of `part.path`. */
 void audit_series_add(struct audit_series *series, struct audit_part part);
 
 /* Updates the size of each file, and whether it is finished. */
-void audit_series_take_stock(struct audit_series *series);
+void audit_series_refresh(struct audit_series *series);
 
 /* Whether any file was unfinished at the last refresh. */
 bool audit_series_is_growing(const struct audit_series *series);

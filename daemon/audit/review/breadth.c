@@ -9,7 +9,7 @@
 enum {
 	RULES_MAX = 8192,
 	RULE_LENGTH_MAX = 512,
-	TELLING_CALLS = 20, /* fewer calls say too little about what a rule is needed for */
+	CALLS_LEAST = 20, /* fewer calls say too little about what a rule is needed for */
 };
 
 struct rule_record {
@@ -25,13 +25,14 @@ static bool is_watched(const struct audit_entry *call)
 	       !slice_starts_with(call->rule_source, SLICE("service "));
 }
 
-static struct rule_record *find_rule(struct findings *findings, const struct sighting *sighting)
+static struct rule_record *find_rule(struct findings *findings,
+                                     const struct observed_call *observed)
 {
 	char storage[1 + POLICY_SANDBOX_NAME_MAX + RULE_LENGTH_MAX];
 	struct buffer key = buffer_fixed(storage, sizeof storage);
-	const struct audit_entry *call = sighting->call;
+	const struct audit_entry *call = observed->call;
 
-	buffer_add_counted(&key, sighting->sandbox_name, 1);
+	buffer_add_counted(&key, observed->sandbox_name, 1);
 	buffer_add(&key, call->rule);
 
 	struct rule_record *record = table_get(&findings->rules, buffer_slice(&key));
@@ -42,7 +43,7 @@ static struct rule_record *find_rule(struct findings *findings, const struct sig
 	record = ARENA_NEW(&findings->arena, struct rule_record, 1);
 	record->finding = (struct report_finding){
 		.kind = FOUND_BROAD_RULE,
-		.sandbox = sighting->sandbox_name,
+		.sandbox = observed->sandbox_name,
 		.host = arena_copy(&findings->arena, slice_head(call->host, HOST_LENGTH_MAX)),
 		.rule = slice_skip(kept, kept.length - call->rule.length),
 		.rule_source = arena_copy(&findings->arena, slice_head(call->rule_source, 128)),
@@ -68,10 +69,10 @@ void breadth_flush(struct route_watch *route)
 	route->rule_calls = (struct rule_calls){0};
 }
 
-void breadth_watch(struct findings *findings, const struct sighting *sighting)
+void breadth_watch(struct findings *findings, const struct observed_call *observed)
 {
-	const struct audit_entry *call = sighting->call;
-	struct route_watch *route = sighting->route;
+	const struct audit_entry *call = observed->call;
+	struct route_watch *route = observed->route;
 
 	if (!is_watched(call))
 		return;
@@ -84,7 +85,7 @@ void breadth_watch(struct findings *findings, const struct sighting *sighting)
 		return;
 	}
 
-	struct rule_record *record = find_rule(findings, sighting);
+	struct rule_record *record = find_rule(findings, observed);
 	if (!record)
 		return;
 	record->had_other_hosts |= !slice_equal(record->finding.host, call->host);
@@ -110,7 +111,7 @@ static const char *judge(const struct rule_record *record, const psl_ctx_t *suff
 	if (rule.reach == RULE_BELOW &&
 	    psl_is_public_suffix2(suffixes, rule.host.data, PSL_TYPE_ANY | PSL_TYPE_NO_STAR_RULE))
 		return "allows names that anyone can get";
-	if (record->calls.count < TELLING_CALLS)
+	if (record->calls.count < CALLS_LEAST)
 		return NULL;
 	if (rule.reach == RULE_BELOW && !record->had_other_hosts)
 		return "is a wildcard, and one host was used";

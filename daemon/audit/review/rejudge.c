@@ -14,13 +14,13 @@ const char *judgement_name(enum judgement_kind kind)
 	return names[kind];
 }
 
-struct lineage rejudge_lineage(const struct audit_entry *call)
+struct sandbox_names rejudge_sandboxes(const struct audit_entry *call)
 {
-	struct lineage lineage = {{call->from.length ? call->from : call->sandbox}, 1};
+	struct sandbox_names sandboxes = {{call->from.length ? call->from : call->sandbox}, 1};
 
 	for (size_t i = 0; i < size_min(call->ancestors.count, POLICY_ANCESTORS_MAX); i++)
-		lineage.names[lineage.count++] = call->ancestors.items[i];
-	return lineage;
+		sandboxes.names[sandboxes.count++] = call->ancestors.items[i];
+	return sandboxes;
 }
 
 bool rejudge_target(const struct audit_entry *call, struct target *target)
@@ -168,8 +168,8 @@ static bool has_tunnels(const struct sandbox *sandbox)
 }
 
 /* Whether the sandbox used a secret outside its `to`. Injected secrets do not count. */
-static bool strays(const struct sandbox *sandbox, const struct audit_entry *call,
-                   const struct target *target)
+static bool misuses_secret(const struct sandbox *sandbox, const struct audit_entry *call,
+                           const struct target *target)
 {
 	for (size_t i = 0; i < call->secrets.count; i++) {
 		const struct secret_spec *secret = rejudge_secret(sandbox, call->secrets.items[i]);
@@ -203,7 +203,7 @@ struct judgement rejudge(const struct sandbox *sandbox, const struct audit_entry
 		return judgement;
 	}
 	judgement = decide_request(sandbox, call, target);
-	if (judgement.kind != JUDGED_DENY && strays(sandbox, call, &target))
+	if (judgement.kind != JUDGED_DENY && misuses_secret(sandbox, call, &target))
 		return (struct judgement){
 			.kind = JUDGED_DENY, .reason = REASON_SECRET_OUT_OF_SCOPE, .rule = judgement.rule};
 	return judgement;

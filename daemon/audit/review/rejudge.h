@@ -33,12 +33,12 @@ const char *judgement_name(enum judgement_kind kind);
  * The configured sandboxes whose rules apply to a call. The first is the call's own sandbox, or its
  * template if it is dynamic. The same follows for each ancestor. The names borrow from the call.
  */
-struct lineage {
+struct sandbox_names {
 	struct slice names[1 + POLICY_ANCESTORS_MAX];
 	size_t count;
 };
 
-struct lineage rejudge_lineage(const struct audit_entry *call);
+struct sandbox_names rejudge_sandboxes(const struct audit_entry *call);
 
 /* Gives the target of a request or tunnel, borrowed from the call. False if it is unknown. */
 MUST_USE bool rejudge_target(const struct audit_entry *call, struct target *target);

@@ -5,13 +5,14 @@
 #include "daemon/audit/review/facts.h"
 
 /* The sandbox and all of its ancestors must allow a call, so the strictest judgement wins. */
-static struct judgement judge_line(const struct policy *policy, const struct audit_entry *call)
+static struct judgement judge_with_ancestors(const struct policy *policy,
+                                             const struct audit_entry *call)
 {
-	struct lineage lineage = rejudge_lineage(call);
-	struct judgement sternest = {0};
+	struct sandbox_names sandboxes = rejudge_sandboxes(call);
+	struct judgement strictest = {0};
 
-	for (size_t i = 0; i < lineage.count; i++) {
-		const struct sandbox *sandbox = policy_sandbox(policy, lineage.names[i]);
+	for (size_t i = 0; i < sandboxes.count; i++) {
+		const struct sandbox *sandbox = policy_sandbox(policy, sandboxes.names[i]);
 		/*
 		 * `keymoat run` can make a sandbox from flags alone, which was never in the configuration.
 		 */
@@ -19,17 +20,17 @@ static struct judgement judge_line(const struct policy *policy, const struct aud
 		                              .reason = REASON_UNKNOWN_SANDBOX};
 		if (sandbox)
 			judgement = rejudge(sandbox, call);
-		if (i == 0 || judgement.kind > sternest.kind || judgement.reason == REASON_DENIED)
-			sternest = judgement;
+		if (i == 0 || judgement.kind > strictest.kind || judgement.reason == REASON_DENIED)
+			strictest = judgement;
 	}
-	return sternest;
+	return strictest;
 }
 
 /*
  * A grant or a flag can allow a route that the configuration omits or asks about. Neither can
  * override an entry.
  */
-static bool had_other_leave(const struct audit_entry *call)
+static bool had_grant_or_flag(const struct audit_entry *call)
 {
 	return call->grant.length || slice_starts_with(call->rule_source, SLICE("--"));
 }
@@ -44,13 +45,13 @@ enum replay_result replay_call(const struct policy *policy, const struct audit_e
 	/* A refusal can depend on data that is not recorded, such as a method override header. */
 	if (was_refused && slice_equal(call->policy, slice_of(policy->digest)))
 		return REPLAY_SAME;
-	*now = judge_line(policy, call);
+	*now = judge_with_ancestors(policy, call);
 	if (now->kind == JUDGED_UNKNOWN)
 		return REPLAY_SKIPPED;
 	if (now->kind == (was_refused ? JUDGED_DENY : JUDGED_ALLOW) ||
 	    (!was_refused && now->kind == JUDGED_ASK && call->approved_by.length))
 		return REPLAY_SAME;
-	if (!was_refused && had_other_leave(call) &&
+	if (!was_refused && had_grant_or_flag(call) &&
 	    ((now->kind == JUDGED_ASK && !now->act[0]) || now->reason == REASON_NOT_ALLOWED))
 		return REPLAY_SKIPPED;
 	return REPLAY_CHANGED;

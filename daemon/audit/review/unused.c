@@ -147,13 +147,13 @@ static void add_to_sandbox(struct unused *unused, const struct sandbox *sandbox,
 
 void unused_add(struct unused *unused, const struct audit_entry *call)
 {
-	struct lineage lineage = rejudge_lineage(call);
+	struct sandbox_names sandboxes = rejudge_sandboxes(call);
 	struct target target;
 
 	if (!rejudge_target(call, &target))
 		return;
-	for (size_t i = 0; i < lineage.count; i++) {
-		const struct sandbox *sandbox = policy_sandbox(unused->policy, lineage.names[i]);
+	for (size_t i = 0; i < sandboxes.count; i++) {
+		const struct sandbox *sandbox = policy_sandbox(unused->policy, sandboxes.names[i]);
 		if (sandbox)
 			add_to_sandbox(unused, sandbox, call, &target);
 	}

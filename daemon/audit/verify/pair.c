@@ -25,9 +25,9 @@ struct pair {
 	struct audit_entry header;
 	struct audit_lines seals;
 	bool has_bad_seal;
-	struct audit_seal newest;      /* the newest seal with a valid signature */
-	struct audit_position vouched; /* how far the log agrees with the valid seals */
-	uint64_t rewritten;            /* the line at which a seal first disagrees with the chain */
+	struct audit_seal newest;       /* the newest seal with a valid signature */
+	struct audit_position verified; /* how far the log agrees with the valid seals */
+	uint64_t rewritten;             /* the line at which a seal first disagrees with the chain */
 };
 
 static void pair_release(struct pair *pair)
@@ -89,7 +89,7 @@ static void apply_seal(struct pair *pair, const struct audit_seal *seal)
 		return;
 	if (position->bytes == seal->position.bytes &&
 	    memcmp(position->chain, seal->position.chain, sizeof position->chain) == 0)
-		pair->vouched = *position;
+		pair->verified = *position;
 	else
 		pair->rewritten = position->lines;
 }
@@ -117,12 +117,12 @@ static bool find_fault(struct pair *pair, enum verify_kind *kind, uint64_t *line
 {
 	const struct audit_position *sealed = &pair->newest.position;
 	uint64_t fitted = pair->walk.chain.position.lines;
-	bool seals_agree = pair->vouched.lines == sealed->lines;
+	bool seals_agree = pair->verified.lines == sealed->lines;
 
 	*line = fitted + 1;
 	if (pair->rewritten) {
 		*kind = VERIFY_REWRITTEN;
-		*line = pair->vouched.lines + 1;
+		*line = pair->verified.lines + 1;
 		buffer_format(message,
 		              "the records from here to line %" PRIu64 " are not those that were sealed",
 		              pair->rewritten);
@@ -148,7 +148,7 @@ static uint64_t records_in(uint64_t lines)
 static void note_tail(struct pair *pair)
 {
 	struct verification *verification = pair->verification;
-	uint64_t count = records_in(pair->walk.chain.position.lines) - records_in(pair->vouched.lines);
+	uint64_t count = records_in(pair->walk.chain.position.lines) - records_in(pair->verified.lines);
 
 	verification->totals.unsealed += count;
 	verification->totals.open_files += pair->is_open;
@@ -157,7 +157,7 @@ static void note_tail(struct pair *pair)
 	table_put(&verification->unclosed, arena_copy(&verification->arena, slice_of(pair->name)),
 	          verification);
 	verification_report(verification, VERIFY_UNSEALED, pair->name, AUDIT_LOG_ENDING,
-	                    pair->vouched.lines + 1,
+	                    pair->verified.lines + 1,
 	                    "the file was never closed, as after a crash or in a copy of a live one; "
 	                    "nothing vouches for %" PRIu64 " record%s from here on",
 	                    count, count == 1 ? "" : "s");
@@ -165,18 +165,18 @@ static void note_tail(struct pair *pair)
 
 static void check_neighbours(struct pair *pair)
 {
-	SCOPED(memory_release) char *witness = memory_format("%s" AUDIT_LOG_ENDING, pair->name);
+	SCOPED(memory_release) char *named_by = memory_format("%s" AUDIT_LOG_ENDING, pair->name);
 	SCOPED(memory_release) char *continued = slice_duplicate(pair->header.continues);
 
-	verification_expect(pair->verification, pair->header.previous, witness);
-	verification_expect(pair->verification, pair->header.continues, witness);
+	verification_expect(pair->verification, pair->header.previous, named_by);
+	verification_expect(pair->verification, pair->header.continues, named_by);
 	for (size_t i = 0; i < pair->header.earlier.count; i++)
-		verification_expect(pair->verification, pair->header.earlier.items[i], witness);
+		verification_expect(pair->verification, pair->header.earlier.items[i], named_by);
 	/* A file gets its last seal before any record in its successor is sealed. */
-	if (records_in(pair->vouched.lines) &&
+	if (records_in(pair->verified.lines) &&
 	    table_get(&pair->verification->unclosed, pair->header.continues))
 		verification_report(pair->verification, VERIFY_CUT, continued, AUDIT_SEALS_ENDING, 0,
-		                    "its last seal is gone, though %s goes on from there", witness);
+		                    "its last seal is gone, though %s goes on from there", named_by);
 }
 
 static void conclude(struct pair *pair, bool has_seals)
@@ -187,7 +187,7 @@ static void conclude(struct pair *pair, bool has_seals)
 	uint64_t line;
 
 	verification->totals.files++;
-	verification->totals.sealed += records_in(pair->vouched.lines);
+	verification->totals.sealed += records_in(pair->verified.lines);
 	if (is_renamed(pair))
 		verification_report(verification, VERIFY_RENAMED, pair->name, AUDIT_LOG_ENDING, 1,
 		                    "this file was written as %.*s", SLICE_ARGS(pair->header.file));

@@ -44,7 +44,7 @@ bool verification_was_dropped(struct verification *verification, const char *nam
 	        audit_dropped_covers(dropped, name));
 }
 
-void verification_expect(struct verification *verification, struct slice name, const char *witness)
+void verification_expect(struct verification *verification, struct slice name, const char *named_by)
 {
 	SCOPED(memory_release) char *text = slice_duplicate(name);
 
@@ -54,5 +54,5 @@ void verification_expect(struct verification *verification, struct slice name, c
 		return;
 	table_put(&verification->missing, arena_copy(&verification->arena, name), verification);
 	verification_report(verification, VERIFY_MISSING, text, AUDIT_LOG_ENDING, 0,
-	                    "the file is gone, though %s names it", witness);
+	                    "the file is gone, though %s names it", named_by);
 }

@@ -24,7 +24,8 @@ bool verification_finds(const struct verification *verification, const char *nam
                         const char *ending, uint64_t *size);
 
 /* Reports a missing log, unless retention deleted it. `named_by` is the file that refers to it. */
-void verification_expect(struct verification *verification, struct slice name, const char *witness);
+void verification_expect(struct verification *verification, struct slice name,
+                         const char *named_by);
 
 /*
  * Whether retention deleted this file. Ask only after finding the file missing, because retention

@@ -50,8 +50,8 @@ enum walk_step walk_next(struct walk *walk, struct slice *line)
 
 /* What was found after the break in a chain. Lines count from 1, and 0 means not found. */
 struct remains {
-	uint64_t rightful; /* the line that belongs at the break */
-	uint64_t sealed;   /* the line that the newest seal ends with */
+	uint64_t displaced; /* the line that belongs at the break */
+	uint64_t sealed;    /* the line that the newest seal ends with */
 	uint64_t last;
 };
 
@@ -66,8 +66,8 @@ static struct remains search(struct walk *walk, const struct audit_position *sea
 	walk->lines.offset = walk->chain.position.bytes;
 	for (struct slice line; audit_lines_next(&walk->lines, &line);) {
 		remains.last++;
-		if (!remains.rightful && extend(walk, line))
-			remains.rightful = remains.last;
+		if (!remains.displaced && extend(walk, line))
+			remains.displaced = remains.last;
 		if (slice_ends_with(line, buffer_slice(&link)))
 			remains.sealed = remains.last;
 	}
@@ -81,9 +81,9 @@ enum verify_kind walk_explain(struct walk *walk, const struct audit_position *se
 	struct remains remains = search(walk, sealed);
 	uint64_t count = remains.sealed ? remains.sealed : remains.last;
 
-	if (remains.rightful) {
+	if (remains.displaced) {
 		buffer_format(message, "the record that belongs here is on line %" PRIu64,
-		              remains.rightful);
+		              remains.displaced);
 		return is_sealed && count > sealed->lines ? VERIFY_INSERTED : VERIFY_REORDERED;
 	}
 	if (is_sealed && count < sealed->lines) {

@@ -20,7 +20,7 @@ struct pair {
 	const char *name;
 	uint64_t bytes;
 	int64_t written; /* wall */
-	bool has_log, is_empty, doomed;
+	bool has_log, is_empty, is_chosen;
 };
 
 struct survey {
@@ -127,16 +127,16 @@ static struct sweep_result choose(struct survey *survey, const struct retention_
 
 	qsort(survey->pairs, survey->count, sizeof *survey->pairs, by_age);
 	for (struct pair *pair = survey->pairs; pair < survey->pairs + survey->count; pair++) {
-		pair->doomed =
+		pair->is_chosen =
 			(result.bytes > most || pair->written < earliest) && is_finished(survey, pair);
-		if (pair->doomed)
+		if (pair->is_chosen)
 			note_drop(&result, pair);
 	}
 	qsort(survey->pairs, survey->count, sizeof *survey->pairs, by_name);
 	return result;
 }
 
-static bool write_trace(struct survey *survey, EVP_PKEY *seal_key, struct error *error)
+static bool write_dropped_note(struct survey *survey, EVP_PKEY *seal_key, struct error *error)
 {
 	SCOPED(audit_dropped_release) struct audit_dropped earlier = {0};
 	const char **spared = ARENA_NEW(&survey->arena, const char *, survey->count);
@@ -145,16 +145,16 @@ static bool write_trace(struct survey *survey, EVP_PKEY *seal_key, struct error 
 	if (audit_dropped_load(&earlier, survey->path, seal_key))
 		dropped.through = earlier.through;
 	for (size_t i = 0; i < survey->count; i++)
-		if (survey->pairs[i].doomed && strcmp(survey->pairs[i].name, dropped.through) > 0)
+		if (survey->pairs[i].is_chosen && strcmp(survey->pairs[i].name, dropped.through) > 0)
 			dropped.through = survey->pairs[i].name;
 	for (size_t i = 0; i < survey->count && strcmp(survey->pairs[i].name, dropped.through) <= 0;
 	     i++)
-		if (!survey->pairs[i].doomed && survey->pairs[i].has_log)
+		if (!survey->pairs[i].is_chosen && survey->pairs[i].has_log)
 			spared[dropped.spared_count++] = survey->pairs[i].name;
 	return audit_dropped_save(&dropped, survey->path, seal_key, error);
 }
 
-static bool delete_half(struct survey *survey, const char *name, const char *ending,
+static bool delete_file(struct survey *survey, const char *name, const char *ending,
                         struct error *error)
 {
 	const char *entry = arena_format(&survey->arena, "%s%s", name, ending);
@@ -163,15 +163,15 @@ static bool delete_half(struct survey *survey, const char *name, const char *end
 	       error_set_errno(error, "cannot delete %s/%s", survey->path, entry);
 }
 
-static bool delete_doomed(struct survey *survey, struct sweep_result *result, struct error *error)
+static bool delete_chosen(struct survey *survey, struct sweep_result *result, struct error *error)
 {
 	bool all = true;
 
 	for (struct pair *pair = survey->pairs; pair < survey->pairs + survey->count; pair++) {
-		if (!pair->doomed)
+		if (!pair->is_chosen)
 			continue;
-		if (delete_half(survey, pair->name, AUDIT_LOG_ENDING, error) &&
-		    delete_half(survey, pair->name, AUDIT_SEALS_ENDING, error))
+		if (delete_file(survey, pair->name, AUDIT_LOG_ENDING, error) &&
+		    delete_file(survey, pair->name, AUDIT_SEALS_ENDING, error))
 			note_drop(result, pair);
 		else
 			all = false;
@@ -201,5 +201,5 @@ bool audit_sweep(const char *folder, const struct retention_spec *limits, EVP_PK
 		*result = planned;
 	if (!seal_key || (planned.dropped_files == 0 && planned.dropped_bytes == 0))
 		return true;
-	return write_trace(&survey, seal_key, error) && delete_doomed(&survey, result, error);
+	return write_dropped_note(&survey, seal_key, error) && delete_chosen(&survey, result, error);
 }

@@ -203,9 +203,9 @@ void aggregator_add(struct aggregator *aggregator, const struct audit_entry *cal
 	add_figures(&route->row.figures, &figures);
 	add_time(aggregator, call->wall, &figures);
 	findings_watch(&aggregator->findings,
-	               &(struct sighting){call, is_refused, is_lookup, sandbox->row.name,
-	                                  &sandbox->watch,
-	                                  route->row.name.length ? &route->watch : NULL});
+	               &(struct observed_call){call, is_refused, is_lookup, sandbox->row.name,
+	                                       &sandbox->watch,
+	                                       route->row.name.length ? &route->watch : NULL});
 }
 
 void aggregator_remember(struct aggregator *aggregator, const struct audit_entry *call)

@@ -52,9 +52,9 @@ static struct slice keep_start(char *room, size_t size, struct slice text)
 	return buffer_slice(&kept);
 }
 
-static void set_example(struct noted *noted, const struct sighting *sighting)
+static void set_example(struct noted *noted, const struct observed_call *observed)
 {
-	const struct audit_entry *call = sighting->call;
+	const struct audit_entry *call = observed->call;
 
 	noted->largest = call->sent;
 	noted->finding.id = keep_start(noted->id, sizeof noted->id, call->id);
@@ -63,7 +63,7 @@ static void set_example(struct noted *noted, const struct sighting *sighting)
 }
 
 static struct report_finding *add_finding(struct findings *findings,
-                                          const struct sighting *sighting, struct slice key,
+                                          const struct observed_call *observed, struct slice key,
                                           size_t host_length)
 {
 	struct noted *noted = ARENA_NEW(&findings->arena, struct noted, 1);
@@ -71,25 +71,25 @@ static struct report_finding *add_finding(struct findings *findings,
 	key = arena_copy(&findings->arena, key);
 	noted->finding = (struct report_finding){
 		.kind = (enum report_finding_kind)key.data[0],
-		.sandbox = sighting->sandbox_name,
+		.sandbox = observed->sandbox_name,
 		.host = slice_skip(key, key.length - host_length),
-		.first = sighting->call->wall,
+		.first = observed->call->wall,
 	};
-	set_example(noted, sighting);
+	set_example(noted, observed);
 	table_put(&findings->noted, key, &noted->finding);
 	return &noted->finding;
 }
 
-static struct report_finding *find(struct findings *findings, const struct sighting *sighting,
+static struct report_finding *find(struct findings *findings, const struct observed_call *observed,
                                    enum report_finding_kind kind, struct slice host)
 {
 	char storage[2 + POLICY_SANDBOX_NAME_MAX + HOST_LENGTH_MAX];
 	struct buffer key = buffer_fixed(storage, sizeof storage);
-	struct sandbox_watch *watch = sighting->sandbox;
+	struct sandbox_watch *watch = observed->sandbox;
 
 	host = slice_head(host, HOST_LENGTH_MAX);
 	buffer_add_byte(&key, (char)kind);
-	buffer_add_counted(&key, sighting->sandbox_name, 1);
+	buffer_add_counted(&key, observed->sandbox_name, 1);
 
 	struct slice nameless = buffer_slice(&key);
 	buffer_add(&key, host);
@@ -101,65 +101,65 @@ static struct report_finding *find(struct findings *findings, const struct sight
 	    findings->named[kind] < NAMED_MAX) {
 		watch->named[kind]++;
 		findings->named[kind]++;
-		return add_finding(findings, sighting, buffer_slice(&key), host.length);
+		return add_finding(findings, observed, buffer_slice(&key), host.length);
 	}
 	if (!watch->rest[kind])
-		watch->rest[kind] = add_finding(findings, sighting, nameless, 0);
+		watch->rest[kind] = add_finding(findings, observed, nameless, 0);
 	return watch->rest[kind];
 }
 
-static void count_in(struct report_finding *finding, const struct sighting *sighting,
+static void count_in(struct report_finding *finding, const struct observed_call *observed,
                      uint64_t count)
 {
 	struct noted *noted = CONTAINER_OF(finding, struct noted, finding);
 
 	sum_add(&finding->count, count);
-	sum_add(&finding->sent, sighting->call->sent);
-	if (sighting->call->wall < finding->first)
-		finding->first = sighting->call->wall;
-	if (sighting->call->wall > finding->last)
-		finding->last = sighting->call->wall;
-	if (finding->kind == FOUND_LARGE_UPLOAD && sighting->call->sent > noted->largest)
-		set_example(noted, sighting);
+	sum_add(&finding->sent, observed->call->sent);
+	if (observed->call->wall < finding->first)
+		finding->first = observed->call->wall;
+	if (observed->call->wall > finding->last)
+		finding->last = observed->call->wall;
+	if (finding->kind == FOUND_LARGE_UPLOAD && observed->call->sent > noted->largest)
+		set_example(noted, observed);
 }
 
-static void note(struct findings *findings, const struct sighting *sighting,
+static void note(struct findings *findings, const struct observed_call *observed,
                  enum report_finding_kind kind)
 {
-	struct slice host = kind == FOUND_LEARNED ? SLICE("") : sighting->call->host;
+	struct slice host = kind == FOUND_LEARNED ? SLICE("") : observed->call->host;
 
-	count_in(find(findings, sighting, kind, host), sighting, facts_count(sighting->call));
+	count_in(find(findings, observed, kind, host), observed, facts_count(observed->call));
 }
 
 /* Each of these kinds of finding has the name of the flag or reason that raises it. */
-static void watch_marks(struct findings *findings, const struct sighting *sighting)
+static void watch_marks(struct findings *findings, const struct observed_call *observed)
 {
 	static const enum report_finding_kind flags[] = {FOUND_PLACEHOLDER_MISDIRECTED,
 	                                                 FOUND_SECRET_SCRUBBED, FOUND_LEARNED};
 	static const enum report_finding_kind reasons[] = {
 		FOUND_FOREIGN_CREDENTIAL, FOUND_SECRET_OUT_OF_SCOPE, FOUND_PRIVATE_ADDRESS};
-	const struct audit_entry *call = sighting->call;
+	const struct audit_entry *call = observed->call;
 
 	for (size_t i = 0; call->flags.count && i < COUNT_OF(flags); i++)
 		if (facts_has_flag(call, report_finding_info(flags[i])->name))
-			note(findings, sighting, flags[i]);
+			note(findings, observed, flags[i]);
 	for (size_t i = 0; call->reason.length && i < COUNT_OF(reasons); i++)
 		if (slice_equal(call->reason, slice_of(report_finding_info(reasons[i])->name)))
-			note(findings, sighting, reasons[i]);
+			note(findings, observed, reasons[i]);
 }
 
-static bool completes_burst(struct burst *burst, const struct sighting *sighting)
+static bool completes_burst(struct burst *burst, const struct observed_call *observed)
 {
-	uint32_t hash = (uint32_t)hash_bytes(sighting->call->host);
+	uint32_t hash = (uint32_t)hash_bytes(observed->call->host);
 
 	/* A folded record hides its other names, but exists only above 100 lookups in a second. */
-	if (sighting->call->count)
+	if (observed->call->count)
 		return true;
 	for (unsigned i = 0; i < burst->count; i++)
 		if (burst->hashes[i] == hash)
 			return false;
 	burst->hashes[burst->count++] = hash;
-	burst->refused_count += sighting->is_refused;
+	burst->refused_count += observed->is_refused;
 	return burst->count == BURST_NAMES || burst->refused_count == BURST_REFUSED_NAMES;
 }
 
@@ -173,37 +173,37 @@ static struct slice domain_of(struct slice name)
 	return slice_skip(name, start);
 }
 
-static void watch_lookups(struct findings *findings, const struct sighting *sighting)
+static void watch_lookups(struct findings *findings, const struct observed_call *observed)
 {
-	struct sandbox_watch *watch = sighting->sandbox;
+	struct sandbox_watch *watch = observed->sandbox;
 
 	if (!watch->burst)
 		watch->burst = ARENA_NEW(&findings->arena, struct burst, 1);
 
 	struct burst *burst = watch->burst;
-	if (sighting->call->wall - burst->start >= BURST_SPAN)
-		*burst = (struct burst){.start = sighting->call->wall};
-	sum_add(&burst->unreported, facts_count(sighting->call));
-	if (!burst->finding && completes_burst(burst, sighting)) {
-		burst->finding = find(findings, sighting, FOUND_DNS_BURST, domain_of(sighting->call->host));
+	if (observed->call->wall - burst->start >= BURST_SPAN)
+		*burst = (struct burst){.start = observed->call->wall};
+	sum_add(&burst->unreported, facts_count(observed->call));
+	if (!burst->finding && completes_burst(burst, observed)) {
+		burst->finding = find(findings, observed, FOUND_DNS_BURST, domain_of(observed->call->host));
 		if (burst->start < burst->finding->first)
 			burst->finding->first = burst->start;
 	}
 	if (burst->finding) {
-		count_in(burst->finding, sighting, burst->unreported);
+		count_in(burst->finding, observed, burst->unreported);
 		burst->unreported = 0;
 	}
 }
 
-static void watch_upload(struct findings *findings, const struct sighting *sighting)
+static void watch_upload(struct findings *findings, const struct observed_call *observed)
 {
-	struct route_watch *route = sighting->route;
-	uint64_t sent = sighting->call->sent;
+	struct route_watch *route = observed->route;
+	uint64_t sent = observed->call->sent;
 
 	if (sent >= UPLOAD_LARGE) {
 		uint64_t usual = route && route->uploads ? route->uploaded / route->uploads : 0;
 		if (sent >= UPLOAD_HUGE || sent / UPLOAD_TIMES_USUAL >= usual)
-			note(findings, sighting, FOUND_LARGE_UPLOAD);
+			note(findings, observed, FOUND_LARGE_UPLOAD);
 	}
 	if (route) {
 		route->uploads++;
@@ -239,17 +239,17 @@ void findings_remember(struct findings *findings, struct slice host)
 	learn_host(findings, host, true);
 }
 
-static void watch_host(struct findings *findings, const struct sighting *sighting)
+static void watch_host(struct findings *findings, const struct observed_call *observed)
 {
-	struct route_watch *route = sighting->route;
-	bool is_old = sighting->call->wall < findings->new_since;
+	struct route_watch *route = observed->route;
+	bool is_old = observed->call->wall < findings->new_since;
 
 	if (route && route->was_reached[is_old])
 		return;
 	if (route)
 		route->was_reached[is_old] = true;
-	if (learn_host(findings, sighting->call->host, is_old) && !is_old)
-		note(findings, sighting, FOUND_NEW_HOST);
+	if (learn_host(findings, observed->call->host, is_old) && !is_old)
+		note(findings, observed, FOUND_NEW_HOST);
 }
 
 static bool is_withdrawn(const struct findings *findings, const struct report_finding *finding)
@@ -259,18 +259,18 @@ static bool is_withdrawn(const struct findings *findings, const struct report_fi
 	return finding->kind == FOUND_NEW_HOST && known && known->is_old;
 }
 
-void findings_watch(struct findings *findings, const struct sighting *sighting)
+void findings_watch(struct findings *findings, const struct observed_call *observed)
 {
-	if (sighting->is_lookup) {
-		watch_lookups(findings, sighting);
+	if (observed->is_lookup) {
+		watch_lookups(findings, observed);
 		return;
 	}
-	watch_marks(findings, sighting);
-	if (sighting->call->sent)
-		watch_upload(findings, sighting);
-	if (!sighting->is_refused) {
-		watch_host(findings, sighting);
-		breadth_watch(findings, sighting);
+	watch_marks(findings, observed);
+	if (observed->call->sent)
+		watch_upload(findings, observed);
+	if (!observed->is_refused) {
+		watch_host(findings, observed);
+		breadth_watch(findings, observed);
 	}
 }
 

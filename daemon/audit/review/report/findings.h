@@ -40,7 +40,7 @@ struct route_watch {
 };
 
 /* A call, with the aggregator's state for its sandbox and its route. */
-struct sighting {
+struct observed_call {
 	const struct audit_entry *call;
 	bool is_refused, is_lookup;
 	struct slice sandbox_name; /* lasts as long as the findings */
@@ -48,12 +48,12 @@ struct sighting {
 	struct route_watch *route; /* NULL if the table had no room for the host */
 };
 
-void findings_watch(struct findings *findings, const struct sighting *sighting);
+void findings_watch(struct findings *findings, const struct observed_call *observed);
 void findings_remember(struct findings *findings, struct slice host);
 void findings_report(const struct findings *findings, struct report *report);
 void findings_release(struct findings *findings);
 
 /* breadth.c implements these, and maintains `rules`. */
-void breadth_watch(struct findings *findings, const struct sighting *sighting);
+void breadth_watch(struct findings *findings, const struct observed_call *observed);
 void breadth_flush(struct route_watch *route); /* for each route, before findings_report() */
 void breadth_report(const struct findings *findings, struct report *report);

@@ -10,44 +10,44 @@ enum {
 	DATA_HOST_LEAST = 100,
 };
 
-struct makeup {
+struct character_counts {
 	size_t digits, hex_letters, hyphens, others; /* others are neither letters nor underscores */
 	size_t capitals;
 	size_t longest_word, changes; /* between letters and digits */
 };
 
-static struct makeup makeup_of(struct slice text)
+static struct character_counts count_characters(struct slice text)
 {
-	struct makeup makeup = {0};
+	struct character_counts counts = {0};
 
 	for (size_t i = 0, word = 0; i < text.length; i++) {
 		char c = text.data[i];
 		bool is_digit = ascii_is_digit(c), in_word = is_digit || ascii_is_letter(c);
 
-		makeup.digits += is_digit;
-		makeup.hex_letters += !is_digit && number_digit(c) >= 0;
-		makeup.capitals += c >= 'A' && c <= 'Z';
-		makeup.hyphens += c == '-';
-		makeup.others += !in_word && c != '-' && c != '_';
-		makeup.changes += in_word && word && is_digit != ascii_is_digit(text.data[i - 1]);
+		counts.digits += is_digit;
+		counts.hex_letters += !is_digit && number_digit(c) >= 0;
+		counts.capitals += c >= 'A' && c <= 'Z';
+		counts.hyphens += c == '-';
+		counts.others += !in_word && c != '-' && c != '_';
+		counts.changes += in_word && word && is_digit != ascii_is_digit(text.data[i - 1]);
 		word = in_word ? word + 1 : 0;
-		makeup.longest_word = word > makeup.longest_word ? word : makeup.longest_word;
+		counts.longest_word = word > counts.longest_word ? word : counts.longest_word;
 	}
-	return makeup;
+	return counts;
 }
 
 /* A number, a hash, a UUID, or a token such as msg_01XFDUDYJgAACzvnptvVoYEL. */
 static bool is_id(struct slice text)
 {
-	struct makeup makeup = makeup_of(text);
-	size_t hex = makeup.digits + makeup.hex_letters;
+	struct character_counts counts = count_characters(text);
+	size_t hex = counts.digits + counts.hex_letters;
 
-	if (makeup.digits == 0 || makeup.others)
+	if (counts.digits == 0 || counts.others)
 		return false;
-	return makeup.digits == text.length || (hex == text.length && hex >= HASH_LEAST) ||
-	       (hex == 32 && makeup.hyphens == 4 && text.length == 36) ||
-	       (makeup.longest_word >= TOKEN_LEAST &&
-	        (makeup.changes >= 3 || makeup.capitals > text.length / 3));
+	return counts.digits == text.length || (hex == text.length && hex >= HASH_LEAST) ||
+	       (hex == 32 && counts.hyphens == 4 && text.length == 36) ||
+	       (counts.longest_word >= TOKEN_LEAST &&
+	        (counts.changes >= 3 || counts.capitals > text.length / 3));
 }
 
 /* A prefix or an ending around an id is kept, as in sha256:* and *.json. */
@@ -105,8 +105,8 @@ bool ids_host_holds_data(struct slice host)
 	for (struct slice label; host.length;) {
 		slice_cut(&host, '.', &label);
 
-		struct makeup makeup = makeup_of(label);
-		if (makeup.longest_word >= DATA_LABEL_LEAST && makeup.digits)
+		struct character_counts counts = count_characters(label);
+		if (counts.longest_word >= DATA_LABEL_LEAST && counts.digits)
 			return true;
 	}
 	return false;

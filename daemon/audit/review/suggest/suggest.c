@@ -10,16 +10,16 @@ enum {
 	METHODS_MAX = 32 /* more than there are usual methods; unusual methods get no rule */
 };
 
-struct making {
+struct builder {
 	struct arena *arena;
 	struct sandbox_wants *sandbox;
 	struct buffer items; /* of struct suggestion */
 };
 
-static void add(struct making *making, struct suggestion suggestion)
+static void add(struct builder *builder, struct suggestion suggestion)
 {
-	suggestion.sandbox = making->sandbox->name;
-	buffer_add(&making->items, slice_make(&suggestion, sizeof suggestion));
+	suggestion.sandbox = builder->sandbox->name;
+	buffer_add(&builder->items, slice_make(&suggestion, sizeof suggestion));
 }
 
 /* A set of methods, in alphabetical order. */
@@ -103,15 +103,15 @@ static size_t measure_fit(const struct sandbox_wants *sandbox, const struct serv
 	return count;
 }
 
-static void offer_service(struct making *making, const struct service_offer *service)
+static void offer_service(struct builder *builder, const struct service_offer *service)
 {
-	size_t reading = measure_fit(making->sandbox, service, 0);
-	size_t form = measure_fit(making->sandbox, service, 1) > reading;
+	size_t reading = measure_fit(builder->sandbox, service, 0);
+	size_t form = measure_fit(builder->sandbox, service, 1) > reading;
 	uint64_t count = 0;
 
 	if (form == 0 && reading == 0)
 		return;
-	for (const struct site_wants *site = making->sandbox->sites; site; site = site->next) {
+	for (const struct site_wants *site = builder->sandbox->sites; site; site = site->next) {
 		for (struct want *want = site->wants; want; want = want->next) {
 			if (want->service == service && want->is_covered[form]) {
 				want->is_settled = true;
@@ -119,9 +119,9 @@ static void offer_service(struct making *making, const struct service_offer *ser
 			}
 		}
 	}
-	add(making, (struct suggestion){.kind = SUGGEST_SERVICE,
-	                                .text = slice_of(service->forms[form].use->text),
-	                                .count = count});
+	add(builder, (struct suggestion){.kind = SUGGEST_SERVICE,
+	                                 .text = slice_of(service->forms[form].use->text),
+	                                 .count = count});
 }
 
 /* The wants with one path. */
@@ -141,7 +141,7 @@ static const char *service_of(const struct want *want)
 	return NULL;
 }
 
-static struct slice spell(struct making *making, const struct methods *methods,
+static struct slice spell(struct builder *builder, const struct methods *methods,
                           const struct site_wants *site, struct slice path)
 {
 	SCOPED(buffer_release) struct buffer text = buffer_growing(SIZE_MAX / 2);
@@ -153,10 +153,10 @@ static struct slice spell(struct making *making, const struct methods *methods,
 	buffer_add(&text, site->origin);
 	buffer_add_text(&text, path.length && path.data[0] != '/' ? " " : "");
 	buffer_add(&text, path);
-	return arena_copy(making->arena, buffer_slice(&text));
+	return arena_copy(builder->arena, buffer_slice(&text));
 }
 
-static void offer_rules(struct making *making, const struct site_wants *site)
+static void offer_rules(struct builder *builder, const struct site_wants *site)
 {
 	SCOPED(arena_release) struct arena scratch = {0};
 	SCOPED(table_release) struct table routes = {0};
@@ -166,10 +166,10 @@ static void offer_rules(struct making *making, const struct site_wants *site)
 		if (want->needs_service && !want->is_settled && !want->doubt)
 			want->doubt = &doubt_skips_check;
 		if (want->doubt)
-			add(making,
+			add(builder,
 			    (struct suggestion){
 					.kind = SUGGEST_NOTHING,
-					.text = spell(making, &(struct methods){{want->method}, 1}, site, want->path),
+					.text = spell(builder, &(struct methods){{want->method}, 1}, site, want->path),
 					.host = site->host,
 					.count = want->count,
 					.doubt = want->doubt});
@@ -187,9 +187,9 @@ static void offer_rules(struct making *making, const struct site_wants *site)
 		sum_add(&route->count, want->count);
 	}
 	TABLE_EACH (route, &routes)
-		add(making,
+		add(builder,
 		    (struct suggestion){.kind = SUGGEST_RULE,
-		                        .text = spell(making, &route->methods, site, route->first->path),
+		                        .text = spell(builder, &route->methods, site, route->first->path),
 		                        .host = site->host,
 		                        .count = route->count,
 		                        .service = route->service});
@@ -218,24 +218,24 @@ static int compare(const void *left, const void *right)
 
 struct suggestions suggest(struct wants *wants)
 {
-	struct making making = {&wants->arena, wants->sandboxes, buffer_growing(SIZE_MAX / 2)};
+	struct builder builder = {&wants->arena, wants->sandboxes, buffer_growing(SIZE_MAX / 2)};
 
 	wants_finish(wants);
-	for (; making.sandbox; making.sandbox = making.sandbox->next) {
+	for (; builder.sandbox; builder.sandbox = builder.sandbox->next) {
 		for (size_t i = 0; i < wants->offers->count; i++)
-			offer_service(&making, &wants->offers->items[i]);
-		for (struct site_wants *site = making.sandbox->sites; site; site = site->next) {
-			widen_site(making.arena, site);
-			offer_rules(&making, site);
+			offer_service(&builder, &wants->offers->items[i]);
+		for (struct site_wants *site = builder.sandbox->sites; site; site = site->next) {
+			widen_site(builder.arena, site);
+			offer_rules(&builder, site);
 		}
 	}
 
-	struct suggestions made = {
-		.items = (void *)arena_copy(making.arena, buffer_slice(&making.items)).data,
-		.count = buffer_length(&making.items) / sizeof *made.items,
+	struct suggestions result = {
+		.items = (void *)arena_copy(builder.arena, buffer_slice(&builder.items)).data,
+		.count = buffer_length(&builder.items) / sizeof *result.items,
 		.left_out = wants->left_out,
 	};
-	buffer_release(&making.items);
-	qsort(made.items, made.count, sizeof *made.items, compare);
-	return made;
+	buffer_release(&builder.items);
+	qsort(result.items, result.count, sizeof *result.items, compare);
+	return result;
 }

@@ -195,10 +195,10 @@ static bool lacks_rule(const struct judgement *judgement)
 }
 
 /* A sandbox and its parent are often made from one template. */
-static bool is_repeated(const struct lineage *lineage, size_t level)
+static bool is_repeated(const struct sandbox_names *sandboxes, size_t level)
 {
 	for (size_t i = 0; i < level; i++)
-		if (slice_equal(lineage->names[i], lineage->names[level]))
+		if (slice_equal(sandboxes->names[i], sandboxes->names[level]))
 			return true;
 	return false;
 }
@@ -222,17 +222,17 @@ void wants_add(struct wants *wants, const struct audit_entry *call)
 	if (!doubts_is_wanted(call) || !read_target(call, &target))
 		return;
 
-	struct lineage lineage = rejudge_lineage(call);
-	for (size_t i = 0; i < lineage.count; i++) {
+	struct sandbox_names sandboxes = rejudge_sandboxes(call);
+	for (size_t i = 0; i < sandboxes.count; i++) {
 		const struct sandbox *sandbox =
-			wants->policy ? policy_sandbox(wants->policy, lineage.names[i]) : NULL;
+			wants->policy ? policy_sandbox(wants->policy, sandboxes.names[i]) : NULL;
 		judgements[i] = sandbox ? rejudge(sandbox, call) : (struct judgement){.kind = JUDGED_DENY};
 		if (judgements[i].rule && judgements[i].reason == REASON_DENIED)
 			return;
 	}
-	for (size_t i = 0; i < lineage.count; i++) {
-		struct slice name = slice_head(lineage.names[i], POLICY_SANDBOX_NAME_MAX);
-		if (!falls_short(call, &judgements[i], i) || name.length == 0 || is_repeated(&lineage, i))
+	for (size_t i = 0; i < sandboxes.count; i++) {
+		struct slice name = slice_head(sandboxes.names[i], POLICY_SANDBOX_NAME_MAX);
+		if (!falls_short(call, &judgements[i], i) || name.length == 0 || is_repeated(&sandboxes, i))
 			continue;
 
 		struct sandbox_wants *sandbox = find_sandbox(wants, name);

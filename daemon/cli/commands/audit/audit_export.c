@@ -18,7 +18,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#define USUAL_PATIENCE MINUTE
+#define USUAL_RETRY_TIME MINUTE
 
 enum {
 	BATCH_SIZE = 512 * 1024, /* one call may exceed it; many receivers accept only 1 MiB */
@@ -96,8 +96,7 @@ static bool take_new_calls(struct export_run *run, struct error *error)
 	enum audit_step step;
 
 	if (run->cursor_path)
-		return export_tail(run->input.folder, &run->cursor, (struct export_taker){take, run},
-		                   error);
+		return export_tail(run->input.folder, &run->cursor, (struct export_sink){take, run}, error);
 	while ((step = log_input_next(&run->input, &call, error)) == AUDIT_STEP_CALL)
 		if (!take(run, call, error))
 			return false;
@@ -121,18 +120,18 @@ static bool open_output(struct export_run *run, const struct invocation *invocat
                         struct error *error)
 {
 	const char *url = invocation_value(invocation, "otlp");
-	const char *patience = invocation_value(invocation, "retry-for");
+	const char *retry_time = invocation_value(invocation, "retry-for");
 	bool csv = invocation_has(invocation, "csv");
 	struct stat output;
 
 	if (csv + invocation_has(invocation, "json") + (url != NULL) > 1)
 		return error_set(error, "choose one of --json, --csv and --otlp");
-	if (patience && !url)
+	if (retry_time && !url)
 		return error_set(error, "--retry-for needs --otlp");
-	run->sender.patience = run->input.follow ? INT64_MAX : USUAL_PATIENCE;
-	if (patience && !number_parse_duration(slice_of(patience), &run->sender.patience))
+	run->sender.retry_time = run->input.follow ? INT64_MAX : USUAL_RETRY_TIME;
+	if (retry_time && !number_parse_duration(slice_of(retry_time), &run->sender.retry_time))
 		return error_set(error, "--retry-for takes " NUMBER_DURATION_WANTED ", not \"%s\"",
-		                 patience);
+		                 retry_time);
 	if (url) {
 		run->format = FORMAT_OTLP;
 		return otlp_sender_open(&run->sender, invocation, url, error);

@@ -89,9 +89,9 @@ bool log_input_open(struct log_input *input, const struct invocation *invocation
 	return true;
 }
 
-static void on_beat(struct audit_pulse *pulse)
+static void on_progress(struct audit_progress_hook *hook)
 {
-	struct log_input *input = CONTAINER_OF(pulse, struct log_input, pulse);
+	struct log_input *input = CONTAINER_OF(hook, struct log_input, hook);
 	struct audit_progress bytes = audit_reader_progress(input->reader);
 
 	progress_show(&input->progress, bytes.done, bytes.total);
@@ -100,10 +100,10 @@ static void on_beat(struct audit_pulse *pulse)
 static void start_reader(struct log_input *input)
 {
 	input->reader = audit_reader_new(input->folder, input->follow);
-	input->pulse.beat = on_beat;
-	audit_reader_set_pulse(input->reader, &input->pulse);
+	input->hook.run = on_progress;
+	audit_reader_set_progress_hook(input->reader, &input->hook);
 	audit_reader_start_at(input->reader, input->filter.since);
-	audit_reader_favour(input->reader, input->filter.sandbox);
+	audit_reader_skip_other_sandboxes(input->reader, input->filter.sandbox);
 	if (input->is_loose)
 		audit_reader_loosen_order(input->reader);
 }

@@ -41,7 +41,7 @@ struct log_input {
 	struct audit_reader *reader;
 	struct progress progress;
 	bool drained;
-	struct audit_pulse pulse;
+	struct audit_progress_hook hook;
 };
 
 /* Reads the options and finds the audit folder. After a failure, exit with STATUS_USAGE. */

@@ -133,7 +133,7 @@ static int64_t with_jitter(int64_t time)
 
 static void describe(const struct post_answer *answer, struct error *error)
 {
-	struct otlp_remark remark = otlp_read_answer(answer->status, answer->body);
+	struct otlp_answer remark = otlp_read_answer(answer->status, answer->body);
 	struct slice message = slice_head(remark.message, MESSAGE_SHOWN);
 	const char *colon = message.length ? ": " : "";
 
@@ -164,7 +164,7 @@ bool otlp_sender_deliver(struct otlp_sender *sender, struct slice request, struc
 			break;
 
 		int64_t pause = answer.retry_after ? answer.retry_after : with_jitter(backoff);
-		if (clock_steady() + pause - began > sender->patience)
+		if (clock_steady() + pause - began > sender->retry_time)
 			return error_prefix(error, "giving up");
 		notice("%s; trying again in %.1f s", error->text, (double)pause / SECOND);
 		poll(NULL, 0, (int)pause);

@@ -7,7 +7,7 @@
 
 /* A zeroed sender may be released. */
 struct otlp_sender {
-	int64_t patience; /* how long one request is retried; may be set after opening */
+	int64_t retry_time; /* how long one request is retried; may be set after opening */
 	char *url;
 	struct buffer headers;
 	pid_t pid; /* 0 while keymoat-fetch is not running; `fd` is then invalid */

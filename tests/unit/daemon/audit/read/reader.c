@@ -119,7 +119,7 @@ static void write_calls_of_all_lengths(struct audit_series *series, struct chanc
 			rotate(&log);
 		}
 	}
-	audit_series_take_stock(series);
+	audit_series_refresh(series);
 }
 
 /* In every other run, some calls may come late. */
@@ -135,9 +135,9 @@ START_TEST(an_end_is_found_however_far_off)
 
 	struct audit_calls *calls = audit_calls_new(&series, false, SLICE("coder"));
 	for (size_t i = 1; i <= CALLS; i++) {
-		struct audit_room room = {chance_below(&chance, (size_t)100 << 2 * scale),
-		                          chance_below(&chance, (size_t)1000 >> scale),
-		                          is_loose ? chance_below(&chance, 60) : 0};
+		struct audit_read_limits room = {chance_below(&chance, (size_t)100 << 2 * scale),
+		                                 chance_below(&chance, (size_t)1000 >> scale),
+		                                 is_loose ? chance_below(&chance, 60) : 0};
 
 		ck_assert_int_eq(audit_calls_next(calls, room, &call, &error), AUDIT_STEP_CALL);
 
@@ -148,7 +148,7 @@ START_TEST(an_end_is_found_however_far_off)
 		ck_assert_uint_eq(call.received, end_at[number] <= CALLS ? number : OPEN);
 	}
 	ck_assert_int_eq(late > 0, is_loose);
-	ck_assert_int_eq(audit_calls_next(calls, (struct audit_room){0}, &call, &error),
+	ck_assert_int_eq(audit_calls_next(calls, (struct audit_read_limits){0}, &call, &error),
 	                 AUDIT_STEP_NONE);
 	audit_calls_free(calls);
 }

@@ -49,20 +49,20 @@ static void refuse(const char *text)
 
 static struct suggestions finish(void)
 {
-	struct suggestions made = suggest(&wants);
+	struct suggestions result = suggest(&wants);
 
 	suggestions_write_yaml(&yaml, &made);
 	suggestions_write_json(&json, &made);
-	return made;
+	return result;
 }
 
 /* `wanted` has each item, or "!" and the doubt's name, followed by "|". */
 static void expect(const char *wanted)
 {
 	SCOPED(buffer_release) struct buffer got = buffer_growing(SIZE_MAX / 2);
-	struct suggestions made = finish();
+	struct suggestions result = finish();
 
-	for (const struct suggestion *item = made.items; made.count--; item++)
+	for (const struct suggestion *item = result.items; result.count--; item++)
 		if (item->doubt)
 			buffer_format(&got, "!%s|", item->doubt->name);
 		else
@@ -303,9 +303,9 @@ START_TEST(the_output_loads_covers_its_calls_and_adds_no_method)
 	for (size_t i = 0; i < COUNT_OF(calls); i++)
 		refuse(calls[i] = invent_call(&chance, &arena, method_count));
 
-	struct suggestions made = finish();
-	for (size_t i = 0; i < made.count; i++)
-		claimed += made.items[i].doubt ? 0 : made.items[i].count;
+	struct suggestions result = finish();
+	for (size_t i = 0; i < result.count; i++)
+		claimed += result.items[i].doubt ? 0 : result.items[i].count;
 	ck_assert_uint_eq(claimed, COUNT_OF(calls));
 
 	SCOPED(policy_release) struct policy *loaded = fixture_load(buffer_slice(&yaml));
