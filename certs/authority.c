@@ -10,7 +10,7 @@
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
-/* Backdated, so that a client whose clock is behind accepts a CA that was made just now. */
+/* The CA is backdated, so that a client whose clock is behind accepts a new CA. */
 #define BACKDATE (7 * DAY)
 #define LIFETIME (3650 * DAY)
 
@@ -35,7 +35,7 @@ bool authority_make_key(struct buffer *pem, struct error *error)
 static EVP_PKEY *read_key(struct slice pem, struct error *error)
 {
 	SCOPED(bio_release) BIO *bio = bio_reading(pem);
-	char no_passphrase[] = ""; /* or OpenSSL would ask at the terminal */
+	char no_passphrase[] = ""; /* without one, OpenSSL would prompt at the terminal */
 	EVP_PKEY *key = PEM_read_bio_PrivateKey(bio, NULL, NULL, no_passphrase);
 
 	ERR_clear_error();
@@ -44,7 +44,7 @@ static EVP_PKEY *read_key(struct slice pem, struct error *error)
 	return key;
 }
 
-/* Two CAs of one name confuse a client that trusts both, so the name shows the key. */
+/* Two CAs with one name confuse a client that trusts both, so the name has a hash of the key. */
 static bool set_name(X509 *certificate)
 {
 	uint8_t digest[EVP_MAX_MD_SIZE];
@@ -112,7 +112,9 @@ static bool find_signer(struct authority *authority, struct error *error)
 {
 	X509 **trusted = authority->trusted;
 
-	/* Or sandboxes would be told to trust the issuer, as if it were the next CA. */
+	/*
+	 * Otherwise the issuer would pass for the next CA of a rotation, and sandboxes would trust it.
+	 */
 	if (trusted[1] && X509_check_issued(trusted[1], trusted[0]) == X509_V_OK)
 		return error_set(error, "the CA's certificate must come without its issuer's");
 	for (size_t i = 0; i < authority->trusted_count; i++)

@@ -1,12 +1,12 @@
-/* The bundle that sandboxes trust: the roots of origins, and keymoat's CA. */
+/* The file of certificates that sandboxes trust: the root certificates and keymoat's CA. */
 #pragma once
 
 #include "certs/state.h"
 #include "certs/trust.h"
 
 /*
- * Adds to `roots` what trust_gather() finds, less this state's own CA wherever that was listed:
- * the roots to verify origins against. Then brings STATE_BUNDLE_FILE up to date with them.
+ * Adds to `roots` the certificates against which origins are verified: those from trust_gather(),
+ * except this state folder's own CA. Then updates STATE_BUNDLE_FILE with them and the CA.
  */
 MUST_USE bool bundle_refresh(const struct state *state, const struct upstream_spec *upstream,
                              struct buffer *roots, struct error *error);

@@ -11,7 +11,9 @@
 #include <openssl/pem.h>
 #include <openssl/pkcs12.h>
 
-/* Java passes over a certificate that lacks this attribute, which lists what it is trusted for. */
+/*
+ * Java ignores a certificate without this attribute, which lists the uses that it is trusted for.
+ */
 #define TRUSTED_KEY_USAGE "2.16.840.1.113894.746875.1.1"
 
 enum {
@@ -36,7 +38,7 @@ DEFINE_RELEASE(bags_release, bag_list, bags_free)
 DEFINE_RELEASE(safes_release, safe_list, safes_free)
 DEFINE_RELEASE(pkcs12_release, PKCS12, PKCS12_free)
 
-/* Every alias starts with this, so a store itself tells which bundle it was made from. */
+/* Every alias starts with a hash of the bundle, which shows whether a store is up to date. */
 static char *alias_prefix(struct slice bundle)
 {
 	static const uint64_t fixed_key[2] = {0};
@@ -68,7 +70,7 @@ static bool add_trusted(bag_list **bags, X509 *certificate, const char *prefix)
 	       PKCS12_add1_attr_by_txt(bag, TRUSTED_KEY_USAGE, V_ASN1_OBJECT, usage, -1);
 }
 
-/* Without a MAC or encryption, Java reads it whatever password it is given, or none. */
+/* The store has no MAC or encryption, so Java reads it with any password or none. */
 static bool encode(BIO *out, struct slice bundle, const char *prefix)
 {
 	SCOPED(bio_release) BIO *pem = bio_reading(bundle);
@@ -78,7 +80,7 @@ static bool encode(BIO *out, struct slice bundle, const char *prefix)
 	for (int left = BIO_pending(pem), before = 0; left > 0 && left != before;) {
 		SCOPED(x509_release) X509 *certificate = PEM_read_bio_X509(pem, NULL, NULL, NULL);
 
-		/* One that does not decode would make Java refuse the whole store. */
+		/* Skip a certificate that does not decode, or Java would refuse the whole store. */
 		if (certificate && !add_trusted(&bags, certificate, prefix))
 			return false;
 		before = left;

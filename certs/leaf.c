@@ -7,7 +7,7 @@
 
 #include <openssl/x509v3.h>
 
-/* A leaf serves for a while around the time of its minting, and its dates reach further. */
+/* A leaf is used for this long before and after it is issued. Its validity adds the margin. */
 #define SERVES_BEFORE HOUR
 #define SERVES_AFTER (28 * DAY)
 #define CLOCK_MARGIN (2 * DAY)
@@ -72,7 +72,7 @@ void leaf_mint_free(struct leaf_mint *mint)
 	free(mint);
 }
 
-/* Takes over what an i2d function allocated. */
+/* Adds the bytes that an i2d function allocated, and frees them. */
 static bool add_der(struct buffer *out, uint8_t *der, int length)
 {
 	if (length <= 0)
@@ -111,7 +111,7 @@ static bool set_alternative_name(X509 *certificate, const struct host *host)
 	       X509_add1_ext_i2d(certificate, NID_subject_alt_name, names, 0, X509V3_ADD_REPLACE) == 1;
 }
 
-/* No leaf reaches past the CA's own dates. */
+/* Limits a span to the dates on which the CA is valid. */
 static struct leaf_span within(const struct authority *authority, int64_t from, int64_t until)
 {
 	return (struct leaf_span){from > authority->from ? from : authority->from,

@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A copy of the CA, written last: it says what the database holds, and that it is whole. */
+/* This copy of the CA is written last. It shows that the database is complete, and for which CA. */
 #define STAMP "keymoat-ca.pem"
 
 enum {
@@ -23,7 +23,7 @@ enum {
 	PUBLIC_FILE = 0644,
 };
 
-/* Not PATH, which may lead into a folder that a sandbox writes. */
+/* PATH is not searched, because it may lead into a folder that a sandbox writes. */
 static const char *const certutil_paths[] = {
 	"/usr/bin/certutil",
 	"/usr/local/bin/certutil",
@@ -42,7 +42,7 @@ static const char *find_certutil(struct error *error)
 	return NULL;
 }
 
-/* It gets none of our variables, which hold secrets, and must not write among our output. */
+/* The program gets no environment variables, since ours hold secrets. Its output is discarded. */
 static bool run_quietly(const char *const *words, struct error *error)
 {
 	posix_spawn_file_actions_t actions;
@@ -63,7 +63,7 @@ static bool run_quietly(const char *const *words, struct error *error)
 	       error_set(error, "`%s %s %s %s` failed", words[0], words[1], words[2], words[3]);
 }
 
-/* certutil takes only a file's first certificate, so each has a file for a moment. */
+/* certutil reads only the first certificate of a file, so each gets a temporary file. */
 static bool add_each(const char *certutil, const char *folder, struct slice pem,
                      struct error *error)
 {
@@ -97,7 +97,7 @@ static bool build(const char *certutil, const char *folder, int fd, struct slice
 		unlinkat(fd, database_files[i], 0);
 	if (!run_quietly(create, error) || !add_each(certutil, folder, authority, error))
 		return false;
-	/* It names this folder, which has another path wherever the database is used. */
+	/* pkcs11.txt holds this folder's path, which is different wherever the database is used. */
 	unlinkat(fd, "pkcs11.txt", 0);
 	for (size_t i = 0; i < COUNT_OF(database_files); i++)
 		if (fchmodat(fd, database_files[i], PUBLIC_FILE, 0) < 0)

@@ -22,7 +22,7 @@ enum rotation_stage rotation_stage_of(const struct authority *authority)
 	return authority->certificate == authority->trusted[0] ? ROTATION_BEGUN : ROTATION_SWITCHED;
 }
 
-/* To replace a link would part this replica from the others. */
+/* A link leads to a CA that replicas share. Replacing it would give this replica a different CA. */
 static bool check_own(const char *path, struct error *error)
 {
 	struct stat entry;
@@ -46,7 +46,7 @@ bool rotation_check_own(const struct state *state, struct error *error)
 	return check_own(key, error) && check_own(certificates, error);
 }
 
-/* A key that a crash left here was never trusted, and is written over. */
+/* If a crash left a next key behind, nothing ever trusted it, so it is overwritten. */
 static bool begin(const struct authority *authority, const struct files *files, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer key = buffer_growing(STATE_FILE_MAX);
@@ -59,7 +59,7 @@ static bool begin(const struct authority *authority, const struct files *files, 
 	       file_replace(files->certificates, buffer_slice(&both), STATE_PUBLIC_FILE, error);
 }
 
-/* The old key is gone afterwards, so the new one is tried first. */
+/* The switch destroys the old key, so first check that the new key works. */
 static bool switch_keys(const struct files *files, struct error *error)
 {
 	SCOPED(authority_release)

@@ -48,7 +48,7 @@ char *state_path(const struct state *state, const char *name)
 	return memory_format("%s/%s", state->path, name);
 }
 
-/* A link that leads nowhere is not missing: its key may only not be mounted yet. */
+/* A dangling link does not count as missing, because its key may be mounted later. */
 static bool is_missing(const char *path)
 {
 	struct stat status;
@@ -118,7 +118,7 @@ static bool read_key(const char *path, struct buffer *out, struct error *error)
 	if (lstat(path, &entry) < 0 || stat(path, &status) < 0)
 		return error_set_errno(error, "cannot read %s", path);
 
-	/* A key that is mounted or linked in may reach its user through its group. */
+	/* A key that is mounted or linked in may be readable to this user only through its group. */
 	bool supplied = S_ISLNK(entry.st_mode) || status.st_uid != geteuid();
 	if (status.st_mode & (S_IRWXO | (supplied ? S_IWGRP : S_IRWXG)))
 		return error_set(error, "the key %s is open to other users (mode %04o): make it 0600", path,
@@ -156,7 +156,7 @@ static bool open_installation_key(struct state *state, struct error *error)
 	return true;
 }
 
-/* Derived, so that replicas with one installation key sign alike. */
+/* The seal key is derived, so that replicas that share an installation key sign with one key. */
 static bool open_seal_key(struct state *state, struct error *error)
 {
 	static const uint8_t purpose[] = "keymoat seal key 1";
@@ -220,7 +220,7 @@ bool state_reread_authority(struct state *state, struct error *error)
 	return true;
 }
 
-/* The key is stored first, so what a crash leaves is finished at the next use. */
+/* The key is stored before the certificate, so that the next run can finish after a crash. */
 static bool open_authority(struct state *state, struct error *error)
 {
 	SCOPED(memory_release) char *key_path = state_path(state, STATE_KEY_FILE);

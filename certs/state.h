@@ -1,4 +1,4 @@
-/* The state folder: the keys that outlive a daemon, made at first use. */
+/* The state folder, which holds the keys that outlive a daemon. They are created on first use. */
 #pragma once
 
 #include "base/error.h"
@@ -13,11 +13,11 @@ struct state {
 	EVP_PKEY *seal_key;             /* Ed25519; signs the audit files */
 };
 
-/* The folders inside, which state_open() makes. */
+/* The subfolders that state_open() creates. */
 #define STATE_AUDIT_FOLDER "audit"
 #define STATE_CONTROL_FOLDER "control"
 
-/* The CA's files. rotation.h has how they change. */
+/* The CA's files. rotation.h describes how they change. */
 #define STATE_CA_FILE "ca.pem"
 #define STATE_KEY_FILE "ca.key"
 #define STATE_NEXT_KEY_FILE "ca.next.key"
@@ -28,32 +28,35 @@ enum {
 	STATE_PUBLIC_FILE = 0644,
 };
 
-/* The trust bundle for sandboxes, which bundle_refresh() keeps. */
+/* The certificates that sandboxes trust. bundle_refresh() keeps the file up to date. */
 #define STATE_BUNDLE_FILE "bundle.pem"
 
-/* `configured`, or for NULL keymoat/ in the user's XDG state folder. Makes nothing. Free it. */
+/*
+ * Returns the state folder's path: `configured`, or if that is NULL, keymoat/ in the user's XDG
+ * state folder. It creates nothing. The caller frees the path.
+ */
 MUST_USE char *state_locate(const char *configured, struct error *error);
 
 /*
- * Opens the folder, making whatever it lacks. Several processes may do so at once. A key that is
- * damaged, or that other users can read, is an error and is never replaced.
+ * Opens the folder, and creates whatever is missing. Several processes may call it at once. A key
+ * that is damaged, or that other users can read, is an error and is never replaced.
  */
 MUST_USE struct state *state_open(const char *path, struct error *error);
 
-/* Holds the folder until the descriptor is closed, so that only one process changes its keys. */
+/* Locks the folder until the returned descriptor is closed. Only the holder may change keys. */
 MUST_USE int state_lock(const char *path, struct error *error);
 
-/* Of an entry there. Free it. */
+/* Returns the path of a file in the state folder. The caller frees it. */
 MUST_USE char *state_path(const struct state *state, const char *name);
 
-/* The CA in these files. It makes nothing. */
+/* Reads the CA from these two files, which must exist. */
 MUST_USE struct authority *state_read_authority(const char *key_path, const char *path,
                                                 struct error *error);
 
-/* Replaces `authority` by what is stored now, or changes nothing. Hold the lock. */
+/* Reads `state->authority` again, or fails and changes nothing. The caller must hold the lock. */
 MUST_USE bool state_reread_authority(struct state *state, struct error *error);
 
-/* Writes a file there for anyone to read, unless it holds these contents already. */
+/* Writes a world-readable file in the state folder, unless it already has these contents. */
 MUST_USE bool state_publish(const struct state *state, const char *name, struct slice contents,
                             struct error *error);
 

@@ -20,16 +20,16 @@ const char *const trust_usual_paths[] = {
 	NULL,
 };
 
-/* The reading of one file. */
-struct gathering {
+/* The state while one file of certificates is read. */
+struct roots_reader {
 	struct buffer *pem;
 	bool system;
 	size_t taken;
-	bool met_keymoat;
+	bool has_keymoat_ca;
 };
 
-/* False if this is no certificate. */
-static bool take_decoded(struct gathering *gathering, struct slice der)
+/* Returns false if `der` is not a certificate. */
+static bool take_decoded(struct roots_reader *reader, struct slice der)
 {
 	const uint8_t *cursor = (const uint8_t *)der.data;
 	SCOPED(x509_release)
@@ -42,49 +42,49 @@ static bool take_decoded(struct gathering *gathering, struct slice der)
 		X509_get0_trust_objects(certificate) || X509_get0_reject_objects(certificate);
 	if (!has_settings ||
 	    X509_check_trust(certificate, X509_TRUST_SSL_SERVER, 0) != X509_TRUST_REJECTED) {
-		x509_format(gathering->pem, certificate);
-		gathering->taken++;
+		x509_format(reader->pem, certificate);
+		reader->taken++;
 	}
 	return true;
 }
 
-static bool take_block(struct gathering *gathering, const char *label, struct slice der)
+static bool take_block(struct roots_reader *reader, const char *label, struct slice der)
 {
 	bool plain = strcmp(label, PEM_STRING_X509) == 0 || strcmp(label, PEM_STRING_X509_OLD) == 0;
 
 	if (!plain && strcmp(label, PEM_STRING_X509_TRUSTED) != 0)
 		return true;
-	if (gathering->system && slice_find(der, SLICE(AUTHORITY_ORGANIZATION)) < der.length) {
-		gathering->met_keymoat = true;
+	if (reader->system && slice_find(der, SLICE(AUTHORITY_ORGANIZATION)) < der.length) {
+		reader->has_keymoat_ca = true;
 		return true;
 	}
-	if (!plain || !gathering->system)
-		return take_decoded(gathering, der);
-	x509_format_der(gathering->pem, der);
-	gathering->taken++;
+	if (!plain || !reader->system)
+		return take_decoded(reader, der);
+	x509_format_der(reader->pem, der);
+	reader->taken++;
 	return true;
 }
 
-/* False at a damaged block. */
-static bool take_blocks(struct gathering *gathering, struct slice text)
+/* Returns false if a PEM block is damaged. */
+static bool take_blocks(struct roots_reader *reader, struct slice text)
 {
 	SCOPED(bio_release) BIO *bio = bio_reading(text);
 	char *label, *headers;
 	uint8_t *der;
 	long length;
-	bool sound = true;
+	bool is_valid = true;
 
 	ERR_clear_error();
-	while (sound && PEM_read_bio(bio, &label, &headers, &der, &length)) {
-		sound = take_block(gathering, label, slice_make(der, (size_t)length));
+	while (is_valid && PEM_read_bio(bio, &label, &headers, &der, &length)) {
+		is_valid = take_block(reader, label, slice_make(der, (size_t)length));
 		OPENSSL_free(label);
 		OPENSSL_free(headers);
 		OPENSSL_clear_free(der, (size_t)length);
 	}
-	return sound && ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE;
+	return is_valid && ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE;
 }
 
-static bool take_file(struct gathering *gathering, const char *path, struct error *error)
+static bool take_file(struct roots_reader *reader, const char *path, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer bytes = buffer_growing(TRUST_PEM_MAX);
 	SCOPED(buffer_release) struct buffer text = buffer_growing(TRUST_PEM_MAX);
@@ -92,12 +92,12 @@ static bool take_file(struct gathering *gathering, const char *path, struct erro
 	if (!file_read(path, &bytes, error))
 		return false;
 
-	bool sound =
-		text_decode(&text, buffer_slice(&bytes)) && take_blocks(gathering, buffer_slice(&text));
-	if (sound && !gathering->system && gathering->taken == 0)
-		take_decoded(gathering, buffer_slice(&bytes));
+	bool is_valid =
+		text_decode(&text, buffer_slice(&bytes)) && take_blocks(reader, buffer_slice(&text));
+	if (is_valid && !reader->system && reader->taken == 0)
+		take_decoded(reader, buffer_slice(&bytes));
 	ERR_clear_error();
-	return sound || error_set(error, "%s holds a damaged certificate", path);
+	return is_valid || error_set(error, "%s holds a damaged certificate", path);
 }
 
 static const char *find_system_file(void)
@@ -112,23 +112,23 @@ static const char *find_system_file(void)
 
 static bool gather_system(struct buffer *pem, struct error *error)
 {
-	struct gathering gathering = {.pem = pem, .system = true};
+	struct roots_reader reader = {.pem = pem, .system = true};
 	const char *path = getenv("SSL_CERT_FILE");
 	size_t before = buffer_length(pem);
 
 	if (path && path[0]) {
-		if (!take_file(&gathering, path, error))
+		if (!take_file(&reader, path, error))
 			return error_prefix(error, "SSL_CERT_FILE");
-		if (!gathering.met_keymoat || strcmp(basename(path), STATE_BUNDLE_FILE) != 0)
+		if (!reader.has_keymoat_ca || strcmp(basename(path), STATE_BUNDLE_FILE) != 0)
 			return true;
 		/*
-		 * Our own bundle, from `keymoat env`: a root dropped from upstream.ca would live on in
-		 * it.
+		 * This is keymoat's own bundle, set by `keymoat env`. Use the system's file instead,
+		 * because the bundle would still hold a root that has been removed from upstream.ca.
 		 */
 		buffer_truncate(pem, before);
 	}
 	path = find_system_file();
-	return !path || take_file(&gathering, path, error);
+	return !path || take_file(&reader, path, error);
 }
 
 bool trust_gather(struct buffer *pem, const struct upstream_spec *upstream, struct error *error)
@@ -136,11 +136,11 @@ bool trust_gather(struct buffer *pem, const struct upstream_spec *upstream, stru
 	if (!gather_system(pem, error))
 		return false;
 	for (size_t i = 0; i < upstream->ca_count; i++) {
-		struct gathering gathering = {.pem = pem};
+		struct roots_reader reader = {.pem = pem};
 
-		if (!take_file(&gathering, upstream->ca_paths[i], error))
+		if (!take_file(&reader, upstream->ca_paths[i], error))
 			return error_prefix(error, "upstream.ca");
-		if (gathering.taken == 0)
+		if (reader.taken == 0)
 			return error_set(error, "upstream.ca: %s holds no certificate, as PEM or as DER",
 			                 upstream->ca_paths[i]);
 	}
@@ -158,7 +158,7 @@ X509_STORE *trust_store_new(struct slice pem)
 	for (int left = BIO_pending(bio), before = 0; left > 0 && left != before;) {
 		SCOPED(x509_release) X509 *certificate = PEM_read_bio_X509(bio, NULL, NULL, NULL);
 
-		/* One root that does not decode must not cost us those after it. */
+		/* Skip a root that does not decode, and keep those after it. */
 		if (certificate)
 			X509_STORE_add_cert(store, certificate);
 		before = left;

@@ -1,4 +1,4 @@
-/* Trusted roots: those that origins are verified against, and the bundle for sandboxes. */
+/* Collects the root certificates against which origins are verified. */
 #pragma once
 
 #include "policy/policy.h"
@@ -9,17 +9,17 @@ enum {
 	TRUST_PEM_MAX = 16 * 1024 * 1024
 };
 
-/* The files in which distributions keep their roots, then NULL. */
+/* The files in which distributions keep their root certificates. NULL ends the list. */
 extern const char *const trust_usual_paths[];
 
 /*
- * Adds the system's roots and `upstream.ca` as PEM certificates and nothing else. A file of
- * `upstream.ca` may be PEM or DER, and one without a certificate is an error. The system's are
- * not decoded, which would take longer than the rest of a start. A CA that keymoat made does not
- * count as one of the system's, so that installing it there gives it no say over origins.
+ * Adds the system's roots and those in `upstream.ca` to `pem`, as PEM certificates with no other
+ * text. A file in `upstream.ca` may be PEM or DER, and must hold a certificate. The system's roots
+ * are not decoded, which would take longer than the rest of the start-up. A CA that keymoat created
+ * is left out of the system's roots, so that installing it there does not let it vouch for origins.
  */
 MUST_USE bool trust_gather(struct buffer *pem, const struct upstream_spec *upstream,
                            struct error *error);
 
-/* A store of what trust_gather() wrote. Opens no file. */
+/* Builds a store from the output of trust_gather(). It opens no file. */
 MUST_USE X509_STORE *trust_store_new(struct slice pem);

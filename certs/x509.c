@@ -47,7 +47,7 @@ bool x509_renew(X509 *certificate, int64_t from, int64_t until)
 	uint8_t serial[16];
 
 	random_fill(serial, sizeof serial);
-	/* Positive, and with no leading zero (RFC 5280, 4.1.2.2). */
+	/* A serial number must be positive, and have no leading zero (RFC 5280, 4.1.2.2). */
 	serial[0] = (serial[0] & 0x3f) | 0x40;
 	return ASN1_STRING_set(X509_get_serialNumber(certificate), serial, sizeof serial) &&
 	       ASN1_TIME_set(X509_getm_notBefore(certificate), (time_t)(from / SECOND)) &&

@@ -1,4 +1,4 @@
-/* What the files of this folder need of OpenSSL, in the terms of base/. */
+/* Helpers for OpenSSL's certificates and memory BIOs, which use the types of base/. */
 #pragma once
 
 #include "base/buffer.h"
@@ -16,10 +16,10 @@ struct x509_extension {
 	const char *value;
 };
 
-/* Borrows the bytes. */
+/* Returns a BIO that reads these bytes, and borrows them. */
 MUST_USE BIO *bio_reading(struct slice bytes);
 
-/* Collects what is written to it, and wipes that when it is freed. */
+/* Returns a BIO that collects its output, and wipes the output when it is freed. */
 MUST_USE BIO *bio_writing(void);
 struct slice bio_written(BIO *bio);
 
@@ -32,7 +32,7 @@ MUST_USE bool x509_renew(X509 *certificate, int64_t from, int64_t until);
 MUST_USE bool x509_add_extensions(X509 *certificate, X509 *issuer,
                                   const struct x509_extension *extensions, size_t count);
 
-/* Leaves the common name out if it is empty or too long for one. */
+/* Omits the common name if it is empty, or longer than X.509 allows. */
 MUST_USE bool x509_set_subject(X509 *certificate, const char *organization,
                                struct slice common_name);
 

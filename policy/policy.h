@@ -1,4 +1,7 @@
-/* A loaded configuration. It owns everything that it points to, and changes only by made.h. */
+/*
+ * A loaded configuration. It owns everything that it points to. After loading, only the functions
+ * of dynamic_sandbox.h change it.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -12,18 +15,20 @@ enum {
 	POLICY_ANCESTORS_MAX = 8,
 	POLICY_SECRET_NAME_MAX = 255,
 	POLICY_SECRET_PLACES_MAX = 64,
-	POLICY_RULE_LISTS_MAX = 256, /* that one sandbox unites, of each kind */
+	POLICY_RULE_LISTS_MAX = 256, /* the most allow, ask or deny lists that one sandbox combines */
 };
 
+/* A sandbox that was created at run time. See dynamic_sandbox.h. */
 struct dynamic_sandbox {
 	struct sandbox sandbox; /* its index is below `sandbox_count` + DYNAMIC_SANDBOXES_MAX */
 	struct sandbox_spec spec;
-	struct slice ancestors; /* a JSON array of their names in the file, nearest first; or empty */
-	struct listener_spec *listeners; /* as many as the charter has */
-	struct network *sources;         /* likewise */
+	/* a JSON array of the ancestors' names in the file, nearest first; or empty */
+	struct slice ancestors;
+	struct listener_spec *listeners; /* one for each item of `spec.listen` */
+	struct network *sources;         /* one for each item of `spec.sources` */
 	size_t child_count;
-	struct link link;   /* in policy.made, where a parent comes before its children */
-	struct arena arena; /* for all that ends with it */
+	struct link link;   /* in policy.dynamic, where a parent comes before its children */
+	struct arena arena; /* holds everything that is freed with the sandbox */
 };
 
 void dynamic_sandbox_free(struct dynamic_sandbox *dynamic);
@@ -32,7 +37,7 @@ struct timeouts {
 	int64_t head, origin, idle, ask;
 };
 
-/* The `audit` key. Zero is no limit. */
+/* The `audit` key. Zero means no limit. */
 struct retention_spec {
 	uint64_t max_size;
 	int64_t keep;
@@ -49,25 +54,29 @@ struct upstream_spec {
 	size_t resolver_count;
 	const char *const *ca_paths; /* absolute */
 	size_t ca_count;
-	const struct origin *proxy;       /* the parent; NULL for none */
-	struct secret_spec *proxy_auth;   /* no sandbox can hold it; NULL for none */
+	const struct origin *proxy; /* the parent proxy; NULL for none */
+	/* the parent proxy's password, or NULL; no sandbox can hold it */
+	struct secret_spec *proxy_auth;
 	struct pattern_map hosts;         /* of struct fixed_host */
 	struct pattern_map private_names; /* of struct network_list */
 };
 
 struct policy {
-	char digest[17];   /* names this policy in records: hexadecimal, from SHA-256 of its input */
+	char digest[17];   /* identifies the policy in records: a hex prefix of its input's SHA-256 */
 	const char *state; /* absolute; NULL for the default folder */
 	unsigned workers;  /* 0 for one per core */
 	struct timeouts timeouts;
-	struct word_list on_ask; /* the command that is told of each held call; may be empty */
+	struct word_list on_ask; /* the command that runs for each held call; may be empty */
 	struct retention_spec audit;
-	/* By sandbox name, its first `struct grant`. A daemon lends it, and it changes; else NULL. */
+	/*
+	 * Maps a sandbox's name to its first grant. A daemon owns and changes the table. NULL outside a
+	 * daemon.
+	 */
 	const struct table *grants;
 	struct upstream_spec upstream;
 	struct metered_routes metered;
 	struct binding_sets providers; /* of every service in the catalogue, for their `prompts` */
-	const struct service_spec **hosted_providers; /* those that have `model_hosts` */
+	const struct service_spec **hosted_providers; /* the services that have `model_hosts` */
 	size_t hosted_provider_count;
 	const struct listener_spec *listeners; /* shared ones and the sandboxes' own */
 	size_t listener_count;
@@ -77,36 +86,37 @@ struct policy {
 	size_t source_count;
 	const struct sandbox *sandboxes;
 	size_t sandbox_count;
-	const struct sandbox *private_sandbox; /* the one that an overlay names, or NULL */
-	const char *services_folder;           /* the user's; may be missing, or NULL */
-	const struct service_spec *services;   /* by name; only policy_load_catalogue() lists them */
+	const struct sandbox *private_sandbox; /* the sandbox that the overlay names, or NULL */
+	const char *services_folder;           /* the user's service files; may not exist, or be NULL */
+	const struct service_spec *services; /* sorted by name; only policy_load_catalogue() fills it */
 	size_t service_count;
 	struct word_list service_names; /* of every service, whether or not it is used */
 
-	struct list dynamic; /* the sandboxes made at run time, which the arrays above leave out */
-	bool *dynamic_places;
-	size_t next_place;
+	struct list dynamic; /* the sandboxes created at run time, which are not in the arrays above */
+	/* Which indexes after `sandbox_count` the dynamic sandboxes occupy. */
+	bool *used_slots;
+	size_t next_slot;
 
 	struct store store;
 	struct table sandbox_names, sandbox_sources, listener_addresses;
 	struct table alias_names, alias_addresses;
-	bool source_prefixes[128 + 1]; /* the lengths that occur in `sandbox_sources` */
+	bool source_prefixes[128 + 1]; /* the prefix lengths that occur in `sandbox_sources` */
 };
 
 void policy_free(struct policy *policy);
 DEFINE_RELEASE(policy_release, struct policy, policy_free)
 
-/* Each takes constant time, and gives NULL if there is none. */
+/* These lookups take constant time, and return NULL if there is no match. */
 const struct sandbox *policy_sandbox(const struct policy *policy, struct slice name);
 const struct sandbox *policy_sandbox_at(const struct policy *policy, const struct address *source);
 const struct listener_spec *policy_listener_at(const struct policy *policy,
                                                const struct endpoint *endpoint);
 
-/* As policy_sandbox(), for a name that a person typed: the error gives the nearest one. */
+/* Like policy_sandbox(), for a name that a person typed. The error suggests the nearest name. */
 MUST_USE const struct sandbox *policy_find_sandbox(const struct policy *policy, struct slice name,
                                                    struct error *error);
 
-/* Each begins at NULL, and gives those of the file first. */
+/* These iterate over the file's items and then the dynamic ones. Pass NULL to get the first. */
 const struct sandbox *policy_next_sandbox(const struct policy *policy, const struct sandbox *last);
 const struct listener_spec *policy_next_listener(const struct policy *policy,
                                                  const struct listener_spec *last);

@@ -1,4 +1,4 @@
-/* The memory of one policy: an arena, and the tables that live in it. The zero store is ready. */
+/* The memory of one policy: an arena, and the hash tables inside it. A zeroed store is ready. */
 #pragma once
 
 #include "base/arena.h"
@@ -11,10 +11,10 @@ struct store {
 
 #define STORE_NEW(store, type) ARENA_NEW(&(store)->arena, type, 1)
 
-/* As table_put(), for a table that stays in place until the store releases it. */
+/* Like table_put(). The store releases the table, which must not move until then. */
 void store_put(struct store *store, struct table *table, struct slice key, void *value);
 
 void store_release(struct store *store);
 
-/* The bytes of an object without padding, as a key. */
+/* Uses an object's bytes as a key. The object must have no padding. */
 #define KEY_OF(object) slice_make(&(object), sizeof(object))

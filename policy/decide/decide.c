@@ -28,7 +28,7 @@ static struct rule_query query_for(const struct target *target)
 	};
 }
 
-/* The frameworks that honour an override read it in any letter case. */
+/* Web frameworks that honour a method override accept it in any letter case. */
 static const struct rule *match_override(struct rule_sets sets, struct rule_query query,
                                          struct slice override)
 {
@@ -54,13 +54,16 @@ static const struct rule *match_either(struct rule_sets sets, struct rule_query 
 	return !rule && override.length ? match_override(sets, query, override) : rule;
 }
 
-/* An origin may answer the opening of a WebSocket as the plain GET that it is on the wire. */
+/*
+ * Matches deny or ask rules. A WebSocket handshake also matches as a GET, because it is one on the
+ * wire and an origin may answer it as one.
+ */
 static const struct rule *match_stopping(struct rule_sets sets, const struct target *target,
                                          struct rule_query query)
 {
 	if (sets.count == 0)
 		return NULL;
-	/* Any request could be inside a tunnel, so a rule that stops some stops it. */
+	/* A tunnel could carry any request, so a rule that stops any request stops the tunnel. */
 	if (scheme_is_tunnel(target->origin.scheme))
 		return rule_sets_touch(sets, &target->origin);
 
@@ -115,8 +118,8 @@ const struct rule *policy_hidden_by(const struct sandbox *sandbox, const struct 
 		hidden = find_hidden(lists[i], tunnel);
 	for (size_t i = 0; !hidden && i < sandbox->bindings.count; i++) {
 		const struct binding_set *set = sandbox->bindings.sets[i];
-		const struct rule_set *const places[] = {set->repos, set->endpoints};
-		hidden = find_hidden((struct rule_sets){places, COUNT_OF(places)}, tunnel);
+		const struct rule_set *const sets[] = {set->repos, set->endpoints};
+		hidden = find_hidden((struct rule_sets){sets, COUNT_OF(sets)}, tunnel);
 	}
 	return hidden;
 }
@@ -126,9 +129,9 @@ static bool would_hide(const struct sandbox *sandbox, const struct target *targe
 	return scheme_is_tunnel(target->origin.scheme) && policy_hidden_by(sandbox, &target->origin);
 }
 
-/* What one sandbox says, whatever its ancestors do. */
+/* The verdict of one sandbox alone, without its ancestors. */
 struct sandbox_verdict {
-	enum reason reason; /* REASON_NOT_APPROVED if it asks */
+	enum reason reason; /* REASON_NOT_APPROVED if the call needs approval */
 	const struct rule *rule;
 	const struct grant *grant;
 	bool learned;
@@ -137,10 +140,11 @@ struct sandbox_verdict {
 };
 
 static const struct grant *find_grant(const struct sandbox *sandbox, const struct target *target,
-                                      struct rule_query query, const struct grant *const *kept)
+                                      struct rule_query query,
+                                      const struct grant *const *kept_grant)
 {
 	for (const struct grant *grant = sandbox_grants(sandbox); grant; grant = grant->next)
-		if ((kept ? grant == *kept : !grant_is_spent(grant)) &&
+		if ((kept_grant ? grant == *kept_grant : !grant_is_spent(grant)) &&
 		    match_allowing(grant_rules(grant), target, query))
 			return would_hide(sandbox, target) ? NULL : grant;
 	return NULL;
@@ -155,17 +159,17 @@ static struct sandbox_verdict sandbox_verdict_by_mode(const struct sandbox *sand
 		return (struct sandbox_verdict){.reason = REASON_NOT_ALLOWED};
 	if (sandbox->mode == MODE_LEARN)
 		return (struct sandbox_verdict){.reason = REASON_NONE, .learned = true};
-	/* No approval could get it dialled, so nobody is asked. */
+	/* A private address would not be dialled even after an approval, so nobody is asked. */
 	if (host_is_address(host) && !address_is_public(&host->address))
 		return (struct sandbox_verdict){.reason = REASON_PRIVATE_ADDRESS};
 	return (struct sandbox_verdict){.reason = REASON_NOT_APPROVED};
 }
 
-/* `entry` is the rule of an entry that allows this very route, or NULL. */
+/* `entry` is the rule of an inspector entry that allows exactly this route, or NULL. */
 static struct sandbox_verdict sandbox_verdict_on_route(const struct sandbox *sandbox,
                                                        const struct target *target,
                                                        struct rule_query query,
-                                                       const struct grant *const *kept,
+                                                       const struct grant *const *kept_grant,
                                                        const struct rule *entry)
 {
 	const struct rule *rule = match_stopping(sandbox->deny, target, query);
@@ -175,7 +179,7 @@ static struct sandbox_verdict sandbox_verdict_on_route(const struct sandbox *san
 	if (query.is_ambiguous && has_path_rule(sandbox, &target->origin.host))
 		return (struct sandbox_verdict){.reason = REASON_AMBIGUOUS_PATH};
 
-	const struct grant *grant = find_grant(sandbox, target, query, kept);
+	const struct grant *grant = find_grant(sandbox, target, query, kept_grant);
 	if (grant)
 		return (struct sandbox_verdict){
 			.reason = REASON_NONE, .rule = grant->rules->rules, .grant = grant};
@@ -189,18 +193,18 @@ static struct sandbox_verdict sandbox_verdict_on_route(const struct sandbox *san
 	            : sandbox_verdict_by_mode(sandbox, target);
 }
 
-/* An entry only narrows: neither a grant nor a mode gets a call past it. */
+/* An inspector entry only restricts a call. Neither a grant nor a mode overrides it. */
 static struct sandbox_verdict sandbox_verdict_of(const struct sandbox *sandbox,
                                                  const struct target *target,
                                                  struct rule_query query,
-                                                 const struct grant *const *kept)
+                                                 const struct grant *const *kept_grant)
 {
 	if (sandbox->bindings.count == 0 || scheme_is_tunnel(target->origin.scheme))
-		return sandbox_verdict_on_route(sandbox, target, query, kept, NULL);
+		return sandbox_verdict_on_route(sandbox, target, query, kept_grant, NULL);
 
 	struct bound bound = bindings_find(sandbox->bindings, target);
 	struct sandbox_verdict own =
-		sandbox_verdict_on_route(sandbox, target, query, kept, bound.allowing);
+		sandbox_verdict_on_route(sandbox, target, query, kept_grant, bound.allowing);
 	if (bound.count == 0 || own.reason == REASON_DENIED)
 		return own;
 	if (bound.reason != REASON_NONE)
@@ -240,12 +244,16 @@ static struct verdict refuse(enum reason reason, const struct rule *rule)
 	return (struct verdict){.reason = reason, .rule = rule};
 }
 
-/* A refusal anywhere in the line refuses, and a denial is the one that is told. Then come asks. */
-static struct verdict decide_line(const struct sandbox *sandbox, const struct target *target,
-                                  struct rule_query query, struct prior_decisions prior)
+/*
+ * The sandbox and each of its ancestors must allow the call. If they do not, a deny rule is
+ * reported first, then any other refusal, and then the need for approval.
+ */
+static struct verdict decide_with_ancestors(const struct sandbox *sandbox,
+                                            const struct target *target, struct rule_query query,
+                                            struct prior_decisions prior)
 {
 	struct verdict verdict = {{sandbox, target, NULL, true}, .reason = REASON_NONE};
-	struct sandbox_verdict refusal = {.reason = REASON_NONE}, question = refusal;
+	struct sandbox_verdict refusal = {.reason = REASON_NONE}, asking = refusal;
 	size_t level = 0;
 
 	for (; sandbox && level <= POLICY_ANCESTORS_MAX; sandbox = sandbox->parent, level++) {
@@ -253,8 +261,8 @@ static struct verdict decide_line(const struct sandbox *sandbox, const struct ta
 			sandbox, target, query, prior.used_grants ? &prior.used_grants->grants[level] : NULL);
 		if (own.reason == REASON_DENIED)
 			return refuse(own.reason, own.rule);
-		if (own.reason == REASON_NOT_APPROVED && question.reason == REASON_NONE)
-			question = own;
+		if (own.reason == REASON_NOT_APPROVED && asking.reason == REASON_NONE)
+			asking = own;
 		else if (own.reason != REASON_NOT_APPROVED && refusal.reason == REASON_NONE)
 			refusal = own;
 		verdict.rule = level ? verdict.rule : own.rule;
@@ -269,12 +277,12 @@ static struct verdict decide_line(const struct sandbox *sandbox, const struct ta
 		return refuse(REASON_NOT_ALLOWED, NULL);
 	if (refusal.reason != REASON_NONE)
 		return (struct verdict){.reason = refusal.reason, .rule = refusal.rule, .act = refusal.act};
-	if (question.reason != REASON_NONE && !prior.approved)
-		return (struct verdict){.reason = question.reason,
-		                        .rule = question.rule,
+	if (asking.reason != REASON_NONE && !prior.approved)
+		return (struct verdict){.reason = asking.reason,
+		                        .rule = asking.rule,
 		                        .asks = true,
 		                        .binding = verdict.binding,
-		                        .act = question.act};
+		                        .act = asking.act};
 	return verdict;
 }
 
@@ -301,8 +309,8 @@ static bool has_same_secrets(const struct sandbox *sandbox, const struct target 
 }
 
 /*
- * For a path such as /pool//a.rpm. True if it may pass or be held, because each path that an origin
- * could normalize it to gets the same verdict and the same secrets.
+ * Judges a path such as /pool//a.rpm. Returns true if the call is allowed or held, and every path
+ * that an origin could normalize it to gets the same verdict and the same secrets.
  */
 static bool variants_agree(const struct sandbox *sandbox, const struct target *target,
                            struct prior_decisions prior, struct verdict *verdict)
@@ -311,9 +319,9 @@ static bool variants_agree(const struct sandbox *sandbox, const struct target *t
 	struct rule_query sent = query_for(target);
 
 	sent.is_ambiguous = false;
-	*verdict = decide_line(sandbox, target, sent, prior);
+	*verdict = decide_with_ancestors(sandbox, target, sent, prior);
 	for (struct rule_query query = sent; path_next_variant(&variants, &query.path);) {
-		struct verdict other = decide_line(sandbox, target, query, prior);
+		struct verdict other = decide_with_ancestors(sandbox, target, query, prior);
 		if (!is_same_verdict(verdict, &other) || !has_same_secrets(sandbox, target, sent, query))
 			return false;
 	}
@@ -335,7 +343,7 @@ struct verdict policy_decide_again(const struct sandbox *sandbox, const struct t
 	struct verdict verdict;
 	if (!query.is_ambiguous || !path_has_variants(target->path) ||
 	    !variants_agree(sandbox, target, prior, &verdict))
-		verdict = decide_line(sandbox, target, query, prior);
+		verdict = decide_with_ancestors(sandbox, target, query, prior);
 	if (!host_is_internal(&target->origin.host) || verdict.reason == REASON_DENIED)
 		return verdict;
 	return (struct verdict){.reason = REASON_NOT_ALLOWED, .is_internal = is_request};

@@ -1,6 +1,6 @@
 /*
- * Verdicts. Every function here is pure, and takes no longer for ten thousand rules than for
- * ten.
+ * Decides whether a sandbox may make a call. Every function here is pure, and takes no longer for
+ * ten thousand rules than for ten.
  */
 #pragma once
 
@@ -8,15 +8,18 @@
 #include "policy/policy.h"
 
 /*
- * Proof that a target was allowed, which resolving, dialling and swapping each demand. Only
- * policy_decide() makes one. It borrows the policy and the target.
+ * Proof that a target was allowed. The code that resolves a name, dials an origin or swaps in a
+ * secret requires one. Only policy_decide() creates it. It borrows the policy and the target.
  */
 struct permit {
 	const struct sandbox *sandbox;
 	const struct target *target;
 	const struct rule
-		*rule;     /* the narrowest among the ancestors' too; NULL if a mode let it pass */
-	bool is_named; /* the sandbox and each ancestor have a rule for this very host */
+		/*
+	     * the narrowest rule of the sandbox and its ancestors; NULL if only a mode allowed the call
+	     */
+		*rule;
+	bool is_named; /* the sandbox and each ancestor have a rule that names this exact host */
 };
 
 /* The grants that a call relies on: the sandbox's own, its parent's, and so on. NULL for none. */
@@ -29,17 +32,18 @@ struct verdict {
 	struct permit permit;    /* zero unless allowed */
 	enum reason reason;      /* REASON_NONE if allowed */
 	const struct rule *rule; /* the rule that decided, if one did */
-	bool asks;    /* an approval would allow it; until then it is refused as REASON_NOT_APPROVED */
-	bool learned; /* only `mode: learn` lets it pass */
-	bool is_internal; /* keymoat answers it. There is no permit, as nothing leaves. */
+	bool asks; /* an approval would allow the call; until then the reason is REASON_NOT_APPROVED */
+	bool learned;     /* only `mode: learn` allows the call */
+	bool is_internal; /* keymoat answers the call itself, so there is no permit */
 	struct used_grants used_grants;
 	/*
-	 * The entry that binds the call, or NULL. Until the target has its intent, the verdict is on
-	 * the route alone: the call must be inspected and judged again.
+	 * The inspector entry (such as a `git` or `mcp` entry) that applies to the call, or NULL. Until
+	 * the target has its intent, the verdict covers only the route, so the call must be inspected
+	 * and judged again.
 	 */
 	const struct binding *binding;
 	const struct intent_act
-		*act; /* of the intent: the first that is refused or asked about, or NULL */
+		*act; /* the first act of the intent that is refused or needs approval, or NULL */
 };
 
 static inline bool verdict_allows(const struct verdict *verdict)
@@ -47,17 +51,19 @@ static inline bool verdict_allows(const struct verdict *verdict)
 	return verdict->permit.sandbox != NULL;
 }
 
-/* Judges one request, or one tls:// or tcp:// connection. The zero verdict refuses. */
+/* Judges one request or one tunnel. A zeroed verdict refuses. */
 MUST_USE struct verdict policy_decide(const struct sandbox *sandbox, const struct target *target);
 
-/* Whether every entry that binds the target lets this act through, at once or with approval. */
+/* Whether every inspector entry for the target allows this act, at once or with approval. */
 bool policy_permits_act(const struct sandbox *sandbox, const struct target *target,
                         const struct intent_act *act);
 
-/* What a call has been given since it was first judged. */
+/* What has been decided for a call since it was first judged. */
 struct prior_decisions {
 	bool approved;
-	/* Once it is under way it keeps these grants, spent or not, and gets no other. Else NULL. */
+	/*
+	 * A running call keeps these grants, even if used up, and gets no others. NULL before it runs.
+	 */
 	const struct used_grants *used_grants;
 };
 
@@ -66,19 +72,19 @@ MUST_USE struct verdict policy_decide_again(const struct sandbox *sandbox,
                                             struct prior_decisions prior);
 
 /*
- * The rule or the secret's destination from which a tunnel to this origin would hide calls, or
- * NULL. Loading refuses such a tunnel; a grant or a mode never opens one.
+ * Returns a rule or a secret's destination that a tunnel to this origin would bypass, or NULL. A
+ * configuration with such a tunnel does not load, and neither a grant nor a mode ever opens one.
  */
 const struct rule *policy_hidden_by(const struct sandbox *sandbox, const struct origin *tunnel);
 
 /*
- * How many bytes of the host's name the sandbox was free to choose, which count against
- * `limits.wildcard_names` when it is resolved. A bare star and a mode are exempt: they allow any
- * leak anyway.
+ * Returns how many bytes of the host's name the sandbox was free to choose. They count against
+ * `limits.wildcard_names` when the name is resolved. The rule "*" and the modes are exempt, because
+ * they already let data leave for any host.
  */
 size_t permit_chosen_bytes(const struct permit *permit);
 
-/* What can be said of an origin before any request is seen, as at a CONNECT. It permits nothing. */
+/* The verdict on an origin before any request is seen, as at a CONNECT. It is not a permit. */
 struct origin_verdict {
 	enum reason reason;      /* REASON_NONE if some request there could be allowed or held */
 	const struct rule *rule; /* for REASON_DENIED, the rule that covers the whole origin */
@@ -93,15 +99,15 @@ bool port_is_raw(uint16_t port);
 /* Whether some request to this host could be allowed or held, on any scheme and port. */
 MUST_USE bool policy_reaches_host(const struct sandbox *sandbox, const struct host *host);
 
-/* Where a target stands to a secret's `to` rules. */
+/* How a target relates to a secret's `to` rules. */
 enum secret_scope {
 	SCOPE_ELSEWHERE, /* no rule names its scheme, host and port */
-	SCOPE_ORIGIN,    /* one does, but none allows its method and path */
+	SCOPE_ORIGIN,    /* a rule names those, but none allows its method and path */
 	SCOPE_WITHIN,
 };
 
 MUST_USE enum secret_scope policy_secret_scope(const struct secret_spec *secret,
                                                const struct target *target);
 
-/* Whether a rule of its `to` names the host, whatever the scheme and port. */
+/* Whether one of the secret's `to` rules covers the host, on any scheme and port. */
 bool policy_secret_names_host(const struct secret_spec *secret, const struct host *host);

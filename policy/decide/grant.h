@@ -1,4 +1,4 @@
-/* Grants as a verdict sees them: allow rules that an operator added to a running daemon. */
+/* Grants, which are allow rules that an operator added to a running daemon. */
 #pragma once
 
 #include "policy/policy.h"
@@ -10,14 +10,14 @@ enum {
 };
 
 struct grant {
-	const struct rule_set *rules;      /* of one rule */
+	const struct rule_set *rules;      /* a set with one rule */
 	const _Atomic uint64_t *uses_left; /* NULL if uses are not counted */
-	struct address alias;              /* for a tcp:// name, which is `alias_name`; else zero */
+	struct address alias; /* the alias of `alias_name`, for a tcp:// name; otherwise zero */
 	struct host alias_name;
-	const struct grant *next; /* of the same sandbox, oldest first */
+	const struct grant *next; /* the sandbox's next grant, oldest first */
 };
 
-/* The first, or NULL. */
+/* Returns the sandbox's oldest grant, or NULL. */
 static inline const struct grant *sandbox_grants(const struct sandbox *sandbox)
 {
 	const struct table *grants = sandbox->policy->grants;

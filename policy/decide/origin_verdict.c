@@ -1,3 +1,4 @@
+/* Judges an origin or a host before any request is seen. decide.h declares the functions. */
 #include "policy/decide/decide.h"
 #include "policy/decide/grant.h"
 
@@ -12,7 +13,7 @@ bool port_is_raw(uint16_t port)
 	return false;
 }
 
-/* A spent grant counts, since the calls that spent it may still run inside a CONNECT. */
+/* A used-up grant counts, because the calls that used it may still be running inside a CONNECT. */
 static bool is_allowed_some(const struct sandbox *sandbox, const struct origin *origin)
 {
 	if (rule_sets_touch(sandbox->allow, origin))
@@ -42,7 +43,10 @@ static bool names_tunnel(const struct sandbox *sandbox, const struct origin *ori
 	return false;
 }
 
-/* A mode, or an ask rule for every scheme, must not close what keymoat could inspect. */
+/*
+ * Whether a rule asks for a tunnel, or the port is not for HTTP. A mode, or an ask rule for every
+ * scheme, must not turn traffic that keymoat could inspect into a tunnel.
+ */
 static bool is_meant_as_tunnel(const struct sandbox *sandbox, const struct origin *origin)
 {
 	struct origin https = *origin, http = *origin;

@@ -8,13 +8,13 @@ enum {
 	NODE_WEIGHT = 16
 };
 
-/* A list or a map whose end is still to come. */
+/* A list or a map that is still being parsed. */
 struct level {
 	struct node *node;
 	struct slice anchor;
 	struct buffer items;
 	struct table keys;
-	const struct node *key;    /* waits for its value */
+	const struct node *key;    /* a key whose value comes next */
 	const struct node *merged; /* the value of << */
 };
 
@@ -67,7 +67,7 @@ static bool too_deep(struct builder *builder)
 	                 DOCUMENT_DEPTH_MAX);
 }
 
-/* Gives a finished node to the list or map around it. */
+/* Adds a finished node to the list or map around it. */
 static bool attach(struct builder *builder, const struct node *node, struct slice anchor)
 {
 	if (anchor.length)
@@ -124,7 +124,7 @@ static struct slice keep_anchor(struct builder *builder, const yaml_char_t *anch
 	return anchor ? arena_copy(builder->arena, slice_of((const char *)anchor)) : SLICE("");
 }
 
-/* Another program's tag, such as !env, would otherwise be dropped without a word. */
+/* Refuses another program's tag, such as !env, which would otherwise be ignored silently. */
 static bool check_tag(struct builder *builder, const yaml_char_t *tag)
 {
 	static const char *const known[] = {"!",          YAML_STR_TAG, YAML_INT_TAG,

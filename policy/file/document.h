@@ -1,4 +1,4 @@
-/* A YAML file as a tree of bounded size, with its aliases and merges resolved. */
+/* Parses a YAML file into a tree of bounded size, with its aliases and merges resolved. */
 #pragma once
 
 #include "base/arena.h"
@@ -18,26 +18,26 @@ enum node_kind {
 };
 
 struct item {
-	const struct node *key; /* in a map, where no two are equal */
+	const struct node *key; /* only in a map, where keys are unique */
 	const struct node *value;
 };
 
-/* An alias is the very node that it names. */
+/* A YAML alias becomes a pointer to its anchor's node. */
 struct node {
 	enum node_kind kind;
 	unsigned line;
-	struct slice text; /* NUL-ended, and holds no other */
+	struct slice text; /* NUL-ended, with no NUL inside */
 	const struct item *items;
 	size_t count;
 
 	bool is_merge;   /* an unquoted << */
 	unsigned height; /* levels of lists and maps */
-	size_t weight;   /* about the bytes that it would take with every alias written out */
+	size_t weight;   /* roughly its size in bytes with every alias expanded */
 };
 
 /* The tree is in `arena`. An empty file gives a null node. An error starts "PATH:LINE: ". */
 MUST_USE const struct node *document_parse(struct slice text, const char *path, struct arena *arena,
                                            struct error *error);
 
-/* The value of a key, or NULL. */
+/* Returns the value of a key, or NULL. */
 const struct node *node_get(const struct node *map, const char *key);

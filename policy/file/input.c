@@ -10,7 +10,7 @@ enum {
 	LENGTH_WIDTH = 4
 };
 
-/* Links stay as they are, so that a file which is replaced through one is found at a reload. */
+/* Links are not resolved, so that a reload finds the new file after a link has been changed. */
 static bool set_path(struct policy_input *input, const char *path, struct error *error)
 {
 	if (path[0] == '/') {

@@ -11,24 +11,24 @@ enum {
 };
 
 /*
- * Everything that a policy is made from. The keeper gathers it and sends it to each worker, so
- * that all load the same policy though a worker can open no file.
+ * Everything that a policy is built from. The keeper collects it and sends it to each worker, so
+ * that all of them load the same policy although a worker cannot open files.
  */
 struct policy_input {
 	struct arena arena; /* owns the rest */
 	struct slice path;  /* absolute and NUL-ended; relative paths in the file start beside it */
 	struct slice text;
-	struct slice overlay;  /* what overlay_add() wrote, if anything */
+	struct slice overlay;  /* the bytes from overlay_add(); may be empty */
 	struct slice findings; /* the user's services, mirrors and logins: see policy/find/find.h */
-	unsigned ungathered;   /* a bit for each kind of finding that loading may still look for */
+	unsigned ungathered;   /* a bit for each kind of finding that loading may still search for */
 };
 
 /* The `path` of an input that comes from no file. */
 #define POLICY_NO_FILE "/"
 
 /*
- * Fills a zero input from a file, or for NULL with no sandboxes. Release it even after a
- * failure.
+ * Fills a zeroed input from a file. A NULL path gives a configuration with no sandboxes. Release
+ * the input even after a failure.
  */
 MUST_USE bool policy_input_read(struct policy_input *input, const char *path, struct error *error);
 void policy_input_encode(struct buffer *out, const struct policy_input *input);

@@ -37,7 +37,10 @@ static bool parse_tcp(struct loader *loader, const struct node *node,
 	return true;
 }
 
-/* A listener on every address has the port to itself within its family. */
+/*
+ * Returns a listener that conflicts with this one, or NULL. A listener on 0.0.0.0 or [::] conflicts
+ * with any other on the same port and address family.
+ */
 static const struct listener_spec *claim_port(struct loader *loader, struct listener_spec *listener)
 {
 	const struct endpoint *endpoint = &listener->endpoint;
@@ -56,20 +59,20 @@ static bool claim(struct loader *loader, const struct node *node, struct listene
 {
 	struct policy *policy = loader->policy;
 	struct slice address = slice_of(listener->address);
-	const struct listener_spec *rival = table_get(&policy->listener_addresses, address);
+	const struct listener_spec *existing = table_get(&policy->listener_addresses, address);
 
-	if (!rival && !listener->unix_path)
-		rival = claim_port(loader, listener);
-	if (rival)
+	if (!existing && !listener->unix_path)
+		existing = claim_port(loader, listener);
+	if (existing)
 		return loader_fail(loader, node,
 		                   "cannot listen on %s: the listener %s at %s has it already",
-		                   listener->address, rival->address, rival->source);
+		                   listener->address, existing->address, existing->source);
 	store_put(&policy->store, &policy->listener_addresses, address, listener);
 	buffer_add(&loader->listeners, slice_make(listener, sizeof *listener));
 	return true;
 }
 
-/* `into` has the kind and the owner. */
+/* `into` is a listener_spec with only the kind and the owner set. */
 static bool read_address(struct loader *loader, const struct node *node, void *into)
 {
 	struct listener_spec *listener = ARENA_NEW(&loader->scratch, struct listener_spec, 1);
@@ -86,10 +89,10 @@ static bool read_address(struct loader *loader, const struct node *node, void *i
 static bool read_addresses(struct loader *loader, const struct node *value, enum listener_kind kind,
                            const struct sandbox *owner)
 {
-	struct listener_spec model = {.kind = kind, .owner = owner};
+	struct listener_spec template = {.kind = kind, .owner = owner};
 
-	return value->kind == NODE_LIST ? loader_each(loader, value, read_address, &model)
-	                                : read_address(loader, value, &model);
+	return value->kind == NODE_LIST ? loader_each(loader, value, read_address, &template)
+	                                : read_address(loader, value, &template);
 }
 
 static bool read_proxy(struct loader *loader, const struct node *value, void *owner)
@@ -146,7 +149,7 @@ void finish_listeners(struct loader *loader)
 
 	policy->listeners = listeners;
 	policy->listener_count = bytes.length / sizeof *listeners;
-	/* Until now the index has led to drafts in the scratch arena. */
+	/* Until now, the table has pointed to temporary copies in the scratch arena. */
 	for (size_t i = 0; i < policy->listener_count; i++)
 		table_put(&policy->listener_addresses, slice_of(listeners[i].address), &listeners[i]);
 }

@@ -75,14 +75,17 @@ static bool read_shared_listeners(struct loader *loader, const struct node *valu
 	return read_listeners(loader, value, NULL);
 }
 
-/* The catalogue opens before any key is read, and whether or not this one is there. */
+/* This only checks the value. read_file() opens the catalogue before it reads any key. */
 static bool read_services(struct loader *loader, const struct node *value, void *into)
 {
 	(void)into;
 	return loader_expect_text(loader, value);
 }
 
-/* The index of listeners stays, so that those of a daemon beside this one are never dialled. */
+/*
+ * Restricts a policy that has an overlay to its one sandbox. `listener_addresses` stays, so that
+ * the listeners of a daemon that serves the same file are never dialled.
+ */
 static void make_private(struct loader *loader)
 {
 	struct policy *policy = loader->policy;
@@ -118,7 +121,7 @@ static bool read_file(struct loader *loader, const struct node *root)
 	};
 	const struct node *version = node_get(root, "version");
 
-	/* A later version would otherwise be blamed for the first of its new keys. */
+	/* Check the version first, or a newer file would be reported for an unknown key instead. */
 	if (version && !read_version(loader, version, NULL))
 		return false;
 	loader->policy->timeouts = (struct timeouts){30 * SECOND, 15 * MINUTE, HOUR, 2 * MINUTE};
@@ -134,7 +137,7 @@ static bool read_file(struct loader *loader, const struct node *root)
 	return catalogue_gather_meters(loader);
 }
 
-/* A digest that cannot be made leaves the name empty, and OpenSSL then fails all else too. */
+/* If hashing fails, the digest stays empty. Every other use of OpenSSL would then fail too. */
 static void set_digest(const struct loader *loader)
 {
 	struct policy *policy = loader->policy;

@@ -1,21 +1,21 @@
-/* From a configuration file to a policy. */
+/* Loads a policy from a configuration file. */
 #pragma once
 
 #include "policy/file/input.h"
 #include "policy/policy.h"
 
 /*
- * An input from policy_input_read() gains what the file turns out to need from this machine, so
- * encode it afterwards. For any other, this reads no file and no variable. The policy keeps nothing
- * of `input`. An error starts "FILE:LINE: ".
+ * If the input came from policy_input_read(), loading adds to it what the file needs from this
+ * machine, so encode it only afterwards. For any other input, loading reads no file and no
+ * variable. The policy does not point into `input`. An error starts "FILE:LINE: ".
  */
 MUST_USE struct policy *policy_load(struct policy_input *input, struct error *error);
 
-/* Reads the key `services` alone, and gives a policy that holds only the whole catalogue. */
+/* Reads only the key `services`. The policy holds the whole catalogue and nothing else. */
 MUST_USE struct policy *policy_load_catalogue(struct policy_input *input, struct error *error);
 
 /*
- * Reads `state` alone, for the commands that must work while the rest of the file is wrong. It
- * gives an absolute path on the heap, or NULL for the default folder.
+ * Reads only the key `state`, for commands that must work while the rest of the file is wrong. Sets
+ * `*state` to an absolute path that the caller frees, or to NULL for the default folder.
  */
 MUST_USE bool policy_load_state(struct policy_input *input, char **state, struct error *error);

@@ -184,7 +184,10 @@ bool loader_network(struct loader *loader, const struct node *node, struct netwo
 	                   node->text.data);
 }
 
-/* Leaves out what changes nothing, so that one path has one spelling. A link could follow "..". */
+/*
+ * Drops empty and "." segments, so that a path has one spelling. It keeps "..", whose meaning
+ * depends on symbolic links.
+ */
 static void add_segments(struct buffer *out, struct slice path)
 {
 	for (struct slice segment; path.length;) {

@@ -1,6 +1,6 @@
 /*
- * What the readers of the file's sections share. A section is a table of keys, so a new key is one
- * row and one small function.
+ * The state of a load, and the helpers that read YAML values. Each section of the file has a table
+ * of keys, so a new key is one row and one small function.
  */
 #pragma once
 
@@ -12,22 +12,22 @@
 
 struct loader {
 	struct policy *policy;
-	struct arena *kept;   /* the policy's */
-	struct arena scratch; /* gone when loading ends, with the document in it */
+	struct arena *kept;   /* the policy's arena, for everything that outlasts loading */
+	struct arena scratch; /* holds the document; freed when loading ends */
 	struct policy_input *input;
 	struct slice path; /* of the file that is being read */
 	struct error *error;
-	const char *key; /* whose value is being read */
+	const char *key; /* the key whose value is being read */
 
 	struct buffer listeners;   /* of struct listener_spec */
 	struct table secrets;      /* by name */
 	struct table rule_sets;    /* by use and node, so that an alias shares its anchor's set */
-	struct table ports;        /* the first TCP listener on each */
-	struct table checked_sets; /* pairs in which no tunnel hides anything */
+	struct table ports;        /* the first TCP listener on each port */
+	struct table checked_sets; /* pairs of rule sets that tunnels_check() has passed */
 
 	struct catalogue_entry *catalogue;
-	bool names_services;         /* the file says where the user's are */
-	struct buffer builtins_read; /* their texts, which count in the digest */
+	bool names_services;         /* the file has the key `services` */
+	struct buffer builtins_read; /* the texts of the built-in services read, for the digest */
 	struct table uses;           /* by text */
 	struct table bound_secrets;  /* by secret and uses */
 	struct secret_spec *secret_room;
@@ -41,18 +41,20 @@ struct key {
 	value_reader *read;
 };
 
-/* Refuses any key that the table lacks, then reads those present in the table's order. */
+/* Refuses any key that is not in the table, then reads the map's keys in the table's order. */
 MUST_USE bool loader_keys(struct loader *loader, const struct node *map, const struct key *keys,
                           void *into);
 
-/* Reads each item of a list. One value is a list of one, and null a list of none. */
+/*
+ * Calls `read` on each item of a list. A single value counts as a list of one, and null as empty.
+ */
 MUST_USE bool loader_each(struct loader *loader, const struct node *list, value_reader *read,
                           void *into);
 
-/* How many times loader_each() will call. */
+/* Returns the number of items that loader_each() would read. */
 size_t loader_count(const struct node *list);
 
-/* Each refuses a node of another kind. Null is an empty map, and no text. */
+/* These fail on a node of another kind. Null counts as an empty map, but not as text. */
 MUST_USE bool loader_expect_map(struct loader *loader, const struct node *node);
 MUST_USE bool loader_expect_text(struct loader *loader, const struct node *node);
 
@@ -76,7 +78,7 @@ MUST_USE bool loader_network(struct loader *loader, const struct node *node,
 MUST_USE bool loader_name_pattern(struct loader *loader, const struct node *node, const char *noun,
                                   struct names *names);
 
-/* Makes `text` absolute. The result belongs to the policy. */
+/* Makes `text` an absolute path, relative to the file's folder. The policy owns the result. */
 MUST_USE bool loader_path(struct loader *loader, const struct node *node, struct slice text,
                           const char **path);
 
@@ -84,12 +86,15 @@ MUST_USE bool loader_path(struct loader *loader, const struct node *node, struct
 MUST_USE bool loader_rules(struct loader *loader, const struct node *list, enum rule_use use,
                            const struct rule_set **set);
 
-/* "keymoat.yaml:31" or "--allow", which belongs to the policy. */
+/* Returns where the node is written, such as "keymoat.yaml:31" or "--allow". The policy owns it. */
 const char *loader_source(struct loader *loader, const struct node *node);
 
 void loader_write_place(struct loader *loader, unsigned line);
 
-/* Each yields false. The first puts the node's place in front of an error that is already set. */
+/*
+ * These evaluate to false. loader_place() puts the node's file and line in front of an error that
+ * is already set. The others set the error first.
+ */
 #define loader_place(loader, node) (loader_write_place((loader), (node)->line), error_failed())
 #define loader_fail(loader, node, ...)                                                             \
 	(error_write((loader)->error, __VA_ARGS__), loader_place((loader), (node)))

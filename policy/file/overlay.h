@@ -1,6 +1,7 @@
 /*
- * What the command line of `run` lays over the file: one sandbox, and additions to it. A policy
- * with an overlay is private: it has one worker, no listeners, and only that sandbox's secrets.
+ * The overlay: the sandbox, rules, secrets and services that the flags of `keymoat run` add to the
+ * file. A policy with an overlay is private: it has one worker, no listeners, and only that
+ * sandbox's secrets.
  */
 #pragma once
 
@@ -8,8 +9,8 @@
 #include "policy/file/document.h"
 
 enum overlay_kind {
-	OVERLAY_SANDBOX,     /* of the file. An overlay starts with this or the next. */
-	OVERLAY_NEW_SANDBOX, /* that the file must not have */
+	OVERLAY_SANDBOX,     /* a sandbox in the file; an overlay starts with this or the next kind */
+	OVERLAY_NEW_SANDBOX, /* a sandbox that must not be in the file */
 	OVERLAY_ALLOW,
 	OVERLAY_SECRET,
 	OVERLAY_USE,

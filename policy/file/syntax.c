@@ -7,7 +7,10 @@ void syntax_begin(yaml_parser_t *parser, struct slice text)
 	memory_require(yaml_parser_initialize(parser) ? parser : NULL);
 	yaml_parser_set_input_string(parser, (const unsigned char *)(text.length ? text.data : ""),
 	                             text.length);
-	/* libyaml finds the encoding only from a byte order mark, and misreads one if it is told. */
+	/*
+	 * libyaml detects UTF-16 only from a byte order mark, and misreads the mark if the encoding is
+	 * set. So set the encoding only for UTF-16 without a mark.
+	 */
 	if (text.length >= 2 && !text.data[0] != !text.data[1])
 		yaml_parser_set_encoding(parser,
 		                         text.data[0] ? YAML_UTF16LE_ENCODING : YAML_UTF16BE_ENCODING);

@@ -1,4 +1,4 @@
-/* Sets libyaml up for a text, and words its complaints for someone who is writing rules. */
+/* Sets up libyaml's parser, and explains its errors to someone who is writing rules. */
 #pragma once
 
 #include "base/error.h"
@@ -6,8 +6,8 @@
 
 #include <yaml.h>
 
-/* Borrows the text. Ends with yaml_parser_delete(). */
+/* The parser borrows the text. Release it with yaml_parser_delete(). */
 void syntax_begin(yaml_parser_t *parser, struct slice text);
 
-/* After a failed parse: sets the cause, and returns its line. */
+/* Sets the error after a failed parse, and returns the line number. */
 unsigned syntax_explain(const yaml_parser_t *parser, struct slice text, struct error *error);

@@ -7,7 +7,10 @@ enum {
 	DNS_PORT = 53
 };
 
-/* Each of the next three readers fills the item that `into` points to, and moves it on. */
+/*
+ * For the next three readers, `into` points to a cursor in an array. Each fills one element and
+ * advances the cursor.
+ */
 static bool read_endpoint(struct loader *loader, const struct node *node, void *into)
 {
 	struct endpoint *endpoint = (*(struct endpoint **)into)++;

@@ -1,4 +1,4 @@
-/* The mirrors in apt's sources, in both formats of sources.list(5). */
+/* Finds the mirrors in apt's sources, in both formats of sources.list(5). */
 #include "policy/find/machine.h"
 
 #include <errno.h>
@@ -26,7 +26,7 @@ static struct slice take_word(struct slice *rest)
 	return word;
 }
 
-/* What apt reaches in another way, as with file: or cdrom:, needs no rule. */
+/* A source that is not HTTP, such as file: or cdrom:, needs no rule. */
 static void add_url(struct search *search, struct slice text, const char *place)
 {
 	const char *url = machine_clean_url(text, &search->arena);
@@ -121,7 +121,10 @@ static bool read_sources(struct search *search, const char *path)
 	                                                          : read_lines(search, text);
 }
 
-/* Follows the last `KEY "PATH";` in apt's settings, which starts at `folder` unless absolute. */
+/*
+ * Returns the path in the last `KEY "PATH";` of apt's settings, or else the default `path`. A
+ * relative path starts at `folder`.
+ */
 static const char *locate(struct search *search, struct slice settings, const char *key,
                           const char *folder, struct slice path)
 {

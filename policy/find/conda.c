@@ -1,6 +1,6 @@
 /*
- * The channels in conda's and mamba's settings. Those of the active environment are left out, as is
- * any file in the working folder: an agent may have written them.
+ * Finds the channels in conda's and mamba's settings. It skips the active environment's settings
+ * and any file in the working folder, because an agent may have written them.
  */
 #include "policy/find/condarc.h"
 #include "policy/find/machine.h"
@@ -19,7 +19,7 @@ static void search_release(struct search *search)
 	arena_release(&search->arena);
 }
 
-/* NULL unless `folder` is an absolute path. */
+/* Returns NULL unless `folder` is an absolute path. */
 static const char *join(struct search *search, const char *folder, const char *name)
 {
 	return folder && folder[0] == '/' ? arena_format(&search->arena, "%s/%s", folder, name) : NULL;
@@ -104,7 +104,7 @@ static bool read_all(struct search *search)
 	return read_defaults(search, root && root[0] ? root : NULL);
 }
 
-/* A channel that conda reaches in another way, such as a folder, needs no rule. */
+/* A channel that is not HTTP, such as a folder, needs no rule. */
 static void add_url(bool is_alias, struct slice text, const char *place, void *context)
 {
 	struct search *search = context;

@@ -6,7 +6,7 @@
 #define MAP_KEYS "custom_channels custom_multichannels mirrored_channels"
 
 enum {
-	/* More are ignored. Each channel is looked up among all of them. */
+	/* Further entries are ignored, because each channel is looked up among all of them. */
 	ENTRIES_MAX = 256
 };
 
@@ -98,7 +98,7 @@ void condarc_add_defaults(struct condarc *condarc, struct slice source, const ch
 	add_constant(condarc, source, SLICE("\nDEFAULT_CHANNELS_UNIX"), ')', place);
 }
 
-/* The first such entry from `entry` on, or NULL. */
+/* Returns the first entry with this key and name, starting at `entry`, or NULL. */
 static const struct condarc_entry *find(const struct condarc_entry *entry, const char *key,
                                         struct slice name)
 {
@@ -107,7 +107,7 @@ static const struct condarc_entry *find(const struct condarc_entry *entry, const
 	return entry;
 }
 
-/* conda takes a login in the path, as /t/TOKEN/. */
+/* Removes /t/TOKEN from the path, where conda accepts a login. */
 static void visit_url(const struct walk *walk, bool is_alias, struct slice url, const char *place)
 {
 	size_t at = slice_find(url, SLICE("/t/"));

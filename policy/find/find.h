@@ -1,6 +1,7 @@
 /*
- * What a policy needs from the machine besides its file. Only these functions read files and
- * variables for it. What they find is kept as bytes in the policy's input, so it reaches workers.
+ * Finds what a policy needs from this machine besides its file: service files, mirrors and logins.
+ * Only these functions read files and variables during loading. Their findings are stored as bytes
+ * in the policy's input, so that workers get them too.
  */
 #pragma once
 
@@ -24,25 +25,29 @@ struct finding {
 
 void finding_add(struct buffer *findings, const struct finding *finding);
 
-/* Takes the next one of this kind from what finding_add() wrote. */
+/* Takes the next finding of this kind from the bytes that finding_add() wrote. */
 MUST_USE bool finding_next(struct slice *findings, enum finding_kind kind, struct finding *finding);
 
-/* The folder of the user's services, for a policy that names none, or NULL. Free it. */
+/* Returns the default folder of the user's services, or NULL. The caller frees it. */
 MUST_USE char *find_services_folder(const char *config_path);
 
-/* A folder that the file did not name may be missing, and may not be in the working folder. */
+/*
+ * `is_named` says that the configuration names the folder. Otherwise the folder need not exist, and
+ * is refused if it is in the working folder.
+ */
 MUST_USE bool find_services(struct buffer *findings, const char *folder, bool is_named,
                             struct error *error);
 
-/* To find nothing is no error. */
+/* These add the mirrors in each tool's settings. Finding none is not an error. */
 MUST_USE bool find_npm(struct buffer *findings, struct error *error);
 MUST_USE bool find_apt(struct buffer *findings, struct error *error);
 MUST_USE bool find_conda(struct buffer *findings, struct error *error);
 
 /*
- * Adds the first of the secret's sources that is on this machine and suits `mirror`, which is NULL
- * for the service's own hosts. The value is the source's index in one byte, and for a token in an
- * .npmrc its key. The place is the file, the program, or a variable that the .npmrc names.
+ * Adds the first of the secret's login sources that exists on this machine and suits `mirror`,
+ * which is NULL for the service's own hosts. The finding's value is the source's index in one byte,
+ * followed by the key if the token is in an .npmrc. Its place is the file, the program, or a
+ * variable that the .npmrc names.
  */
 void find_login(struct buffer *findings, const char *secret, const struct login *login,
                 const char *mirror);

@@ -1,3 +1,4 @@
+/* Encodes and decodes findings. find.h declares the functions. */
 #include "base/reader.h"
 #include "policy/find/find.h"
 

@@ -1,3 +1,4 @@
+/* Finds a login on this machine for a secret whose variable is not set. */
 #include "policy/find/machine.h"
 
 #include <stdlib.h>
@@ -18,7 +19,7 @@ static const char *find_file(const char *text, struct arena *arena)
 	return access(path, F_OK) == 0 ? path : NULL;
 }
 
-/* It runs outside the sandbox, so neither it nor a link to it may be where an agent writes. */
+/* The program runs outside the sandbox, so neither it nor its link may be where an agent writes. */
 static const char *find_program(const char *name, struct arena *arena)
 {
 	const char *path = machine_find_program(name, arena);

@@ -71,7 +71,7 @@ bool machine_read(const char *path, struct arena *arena, struct slice *text, str
 
 	*text = SLICE("");
 	bytes.sensitive = decoded.sensitive = true;
-	/* The usual way to tell npm or apt that there is no such file. */
+	/* /dev/null is the usual way to tell npm or apt that there is no such file. */
 	if (strcmp(path, "/dev/null") == 0)
 		return true;
 	if (!file_read(path, &bytes, error))

@@ -1,10 +1,10 @@
-/* What the finders share. */
+/* Helpers that read this machine's files, folders and PATH, for the other files in this folder. */
 #pragma once
 
 #include "base/arena.h"
 #include "policy/find/find.h"
 
-/* The user's home folder, or NULL. */
+/* Returns the user's home folder, or NULL. */
 const char *machine_home(void);
 
 /*
@@ -13,27 +13,30 @@ const char *machine_home(void);
  */
 bool machine_is_in_working_folder(const char *path);
 
-/* The first such program on PATH, but for the project's folders there; or NULL. */
+/* Returns the first program with this name on PATH, outside the project's folders; or NULL. */
 MUST_USE const char *machine_find_program(const char *name, struct arena *arena);
 
-/* The folder that holds the bin/ in which this program really is, or NULL. */
+/* Returns the folder above the bin/ that holds the program, after following links; or NULL. */
 MUST_USE const char *machine_find_installation(const char *program, struct arena *arena);
 
-/* A text file, in `arena` and as UTF-8. One that is missing is empty. */
+/* Reads a text file into `arena` as UTF-8. A missing file counts as empty. */
 MUST_USE bool machine_read(const char *path, struct arena *arena, struct slice *text,
                            struct error *error);
 
-/* Takes a line, without its end or the blanks around it. */
+/* Takes the next line, without its line break or the white space around it. */
 struct slice machine_take_line(struct slice *text);
 
-/* The paths in a folder, but for hidden ones, sorted and followed by NULL. Or NULL, with errno. */
+/*
+ * Returns a sorted, NULL-ended list of the folder's paths, without hidden ones. On failure it
+ * returns NULL and sets errno.
+ */
 MUST_USE const char **machine_list(const char *folder, struct arena *arena);
 
-/* A mirror's canonical URL, without any credential; or NULL if it cannot be one. */
+/* Returns the canonical URL without any credential, or NULL if it is not valid for a mirror. */
 MUST_USE const char *machine_clean_url(struct slice url, struct arena *arena);
 
 /*
- * Where the user's .npmrc has the token of the registry at this URL: its own path and `*key`, or
- * just a variable's name. NULL if it has none.
+ * Finds this registry's token in the user's .npmrc. Returns the file's path and sets `*key`, or
+ * returns a variable's name if the file refers to one. Returns NULL if there is no token.
  */
 MUST_USE const char *find_npm_token(const char *registry, struct arena *arena, const char **key);

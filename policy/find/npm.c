@@ -1,6 +1,7 @@
 /*
- * npm's settings, read as npm reads them but for the project's .npmrc. npm itself is not run: it
- * would read that file, and take longer than all the rest of the start.
+ * Finds the registries in npm's settings. It reads them as npm does, but skips the project's
+ * .npmrc. It does not run npm, which would read that file and take longer than the rest of the
+ * start-up.
  */
 #include "policy/find/machine.h"
 #include "policy/find/npmrc.h"
@@ -17,7 +18,7 @@ struct setting {
 	struct setting *next;
 };
 
-/* The weightiest source is read first, and the first value of a key stays. */
+/* The source with the highest priority is read first, and the first value of a key wins. */
 struct settings {
 	struct arena arena;
 	struct setting *first, **end;
@@ -37,7 +38,7 @@ static struct setting *find(const struct settings *settings, struct slice key)
 	return setting;
 }
 
-/* Puts in ${NAME}, and leaves one that is not set as it is. */
+/* Expands each ${NAME}. It stops at a variable that is not set. */
 static struct slice expand(struct slice value, struct arena *arena)
 {
 	SCOPED(buffer_release) struct buffer out = buffer_growing(PATH_MAX);
@@ -150,7 +151,7 @@ static bool read_default(struct settings *settings, const char *npm, struct erro
 	return true;
 }
 
-/* npm's built-in file ranks below the global one, yet may say where that is. */
+/* npm's built-in file has a lower priority than the global one, but may give its path. */
 static const char *find_global_file(struct settings *settings, struct settings *built_in)
 {
 	const char *prefix =
@@ -160,7 +161,7 @@ static const char *find_global_file(struct settings *settings, struct settings *
 	return path_setting(settings, "globalconfig", path_setting(built_in, "globalconfig", usual));
 }
 
-/* Reads the variables, which may say where that is. */
+/* Reads the environment first, because a variable may give the path of the user's .npmrc. */
 static const char *find_own_file(struct settings *settings)
 {
 	read_environment(settings, true);
@@ -221,7 +222,7 @@ bool find_npm(struct buffer *findings, struct error *error)
 	return true;
 }
 
-/* As npm does, takes the token of the longest path above the registry that has one. */
+/* Like npm, this picks the token for the longest prefix of the registry's path that has one. */
 static const char *find_token_key(struct slice text, const char *registry, struct arena *arena)
 {
 	struct slice place = slice_of(arena_format(arena, "%s/", strstr(registry, "//")));

@@ -20,7 +20,7 @@ bool npmrc_next(struct slice *text, struct slice *key, struct slice *value)
 {
 	while (text->length) {
 		*value = machine_take_line(text);
-		/* What follows a [section] is no longer npm's own. */
+		/* npm's own settings end at the first [section]. */
 		if (slice_starts_with(*value, SLICE("[")))
 			return false;
 		if (slice_cut(value, '=', key)) {

@@ -1,3 +1,4 @@
+/* Finds and reads the user's own service files. */
 #include "base/memory.h"
 #include "base/os/file.h"
 #include "policy/file/input.h"
@@ -26,7 +27,7 @@ char *find_services_folder(const char *config_path)
 	                     config_path);
 }
 
-/* Whoever edits the configuration in its usual place may well stand in that folder. */
+/* The usual folders are trusted even as the working folder: a user may be there to edit them. */
 static bool is_usual(const char *folder)
 {
 	SCOPED(memory_release) char *own = user_folder();
@@ -54,7 +55,7 @@ bool find_services(struct buffer *findings, const char *folder, bool is_named, s
 	SCOPED(arena_release) struct arena arena = {0};
 	const char **paths = machine_list(folder, &arena);
 
-	/* A home that this user cannot enter holds no services of theirs. */
+	/* If the user cannot enter the home folder, it holds none of their services. */
 	if (!paths && !is_named && access(folder, F_OK) != 0)
 		return true;
 	if (!paths)

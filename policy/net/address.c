@@ -14,8 +14,8 @@
 	}
 
 /*
- * From IANA's special-purpose registries (RFC 6890). Blocks of protocol assignments are left out
- * whole, with the few anycast services in them: those answer from the local network.
+ * These come from IANA's special-purpose registries (RFC 6890). Each block of protocol assignments
+ * counts as a whole, even its few anycast services, because those answer from the local network.
  */
 static const struct network special[] = {
 	V4(10, 0, 0, 0, 8),       /* private */
@@ -78,7 +78,7 @@ void address_format(struct buffer *out, const struct address *address)
 		buffer_add_text(out, inet_ntop(AF_INET6, address->bytes, text, sizeof text));
 		return;
 	}
-	/* Every record has one of these, and inet_ntop() would go through sprintf(). */
+	/* Every audit record has an address, and inet_ntop() would use the slower sprintf(). */
 	for (size_t i = 0; address->family == ADDRESS_V4 && i < 4; i++) {
 		buffer_add_text(out, i ? "." : "");
 		buffer_add_decimal(out, address->bytes[i]);

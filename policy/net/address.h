@@ -9,7 +9,7 @@ enum address_family {
 	ADDRESS_V6
 };
 
-/* Has no padding and unused bytes are zero, so it compares and hashes as bytes. */
+/* It has no padding, and unused bytes are zero, so it can be compared and hashed as bytes. */
 struct address {
 	uint8_t family;
 	uint8_t bytes[16]; /* IPv4 fills the first four */
@@ -30,38 +30,38 @@ enum {
 	ENDPOINT_TEXT_SIZE = sizeof "[ffff:ffff:ffff:ffff:ffff:ffff:255.255.255.255]:65535"
 };
 
-/* Dotted decimal, or IPv6 without brackets. No octal, hexadecimal, short form or zone. */
+/* Parses dotted decimal, or IPv6 without brackets. Refuses octal, hex, short forms and zones. */
 MUST_USE bool address_parse(struct slice text, struct address *address);
 
-/* The same as a URL has it: IPv6 is in brackets. */
+/* Parses an address as a URL writes it, with IPv6 in brackets. */
 MUST_USE bool address_parse_literal(struct slice text, struct address *address);
 
-/* The canonical text (RFC 5952), without brackets. */
+/* Writes the canonical text (RFC 5952), without brackets. */
 void address_format(struct buffer *out, const struct address *address);
 
 bool address_equal(const struct address *a, const struct address *b);
 
-/* The IPv4 address inside ::ffff:0:0/96; any other address as it is. */
+/* Returns the IPv4 address inside ::ffff:0:0/96, or any other address unchanged. */
 struct address address_unmap(const struct address *address);
 
-/* Global unicast, and no form that carries an IPv4 address inside (mapped, NAT64, 6to4, Teredo). */
+/* Whether it is global unicast and embeds no IPv4 address (mapped, NAT64, 6to4 or Teredo). */
 bool address_is_public(const struct address *address);
 
-/* These three see through the mapped form. */
+/* These three treat an IPv4-mapped address as the IPv4 address inside it. */
 bool address_is_loopback(const struct address *address);
 bool address_is_unspecified(const struct address *address);
 bool address_is_unicast(const struct address *address);
 
-/* "10.1.0.0/16", or an address alone. No bit is set beyond the prefix. */
+/* Parses "10.1.0.0/16", or a single address. Fails if a bit is set beyond the prefix. */
 MUST_USE bool network_parse(struct slice text, struct network *network);
 bool network_contains(const struct network *network, const struct address *address);
 
-/* The network with this prefix that holds the address. */
+/* Returns the network with this prefix length that contains the address. */
 struct network network_around(const struct address *address, uint8_t prefix);
 
 /* Splits "host[:port]" and checks only the port, which is 0 if there is none. */
 MUST_USE bool authority_split(struct slice text, struct slice *host, uint16_t *port);
 
-/* "127.0.0.1:53" or "[::1]:53". Without a port, `port` is 0. */
+/* Parses "127.0.0.1:53" or "[::1]:53". If the text has no port, `port` is 0. */
 MUST_USE bool endpoint_parse(struct slice text, struct endpoint *endpoint);
 void endpoint_format(struct buffer *out, const struct endpoint *endpoint);

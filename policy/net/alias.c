@@ -66,7 +66,7 @@ static bool needs_alias(const struct rule *rule, const void *unused)
 	return protocol_of(rule->scheme)->needs_alias;
 }
 
-/* Or one sandbox could learn the names in another's rules by trying addresses. */
+/* Without this check, a sandbox could learn the names in another's rules by trying addresses. */
 static bool is_known_to(const struct sandbox *sandbox, const struct alias *alias)
 {
 	return alias && (rule_sets_any_on_host(sandbox->allow, &alias->name, needs_alias, NULL) ||
@@ -105,7 +105,7 @@ struct address alias_for_grant(const struct sandbox *sandbox, const struct host 
 
 struct address alias_gateway(const struct policy *policy, const struct listener_spec *dns)
 {
-	/* A query over a Unix socket was sent to no address. */
+	/* A query over a Unix socket has no destination address that could serve as the gateway. */
 	const struct address usual = dns->unix_path ? alias_of_gateway : (struct address){0};
 	struct address gateway = {0};
 

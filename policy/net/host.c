@@ -16,7 +16,7 @@ static bool is_label(struct slice label)
 	return label.length > 0 && label.length <= LABEL_LENGTH_MAX;
 }
 
-/* Resolvers and URL parsers read a name that ends in such a label as an address. */
+/* Resolvers and URL parsers treat a name as an address if its last label is a number. */
 static bool is_number(struct slice label)
 {
 	bool is_hex = slice_take_prefix(&label, SLICE("0x")) || slice_take_prefix(&label, SLICE("0X"));

@@ -1,4 +1,4 @@
-/* The one parser of host names, for the file and for every protocol. */
+/* Parses and formats host names and addresses, for the configuration and for every protocol. */
 #pragma once
 
 #include "policy/net/address.h"
@@ -10,7 +10,7 @@ enum {
 	HOST_LENGTH_MAX = 253
 };
 
-/* A name or an address in its one canonical spelling. The zero host is empty. */
+/* A name or an address in its canonical spelling. A zeroed host is empty. */
 struct host {
 	char text[HOST_LENGTH_MAX + 1]; /* lower case, NUL-ended, with no final dot or brackets */
 	uint8_t length;
@@ -18,15 +18,15 @@ struct host {
 };
 
 /*
- * ASCII labels of letters, digits, hyphens and underscores, with one final dot dropped; or dotted
- * decimal; or IPv6 in brackets. A name does not end in a number.
+ * Parses a name, a dotted decimal address, or IPv6 in brackets. A name's labels have ASCII letters,
+ * digits, hyphens and underscores, and the last label is not a number. One final dot is dropped.
  */
 MUST_USE bool host_parse(struct slice text, struct host *host);
 
-/* The same, for a field that holds no port, where IPv6 may also stand without brackets. */
+/* Like host_parse(), but also accepts IPv6 without brackets. It is for fields that hold no port. */
 MUST_USE bool host_parse_bare(struct slice text, struct host *host);
 
-/* "host" or "host:port". Without a port, `*port` is 0; an empty or zero port is malformed. */
+/* Parses "host" or "host:port". With no port, `*port` is 0. An empty or zero port is an error. */
 MUST_USE bool host_parse_authority(struct slice text, struct host *host, uint16_t *port);
 
 void host_from_address(const struct address *address, struct host *host);

@@ -29,21 +29,23 @@ static bool is_escape(const char *three)
 	return three[0] == '%' && number_digit(three[1]) >= 0 && number_digit(three[2]) >= 0;
 }
 
-size_t path_decode(char *out, struct slice text, unsigned reading)
+size_t path_decode(char *out, struct slice text, unsigned flags)
 {
 	size_t length = 0, settled = 0;
 
-	/* Escapes collapse as they are completed, so any depth of encoding takes one pass. */
+	/*
+	 * Each escape is decoded as soon as it is complete, so one pass handles any depth of encoding.
+	 */
 	for (size_t i = 0; i < text.length; i++) {
 		out[length++] = text.data[i];
 		while (length >= settled + 3 && is_escape(out + length - 3)) {
 			length -= 2;
 			out[length - 1] =
 				(char)(number_digit(out[length]) * 16 + number_digit(out[length + 1]));
-			settled = reading & PATH_DEEP ? 0 : length;
+			settled = flags & PATH_DEEP ? 0 : length;
 		}
 	}
-	for (size_t i = 0; reading & PATH_LOOSE && i < length; i++)
+	for (size_t i = 0; flags & PATH_LOOSE && i < length; i++)
 		out[i] = ascii_lower(out[i]);
 	return length;
 }
@@ -56,19 +58,19 @@ static struct slice without_parameters(struct slice segment)
 	return name;
 }
 
-/* Writes the segments that one sent segment stands for, and returns where they end. */
-static char *add_segments(char *out, struct slice sent, unsigned reading)
+/* Decodes one segment as sent into one or more segments, and returns the end of the output. */
+static char *add_segments(char *out, struct slice sent, unsigned flags)
 {
-	if (reading & PATH_CUT_SENT)
+	if (flags & PATH_CUT_SENT)
 		sent = without_parameters(sent);
 
-	struct slice decoded = slice_make(out, path_decode(out, sent, reading));
+	struct slice decoded = slice_make(out, path_decode(out, sent, flags));
 	for (bool more = true; more;) {
 		struct slice segment = decoded;
-		more = reading & PATH_SPLIT && slice_cut(&decoded, '/', &segment);
-		if (reading & PATH_CUT_DECODED)
+		more = flags & PATH_SPLIT && slice_cut(&decoded, '/', &segment);
+		if (flags & PATH_CUT_DECODED)
 			segment = without_parameters(segment);
-		if (segment.length == 0 && reading & PATH_LOOSE)
+		if (segment.length == 0 && flags & PATH_LOOSE)
 			continue;
 		memmove(out, segment.data, segment.length);
 		out += segment.length;
@@ -77,14 +79,14 @@ static char *add_segments(char *out, struct slice sent, unsigned reading)
 	return out;
 }
 
-struct slice path_read(struct path_form *form, struct slice path, unsigned reading)
+struct slice path_read(struct path_form *form, struct slice path, unsigned flags)
 {
 	char *start = make_room(form, path.length + 1), *end = start;
 	struct slice rest = slice_skip(path, 1), sent;
 
 	for (bool more = true; more;) {
 		more = slice_cut(&rest, '/', &sent);
-		end = add_segments(end, sent, reading);
+		end = add_segments(end, sent, flags);
 	}
 	return slice_make(start, (size_t)(end - start));
 }
@@ -100,7 +102,7 @@ static bool has_dot_segment(struct slice decoded)
 	return false;
 }
 
-/* A segment of parameters alone is empty to an origin that drops them. */
+/* A segment that has only ;parameters is empty to an origin that drops them. */
 static bool has_doubled_slash(struct slice path)
 {
 	struct slice rest = slice_skip(path, 1), segment;
@@ -111,7 +113,7 @@ static bool has_doubled_slash(struct slice path)
 	return false;
 }
 
-/* True of most paths, and quick to tell: none of the tests below could find anything. */
+/* A fast check that most paths pass: the path has nothing that could make it ambiguous. */
 static bool is_simple(struct slice path)
 {
 	for (size_t i = 1; i < path.length; i++) {

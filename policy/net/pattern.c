@@ -14,7 +14,7 @@ static bool is_ascii(struct slice text)
 	return true;
 }
 
-/* The _u8 call of libidn2 consults no locale and loads no converter. */
+/* libidn2's _u8 function does not depend on the locale, and loads no converter. */
 static bool parse_international(struct slice text, struct host *host)
 {
 	SCOPED(memory_release) char *name = slice_duplicate(text);

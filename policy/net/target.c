@@ -29,7 +29,7 @@ void origin_format_authority(struct buffer *out, const struct origin *origin)
 	host_format_authority(out, &origin->host, is_default ? 0 : origin->port);
 }
 
-/* A rule's methods are upper case, and only an override is matched in any case. */
+/* A rule's methods are upper case. Only an override matches regardless of case. */
 static bool can_name_methods(const struct target *target)
 {
 	for (size_t i = 0; i < target->method.length; i++)
@@ -48,7 +48,7 @@ static void add_method(struct buffer *out, struct slice method)
 	buffer_add_byte(out, ' ');
 }
 
-/* Beside the star, this escapes what could end the rule where it is pasted, in YAML or a shell. */
+/* Escapes stars, and every character that could end the rule in YAML or in a shell. */
 static void add_path(struct buffer *out, struct slice path)
 {
 	struct slice rest = slice_skip(path, 1);
@@ -71,7 +71,7 @@ void target_format_rule(struct buffer *out, const struct target *target)
 		if (target->override.length && !slice_equal_caseless(target->override, target->method))
 			add_method(out, target->override);
 	}
-	/* A host called "get" would be taken for a method that has lost its host. */
+	/* Without a scheme, a host called "get" would be parsed as a method with no host. */
 	if (origin->scheme != SCHEME_HTTPS || method_is_known(host_slice(&origin->host))) {
 		buffer_add_text(out, scheme_name(origin->scheme));
 		buffer_add_text(out, "://");

@@ -1,4 +1,6 @@
-/* What a call asks for: all that a verdict may rest on. */
+/*
+ * The destination of a call: its origin, method and path. A verdict depends on nothing else in it.
+ */
 #pragma once
 
 #include "policy/net/host.h"
@@ -10,13 +12,13 @@ struct origin {
 	uint16_t port;
 };
 
-/* The slices are borrowed, and empty for tls:// and tcp://. */
+/* The slices are borrowed. For a tunnel, they are empty. */
 struct target {
 	struct origin origin;
 	struct slice method;
-	struct slice override;       /* what a header or the query names; both methods must pass */
+	struct slice override;       /* a method named in a header or the query; both must be allowed */
 	struct slice path;           /* as it was sent, without the query; "*" for OPTIONS * */
-	const struct intent *intent; /* what it does, once an inspector has read that; else NULL */
+	const struct intent *intent; /* what an inspector found in the call, or NULL until then */
 };
 
 /*
@@ -25,12 +27,12 @@ struct target {
  */
 MUST_USE bool origin_parse(struct slice url, struct origin *origin, struct slice *rest);
 
-/* host[:port], without the scheme's default port. */
+/* Writes host[:port], and omits the scheme's default port. */
 void origin_format_authority(struct buffer *out, const struct origin *origin);
 
 /*
- * Writes the narrowest rule that allows this target. With an empty method, as for a CONNECT, that
- * is the origin alone. An HTTPS rule is written without its scheme. It writes nothing where every
- * rule would allow more: for an ambiguous path, or a method that no rule can name.
+ * Writes the narrowest rule that allows this target. If the method is empty, as for a CONNECT, the
+ * rule is only the origin. An HTTPS rule is written without its scheme. Writes nothing if every
+ * possible rule would allow more, as for an ambiguous path or a method that no rule can name.
  */
 void target_format_rule(struct buffer *out, const struct target *target);

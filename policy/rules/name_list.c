@@ -28,7 +28,7 @@ void names_add(struct store *store, struct names *names, struct slice pattern)
 	names->starred = starred;
 }
 
-/* `ends[n]` says whether the pattern so far can stand for the name's first n bytes. */
+/* `ends[n]` is true if the part of the pattern read so far matches the name's first n bytes. */
 static bool fits(struct slice pattern, struct slice name, bool has_segments)
 {
 	struct slice start = slice_head(pattern, slice_find(pattern, SLICE("*")));

@@ -1,4 +1,4 @@
-/* A list of names, some with stars: refs, mutations, tools. The zero list is empty and ready. */
+/* A list of names and patterns with stars, such as Git refs or tools. A zeroed list is empty. */
 #pragma once
 
 #include "policy/store.h"
@@ -16,8 +16,8 @@ struct names {
 	bool any_case;
 };
 
-/* Copies the pattern, which has at most NAME_PATTERN_MAX bytes. */
+/* Copies the pattern, which must have at most NAME_PATTERN_MAX bytes. */
 void names_add(struct store *store, struct names *names, struct slice pattern);
 
-/* Takes constant time for the names without a star. */
+/* Names without a star are looked up in constant time. Patterns are tried one by one. */
 bool names_match(const struct names *names, struct slice name);

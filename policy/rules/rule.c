@@ -62,7 +62,7 @@ enum {
 	MEASURE_COUNT = 7
 };
 
-/* What makes a rule specific, weightiest first. More is narrower. */
+/* Computes how specific a rule is, most significant measure first. A higher value is narrower. */
 static void measure(const struct rule *rule, size_t measures[MEASURE_COUNT])
 {
 	size_t stars = 0;

@@ -1,3 +1,4 @@
+/* Parses the text of a rule. rule.h declares the functions. */
 #include "policy/rules/rule.h"
 
 #include "base/codec/encoding.h"
@@ -28,7 +29,7 @@ static bool check_method(struct slice word, enum rule_use use, struct error *err
 	return true;
 }
 
-/* Takes every word but the last. */
+/* Every word except the last is a method. */
 static bool parse_methods(struct slice *rest, struct arena *arena, struct rule *rule,
                           struct error *error)
 {

@@ -7,7 +7,7 @@
 /* The rules with one host pattern, scheme and port. */
 struct origin_rules {
 	const struct rule *narrowest;
-	const struct rule *whole; /* the narrowest that covers every request */
+	const struct rule *unlimited; /* the narrowest rule that covers every request */
 	struct trie *any_path, *paths;
 	struct origin_rules *next; /* on the same port */
 };
@@ -19,12 +19,12 @@ struct rule_link {
 
 /* The rules with one host pattern. */
 struct host_rules {
-	struct table by_port; /* by port */
+	struct table by_port; /* of struct origin_rules */
 	struct rule_link *rules;
 	bool has_path;
 };
 
-/* Counts down through every combination of the flags in `choices`, and ends at none. */
+/* Steps to the next subset of the flags in `choices`. Returns false after the empty subset. */
 static bool next_choice(unsigned *choice, unsigned choices)
 {
 	*choice = (*choice - 1) & choices;
@@ -76,7 +76,7 @@ static void add_rule(struct store *store, struct rule_set *set, const struct rul
 	set->limits_requests |= rule_limits_requests(rule);
 	group->narrowest = rule_narrower(group->narrowest, rule);
 	if (!rule_limits_requests(rule)) {
-		group->whole = rule_narrower(group->whole, rule);
+		group->unlimited = rule_narrower(group->unlimited, rule);
 	} else if (!rule_limits_paths(rule)) {
 		trie_add(store, &group->any_path, rule, PATH_EXACT);
 	} else if (!rule_use_stops(set->use)) {
@@ -100,7 +100,7 @@ struct rule_set *rule_set_new(struct store *store, enum rule_use use, const stru
 	return set;
 }
 
-/* Walks the sites that cover a host, through every set. */
+/* Iterates over the host patterns that cover a host, in every set. */
 struct host_cursor {
 	struct rule_sets sets;
 	const struct host *host;
@@ -124,7 +124,7 @@ static const struct host_rules *next_host_rules(struct host_cursor *cursor)
 typedef const struct rule *rule_picker(const struct origin_rules *, const struct rule_query *,
                                        const struct rule *after);
 
-/* The narrowest of what `pick` gives for each group that covers the query's origin. */
+/* Calls `pick` on each group of rules that covers the origin, and returns the narrowest result. */
 static const struct rule *search(struct rule_sets sets, const struct rule_query *query,
                                  const struct rule *after, rule_picker *pick)
 {
@@ -145,7 +145,7 @@ static const struct rule *search(struct rule_sets sets, const struct rule_query 
 	return best;
 }
 
-/* A deny or ask rule holds if any origin could read the path as one that it names. */
+/* A deny or ask rule matches if any way of decoding the path gives a path that the rule names. */
 static const struct rule *match_path(const struct origin_rules *group,
                                      const struct rule_query *query, const struct rule *after)
 {
@@ -166,7 +166,7 @@ static const struct rule *match_path(const struct origin_rules *group,
 static const struct rule *pick_match(const struct origin_rules *group,
                                      const struct rule_query *query, const struct rule *after)
 {
-	const struct rule *best = rule_is_after(group->whole, after) ? group->whole : NULL;
+	const struct rule *best = rule_is_after(group->unlimited, after) ? group->unlimited : NULL;
 
 	if (group->any_path)
 		best = rule_narrower(
@@ -184,12 +184,12 @@ static const struct rule *pick_any(const struct origin_rules *group, const struc
 	return group->narrowest;
 }
 
-static const struct rule *pick_whole(const struct origin_rules *group,
-                                     const struct rule_query *query, const struct rule *after)
+static const struct rule *pick_unlimited(const struct origin_rules *group,
+                                         const struct rule_query *query, const struct rule *after)
 {
 	(void)query;
 	(void)after;
-	return group->whole;
+	return group->unlimited;
 }
 
 static bool is_excepted(const struct rule_set *set, struct rule_query query)
@@ -226,7 +226,7 @@ const struct rule *rule_sets_touch(struct rule_sets sets, const struct origin *o
 
 const struct rule *rule_sets_cover(struct rule_sets sets, const struct origin *origin)
 {
-	return search(sets, &(struct rule_query){.origin = origin}, NULL, pick_whole);
+	return search(sets, &(struct rule_query){.origin = origin}, NULL, pick_unlimited);
 }
 
 bool rule_sets_have_path(struct rule_sets sets, const struct host *host)
@@ -271,7 +271,7 @@ const struct rule *rule_set_find_overlapping(const struct rule_set *set, const s
 {
 	const struct rule *found = rule_set_find_covering(set, rule, test);
 
-	/* The index leads only to wider patterns, so what lies below a wildcard takes a scan. */
+	/* The index finds only wider patterns, so the rules below a wildcard need a linear scan. */
 	for (size_t i = 0; !found && rule->reach != RULE_EXACT && i < set->count; i++)
 		if (rule_covers_hosts(rule, &set->rules[i]) && test(&set->rules[i], rule))
 			found = &set->rules[i];

@@ -7,10 +7,10 @@ struct rule_set {
 	enum rule_use use;
 	const struct rule *rules;
 	size_t count;
-	bool has_tunnel, limits_requests; /* true of some rule */
+	bool has_tunnel, limits_requests; /* each is true if it holds for any rule */
 	struct pattern_map hosts;
-	uint64_t host_bits;            /* the rule_set_host_bit() of every host that a rule covers */
-	const struct rule_set *except; /* deny rules that hold for this set alone, or NULL */
+	uint64_t host_bits;            /* the rule_set_host_bit() of every host that the rules cover */
+	const struct rule_set *except; /* exceptions to this set alone, as deny rules; or NULL */
 };
 
 /* A sandbox's own set, and those of the sandboxes that it extends. */
@@ -19,26 +19,29 @@ struct rule_sets {
 	size_t count;
 };
 
-/* The rules all have this use, and last as long as the store. */
+/* Every rule must have this `use`, and must last as long as the store. */
 MUST_USE struct rule_set *rule_set_new(struct store *store, enum rule_use use,
                                        const struct rule *rules, size_t count);
 
-/* One bit of 64, by which many sets can be passed over without a search of each. */
+/* Hashes a host to one bit of 64. A set whose `host_bits` lacks that bit need not be searched. */
 uint64_t rule_set_host_bit(struct slice host);
 
 struct rule_query {
 	const struct origin *origin;
 	struct slice method, path;
-	bool any_case;     /* of the method */
-	bool is_ambiguous; /* so only a rule for every path can match */
+	bool any_case;     /* ignore the letter case of the method */
+	bool is_ambiguous; /* the path is ambiguous, so only a rule for every path can match */
 };
 
-/* These give the narrowest rule, or NULL: for a request; for some request; for every request. */
+/*
+ * These return the narrowest rule, or NULL. `match` finds a rule for one request, `touch` a rule
+ * for at least one request to the origin, and `cover` a rule for every request to it.
+ */
 const struct rule *rule_sets_match(struct rule_sets sets, const struct rule_query *query);
 const struct rule *rule_sets_touch(struct rule_sets sets, const struct origin *origin);
 const struct rule *rule_sets_cover(struct rule_sets sets, const struct origin *origin);
 
-/* Visits every rule that matches a request, narrowest first: `after` is NULL, or the last one. */
+/* Returns the next rule that matches, narrowest first. `after` is the previous result, or NULL. */
 const struct rule *rule_set_next_match(const struct rule_set *set, const struct rule_query *query,
                                        const struct rule *after);
 
@@ -47,13 +50,14 @@ bool rule_sets_have_path(struct rule_sets sets, const struct host *host);
 
 typedef bool rule_test(const struct rule *candidate, const void *context);
 
-/* Whether `test` holds for a rule on this host. It sees one rule for each scheme and port. */
+/* Whether `test` holds for a rule on this host. It tests only one rule for each scheme and port. */
 bool rule_sets_any_on_host(struct rule_sets sets, const struct host *host, rule_test *test,
                            const void *context);
 
 /*
- * For the checks at load. Each finds a rule that passes `test`, whose context is `rule`: among
- * those that cover all the hosts of `rule`, and among those that share a host with it.
+ * These serve the checks at load time. Each returns a rule for which `test(candidate, rule)` holds.
+ * The first searches the rules that cover all the hosts of `rule`, and the second those that share
+ * a host with it.
  */
 const struct rule *rule_set_find_covering(const struct rule_set *set, const struct rule *rule,
                                           rule_test *test);

@@ -12,17 +12,17 @@ struct ending {
 };
 
 /* How many bytes a glob has before its first star and after its last. */
-struct shape {
+struct glob_ends {
 	size_t head, tail;
-	struct shape *next;
+	struct glob_ends *next;
 };
 
 struct trie {
-	struct ending *endings; /* the rules whose path ends here */
-	struct table literals;  /* children, by their segment */
-	struct table globs;     /* chains of children, by the hash of their head and tail */
-	struct shape *shapes;   /* each that occurs in `globs` */
-	struct trie *deep;      /* the child for two stars */
+	struct ending *endings;        /* the rules whose path ends here */
+	struct table literals;         /* children, by their segment */
+	struct table globs;            /* chains of children, by the hash of their head and tail */
+	struct glob_ends *end_lengths; /* every distinct pair among `globs` */
+	struct trie *deep;             /* the child for ** */
 	bool is_deep;
 
 	struct slice glob; /* decoded, with a NUL for each star */
@@ -30,33 +30,34 @@ struct trie {
 	struct trie *next_glob;
 };
 
-static uint64_t key_of_ends(struct slice segment, const struct shape *shape)
+static uint64_t key_of_ends(struct slice segment, const struct glob_ends *ends)
 {
-	uint64_t head = shape->head ? hash_bytes(slice_head(segment, shape->head)) : 0;
-	uint64_t tail = shape->tail ? hash_bytes(slice_skip(segment, segment.length - shape->tail)) : 0;
+	uint64_t head = ends->head ? hash_bytes(slice_head(segment, ends->head)) : 0;
+	uint64_t tail = ends->tail ? hash_bytes(slice_skip(segment, segment.length - ends->tail)) : 0;
 
 	return 3 * head + tail;
 }
 
-static const struct shape *add_shape(struct store *store, struct trie *parent, struct slice glob)
+static const struct glob_ends *add_glob_ends(struct store *store, struct trie *parent,
+                                             struct slice glob)
 {
-	struct shape wanted = {.next = parent->shapes};
+	struct glob_ends wanted = {.next = parent->end_lengths};
 
 	while (glob.data[wanted.head])
 		wanted.head++;
 	while (glob.data[glob.length - 1 - wanted.tail])
 		wanted.tail++;
-	for (const struct shape *shape = parent->shapes; shape; shape = shape->next)
-		if (shape->head == wanted.head && shape->tail == wanted.tail)
-			return shape;
-	parent->shapes = STORE_NEW(store, struct shape);
-	*parent->shapes = wanted;
-	return parent->shapes;
+	for (const struct glob_ends *ends = parent->end_lengths; ends; ends = ends->next)
+		if (ends->head == wanted.head && ends->tail == wanted.tail)
+			return ends;
+	parent->end_lengths = STORE_NEW(store, struct glob_ends);
+	*parent->end_lengths = wanted;
+	return parent->end_lengths;
 }
 
 static struct trie *add_glob(struct store *store, struct trie *parent, struct slice glob)
 {
-	uint64_t key = key_of_ends(glob, add_shape(store, parent, glob));
+	uint64_t key = key_of_ends(glob, add_glob_ends(store, parent, glob));
 	struct trie *first = table_get(&parent->globs, KEY_OF(key)), *child;
 
 	for (child = first; child; child = child->next_glob)
@@ -91,7 +92,7 @@ static struct trie *add_child(struct store *store, struct trie *parent, struct s
 
 /* Stars turn into NULs before decoding, so that %2A stays an ordinary character. */
 static struct trie *add_segment(struct store *store, struct trie *node, struct slice written,
-                                unsigned reading)
+                                unsigned flags)
 {
 	SCOPED(memory_release) char *bytes = slice_duplicate(written);
 
@@ -100,11 +101,11 @@ static struct trie *add_segment(struct store *store, struct trie *node, struct s
 			bytes[i] = '\0';
 
 	struct slice rest =
-		slice_make(bytes, path_decode(bytes, slice_make(bytes, written.length), reading));
+		slice_make(bytes, path_decode(bytes, slice_make(bytes, written.length), flags));
 	for (bool more = true; more;) {
 		struct slice segment = rest;
-		more = reading & PATH_SPLIT && slice_cut(&rest, '/', &segment);
-		if (segment.length || !(reading & PATH_LOOSE))
+		more = flags & PATH_SPLIT && slice_cut(&rest, '/', &segment);
+		if (segment.length || !(flags & PATH_LOOSE))
 			node = add_child(store, node, segment);
 	}
 	return node;
@@ -125,7 +126,7 @@ static void add_ending(struct store *store, struct trie *node, const struct rule
 	node->endings = ending;
 }
 
-void trie_add(struct store *store, struct trie **root, const struct rule *rule, unsigned reading)
+void trie_add(struct store *store, struct trie **root, const struct rule *rule, unsigned flags)
 {
 	struct slice rest = slice_skip(rule->path, 1), written;
 
@@ -135,12 +136,14 @@ void trie_add(struct store *store, struct trie **root, const struct rule *rule, 
 	struct trie *node = *root;
 	for (bool more = rule_limits_paths(rule); more;) {
 		more = slice_cut(&rest, '/', &written);
-		node = add_segment(store, node, written, reading);
+		node = add_segment(store, node, written, flags);
 	}
 	add_ending(store, node, rule);
 }
 
-/* Each piece between stars takes its first place, which is never worse than a later one. */
+/*
+ * Each piece between stars matches at its first occurrence, which is never worse than a later one.
+ */
 static bool glob_matches(struct slice glob, struct slice segment)
 {
 	struct slice piece;
@@ -162,7 +165,7 @@ struct step {
 	struct slice rest;
 };
 
-/* The steps still to take. Only a tree with many overlapping globs outgrows `room`. */
+/* A stack of nodes still to visit. Only a tree with many overlapping globs needs the heap. */
 struct walk {
 	struct step room[16], *heap;
 	size_t count, heap_capacity;
@@ -200,10 +203,11 @@ static void walk_descend(struct walk *walk, const struct trie *node, struct slic
 		walk_push(walk, node, has_children ? rest : SLICE(""));
 	}
 	walk_push(walk, table_get(&node->literals, segment), rest);
-	for (const struct shape *shape = node->shapes; shape && segment.length; shape = shape->next) {
-		if (shape->head + shape->tail > segment.length)
+	for (const struct glob_ends *ends = node->end_lengths; ends && segment.length;
+	     ends = ends->next) {
+		if (ends->head + ends->tail > segment.length)
 			continue;
-		uint64_t key = key_of_ends(segment, shape);
+		uint64_t key = key_of_ends(segment, ends);
 		const struct trie *child = table_get(&node->globs, KEY_OF(key));
 		for (; child; child = child->next_glob)
 			if (glob_matches(child->glob, segment))

@@ -27,16 +27,17 @@ bool dynamic_sandbox_has_template_and_parent(const struct policy *policy,
 	       (!spec->parent.length || (parent && sandbox_nonce(parent) == spec->parent_nonce));
 }
 
-static bool check_place(const struct policy *policy, const struct sandbox_spec *spec,
-                        struct error *error)
+static bool check_can_add(const struct policy *policy, const struct sandbox_spec *spec,
+                          struct error *error)
 {
-	const struct sandbox *rival = policy_sandbox(policy, spec->name);
+	const struct sandbox *existing = policy_sandbox(policy, spec->name);
 	size_t depth = 0;
 
-	if (rival && rival->dynamic)
-		return error_set(error, "there is a sandbox %s already", rival->name);
-	if (rival)
-		return error_set(error, "the sandbox at %s has the name %s", rival->source, rival->name);
+	if (existing && existing->dynamic)
+		return error_set(error, "there is a sandbox %s already", existing->name);
+	if (existing)
+		return error_set(error, "the sandbox at %s has the name %s", existing->source,
+		                 existing->name);
 	if (policy->dynamic.count == DYNAMIC_SANDBOXES_MAX)
 		return error_set(error, "%d sandboxes have been made, which is the most",
 		                 DYNAMIC_SANDBOXES_MAX);
@@ -57,7 +58,10 @@ static const struct secret_spec *find_held(const struct sandbox *sandbox, size_t
 	return NULL;
 }
 
-/* It takes the parent's copy of each, since its template's could name another mirror. */
+/*
+ * Keeps only the secrets that the parent holds too. It uses the parent's copy of each, because the
+ * template's copy could name another mirror.
+ */
 static void narrow_secrets(struct dynamic_sandbox *dynamic)
 {
 	struct sandbox *sandbox = &dynamic->sandbox;
@@ -85,7 +89,7 @@ static void list_ancestors(struct dynamic_sandbox *dynamic)
 	dynamic->ancestors = arena_copy(&dynamic->arena, buffer_slice(&out));
 }
 
-static void follow_template(struct dynamic_sandbox *dynamic, const struct policy *policy)
+static void copy_template(struct dynamic_sandbox *dynamic, const struct policy *policy)
 {
 	struct sandbox *sandbox = &dynamic->sandbox;
 
@@ -94,7 +98,7 @@ static void follow_template(struct dynamic_sandbox *dynamic, const struct policy
 	sandbox->dynamic = dynamic;
 	sandbox->parent = policy_sandbox(policy, dynamic->spec.parent);
 	sandbox->labels = dynamic->spec.labels;
-	/* So raising the template's generation voids this one's token and placeholders too. */
+	/* Adding means that a new generation of the template also voids this token and placeholders. */
 	sandbox->generation += dynamic->spec.nonce;
 	sandbox->is_template = false;
 	if (sandbox->parent) {
@@ -133,26 +137,26 @@ static bool read_sources(struct dynamic_sandbox *dynamic, const struct policy *p
 	for (size_t i = 0; i < list->count; i++) {
 		if (!sandbox_spec_parse_source(list->items[i], &dynamic->sources[i], error))
 			return false;
-		const struct sandbox *rival =
+		const struct sandbox *existing =
 			table_get(&policy->sandbox_sources, KEY_OF(dynamic->sources[i]));
-		if (rival)
+		if (existing)
 			return error_set(error, "the source %.*s belongs to sandbox %s",
-			                 SLICE_ARGS(list->items[i]), rival->name);
+			                 SLICE_ARGS(list->items[i]), existing->name);
 	}
 	return true;
 }
 
 static size_t take_index(struct policy *policy)
 {
-	if (!policy->dynamic_places)
-		policy->dynamic_places = ARENA_NEW(&policy->store.arena, bool, DYNAMIC_SANDBOXES_MAX);
-	while (policy->dynamic_places[policy->next_place])
-		policy->next_place = (policy->next_place + 1) % DYNAMIC_SANDBOXES_MAX;
-	policy->dynamic_places[policy->next_place] = true;
-	return policy->sandbox_count + policy->next_place;
+	if (!policy->used_slots)
+		policy->used_slots = ARENA_NEW(&policy->store.arena, bool, DYNAMIC_SANDBOXES_MAX);
+	while (policy->used_slots[policy->next_slot])
+		policy->next_slot = (policy->next_slot + 1) % DYNAMIC_SANDBOXES_MAX;
+	policy->used_slots[policy->next_slot] = true;
+	return policy->sandbox_count + policy->next_slot;
 }
 
-static void enter(struct policy *policy, struct dynamic_sandbox *dynamic)
+static void add_to_policy(struct policy *policy, struct dynamic_sandbox *dynamic)
 {
 	struct sandbox *sandbox = &dynamic->sandbox;
 	struct store *store = &policy->store;
@@ -174,16 +178,16 @@ static void enter(struct policy *policy, struct dynamic_sandbox *dynamic)
 struct dynamic_sandbox *dynamic_sandbox_add(struct policy *policy, const struct sandbox_spec *spec,
                                             struct error *error)
 {
-	if (!sandbox_spec_check(spec, error) || !check_place(policy, spec, error))
+	if (!sandbox_spec_check(spec, error) || !check_can_add(policy, spec, error))
 		return NULL;
 
 	SCOPED(dynamic_sandbox_release) struct dynamic_sandbox *dynamic = NEW(struct dynamic_sandbox);
 	dynamic->spec = *spec;
 	sandbox_spec_copy(&dynamic->spec, &dynamic->arena);
-	follow_template(dynamic, policy);
+	copy_template(dynamic, policy);
 	if (!read_listeners(dynamic, policy, error) || !read_sources(dynamic, policy, error))
 		return NULL;
-	enter(policy, dynamic);
+	add_to_policy(policy, dynamic);
 	return STEAL(dynamic);
 }
 
@@ -198,7 +202,7 @@ void dynamic_sandbox_remove(struct policy *policy, struct dynamic_sandbox *dynam
 		table_remove(&policy->sandbox_sources, KEY_OF(dynamic->sources[i]));
 	if (sandbox->parent && sandbox->parent->dynamic)
 		sandbox->parent->dynamic->child_count--;
-	policy->dynamic_places[sandbox->index - policy->sandbox_count] = false;
+	policy->used_slots[sandbox->index - policy->sandbox_count] = false;
 	list_remove(&dynamic->link);
 	dynamic_sandbox_free(dynamic);
 }

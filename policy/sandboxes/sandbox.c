@@ -1,6 +1,6 @@
 #include "policy/sandboxes/sandbox.h"
 
-/* A name also serves as a proxy user in a URL, an argument and a file's name. */
+/* The name is also used as the proxy user in a URL, as a command's argument and as a file name. */
 bool sandbox_check_name(struct slice name, struct error *error)
 {
 	bool valid = name.length > 0 && name.length <= POLICY_SANDBOX_NAME_MAX;

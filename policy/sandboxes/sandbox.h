@@ -12,7 +12,7 @@ enum listener_kind {
 	LISTENER_PROXY,
 	LISTENER_TRANSPARENT,
 	LISTENER_DNS,
-	LISTENER_METRICS, /* not for sandboxes, so no worker has it */
+	LISTENER_METRICS, /* the keeper serves it, and no worker does */
 };
 
 struct listener_spec {
@@ -24,7 +24,7 @@ struct listener_spec {
 	const char *source;          /* "keymoat.yaml:8" */
 };
 
-/* What becomes of a call that no rule names. */
+/* What happens to a call that no rule matches. */
 enum sandbox_mode {
 	MODE_ENFORCE,
 	MODE_ASK,
@@ -33,34 +33,36 @@ enum sandbox_mode {
 
 struct sandbox {
 	const char *name;
-	size_t index; /* in policy.sandboxes, or past its end if it was made at run time */
-	struct dynamic_sandbox *dynamic; /* NULL unless it was */
+	size_t index; /* in policy.sandboxes, or past its end for a dynamic sandbox */
+	struct dynamic_sandbox *dynamic; /* NULL for a sandbox in the file */
 	const struct policy *policy;
-	const struct sandbox *parent; /* NULL for most; a call needs its leave too, and its parent's */
-	struct slice labels;          /* a JSON object of strings, or empty */
+	/* The parent sandbox, and each one above it, must also allow a call. NULL if there is none. */
+	const struct sandbox *parent;
+	struct slice labels; /* a JSON object of strings, or empty */
 	uint64_t generation;
-	const struct secret_spec *const *secrets; /* as its services define them: compare by index */
+	/* These may be copies that are adapted to the sandbox's services, so compare them by index. */
+	const struct secret_spec *const *secrets;
 	size_t secret_count;
 	const struct service_use *const *uses;
 	size_t use_count;
-	/* Those of its uses, and the optional ones of the services that know its secrets. */
+	/* The captures of its uses, and the optional ones of the services that define its secrets. */
 	const struct capture *const *captures;
 	size_t capture_count;
 	struct limits limits;
 	enum sandbox_mode mode;
-	struct rule_sets allow, ask, deny; /* with what it extends */
+	struct rule_sets allow, ask, deny; /* including the rules of the sandboxes that it extends */
 	struct binding_sets bindings;
-	const struct sandbox *const *extended; /* those that its `extends` names */
+	const struct sandbox *const *extended; /* the sandboxes that its `extends` names */
 	size_t extended_count;
-	const struct rule_set *own_allow; /* NULL if it adds none */
-	bool is_template;                 /* extended, and with no listener or source */
-	const char *source;               /* "keymoat.yaml:20" */
+	const struct rule_set *own_allow; /* its own `allow` list; NULL if that is empty */
+	bool is_template;   /* another sandbox extends it, and it has no listener or source */
+	const char *source; /* "keymoat.yaml:20" */
 };
 
-/* As the file spells it. */
+/* Returns the mode as the configuration spells it. */
 const char *sandbox_mode_name(enum sandbox_mode mode);
 
 MUST_USE bool sandbox_check_name(struct slice name, struct error *error);
 
-/* The name of the key: "proxy". */
+/* Returns the kind's key in the configuration, such as "proxy". */
 const char *listener_kind_name(enum listener_kind kind);

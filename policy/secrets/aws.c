@@ -13,7 +13,7 @@ enum aws_part aws_part_of(const char *name)
 		[AWS_SECRET_KEY] = "AWS_SECRET_ACCESS_KEY",
 		[AWS_SESSION_TOKEN] = "AWS_SESSION_TOKEN",
 	};
-	/* Each call asks this of every secret that its sandbox holds. */
+	/* A fast path: this runs on every call, for each secret that the sandbox holds. */
 	enum aws_part part = name[0] == 'A' && name[1] == 'W' ? 0 : AWS_PART_COUNT;
 
 	while (part < AWS_PART_COUNT && strcmp(names[part], name) != 0)
@@ -51,7 +51,7 @@ static struct slice take_label(struct slice *name)
 	return label;
 }
 
-/* As in eu-west-1, us-gov-east-1 and eusc-de-east-1. */
+/* Recognizes regions such as eu-west-1, us-gov-east-1 and eusc-de-east-1. */
 static bool is_region(struct slice label)
 {
 	struct slice area;
@@ -61,7 +61,7 @@ static bool is_region(struct slice label)
 	       (area.length == 2 ? ascii_is_letter(area.data[1]) : slice_equal(area, SLICE("eusc")));
 }
 
-/* Takes a domain of AWS off a name, and gives the region of that partition's global services. */
+/* Removes an AWS domain from the name. Returns the region of its global services, or NULL. */
 static const char *take_domain(struct slice *name)
 {
 	static const struct {
@@ -83,7 +83,7 @@ static const char *take_domain(struct slice *name)
 	return NULL;
 }
 
-/* Services that share their last label with others, and differ in the label before it. */
+/* Names the services that share their last label, and differ only in the label before it. */
 static const char *name_by_two_labels(struct slice before, struct slice label)
 {
 	static const struct {
@@ -103,7 +103,7 @@ static const char *name_by_two_labels(struct slice before, struct slice label)
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (slice_is_listed(label, names[i].label) && slice_is_listed(before, names[i].before))
 			return names[i].name;
-	/* Any other label there is an account's own endpoint for data. */
+	/* Any other label before "iot" is an account's own data endpoint. */
 	return before.length && slice_equal(label, SLICE("iot")) ? "iotdata" : NULL;
 }
 
@@ -153,7 +153,7 @@ static struct slice signing_name(struct slice before, struct slice label)
 		{"wellarchitected", "wellarchitected-agent"},
 	};
 	static const char *const endings[] = {"-runtime", "-control", "-control-plane"};
-	/* These put each API's own word first, as in messaging-chime. */
+	/* The hosts of these services put the API's own word first, as in messaging-chime. */
 	static const char families[] =
 		"chime dynamodb kinesis lakeformation lex logs marketplace omics "
 		"servicediscovery signer states";
@@ -182,7 +182,7 @@ static struct slice signing_region(struct slice label, struct slice region,
 	return region;
 }
 
-/* Read from the right, since a bucket's name may look like anything. */
+/* The name is parsed from the right, because a bucket's name may look like anything. */
 struct aws_endpoint aws_endpoint_of(const struct host *host)
 {
 	struct slice name = host_slice(host), region = {0};

@@ -1,4 +1,4 @@
-/* What keymoat knows of AWS: the names of its credentials, and what a host's name tells. */
+/* The names of AWS credentials, and the service and region that an AWS host name stands for. */
 #pragma once
 
 #include "base/error.h"
@@ -11,16 +11,16 @@ enum aws_part {
 	AWS_PART_COUNT
 };
 
-/* Which part of the credentials a secret of this name is; AWS_PART_COUNT for none. */
+/* Returns which AWS credential a secret of this name is, or AWS_PART_COUNT if it is none. */
 enum aws_part aws_part_of(const char *name);
 
-/* The slices borrow the host. A host outside AWS counts as an S3 store in any region. */
+/* The slices point into the host. A host outside AWS counts as an S3 store in any region. */
 struct aws_endpoint {
 	bool is_amazon;
 	struct slice service; /* as a signature names it */
-	struct slice region;  /* empty if the host serves any */
+	struct slice region;  /* empty if the host serves any region */
 	struct slice prefix;  /* the labels before the service's, such as a bucket */
-	struct slice label;   /* the service's, as the host spells it */
+	struct slice label;   /* the service's label, as the host spells it */
 };
 
 struct aws_endpoint aws_endpoint_of(const struct host *host);
@@ -29,7 +29,7 @@ struct aws_endpoint aws_endpoint_of(const struct host *host);
 bool aws_endpoint_takes(const struct aws_endpoint *endpoint, struct slice service,
                         struct slice region);
 
-/* Whether `aws@URL` names one bucket or one service, and none that hands out credentials. */
+/* Fails unless `aws@URL` names one bucket, or one service that does not issue credentials. */
 MUST_USE bool aws_check_narrowing(struct slice url, struct error *error);
 
 #define AWS_HOW_TO_NARROW                                                                          \

@@ -1,4 +1,4 @@
-/* What the catalogue knows of a secret's clients: where they keep it, on the host and inside. */
+/* Where a service's clients keep their login, both on this machine and inside a sandbox. */
 #pragma once
 
 #include "base/buffer.h"
@@ -17,8 +17,9 @@ enum login_source_kind {
 /* A source to try when the secret's variable is not set. */
 struct login_source {
 	enum login_source_kind kind;
-	const char *text;    /* for people; a file's path, which starts with ~/, $NAME/ or / */
-	const char *pointer; /* to a field of the JSON there, or NULL */
+	/* shown to the user; for a file, its path, which starts with ~/, $NAME/ or / */
+	const char *text;
+	const char *pointer; /* a JSON pointer to the secret in the file or output, or NULL */
 	struct word_list command;
 };
 
@@ -26,7 +27,7 @@ struct login_source {
 struct login_file {
 	const char *name; /* a path below the home, or the variable that holds the file's path */
 	bool is_in_home;
-	struct slice text; /* with marks */
+	struct slice text; /* may contain <placeholder> and <mirror> */
 };
 
 /* A variable that makes a client use the placeholder. */
@@ -44,8 +45,8 @@ struct login {
 };
 
 /*
- * Adds the file's text with its marks filled in. `mirror` is a URL; without one, none may be
- * asked.
+ * Adds the file's text, with <placeholder> and <mirror> replaced. `mirror` is a URL, and may be
+ * NULL only if login_file_needs_mirror() is false.
  */
 void login_file_write(struct buffer *out, const struct login_file *file, struct slice placeholder,
                       const char *mirror);

@@ -5,7 +5,7 @@ static const char *const kind_names[] = {
 	[PLACE_FORM] = "form",     [PLACE_JSON] = "json",   [PLACE_WEBSOCKET] = "websocket",
 };
 
-/* These route or frame a message, or end at the proxy (RFC 9110, 7.6.1). */
+/* These headers route or frame a message, or end at the proxy (RFC 9110, 7.6.1). */
 static const char reserved_headers[] =
 	"Host Content-Length Transfer-Encoding Content-Encoding Accept-Encoding Expect Trailer TE "
 	"Connection Keep-Alive Upgrade HTTP2-Settings Proxy-Connection Proxy-Authorization "

@@ -1,4 +1,4 @@
-/* Where in a request a credential stands. */
+/* The places in a request that can carry a credential. */
 #pragma once
 
 #include "base/arena.h"
@@ -28,11 +28,11 @@ struct places {
 	size_t count;
 };
 
-/* "header:X-Api-Key". The place borrows `text`. */
+/* Parses a text such as "header:X-Api-Key". The place borrows `text`. */
 MUST_USE bool place_parse(struct slice text, struct place *place, struct error *error);
 void place_format(struct buffer *out, const struct place *place);
 
-/* The name by which a web framework knows it: for a JSON pointer, without the first slash. */
+/* Returns the place's name as a web framework sees it: a JSON pointer loses its first slash. */
 static inline struct slice place_parameter_name(const struct place *place)
 {
 	return slice_skip(place->name, place->kind == PLACE_JSON);
@@ -43,6 +43,6 @@ bool places_have(struct places places, const struct place *place);
 
 bool places_have_kind(struct places places, enum place_kind kind);
 
-/* Those that are in either list, and those that are in both. The new list is in `arena`. */
+/* These return the union and the intersection of two lists, allocated in `arena`. */
 struct places places_unite(struct places a, struct places b, struct arena *arena);
 struct places places_intersect(struct places a, struct places b, struct arena *arena);

@@ -10,7 +10,7 @@ enum {
 static const struct {
 	const char *name;
 	struct slice characters;
-	size_t bits; /* in each, rounded down */
+	size_t bits; /* for each character, rounded down */
 } alphabets[] = {
 	{"alphanumeric", SLICE_INIT(SHAPE_ALPHANUMERIC), 5},
 	{"base64url", SLICE_INIT(SHAPE_ALPHANUMERIC "-_"), 6},
@@ -29,7 +29,7 @@ static bool is_plain(struct slice text)
 	return true;
 }
 
-/* Takes "48 hex>" from the front. */
+/* Parses the rest of a run such as <48 hex>, after its opening bracket. */
 static bool parse_run(struct slice *rest, struct shape_part *part, size_t *bits)
 {
 	struct slice name, digits;

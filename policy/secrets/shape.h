@@ -1,4 +1,4 @@
-/* What a service's tokens look like, as in "sk-<48 hex>". */
+/* The format of a service's tokens, such as "sk-<48 hex>". Placeholders are given that format. */
 #pragma once
 
 #include "base/arena.h"
@@ -23,6 +23,6 @@ struct shape {
 	size_t count;
 };
 
-/* The result is in `arena`. */
+/* The result is allocated in `arena`. */
 MUST_USE const struct shape *shape_parse(struct slice text, struct arena *arena,
                                          struct error *error);

@@ -1,4 +1,4 @@
-/* The YAML files of this folder, as the build puts them into the program. */
+/* The built-in service files, which the build embeds in the program. */
 #pragma once
 
 #include "base/slice.h"

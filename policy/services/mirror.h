@@ -1,4 +1,4 @@
-/* Where a package service stands when it is not on hosts of its own. */
+/* A mirror: a URL that serves a service in place of the service's own hosts. */
 #pragma once
 
 #include "base/arena.h"
@@ -6,13 +6,13 @@
 
 struct mirror {
 	const char *url;      /* canonical, with a scheme and no final slash */
-	size_t origin_length; /* of the part before the path */
-	const char *variable; /* that tells a client of it, or NULL */
-	const char *found_in; /* a file or a variable of the user's; NULL after an @ */
+	size_t origin_length; /* the length of the part before the path */
+	const char *variable; /* the variable that points a client at the mirror, or NULL */
+	const char *found_in; /* the user's file or variable that names it; NULL for SERVICE@HOST */
 };
 
 /*
- * Fills the first two fields from an http:// or https:// URL with a plain path, and with no
+ * Sets `url` and `origin_length`. The URL must be http:// or https://, with a plain path and no
  * wildcard, credential or query.
  */
 MUST_USE bool mirror_parse(struct slice url, struct arena *arena, struct mirror *mirror);

@@ -46,7 +46,8 @@ struct capture_specs service_captures(const struct service_use *use)
 bool service_mirror_gets_secret(const struct service_use *use, const struct mirror *mirror)
 {
 	const struct mirror *first = &use->mirrors[0];
-	bool is_scope = slice_has(slice_of(first->variable), '@'); /* so there is no main registry */
+	/* if a scope's registry is first, there is no main one */
+	bool is_scope = slice_has(slice_of(first->variable), '@');
 
 	return !is_scope && slice_equal(slice_make(first->url, first->origin_length),
 	                                slice_make(mirror->url, mirror->origin_length));

@@ -1,4 +1,4 @@
-/* The catalogue's entries, and a sandbox's use of one. All of it belongs to a policy. */
+/* A service from the catalogue, and a sandbox's use of it. The policy owns all of these. */
 #pragma once
 
 #include "policy/inspect/binding.h"
@@ -13,15 +13,15 @@
 enum route_kind {
 	ROUTE_READ,
 	ROUTE_DOWNLOADS,
-	ROUTE_ANONYMOUS,  /* read, and outside the `to` of the service's secrets */
-	ROUTE_WRITE,      /* what the -write form adds */
-	ROUTE_WRITE_ONLY, /* taken out of the reading form */
-	ROUTE_EXCEPT,     /* taken out of both forms */
-	ROUTE_LOGINS,     /* taken out of both forms, and of the secrets' `to` */
+	ROUTE_ANONYMOUS,  /* allowed like ROUTE_READ, but gets none of the service's secrets */
+	ROUTE_WRITE,      /* allowed only by NAME-write */
+	ROUTE_WRITE_ONLY, /* excluded from NAME, but not from NAME-write */
+	ROUTE_EXCEPT,     /* excluded from both */
+	ROUTE_LOGINS,     /* excluded from both, and from the secrets' `to` */
 	ROUTE_KIND_COUNT
 };
 
-/* A rule as a service's file has it. For a mirror, it has a path and no host. */
+/* A rule as it is written in a service file. For a mirror, it has a path and no host. */
 struct route {
 	const char *text;
 	unsigned line;
@@ -38,7 +38,7 @@ struct variable_names {
 	size_t count;
 };
 
-/* Whether a service describes a secret that has a `to` of its own in the configuration. */
+/* Whether a service's definition applies to a secret that has its own `to` in the configuration. */
 enum with_own_to {
 	WITH_OWN_TO_ALWAYS,
 	WITH_OWN_TO_IF_USED, /* only in a sandbox that uses the service */
@@ -55,12 +55,12 @@ struct service_secret {
 	enum with_own_to with_own_to;
 };
 
-/* An answer that carries a fresh credential, as a service's file has it. */
+/* An answer that carries a new credential, as a service file describes it. */
 struct capture_spec {
 	const char *name;
 	struct routes from, to;
-	struct places take, places; /* in the answer, and in the calls that bring it back */
-	bool is_optional;           /* the call is ordinary work, whose answer may have no token */
+	struct places take, places; /* where the token is in the answer, and in later calls */
+	bool is_optional;           /* the route has other purposes, so its answer may have no token */
 };
 
 struct capture_specs {
@@ -68,7 +68,7 @@ struct capture_specs {
 	size_t count;
 };
 
-/* The same on the hosts of one use. */
+/* A capture_spec, applied to the hosts of one use. */
 struct capture {
 	const char *identity; /* what its placeholders are bound to */
 	const struct rule_set *from;
@@ -78,13 +78,15 @@ struct capture {
 };
 
 enum mirror_source {
-	MIRROR_NAMED, /* only after an @ */
+	MIRROR_NAMED, /* only SERVICE@HOST can name a mirror */
 	MIRROR_FROM_NPM,
 	MIRROR_FROM_APT,
 	MIRROR_FROM_CONDA,
 };
 
-/* What may follow the @, without its scheme. With no `allowed` patterns, all that is not refused.
+/*
+ * The hosts and paths that may follow the @ in SERVICE@HOST, without the scheme. If `allowed` is
+ * empty, everything that is not refused is allowed.
  */
 struct mirror_address {
 	struct names allowed, refused;
@@ -98,7 +100,7 @@ struct service_spec {
 	struct routes routes[ROUTE_KIND_COUNT];
 	struct {
 		bool is_possible;
-		bool has_http; /* a mirror named without a scheme gets both */
+		bool has_http; /* a mirror that is named without a scheme gets HTTP as well as HTTPS */
 		enum mirror_source from;
 		const char *variable; /* the first of `variables`, or NULL */
 		struct variable_names variables;
@@ -108,7 +110,8 @@ struct service_spec {
 		struct routes prompts, metered[METER_KIND_COUNT];
 	} mirror;
 	struct capture_specs captures;
-	const struct binding_set *bindings, *write_bindings; /* of each form; NULL for none */
+	/* of NAME and of NAME-write; NULL for none */
+	const struct binding_set *bindings, *write_bindings;
 	struct names model_hosts; /* patterns for the hosts on which a user can name a mirror */
 	struct fetches fetches;
 	struct routes metered[METER_KIND_COUNT];
@@ -119,42 +122,47 @@ struct service_spec {
 /* One item of `use`. Sandboxes that write the same share it. */
 struct service_use {
 	const char *text;   /* "npm-write@mirror.example" */
-	const char *source; /* where it first stands */
+	const char *source; /* where it is first written */
 	const struct service_spec *service;
 	bool writes;
-	const struct mirror *mirrors; /* none on the service's own hosts */
+	const struct mirror *mirrors; /* none if it uses the service's own hosts */
 	size_t mirror_count;
-	/* Beside the service's own hosts, those in the user's settings. They only add to `rules`. */
+	/* Mirrors in the user's settings, used besides the service's own hosts. They only add rules. */
 	const struct mirror *extra_mirrors;
 	size_t extra_mirror_count;
 	const struct rule_set *rules;
-	const struct rule_set *anonymous;   /* those of the rules that should get no secret */
+	const struct rule_set *anonymous;   /* the rules whose calls should get no secret */
 	const struct binding_set *bindings; /* NULL for none */
 	const struct capture *captures;
 	size_t capture_count;
 };
 
-/* The key in a service's file: "write_only". */
+/* Returns the kind's key in a service file, such as "write_only". */
 const char *route_kind_name(enum route_kind kind);
 
-/* "npm", "apt" or "conda"; NULL for MIRROR_NAMED. */
+/* Returns "npm", "apt" or "conda", or NULL for MIRROR_NAMED. */
 const char *mirror_source_name(enum mirror_source source);
 
 /* Drops a final -write from a name, and says whether there was one. */
 bool service_take_write_suffix(struct slice *name);
 
-/* The routes of one kind that hold for this use. */
+/* Returns the routes of one kind: the mirror's if the use has a mirror, or else the service's. */
 const struct routes *service_routes(const struct service_use *use, enum route_kind kind);
 
 struct capture_specs service_captures(const struct service_use *use);
 
-/* Among the registries in npm's settings, a token for the main one is not for another company's. */
+/*
+ * Whether the secret may go to this mirror. npm's settings can name several registries, and the
+ * token for the main one must not go to another company's.
+ */
 bool service_mirror_gets_secret(const struct service_use *use, const struct mirror *mirror);
 
-/* NULL if the service knows no such variable. */
+/* Returns NULL if the service defines no secret with this name. */
 const struct service_secret *service_find_secret(const struct service_spec *service,
                                                  const char *name);
 
-/* What the service says of a secret in a sandbox that uses it, or NULL if it says nothing. */
+/*
+ * Returns the service's definition of a secret, if it applies in a sandbox with this use; or NULL.
+ */
 const struct service_secret *service_describe_secret(const struct service_use *use,
                                                      const struct secret_spec *secret);

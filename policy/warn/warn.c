@@ -10,7 +10,7 @@ struct review {
 	warning_callback *callback;
 	void *context;
 	psl_ctx_t *suffixes;
-	struct table seen; /* sandboxes share sets, uses and secrets, and each is reported once */
+	struct table seen; /* sandboxes share sets, uses and secrets, but each is reported once */
 };
 
 static void review_release(struct review *review)
@@ -31,7 +31,7 @@ static void warn(struct review *review, const char *source, const char *format, 
 	review->callback(source, buffer_text(&message), review->context);
 }
 
-/* A top-level name that the list lacks, such as "internal", is no public suffix. */
+/* A top-level name that is not in the list, such as "internal", is not a public suffix. */
 static bool is_public_suffix(struct review *review, const struct rule *rule)
 {
 	if (!review->suffixes)
@@ -65,8 +65,8 @@ static void review_destination(struct review *review, const struct secret_spec *
 		     secret->name, rule->text);
 }
 
-/* `pointer` stays where it is until the review ends. */
-static bool is_first_sight(struct review *review, const void *pointer)
+/* `pointer` is the address of a pointer, and must stay valid until the review ends. */
+static bool is_first_visit(struct review *review, const void *pointer)
 {
 	struct slice key = slice_make(pointer, sizeof(void *));
 
@@ -80,7 +80,7 @@ static void review_allowed(struct review *review, struct rule_sets sets)
 {
 	for (size_t i = 0; i < sets.count; i++) {
 		const struct rule_set *set = sets.sets[i];
-		if (!is_first_sight(review, &sets.sets[i]))
+		if (!is_first_visit(review, &sets.sets[i]))
 			continue;
 		for (size_t j = 0; j < set->count; j++)
 			review_allowed_hosts(review, &set->rules[j]);
@@ -97,12 +97,12 @@ static size_t count_covered_methods(const struct rule *outer, const struct rule 
 }
 
 /* The part of a path before its first star or escape. */
-static struct slice plain_start(struct slice path)
+static struct slice literal_prefix(struct slice path)
 {
 	return slice_head(path, size_min(slice_find(path, SLICE("*")), slice_find(path, SLICE("%"))));
 }
 
-/* Errs toward no. */
+/* Returns false when in doubt. */
 static bool covers_paths(const struct rule *outer, const struct rule *inner)
 {
 	if (!rule_limits_paths(outer) || slice_equal(outer->path, inner->path))
@@ -125,11 +125,11 @@ static bool denies_all_of(const struct rule *denial, const void *context)
 	       covers_paths(denial, rule);
 }
 
-/* Errs toward yes. */
+/* Returns true when in doubt. */
 static bool allows_some_of(const struct rule *allowing, const void *context)
 {
 	const struct rule *rule = context;
-	struct slice a = plain_start(allowing->path), b = plain_start(rule->path);
+	struct slice a = literal_prefix(allowing->path), b = literal_prefix(rule->path);
 	size_t shared = size_min(a.length, b.length);
 
 	return rule_covers_scheme_and_port(allowing, rule->scheme, rule->port) &&
@@ -161,7 +161,7 @@ static bool can_use(const struct sandbox *sandbox, const struct secret_spec *sec
 	return false;
 }
 
-/* The first of the sandbox's secrets that may go with some call that these rules allow, or NULL. */
+/* Returns the sandbox's first secret that may go with a call that these rules allow, or NULL. */
 static const struct secret_spec *find_secret_for(const struct sandbox *sandbox,
                                                  const struct rule_set *rules, bool own_to_only)
 {
@@ -194,7 +194,7 @@ static void review_catalogue(struct review *review, const struct sandbox *sandbo
 {
 	for (size_t i = 0; i < sandbox->use_count; i++) {
 		const struct service_use *use = sandbox->uses[i];
-		if (is_first_sight(review, &sandbox->uses[i]) && use->writes &&
+		if (is_first_visit(review, &sandbox->uses[i]) && use->writes &&
 		    service_routes(use, ROUTE_WRITE)->count +
 		            service_routes(use, ROUTE_WRITE_ONLY)->count ==
 		        0)
@@ -205,14 +205,14 @@ static void review_catalogue(struct review *review, const struct sandbox *sandbo
 	}
 	for (size_t i = 0; i < sandbox->secret_count; i++) {
 		const struct secret_spec *secret = sandbox->secrets[i];
-		if (secret->has_own_to || !is_first_sight(review, &secret->to))
+		if (secret->has_own_to || !is_first_visit(review, &secret->to))
 			continue;
 		for (size_t j = 0; j < secret->to->count; j++)
 			review_destination(review, secret, &secret->to->rules[j]);
 	}
 }
 
-/* To deny what a parent allows is what extends is for, so only a sandbox's own rules count. */
+/* Denying an inherited rule is a normal use of `extends`, so only the sandbox's own rules count. */
 static void review_sandbox(struct review *review, const struct sandbox *sandbox)
 {
 	review_allowed(review, sandbox->allow);

@@ -1,7 +1,10 @@
-/* What is valid in a policy but probably not meant. Not for workers: libpsl may open a file. */
+/*
+ * Warns about settings that are valid but probably not intended. Workers must not call this,
+ * because libpsl may open a file.
+ */
 #pragma once
 
 #include "policy/warn/warn_rule.h"
 
-/* Gives the warnings of policy_warn_rules() and more. Makes every call before it returns. */
+/* Reports all warnings, with those of policy_warn_rules(). Callbacks run before it returns. */
 void policy_warn(const struct policy *policy, warning_callback *callback, void *context);

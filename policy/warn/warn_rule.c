@@ -12,7 +12,7 @@ struct rule_review {
 	warning_callback *callback;
 	void *context;
 	struct arena arena;
-	struct table seen_sets;     /* sandboxes share them */
+	struct table seen_sets;     /* sandboxes share rule sets */
 	struct table seen_warnings; /* a service's route can be in several sets */
 };
 
@@ -23,7 +23,7 @@ static void review_release(struct rule_review *review)
 	arena_release(&review->arena);
 }
 
-/* Copies the key. */
+/* Returns true if the key is new. The table gets a copy of it. */
 static bool add_if_new(struct rule_review *review, struct table *seen, struct slice key)
 {
 	if (table_get(seen, key))
@@ -50,7 +50,7 @@ static void warn(struct rule_review *review, const struct rule *rule, const char
 		review->callback(rule->source, text, review->context);
 }
 
-/* The host as it is written in a rule, or in "SERVICE@HOST". */
+/* Returns the host as it is written in a rule, or in "SERVICE@HOST". */
 static struct slice find_written_host(struct slice text)
 {
 	for (size_t i = text.length; i--;) {
@@ -77,7 +77,7 @@ static const char *replace_host(struct rule_review *review, const struct rule *r
 	                    SLICE_ARGS(host), old.data + old.length);
 }
 
-/* NULL if the name, with or without -write, is no service's. */
+/* Returns the service with this name, with or without -write, or NULL. */
 static const char *find_service(const struct policy *policy, struct slice name)
 {
 	service_take_write_suffix(&name);
@@ -226,7 +226,7 @@ static void review_set(struct rule_review *review, const struct rule_set *set,
 		reviewer(review, &set->rules[i]);
 }
 
-/* Of a built-in service, the user wrote only the host after the @. */
+/* For a built-in service, the user wrote only the host after the @. */
 static void review_use(struct rule_review *review, const struct service_use *use)
 {
 	if (use->service->path) {
@@ -247,10 +247,10 @@ static void review_sandbox(struct rule_review *review, const struct sandbox *san
 {
 	const struct rule_sets lists[] = {sandbox->allow, sandbox->ask, sandbox->deny};
 
-	/* These two come first, because their sets are also in `allow`. */
+	/* Uses and inspector entries come first, because their sets are also in `allow`. */
 	for (size_t i = 0; i < sandbox->use_count; i++)
 		review_use(review, sandbox->uses[i]);
-	/* An entry names one endpoint or repository, so its path is meant as it is. */
+	/* An inspector entry names one endpoint or repository, so its path needs no review. */
 	for (size_t i = 0; i < sandbox->bindings.count; i++)
 		review_set(review, sandbox->bindings.sets[i]->allow, review_host);
 	for (size_t i = 0; i < COUNT_OF(lists); i++)

@@ -1,15 +1,15 @@
-/* A rule that is valid, but does not cover what it seems to. Each warning says what to write. */
+/* Warns about rules that are valid but do not cover what they seem to, and says what to write. */
 #pragma once
 
 #include "policy/policy.h"
 
-/* `source` is "keymoat.yaml:31", or NULL for the file as a whole. Neither outlasts the call. */
+/* `source` is like "keymoat.yaml:31", or NULL for the whole file. Copy the strings to keep them. */
 typedef void warning_callback(const char *source, const char *message, void *context);
 
-/* Prints it on standard error, and ignores the context. */
+/* Prints the warning on standard error, and ignores the context. */
 warning_callback warning_print;
 
-/* Each of these makes every call before it returns, and opens no file. */
+/* The functions below open no file, and run every callback before they return. */
 
 /* Warns of one rule, such as a grant's. */
 void rule_warn(const struct policy *policy, const struct rule *rule, warning_callback *callback,

@@ -9,28 +9,31 @@ static struct draft *parent_of(struct draft *drafts, const struct draft *draft, 
 	return &drafts[((const struct sandbox *)draft->parents.items[index])->index];
 }
 
-static void add_new(struct buffer *united, struct table *seen, struct shared_list list)
+static void add_new(struct buffer *merged, struct table *seen, struct shared_list list)
 {
 	for (size_t i = 0; i < list.count; i++) {
 		struct slice item = KEY_OF(list.items[i]);
-		if (table_add(seen, item, united))
-			buffer_add(united, item);
+		if (table_add(seen, item, merged))
+			buffer_add(merged, item);
 	}
 }
 
-/* What the parents have, then the draft's own, each once. A lone parent's list is not copied. */
-static struct shared_list unite(struct loader *loader, struct draft *drafts,
-                                const struct draft *draft, enum draft_list which)
+/*
+ * Returns the parents' items and then the draft's own, without repeats. If the draft has one parent
+ * and adds nothing, it shares the parent's list.
+ */
+static struct shared_list merge_lists(struct loader *loader, struct draft *drafts,
+                                      const struct draft *draft, enum draft_list which)
 {
-	SCOPED(buffer_release) struct buffer united = buffer_growing(SIZE_MAX / 2);
+	SCOPED(buffer_release) struct buffer merged = buffer_growing(SIZE_MAX / 2);
 	SCOPED(table_release) struct table seen = {0};
 
 	if (draft->lists[which].count == 0 && draft->parents.count == 1)
 		return parent_of(drafts, draft, 0)->lists[which];
 	for (size_t i = 0; i < draft->parents.count; i++)
-		add_new(&united, &seen, parent_of(drafts, draft, i)->lists[which]);
-	add_new(&united, &seen, draft->lists[which]);
-	return (struct shared_list){(void *)arena_copy(loader->kept, buffer_slice(&united)).data,
+		add_new(&merged, &seen, parent_of(drafts, draft, i)->lists[which]);
+	add_new(&merged, &seen, draft->lists[which]);
+	return (struct shared_list){(void *)arena_copy(loader->kept, buffer_slice(&merged)).data,
 	                            seen.count};
 }
 
@@ -39,13 +42,13 @@ static struct rule_sets as_rule_sets(struct shared_list list)
 	return (struct rule_sets){(const struct rule_set *const *)list.items, list.count};
 }
 
-/* Every parent is done. */
+/* Every parent must be complete already. */
 static bool complete(struct loader *loader, struct draft *drafts, struct draft *draft)
 {
 	struct sandbox *sandbox = draft->sandbox;
 
 	for (enum draft_list which = 0; which < DRAFT_LIST_COUNT; which++)
-		draft->lists[which] = unite(loader, drafts, draft, which);
+		draft->lists[which] = merge_lists(loader, drafts, draft, which);
 	for (size_t i = draft->parents.count; i--;) {
 		struct draft *parent = parent_of(drafts, draft, i);
 		parent->sandbox->is_template = !parent->has_identity;
@@ -80,7 +83,7 @@ static bool complete(struct loader *loader, struct draft *drafts, struct draft *
 	return tunnels_check(loader, sandbox);
 }
 
-/* A depth-first walk whose stack is the chain of waiters. */
+/* A depth-first walk without recursion. The `resume_next` pointers are its stack. */
 static bool resolve(struct loader *loader, struct draft *drafts, struct draft *draft)
 {
 	while (draft) {
@@ -88,7 +91,7 @@ static bool resolve(struct loader *loader, struct draft *drafts, struct draft *d
 		if (draft->parents_done == draft->parents.count) {
 			if (!complete(loader, drafts, draft))
 				return false;
-			draft = draft->waiter;
+			draft = draft->resume_next;
 			continue;
 		}
 
@@ -98,7 +101,7 @@ static bool resolve(struct loader *loader, struct draft *drafts, struct draft *d
 			                   "extends makes a cycle: %s extends %s, which leads back to it",
 			                   draft->sandbox->name, parent->sandbox->name);
 		if (parent->stage == DRAFT_WAITING) {
-			parent->waiter = draft;
+			parent->resume_next = draft;
 			draft = parent;
 		}
 	}

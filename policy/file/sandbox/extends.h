@@ -1,9 +1,9 @@
-/* A sandbox as it is written, before it has taken over what it extends. */
+/* Resolves `extends`. A draft is a sandbox as it is written, before it inherits anything. */
 #pragma once
 
 #include "policy/file/loader.h"
 
-/* Pointers to things that sandboxes share. */
+/* A list of rule sets, secrets or other objects that several sandboxes can share. */
 struct shared_list {
 	const void **items;
 	size_t count;
@@ -34,7 +34,7 @@ struct draft {
 		DRAFT_DONE
 	} stage;
 	size_t parents_done;
-	struct draft *waiter; /* which goes on once this one is done */
+	struct draft *resume_next; /* the draft to resume when this one is done */
 };
 
 /* Completes each draft's sandbox. The drafts are in the order of the policy's sandboxes. */

@@ -27,10 +27,10 @@ static bool read_source(struct loader *loader, const struct node *node, void *in
 	if (address_unmap(&network->address).family != network->address.family)
 		return loader_fail(loader, node, "write %s in its IPv4 form", node->text.data);
 
-	const struct sandbox *rival = table_get(&policy->sandbox_sources, KEY_OF(*network));
-	if (rival)
+	const struct sandbox *existing = table_get(&policy->sandbox_sources, KEY_OF(*network));
+	if (existing)
 		return loader_fail(loader, node, "the source %s belongs to sandbox %s already",
-		                   node->text.data, rival->name);
+		                   node->text.data, existing->name);
 	store_put(&policy->store, &policy->sandbox_sources, KEY_OF(*network), draft->sandbox);
 	policy->source_prefixes[network->prefix] = true;
 	draft->has_identity = true;
@@ -99,7 +99,7 @@ static void add_bindings(struct loader *loader, struct draft *draft, const struc
 	       (struct shared_list){&(const void *){set->allow}, 1});
 }
 
-/* Commas divide an item too, as in --use anthropic,github. */
+/* One item may name several services with commas between, as in --use anthropic,github. */
 static bool read_use(struct loader *loader, const struct node *node, void *into)
 {
 	struct draft *draft = into;
@@ -262,7 +262,7 @@ static bool read_flags(struct loader *loader, struct draft *draft)
 	return read_uses(loader, overlay_items(loader, OVERLAY_USE), draft);
 }
 
-/* Both arrays have room for one more. */
+/* Both arrays must have room for one more sandbox. */
 static bool read_overlay(struct loader *loader, struct sandbox *sandboxes, struct draft *drafts)
 {
 	const struct node *known = overlay_items(loader, OVERLAY_SANDBOX);
@@ -280,12 +280,12 @@ static bool read_overlay(struct loader *loader, struct sandbox *sandboxes, struc
 		return true;
 	added = added->items[0].value;
 
-	const struct sandbox *rival = policy_sandbox(loader->policy, added->text);
-	if (rival)
+	const struct sandbox *existing = policy_sandbox(loader->policy, added->text);
+	if (existing)
 		return error_set(loader->error,
 		                 "the working folder has the name of the sandbox at %s, and a name alone "
 		                 "grants nothing: say --sandbox %s to run as that sandbox",
-		                 rival->source, rival->name);
+		                 existing->source, existing->name);
 	drafts[next] = (struct draft){.sandbox = &sandboxes[next], .name = added};
 	return declare(loader, added, &sandboxes[next]) && read_flags(loader, &drafts[next]);
 }

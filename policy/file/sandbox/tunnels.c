@@ -5,7 +5,7 @@ static bool is_hiding(const struct rule *candidate, const void *rule)
 	return rule_is_hidden_by(rule, candidate);
 }
 
-/* Goes through the smaller set, as the larger may be a base that thousands of sandboxes share. */
+/* Iterates over the smaller set, because the larger may be shared by thousands of sandboxes. */
 static bool find_hidden(const struct rule_set *tunnels, const struct rule_set *others,
                         const struct rule **tunnel, const struct rule **hidden)
 {

@@ -18,8 +18,9 @@ static bool add_destinations(struct loader *loader, const struct service_use *us
 }
 
 /*
- * Where these uses, which each know the secret, send it. Unless they are the sandbox's own, it
- * lacks their captures, so the secret must not be traded for a token.
+ * Builds the secret's `to` from these uses, which must all define it. `are_own` says that the
+ * sandbox itself has the uses. If it does not, it lacks their captures, so the routes that would
+ * trade the secret for a token are excluded.
  */
 static const struct rule_set *make_destinations(struct loader *loader, const char *name,
                                                 const struct service_use *const *uses, size_t count,
@@ -36,7 +37,10 @@ static const struct rule_set *make_destinations(struct loader *loader, const cha
 	return draft_rules_finish(loader, &to, &except);
 }
 
-/* A place that one service reads a credential from may be one that another stores and shows. */
+/*
+ * Keeps each use's places apart. One service may read a credential from a place whose contents
+ * another service stores and shows.
+ */
 static bool divide_by_use(struct loader *loader, struct secret_spec *secret,
                           const struct service_use *const *uses, size_t count)
 {
@@ -54,9 +58,9 @@ static bool divide_by_use(struct loader *loader, struct secret_spec *secret,
 	return true;
 }
 
-/* Each of the uses knows the secret. The first gives the shape, and all give places and hosts. */
-static bool follow(struct loader *loader, struct secret_spec *secret,
-                   const struct service_use *const *uses, size_t count, bool are_own)
+/* Every use must define the secret. The first gives the shape, and all give places and hosts. */
+static bool apply_services(struct loader *loader, struct secret_spec *secret,
+                           const struct service_use *const *uses, size_t count, bool are_own)
 {
 	const struct service_secret *first = service_find_secret(uses[0]->service, secret->name);
 	bool is_aws = aws_part_of(secret->name) != AWS_PART_COUNT;
@@ -85,10 +89,11 @@ bool credentials_complete(struct loader *loader, struct secret_spec *secret)
 	if (!catalogue_find_secret(loader, secret->name, secret->has_own_to, &use.service))
 		return false;
 	secret->service = use.service;
-	return !use.service || follow(loader, secret, &(const struct service_use *){&use}, 1, false);
+	return !use.service ||
+	       apply_services(loader, secret, &(const struct service_use *){&use}, 1, false);
 }
 
-/* A copy for these uses, which sandboxes with the same ones share. */
+/* Returns a copy of the secret for these uses. Sandboxes with the same uses share one copy. */
 static const struct secret_spec *bind_to(struct loader *loader, const struct secret_spec *secret,
                                          const struct service_use *const *uses, size_t count,
                                          bool are_own)
@@ -107,10 +112,10 @@ static const struct secret_spec *bind_to(struct loader *loader, const struct sec
 	if (!copy->service)
 		copy->service = uses[0]->service;
 	table_put(&loader->bound_secrets, arena_copy(&loader->scratch, buffer_slice(&key)), copy);
-	return follow(loader, copy, uses, count, are_own) ? copy : NULL;
+	return apply_services(loader, copy, uses, count, are_own) ? copy : NULL;
 }
 
-/* The user's settings are read only once a sandbox needs them, so a named mirror spares that. */
+/* The user's settings are read only if a sandbox needs them, so not for a named mirror. */
 static const struct secret_spec *bind_one(struct loader *loader, const struct sandbox *sandbox,
                                           const struct secret_spec *secret)
 {

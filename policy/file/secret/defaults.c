@@ -5,27 +5,31 @@
 #include <stdlib.h>
 
 /* Where the sandboxes that hold a secret send it. */
-struct audience {
-	bool has_own_hosts; /* of the secret's service */
+struct destinations {
+	bool has_own_hosts; /* it goes to its service's own hosts */
 	const char *mirror;
+	/* It goes to another service, or to more than one mirror. */
 	bool is_mixed;
 };
 
-static void add_use(struct audience *audience, const struct secret_spec *secret,
+static void add_use(struct destinations *destinations, const struct secret_spec *secret,
                     const struct service_use *use)
 {
 	const char *mirror = use->mirror_count ? use->mirrors[0].url : NULL;
 
-	audience->is_mixed |= use->service != secret->service ||
-	                      (mirror && audience->mirror && strcmp(mirror, audience->mirror) != 0);
+	destinations->is_mixed |=
+		use->service != secret->service ||
+		(mirror && destinations->mirror && strcmp(mirror, destinations->mirror) != 0);
 	if (mirror)
-		audience->mirror = mirror;
+		destinations->mirror = mirror;
 	else
-		audience->has_own_hosts = true;
+		destinations->has_own_hosts = true;
 }
 
-/* A sandbox that uses no service for a secret sends it to the usual hosts. */
-static void add_sandbox(struct audience *audiences, const struct sandbox *sandbox)
+/*
+ * If a sandbox uses no service that defines a secret, the secret goes to its service's own hosts.
+ */
+static void add_sandbox(struct destinations *by_secret, const struct sandbox *sandbox)
 {
 	for (size_t i = 0; i < sandbox->secret_count; i++) {
 		const struct secret_spec *secret = sandbox->secrets[i];
@@ -33,11 +37,11 @@ static void add_sandbox(struct audience *audiences, const struct sandbox *sandbo
 
 		for (size_t j = 0; secret->service && j < sandbox->use_count; j++) {
 			if (service_find_secret(sandbox->uses[j]->service, secret->name)) {
-				add_use(&audiences[secret->index], secret, sandbox->uses[j]);
+				add_use(&by_secret[secret->index], secret, sandbox->uses[j]);
 				is_used = true;
 			}
 		}
-		audiences[secret->index].has_own_hosts |= !is_used;
+		by_secret[secret->index].has_own_hosts |= !is_used;
 	}
 }
 
@@ -46,25 +50,27 @@ static const struct login *login_of(const struct secret_spec *secret)
 	return &service_find_secret(secret->service, secret->name)->login;
 }
 
-static bool takes_login(const struct secret_spec *secret, const struct audience *audience)
+static bool takes_login(const struct secret_spec *secret, const struct destinations *destinations)
 {
-	return secret->service && !secret->has_own_from && !secret->has_own_to && !audience->is_mixed &&
-	       audience->has_own_hosts != (audience->mirror != NULL) && !getenv(secret->name);
+	return secret->service && !secret->has_own_from && !secret->has_own_to &&
+	       !destinations->is_mixed &&
+	       destinations->has_own_hosts != (destinations->mirror != NULL) && !getenv(secret->name);
 }
 
 static bool find_logins(struct loader *loader, enum finding_kind kind, struct buffer *findings)
 {
 	const struct policy *policy = loader->policy;
-	struct audience *audiences = ARENA_NEW(&loader->scratch, struct audience, policy->secret_count);
+	struct destinations *by_secret =
+		ARENA_NEW(&loader->scratch, struct destinations, policy->secret_count);
 
 	(void)kind;
 	for (size_t i = 0; i < policy->sandbox_count; i++)
 		if (!policy->private_sandbox || policy->private_sandbox->index == i)
-			add_sandbox(audiences, &policy->sandboxes[i]);
+			add_sandbox(by_secret, &policy->sandboxes[i]);
 	for (size_t i = 0; i < policy->secret_count; i++) {
 		const struct secret_spec *secret = &policy->secrets[i];
-		if (takes_login(secret, &audiences[i]))
-			find_login(findings, secret->name, login_of(secret), audiences[i].mirror);
+		if (takes_login(secret, &by_secret[i]))
+			find_login(findings, secret->name, login_of(secret), by_secret[i].mirror);
 	}
 	return true;
 }

@@ -1,4 +1,4 @@
-/* The sources that call an endpoint. Every reader here fills a struct fetch_spec. */
+/* Reads the sources that call an endpoint. For every reader here, `into` is a struct fetch_spec. */
 #include "base/text/number.h"
 #include "policy/file/secret/sources.h"
 
@@ -7,8 +7,8 @@ static struct fetch_spec *fetch_of(void *into)
 	return into;
 }
 
-/* Whether it has only letters, digits and these. */
-static bool is_made_of(struct slice text, const char *others)
+/* Whether the text is not empty, and has only letters, digits and the characters in `others`. */
+static bool has_only(struct slice text, const char *others)
 {
 	for (size_t i = 0; i < text.length; i++)
 		if (!ascii_is_letter(text.data[i]) && !ascii_is_digit(text.data[i]) &&
@@ -25,7 +25,7 @@ static bool read_url(struct loader *loader, const struct node *value, void *into
 	       (source_parse_url(value->text, &origin, loader->error) || loader_place(loader, value));
 }
 
-/* One that a path is added to. */
+/* Reads a URL to which a path will be appended. */
 static bool read_base_url(struct loader *loader, const struct node *value, void *into)
 {
 	struct slice url = value->text;
@@ -89,7 +89,7 @@ static bool read_vault_name(struct loader *loader, const struct node *value, con
 	if (!loader_text(loader, value, name))
 		return false;
 	*name += **name == '/';
-	return (is_made_of(slice_of(*name), "-_./@+=:~") && !strstr(*name, "..")) ||
+	return (has_only(slice_of(*name), "-_./@+=:~") && !strstr(*name, "..")) ||
 	       loader_fail(loader, value, "%s takes letters, digits and -_./@+=:~, with no \"..\"",
 	                   loader->key);
 }
@@ -174,7 +174,7 @@ static bool read_repositories(struct loader *loader, const struct node *value, v
 	if (!read_scopes(loader, value, into))
 		return false;
 	for (size_t i = 0; i < names->count; i++)
-		if (!is_made_of(slice_of(names->words[i]), "-_."))
+		if (!has_only(slice_of(names->words[i]), "-_."))
 			return loader_fail(
 				loader, value,
 				"a repository is named without its owner, whom the installation gives");
@@ -186,7 +186,7 @@ static bool read_permissions(struct loader *loader, const struct node *value, vo
 	if (!read_parameters(loader, value, into))
 		return false;
 	for (size_t i = 0; i < value->count; i++)
-		if (!is_made_of(value->items[i].key->text, "_") ||
+		if (!has_only(value->items[i].key->text, "_") ||
 		    !slice_is_listed(value->items[i].value->text, "read write admin"))
 			return loader_fail(loader, value->items[i].key,
 			                   "a permission is read, write or admin, as in {contents: read}");

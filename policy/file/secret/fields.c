@@ -1,6 +1,6 @@
 #include "policy/file/secret/fields.h"
 
-/* What keymoat sets in a sandbox, or what a placeholder would break there. */
+/* The variables that keymoat sets in a sandbox, and those that a placeholder would break. */
 static const char reserved_variables[] =
 	"PATH HOME TERM LANG LC_ALL KEYMOAT_CONFIG KEYMOAT_SANDBOX "
 	"HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY YARN_HTTP_PROXY YARN_HTTPS_PROXY NODE_USE_ENV_PROXY "

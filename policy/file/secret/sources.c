@@ -9,7 +9,7 @@
 struct draft_source {
 	struct source_spec spec;
 	struct fetch_spec fetch;
-	size_t kinds; /* how many were given */
+	size_t kinds; /* how many kinds of source the file gives; it must give one */
 };
 
 static struct draft_source *choose(void *into, enum source_kind kind, const char *name)
@@ -168,7 +168,7 @@ static void add_words(struct buffer *out, const char *const *words, size_t count
 		buffer_add_counted(out, slice_of(words[i]), 4);
 }
 
-/* All that decides what a fetch yields; not when it runs, nor which field is picked. */
+/* Encodes every field that affects a fetch's result. Timing and the `json` pointer are left out. */
 static struct slice identify(struct loader *loader, const struct draft_source *draft)
 {
 	SCOPED(buffer_release) struct buffer out = buffer_growing(SIZE_MAX / 2);

@@ -94,7 +94,7 @@ bool read_mirrored_captures(struct loader *loader, const struct node *value, voi
 	return read_list(loader, value, true, &((struct service_spec *)into)->mirror.captures);
 }
 
-/* Each mirror has captures of its own, so that what one gives never goes to another. */
+/* Each mirror gets its own captures, so that a token from one mirror never goes to another. */
 static const char *url_at(const struct service_use *use, size_t index)
 {
 	return use->mirror_count ? use->mirrors[index / service_captures(use).count].url : NULL;
@@ -123,7 +123,7 @@ static bool bind_one(struct loader *loader, const struct service_use *use, size_
 	if (!draft_rules_add(loader, &from, use, &spec->from, url) ||
 	    !draft_rules_add(loader, &to, use, &spec->to, url))
 		return false;
-	/* Whether a host takes other people's keys is for the sandbox's real secrets to say. */
+	/* A capture allows foreign credentials. Only the sandbox's real secrets can forbid them. */
 	*secret = (struct secret_spec){
 		.name = arena_format(loader->kept, "%s:%s", use->service->name, spec->name),
 		.places = spec->places,

@@ -34,7 +34,7 @@ static struct catalogue_entry **find_slot(struct loader *loader, struct slice na
 	return slot;
 }
 
-/* NULL if the name is taken. */
+/* Returns NULL if the name is taken. */
 static struct catalogue_entry *add_entry(struct loader *loader, struct slice name,
                                          struct slice text)
 {
@@ -100,13 +100,15 @@ static bool locate_folder(struct loader *loader, const struct node *folder)
 	return true;
 }
 
-/* A built-in file that lacks the key need not be parsed. */
+/* A quick test that avoids parsing a built-in file that cannot have the key. */
 static bool may_have_key(const struct catalogue_entry *entry, struct slice key)
 {
 	return entry->service->path || slice_find(entry->text, key) < entry->text.length;
 }
 
-/* In a built-in file, the key and the indented lines after it. `start` is like "\nmeter:". */
+/*
+ * Returns one key of a built-in file and the indented lines below it. `start` is like "\nmeter:".
+ */
 static struct slice section_of(struct slice text, struct slice start)
 {
 	struct slice section = slice_skip(text, slice_find(text, start) + 1);
@@ -126,7 +128,7 @@ static size_t count_entries(const struct loader *loader)
 	return count;
 }
 
-/* Every load needs the meters, so of a built-in file only that section is parsed. */
+/* Every load needs all the meters, so only that section of an unused built-in file is parsed. */
 bool catalogue_gather_meters(struct loader *loader)
 {
 	const struct service_spec **services =
@@ -143,7 +145,7 @@ bool catalogue_gather_meters(struct loader *loader)
 	return meters_gather(loader, services, count);
 }
 
-/* Likewise for the `prompts`. */
+/* Every load needs all the `prompts` too, and again only that section is parsed. */
 static bool gather_providers(struct loader *loader)
 {
 	const struct binding_set **sets =
@@ -169,7 +171,7 @@ static bool gather_providers(struct loader *loader)
 	return true;
 }
 
-/* Likewise for the `model_hosts`. */
+/* Lists the services that have `model_hosts`, and again parses only that section. */
 static bool gather_hosted_providers(struct loader *loader)
 {
 	struct policy *policy = loader->policy;

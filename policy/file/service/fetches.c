@@ -2,7 +2,7 @@
 
 struct draft_fetch {
 	struct fetches *fetches;
-	struct fetch_rule *rule; /* NULL for the user's data */
+	struct fetch_rule *rule; /* NULL for a path of `user_data` */
 };
 
 static bool read_path(struct loader *loader, const struct node *node, void *into)

@@ -2,7 +2,7 @@
 
 #include "policy/file/service/routes.h"
 
-/* What costs tokens is read as widely as a deny rule, and what is free as narrowly as an allow. */
+/* Routes that cost tokens match loosely, like deny rules. Free routes match like allow rules. */
 static enum rule_use use_of(enum meter_kind kind)
 {
 	return kind == METER_FREE ? RULE_ALLOW : RULE_DENY;
@@ -22,7 +22,7 @@ static bool read_kind(struct loader *loader, const struct node *value, void *int
 		kind++;
 
 	struct routes *routes = &draft->kinds[kind];
-	/* meter_read_alone() may have been here before. */
+	/* meter_read_alone() may have read this list already. */
 	return routes->count || routes_read(loader, value, use_of(kind), draft->is_on_mirror, routes);
 }
 

@@ -46,7 +46,7 @@ bool read_model_hosts(struct loader *loader, const struct node *list, void *into
 {
 	struct names *hosts = &((struct service_spec *)into)->model_hosts;
 
-	/* In a built-in file, this key is read ahead of the others. */
+	/* For a built-in file, the catalogue has read this key already. */
 	if (hosts->count)
 		return true;
 	hosts->any_case = true;
@@ -89,7 +89,7 @@ static const struct node *new_node(struct loader *loader, struct node node)
 	return copy;
 }
 
-/* An entry holds on every scheme, so mirrors that differ only in that need one. */
+/* An inspector entry covers every scheme, so mirrors that differ only in scheme share one. */
 static bool repeats_earlier_mirror(const struct service_use *use, size_t index)
 {
 	for (size_t i = 0; i < index; i++)
@@ -98,7 +98,7 @@ static bool repeats_earlier_mirror(const struct service_use *use, size_t index)
 	return false;
 }
 
-/* The `prompts` list that a service on these very hosts would have. */
+/* Builds the `prompts` list that the service would have if these mirrors were its own hosts. */
 static const struct node *expand_prompts(struct loader *loader, const struct service_use *use,
                                          unsigned line)
 {

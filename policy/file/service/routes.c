@@ -9,7 +9,7 @@ struct route_list {
 	bool is_download, is_on_mirror;
 };
 
-/* Where the host stands, or for a mirror the path. */
+/* Returns the offset of the last word, which is the host or, for a mirror, the path. */
 static size_t last_word_at(struct slice text)
 {
 	size_t at = text.length;
@@ -29,7 +29,7 @@ struct slice route_expand(struct loader *loader, const struct route *route, cons
 	size_t at = last_word_at(text);
 	const char *path = route->text + at;
 	bool has_prefix = strchr(strstr(url, "://") + strlen("://"), '/') != NULL;
-	/* Any path in a rule would make the whole host refuse ambiguous ones. */
+	/* Omit the path if it allows all: a rule with a path makes its host refuse ambiguous paths. */
 	if (!has_prefix && strcmp(path, "/**") == 0)
 		path = "";
 	return slice_of(arena_format(&loader->scratch, "%.*s%s%s", (int)at, route->text, url, path));

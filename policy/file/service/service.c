@@ -207,7 +207,7 @@ static bool read_root(struct loader *loader, const struct node *root, struct ser
 		SANDBOX_INSPECTORS(BINDINGS_KEY) /* git, graphql and so on */
 		{"prompts", read_bindings_later},
 		{"model_hosts", read_model_hosts},
-		{"user_data", read_user_data}, /* first, so that its places win */
+		{"user_data", read_user_data}, /* first, so that its paths win over those of `fetches` */
 		{"fetches", read_fetches},
 		{"meter", read_meter},
 		{"mirror", read_mirror},

@@ -95,7 +95,7 @@ static bool is_own_host(struct loader *loader, const struct service_spec *servic
 	return false;
 }
 
-/* The service works on its own hosts, so settings that cannot be read only add no mirror. */
+/* The service works without a mirror, so it is not an error if the settings cannot be read. */
 static void add_extra_mirrors(struct loader *loader, struct service_use *use)
 {
 	struct service_use found = {.service = use->service};
@@ -110,7 +110,7 @@ static void add_extra_mirrors(struct loader *loader, struct service_use *use)
 			extra[use->extra_mirror_count++] = found.mirrors[i];
 }
 
-/* No error quotes the host, in case it comes with a password. */
+/* No error quotes the host, because it may contain a password. */
 static bool name_mirror(struct loader *loader, struct service_use *use, struct slice host)
 {
 	static const char *const schemes[] = {"https://", "http://"};

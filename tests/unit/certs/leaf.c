@@ -34,7 +34,7 @@ static void tear_down(void)
 	authority_free(authority);
 }
 
-/* NULL if the mint refuses. */
+/* Returns NULL if no leaf is issued. */
 static X509 *issue(const char *name, int64_t now)
 {
 	SCOPED(buffer_release) struct buffer der = buffer_growing(4096);
@@ -48,7 +48,7 @@ static X509 *issue(const char *name, int64_t now)
 	return d2i_X509(NULL, &cursor, (long)buffer_length(&der));
 }
 
-/* What a strict client whose clock shows `now` makes of the leaf. */
+/* Returns the result of verifying the leaf as a strict client whose clock shows `now`. */
 static int verify(X509 *leaf, const char *name, int64_t now)
 {
 	SCOPED(store_release) X509_STORE *store = X509_STORE_new();

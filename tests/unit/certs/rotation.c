@@ -11,7 +11,7 @@ static struct state *open_state(const char *path)
 	return state;
 }
 
-/* Each step is a process of its own, which knows only what is stored. */
+/* Each step opens the state folder again, as a new process would. */
 static void take(enum rotation_step step, enum rotation_stage expected)
 {
 	SCOPED(state_release) struct state *state = open_state("state");

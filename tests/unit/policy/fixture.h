@@ -1,4 +1,4 @@
-/* Policies and targets from text, for the tests in this folder. */
+/* Builds policies and targets from text, for unit tests. */
 #pragma once
 
 #include "base/memory.h"
@@ -39,7 +39,7 @@ static inline struct policy *fixture_sandbox(const char *keys)
 	return fixture_load(slice_of(text));
 }
 
-/* "[METHOD[+OVERRIDE] ]URL", which the target borrows. */
+/* Parses "[METHOD[+OVERRIDE] ]URL". The target borrows the text. */
 static inline struct target fixture_target(const char *call)
 {
 	struct target target = {0};

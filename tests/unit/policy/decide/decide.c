@@ -1,6 +1,8 @@
 #include "tests/unit/policy/fixture.h"
 
-/* Calls to "/path" go to https://h, by GET unless they say otherwise. Commas divide them. */
+/*
+ * A call written "/path" goes to https://h, and the default method is GET. Commas separate calls.
+ */
 static const struct row {
 	const char *keys;
 	const char *allowed, *not_allowed, *denied, *ambiguous;
@@ -330,7 +332,7 @@ START_TEST(a_held_secret_allows_nothing_and_makes_paths_strict)
 }
 END_TEST
 
-/* With backtracking, none of these would end. */
+/* A matcher that backtracks would never finish on these paths. */
 START_TEST(survives_hostile_paths)
 {
 	SCOPED(policy_release)

@@ -2,7 +2,7 @@
 #include "policy/net/path.h"
 #include "tests/unit/policy/fixture.h"
 
-/* `variants` has each distinct one, in the order in which they come. */
+/* `variants` lists each distinct variant, in the order in which they are produced. */
 static const struct {
 	const char *path, *variants;
 } paths[] = {

@@ -1,4 +1,4 @@
-/* The kinds of listener, and limits.wildcard_names. */
+/* Tests the kinds of listener, and limits.wildcard_names. */
 #include "base/os/clock.h"
 #include "tests/unit/policy/fixture.h"
 

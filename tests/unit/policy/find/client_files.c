@@ -1,4 +1,4 @@
-/* The files in which clients keep a login: reading the host's, and writing the sandbox's. */
+/* Tests reading a client's login file on this machine, and writing one for a sandbox. */
 #include "policy/find/npmrc.h"
 #include "policy/secrets/login.h"
 #include "tests/unit/unit.h"

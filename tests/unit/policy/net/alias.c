@@ -18,7 +18,7 @@ static void assert_address(const struct address *address, const char *expected)
 	assert_slice(buffer_slice(&text), expected);
 }
 
-/* Sandboxes keep these across an upgrade, so they must never change. */
+/* Sandboxes cache these addresses across an upgrade, so they must never change. */
 static const struct {
 	const char *name, *address;
 } pinned[] = {
@@ -79,7 +79,7 @@ START_TEST(as_many_names_as_fit_get_usable_addresses_of_their_own)
 	fixture_expect_error(buffer_slice(&text), "65536");
 }
 
-/* For the DNS listener of sandbox a. No address means the one that was asked. */
+/* The gateway for sandbox a's DNS listener. No address means the one that the query went to. */
 static const struct {
 	const char *dns, *own, *shared, *foreign, *gateway;
 } gateways[] = {

@@ -111,7 +111,7 @@ END_TEST
 
 enum {
 	PATH_LENGTH = 5,
-	PATHS_AT_ONCE = 256 /* a sandbox for each, since a load costs far more than a sandbox */
+	PATHS_AT_ONCE = 256 /* each gets a sandbox in one policy, because loading is slow */
 };
 
 static void check_suggestions(char (*paths)[PATHS_AT_ONCE][PATH_LENGTH], size_t length)

@@ -1,4 +1,4 @@
-/* Holds every built-in service to what its name promises. */
+/* Checks that every built-in service allows what its name promises, and no more. */
 #include "policy/decide/decide.h"
 #include "policy/services/builtin.h"
 #include "tests/unit/policy/fixture.h"
@@ -10,8 +10,8 @@
 #define VERTEX "https://aiplatform.googleapis.com/v1/projects/ours"
 
 /*
- * Calls, with commas between: that both forms allow, that only -write allows, and that none
- * does.
+ * Each row has three lists of calls, separated by commas: those that both NAME and NAME-write
+ * allow, those that only NAME-write allows, and those that neither allows.
  */
 static const struct {
 	const char *name, *at, *reads, *writes, *never;

@@ -9,7 +9,7 @@
 
 struct row {
 	const char *text;
-	const char *warning; /* part of the only one, or NULL for none */
+	const char *warning; /* part of the one expected warning, or NULL for none */
 };
 
 static const struct row files[] = {
