@@ -10,8 +10,8 @@ enum {
 	PAUSE_MILLISECONDS = 100,
 	GIVE_WAY_MILLISECONDS = 2,
 	/*
-	 * A connection that waits at the end of one pause may have just come. If one waits at the end
-	 * of so many in a row, the others are busy, and are given no way for a while.
+	 * A connection that is waiting after one pause may have only just arrived. If one is waiting
+	 * after this many pauses in a row, the other processes are busy, so stop pausing for a while.
 	 */
 	VAIN_PAUSES_MAX = 4,
 	INSIST_MILLISECONDS = 20,
@@ -44,7 +44,7 @@ static void note_pause(struct acceptor *acceptor, bool was_vain)
 	acceptor->pause_ended = loop_now();
 }
 
-/* One a turn: other workers share the socket, and the one that is least busy comes back first. */
+/* Accepts one connection in each turn, so that the least busy worker gets the next one. */
 static void accept_one(struct task *task)
 {
 	struct acceptor *acceptor = CONTAINER_OF(task, struct acceptor, task);

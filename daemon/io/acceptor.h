@@ -1,4 +1,4 @@
-/* Takes connections from a listening socket, and waits while there is no descriptor for one. */
+/* Accepts connections on a listening socket, and pauses while no descriptor is free. */
 #pragma once
 
 #include "daemon/io/loop.h"
@@ -6,16 +6,16 @@
 
 struct acceptor;
 
-/* Owns `fd` from then on. The peer of a Unix socket is the zero address. */
+/* The callback takes over `fd`. The peer of a Unix socket is the zero address. */
 typedef void acceptor_callback(struct acceptor *acceptor, int fd, const struct address *peer);
 
 struct acceptor {
 	int fd;
 	acceptor_callback *accepted;
-	/* May be set once it is open: whether to leave others on the socket a moment to come first. */
+	/* Optional; set it after opening. Whether to pause so that another process can accept first. */
 	bool (*gives_way)(struct acceptor *acceptor);
 	bool gave_way;
-	unsigned vain_pauses; /* in a row, after which a connection still waited */
+	unsigned vain_pauses; /* pauses in a row after which nobody else had accepted */
 	int64_t pause_ended;
 	struct watch watch;
 	struct task task;

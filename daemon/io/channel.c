@@ -68,7 +68,7 @@ static void channel_break(struct channel *channel)
 	task_schedule(&channel->reader);
 }
 
-/* False if the packet must wait. One that a departed peer cannot take counts as sent. */
+/* False if the packet must wait. If the peer has gone, the packet counts as sent. */
 static bool try_send(struct channel *channel, const struct packet *packet)
 {
 	if (packet_send(channel->fd, packet))
@@ -153,7 +153,7 @@ static void receive_packets(struct task *task)
 			explicit_bzero(storage, packet.body.length);
 		} else if (errno == EAGAIN) {
 			return;
-		} else if (errno != ECONNRESET) { /* which comes before the packets that are still unread */
+		} else if (errno != ECONNRESET) { /* ECONNRESET comes before unread packets */
 			left = errno == EPIPE;
 			channel->broken = !left;
 		}

@@ -1,6 +1,6 @@
 /*
- * Typed messages and descriptors between two of keymoat's processes, over a SOCK_SEQPACKET pair.
- * Sending never blocks: what the socket does not take waits in a capped queue.
+ * Sends typed messages and descriptors between two of keymoat's processes, over a SOCK_SEQPACKET
+ * pair. Sending never blocks: a message that does not fit in the socket waits in a bounded queue.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ enum {
 	CHANNEL_FDS_MAX = 4
 };
 
-/* Borrowed for one call. Descriptors that the receiver does not steal are closed. */
+/* One message. Its body is borrowed. Descriptors that the receiver does not steal are closed. */
 struct packet {
 	uint8_t type;
 	struct slice body;
@@ -22,7 +22,9 @@ struct packet {
 
 struct channel;
 
-/* What a process accepts. Anything else, or a handler that returns false, ends the channel. */
+/*
+ * A message that a process accepts. The channel closes on any other, or if `handle` returns false.
+ */
 struct channel_route {
 	uint8_t type;
 	size_t body_max, fd_count;
@@ -32,7 +34,7 @@ struct channel_route {
 struct channel_owner {
 	const struct channel_route *routes;
 	size_t route_count;
-	/* The channel has closed itself: `broken` if the peer broke the rules rather than left. */
+	/* The channel has closed itself. `broken` means that an error closed it, and not the peer. */
 	void (*ended)(struct channel *channel, bool broken);
 };
 
@@ -54,10 +56,13 @@ void channel_close(struct channel *channel);
 /* Copies the packet and its descriptors. On a closed channel it does nothing. */
 void channel_send(struct channel *channel, const struct packet *packet);
 
-/* Waits, up to `timeout`, until the queue has gone: for the last words of a process. */
+/* Blocks until the queue is sent or `timeout` has passed. This is for a process about to exit. */
 void channel_flush(struct channel *channel, int64_t timeout);
 
-/* One packet, with no loop. False with errno set, which is EPIPE when the peer has closed. */
+/*
+ * These send or receive one packet without the loop. A failure sets errno, which is EPIPE if the
+ * peer has closed.
+ */
 MUST_USE bool packet_send(int fd, const struct packet *packet);
 MUST_USE bool packet_receive(int fd, char (*storage)[CHANNEL_BODY_MAX], struct packet *packet);
 void packet_close_fds(struct packet *packet);

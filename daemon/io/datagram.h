@@ -1,4 +1,4 @@
-/* Questions and answers on a UDP socket. An answer leaves from the address that was asked. */
+/* Receives UDP datagrams, and sends each reply from the address that its request was sent to. */
 #pragma once
 
 #include "policy/net/address.h"
@@ -9,7 +9,7 @@ struct datagram {
 	unsigned interface;
 };
 
-/* Once for each socket, before datagram_receive(). */
+/* Call this once for each socket, before datagram_receive(). */
 void datagram_prepare(int fd);
 
 /* Adds one datagram to `into`, cut to `most` bytes. False if none is waiting. */

@@ -109,7 +109,7 @@ static void on_event(evutil_socket_t fd, short events, void *task)
 	task_schedule(task);
 }
 
-/* An event that libevent or the kernel had no room for would leave its owner waiting for ever. */
+/* Exits if there is no room for the event, because its owner would otherwise wait for ever. */
 static void add_event(struct event *event, const struct timeval *interval)
 {
 	if (event_add(event, interval) < 0 && (errno == ENOMEM || errno == ENOSPC))
@@ -141,8 +141,8 @@ static void timer_arm(struct timer *timer)
 }
 
 /*
- * The event stays armed for the earliest deadline it was given, and the real one is checked
- * here.
+ * The event fires at the earliest deadline that was set. The timer may have been moved or cleared
+ * since then, so check it.
  */
 static void timer_check(struct task *task)
 {

@@ -1,10 +1,11 @@
 /*
- * The process's one event loop. Events do nothing but schedule tasks, and only the loop runs a
- * task, so no task runs inside another and nothing here calls back before it returns.
+ * The process's event loop. An event only schedules a task, and only the loop runs tasks. So no
+ * task runs inside another, and no function here calls back before it returns.
  *
- * A turn polls, runs the phases WORK, RECORD, WORK, RECORD, SEND and FREE, each over the tasks that
- * were waiting when it began. So one write records all that a turn decided, before anything that
- * the turn produced is sent, and an object that closed stays readable until the turn ends.
+ * Each turn polls and
+ * then runs the phases WORK, RECORD, WORK, RECORD, SEND and FREE. A phase runs the tasks that were
+ * waiting when it began. So the audit records of a turn are written together before its output is
+ * sent, and a closed object stays readable until the turn ends.
  */
 #pragma once
 
@@ -31,12 +32,12 @@ struct task_gate {
 	void (*admit)(struct task *task);
 };
 
-/* Runs a task when a descriptor is ready or a signal arrives. The zero watch is stopped. */
+/* Schedules a task when a descriptor is ready or a signal arrives. The zero value is stopped. */
 struct watch {
 	struct event *event;
 };
 
-/* A deadline. Moving it later costs nothing, so it can follow every byte. */
+/* A deadline. Moving it later is very cheap, so that can be done after every read. */
 struct timer {
 	struct task task;
 	void (*expire)(struct timer *timer);
@@ -54,7 +55,7 @@ void loop_stop(void);
 /* The steady time at the start of this turn. */
 int64_t loop_now(void);
 
-/* Counts the turns. */
+/* The number of the current turn. */
 uint64_t loop_turn(void);
 
 struct event_base *loop_events(void);

@@ -36,7 +36,7 @@ ssize_t rights_receive(int socket, struct iovec *parts, size_t part_count, int *
 		.msg_iov = parts,
 		.msg_iovlen = part_count,
 		.msg_control = rights.room,
-		/* The kernel closes those that this leaves no room for. */
+		/* The kernel closes the descriptors that do not fit in this length. */
 		.msg_controllen = CMSG_LEN(sizeof(int) * size_min(fd_max - *fd_count, RIGHTS_MAX)),
 	};
 	ssize_t count = TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC));

@@ -1,4 +1,4 @@
-/* Bytes with descriptors, over a Unix socket. On failure errno says why. */
+/* Sends and receives bytes together with descriptors on a Unix socket. A failure sets errno. */
 #pragma once
 
 #include "base/macros.h"
@@ -15,8 +15,8 @@ MUST_USE ssize_t rights_send(int socket, struct iovec *parts, size_t part_count,
                              size_t fd_count);
 
 /*
- * As recvmsg(). It adds the descriptors that come to the `*fd_count` in `fds`, also when it fails.
- * More than `fd_max` in all, or a packet that does not fit, is EMSGSIZE.
+ * As recvmsg(). It appends the received descriptors to `fds` and updates `*fd_count`, even when it
+ * fails. It fails with EMSGSIZE if the total would exceed `fd_max`, or if a packet does not fit.
  */
 MUST_USE ssize_t rights_receive(int socket, struct iovec *parts, size_t part_count, int *fds,
                                 size_t *fd_count, size_t fd_max);

@@ -129,7 +129,10 @@ int socket_bind_udp(const struct endpoint *endpoint, struct error *error)
 	return -1;
 }
 
-/* A path too long for an address is reached through `*folder`, which must stay open meanwhile. */
+/*
+ * A path that is too long for an address is reached through `*folder`. Keep that descriptor open
+ * while the address is in use.
+ */
 static bool unix_address_of(const char *path, struct sockaddr_un *address, int *folder)
 {
 	const size_t room = sizeof address->sun_path;
@@ -217,7 +220,10 @@ bool socket_is_local(const struct endpoint *endpoint)
 	socklen_t length = socket_address_of(&plain, &address);
 	SCOPED(fd_close) int fd = socket(address.ss_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
-	/* Only an address of this machine can be bound. In doubt it counts as one, which refuses. */
+	/*
+	 * Only a local address can be bound. After any other error, assume that it is local, which
+	 * makes the address guard refuse it.
+	 */
 	return fd < 0 || bind(fd, (struct sockaddr *)&address, length) == 0 || errno != EADDRNOTAVAIL;
 }
 

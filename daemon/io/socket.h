@@ -1,4 +1,7 @@
-/* Sockets by keymoat's own address type. Every descriptor is non-blocking and close-on-exec. */
+/*
+ * Socket functions that take keymoat's own address type. Every descriptor is non-blocking and
+ * close-on-exec.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -8,23 +11,25 @@
 
 socklen_t socket_address_of(const struct endpoint *endpoint, struct sockaddr_storage *address);
 
-/* The zero endpoint for anything but IPv4 and IPv6. */
+/* Returns the zero endpoint for any family other than IPv4 and IPv6. */
 struct endpoint socket_endpoint_of(const struct sockaddr_storage *address);
 
 MUST_USE int socket_listen_tcp(const struct endpoint *endpoint, struct error *error);
 
 MUST_USE int socket_bind_udp(const struct endpoint *endpoint, struct error *error);
 
-/* Replaces a socket that nobody listens on, and nothing else. The path may be of any length. */
+/*
+ * Replaces an existing file only if it is a socket with no listener. The path may have any length.
+ */
 MUST_USE int socket_listen_unix(const char *path, mode_t mode, struct error *error);
 
-/* The connection is made or has failed on return; errno says why. */
+/* Connects before it returns. A failure sets errno. */
 MUST_USE int socket_connect_unix(const char *path);
 
 /* Begins to connect. The socket becomes writable when socket_result() knows the outcome. */
 MUST_USE int socket_connect_tcp(const struct endpoint *endpoint);
 
-/* 0 if connected, EINPROGRESS if not yet, or why it failed. */
+/* Returns 0 if the socket is connected, EINPROGRESS if not yet, or else the error. */
 int socket_result(int fd);
 
 /* Whether this is an address of this machine. It asks the routing table, and sends nothing. */
@@ -39,10 +44,10 @@ struct endpoint socket_own_endpoint(int fd);
 struct endpoint socket_original_destination(int fd);
 
 /*
- * Raises the limit on descriptors as far as it goes, for this process and its children. From then
- * on no connection gets one of the last few, which are left for messages from the keeper.
+ * Raises the descriptor limit to its maximum, for this process and its children. After this, no
+ * connection gets one of the last few descriptors, which are reserved for messages from the keeper.
  */
 void socket_claim_descriptors(void);
 
-/* Passes on a new connection's descriptor, unless it is one of those: then errno is EMFILE. */
+/* Returns a new connection's `fd`. If it is a reserved one, closes it and fails with EMFILE. */
 MUST_USE int socket_admit(int fd);

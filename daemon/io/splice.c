@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 enum {
-	/* What the receiver does not take waits in memory, so this bounds a stalled tunnel. */
+	/*
+	 * Bytes that the receiver does not take are buffered, so this bounds a stalled tunnel's memory.
+	 */
 	LIFT_MAX = 128 * 1024
 };
 
@@ -20,13 +22,16 @@ void splice_prepare(void)
 		fcntl(pipe_ends[1], F_SETPIPE_SZ, 2 * LIFT_MAX);
 }
 
-/* The kernel reports a socket's error once. The others here only mean that copying must serve. */
+/*
+ * The kernel reports a socket's error only once, so it must be noted here. The errors that are
+ * listed only mean that the bytes must be copied instead.
+ */
 static bool is_socket_error(ssize_t result)
 {
 	return result < 0 && errno != EAGAIN && errno != EINTR && errno != EINVAL && errno != ENOSYS;
 }
 
-/* An end is left to stream_fill(), and so is urgent data, at which splice() stops for good. */
+/* stream_fill() handles the end of the input, and also urgent data, which splice() cannot pass. */
 size_t splice_lift(struct stream *from, const struct stream *to)
 {
 	if (pipe_ends[1] < 0 || !from->readable || from->input != STREAM_OPEN || from->tls || to->tls ||

@@ -1,17 +1,17 @@
 /*
- * Moves bytes from one plain stream to another within the kernel, through the process's one pipe.
- * The pipe is empty again after each pair of calls, so it holds nothing of one tunnel for the next.
+ * Moves bytes between two streams without TLS inside the kernel, through one pipe for the whole
+ * process. The pipe is empty after each pair of calls, so one tunnel's bytes cannot reach another.
  */
 #pragma once
 
 #include "daemon/io/stream.h"
 
-/* Makes the pipe, before seccomp forbids it. Without one, nothing is ever lifted. */
+/* Makes the pipe; call it before seccomp forbids that. Without a pipe, splice_lift() returns 0. */
 void splice_prepare(void);
 
 /*
- * Takes what has arrived on `from`, if neither stream has bytes waiting that must go first. On 0,
- * go on with stream_fill(). Otherwise call splice_deliver() next.
+ * Moves the input of `from` into the pipe, unless either stream has buffered bytes that must go
+ * first. Returns the count. If that is 0, use stream_fill(); otherwise call splice_deliver() next.
  */
 MUST_USE size_t splice_lift(struct stream *from, const struct stream *to);
 

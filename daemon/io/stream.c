@@ -10,9 +10,8 @@
 #include <unistd.h>
 
 /*
- * The socket stays watched for input from call to call, so a call changes nothing in the poller.
- * Only when the owner leaves input unread for a whole turn does the watch stop, until it catches
- * up.
+ * The socket stays registered for input between calls, which saves system calls. The watch stops
+ * only if the owner leaves input unread for a whole turn, and resumes when the owner catches up.
  */
 static void on_readable(evutil_socket_t fd, short events, void *argument)
 {
@@ -44,12 +43,12 @@ size_t stream_receive(struct stream *stream, char *room, size_t size)
 		return 0;
 	ssize_t count = TEMP_FAILURE_RETRY(recv(stream->fd, room, size, 0));
 
-	/* After a failed write the kernel has no error left to give, and a reset looks like an end. */
+	/* A failed write consumes the socket's error, so after one a reset looks like a normal end. */
 	if (count == 0 && !stream->write_failed)
 		stream->input = stream->tls ? STREAM_CUT : STREAM_ENDED;
 	else if (count == 0 || (count < 0 && errno != EAGAIN))
 		stream->input = STREAM_FAILED;
-	/* A short read shows that the socket is empty, which saves the read that would find it so. */
+	/* A short read means that the socket is empty, so no further read is needed to learn that. */
 	stream_note_read(stream, count == (ssize_t)size);
 	return count > 0 ? (size_t)count : 0;
 }
@@ -103,7 +102,7 @@ static void send_output(struct task *task)
 	struct stream *stream = CONTAINER_OF(task, struct stream, sender);
 	bool was_full = !stream_has_room(stream), had_failed = stream->write_failed;
 
-	/* A handshake, or a read that must answer, may be what waited for the socket. */
+	/* The owner's TLS handshake or read may have been waiting to write to the socket. */
 	if (stream->blocked.event && stream->tls)
 		task_schedule(stream->owner);
 	watch_stop(&stream->blocked);
@@ -118,7 +117,7 @@ static void send_output(struct task *task)
 	if (!empty)
 		return;
 	stream->awaited = false;
-	/* A buffer that was full is kept for one turn, in which a long body fills it again. */
+	/* Keep a buffer that was full for one more turn, since a long body will fill it again. */
 	if (was_full && !stream->out.sensitive)
 		task_schedule(&stream->sender);
 	else

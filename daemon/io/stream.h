@@ -1,7 +1,8 @@
 /*
- * A connection, plain or under TLS, as two buffers. Its owner pulls input with stream_fill() when
- * it wants more, which is all the back-pressure there is. Output is sent in the SEND phase. The
- * owner's task is scheduled whenever either could go further; nothing calls back.
+ * A stream is a connection, with or without TLS, that has an input buffer and an output buffer. It
+ * reads only when its owner calls stream_fill(), which provides back-pressure. Output is sent in
+ * the loop's SEND phase. The owner's task is scheduled whenever it can make progress; the stream
+ * never calls back.
  */
 #pragma once
 
@@ -35,10 +36,10 @@ struct stream_layer {
 };
 
 struct stream {
-	struct buffer in; /* the owner consumes it */
+	struct buffer in; /* the owner consumes these bytes */
 	enum stream_input input;
-	bool write_failed; /* output is thrown away from then on */
-	bool finished;     /* stream_finish() is through */
+	bool write_failed; /* after this, output is discarded */
+	bool finished;     /* stream_finish() has completed */
 	SSL *tls;
 
 	int fd;
@@ -48,7 +49,7 @@ struct stream {
 	struct task *owner;
 	struct task sender;
 	struct buffer out;
-	struct buffer ahead, sealed; /* TLS records: read and not yet opened, made and not yet sent */
+	struct buffer ahead, sealed; /* TLS records: not yet decrypted; not yet sent */
 	bool readable, ignored, paused;
 	bool finishing, notifies, awaited, abortive, gathers;
 	uint8_t reads_left;
@@ -57,39 +58,39 @@ struct stream {
 /* Takes over a connected socket. */
 void stream_open(struct stream *stream, int fd, struct task *owner);
 
-/*
- * Drops what is unsent. With `reset`, the peer sees an error and not an end. May be called
- * twice.
- */
+/* Discards unsent output. With `reset`, the peer sees an error. This may be called twice. */
 void stream_close(struct stream *stream, bool reset);
 
-/* While this is on, the peer sees a reset at any close before stream_finish() is through. */
+/* While this is on, the peer sees a reset if the socket closes before stream_finish() completes. */
 void stream_set_abortive(struct stream *stream, bool abortive);
 
-/* Reads once. True if `in` grew or `input` changed; if not, the owner is scheduled when it can. */
+/*
+ * Reads once. True if `in` grew or `input` changed. Otherwise the owner is scheduled when there is
+ * more to read.
+ */
 bool stream_fill(struct stream *stream);
 
 /*
- * Whether the peer has sent nothing and not closed: as of the last poll, or with `probe`, of
- * now.
+ * Whether the peer has sent nothing and has not closed. The answer is as of the last poll, unless
+ * `probe` asks the kernel now.
  */
 MUST_USE bool stream_is_quiet(struct stream *stream, bool probe);
 
 /* Frees `in` if it is empty, so that an idle connection holds no buffer. */
 void stream_rest(struct stream *stream);
 
-/* The buffer to add output to. Ask again for each use. */
+/* Returns the output buffer, and schedules its sending. Call it again for each addition. */
 struct buffer *stream_output(struct stream *stream);
 
-/* Whether to add more body. When that turns true again, the owner is scheduled. */
+/* Whether the owner may add more output. The owner is scheduled when this becomes true again. */
 bool stream_has_room(const struct stream *stream);
 
 /* Whether all output has gone. If not, the owner is scheduled when it has. */
 bool stream_await_sent(struct stream *stream);
 
 /*
- * Ends the output once it is sent; with `notify`, also in TLS, which tells that nothing is
- * missing.
+ * Shuts down the output once it is sent. With `notify`, it first sends TLS's close_notify, which
+ * tells the peer that nothing is missing.
  */
 void stream_finish(struct stream *stream, bool notify);
 

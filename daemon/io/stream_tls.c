@@ -21,7 +21,7 @@ static void read_ahead(struct stream *stream)
 	}
 }
 
-/* OpenSSL's own reading ahead moves all that is left to the front for each record that it takes. */
+/* We read ahead ourselves: OpenSSL's read-ahead moves all remaining bytes after each record. */
 static int bio_read(BIO *bio, char *room, size_t size, size_t *count)
 {
 	struct stream *stream = BIO_get_data(bio);
@@ -35,7 +35,7 @@ static int bio_read(BIO *bio, char *room, size_t size, size_t *count)
 	buffer_consume(&stream->ahead, bytes.length);
 	if (buffer_length(&stream->ahead) == 0)
 		buffer_release(&stream->ahead);
-	/* An end is a wait too, for OpenSSL: it would take it as fatal to the other direction. */
+	/* Report the end of input as "retry" too. OpenSSL would otherwise refuse to write after it. */
 	BIO_clear_retry_flags(bio);
 	if (*count == 0)
 		BIO_set_retry_read(bio);
@@ -80,7 +80,7 @@ static const BIO_METHOD *bio_method(void)
 	return method;
 }
 
-/* An error that something else left in the queue would be taken for the next operation's. */
+/* Clears OpenSSL's error queue, or an old error would be attributed to the next operation. */
 static SSL *tls_begin(struct stream *stream)
 {
 	if (ERR_peek_error())
@@ -89,7 +89,7 @@ static SSL *tls_begin(struct stream *stream)
 	return stream->tls;
 }
 
-/* After an operation that did not succeed: whether it only has to wait. */
+/* Whether the operation that just failed only needs to wait for the socket. */
 static bool tls_is_waiting(const struct stream *stream)
 {
 	int error = SSL_get_error(stream->tls, -1);
@@ -110,8 +110,7 @@ static size_t tls_receive(struct stream *stream, char *room, size_t size)
 	return 0;
 }
 
-/* Several records go to the socket in one write, which costs less than the copy that gathers them.
- */
+/* Collects several records for one write, because the copy costs less than the extra writes. */
 static size_t tls_send(struct stream *stream, struct slice bytes)
 {
 	size_t sent = 0, count = 0;

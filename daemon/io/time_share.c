@@ -2,14 +2,14 @@
 
 #include "base/os/clock.h"
 
-/* In microseconds. Short turns cost system calls, so a lane that is alone gets long ones. */
+/* In microseconds. Short turns cost system calls, so a share that runs alone gets long ones. */
 enum {
 	SLICE_SHARED = 100,
 	SLICE_ALONE = 5000
 };
 
 static struct {
-	const struct time_share *last; /* to run */
+	const struct time_share *last; /* the share that ran most recently */
 	int64_t shared_until;
 } shares;
 

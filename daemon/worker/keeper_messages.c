@@ -202,7 +202,7 @@ static bool on_stop(struct channel *channel, struct reader *body, int *fds)
 	return true;
 }
 
-/* Without the keeper nothing can narrow the policy or seal the log, so nothing more may leave. */
+/* Only the keeper can tighten the policy or seal the log, so a worker must stop without it. */
 static void on_ended(struct channel *channel, bool broken)
 {
 	if (broken)

@@ -52,10 +52,12 @@ static void connect_components(struct worker *worker)
 	worker->listeners.clients = &worker->clients;
 }
 
-/* Whatever reads a file does so here, before the filter forbids it. */
+/* Everything that reads a file runs here, before the seccomp filter forbids it. */
 static bool prepare(struct worker *worker, struct error *error)
 {
-	/* Buffers come and go with every call; giving the heap back each time costs more than they. */
+	/*
+	 * Each call allocates and frees buffers. Returning that memory to the kernel each time is slow.
+	 */
 	mallopt(M_TRIM_THRESHOLD, 4 * 1024 * 1024);
 	mallopt(M_MMAP_THRESHOLD, 1024 * 1024);
 

@@ -67,7 +67,7 @@ bool worker_remove_sandbox(struct worker *worker, struct reader *body)
 			client_close(client);
 	for (size_t i = 0; i < dynamic->spec.listen.count; i++)
 		listeners_remove(&worker->listeners, &dynamic->listeners[i]);
-	/* A keeper that is stopping lets go of its attachments without a word. */
+	/* A keeper that is stopping drops its attachments without sending TO_WORKER_DETACH. */
 	if (worker->clients.phase != CLIENTS_SERVING)
 		listeners_disown(&worker->listeners, tenant->sandbox);
 	leaves_forget(worker->leaves, dynamic->spec.name);

@@ -7,7 +7,7 @@ enum {
 	HEADS_WAITING_MAX = 16,
 	CONTINUATIONS_MAX = 64,
 	QUEUED_FRAMES_MAX = 4096,
-	/* Each reset is forgiven after this long, and so many may be outstanding. */
+	/* A peer may cause one reset in this time on average, in bursts of up to RESETS_MAX. */
 	RESET_MILLISECONDS = 5,
 	RESETS_MAX = 1000,
 	/* How much all the flows of a session may add to their initial windows. */
@@ -20,7 +20,7 @@ static struct http2_flow *flow_of(nghttp2_session *engine, int32_t id)
 	return nghttp2_session_get_stream_user_data(engine, id);
 }
 
-/* Whichever side it came from: a peer can also make us reset its flows (CVE-2025-8671). */
+/* Counts resets from both sides, since a peer can also make us reset its flows (CVE-2025-8671). */
 static int count_reset(struct http2 *session)
 {
 	int64_t now = loop_now();
@@ -42,8 +42,8 @@ static int on_frame_begun(nghttp2_session *engine, const nghttp2_frame_hd *heade
 	if (session->continuations > CONTINUATIONS_MAX)
 		return NGHTTP2_ERR_CALLBACK_FAILURE;
 	/*
-	 * An origin can reset only as many flows as we open, and some reset every one that they
-	 * answer.
+	 * An origin's resets of our own flows are not counted. It can reset only as many as we open,
+	 * and some origins reset every flow that they answer.
 	 */
 	if (header->type != NGHTTP2_RST_STREAM ||
 	    (!session->role->is_server && flow_of(engine, header->stream_id)))
@@ -69,7 +69,7 @@ static int on_block_begun(nghttp2_session *engine, const nghttp2_frame *frame, v
 	return 0;
 }
 
-/* It also takes the fields that nghttp2 would drop as invalid, for the one validator to refuse. */
+/* Also gets the fields that nghttp2 would drop as invalid, so that our own parser refuses them. */
 static int on_field(nghttp2_session *engine, const nghttp2_frame *frame, const uint8_t *name,
                     size_t name_length, const uint8_t *value, size_t value_length, uint8_t flags,
                     void *context)
@@ -81,7 +81,9 @@ static int on_field(nghttp2_session *engine, const nghttp2_frame *frame, const u
 	(void)flags;
 	if (!section)
 		return 0;
-	/* As HTTP/1 would count it. Compression can make much of little, so there is an end to it. */
+	/*
+	 * Count the size as in HTTP/1. A small block can decompress to a huge one, so stop at a limit.
+	 */
 	section->size += name_length + value_length + sizeof ": \r\n" - 1;
 	if (section->size > 4 * role->head_max)
 		return NGHTTP2_ERR_CALLBACK_FAILURE;
@@ -95,7 +97,7 @@ static int on_field(nghttp2_session *engine, const nghttp2_frame *frame, const u
 	return 0;
 }
 
-static void file_section(struct http2_flow *flow)
+static void store_section(struct http2_flow *flow)
 {
 	struct http2_section *section = STEAL(flow->arriving);
 	struct fields fields = http2_section_fields(section);
@@ -119,7 +121,7 @@ static int on_frame(nghttp2_session *engine, const nghttp2_frame *frame, void *c
 		return 0;
 	flow->session->pinged = false;
 	if (frame->hd.type == NGHTTP2_HEADERS && flow->arriving)
-		file_section(flow);
+		store_section(flow);
 	flow->in_ended |= frame->hd.flags & NGHTTP2_FLAG_END_STREAM;
 	http2_flow_wake(flow);
 	return 0;
@@ -177,7 +179,9 @@ static int on_closed(nghttp2_session *engine, int32_t id, uint32_t error, void *
 	return 0;
 }
 
-/* Some faults, such as data past its declared length, show only in what nghttp2 answers. */
+/*
+ * Some errors, such as data beyond the declared length, show only in the frames that nghttp2 sends.
+ */
 static int before_sending(nghttp2_session *engine, const nghttp2_frame *frame, void *context)
 {
 	struct http2_flow *flow = flow_of(engine, frame->hd.stream_id);
@@ -289,7 +293,7 @@ static void transmit(struct http2 *session)
 	session->failed |= nghttp2_session_get_outbound_queue_size(session->engine) > QUEUED_FRAMES_MAX;
 }
 
-/* Attending to a flow may close the session. */
+/* The owner's `attend` may close the session. */
 static void attend(struct http2 *session)
 {
 	for (size_t count = session->ready.count; count && session->ready.first; count--) {
@@ -317,7 +321,7 @@ bool http2_is_over(const struct http2 *session)
 	        !nghttp2_session_want_write(session->engine));
 }
 
-/* nghttp2 tells when a frame begins, but not when one that it ignores has ended. */
+/* nghttp2 reports when a frame begins, but not when a frame that it ignores has ended. */
 bool http2_is_in_head(const struct http2 *session)
 {
 	const struct http2_flow *newest = LIST_ITEM(session->flows.last, struct http2_flow, member);

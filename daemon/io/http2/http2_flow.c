@@ -63,19 +63,19 @@ void http2_flow_discard(struct http2_flow *flow)
 	task_schedule(&flow->disposal);
 }
 
-static void want_turn(struct http2_flow *flow)
+static void schedule_owner(struct http2_flow *flow)
 {
 	task_schedule(flow->session->stream->owner);
 }
 
-/* A failed session leaves its flows on the list, and their owner still needs its turn. */
+/* Always schedules the owner: after a session fails, a flow may still be in the ready list. */
 void http2_flow_wake(struct http2_flow *flow)
 {
 	if (flow->released)
 		return;
 	if (!flow->ready.list)
 		list_append(&flow->session->ready, &flow->ready);
-	want_turn(flow);
+	schedule_owner(flow);
 }
 
 /* nghttp2 copies the bytes, and puts the names in lower case. */
@@ -141,7 +141,7 @@ void http2_send_head(struct http2_flow *flow, const struct fields *fields, bool 
 		flow->id = nghttp2_submit_request(session->engine, NULL, pairs, fields->count, body, flow);
 		session->failed |= flow->id < 0;
 	}
-	want_turn(flow);
+	schedule_owner(flow);
 }
 
 void http2_send_interim(struct http2_flow *flow, const struct fields *fields)
@@ -151,7 +151,7 @@ void http2_send_interim(struct http2_flow *flow, const struct fields *fields)
 	if (!flow->closed)
 		nghttp2_submit_headers(flow->session->engine, NGHTTP2_FLAG_NONE, flow->id, NULL, pairs,
 		                       fields->count, NULL);
-	want_turn(flow);
+	schedule_owner(flow);
 }
 
 void http2_send_data(struct http2_flow *flow, struct slice data)
@@ -161,7 +161,7 @@ void http2_send_data(struct http2_flow *flow, struct slice data)
 	buffer_add(&flow->out, data);
 	flow->session->failed |= flow->out.overflowed;
 	nghttp2_session_resume_data(flow->session->engine, flow->id);
-	want_turn(flow);
+	schedule_owner(flow);
 }
 
 void http2_send_end(struct http2_flow *flow, const struct fields *trailers)
@@ -185,7 +185,7 @@ bool http2_flow_has_room(const struct http2_flow *flow)
 	return flow->closed || buffer_length(&flow->out) < ROOM;
 }
 
-/* A window starts small, since a flow that stalls holds all of it, and grows while it is used. */
+/* A window starts small, since a stalled flow buffers all of it. It grows as data is consumed. */
 static void grow_window(struct http2_flow *flow)
 {
 	struct http2 *session = flow->session;
@@ -211,7 +211,7 @@ void http2_flow_take_data(struct http2_flow *flow, size_t count)
 	flow->taken += (int32_t)count;
 	if (flow->taken >= flow->window)
 		grow_window(flow);
-	want_turn(flow);
+	schedule_owner(flow);
 }
 
 void http2_flow_release(struct http2_flow *flow, bool reset)
@@ -221,7 +221,7 @@ void http2_flow_release(struct http2_flow *flow, bool reset)
 	flow->released = true;
 	list_remove(&flow->ready);
 	http2_flow_take_data(flow, buffer_length(&flow->in));
-	want_turn(flow);
+	schedule_owner(flow);
 	if (flow->closed || flow->id <= 0)
 		http2_flow_discard(flow);
 	else if (reset)

@@ -14,16 +14,16 @@ enum {
 	HTTP2_FLOWS_MAX = 128
 };
 
-/* A header block as it came. */
+/* A received header block: a head or trailers. */
 struct http2_section {
 	struct link link;
 	struct arena arena;
 	struct buffer list; /* of struct field */
 	size_t size;
-	bool too_large; /* so fields are missing */
+	bool too_large; /* it exceeded a limit, so some fields are missing */
 };
 
-/* One of HTTP/2's streams. It starts a larger structure of the owner's, which is on the heap. */
+/* One HTTP/2 stream. It is the first member of the owner's structure, which is on the heap. */
 struct http2_flow {
 	struct http2 *session;
 	int32_t id;
@@ -35,13 +35,13 @@ struct http2_flow {
 	struct buffer in;
 	struct http2_section *trailers;
 	bool in_ended;
-	bool closed;    /* with `error` */
-	bool malformed; /* nghttp2 found it so, and has reset it */
+	bool closed;    /* `error` has the reason */
+	bool malformed; /* nghttp2 found a protocol error, and has reset the flow */
 	uint32_t error;
 
 	struct http2_section *arriving;
 	bool has_final_head, has_data, released;
-	int32_t window, taken; /* its present size, and the bytes taken since it last grew */
+	int32_t window, taken; /* the window's size, and the bytes taken since it last grew */
 	struct buffer out;
 	bool out_ended;
 	struct arena out_arena;
@@ -52,7 +52,7 @@ struct http2_role {
 	bool is_server;
 	size_t flow_size; /* of the owner's structure */
 	size_t head_max, fields_max;
-	/* Something has arrived, or there is room to send again, or http2_flow_wake() was called. */
+	/* Called when input has arrived, when there is room to send, or after http2_flow_wake(). */
 	void (*attend)(struct http2_flow *flow);
 };
 
@@ -61,8 +61,8 @@ struct http2 {
 	nghttp2_session *engine;
 	struct stream *stream;
 	struct list flows, ready;
-	bool failed;       /* the peer broke the protocol or a cap */
-	bool has_settings; /* the peer's */
+	bool failed;       /* the peer broke the protocol or a limit */
+	bool has_settings; /* the peer's SETTINGS have arrived */
 	int64_t heard_at;  /* the steady time of the last read, or of the start */
 	bool awaits_sign;  /* nothing has been read since a PING */
 	bool pinged;       /* no flow has had a head or data since a PING */
@@ -71,13 +71,13 @@ struct http2 {
 	bool holds_secret;
 	int32_t spare_window;
 	unsigned continuations;
-	int64_t reset_debt; /* the steady time by which past resets are forgiven */
+	int64_t reset_debt; /* the steady time at which past resets stop counting */
 };
 
-/* As a client: a flow that http2_send_head() will open. */
+/* Makes a flow. In a client's session, http2_send_head() then opens it. */
 MUST_USE struct http2_flow *http2_flow_new(struct http2 *session);
 
-/* These copy what they are given. With `is_secret`, no compression table keeps a field. */
+/* These copy their arguments. With `is_secret`, no field enters a compression table. */
 void http2_send_head(struct http2_flow *flow, const struct fields *fields, bool is_secret,
                      bool has_body);
 void http2_send_interim(struct http2_flow *flow, const struct fields *fields);
@@ -85,14 +85,14 @@ void http2_send_data(struct http2_flow *flow, struct slice data);
 void http2_send_end(struct http2_flow *flow, const struct fields *trailers);
 bool http2_flow_has_room(const struct http2_flow *flow);
 
-/* Drops bytes from the front of `in`, and gives the peer room for as many again. */
+/* Consumes bytes from `in`, and lets the peer send as many more. */
 void http2_flow_take_data(struct http2_flow *flow, size_t count);
 
 void http2_flow_wake(struct http2_flow *flow);
 
 /*
- * The owner is done with it. What is queued is still sent unless `reset`, and what still arrives
- * is thrown away. Its memory lasts at least until the end of the turn.
+ * The owner has finished with the flow. Queued output is still sent, unless `reset` is set, and
+ * further input is discarded. The flow's memory lasts at least until the end of the turn.
  */
 void http2_flow_release(struct http2_flow *flow, bool reset);
 

@@ -10,9 +10,9 @@
 
 struct socks {
 	struct stage stage;
-	/* Reads the next message. On PARSE_DONE it has answered, and may have left the stage. */
+	/* Reads the next message. On PARSE_DONE it has replied, and the stage may have changed. */
 	enum progress (*read)(struct socks *socks, struct client *client, struct reader *input);
-	struct failure trouble; /* with who the client is, to be told once it has asked for something */
+	struct failure identity_failure; /* reported once the client has sent its request */
 	bool identified;
 };
 
@@ -30,14 +30,15 @@ static void refuse(struct client *client, struct call_log *log, const struct cal
 
 static const struct tunnel_reply by_socks = {SLICE_INIT("CONNECT"), 0, accept_tunnel, refuse};
 
-/* For a client that named no origin, and has had its answer if there is one to give. */
-static void turn_away(struct client *client, enum reason reason)
+/* Records the refusal and closes the client. The caller has already queued any reply. */
+static void refuse_without_origin(struct client *client, enum reason reason)
 {
-	static const struct target nowhere;
+	static const struct target no_target;
 	struct call_log log;
 
 	call_log_init(&log, client_caller(client));
-	call_log_fail(&log, &(struct call_log_facts){.kind = AUDIT_TUNNEL, .target = &nowhere}, reason);
+	call_log_fail(&log, &(struct call_log_facts){.kind = AUDIT_TUNNEL, .target = &no_target},
+	              reason);
 	client_finish(client, CLOSE_MODE_CLEAN);
 }
 
@@ -73,17 +74,17 @@ static enum progress read_request(struct socks *socks, struct client *client, st
 	} else {
 		struct target target = {protocols_likely_origin(&request.host, request.port),
 		                        .method = by_socks.method};
-		tunnel_reply_refuse(&by_socks, client, &target, NULL, socks->trouble);
+		tunnel_reply_refuse(&by_socks, client, &target, NULL, socks->identity_failure);
 	}
 	return PARSE_DONE;
 }
 
-/* False if the client is of no sandbox. */
+/* False if the client belongs to no sandbox. */
 static bool identify(struct socks *socks, struct client *client, const struct slice *credentials)
 {
 	socks->read = read_request;
-	socks->identified = client_identify(client, credentials, &socks->trouble);
-	return socks->identified || socks->trouble.reason != REASON_UNKNOWN_SANDBOX;
+	socks->identified = client_identify(client, credentials, &socks->identity_failure);
+	return socks->identified || socks->identity_failure.reason != REASON_UNKNOWN_SANDBOX;
 }
 
 static enum progress read_login(struct socks *socks, struct client *client, struct reader *input)
@@ -100,11 +101,11 @@ static enum progress read_login(struct socks *socks, struct client *client, stru
 	buffer_add(&joined, password);
 	struct slice pair = buffer_slice(&joined);
 
-	/* Java logs in unasked, as the system's user with no password. */
+	/* Java logs in even with no credentials set, as the system's user with an empty password. */
 	bool known = identify(socks, client, password.length ? &pair : NULL);
 	socks5_write_login(stream_output(&client->stream), known);
 	if (!known)
-		turn_away(client, REASON_UNKNOWN_SANDBOX);
+		refuse_without_origin(client, REASON_UNKNOWN_SANDBOX);
 	return PARSE_DONE;
 }
 
@@ -124,7 +125,7 @@ static enum progress read_greeting(struct socks *socks, struct client *client, s
 	}
 	socks5_write_method(stream_output(&client->stream), method);
 	if (method == SOCKS5_NO_METHOD)
-		turn_away(client, REASON_UNKNOWN_SANDBOX);
+		refuse_without_origin(client, REASON_UNKNOWN_SANDBOX);
 	return PARSE_DONE;
 }
 
@@ -142,7 +143,7 @@ static bool advance(struct client *client)
 	if (progress == PARSE_INCOMPLETE)
 		return client_await_bytes(client);
 	if (progress == PARSE_INVALID)
-		turn_away(client, REASON_MALFORMED);
+		refuse_without_origin(client, REASON_MALFORMED);
 	else
 		buffer_consume(&client->stream.in, bytes.length - input.rest.length);
 	return true;

@@ -9,8 +9,8 @@
 #include "daemon/worker/tunnel/tunnel_setup.h"
 #include "policy/net/alias.h"
 
-/* Away from the web's ports, a silent client is probably waiting for a server to speak first. */
-#define SILENCE_OFF_THE_WEB (3 * SECOND)
+/* On ports other than 80 and 443, a silent client probably expects the server to speak first. */
+#define NON_WEB_SILENCE (3 * SECOND)
 
 struct transparent {
 	struct stage stage;
@@ -24,7 +24,7 @@ static struct transparent *transparent_of(struct client *client)
 	return (struct transparent *)client->stage;
 }
 
-/* All that is known of such a client is the address, and only a tcp:// rule could allow it. */
+/* Only the address that the client dialled is known, so the refusal is recorded as tcp://. */
 static void refuse(struct client *client, struct failure failure)
 {
 	const struct transparent *transparent = transparent_of(client);
@@ -45,8 +45,8 @@ static bool is_web_port(uint16_t port)
 	return port == scheme_default_port(SCHEME_HTTPS) || port == scheme_default_port(SCHEME_HTTP);
 }
 
-/* Browsers open connections to the gateway that they never use, and those are no attempts. */
-static bool is_spare(struct client *client)
+/* Browsers open connections to the gateway that they never use. Those are not recorded. */
+static bool is_unused(struct client *client)
 {
 	const struct transparent *transparent = transparent_of(client);
 	const struct address *dialled = &transparent->dialled.address;
@@ -60,7 +60,7 @@ static bool is_spare(struct client *client)
 
 static void give_up(struct client *client)
 {
-	if (is_spare(client))
+	if (is_unused(client))
 		client_close(client);
 	else
 		refuse(client, failure_of(REASON_NOT_ALLOWED, NULL));
@@ -104,7 +104,7 @@ static bool find_host(struct transparent *transparent, struct slice input, struc
 	return host_parse_authority(request.host, &origin->host, &origin->port);
 }
 
-/* Whatever is wrong with a request, the stage for HTTP says so, in an answer that can be read. */
+/* An invalid request also goes to the HTTP stage, which can explain the error in a response. */
 static bool read_head(struct transparent *transparent, struct client *client)
 {
 	struct slice input = buffer_slice(&client->stream.in);
@@ -161,8 +161,8 @@ static void route(struct transparent *transparent, struct client *client)
 		transparent->dialled = *name;
 	if (protocols_allow_by_address(client, &transparent->dialled, port))
 		protocols_open(client, &silent_tunnel_reply, &transparent->dialled, port);
-	else if (!is_web_port(port) && client_timeouts(client)->head > SILENCE_OFF_THE_WEB)
-		timer_set(&client->timer, SILENCE_OFF_THE_WEB);
+	else if (!is_web_port(port) && client_timeouts(client)->head > NON_WEB_SILENCE)
+		timer_set(&client->timer, NON_WEB_SILENCE);
 }
 
 void transparent_start_for(struct client *client, const struct endpoint *destination)

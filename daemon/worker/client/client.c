@@ -9,7 +9,7 @@
 
 enum {
 	STEPS_AT_ONCE = 16,
-	/* Past this the oldest goes, so that silent connections cannot shut out those that speak. */
+	/* Above this the oldest is closed, so that silent connections cannot lock out real clients. */
 	UNIDENTIFIED_MAX = 4096,
 };
 #define LINGER (2 * SECOND)
@@ -68,24 +68,24 @@ void client_enter(struct client *client, struct stage *stage, const struct stage
 	task_schedule(&client->task);
 }
 
-static struct tenant *tenant_of_place(const struct client *client)
+static struct tenant *tenant_by_address(const struct client *client)
 {
 	return listener_tenant(client->listener, client->services->tenants, &client->source);
 }
 
-static void uncount(struct client *client)
+static void release_count(struct client *client)
 {
 	if (client->counted)
 		quota_close_connection(client->tenant, client->clients->balance.worker);
 	client->counted = false;
 }
 
-static void become(struct client *client, struct tenant *tenant)
+static void set_tenant(struct client *client, struct tenant *tenant)
 {
 	struct clients *clients = client->clients;
 
 	if (tenant != client->tenant)
-		uncount(client);
+		release_count(client);
 	client->tenant = tenant;
 	client->task.gate = tenant ? &tenant->share.gate : NULL;
 	if (tenant) {
@@ -101,12 +101,12 @@ static void become(struct client *client, struct tenant *tenant)
 bool client_identify(struct client *client, const struct slice *credentials,
                      struct failure *failure)
 {
-	struct tenant *placed = tenant_of_place(client);
+	struct tenant *by_address = tenant_by_address(client);
 	struct tenant *named =
 		credentials ? tenant_of_credentials(client->services->tenants, *credentials) : NULL;
 
-	client->by_token = credentials && named && (!placed || placed == named);
-	become(client, placed ? placed : named);
+	client->by_token = credentials && named && (!by_address || by_address == named);
+	set_tenant(client, by_address ? by_address : named);
 	if (!client->tenant || (credentials && !client->by_token))
 		return failure_set(failure, REASON_UNKNOWN_SANDBOX, NULL);
 	return client->counted ||
@@ -146,11 +146,11 @@ struct client *client_new(struct clients *clients, const struct listener *listen
 	timer_init(&client->timer, expire);
 	stream_open(&client->stream, fd, &client->task);
 	list_append(&clients->all, &client->link);
-	become(client, tenant_of_place(client));
+	set_tenant(client, tenant_by_address(client));
 	return client;
 }
 
-static bool is_still_itself(const struct client *client)
+static bool has_same_identity(const struct client *client)
 {
 	const struct tenant *tenant = client->tenant;
 
@@ -159,10 +159,11 @@ static bool is_still_itself(const struct client *client)
 		return false;
 	if (!tenant)
 		return true;
-	const struct tenant *placed = tenant_of_place(client);
+	const struct tenant *by_address = tenant_by_address(client);
 	if (client->by_token)
-		return tenant->sandbox->generation == client->generation && (!placed || placed == tenant);
-	return placed == tenant;
+		return tenant->sandbox->generation == client->generation &&
+		       (!by_address || by_address == tenant);
+	return by_address == tenant;
 }
 
 static bool is_tunnel_withdrawn(const struct client *client)
@@ -174,7 +175,7 @@ static bool is_tunnel_withdrawn(const struct client *client)
 
 void client_review(struct client *client)
 {
-	if (!is_still_itself(client)) {
+	if (!has_same_identity(client)) {
 		client_close(client);
 		return;
 	}
@@ -232,7 +233,7 @@ static void close_stream(struct client *client, bool reset)
 	if (!client->link.list)
 		return;
 	leave_stage(client);
-	uncount(client);
+	release_count(client);
 	stream_close(&client->stream, reset);
 	timer_release(&client->timer);
 	task_cancel(&client->task);
@@ -248,44 +249,44 @@ void client_close(struct client *client)
 	close_stream(client, false);
 }
 
-struct parting {
+struct closing {
 	struct stage stage;
 	enum close_mode close_mode;
 	bool lingering;
 };
 
-static bool part(struct client *client)
+static bool advance_closing(struct client *client)
 {
-	struct parting *parting = (struct parting *)client->stage;
+	struct closing *closing = (struct closing *)client->stage;
 	struct stream *stream = &client->stream;
 
 	buffer_release(&stream->in);
-	if (parting->close_mode == CLOSE_MODE_RESET) {
+	if (closing->close_mode == CLOSE_MODE_RESET) {
 		if (stream_await_sent(stream))
 			close_stream(client, true);
 	} else if (stream->finished && (stream->input != STREAM_OPEN || stream->write_failed)) {
 		client_close(client);
-	} else if (stream->finished && !parting->lingering) {
-		parting->lingering = true;
+	} else if (stream->finished && !closing->lingering) {
+		closing->lingering = true;
 		timer_set(&client->timer, LINGER);
 	}
 	return stream_fill(stream);
 }
 
-static void part_late(struct client *client)
+static void expire_closing(struct client *client)
 {
 	close_stream(client, !client->stream.finished);
 }
 
 void client_finish(struct client *client, enum close_mode close_mode)
 {
-	static const struct stage_kind kind = {.advance = part, .expire = part_late};
+	static const struct stage_kind kind = {.advance = advance_closing, .expire = expire_closing};
 
 	if (!client->stage || client->stage->kind == &kind)
 		return;
-	struct parting *parting = NEW(struct parting);
-	parting->close_mode = close_mode;
-	client_enter(client, &parting->stage, &kind);
+	struct closing *closing = NEW(struct closing);
+	closing->close_mode = close_mode;
+	client_enter(client, &closing->stage, &kind);
 	if (close_mode == CLOSE_MODE_RESET)
 		return;
 	timer_set(&client->timer, client_timeouts(client)->idle);

@@ -1,6 +1,6 @@
 /*
- * A connection from a sandbox: who it is, and the stage that now reads it. A connection moves from
- * stage to stage, as from HTTP/1 to a tunnel's entrance and on to the HTTP inside.
+ * A client is a connection from a sandbox. One stage at a time reads it. For example, the HTTP/1
+ * stage reads a CONNECT, the next stage sets up the tunnel, and a third reads the HTTP inside.
  */
 #pragma once
 
@@ -38,27 +38,29 @@ struct clients {
 	struct list unidentified; /* those that count against no sandbox's limit, oldest first */
 };
 
-/* The first member of each stage's own state, which is on the heap and is freed for it. */
+/*
+ * The first member of each stage's own state. That state is on the heap, and the client frees it.
+ */
 struct stage {
 	const struct stage_kind *kind;
 	struct task disposal;
 };
 
 struct stage_kind {
-	/* Does what the stream now allows. True to be run again at once. */
+	/* Reads and writes as far as the stream allows. Returns true to be called again at once. */
 	bool (*advance)(struct client *client);
-	/* The client's timer ran out. NULL closes the client. */
+	/* The client's timer has expired. If this is NULL, the client is closed. */
 	void (*expire)(struct client *client);
-	/* The policy changed: judge again what is under way. May be NULL. */
+	/* The policy has changed, so calls in progress must be judged again. May be NULL. */
 	void (*review)(struct client *client);
-	/* The client closes or moves on: end what is under way. May be NULL. */
+	/* The client closes or enters another stage, so calls in progress must end. May be NULL. */
 	void (*leave)(struct client *client);
 };
 
-/* The one origin of a tunnel that is inspected. */
+/* A tunnel whose HTTP requests keymoat reads. All of them must be for its origin. */
 struct tunnel {
 	struct origin origin;
-	bool listed; /* when it opened, some request there could have been allowed */
+	bool listed; /* when it opened, the policy allowed some request to the origin */
 };
 
 struct client {
@@ -68,8 +70,8 @@ struct client {
 	struct address source; /* zero on a Unix socket */
 	char source_text[ENDPOINT_TEXT_SIZE];
 
-	struct tenant *tenant; /* NULL while it is not known */
-	uint64_t generation;   /* of its sandbox, when it became known */
+	struct tenant *tenant; /* NULL until the client is identified */
+	uint64_t generation;   /* of its sandbox, when the client was identified */
 	bool by_token, counted;
 	enum listener_kind came_as;
 
@@ -87,12 +89,12 @@ struct client {
 MUST_USE struct client *client_new(struct clients *clients, const struct listener *listener, int fd,
                                    const struct address *source);
 
-/* Leaves the present stage, whose memory lasts until the end of the turn, and starts this one. */
+/* Starts a new stage. The previous stage's memory lasts until the end of the turn. */
 void client_enter(struct client *client, struct stage *stage, const struct stage_kind *kind);
 
 /*
- * Settles which sandbox this is, by listener, source address and then token, and counts the
- * connection against its limit. `credentials` is "name:token", or NULL.
+ * Finds the client's sandbox from the listener, the source address or the token, in that order.
+ * Counts the connection against that sandbox's limit. `credentials` is "name:token", or NULL.
  */
 MUST_USE bool client_identify(struct client *client, const struct slice *credentials,
                               struct failure *failure);
@@ -101,7 +103,10 @@ MUST_USE bool client_identify(struct client *client, const struct slice *credent
 MUST_USE bool client_identify_by(struct client *client, const struct message *request,
                                  struct failure *failure);
 
-/* After a reload: closes the client if it is no longer who it was, or its tunnel is not allowed. */
+/*
+ * After a reload: judges the client's calls again. Closes the client if it no longer belongs to the
+ * same sandbox, or if its tunnel is no longer allowed.
+ */
 void client_review(struct client *client);
 
 static inline const struct policy *client_policy(const struct client *client)
@@ -123,16 +128,16 @@ static inline const struct timeouts *client_timeouts(const struct client *client
 
 enum close_mode {
 	CLOSE_MODE_CLEAN,
-	CLOSE_MODE_UNSEALED, /* TLS is not ended, which shows that bytes may be missing */
+	CLOSE_MODE_UNSEALED, /* no TLS close_notify, so the peer knows that bytes may be missing */
 	CLOSE_MODE_RESET,
 };
 
-/* Sends what is waiting, then closes without losing it to a reset (RFC 9112, 9.6). */
+/* Sends the waiting output, then closes so that a reset cannot discard it (RFC 9112, 9.6). */
 void client_finish(struct client *client, enum close_mode close_mode);
 
 /*
- * For a stage that lacks the start or the rest of a message: reads more, as `advance` would, or
- * finishes the client if none will come or the daemon is stopping.
+ * For a stage that needs more input: reads, and returns the result for `advance`. Finishes the
+ * client if the input has ended, or if the client is idle and the worker is draining.
  */
 bool client_await_bytes(struct client *client);
 

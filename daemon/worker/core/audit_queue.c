@@ -21,13 +21,13 @@ struct audit_queue {
 	struct counters *counters;
 	struct task commit;
 	struct list waiters;
-	struct timer tick; /* runs a second after anything happened */
+	struct timer tick; /* runs one second after any new record */
 	struct list folds;
 	struct fold unidentified;
 	struct audit_position reported;
-	uint64_t file_size; /* at which the keeper is told at once, so that it sends the next file */
+	uint64_t file_size; /* at this size the keeper is asked for the next file */
 	bool full;
-	int next_fd; /* -1 unless the present file must be finished first */
+	int next_fd; /* the file to switch to after the next successful write, or -1 */
 	struct audit_position next_start;
 };
 
@@ -53,7 +53,7 @@ static void report_position(struct audit_queue *audit_queue, enum position_mark 
 	             &(struct packet){.type = FROM_WORKER_POSITION, .body = buffer_slice(&body)});
 }
 
-static void move_on(struct audit_queue *audit_queue)
+static void switch_file(struct audit_queue *audit_queue)
 {
 	report_position(audit_queue, POSITION_MOVED);
 	fd_close(&audit_queue->fd);
@@ -79,7 +79,7 @@ static bool write_out(struct audit_queue *audit_queue)
 	else if (written && was_stuck)
 		notice("the audit log can be written again");
 	if (written && audit_queue->next_fd >= 0)
-		move_on(audit_queue);
+		switch_file(audit_queue);
 	else if (audit_written(audit_queue->writer)->bytes >= audit_queue->file_size &&
 	         audit_queue->reported.bytes < audit_queue->file_size)
 		report_position(audit_queue, POSITION_REACHED);
@@ -92,7 +92,7 @@ static void commit(struct task *task)
 	bool written = write_out(audit_queue);
 	struct list covered = {0};
 
-	/* A waiter that joins from here on has a record that this write did not cover. */
+	/* A waiter that is added during these callbacks must wait for the next write. */
 	while (audit_queue->waiters.first)
 		list_append(&covered, audit_queue->waiters.first);
 	while (covered.first) {

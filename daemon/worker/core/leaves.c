@@ -16,7 +16,10 @@ enum {
 	KEY_MAX = 2 + 2 * UINT8_MAX
 };
 
-/* The keeper mints in order, so a sandbox with many new names waits here, and not before others. */
+/*
+ * One sandbox's requests. The keeper answers in order, so a sandbox with many new names must queue
+ * here, where it does not delay other sandboxes.
+ */
 struct queue {
 	char *sandbox;
 	size_t asked;
@@ -24,18 +27,18 @@ struct queue {
 };
 
 struct leaf {
-	struct link link; /* on its queue, on `asked` or on `cached` */
+	struct link link; /* in its queue's `waiting`, in `asked` or in `cached` */
 	X509 *certificate;
 	struct leaf_span span;
 	struct list claims;
 	size_t key_length;
-	char key[]; /* the sandbox and the host, as the keeper is asked for them */
+	char key[]; /* the sandbox and the host, as in the message to the keeper */
 };
 
 struct leaves {
 	struct channel *keeper;
 	struct table by_key;
-	struct table queues;       /* of the sandboxes that have asked for one */
+	struct table queues;       /* by sandbox, for those with an unanswered request */
 	struct list asked, cached; /* the least recently used comes first */
 };
 
@@ -127,8 +130,8 @@ static void ask_keeper(struct leaves *leaves, struct queue *queue, struct leaf *
 	                                              .body = slice_make(leaf->key, leaf->key_length)});
 }
 
-/* NULL if too many are on order. */
-static struct leaf *order(struct leaves *leaves, struct slice sandbox, struct slice key)
+/* Requests a certificate, or queues the request. NULL if too many are pending. */
+static struct leaf *leaf_new(struct leaves *leaves, struct slice sandbox, struct slice key)
 {
 	struct queue *queue = table_get(&leaves->queues, sandbox);
 
@@ -150,7 +153,7 @@ static struct leaf *order(struct leaves *leaves, struct slice sandbox, struct sl
 	return leaf;
 }
 
-/* The keeper has answered one. Its place goes to the first that somebody still waits for. */
+/* The keeper has answered a request, so send the next queued one that a client still waits for. */
 static void advance_queue(struct leaves *leaves, struct slice sandbox)
 {
 	struct queue *queue = table_get(&leaves->queues, sandbox);
@@ -169,7 +172,7 @@ static void advance_queue(struct leaves *leaves, struct slice sandbox)
 	}
 }
 
-static void grant(struct leaf_claim *claim, X509 *certificate)
+static void fill_claim(struct leaf_claim *claim, X509 *certificate)
 {
 	list_remove(&claim->link);
 	if (certificate && X509_up_ref(certificate))
@@ -187,10 +190,10 @@ void leaves_claim(struct leaves *leaves, const char *sandbox, const struct host 
 	if (leaf && is_stale(leaf))
 		leaf_free(leaves, STEAL(leaf));
 	if (!leaf)
-		leaf = order(leaves, slice_of(sandbox), key);
+		leaf = leaf_new(leaves, slice_of(sandbox), key);
 	if (leaf && leaf->certificate) {
 		list_append(&leaves->cached, &leaf->link);
-		grant(claim, leaf->certificate);
+		fill_claim(claim, leaf->certificate);
 	} else if (leaf) {
 		list_append(&leaf->claims, &claim->link);
 	}
@@ -220,7 +223,7 @@ bool leaves_receive(struct leaves *leaves, struct reader *body)
 	leaf->certificate = der.length ? d2i_X509(NULL, &next, (long)der.length) : NULL;
 
 	LIST_EACH (claim, struct leaf_claim, link, &leaf->claims) {
-		grant(claim, leaf->certificate);
+		fill_claim(claim, leaf->certificate);
 		task_schedule(claim->task);
 	}
 	if (leaf->certificate)

@@ -1,6 +1,6 @@
 /*
- * The worker's cache of leaves, which the keeper mints. Each is kept for one sandbox, so that none
- * can tell from the cache which names another has used.
+ * The worker's cache of leaf certificates, which the keeper issues. Each certificate is cached for
+ * one sandbox only, so that a sandbox cannot learn from the cache which hosts another has used.
  */
 #pragma once
 
@@ -10,15 +10,15 @@
 #include <openssl/types.h>
 
 enum {
-	LEAVES_ASKED_AT_ONCE = 4 /* for one sandbox; the rest of its new names wait their turn */
+	LEAVES_ASKED_AT_ONCE = 4 /* for each sandbox; its other new names are queued */
 };
 
 struct leaves;
 
-/* The zero claim wants nothing. */
+/* A connection's request for a certificate. The zero value requests nothing. */
 struct leaf_claim {
 	bool wanted;
-	X509 *certificate; /* once it waits no more; NULL if there is none to be had */
+	X509 *certificate; /* set when the wait ends; NULL if none could be issued */
 	struct link link;
 	struct task *task;
 };
@@ -26,16 +26,19 @@ struct leaf_claim {
 MUST_USE struct leaves *leaves_new(struct channel *keeper);
 void leaves_free(struct leaves *leaves);
 
-/* Or the next sandbox of this name could tell which hosts this one used. */
+/*
+ * Drops a removed sandbox's certificates. Otherwise a later sandbox with the same name could learn
+ * which hosts it used.
+ */
 void leaves_forget(struct leaves *leaves, struct slice sandbox);
 
-/* Those still asked for stay, as the keeper has yet to mint them. */
+/* Empties the cache. Requests that the keeper has not answered yet remain. */
 void leaves_forget_all(struct leaves *leaves);
 
-/* Whether a claim for this name would cost the keeper nothing. */
+/* Whether a certificate for this name is cached or already requested. */
 bool leaves_know(const struct leaves *leaves, const char *sandbox, const struct host *host);
 
-/* Fills the claim at once, or later and then schedules `task`. */
+/* Fills in the claim before it returns, or else does so later and schedules `task`. */
 void leaves_claim(struct leaves *leaves, const char *sandbox, const struct host *host,
                   struct task *task, struct leaf_claim *claim);
 
@@ -46,5 +49,5 @@ static inline bool leaf_claim_is_waiting(const struct leaf_claim *claim)
 
 void leaf_claim_release(struct leaf_claim *claim);
 
-/* Takes the body of a TO_WORKER_LEAF. */
+/* Handles a TO_WORKER_LEAF message. False if the message is invalid. */
 MUST_USE bool leaves_receive(struct leaves *leaves, struct reader *body);

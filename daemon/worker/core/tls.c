@@ -21,7 +21,7 @@ struct tls {
 	uint64_t roots_serial;
 };
 
-/* Runs for every hello, resumed or retried, which the server name callback does not. */
+/* Unlike the server name callback, this also runs for a resumed or retried ClientHello. */
 static int check_hello(SSL *connection, int *alert, void *unused)
 {
 	struct tls_guest *guest = SSL_get_app_data(connection);
@@ -167,8 +167,8 @@ void tls_forget_guest(SSL *connection)
 }
 
 /*
- * OpenSSL's wildcard matches no underscore, though those of curl, Go and browsers do. So for a
- * first label that has one, the wildcard's own spelling is a second acceptable name.
+ * In OpenSSL a wildcard does not match a label with an underscore, though it does in curl, Go and
+ * browsers. So if the first label has an underscore, the literal name "*.DOMAIN" is accepted too.
  */
 static bool accept_wildcard(X509_VERIFY_PARAM *check, const struct host *host)
 {
@@ -176,7 +176,7 @@ static bool accept_wildcard(X509_VERIFY_PARAM *check, const struct host *host)
 	struct slice domain = host_slice(host), label;
 
 	slice_cut(&domain, '.', &label);
-	/* OpenSSL would compare "*.com" or "*.a_b.com", which it takes for no wildcard, as text. */
+	/* "*.com" and "*.a_b.com" are not valid wildcards, but OpenSSL would match them as text. */
 	if (!slice_has(label, '_') || !slice_has(domain, '.') || slice_has(domain, '_'))
 		return true;
 	snprintf(wildcard, sizeof wildcard, "*.%.*s", SLICE_ARGS(domain));

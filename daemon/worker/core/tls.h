@@ -1,6 +1,6 @@
 /*
- * How a worker speaks TLS: as the origin toward a sandbox, and as a strict client toward
- * origins.
+ * A worker's TLS settings. Toward a sandbox it acts as the origin's server. Toward an origin it is
+ * a client that verifies the certificate.
  */
 #pragma once
 
@@ -11,14 +11,14 @@
 
 struct tls;
 
-/* Who is shaking hands, and for which name. It must last until tls_forget_guest(). */
+/* The sandbox and the host that a handshake is for. It must last until tls_forget_guest(). */
 struct tls_guest {
 	const char *sandbox;
 	const struct host *host;
-	bool named_another; /* set when the hello names a different server */
+	bool named_another; /* set if the ClientHello names a different server */
 };
 
-/* Reads OpenSSL's configuration, so it comes before confinement. */
+/* Reads OpenSSL's configuration file, so call it before the process is confined. */
 MUST_USE struct tls *tls_new(struct error *error);
 void tls_free(struct tls *tls);
 
@@ -30,14 +30,17 @@ void tls_set_roots(struct tls *tls, struct slice pem);
 /* Changes whenever the roots do. */
 uint64_t tls_roots_serial(const struct tls *tls);
 
-/* A session resumes only for the same sandbox and name. NULL if the leaf is not accepted. */
+/*
+ * Makes the server's end of a connection. A session can be resumed only for the same sandbox and
+ * host. NULL if OpenSSL rejects the certificate.
+ */
 MUST_USE SSL *tls_accept(struct tls *tls, X509 *leaf, struct tls_guest *guest);
 void tls_forget_guest(SSL *connection);
 
-/* Its handshake succeeds only with a certificate for `host` under a trusted root. */
+/* Makes a client, whose handshake needs a certificate for `host` from a trusted root. */
 MUST_USE SSL *tls_connect(struct tls *tls, const struct host *host, bool offers_http2);
 
 bool tls_chose_http2(const SSL *connection);
 
-/* After a failed handshake: what was wrong with the certificate, or NULL if that was not it. */
+/* Why the origin's certificate was rejected, or NULL if it was not rejected. */
 const char *tls_certificate_fault(const SSL *connection);

@@ -18,7 +18,7 @@ enum {
 
 struct attempt {
 	struct endpoint endpoint;
-	int fd; /* -1 before and after */
+	int fd; /* -1 unless the attempt is in progress */
 	struct watch watch;
 };
 
@@ -36,7 +36,7 @@ struct dial {
 
 	bool via_parent, wants_tunnel;
 	struct origin parent;
-	struct attempt *tunnel; /* the winner, while the parent has not answered its CONNECT */
+	struct attempt *tunnel; /* the connected attempt, until the parent answers its CONNECT */
 	struct parent_answer answer;
 };
 
@@ -58,7 +58,7 @@ static bool may_try(const struct dial *dial, const struct endpoint *endpoint)
 
 	if (!dial->via_parent)
 		return policy_may_dial(dial->permit, endpoint, local);
-	/* After a reload, the login would be another parent's. */
+	/* A reload may have changed the parent. The old one must not get the new one's credentials. */
 	const struct origin *parent = permit_parent(dial->permit);
 	return parent && parent->port == dial->parent.port &&
 	       host_equal(&parent->host, &dial->parent.host) &&
@@ -74,7 +74,7 @@ static void add_attempt(struct dial *dial, const struct address *address, uint16
 		};
 }
 
-/* The families take turns, IPv6 first. */
+/* Alternates between IPv6 and IPv4 addresses, starting with IPv6. */
 static void add_answer(struct dial *dial, const struct answer *answer)
 {
 	static const uint8_t families[] = {ADDRESS_V6, ADDRESS_V4};
@@ -109,7 +109,7 @@ static void find_addresses(struct dial *dial, const struct host *host, struct re
 	}
 }
 
-/* A parent resolves the name in our stead, which leaks as much. */
+/* The parent proxy will resolve the name, which leaks as much as our own lookup would. */
 static bool may_ask_parent(struct dial *dial)
 {
 	SCOPED(buffer_release) struct buffer credentials = buffer_growing(REQUEST_HEAD_MAX);
@@ -173,7 +173,7 @@ static void start_attempt(struct dial *dial, struct attempt *attempt)
 	timer_set(&dial->delay, ATTEMPT_DELAY_MILLISECONDS);
 }
 
-/* The guard is asked again, since a reload may have come between. */
+/* Checks the address again, because the policy may have been reloaded since the attempt began. */
 static struct attempt *find_winner(struct dial *dial)
 {
 	for (size_t i = 0; i < dial->started; i++) {

@@ -1,6 +1,7 @@
 /*
- * The only way to connect to an origin: finds its addresses, guards each one, and races them
- * (RFC 8305). It has no deadline of its own.
+ * Opens a TCP connection to an origin, and is the only code that does. It finds the addresses,
+ * checks each with the address guard, and tries them in parallel (RFC 8305). The caller sets the
+ * deadline.
  */
 #pragma once
 
@@ -11,31 +12,37 @@
 struct dial;
 struct resolver;
 
-/* What will be sent. A parent proxy takes plain requests itself, and tunnels the rest. */
+/*
+ * What the caller will send. A parent proxy takes plain HTTP requests directly, and needs a CONNECT
+ * for anything else.
+ */
 enum dial_purpose {
 	DIAL_BYTES,
 	DIAL_REQUESTS
 };
 
 struct dial_result {
-	int fd;                   /* connected, and now the caller's; -1 after a failure */
-	struct endpoint endpoint; /* that answered, or failed last; zero behind a parent */
-	bool is_parent;           /* it leads to the parent, and not through it */
+	int fd;                   /* connected, and owned by the caller; -1 after a failure */
+	struct endpoint endpoint; /* that connected or failed last; zero behind a parent proxy */
+	bool is_parent;           /* the peer is the parent proxy itself, with no tunnel */
 	struct failure failure;
 };
 
-/* Borrows the permit, which may be renewed in place. Schedules `task` when it can go further. */
+/*
+ * Borrows the permit, whose contents a reload may replace. Schedules `task` whenever dial_advance()
+ * should be called.
+ */
 MUST_USE struct dial *dial_start(struct resolver *resolver, const struct permit *permit,
                                  const struct tenant *tenant, enum dial_purpose purpose,
                                  struct task *task);
 
-/* Goes further. True once there is a result. */
+/* Continues the dial. Returns true once `result` is filled in. */
 MUST_USE bool dial_advance(struct dial *dial, struct dial_result *result);
 
-/* What to report when the caller's deadline has passed. `dial` is NULL if it had succeeded. */
+/* The failure to report when the caller's deadline passes. `dial` is NULL if it had succeeded. */
 struct failure dial_lateness(const struct dial *dial);
 
-/* That deadline: the time that a connection and its handshake may take. */
+/* How long a connection and its handshake may take. */
 static inline int64_t dial_time(const struct timeouts *timeouts)
 {
 	return timeouts->head < timeouts->origin ? timeouts->head : timeouts->origin;
@@ -43,5 +50,5 @@ static inline int64_t dial_time(const struct timeouts *timeouts)
 
 void dial_free(struct dial *dial);
 
-/* The address guard, for the endpoint of a result: after a reload, whether it still passes. */
+/* After a reload: whether the address guard still allows the endpoint of a result. */
 MUST_USE bool dial_is_permitted(const struct permit *permit, const struct endpoint *endpoint);

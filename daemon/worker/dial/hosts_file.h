@@ -1,4 +1,4 @@
-/* The system's hosts file, as it was when the policy was loaded. The zero one is empty. */
+/* The system's hosts file, as it was when the policy was loaded. The zero value is empty. */
 #pragma once
 
 #include "base/arena.h"
@@ -20,10 +20,10 @@ struct hosts_file {
 	struct table names;
 };
 
-/* Replaces what it held. Lines that cannot be read are passed over, as the C library does. */
+/* Replaces the contents. Like the C library, it skips lines that it cannot parse. */
 void hosts_file_load(struct hosts_file *file, struct slice text);
 void hosts_file_release(struct hosts_file *file);
 
-/* Fills a zero answer. */
+/* Fills in `answer`, which must be zero. False if the file does not have the name. */
 MUST_USE bool hosts_file_find(const struct hosts_file *file, const struct host *host,
                               struct answer *answer);

@@ -21,7 +21,7 @@ bool parent_credentials(const struct snapshot *snapshot, struct buffer *out,
 	if (value.length == 0)
 		return failure_set(failure, REASON_SECRET_UNAVAILABLE, "it is upstream.proxy_auth");
 	out->sensitive = true;
-	/* USER:PASSWORD, or a whole value such as "Bearer TOKEN". */
+	/* The secret is either USER:PASSWORD or a whole value such as "Bearer TOKEN". */
 	if (slice_has(value, ':'))
 		basic_encode(out, value);
 	else

@@ -25,11 +25,11 @@ enum {
 #define ARES_OPT_QUERY_CACHE (1 << 21)
 #endif
 
-/* The floor also bounds what a sandbox can signal by repeating a name. */
-#define KEPT_LEAST MINUTE
-#define KEPT_MOST HOUR
+/* The minimum also limits how much a sandbox can signal by looking up one name repeatedly. */
+#define CACHE_TIME_MIN MINUTE
+#define CACHE_TIME_MAX HOUR
 
-/* Answers are kept for each sandbox, or timing would tell one which names another has used. */
+/* The cache's key. It includes the sandbox, or timing would reveal which names others have used. */
 struct question {
 	const struct budget *asker;
 	char host[HOST_LENGTH_MAX + sizeof "."]; /* with the final dot, and zeros after it */
@@ -133,11 +133,11 @@ static void name_free(struct name *name)
 	free(name);
 }
 
-/* Returns how long the answer holds. Each family gets half the room, so that neither is lost. */
+/* Returns the answer's TTL. IPv4 and IPv6 each get half the room, so that both are kept. */
 static int64_t read_answer(const struct ares_addrinfo *result, struct answer *answer)
 {
 	size_t of_family[ADDRESS_V6 + 1] = {0};
-	int64_t lifetime = KEPT_MOST;
+	int64_t lifetime = CACHE_TIME_MAX;
 
 	for (const struct ares_addrinfo_node *node = result->nodes; node; node = node->ai_next) {
 		struct sockaddr_storage storage = {0};
@@ -169,7 +169,7 @@ static void on_answer(void *context, int status, int timeouts, struct ares_addri
 	(void)timeouts;
 	if (result)
 		ares_freeaddrinfo(result);
-	/* The name stays on `asked`, for the one who cancelled to ask again or free. */
+	/* The name stays in `asked`. The code that cancelled the query will repeat it or free it. */
 	if (status == ARES_ECANCELLED || status == ARES_EDESTRUCTION)
 		return;
 	name->cause = is_absent ? "it has no address" : "the name servers gave no answer";
@@ -182,13 +182,13 @@ static void on_answer(void *context, int status, int timeouts, struct ares_addri
 		return;
 	}
 	name->expires =
-		loop_now() + (name->answer.count && lifetime > KEPT_LEAST ? lifetime : KEPT_LEAST);
+		loop_now() + (name->answer.count && lifetime > CACHE_TIME_MIN ? lifetime : CACHE_TIME_MIN);
 	list_append(&resolver->cached, &name->link);
 	if (resolver->cached.count > CACHED_MAX)
 		name_free(LIST_ITEM(resolver->cached.first, struct name, link));
 }
 
-/* May answer, and free the name, before it returns. */
+/* on_answer() may run, and free the name, before this returns. */
 static void ask(struct name *name)
 {
 	/* Sorting would connect a socket to each address, before the guard has seen it. */
@@ -200,7 +200,7 @@ static void ask(struct name *name)
 	set_timer(resolver);
 }
 
-/* One question cannot be withdrawn, so a sandbox's share of those under way is capped. */
+/* c-ares cannot cancel a single query, so each sandbox may have only so many in progress. */
 static bool has_room(const struct resolver *resolver, const struct budget *asker,
                      struct failure *failure)
 {

@@ -1,4 +1,4 @@
-/* Turns the names of allowed calls into addresses, through c-ares, and keeps the answers. */
+/* Resolves the host names of allowed calls with c-ares, and caches the answers. */
 #pragma once
 
 #include "daemon/io/loop.h"
@@ -11,22 +11,23 @@ struct tenant;
 struct resolver;
 
 struct lookup {
-	struct answer answer;   /* once it waits no more; empty if the name did not resolve */
-	struct failure failure; /* behind an empty answer */
+	struct answer answer;   /* set when the wait ends; empty if the name did not resolve */
+	struct failure failure; /* why the answer is empty */
 	struct link link;
 	struct task *task;
 };
 
-/* Reads files, so it comes before confinement. */
+/* Reads files, so call it before the process is confined. */
 MUST_USE struct resolver *resolver_new(struct error *error);
 void resolver_free(struct resolver *resolver);
 
-/* New `servers` empty the cache, and lookups that are under way start again. */
+/* If `servers` has changed, the cache is emptied and lookups in progress start again. */
 void resolver_configure(struct resolver *resolver, const char *servers, struct slice hosts_file);
 
 /*
- * The only way to a name server. Finds the permit's host, and charges for a question that does go
- * out; or finds its parent proxy. Fills the lookup at once, or later and then schedules `task`.
+ * Resolves the permit's host, or its parent proxy if it has one. No other code sends a DNS query. A
+ * query for the permit's host is charged to the tenant, unless the cache answers it. Fills in the
+ * lookup before it returns, or else does so later and schedules `task`.
  */
 void resolver_find(struct resolver *resolver, const struct permit *permit,
                    const struct tenant *tenant, struct task *task, struct lookup *lookup);

@@ -43,7 +43,7 @@ static void finish_opening(struct upstream *upstream, const struct driver *drive
 	pool_opened(&upstream->pooled, NULL);
 }
 
-/* A reload has changed the roots, so what this handshake verified no longer counts. */
+/* A reload changed the trusted roots during the handshake, so its result no longer counts. */
 static void start_over(struct upstream *upstream)
 {
 	struct pool_request *request = upstream->pooled.request;

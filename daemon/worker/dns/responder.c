@@ -24,7 +24,7 @@ struct responder {
 	struct task task;
 };
 
-struct asker {
+struct context {
 	const struct listener *listener;
 	const struct tenants *tenants;
 	struct address source, asked;
@@ -53,8 +53,8 @@ static struct judgement judge(const struct tenant *tenant, const struct dns_quer
 	                          DNS_NO_SUCH_NAME, origin_verdict.rule};
 }
 
-static void record(const struct asker *asker, struct tenant *tenant, const struct dns_query *query,
-                   const struct judgement *judgement)
+static void record(const struct context *context, struct tenant *tenant,
+                   const struct dns_query *query, const struct judgement *judgement)
 {
 	char type_storage[DNS_TYPE_TEXT_SIZE], source_storage[ENDPOINT_TEXT_SIZE];
 	struct buffer type = buffer_fixed(type_storage, sizeof type_storage);
@@ -63,8 +63,8 @@ static void record(const struct asker *asker, struct tenant *tenant, const struc
 
 	if (query->question.length)
 		dns_format_type(&type, query->type);
-	if (asker->source.family != ADDRESS_NONE)
-		address_format(&source, &asker->source);
+	if (context->source.family != ADDRESS_NONE)
+		address_format(&source, &context->source);
 	if (tenant)
 		fold = judgement->reason == REASON_NONE ? &tenant->queries : &tenant->refusals;
 
@@ -74,35 +74,35 @@ static void record(const struct asker *asker, struct tenant *tenant, const struc
 		.sandbox = slice_of(tenant ? tenant->name : NULL),
 		.counters_row = tenant ? budget_counters_row(tenant->budget) : COUNTERS_ROW_OF_UNIDENTIFIED,
 		.client = buffer_slice(&source),
-		.run = slice_of(asker->listener->run),
+		.run = slice_of(context->listener->run),
 		.reason = judgement->reason,
 		.rule = slice_of(judgement->rule ? judgement->rule->text : NULL),
 		.rule_source = slice_of(judgement->rule ? judgement->rule->source : NULL),
-		.policy = slice_of(asker->tenants->snapshot->policy->digest),
+		.policy = slice_of(context->tenants->snapshot->policy->digest),
 		.method = buffer_slice(&type),
 		.name = query->host.length ? host_slice(&query->host)
 	                               : slice_make(query->name, query->name_length),
 	};
 	audit_set_subject(&call, tenant ? tenant->sandbox : NULL);
-	audit_queue_whole(asker->tenants->audit_queue, fold, &call,
+	audit_queue_whole(context->tenants->audit_queue, fold, &call,
 	                  &(struct audit_outcome){.reason = REASON_NONE, .complete = true});
 }
 
-static const struct address *address_for(const struct asker *asker, const struct tenant *tenant,
+static const struct address *address_for(const struct context *context, const struct tenant *tenant,
                                          const struct host *host)
 {
 	const struct address *own = alias_address(tenant->sandbox, host);
 
 	if (own)
 		return own;
-	return asker->listener->gateway.family != ADDRESS_NONE ? &asker->listener->gateway
-	                                                       : &asker->asked;
+	return context->listener->gateway.family != ADDRESS_NONE ? &context->listener->gateway
+	                                                         : &context->asked;
 }
 
 /* False if the packet gets no answer. */
-static bool respond(const struct asker *asker, struct slice packet, struct buffer *out)
+static bool respond(const struct context *context, struct slice packet, struct buffer *out)
 {
-	struct tenant *tenant = listener_tenant(asker->listener, asker->tenants, &asker->source);
+	struct tenant *tenant = listener_tenant(context->listener, context->tenants, &context->source);
 	struct dns_query query;
 	bool answerable = dns_parse_query(packet, &query);
 
@@ -111,9 +111,9 @@ static bool respond(const struct asker *asker, struct slice packet, struct buffe
 	struct judgement judgement = judge(tenant, &query);
 	struct dns_answer answer = {judgement.code, NULL, reason_info(judgement.reason)->name};
 
-	record(asker, tenant, &query, &judgement);
+	record(context, tenant, &query, &judgement);
 	if (tenant && judgement.reason == REASON_NONE)
-		answer.address = address_for(asker, tenant, &query.host);
+		answer.address = address_for(context, tenant, &query.host);
 	else if (tenant)
 		recent_add(budget_recent_refusals(tenant->budget), judgement.reason, SLICE(""),
 		           host_slice(&query.host));
@@ -133,9 +133,9 @@ static void serve_datagrams(struct task *task)
 
 		if (!datagram_receive(responder->fd, &query, sizeof query_storage, &datagram))
 			return;
-		struct asker asker = {responder->listener, responder->tenants, datagram.peer.address,
-		                      datagram.local};
-		if (respond(&asker, buffer_slice(&query), &answer))
+		struct context context = {responder->listener, responder->tenants, datagram.peer.address,
+		                          datagram.local};
+		if (respond(&context, buffer_slice(&query), &answer))
 			datagram_reply(responder->fd, &datagram, buffer_slice(&answer));
 	}
 }
@@ -175,9 +175,9 @@ static bool serve_stream(struct client *client)
 	if (input.failed)
 		return client_await_bytes(client);
 
-	struct asker asker = {client->listener, client->services->tenants, client->source,
-	                      socket_own_endpoint(stream->fd).address};
-	bool answered = respond(&asker, packet, &answer);
+	struct context context = {client->listener, client->services->tenants, client->source,
+	                          socket_own_endpoint(stream->fd).address};
+	bool answered = respond(&context, packet, &answer);
 	buffer_consume(&stream->in, 2 + packet.length);
 	if (answered)
 		buffer_add_counted(stream_output(stream), buffer_slice(&answer), 2);

@@ -1,4 +1,4 @@
-/* Answers a sandbox's DNS queries from the policy alone. Nothing here can reach the resolver. */
+/* Answers a sandbox's DNS queries from the policy alone. It never forwards a query. */
 #pragma once
 
 #include "daemon/worker/client/client.h"

@@ -8,10 +8,10 @@
 #include "daemon/worker/call/call.h"
 
 /*
- * A client that has closed its half may still be reading; or it may be gone, which looks the
- * same.
+ * A client that has closed its sending half may still be reading, or it may be gone. The two look
+ * the same, so it gets this long.
  */
-#define HALF_CLOSED_PATIENCE (2 * SECOND)
+#define HALF_CLOSED_TIMEOUT (2 * SECOND)
 
 struct front {
 	struct stage stage;
@@ -20,14 +20,14 @@ struct front {
 	connect_handler *on_connect;
 	enum {
 		AWAITING_HEAD,
-		READING_BODY, /* with no call, to throw it away */
+		READING_BODY, /* if the call has ended, the body is discarded */
 		AWAITING_ANSWER,
 	} state;
 	struct http1_scan scan;
 	struct http1_body body;
 	struct http1_terms terms;
 	bool idle;              /* between requests, with no byte of the next */
-	bool awaits_consent;    /* sent Expect: 100-continue, and may never send its body */
+	bool awaits_continue;   /* sent Expect: 100-continue, and may never send its body */
 	bool chunked, unmarked; /* how the answer is framed */
 	bool upgraded;
 	enum ending ending;
@@ -41,7 +41,7 @@ static struct front *front_of(const struct side *side)
 static struct buffer *output(struct front *front)
 {
 	if (front->client->stream.input != STREAM_OPEN)
-		timer_set(&front->client->timer, HALF_CLOSED_PATIENCE);
+		timer_set(&front->client->timer, HALF_CLOSED_TIMEOUT);
 	return stream_output(&front->client->stream);
 }
 
@@ -66,20 +66,23 @@ static void write_head(struct side *side, const struct message *response)
 		return;
 	}
 	if (response->status < 200) {
-		front->awaits_consent = front->awaits_consent && response->status != 100;
+		front->awaits_continue = front->awaits_continue && response->status != 100;
 		if (!terms->old_version)
 			http1_write_response(output(front), response, false, NULL);
 		return;
 	}
-	/* An unmarked end stays unmarked, so that the client can judge it as it would have anyway. */
+	/*
+	 * A body that the origin ends by closing is passed on the same way, so that the client can
+	 * judge the end as it would without a proxy.
+	 */
 	front->chunked = response->body == BODY_STREAMED && !terms->old_version;
 	front->unmarked = response->body != BODY_NONE && !response->has_length && !front->chunked;
-	if (front->unmarked || front->awaits_consent ||
+	if (front->unmarked || front->awaits_continue ||
 	    (front->client->tenant && !front->client->counted) ||
 	    front->client->clients->phase == CLIENTS_DRAINING)
 		terms->persistent = false;
 
-	/* Whatever cuts it short, even the worker's death, must not look like its end. */
+	/* If such a body is cut short, even by the worker's death, the client must see a reset. */
 	stream_set_abortive(&front->client->stream, front->unmarked);
 
 	const char *connection = terms->old_version ? "keep-alive" : NULL;
@@ -120,7 +123,7 @@ static void detach(struct side *side, enum ending ending)
 	wake(side);
 }
 
-/* After a request that cannot be read, nothing says where the next would start. */
+/* After an invalid request the start of the next one is unknown, so the connection must close. */
 static void fail_request(struct front *front, const struct failure *failure)
 {
 	front->terms.persistent = false;
@@ -143,7 +146,7 @@ static void begin_call(struct front *front, struct http1_text text)
 	}
 	front->body = http1_body_of(request);
 	front->state = request->body == BODY_NONE ? AWAITING_ANSWER : READING_BODY;
-	front->awaits_consent = request->body != BODY_NONE && request_expects_continue(request);
+	front->awaits_continue = request->body != BODY_NONE && request_expects_continue(request);
 	call_begin(call);
 }
 
@@ -195,7 +198,7 @@ static bool read_body(struct front *front)
 	}
 	buffer_consume(&stream->in, piece.consumed);
 	if (piece.consumed)
-		front->awaits_consent = false;
+		front->awaits_continue = false;
 	if (piece.consumed && !side->call)
 		timer_set(&front->client->timer, client_timeouts(front->client)->head);
 	if (side->call && piece.data.length)
@@ -218,7 +221,7 @@ static bool read_body(struct front *front)
 	return false;
 }
 
-/* Reads a little ahead, which is how to learn that the client has left. */
+/* Reads a little ahead, to notice if the client has left. */
 static bool await_origin(struct front *front)
 {
 	struct client *client = front->client;
@@ -229,7 +232,7 @@ static bool await_origin(struct front *front)
 	if (stream->input == STREAM_CUT || stream->input == STREAM_FAILED)
 		client_close(client);
 	else if (stream->input == STREAM_ENDED && !timer_is_set(&client->timer))
-		timer_set(&client->timer, HALF_CLOSED_PATIENCE);
+		timer_set(&client->timer, HALF_CLOSED_TIMEOUT);
 	return false;
 }
 
@@ -240,7 +243,7 @@ static bool end_exchange(struct front *front)
 	if (front->ending != ENDING_WHOLE) {
 		bool looks_whole = front->unmarked && front->ending == ENDING_BROKEN;
 		client_finish(client, looks_whole ? CLOSE_MODE_RESET : CLOSE_MODE_UNSEALED);
-	} else if (front->state == READING_BODY && !front->awaits_consent && !front->unmarked) {
+	} else if (front->state == READING_BODY && !front->awaits_continue && !front->unmarked) {
 		/* Many clients send all of the body before they read, and would never see the answer. */
 		return read_body(front);
 	} else if (!front->terms.persistent) {
@@ -277,7 +280,7 @@ static void expire(struct client *client)
 {
 	struct front *front = (struct front *)client->stage;
 
-	/* One that is half closed and slow to read is not silent; the call's own deadline covers it. */
+	/* A half-closed client that reads slowly is still there. The call's own deadline applies. */
 	if (front->side.call && !stream_has_room(&client->stream))
 		return;
 	if (front->idle && stream_has_room(&client->stream))

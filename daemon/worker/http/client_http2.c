@@ -10,7 +10,7 @@ struct front {
 	struct client *client;
 	struct http2 session;
 	size_t calls;
-	bool has_served, has_news; /* a call has begun: ever, and since the deadline was set */
+	bool has_served, has_new_call; /* a call has begun: ever, and since the timer was set */
 	bool retired;
 	enum {
 		WAITS_FOR_HEAD,
@@ -29,7 +29,7 @@ static void write_head(struct side *side, const struct message *response)
 	http2_side_send_head(http2_side_of(side), response);
 }
 
-/* HTTP/2 has no end that is neither clean nor broken, and most such answers are whole. */
+/* HTTP/2 cannot signal an uncertain end. Most such responses are complete, so end it cleanly. */
 static void detach(struct side *side, enum ending ending)
 {
 	struct http2_flow *flow = &http2_side_of(side)->flow;
@@ -47,12 +47,12 @@ static struct call *open_call(struct http2_side *own)
 	struct front *front = front_of(&own->flow);
 
 	front->calls++;
-	front->has_served = front->has_news = true;
+	front->has_served = front->has_new_call = true;
 	own->side.kind = &kind;
 	return call_new(front->client, &own->side);
 }
 
-/* The section stays with the flow, which outlasts the call. */
+/* The request points into the header section, which the flow keeps until after the call ends. */
 static void begin_call(struct http2_side *own)
 {
 	const struct http2_section *head = LIST_ITEM(own->flow.heads.first, struct http2_section, link);
@@ -105,12 +105,12 @@ static void set_deadline(struct front *front)
 		front->waits = front->calls ? WAITS_FOR_NOTHING : WAITS_IDLE;
 	if (front->waits == WAITS_FOR_NOTHING)
 		timer_clear(timer);
-	else if (front->waits != before || front->has_news)
+	else if (front->waits != before || front->has_new_call)
 		timer_set(timer, front->waits == WAITS_IDLE ? timeouts->idle : timeouts->head);
-	front->has_news = false;
+	front->has_new_call = false;
 }
 
-/* The peer broke the protocol or a cap, which no one call can be blamed for. */
+/* The client broke the protocol or a limit of the whole connection, not of a single call. */
 static void cut_off(struct client *client)
 {
 	struct target target = {.origin = client->tunnel->origin};

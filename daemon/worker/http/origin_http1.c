@@ -14,7 +14,7 @@ enum {
 struct back {
 	struct side side;
 	struct upstream *upstream;
-	struct slice method; /* the call's */
+	struct slice method; /* of the current call */
 	bool chunked;        /* how the request is framed */
 	bool heard;          /* the origin has sent something for this call */
 	bool in_body, sent_all, upgraded;
@@ -35,8 +35,8 @@ static struct buffer *output(const struct side *side)
 }
 
 /*
- * An origin that expects no body may leave one unread, and take it for a second request that was
- * never judged. Told to close, it reads nothing more.
+ * An origin that expects no body may leave it unread, and then parse it as a second request that
+ * keymoat never judged. So such a request is sent with "Connection: close".
  */
 static void write_head(struct side *side, const struct message *request)
 {
@@ -44,7 +44,7 @@ static void write_head(struct side *side, const struct message *request)
 	struct back *back = back_of(side);
 	struct upstream *upstream = back->upstream;
 	struct message framed = *request;
-	struct failure left_to_the_parent;
+	struct failure ignored;
 
 	*back = (struct back){
 		.side = *side,
@@ -54,7 +54,7 @@ static void write_head(struct side *side, const struct message *request)
 		.spent = request->body != BODY_NONE && !request_takes_body(request),
 	};
 	if (upstream->asks_parent)
-		(void)!parent_credentials(upstream->tenant->snapshot, &credentials, &left_to_the_parent);
+		(void)!parent_credentials(upstream->tenant->snapshot, &credentials, &ignored);
 	framed.has_length |= request->body == BODY_NONE && request_takes_body(request);
 	http1_write_request(
 		output(side), &framed,
@@ -95,7 +95,7 @@ static void detach(struct side *side, enum ending ending)
 	struct back *back = back_of(side);
 	struct stream *stream = &back->upstream->stream;
 
-	/* Bytes after the answer would be taken for the next one. */
+	/* Any bytes after the response would be mistaken for the start of the next response. */
 	back->spent |= ending != ENDING_WHOLE || !back->terms.persistent || stream->write_failed ||
 	               buffer_length(&stream->in) || !stream_await_sent(stream);
 	upstream_take_back(back->upstream, back->terms.idle_limit);
@@ -106,7 +106,7 @@ static void fail(struct back *back, enum reason reason, const char *cause)
 	call_fail(back->side.call, &(struct failure){.reason = reason, .cause = cause});
 }
 
-/* True if there is more to read. If the connection has ended, so has the call. */
+/* Reads, and returns true if there is new input. If the connection has ended, ends the call. */
 static bool need_more(struct back *back)
 {
 	static const struct failure unanswered = {
@@ -168,7 +168,7 @@ static bool read_head(struct back *back)
 	}
 	back->upgraded = response.status == 101;
 	back->in_body = response.status >= 200 || back->upgraded;
-	/* An origin that answers early may not read the rest of the body as one. */
+	/* An origin that answers early may parse the rest of the request's body as a new request. */
 	back->spent |= back->in_body && !back->sent_all;
 	back->spent |= back->terms.untidy;
 	back->body = http1_body_of(&response);

@@ -10,11 +10,11 @@ enum {
 	READS_AT_ONCE = 8
 };
 
-/* A call on a connection that has been quiet this long takes a PING along. */
+/* A PING is sent with a new call if the connection has been quiet for this long. */
 #define QUIET_TIME (2 * SECOND)
-#define PING_PATIENCE (5 * SECOND)
+#define PING_TIMEOUT (5 * SECOND)
 
-struct carrier {
+struct connection {
 	struct http2 session;
 	struct upstream *upstream;
 	struct timer ping_timer;
@@ -22,12 +22,12 @@ struct carrier {
 
 static struct upstream *upstream_of(const struct http2_flow *flow)
 {
-	return CONTAINER_OF(flow->session, struct carrier, session)->upstream;
+	return CONTAINER_OF(flow->session, struct connection, session)->upstream;
 }
 
 static struct http2 *session_of(const struct upstream *upstream)
 {
-	return &((struct carrier *)upstream->state)->session;
+	return &((struct connection *)upstream->state)->session;
 }
 
 static void write_head(struct side *side, const struct message *request)
@@ -61,7 +61,7 @@ static bool pass_head(struct http2_side *own, struct failure *failure)
 	return true;
 }
 
-/* All that arrived has been passed on, and no more will come. */
+/* The flow ended early, and everything that did arrive has been passed on. */
 static void fail_cut(struct http2_side *own)
 {
 	const struct http2_flow *flow = &own->flow;
@@ -109,7 +109,10 @@ static bool is_quiet(const struct http2 *session)
 	return loop_now() - session->heard_at >= QUIET_TIME;
 }
 
-/* A gRPC server hangs up on PINGs with no answer to a call between them, so none is repeated. */
+/*
+ * A gRPC server closes the connection if it gets two PINGs with no response between them. So a
+ * connection that would need a second PING takes no more calls.
+ */
 static bool can_lend(const struct upstream *upstream)
 {
 	struct http2 *session = session_of(upstream);
@@ -124,23 +127,23 @@ static bool can_lend(const struct upstream *upstream)
 	       size_min(most, upstream->pooled.awaits_limit ? 1 : HTTP2_FLOWS_MAX);
 }
 
-/* The verdict waits for one more read, in case it is this process that was held up. */
+/* Reads once more before giving up, in case it was this process that was delayed. */
 static void on_ping_deadline(struct timer *timer)
 {
-	task_schedule(&CONTAINER_OF(timer, struct carrier, ping_timer)->upstream->task);
+	task_schedule(&CONTAINER_OF(timer, struct connection, ping_timer)->upstream->task);
 }
 
-static void check_life(struct carrier *carrier)
+static void check_ping(struct connection *connection)
 {
-	if (!carrier->session.awaits_sign) {
-		timer_clear(&carrier->ping_timer);
-	} else if (!timer_is_set(&carrier->ping_timer)) {
-		carrier->upstream->stream.input = STREAM_FAILED;
-		carrier->upstream->reused = true;
+	if (!connection->session.awaits_sign) {
+		timer_clear(&connection->ping_timer);
+	} else if (!timer_is_set(&connection->ping_timer)) {
+		connection->upstream->stream.input = STREAM_FAILED;
+		connection->upstream->reused = true;
 	}
 }
 
-/* When the connection ends, each flow first passes on what it has, at its client's pace. */
+/* When the connection ends, each flow still passes on its input, as fast as its client reads. */
 static void advance(struct upstream *upstream)
 {
 	struct http2 *session = session_of(upstream);
@@ -148,7 +151,7 @@ static void advance(struct upstream *upstream)
 
 	while (http2_advance(session) && ++reads < READS_AT_ONCE)
 		;
-	check_life(upstream->state);
+	check_ping(upstream->state);
 	upstream->pooled.awaits_limit = !session->has_settings;
 	if (reads == READS_AT_ONCE)
 		task_schedule(&upstream->task);
@@ -165,13 +168,13 @@ static struct side *lend(struct upstream *upstream)
 {
 	static const struct side_kind kind = {write_head,          http2_side_body, http2_side_end,
 	                                      http2_side_has_room, http2_side_wake, detach};
-	struct carrier *carrier = upstream->state;
-	struct http2_side *own = (struct http2_side *)http2_flow_new(&carrier->session);
+	struct connection *connection = upstream->state;
+	struct http2_side *own = (struct http2_side *)http2_flow_new(&connection->session);
 
-	if (is_quiet(&carrier->session) && !carrier->session.awaits_sign) {
+	if (is_quiet(&connection->session) && !connection->session.awaits_sign) {
 		int64_t half = dial_time(&upstream->tenant->snapshot->policy->timeouts) / 2;
-		http2_ping(&carrier->session);
-		timer_set(&carrier->ping_timer, half < PING_PATIENCE ? half : PING_PATIENCE);
+		http2_ping(&connection->session);
+		timer_set(&connection->ping_timer, half < PING_TIMEOUT ? half : PING_TIMEOUT);
 	}
 	own->side = (struct side){.kind = &kind, .may_refuse = true};
 	return &own->side;
@@ -185,20 +188,20 @@ static void start(struct upstream *upstream)
 		.fields_max = RESPONSE_FIELDS_MAX + 1,
 		.attend = attend,
 	};
-	struct carrier *carrier = upstream->state = NEW(struct carrier);
+	struct connection *connection = upstream->state = NEW(struct connection);
 
-	carrier->upstream = upstream;
-	timer_init(&carrier->ping_timer, on_ping_deadline);
+	connection->upstream = upstream;
+	timer_init(&connection->ping_timer, on_ping_deadline);
 	upstream->pooled.awaits_limit = true;
-	http2_open(&carrier->session, &role, &upstream->stream);
+	http2_open(&connection->session, &role, &upstream->stream);
 }
 
 static void stop(struct upstream *upstream)
 {
-	struct carrier *carrier = upstream->state;
+	struct connection *connection = upstream->state;
 
-	timer_release(&carrier->ping_timer);
-	http2_close(&carrier->session);
+	timer_release(&connection->ping_timer);
+	http2_close(&connection->session);
 }
 
 const struct driver http2_driver = {true, start, advance, can_lend, lend, stop};

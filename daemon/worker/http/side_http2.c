@@ -2,7 +2,7 @@
 
 #include "daemon/worker/call/call.h"
 
-/* Scanning may expand a piece a thousandfold, and other calls must get their turn. */
+/* Decompression may make a piece a thousand times larger, and other calls must get their turn. */
 enum {
 	PIECE_MAX = 32 * 1024
 };
@@ -75,7 +75,7 @@ static bool pass_end(struct http2_side *own, struct failure *failure)
 	return true;
 }
 
-/* nghttp2 counts too, but what an HTTP/1 peer is sent must not rest on that. */
+/* nghttp2 checks the length too, but the framing toward an HTTP/1 peer must not depend on that. */
 bool http2_side_pass_body(struct http2_side *own, struct failure *failure)
 {
 	struct slice data = slice_head(buffer_slice(&own->flow.in), PIECE_MAX);

@@ -1,18 +1,21 @@
-/* How a client asked for a tunnel, which settles how it is told the outcome. */
+/*
+ * Tells a client whether its tunnel is open, in the way that it asked: by CONNECT, by SOCKS, or not
+ * at all.
+ */
 #pragma once
 
 #include "daemon/worker/client/client.h"
 
 struct tunnel_reply {
-	struct slice method; /* for the record */
-	unsigned status;     /* likewise, once it is accepted */
-	/* Each queues the answer. After `refuse`, which also records, the caller closes the client. */
+	struct slice method; /* for the audit record */
+	unsigned status;     /* for the audit record of an accepted tunnel */
+	/* Both queue the reply. `refuse` also writes the record, and its caller closes the client. */
 	void (*accept)(struct client *client);
 	void (*refuse)(struct client *client, struct call_log *log, const struct call_log_facts *facts,
 	               const struct failure *failure);
 };
 
-/* For a client that takes itself to be connected already, and can be told nothing. */
+/* For a client that believes that it is already connected, and so can get no reply. */
 extern const struct tunnel_reply silent_tunnel_reply;
 
 /* Records the failure in `log`, tells the client, and closes its connection. */

@@ -15,7 +15,7 @@ static bool is_ahead;
 static int bursts_left, burst_size, waiting;
 static int asks, taken_after_a_pause;
 
-/* It is asked before a pause and again after it. */
+/* The acceptor calls this before a pause and again after it. */
 static bool gives_way(struct acceptor *asker)
 {
 	(void)asker;

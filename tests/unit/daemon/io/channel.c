@@ -43,7 +43,7 @@ static const struct channel_route routes[] = {
 };
 static const struct channel_owner owner = {routes, COUNT_OF(routes), ended};
 
-/* A good packet follows each, and counts in `handled` if the channel lasts. */
+/* A valid packet follows each of these, and counts in `handled` if the channel stays open. */
 static const struct {
 	size_t length, fd_count;
 	int handled;

@@ -65,7 +65,7 @@ static void add_certificate(struct buffer *out)
 	EVP_PKEY_free(key);
 }
 
-/* The span is counted from now. With an empty one, the keeper refuses. */
+/* Answers as the keeper. The times are relative to now, and an empty span means a refusal. */
 static bool answer(int64_t from, int64_t until)
 {
 	SCOPED(buffer_release) struct buffer body = buffer_growing(CHANNEL_BODY_MAX);
@@ -118,7 +118,7 @@ START_TEST(claims_share_one_request_within_a_sandbox)
 	ck_assert(!leaves_know(leaves, "other", &host));
 }
 
-/* The keeper's next request must be this one, and is refused. */
+/* Asserts that this is the next request to the keeper, and refuses it. */
 static void expect_request(const char *sandbox, const char *name)
 {
 	SCOPED(buffer_release) struct buffer body = buffer_growing(CHANNEL_BODY_MAX);
