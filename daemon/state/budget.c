@@ -7,6 +7,22 @@
 
 #include <sys/mman.h>
 
+struct budget {
+	unsigned counters_row; /* the keeper sets it before any worker hears of the sandbox */
+	struct rate rates[RATE_COUNT];
+	struct period_counter counters[LIMIT_COUNT];
+	/* Each worker has its own counter, so that the keeper can drop a dead worker's connections. */
+	_Atomic uint32_t connections[POLICY_WORKERS_MAX];
+	/*
+	 * Hashes of the wildcard names that were charged in full. Using one of them again costs one
+	 * byte, because a choice among 256 names can leak no more than that.
+	 */
+	uint64_t name_key[2];
+	_Atomic uint32_t names_seen;
+	_Atomic uint64_t names[256];
+	struct recent recent;
+};
+
 #define BUDGETS_SIZE                                                                               \
 	(BUDGET_SLOTS * sizeof(struct budget) + GRANT_BALANCE_SLOTS * sizeof(struct grant_balance))
 

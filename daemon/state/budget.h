@@ -29,26 +29,7 @@ enum budget_rate {
 	RATE_COUNT
 };
 
-struct budget {
-	unsigned counters_row; /* the keeper sets it before any worker hears of the sandbox */
-	union {
-		struct rate rates[RATE_COUNT];
-		struct {
-			struct rate refusals, queries, unlisted_names, internal_calls;
-		};
-	};
-	struct period_counter counters[LIMIT_COUNT];
-	/* Each worker has its own counter, so that the keeper can drop a dead worker's connections. */
-	_Atomic uint32_t connections[POLICY_WORKERS_MAX];
-	/*
-	 * Hashes of the wildcard names that were charged in full. Using one of them again costs one
-	 * byte, because a choice among 256 names can leak no more than that.
-	 */
-	uint64_t name_key[2];
-	_Atomic uint32_t names_seen;
-	_Atomic uint64_t names[256];
-	struct recent recent;
-};
+struct budget;
 
 /* A memory file for budgets_map(). A page takes memory only once it is used. */
 MUST_USE int budgets_create(struct error *error);

@@ -200,7 +200,7 @@ static bool may_enter_unlisted(const struct client *client, const struct origin 
 {
 	return origin->port == scheme_default_port(SCHEME_HTTPS) &&
 	       (leaves_know(client->services->leaves, client->tenant->name, &origin->host) ||
-	        rate_admit(&client->tenant->budget->unlisted_names, loop_now(),
+	        rate_admit(budget_rate(client->tenant->budget, RATE_UNLISTED_NAMES), loop_now(),
 	                   UNLISTED_NAMES_A_SECOND));
 }
 
