@@ -165,15 +165,15 @@ bool inspection_permits(const struct inspection *inspection, const struct intent
 	return policy_permits_act(inspection->sandbox, inspection->target, act);
 }
 
-void inspection_reword(struct inspection *inspection, struct inspection_refusal *inspection_refusal,
+void inspection_reword(struct inspection *inspection, struct inspection_refusal *refusal,
                        const char *content_type, struct slice body)
 {
-	struct message *response = &inspection_refusal->answer.response;
+	struct message *response = &refusal->answer.response;
 
 	for (size_t i = 0; i < response->fields.count; i++)
 		if (slice_equal_caseless(response->fields.items[i].name, SLICE("content-type")))
 			response->fields.items[i].value = slice_of(content_type);
 	response->body = body.length ? BODY_SIZED : BODY_NONE;
 	response->length = body.length;
-	inspection_refusal->answer.body = arena_copy(inspection->arena, body);
+	refusal->answer.body = arena_copy(inspection->arena, body);
 }

@@ -53,7 +53,7 @@ struct inspector {
 	bool (*needs_success)(const struct inspection *inspection, enum reason reason);
 
 	/* Sees each refusal before the origin's answer, also one of a call that it could not read. */
-	void (*object)(struct inspection *inspection, struct inspection_refusal *inspection_refusal);
+	void (*reword)(struct inspection *inspection, struct inspection_refusal *refusal);
 
 	/* May change the copy of the head that the origin is sent, in `arena`. */
 	void (*prepare)(struct inspection *inspection, struct message *request, struct arena *arena);
@@ -94,5 +94,5 @@ static inline enum progress inspection_malformed(struct failure *failure, const 
 bool inspection_permits(const struct inspection *inspection, const struct intent_act *act);
 
 /* Replaces the answer's body with a copy of this one. */
-void inspection_reword(struct inspection *inspection, struct inspection_refusal *inspection_refusal,
+void inspection_reword(struct inspection *inspection, struct inspection_refusal *refusal,
                        const char *content_type, struct slice body);

@@ -96,8 +96,8 @@ static void check_refusal(struct inspection *inspection)
 		.failure.reason = inspection_refusal.reason, .sandbox = "a", inspection->target, .id = "1"};
 
 	inspection_refusal.answer = refusal_compose(&refusal, &fuzz_arena);
-	if (inspector->object)
-		inspector->object(inspection, &inspection_refusal);
+	if (inspector->reword)
+		inspector->reword(inspection, &inspection_refusal);
 	REQUIRE(inspection_refusal.answer.response.length == inspection_refusal.answer.body.length);
 }
 

@@ -110,8 +110,8 @@ static enum progress read_git(struct inspection *inspection, struct slice body, 
 	return PARSE_INVALID;
 }
 
-static const char *ground_of(const struct inspection *inspection, const struct intent_act *act,
-                             enum reason reason)
+static const char *cause_of(const struct inspection *inspection, const struct intent_act *act,
+                            enum reason reason)
 {
 	if (reason != REASON_GIT_REF)
 		return "the push was refused";
@@ -133,26 +133,26 @@ static void write_report(struct buffer *out, const struct inspection *inspection
 		if (act->kind == &act_push_option)
 			continue;
 		buffer_format(&line, "ng %.*s keymoat: %s: %s\n", SLICE_ARGS(act->name),
-		              reason_info(reason)->name, ground_of(inspection, act, reason));
+		              reason_info(reason)->name, cause_of(inspection, act, reason));
 		pkt_line_add(out, buffer_slice(&line));
 	}
 	buffer_add_text(out, PKT_FLUSH);
 }
 
 /* git shows nothing of a refused POST but its status, so this answers as a server's hook would. */
-static void object_to_push(struct inspection *inspection, const struct git_push *push,
-                           struct inspection_refusal *inspection_refusal, struct slice message)
+static void reword_for_push(struct inspection *inspection, const struct git_push *push,
+                            struct inspection_refusal *refusal, struct slice message)
 {
 	SCOPED(buffer_release) struct buffer report = buffer_growing(REPORT_MAX);
 	SCOPED(buffer_release) struct buffer bands = buffer_growing(REPORT_MAX);
 
-	write_report(&report, inspection, inspection_refusal->reason);
+	write_report(&report, inspection, refusal->reason);
 	if (push->wants_band) {
 		pkt_line_add_band(&bands, PROGRESS_BAND, message);
 		pkt_line_add_band(&bands, DATA_BAND, buffer_slice(&report));
 		buffer_add_text(&bands, PKT_FLUSH);
 	}
-	inspection_reword(inspection, inspection_refusal, "application/x-git-receive-pack-result",
+	inspection_reword(inspection, refusal, "application/x-git-receive-pack-result",
 	                  buffer_slice(push->wants_band ? &bands : &report));
 }
 
@@ -164,22 +164,21 @@ static bool needs_success(const struct inspection *inspection, enum reason reaso
 	       git->push.wants_report;
 }
 
-static void object(struct inspection *inspection, struct inspection_refusal *inspection_refusal)
+static void reword(struct inspection *inspection, struct inspection_refusal *refusal)
 {
 	SCOPED(buffer_release) struct buffer message = buffer_growing(REPORT_MAX);
 	const struct git_call *git = inspection->state;
 
-	if (!git || !reason_info(inspection_refusal->reason)->denies)
+	if (!git || !reason_info(refusal->reason)->denies)
 		return;
 	buffer_add_text(&message, "keymoat: ");
-	printable_encode(&message, inspection_refusal->answer.sentence);
+	printable_encode(&message, refusal->answer.sentence);
 	buffer_add_byte(&message, '\n');
-	if (needs_success(inspection, inspection_refusal->reason))
-		object_to_push(inspection, &git->push, inspection_refusal, buffer_slice(&message));
+	if (needs_success(inspection, refusal->reason))
+		reword_for_push(inspection, &git->push, refusal, buffer_slice(&message));
 	else if (git->route == GIT_ROUTE_REFS) /* git prints this type alone */
-		inspection_reword(inspection, inspection_refusal, "text/plain; charset=utf-8",
-		                  buffer_slice(&message));
+		inspection_reword(inspection, refusal, "text/plain; charset=utf-8", buffer_slice(&message));
 }
 
 const struct inspector git_inspector = {
-	.read = read_git, .needs_success = needs_success, .object = object};
+	.read = read_git, .needs_success = needs_success, .reword = reword};

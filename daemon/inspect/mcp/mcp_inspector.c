@@ -183,18 +183,17 @@ static enum progress read_request(struct inspection *inspection, struct slice bo
 
 /* JSON-RPC's codes for a bad request, and for bad parameters, which MCP gives an unknown tool. */
 static void write_error(struct buffer *out, struct slice id,
-                        const struct inspection_refusal *inspection_refusal)
+                        const struct inspection_refusal *refusal)
 {
 	jsonw_open(out, NULL, '{');
 	jsonw_text(out, "jsonrpc", "2.0");
 	jsonw_raw(out, "id", id);
 	jsonw_open(out, "error", '{');
-	jsonw_raw(out, "code",
-	          inspection_refusal->reason == REASON_MALFORMED ? SLICE("-32600") : SLICE("-32602"));
-	jsonw_string(out, "message", slice_head(inspection_refusal->answer.sentence, SENTENCE_MAX));
+	jsonw_raw(out, "code", refusal->reason == REASON_MALFORMED ? SLICE("-32600") : SLICE("-32602"));
+	jsonw_string(out, "message", slice_head(refusal->answer.sentence, SENTENCE_MAX));
 	jsonw_open(out, "data", '{');
-	jsonw_text(out, "reason", reason_info(inspection_refusal->reason)->name);
-	jsonw_text(out, "id", inspection_refusal->id);
+	jsonw_text(out, "reason", reason_info(refusal->reason)->name);
+	jsonw_text(out, "id", refusal->id);
 	jsonw_close(out, '}');
 	jsonw_close(out, '}');
 	jsonw_close(out, '}');
@@ -209,24 +208,24 @@ static bool needs_success(const struct inspection *inspection, enum reason reaso
 	       (reason == REASON_MCP_TOOL || reason == REASON_NOT_APPROVED);
 }
 
-static void object(struct inspection *inspection, struct inspection_refusal *inspection_refusal)
+static void reword(struct inspection *inspection, struct inspection_refusal *refusal)
 {
 	SCOPED(buffer_release) struct buffer out = buffer_growing(HELD_BODY_MAX);
 	const struct exchange *exchange = inspection->state;
-	enum reason reason = inspection_refusal->reason;
+	enum reason reason = refusal->reason;
 
 	if (reason != REASON_MCP_TOOL && reason != REASON_NOT_APPROVED && reason != REASON_MALFORMED)
 		return;
 	const struct request_id *ids = exchange ? exchange->ids : NULL;
 	if (!ids)
-		write_error(&out, SLICE("null"), inspection_refusal);
+		write_error(&out, SLICE("null"), refusal);
 	if (ids && exchange->is_batch)
 		jsonw_open(&out, NULL, '[');
 	for (const struct request_id *id = ids; id; id = id->next)
-		write_error(&out, id->json, inspection_refusal);
+		write_error(&out, id->json, refusal);
 	if (ids && exchange->is_batch)
 		jsonw_close(&out, ']');
-	inspection_reword(inspection, inspection_refusal, "application/json", buffer_slice(&out));
+	inspection_reword(inspection, refusal, "application/json", buffer_slice(&out));
 }
 
 static bool may_list(const struct inspection *inspection)
@@ -257,4 +256,8 @@ static bool receive(struct inspection *inspection, const struct message *respons
 	return true;
 }
 
-const struct inspector mcp_inspector = {read_request, needs_success, object, prepare, receive};
+const struct inspector mcp_inspector = {.read = read_request,
+                                        .needs_success = needs_success,
+                                        .reword = reword,
+                                        .prepare = prepare,
+                                        .receive = receive};

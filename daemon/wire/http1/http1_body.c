@@ -91,7 +91,7 @@ static bool take_trailers(struct http1_body *body, struct slice input, struct ar
 	if (http1_parse_trailers(text, &piece->trailers, failure))
 		return true;
 	piece->trailers = (struct fields){0};
-	return accept_untidy(body) && http1_tidy_trailers(&text, failure) &&
+	return accept_untidy(body) && http1_tidy_trailers(&text.bytes, arena, failure) &&
 	       http1_parse_trailers(text, &piece->trailers, failure);
 }
 

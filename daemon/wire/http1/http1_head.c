@@ -272,7 +272,7 @@ bool http1_parse_response(struct http1_text text, struct slice request_method,
 		return true;
 	*response = (struct message){0};
 	*terms = (struct http1_terms){0};
-	if (!http1_tidy_head(&text, request_method, failure) ||
+	if (!http1_tidy_head(&text.bytes, text.arena, request_method, failure) ||
 	    !parse_strict_response(text, request_method, response, terms, failure))
 		return false;
 	terms->untidy = true;

@@ -150,11 +150,12 @@ static void add_status_line(struct buffer *out, struct slice line, bool chunked)
 	add_text(out, slice_trim(phrase));
 }
 
-bool http1_tidy_head(struct http1_text *text, struct slice request_method, struct failure *failure)
+bool http1_tidy_head(struct slice *text, struct arena *arena, struct slice request_method,
+                     struct failure *failure)
 {
 	SCOPED(buffer_release) struct buffer fields = buffer_growing(TIDIED_MAX);
 	SCOPED(buffer_release) struct buffer head = buffer_growing(TIDIED_MAX);
-	struct slice rest = text->bytes, status_line = {0};
+	struct slice rest = *text, status_line = {0};
 	struct framing framing = {0};
 
 	while (rest.length && !status_line.length)
@@ -176,17 +177,17 @@ bool http1_tidy_head(struct http1_text *text, struct slice request_method, struc
 		buffer_add(&head, SLICE("\r\n"));
 	}
 	buffer_add(&head, SLICE("\r\n"));
-	text->bytes = arena_copy(text->arena, buffer_slice(&head));
+	*text = arena_copy(arena, buffer_slice(&head));
 	return true;
 }
 
-bool http1_tidy_trailers(struct http1_text *text, struct failure *failure)
+bool http1_tidy_trailers(struct slice *text, struct arena *arena, struct failure *failure)
 {
 	SCOPED(buffer_release) struct buffer fields = buffer_growing(TIDIED_MAX);
 
-	if (!add_fields(&fields, text->bytes, NULL, failure))
+	if (!add_fields(&fields, *text, NULL, failure))
 		return false;
 	buffer_add(&fields, SLICE("\r\n"));
-	text->bytes = arena_copy(text->arena, buffer_slice(&fields));
+	*text = arena_copy(arena, buffer_slice(&fields));
 	return true;
 }

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "daemon/wire/http1/http1_head.h"
+#include "daemon/wire/http/message.h"
 
-/* Each replaces `text->bytes` with a copy in `text->arena`, which has no more lines than before. */
-MUST_USE bool http1_tidy_head(struct http1_text *text, struct slice request_method,
+/* Each replaces `*text` with a copy in `arena`, which has no more lines than before. */
+MUST_USE bool http1_tidy_head(struct slice *text, struct arena *arena, struct slice request_method,
                               struct failure *failure);
-MUST_USE bool http1_tidy_trailers(struct http1_text *text, struct failure *failure);
+MUST_USE bool http1_tidy_trailers(struct slice *text, struct arena *arena, struct failure *failure);

@@ -99,8 +99,8 @@ bool inspect_reword(struct call *call, enum reason reason, struct refusal_answer
 	const struct inspector *inspector = inspection_inspector(inspection);
 	struct inspection_refusal refusal = {reason, call->admission.log.id.text, *answer};
 
-	if (inspector->object)
-		inspector->object(inspection, &refusal);
+	if (inspector->reword)
+		inspector->reword(inspection, &refusal);
 
 	bool is_reworded = refusal.answer.body.data != answer->body.data;
 	*answer = refusal.answer;

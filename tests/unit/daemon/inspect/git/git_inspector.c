@@ -276,7 +276,7 @@ START_TEST(a_refusal_takes_the_form_that_the_client_asked_for)
 	call.inspection.sandbox = &policy->sandboxes[0];
 	add_lines(answers[_i].lines);
 	expect(ROOM, "push refs/heads/b");
-	git_inspector.object(&call.inspection, &inspection_refusal);
+	git_inspector.reword(&call.inspection, &inspection_refusal);
 	assert_slice(inspection_refusal.answer.body, answers[_i].answer);
 	ck_assert(git_inspector.needs_success(&call.inspection, REASON_GIT_REF) ==
 	          (answers[_i].status == 200));
