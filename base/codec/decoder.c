@@ -26,7 +26,7 @@ struct decoder {
 	enum content_coding coding;
 	enum decoder_mode mode;
 	const char *error;
-	bool is_complete; /* at the end of a member, frame or stream */
+	bool is_complete; /* the input so far ends where a member, frame or stream ends */
 	bool has_more;    /* the last step filled its room, so the library may hold more output */
 	size_t taken, given, pending, credit;
 	union {
@@ -45,7 +45,7 @@ struct decoder {
 	};
 };
 
-/* One call of a library. It moves `input` and `room` past what it has used. */
+/* The arguments of one call into a library, which moves `input` and `room` past what it used. */
 struct step {
 	struct slice input;
 	uint8_t *room;
@@ -64,7 +64,10 @@ static bool is_zlib_header(uint8_t first)
 	return (first & 0x8f) == Z_DEFLATED;
 }
 
-/* zlib's argument for the format. No encoder starts raw deflate as a header starts. */
+/*
+ * Returns zlib's argument for the format. No encoder starts raw deflate with a byte that could
+ * start a header.
+ */
 static int window_bits(const struct decoder *decoder, uint8_t first)
 {
 	bool is_gzip = decoder->mode == DECODER_STRICT ? decoder->coding == CODING_GZIP : first == 0x1f;
@@ -73,8 +76,9 @@ static int window_bits(const struct decoder *decoder, uint8_t first)
 }
 
 /*
- * As raw deflate, zlib's header starts a stored block, whose length is followed by its complement.
- * If that fits too, a server that expects raw deflate would read another body.
+ * Whether the body is valid both as zlib and as raw deflate. Read as raw deflate, zlib's header
+ * starts a stored block, whose length is followed by its complement. If the complement matches, a
+ * server that expects raw deflate would read another body.
  */
 static bool is_zlib_and_raw(struct decoder *decoder, struct slice input)
 {
@@ -118,9 +122,10 @@ static const char *step_zlib(struct decoder *decoder, struct step *step)
 }
 
 /*
- * A step ends with its block, so a step that gives output leaves nothing pending. A frame's header
- * goes in byte by byte: given more at once, libzstd would also accept its formats from before
- * RFC 8878, and small frames, without applying the cap on windows.
+ * Returns how much input libzstd gets next. A step stops at the end of a block, so a step that
+ * gives output leaves no input pending. A frame's header is passed byte by byte. Given more at
+ * once, libzstd would accept small frames, and its formats from before RFC 8878, without applying
+ * the cap on windows.
  */
 static size_t zstd_input_size(const struct decoder *decoder)
 {

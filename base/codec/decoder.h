@@ -12,7 +12,7 @@ enum content_coding {
 	CODING_DEFLATE, /* with zlib's header or without (RFC 9110, 8.4.1.2) */
 	CODING_ZSTD,    /* one frame or several, and skippable frames */
 	CODING_BROTLI,
-	CODING_OTHER, /* none that a decoder reads */
+	CODING_OTHER, /* a coding that no decoder reads */
 };
 
 enum decoder_mode {
@@ -23,14 +23,14 @@ enum decoder_mode {
 };
 
 enum decoder_result {
-	DECODER_NEEDS_INPUT, /* all input is used, and all that it decodes to has been given */
+	DECODER_NEEDS_INPUT, /* all input is used, and all of its output has been returned */
 	DECODER_HAS_MORE,    /* `out` is full: call again, even if no input is left */
-	DECODER_FAILED,      /* for good; `out` has what was decoded before the fault */
+	DECODER_FAILED,      /* the failure is permanent; `out` has what was decoded before it */
 };
 
 struct decoder;
 
-/* The coding of this name in Content-Encoding or Accept-Encoding. */
+/* Looks up a name from Content-Encoding or Accept-Encoding. */
 enum content_coding coding_named(struct slice name);
 
 /* The coding is neither CODING_NONE nor CODING_OTHER. decoder_free() takes NULL too. */
@@ -48,14 +48,14 @@ MUST_USE enum decoder_result decoder_read(struct decoder *decoder, struct slice 
 /* Whether the input so far is a whole body. */
 bool decoder_is_complete(const struct decoder *decoder);
 
-/* After a failure, its cause: a constant clause about "its body". */
+/* Returns the cause of a failure, as a constant clause about "its body". */
 const char *decoder_error(const struct decoder *decoder);
 
 /*
- * How many of the last bytes of input have been taken and not decoded yet. libzstd decodes only
- * whole blocks, although another program could read part of one.
+ * Returns how many bytes of input have been taken but not decoded yet. libzstd decodes only whole
+ * blocks, although another program could read part of a block.
  */
 size_t decoder_pending(const struct decoder *decoder);
 
-/* The bytes of memory that it uses now; 0 for NULL. */
+/* Returns the bytes of memory that the decoder uses now, or 0 for NULL. */
 size_t decoder_size(const struct decoder *decoder);

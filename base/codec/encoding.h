@@ -1,4 +1,4 @@
-/* Bytes as text and back. Each function adds to `out`. */
+/* Text encodings of bytes, such as base64 and percent escapes. The output is added to `out`. */
 #pragma once
 
 #include "base/buffer.h"
@@ -19,10 +19,10 @@ void percent_decode(struct buffer *out, struct slice text);
 /* For a terminal: controls, direction marks and invalid UTF-8 become \xNN. */
 void printable_encode(struct buffer *out, struct slice bytes);
 
-/* The length of the character at the front, or 0 if that is not valid UTF-8 or must be escaped. */
+/* Returns the length of the first character, or 0 if it is invalid UTF-8 or needs an escape. */
 size_t printable_length(struct slice bytes);
 
 void utf8_encode(struct buffer *out, uint32_t code_point);
 
-/* The length of the valid UTF-8 sequence at the front, and its code point; or 0. */
+/* Decodes the first UTF-8 sequence and returns its length, or 0 if it is invalid. */
 size_t utf8_decode(struct slice bytes, uint32_t *code_point);

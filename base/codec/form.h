@@ -1,10 +1,10 @@
-/* The encoding of a query or of a form: application/x-www-form-urlencoded. */
+/* Decodes the text of a query or a form (application/x-www-form-urlencoded). */
 #pragma once
 
 #include "base/buffer.h"
 
 /*
- * A name or a value, with its escapes and plus signs decoded. The result is `text` itself, or is in
- * `room`, a zero buffer that the caller releases.
+ * Decodes the escapes and plus signs in a name or a value. The result is either `text` itself or
+ * points into `room`, a zeroed buffer that the caller releases.
  */
 struct slice form_decode(struct slice text, struct buffer *room);

@@ -12,7 +12,7 @@ enum likeness {
 /* How far a value's path has followed the pointer. */
 struct position {
 	enum likeness likeness;
-	struct slice rest; /* of the pointer */
+	struct slice rest; /* the part of the pointer that is not matched yet */
 };
 
 struct level {
@@ -50,7 +50,7 @@ static enum likeness compare_key(struct slice raw_key, struct slice token)
 	return name_equal_folded(buffer_slice(&key), buffer_slice(&wanted)) ? SIMILAR : UNLIKE;
 }
 
-/* The position of the next member of an object or array. */
+/* Returns the position of the next member of an object or array. */
 static struct position enter_member(const struct scan *scan, struct level *level, struct slice key)
 {
 	struct position outer = level->position;

@@ -13,16 +13,16 @@ enum json_search {
 };
 
 /*
- * Checks all of `text` (RFC 8259), and sets `value` to what `pointer` names, a string with its
- * quotes. Keys match through escapes.
+ * Checks all of `text` (RFC 8259), and sets `value` to what `pointer` names. A string keeps its
+ * quotes. Keys are compared after their escapes are decoded.
  */
 MUST_USE enum json_search json_scan(struct slice text, struct slice pointer, struct slice *value);
 
 typedef void json_visitor(struct slice value, void *context);
 
 /*
- * The same, but a "*" in the pointer stands for any key or index, and each value that it names is
- * visited. That happens as it is read, so the text may still turn out to be invalid.
+ * Like json_scan(), but a "*" in the pointer stands for any key or index, and each matching value
+ * is visited. Values are visited as they are read, so the text may still turn out to be invalid.
  */
 MUST_USE enum json_search json_scan_each(struct slice text, struct slice pointer,
                                          json_visitor *visit, void *context);

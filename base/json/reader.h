@@ -15,7 +15,7 @@ enum json_token {
 	JSON_TOKEN_NONE, /* the input is used up */
 	JSON_TOKEN_OBJECT,
 	JSON_TOKEN_ARRAY,
-	JSON_TOKEN_CLOSE, /* of the innermost object or array */
+	JSON_TOKEN_CLOSE, /* closes the innermost object or array */
 	JSON_TOKEN_KEY,
 	JSON_TOKEN_STRING,
 	JSON_TOKEN_WORD,  /* a number, true, false or null */
@@ -45,14 +45,14 @@ struct json_reader {
 MUST_USE struct json_event json_reader_next(struct json_reader *reader, struct slice *input);
 
 /*
- * The same without any check, which is faster and never fails. On valid JSON it returns the same
- * events, except that keys count as strings, and that colons and commas are events too. Use it for
- * text that json_reader_next() has accepted, or where invalid text must not stop the reading.
- * One reader must not be used with both functions.
+ * Like json_reader_next(), but checks nothing, so it is faster and never fails. On valid JSON it
+ * returns the same events, except that keys count as strings, and that colons and commas are events
+ * too. Use it for text that json_reader_next() has accepted, or where invalid text must not stop
+ * the reading. One reader must not be used with both functions.
  */
 MUST_USE struct json_event json_reader_skim(struct json_reader *reader, struct slice *input);
 
-/* Whether the input so far is one whole document. More than white space after it is invalid. */
+/* Whether the input so far is one whole document. Only white space may follow a document. */
 bool json_reader_is_whole(const struct json_reader *reader);
 
 /*

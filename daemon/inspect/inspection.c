@@ -9,13 +9,13 @@
 #include <stdlib.h>
 
 enum {
-	/* Little at a time, so that no more is decoded than the inspector needs. */
+	/* The step is small, so that little more is decoded than the inspector needs. */
 	DECODE_STEP = 16 * 1024,
 };
 
 struct decoding {
 	struct decoder *decoder;
-	size_t taken; /* of the body as it was sent */
+	size_t taken; /* how many bytes of the compressed body have been decoded */
 	struct buffer body;
 };
 
@@ -51,7 +51,7 @@ static bool find_coding(struct inspection *inspection, struct failure *failure)
 	return true;
 }
 
-/* CGI and its heirs would take such a field for the one with hyphens, which inspectors go by. */
+/* CGI and similar servers read Content_Type as Content-Type, but inspectors would not. */
 static bool check_lookalikes(const struct fields *fields, struct failure *failure)
 {
 	static const struct slice names[] = {SLICE_INIT("content-type"), SLICE_INIT("content-encoding"),

@@ -5,7 +5,7 @@
 
 #include <ctype.h>
 
-/* With byte order marks and NUL, since some parsers detect UTF-16 and UTF-32. */
+/* These include byte order marks and NUL, since some parsers detect UTF-16 and UTF-32. */
 static const struct slice blanks = SLICE_INIT(" \t\r\n\0\xef\xbb\xbf\xfe\xff");
 
 static struct slice skip_all(struct slice text, struct slice skipped)
@@ -15,7 +15,7 @@ static struct slice skip_all(struct slice text, struct slice skipped)
 	return text;
 }
 
-/* Whether JSON's tokens lead up to an object's first key. Some parsers ignore what follows. */
+/* Whether the text is JSON up to an object's first key. Some parsers ignore what follows. */
 static bool starts_as_json(struct slice text)
 {
 	struct json_reader reader = {0};
@@ -35,7 +35,7 @@ static bool starts_as_json(struct slice text)
 	return false;
 }
 
-/* A length in four hexadecimal digits, and then text. */
+/* Whether the text starts with a length in four hexadecimal digits, followed by printable text. */
 static bool starts_as_packet_line(struct slice text)
 {
 	for (size_t i = 0; i < size_min(text.length, 8); i++)
@@ -44,7 +44,10 @@ static bool starts_as_packet_line(struct slice text)
 	return text.length > 0;
 }
 
-/* A comment, a selection, a description, or a keyword, of which the shortest has four letters. */
+/*
+ * Whether the text starts with a comment, a selection, a description or a keyword. The shortest
+ * keyword has four letters.
+ */
 static bool starts_as_graphql(struct slice text)
 {
 	size_t letters = 0;

@@ -1,6 +1,7 @@
 /*
- * Many servers ignore Content-Encoding. Brotli and raw deflate have no magic number, so one body
- * can be valid in such a coding and also say something else as it stands.
+ * Detects a compressed body that also has a meaning when it is not decompressed. Many servers
+ * ignore Content-Encoding, and brotli and raw deflate have no magic number, so one body can be
+ * valid in both ways.
  */
 #pragma once
 

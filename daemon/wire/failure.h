@@ -1,13 +1,13 @@
-/* Why a call cannot go on: what `struct error` is to a person, this is to a sandbox. */
+/* A failure says why a call cannot go on. The sandbox is told it, unlike a `struct error`. */
 #pragma once
 
 #include "policy/decide/reason.h"
 
 struct failure {
 	enum reason reason;
-	const char *cause;      /* may be NULL; quotes no input but an act's name */
-	unsigned status;        /* 0 for the reason's own */
-	unsigned retry_seconds; /* for REASON_OVER_BUDGET; 0 if any moment may do */
+	const char *cause;      /* may be NULL; the only input that it may quote is an act's name */
+	unsigned status;        /* 0 for the reason's usual status */
+	unsigned retry_seconds; /* for REASON_OVER_BUDGET; 0 if a retry may succeed at any time */
 };
 
 static inline struct failure failure_of(enum reason reason, const char *cause)

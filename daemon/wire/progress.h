@@ -1,4 +1,4 @@
-/* How far a parser of a binary greeting got. It is given all the bytes again each time. */
+/* The result of a parser that is given all the bytes so far each time it is called. */
 #pragma once
 
 enum progress {

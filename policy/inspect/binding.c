@@ -14,7 +14,8 @@ static const struct binding *binding_of(const struct binding_set *set, const str
 struct candidate {
 	const struct binding *binding;
 	const struct binding_set *set;
-	bool is_exact; /* the call is to its very endpoint, or to a route of git in its repository */
+	/* The call is to the endpoint itself, or to one of git's routes in the repository. */
+	bool is_exact;
 };
 
 struct candidates {
@@ -65,7 +66,7 @@ static const struct binding *touch(struct binding_sets sets, bool is_repo,
 	return found;
 }
 
-/* Whether it reads the same to every server, but for letter case and a final slash. */
+/* Whether every server reads the path the same way, apart from letter case and a final slash. */
 static bool is_plain(struct slice path)
 {
 	SCOPED(path_form_release) struct path_form form = {0};
@@ -107,7 +108,10 @@ static void add_repos(struct candidates *found, struct binding_sets sets,
 		continue;
 }
 
-/* A server may also answer below an endpoint, or with ".json" after it. Those are only bound. */
+/*
+ * A server may also answer below an endpoint, or with ".json" after it. An entry restricts calls to
+ * those paths, but allows only the endpoint itself.
+ */
 static bool is_the_endpoint(const struct binding *binding, struct slice path)
 {
 	SCOPED(path_form_release) struct path_form form = {0};
@@ -185,7 +189,7 @@ static void drop_replaced(struct candidates *found, replacement *replaces, uint1
 	}
 }
 
-/* Which entry is first must not depend on the order of any list, since records name it. */
+/* Records name the first entry, so which one is first must not depend on the order of any list. */
 static void add_binding(struct bound *bound, const struct binding *binding)
 {
 	const struct binding *first = bound->count ? bound->bindings[0] : binding;
@@ -212,7 +216,7 @@ static struct bound bound_by(const struct candidates *found, const struct target
 	for (size_t i = 0; i < found->count; i++) {
 		const struct candidate *candidate = &found->items[i];
 		const struct binding *binding = candidate->binding;
-		/* A -write form has its prompts only to replace those of its reading form. */
+		/* The prompts of a service's -write form exist only to replace those of its plain form. */
 		if (binding->spec->only_checks && binding->rank == BINDING_OF_WRITE_SERVICE)
 			continue;
 		add_binding(&bound, binding);

@@ -1,6 +1,7 @@
 /*
- * A `git`, `graphql` or `mcp` entry, or a model service's `prompts`: an endpoint whose calls are
- * judged by what they do. It binds every call there, whatever else allows the call.
+ * A binding is an entry under `git`, `graphql`, `mcp` or a model service's `prompts`. It names an
+ * endpoint whose calls are judged by what they do. It applies to every call there, even if a rule
+ * allows the call.
  */
 #pragma once
 
@@ -16,23 +17,24 @@ enum binding_rank {
 
 struct binding {
 	enum intent_kind kind;
-	const struct inspector_spec *spec; /* that of `kind` */
+	const struct inspector_spec *spec; /* the description of `kind` */
 	enum binding_rank rank;
-	const struct service_spec *service; /* NULL for a sandbox's own */
-	const struct rule *rule;    /* names it in verdicts and records: "git github.com/acme/app" */
+	const struct service_spec *service; /* NULL for a sandbox's own entry */
+	const struct rule *rule;    /* its name in verdicts and records: "git github.com/acme/app" */
 	const struct rule *pattern; /* its repository or endpoint, in lower case */
 	struct entry_list lists[ENTRY_LISTS_MAX];
-	const char *fetch; /* of a prompt endpoint whose every call is a fetch: its name. Else NULL */
+	const char *fetch; /* if every call to this prompt endpoint is a fetch, its name; else NULL */
 };
 
 /* The entries of one sandbox or service, without those that it extends. */
 struct binding_set {
 	const struct binding *bindings;
 	size_t count;
-	const struct binding_sets *inherited;     /* all the sets of its sandbox; NULL for a service */
-	const struct rule_set *allow;             /* the `rule` of each that allows its endpoint */
-	const struct rule_set *repos, *endpoints; /* deny rules, for the sake of how they match */
-	struct table by_rule;                     /* from the address of one of those */
+	const struct binding_sets *inherited; /* all the sets of its sandbox; NULL for a service */
+	const struct rule_set *allow;         /* the `rule` of each entry that allows its endpoint */
+	/* Patterns, which match as broadly as deny rules do. */
+	const struct rule_set *repos, *endpoints;
+	struct table by_rule; /* maps the address of a pattern to its entry */
 };
 
 /* The order of the sets has no effect. */
@@ -42,20 +44,20 @@ struct binding_sets {
 };
 
 enum {
-	BOUND_MAX = 32 /* of the entries that cover one call, replaced ones included */
+	BOUND_MAX = 32 /* the most entries that may cover one call, including replaced ones */
 };
 
 /* The entries that judge one call. The call must satisfy each of them. */
 struct bound {
 	const struct binding *bindings[BOUND_MAX]; /* the narrowest first, and all of one kind */
-	size_t count;                              /* 0 if the call is free */
+	size_t count;                              /* 0 if no entry covers the call */
 	enum reason reason;                        /* REASON_NONE unless the route itself is refused */
-	const struct rule *allowing; /* of an entry that allows this very endpoint, or NULL */
+	const struct rule *allowing; /* the rule of an entry that allows this exact endpoint, or NULL */
 };
 
 /*
- * The entries for a request, under any reading of its path: all that cover it, less those that
- * another one replaces. docs/reference/entries.md says when one does.
+ * Finds the entries that cover a request under any reading of its path, except those that another
+ * entry replaces. docs/reference/entries.md says when one entry replaces another.
  */
 struct bound bindings_find(struct binding_sets sets, const struct target *target);
 
@@ -63,7 +65,10 @@ enum ruling binding_weigh_act(const struct binding *binding, const struct intent
 
 struct weighing {
 	enum ruling ruling;
-	/* Unless the ruling allows: the entry that gave it, and the first act that has it, or NULL. */
+	/*
+	 * Unless the ruling allows, these are the entry and the first act that led to it. `act` may be
+	 * NULL.
+	 */
 	const struct binding *binding;
 	const struct intent_act *act;
 };

@@ -1,4 +1,4 @@
-/* What an entry says to the acts of a call that it binds. */
+/* Finds how the entries that cover a call rule on its acts. */
 #include "policy/inspect/binding.h"
 #include "policy/services/service.h"
 

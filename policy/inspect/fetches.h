@@ -1,4 +1,4 @@
-/* A model service's `fetches`: the places in a JSON request that can have the provider fetch. */
+/* A model service's `fetches`: the places in a JSON request that can make the provider fetch. */
 #pragma once
 
 #include "base/buffer.h"
@@ -9,20 +9,20 @@ enum {
 	FETCH_PATH_KEYS_MAX = 8,
 };
 
-/* Without lists, nothing may stand at the place. */
+/* The values that may stand at a place. A rule without lists allows none. */
 struct fetch_rule {
 	struct names allowed, refused;
 	struct slice switched; /* a value that also passes where the key `switch_key` is false */
 	const char *switch_key;
 };
 
-/* The last keys on the way to a value, or with `is_anchored` all of them. Arrays do not count. */
+/* The last keys that lead to a value, or with `is_anchored` all of them. Arrays do not count. */
 struct fetch_path {
 	const char *text;
 	struct slice keys[FETCH_PATH_KEYS_MAX]; /* as fetch_key_add() writes them; "*" for any */
 	size_t key_count;
 	bool is_anchored;
-	const struct fetch_rule *rule; /* NULL where the user's own data stands */
+	const struct fetch_rule *rule; /* NULL for a place that holds the user's own data */
 };
 
 struct fetches {
@@ -37,7 +37,7 @@ void fetch_key_add(struct buffer *out, struct slice key);
 const struct fetch_path *fetches_find(const struct fetches *fetches, const struct slice *keys,
                                       size_t count);
 
-/* Whether this string, of at most ACT_NAME_MAX bytes, may stand there. */
+/* Whether the rule allows this string, which has at most ACT_NAME_MAX bytes. */
 bool fetch_rule_passes(const struct fetch_rule *rule, struct slice value);
 
 static inline bool fetch_rule_has_lists(const struct fetch_rule *rule)

@@ -3,7 +3,7 @@
 #include "base/text/name.h"
 #include "policy/net/path.h"
 
-/* Read from the end, as servers do. The first that fits counts. */
+/* Routes are matched at the end of a path, as servers match them. The first match wins. */
 static const struct {
 	const char *ending; /* a star is one segment */
 	const char *methods;
@@ -55,7 +55,7 @@ bool git_path_has_double(struct slice path)
 	return false;
 }
 
-/* With its slash. */
+/* The result includes the segment's leading slash. */
 static struct slice take_last_segment(struct slice *path)
 {
 	struct slice whole = *path;
@@ -100,7 +100,10 @@ enum git_route git_route_take(struct slice *path, struct slice method)
 	return GIT_ROUTE_UNKNOWN;
 }
 
-/* A forge keeps its web pages beside these, below the name without ".git". */
+/*
+ * Only these segments are git's. A forge serves web pages under others, below the name without
+ * ".git".
+ */
 static bool is_of_git(struct slice segment)
 {
 	return slice_starts_with(segment, SLICE("git-")) ||
@@ -111,7 +114,7 @@ bool git_next_repo(struct slice path, size_t *cursor, struct slice *repo)
 {
 	struct slice rest = slice_skip(path, 1), segment;
 
-	/* The one more is for a "/.git". */
+	/* The extra level is for a "/.git". */
 	for (size_t depth = 0, length = 0; rest.length && depth <= GIT_REPO_DEPTH_MAX + 1; depth++) {
 		*repo = slice_head(path, length);
 		slice_cut(&rest, '/', &segment);

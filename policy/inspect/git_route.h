@@ -18,20 +18,20 @@ enum git_route {
 	GIT_ROUTE_LFS_LOCK,
 };
 
-/* A request's path as one kind of server reads it: "/acme/app.git/info/refs". */
+/* Writes a request's path as one kind of server reads it: "/acme/app.git/info/refs". */
 void git_path_read(struct buffer *out, struct slice path, unsigned reading);
 
-/* Whether the path has a letter beyond ASCII that some servers take for one within it. */
+/* Whether the path has a letter outside ASCII that some servers treat as an ASCII letter. */
 bool git_path_has_double(struct slice path);
 
 /* Takes a route from the end of such a path, and leaves the repository, without its ".git". */
 enum git_route git_route_take(struct slice *path, struct slice method);
 
 /*
- * Finds the next place where a repository could end and something of git's begin, whether or not
- * that is a known route. `*cursor` starts at 0.
+ * Finds the next place in the path where a repository's name could end and one of git's paths
+ * begin, even if that path is not a known route. `*cursor` starts at 0.
  */
 MUST_USE bool git_next_repo(struct slice path, size_t *cursor, struct slice *repo);
 
-/* Without the endings that git's own server looks for: "/.git" and ".git". */
+/* Removes the endings that git's own server tries: "/.git" and ".git". */
 struct slice git_repo_bare(struct slice repo);

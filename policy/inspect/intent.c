@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 enum {
-	/* Of the names in one `detail`, each counted with its quotes and comma. */
+	/* The most bytes of names in one `detail`. Each name counts with its quotes and a comma. */
 	DETAIL_NAMES_MAX = 8 * 1024
 };
 

@@ -18,7 +18,7 @@ struct intent_act {
 	struct slice name;
 };
 
-/* A call passes only if each of its acts does. With its kind set, the zero intent is ready. */
+/* A call passes only if each of its acts does. Set `kind`, and zero the rest. */
 struct intent {
 	enum intent_kind kind;
 	struct slice place;   /* optional; recorded under the `place_key`: "github.com/acme/app" */
@@ -27,7 +27,7 @@ struct intent {
 	size_t count, capacity;
 };
 
-/* Copies the name into `arena`. False past ACT_NAME_MAX or INTENT_ACTS_MAX. */
+/* Copies the name into `arena`. Returns false beyond ACT_NAME_MAX or INTENT_ACTS_MAX. */
 MUST_USE bool intent_add(struct intent *intent, struct arena *arena, const struct act_kind *kind,
                          struct slice name);
 
@@ -55,6 +55,5 @@ void intent_write_detail(struct buffer *out, const struct intent *intent,
 /* Whether `detail` would omit nothing. */
 bool intent_fits_detail(const struct intent *intent);
 
-/* Reads a `detail` back, into `arena`, less what was omitted. False if `detail` tells of no intent.
- */
+/* Parses a `detail` into `arena`, without its omitted acts. Returns false if it lists no act. */
 MUST_USE bool intent_read_detail(struct slice detail, struct arena *arena, struct intent *intent);

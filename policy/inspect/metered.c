@@ -53,7 +53,7 @@ static enum meter_kind kind_for(const struct metered_routes *routes, const struc
 	return format;
 }
 
-/* For two readings of one call. */
+/* Combines the results for two readings of one call's path or method. */
 static enum meter_kind combine(enum meter_kind a, enum meter_kind b)
 {
 	if (a == METER_FREE || b == METER_FREE)

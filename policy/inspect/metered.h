@@ -1,4 +1,6 @@
-/* Which calls use a model's tokens. The catalogue says so for every sandbox, whatever allows them.
+/*
+ * Decides which calls use a model's tokens. The service catalogue defines this for every sandbox,
+ * no matter which rule allows the call.
  */
 #pragma once
 
@@ -23,7 +25,7 @@ static inline bool meter_is_format(enum meter_kind kind)
 	return kind != METER_FREE && kind != METER_UNSEEN;
 }
 
-/* What one service says of the calls that it knows no format for. */
+/* One service's routes that have no known format for usage. */
 struct unmetered_routes {
 	const struct rule_set *unseen, *free;
 };
@@ -31,7 +33,7 @@ struct unmetered_routes {
 struct metered_routes {
 	const struct rule_set
 		*sets[METER_KIND_COUNT];             /* of all services together; NULL for METER_FREE */
-	const struct unmetered_routes *services; /* of each that has `unseen` routes */
+	const struct unmetered_routes *services; /* one for each service that has `unseen` routes */
 	size_t service_count;
 };
 
@@ -41,5 +43,5 @@ const char *meter_kind_name(enum meter_kind kind);
 /* Pure. Any spelling that an origin could take for a route counts as that route. */
 enum meter_kind metered_kind_of(const struct metered_routes *routes, const struct target *target);
 
-/* Whether it looks like a model's name. Such a one needs no escape in JSON or in a metric. */
+/* Whether the text looks like a model's name, which needs no escape in JSON or in a metric. */
 bool model_name_is_valid(struct slice name);

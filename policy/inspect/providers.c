@@ -1,6 +1,6 @@
 #include "policy/inspect/providers.h"
 
-/* Any other method counts on every path, since a provider may add a route at any time. */
+/* Any other method may carry a prompt on any path, since a provider may add a route at any time. */
 static bool carries_no_prompt(const struct target *target)
 {
 	static const char methods[] = "GET HEAD DELETE OPTIONS";

@@ -1,6 +1,6 @@
 /*
- * The hosts of the catalogue's model services. A plain rule for a request to one of them is not
- * checked for provider fetches, so keymoat does not suggest it.
+ * Recognises the hosts of the catalogue's model services. A request that a plain rule allows there
+ * is not checked for provider fetches, so keymoat does not suggest such a rule.
  */
 #pragma once
 

@@ -58,7 +58,7 @@ static enum progress read_lfs(struct inspection *inspection, enum git_route rout
 	struct slice ref =
 		strict_json_text(strict_json_get(strict_json_get(root, "ref"), "name"), arena);
 	struct slice force = strict_json_get(root, "force");
-	/* The client may know no more than "HEAD" or a commit. */
+	/* A client may send only "HEAD" or a commit id, which counts as naming no ref. */
 	if (!git_ref_is_valid(ref))
 		ref = SLICE("");
 	if (route == GIT_ROUTE_LFS_LOCK && force.length && !slice_equal(force, SLICE("false"))) {
@@ -139,7 +139,7 @@ static void write_report(struct buffer *out, const struct inspection *inspection
 	buffer_add_text(out, PKT_FLUSH);
 }
 
-/* git shows nothing of a refused POST but its status, so this answers as a server's hook would. */
+/* git shows only the status of a refused POST, so this answers as a server's hook would. */
 static void reword_for_push(struct inspection *inspection, const struct git_push *push,
                             struct inspection_refusal *refusal, struct slice message)
 {
@@ -176,7 +176,7 @@ static void reword(struct inspection *inspection, struct inspection_refusal *ref
 	buffer_add_byte(&message, '\n');
 	if (needs_success(inspection, refusal->reason))
 		reword_for_push(inspection, &git->push, refusal, buffer_slice(&message));
-	else if (git->route == GIT_ROUTE_REFS) /* git prints this type alone */
+	else if (git->route == GIT_ROUTE_REFS) /* git prints an error's body only if it is plain text */
 		inspection_reword(inspection, refusal, "text/plain; charset=utf-8", buffer_slice(&message));
 }
 

@@ -80,8 +80,8 @@ static bool read_start(struct git_push *push, struct inspection *inspection, str
 }
 
 /*
- * git joins a certificate's lines, and takes for commands all between the first empty line and the
- * last that begins a signature. So no other line may look like one.
+ * git joins a certificate's lines, and treats as commands everything between the first empty line
+ * and the last line that begins a signature. So no other line may look like a command.
  */
 static bool read_certificate(struct git_push *push, struct inspection *inspection,
                              struct slice line, struct failure *failure)
@@ -137,7 +137,7 @@ static bool read_line(struct git_push *push, struct inspection *inspection, stru
 	}
 }
 
-/* Options are told by their look, so it does not matter which capabilities a server believes. */
+/* Whatever precedes the pack is read as options, no matter which capabilities were agreed. */
 static enum progress find_pack(struct git_push *push, struct slice rest, bool is_whole)
 {
 	if (rest.length < strlen("PACK") && !(is_whole && rest.length == 0))
@@ -147,7 +147,7 @@ static enum progress find_pack(struct git_push *push, struct slice rest, bool is
 	return PARSE_DONE;
 }
 
-/* Before a large push, git sends one without commands to learn whether it must log in. */
+/* Before a large push, git sends a push without commands to learn whether it must log in. */
 static enum progress finish_probe(struct inspection *inspection, struct slice rest, bool is_whole,
                                   struct failure *failure)
 {

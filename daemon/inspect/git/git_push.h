@@ -1,6 +1,6 @@
 /*
- * The head of a push, up to its pack (gitprotocol-pack, "Reference Update Request"). It takes only
- * what every server reads in one way.
+ * Parses the start of a push, up to its pack (gitprotocol-pack, "Reference Update Request"). It
+ * accepts only what every server reads in the same way.
  */
 #pragma once
 
@@ -20,13 +20,13 @@ struct git_push {
 		PUSH_PROBE,
 		PUSH_PACK,
 	} stage;
-	size_t offset; /* of the next line */
+	size_t offset; /* where the next line starts in the body */
 	bool wants_report, wants_band;
 };
 
-/* As an inspector's `read`. Adds each ref and option to the inspection. */
+/* Works like an inspector's `read`. Adds each ref and option to the inspection. */
 MUST_USE enum progress git_push_read(struct git_push *push, struct inspection *inspection,
                                      struct slice body, bool is_whole, struct failure *failure);
 
-/* Whether a ref may have this name (git-check-ref-format), which starts with "refs/". */
+/* Whether this is a valid name for a ref (git-check-ref-format) that starts with "refs/". */
 bool git_ref_is_valid(struct slice name);

@@ -5,7 +5,7 @@
 enum {
 	LENGTH_WIDTH = 4,
 	LINE_MAX_LENGTH = 65520,
-	BAND_PIECE_MAX = 995, /* what the narrower of the two side-band forms takes */
+	BAND_PIECE_MAX = 995, /* the limit of side-band, which is lower than side-band-64k's */
 };
 
 enum progress pkt_line_take(struct slice *rest, struct pkt_line *line)

@@ -11,7 +11,7 @@ struct pkt_line {
 	struct slice text;
 };
 
-/* Takes one from the front. The markers of protocol 2 and the empty line are invalid. */
+/* Takes one line from the front. An empty line, and the markers of protocol 2, are invalid. */
 MUST_USE enum progress pkt_line_take(struct slice *rest, struct pkt_line *line);
 
 /* `text` has from 1 to 65,516 bytes. */

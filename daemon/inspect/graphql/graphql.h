@@ -1,4 +1,7 @@
-/* What a GraphQL document can do, whichever operation is chosen and whatever its directives say. */
+/*
+ * Lists all that a GraphQL document can do, whichever operation runs and whatever its directives
+ * say.
+ */
 #pragma once
 
 #include "daemon/wire/failure.h"

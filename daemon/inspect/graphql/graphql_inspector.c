@@ -1,4 +1,7 @@
-/* GraphQL over HTTP: finds each document in a request, and refuses one that could hold another. */
+/*
+ * The inspector of GraphQL over HTTP. It finds each document in a request, and refuses a request in
+ * which a server could find a further document.
+ */
 #include "base/codec/form.h"
 #include "base/text/number.h"
 #include "daemon/inspect/graphql/graphql.h"
@@ -29,7 +32,7 @@ static bool refuse(struct failure *failure, const char *cause)
 	return failure_set(failure, REASON_GRAPHQL_OPERATION, cause);
 }
 
-/* Servers take the id of a stored document under many names, so no unknown name passes. */
+/* Servers accept the id of a stored document under many names, so unknown names are refused. */
 static bool put_member(struct reading *reading, struct slice *members, struct field given)
 {
 	static const char *const names[] = {"query", "operationName", "variables", "extensions"};
@@ -45,7 +48,10 @@ static bool put_member(struct reading *reading, struct slice *members, struct fi
 	return refuse(reading->failure, persisted);
 }
 
-/* Apollo's client always names itself here. Any other extension may name a stored document. */
+/*
+ * Apollo's client always sends its name as an extension. Any other extension is refused, since it
+ * may name a stored document.
+ */
 static bool check_extensions(struct reading *reading, struct slice extensions)
 {
 	enum strict_json_kind kind = strict_json_kind(extensions);

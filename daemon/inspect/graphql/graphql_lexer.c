@@ -33,7 +33,9 @@ static bool is_of_name(char c)
 	return ascii_is_letter(c) || ascii_is_digit(c) || c == '_';
 }
 
-/* Of those that end no line. A server in C would take NUL for the end of the document. */
+/*
+ * Takes a character other than a line end. NUL is refused: a server in C would stop reading there.
+ */
 static bool take_character(struct slice *text, uint32_t *c)
 {
 	size_t length = utf8_decode(*text, c);
@@ -80,7 +82,7 @@ static bool take_number(struct slice *text)
 	return !is_of_name(peek(*text)) && peek(*text) != '.';
 }
 
-/* Whether the digits name a character is for the server to say. */
+/* The server, and not this lexer, decides whether the digits name a valid character. */
 static bool take_escape(struct slice *text)
 {
 	struct slice digits;

@@ -1,5 +1,5 @@
 /*
- * The tokens of a GraphQL document in UTF-8 (the specification, 2.1). It also refuses the few
+ * Splits a GraphQL document in UTF-8 into tokens (the specification, 2.1). It also refuses the few
  * spellings on which servers disagree about where a string or a comment ends.
  */
 #pragma once
@@ -8,7 +8,7 @@
 
 enum graphql_token {
 	GRAPHQL_END,
-	GRAPHQL_INVALID, /* for good */
+	GRAPHQL_INVALID, /* every later token is invalid too */
 	GRAPHQL_PUNCTUATOR,
 	GRAPHQL_NAME,
 	GRAPHQL_NUMBER,

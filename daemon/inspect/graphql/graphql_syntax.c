@@ -24,7 +24,7 @@ static bool take_any(struct graphql_lexer *lexer, enum graphql_token token)
 	return is_there;
 }
 
-/* Empty if none stands there. */
+/* Returns the empty slice if the current token is not a name. */
 static struct slice take_name(struct graphql_lexer *lexer)
 {
 	struct slice name = lexer->text;

@@ -1,4 +1,4 @@
-/* The grammar of an executable GraphQL document. Each function is false for bad syntax. */
+/* Parses an executable GraphQL document. Each function returns false for bad syntax. */
 #pragma once
 
 #include "daemon/inspect/graphql/graphql_lexer.h"
@@ -18,14 +18,17 @@ enum graphql_kind {
 MUST_USE bool graphql_take_heading(struct graphql_lexer *lexer, enum graphql_kind *kind,
                                    struct slice *name);
 
-/* Start with `{.lexer = lexer}` at the opening brace. It has ended when `depth` is 0 again. */
+/* Start with `{.lexer = lexer}` at the opening brace. The set has ended when `depth` is 0 again. */
 struct graphql_selections {
 	struct graphql_lexer *lexer;
 	size_t depth;
-	size_t root_depth; /* of the field at the root whose selections are open, or 0 */
+	size_t root_depth; /* the depth of the root field whose selections are open, or 0 */
 };
 
-/* At most one is set, and neither for what lies within a field. Inline fragments hide nothing. */
+/*
+ * A field or a spread at the root of a definition, which includes its inline fragments. At most one
+ * member is set, and neither is set for a selection inside a field.
+ */
 struct graphql_root {
 	struct slice field, spread;
 };

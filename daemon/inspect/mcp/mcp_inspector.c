@@ -1,4 +1,7 @@
-/* The Model Context Protocol over Streamable HTTP: a POST holds a JSON-RPC message or a batch. */
+/*
+ * The inspector of the Model Context Protocol over Streamable HTTP, where a POST holds a JSON-RPC
+ * message or a batch of them.
+ */
 #include "base/codec/encoding.h"
 #include "base/json/writer.h"
 #include "daemon/inspect/json/strict_json.h"
@@ -7,7 +10,7 @@
 #include "policy/inspect/specs/mcp.h"
 
 enum {
-	/* These bound a refusal, which answers each request. */
+	/* These limit the size of a refusal, which has an error for each request in a batch. */
 	BATCH_MAX = 1024,
 	ID_MAX = 1024,
 	SENTENCE_MAX = 2048,
@@ -36,7 +39,7 @@ static bool is_plain(struct slice name)
 	return name.length && slice_trim(name).length == name.length;
 }
 
-/* A JSON-RPC server may run its tools under further methods, so only MCP's own pass. */
+/* A JSON-RPC server may run its tools under other methods too, so only MCP's methods pass. */
 static bool is_known(struct slice method)
 {
 	static const char *const whole[] = {"initialize", "ping", "tools/list", "tools/call",
@@ -54,7 +57,7 @@ static bool is_known(struct slice method)
 	                               "subscriptions tasks");
 }
 
-/* Whether each field of this name says the same, plainly or in base64 (MCP 2026-07-28). */
+/* Whether each field of this name equals `expected`, plainly or in base64 (MCP 2026-07-28). */
 static bool mirrors(const struct message *request, const char *name, struct slice expected)
 {
 	for (size_t i = 0; i < request->fields.count; i++) {
@@ -181,7 +184,9 @@ static enum progress read_request(struct inspection *inspection, struct slice bo
 	return is_read ? PARSE_DONE : PARSE_INVALID;
 }
 
-/* JSON-RPC's codes for a bad request, and for bad parameters, which MCP gives an unknown tool. */
+/*
+ * -32600 is JSON-RPC's invalid request. -32602, invalid params, is MCP's code for an unknown tool.
+ */
 static void write_error(struct buffer *out, struct slice id,
                         const struct inspection_refusal *refusal)
 {
@@ -199,7 +204,10 @@ static void write_error(struct buffer *out, struct slice id,
 	jsonw_close(out, '}');
 }
 
-/* Clients hand the model an error only from a 200. Otherwise they drop the call or the session. */
+/*
+ * Clients show the model an error only if its status is 200. Otherwise they drop the call or the
+ * session.
+ */
 static bool needs_success(const struct inspection *inspection, enum reason reason)
 {
 	const struct exchange *exchange = inspection->state;

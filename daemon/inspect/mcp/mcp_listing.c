@@ -26,7 +26,10 @@ static bool is_callable(const struct inspection *inspection, struct slice tool)
 	return strict_json_is_clear(tool, &failure) && inspection_permits(inspection, &act);
 }
 
-/* Adds `*rest` up to the end of this message's list, less the hidden tools, if it has any. */
+/*
+ * If this message lists a tool that must be hidden, moves `*rest` to `out` up to the end of the
+ * list, leaving out the hidden tools.
+ */
 static void cut_tools(const struct inspection *inspection, struct slice message, struct slice *rest,
                       struct buffer *out)
 {
@@ -52,7 +55,10 @@ static void cut_tools(const struct inspection *inspection, struct slice message,
 	*rest = slice_skip(*rest, before + tools.length - 1);
 }
 
-/* Adds nothing if nothing is hidden. Text that holds no object, as in a ping, is left alone. */
+/*
+ * Adds `text` without its hidden tools to `out`, or nothing if it has none. Text that holds no
+ * object, as in a ping, is not read.
+ */
 static bool rewrite(const struct inspection *inspection, struct slice text, struct buffer *out)
 {
 	struct slice value, rest = text;
@@ -177,7 +183,7 @@ static void release(struct filter *filter)
 
 struct filter *mcp_listing_new(const struct inspection *inspection, bool is_stream)
 {
-	/* A client drops an event that has not ended, and so does this. */
+	/* An event that has not ended when the stream does is dropped, as a client would drop it. */
 	static const struct filter_kind events = {feed_events, NULL, release};
 	static const struct filter_kind body = {feed_body, finish_body, release};
 	struct listing *listing = NEW(struct listing);

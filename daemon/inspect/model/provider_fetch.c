@@ -4,7 +4,7 @@
 #include "daemon/inspect/json/strict_json.h"
 #include "policy/inspect/intent.h"
 
-/* Each array is indexed by how many objects are around a value, less one. */
+/* The index into each array is the number of objects around a value, minus one. */
 struct search {
 	const struct fetches *fetches;
 	struct buffer *feature;
@@ -44,7 +44,7 @@ static bool is_switched_off(struct search *search, const struct fetch_rule *rule
 	return false;
 }
 
-/* Whether it is fit for a record, as the name of a tool or a model is. */
+/* Whether the text is safe to put in a record, as the name of a tool or a model is. */
 static bool is_label(struct slice text)
 {
 	for (size_t i = 0; i < text.length; i++)
@@ -76,7 +76,10 @@ static void judge(struct search *search, const struct strict_json_place *place,
 	struct buffer out = buffer_fixed(room, sizeof room);
 	struct slice value = strict_json_decode(&out, place->value, false);
 
-	/* The start of a long value can show that it is allowed, but not that it is not refused. */
+	/*
+	 * A long value is cut. Its start can match the allowed list, but cannot rule out the refused
+	 * one.
+	 */
 	if (fetch_rule_passes(rule, value) && !(out.overflowed && rule->refused.count))
 		return;
 	if (!rule->switch_key || !slice_equal(value, rule->switched) ||

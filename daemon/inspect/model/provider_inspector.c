@@ -1,4 +1,7 @@
-/* A call to a model service, which may not have the provider fetch an address for the sandbox. */
+/*
+ * The inspector of calls to a model service. It finds requests for the provider to fetch an
+ * address.
+ */
 #include "base/codec/encoding.h"
 #include "base/memory.h"
 #include "daemon/inspect/inspection.h"
@@ -37,7 +40,7 @@ static bool check_fetches(struct inspection *inspection, const struct binding *b
 	return inspection_add(inspection, &act_provider_fetch, buffer_slice(&feature), failure);
 }
 
-/* Checks it for each service that binds the sandbox or a parent, until one finds a fetch. */
+/* Checks the prompt for each service that binds the sandbox or a parent, until a fetch is found. */
 static bool read_prompt(struct inspection *inspection, struct slice json, struct failure *failure)
 {
 	const struct service_spec *done = NULL;
@@ -56,7 +59,9 @@ static bool read_prompt(struct inspection *inspection, struct slice json, struct
 	return true;
 }
 
-/* With these, Google's servers take the method, the type or the body itself from the query. */
+/*
+ * Given a parameter with $, Google's servers take the method, the type or the body from the query.
+ */
 static bool has_system_parameter(struct slice query)
 {
 	SCOPED(buffer_release) struct buffer plain = buffer_growing(query.length);
@@ -69,7 +74,7 @@ static bool has_system_parameter(struct slice query)
 	return false;
 }
 
-/* They also take a field of the request from a parameter such as contents.parts.text. */
+/* Google's servers also take a request's field from a parameter such as contents.parts.text. */
 static bool has_field_path(struct slice query)
 {
 	SCOPED(buffer_release) struct buffer names = buffer_growing(query.length);

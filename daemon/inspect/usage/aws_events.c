@@ -13,7 +13,9 @@ enum {
 /* Whether the headers are well formed. `*is_chunk` says whether the event's type is "chunk". */
 static bool read_headers(struct slice headers, bool *is_chunk)
 {
-	/* By type: true, false, four integers, bytes, a string, a time and a UUID. */
+	/*
+	 * The size of a value of each type: true, false, four integers, bytes, string, time and UUID.
+	 */
 	static const uint8_t sizes[] = {0, 0, 1, 2, 4, 8, 0, 0, 8, 16};
 	struct reader reader = reader_of(headers);
 

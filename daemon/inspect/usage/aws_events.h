@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 
 enum {
-	AWS_EVENTS_HEAD_MAX = 1024, /* of a message's lengths, first checksum and headers */
+	AWS_EVENTS_HEAD_MAX = 1024, /* for a message's lengths, first checksum and headers together */
 	AWS_EVENTS_ROOM_MIN = 3     /* what four base64 digits decode to */
 };
 
@@ -24,7 +24,7 @@ struct aws_events {
 	} state;
 	char head[AWS_EVENTS_HEAD_MAX], digits[4];
 	size_t head_length, digit_count, key_matched;
-	uint64_t left; /* of the message, once its head is read */
+	uint64_t left; /* bytes left in the message, once its head is read */
 };
 
 enum aws_events_result {
@@ -34,8 +34,8 @@ enum aws_events_result {
 };
 
 /*
- * Consumes some of `*input`, which is not empty, and adds the JSON in it to `json`. That is an
- * empty buffer with a limit of at least AWS_EVENTS_ROOM_MIN.
+ * Consumes some of `*input`, which is not empty, and adds the JSON in it to `json`. `json` must be
+ * an empty buffer with a limit of at least AWS_EVENTS_ROOM_MIN.
  */
 MUST_USE enum aws_events_result aws_events_step(struct aws_events *events, struct slice *input,
                                                 struct buffer *json);

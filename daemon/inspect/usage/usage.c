@@ -72,7 +72,7 @@ static void settle(struct usage *usage, bool is_whole)
 	usage->turn = (struct usage_turn){.began = usage->responses_open ? usage->now : 0};
 }
 
-/* Within a turn, each report includes those before it. */
+/* Within a turn, the counts in each report include those of earlier reports. */
 static void take_report(struct usage_turn *turn, const uint64_t *counts)
 {
 	uint64_t input = larger(counts[USAGE_INPUT], counts[USAGE_OTHER_INPUT]);
@@ -212,7 +212,7 @@ void usage_finish(struct usage *usage, bool is_whole)
 	struct usage_turn *turn = &usage->turn;
 
 	usage_end_event(usage);
-	/* An interaction in the background goes on after its answer, which has the use so far. */
+	/* A background interaction continues after its answer, which reports only the use so far. */
 	turn->is_final |=
 		is_whole && turn->has_report && !turn->is_background && usage->format == METER_GEMINI;
 	if (!usage->is_session || turn->began || turn->asked_bytes)

@@ -1,6 +1,6 @@
 /*
  * Counts the tokens of one call to a model from its JSON, and estimates what the answer does not
- * report. A session, which is a WebSocket, has many turns that add up; any other call has one.
+ * report. A WebSocket is a session, whose turns add up. Any other call has one turn.
  */
 #pragma once
 
@@ -11,21 +11,21 @@ enum {
 	/* For estimates. */
 	USAGE_BYTES_A_TOKEN = 4,
 	USAGE_TOKENS_A_SECOND = 50, /* a model may think without showing it */
-	USAGE_UNSEEN_OUTPUT = 4096, /* of an answer that nobody waited for */
-	USAGE_OUTPUT_MOST = 128000, /* that a model writes in one turn */
+	USAGE_UNSEEN_OUTPUT = 4096, /* the output assumed for an answer that never began */
+	USAGE_OUTPUT_MOST = 128000, /* the most that a model writes in one turn */
 };
 
 struct tokens {
 	uint64_t input, output;
 };
 
-/* Set the first three, and zero the rest. Times are steady ones. */
+/* Set the first three members, and zero the rest. Times come from the steady clock. */
 struct usage {
 	enum meter_kind format;
 	bool is_session;
 	int64_t now; /* the caller keeps it current */
 
-	struct tokens settled; /* of the turns that are over */
+	struct tokens settled; /* the total of the turns that are over */
 	bool is_estimated;
 	char model[MODEL_NAME_MAX + 1];
 	uint64_t turns_begun; /* in a session */
@@ -47,17 +47,17 @@ struct usage {
 /* Takes the name if it looks like a model's. */
 void usage_name_model(struct usage *usage, struct slice name);
 
-/* The next bytes of the request's JSON, and of the answer's. */
+/* Each reads the next bytes of JSON. */
 void usage_read_request(struct usage *usage, struct slice json);
 void usage_read_answer(struct usage *usage, struct slice json);
 
-/* Counts that come before the answer's JSON, in its head. They include all that it will show. */
+/* Takes counts from the answer's head. They include everything that its JSON will show. */
 void usage_report_ahead(struct usage *usage, struct tokens tokens);
 
-/* An event or a message is over, so nothing that it left open reaches into the next. */
+/* Ends an event or a message, so that JSON that it left open does not affect the next one. */
 void usage_end_event(struct usage *usage);
 
-/* All that has been reported or settled so far. It only grows. */
+/* Returns the tokens that have been reported or settled so far. The counts never decrease. */
 struct tokens usage_so_far(const struct usage *usage);
 
 /* Settles the last turn. `is_whole` says that the answer came to its end. */

@@ -7,7 +7,7 @@
 
 enum {
 	ROOM_SIZE = 4096,
-	CODED_BYTE_WORTH = 4 /* the bytes that one is taken to stand for, where it cannot be decoded */
+	CODED_BYTE_WORTH = 4 /* the assumed compression ratio of a body that cannot be decoded */
 };
 
 static void read_events(struct usage_body *body, struct slice text)
@@ -40,7 +40,10 @@ static void read_aws_events(struct usage_body *body, struct slice data)
 static void read_decoded(struct usage_body *body, struct slice text)
 {
 	body->usage.turn.unread_bytes += text.length;
-	/* An event stream starts with the length of a message, which is far below 16 MiB. */
+	/*
+	 * AWS's event stream starts with a message's length. That is below 16 MiB, so the first byte is
+	 * 0.
+	 */
 	if (body->shape == ANSWER_UNKNOWN && body->usage.format == METER_BEDROCK &&
 	    body->usage.turn.unread_bytes == text.length && text.length && text.data[0] == '\0') {
 		body->shape = ANSWER_AWS_EVENTS;
@@ -161,7 +164,7 @@ void usage_body_read_answer(struct usage_body *body, struct slice data)
 	usage->turn.began = usage->turn.began ? usage->turn.began : usage->now;
 }
 
-/* Only their size matters, so they are not unmasked. */
+/* Only the size of the client's messages matters, so they are not unmasked. */
 static bool count_messages(struct usage_body *body, struct slice data)
 {
 	bool has_data = false;

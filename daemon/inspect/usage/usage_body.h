@@ -11,7 +11,7 @@
 #include "daemon/wire/http/content.h"
 #include "daemon/wire/websocket/websocket_frames.h"
 
-/* Set up `usage`, and zero the rest. Ends with usage_body_release(). */
+/* Set up `usage`, and zero the rest. Call usage_body_release() at the end. */
 struct usage_body {
 	struct usage usage;
 	struct decoder *request_decoder, *answer_decoder;
@@ -32,14 +32,17 @@ struct usage_body {
 
 void usage_body_begin_request(struct usage_body *body, const struct message *request);
 
-/* The final head of the answer, or a 101. */
+/* Takes the final head of the answer, or a 101. */
 void usage_body_begin_answer(struct usage_body *body, const struct message *response);
 
-/* Bytes as they pass. The first says whether they hold more than a WebSocket's control frames. */
+/*
+ * Each reads the next bytes of a body. The first returns false for a WebSocket's control frames
+ * alone.
+ */
 bool usage_body_read_request(struct usage_body *body, struct slice data);
 void usage_body_read_answer(struct usage_body *body, struct slice data);
 
-/* The bytes of memory that its decoders use. */
+/* Returns the bytes of memory that the decoders use. */
 size_t usage_body_held(const struct usage_body *body);
 
 void usage_body_release(struct usage_body *body);

@@ -1,6 +1,6 @@
 #include "daemon/inspect/usage/usage_fields.h"
 
-/* A path that ends in a slash stands for all below it. An empty one ends a table. */
+/* A path that ends in a slash matches everything below it. An empty path ends a table. */
 struct row {
 	struct slice path;
 	enum usage_field field;
@@ -51,7 +51,7 @@ static const struct row openai[] = {
 	{.field = USAGE_UNKNOWN},
 };
 
-/* Cached tokens are within the prompt's, and thoughts are not within the candidates'. */
+/* The prompt's count includes cached tokens. The candidates' count does not include thoughts. */
 static const struct row gemini[] = {
 	{SLICE_INIT("/candidates/content/parts/"), USAGE_TEXT},
 	{SLICE_INIT("/serverContent/modelTurn/"), USAGE_TEXT},
@@ -78,8 +78,9 @@ static const struct row gemini[] = {
 };
 
 /*
- * Converse, and what Bedrock adds to the last chunk of any model's stream. Cached tokens are not
- * among the input's. `anthropic` has more rows for it, since InvokeModel passes Claude's JSON on.
+ * The fields of Converse, and those that Bedrock adds to the last chunk of any model's stream. The
+ * input's count does not include cached tokens. The table `anthropic` applies too, since
+ * InvokeModel passes Claude's JSON on.
  */
 static const struct row bedrock[] = {
 	{SLICE_INIT("/output/"), USAGE_TEXT},

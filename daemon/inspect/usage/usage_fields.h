@@ -1,21 +1,24 @@
-/* What the fields of each model API's requests and answers tell of its use. */
+/* Tables of the JSON fields that show a call's use of tokens, for each model API. */
 #pragma once
 
 #include "policy/inspect/metered.h"
 
 enum usage_field {
-	/* Counts, which add up within a document. Where it also has an OTHER, the larger holds. */
+	/*
+	 * These are counts, which add up within a document. If a document has both a count and its
+	 * OTHER form, the larger one is used.
+	 */
 	USAGE_INPUT,
 	USAGE_OUTPUT,
 	USAGE_OTHER_INPUT,
 	USAGE_OTHER_OUTPUT,
 	USAGE_TOTAL,
-	USAGE_EARLY_INPUT, /* before the answer, which may use more */
+	USAGE_EARLY_INPUT, /* reported when the answer starts; the final count may be higher */
 	USAGE_COUNTS,
 
 	USAGE_MODEL = USAGE_COUNTS,
-	USAGE_TEXT, /* that the model wrote */
-	USAGE_TYPE, /* of an event */
+	USAGE_TEXT, /* text that the model wrote */
+	USAGE_TYPE, /* the type of an event */
 	USAGE_FINISH,
 	USAGE_BACKGROUND,
 	USAGE_OUTPUT_MAX,

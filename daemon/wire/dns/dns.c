@@ -26,7 +26,7 @@ enum {
 	ERROR_BLOCKED = 15
 };
 
-/* The first name of a message has nothing to point back to, so compression is malformed here. */
+/* A message's first name has no earlier name to point to, so a compression pointer is invalid. */
 static bool read_name(struct reader *reader, struct dns_query *query)
 {
 	struct buffer name = buffer_fixed(query->name, HOST_LENGTH_MAX);
@@ -97,7 +97,7 @@ bool dns_parse_query(struct slice packet, struct dns_query *query)
 	return true;
 }
 
-/* The bytes of the address, if the query asks for one of its family. */
+/* Returns the bytes of the address, if the query asks for an address of that family. */
 static struct slice record_data(const struct dns_query *query, const struct address *address)
 {
 	if (!address || query->class != CLASS_INTERNET)

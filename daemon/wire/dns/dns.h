@@ -5,7 +5,7 @@
 
 enum {
 	DNS_QUERY_MAX = 4096,
-	DNS_ANSWER_MAX = 512, /* so no answer is ever truncated */
+	DNS_ANSWER_MAX = 512, /* every answer fits, so none is truncated */
 	DNS_TYPE_TEXT_SIZE = sizeof "TYPE65535",
 };
 
@@ -21,7 +21,7 @@ enum dns_code {
 struct dns_query {
 	uint16_t id, flags, type, class;
 	struct slice question; /* borrowed; empty if it could not be read */
-	char name[UINT8_MAX];  /* its labels joined by dots: any bytes */
+	char name[UINT8_MAX];  /* the labels joined by dots; they may hold any bytes */
 	size_t name_length;
 	struct host host; /* empty unless the name is a valid host name */
 	bool has_edns;
@@ -34,7 +34,7 @@ struct dns_answer {
 	const char *reason;            /* for an extended error (RFC 8914), or NULL */
 };
 
-/* False for what must get no answer at all: a response, or less than a header. */
+/* Returns false for a packet that must get no answer: a response, or less than a header. */
 MUST_USE bool dns_parse_query(struct slice packet, struct dns_query *query);
 
 void dns_write_answer(struct buffer *out, const struct dns_query *query,

@@ -21,7 +21,9 @@ enum field_role field_role(struct slice name)
 		{SLICE_INIT("proxy-authenticate"), FIELD_DROPPED},
 		{SLICE_INIT("upgrade"), FIELD_UPGRADE},
 		{SLICE_INIT("http2-settings"), FIELD_DROPPED},
-		/* An origin must not pass its answer off as a refusal, with a rule to add. */
+		/*
+	     * An origin must not be able to imitate a refusal by keymoat, which suggests a rule to add.
+	     */
 		{SLICE_INIT("keymoat-reason"), FIELD_DROPPED},
 	};
 
@@ -107,7 +109,10 @@ bool message_add_field(struct message *message, struct field field, enum field_r
 
 bool trailers_add_field(struct fields *trailers, struct field field, struct failure *failure)
 {
-	/* For origins that merge trailers into the head, against RFC 9110, 6.5.1. */
+	/*
+	 * These are dropped from trailers, as some origins merge trailers into the head (RFC 9110,
+	 * 6.5.1, forbids that).
+	 */
 	static const struct slice head_only[] = {
 		SLICE_INIT("authorization"), SLICE_INIT("cookie"),           SLICE_INIT("set-cookie"),
 		SLICE_INIT("content-type"),  SLICE_INIT("content-encoding"), SLICE_INIT("trailer"),

@@ -1,6 +1,7 @@
 /*
  * The head of a request or a response, whichever HTTP version carried it. Framing and hop-by-hop
- * fields are not in `fields`: each writer makes its own from the facts here. Slices are borrowed.
+ * fields are not in `fields`: each writer generates them from the other members. Slices are
+ * borrowed.
  */
 #pragma once
 
@@ -14,7 +15,7 @@ enum {
 	REQUEST_FIELDS_MAX = 200,
 	RESPONSE_HEAD_MAX = 256 * 1024,
 	RESPONSE_FIELDS_MAX = 2000,
-	HELD_BODY_MAX = 16 * 1024 * 1024, /* of one that is looked into */
+	HELD_BODY_MAX = 16 * 1024 * 1024, /* for a body that is inspected */
 };
 
 enum body {
@@ -25,23 +26,23 @@ enum body {
 };
 
 struct message {
-	/* Of a request. `scheme` and `authority` are empty unless its target names them. */
+	/* For a request. `scheme` and `authority` are empty unless its target names them. */
 	struct slice method, scheme, authority;
 	struct slice path, query; /* as sent; the query includes its '?' */
 	struct slice host;        /* the Host field */
 	struct slice proxy_credentials;
 	bool has_host, has_proxy_credentials;
 	bool accepts_trailers;
-	bool holds_secret; /* so wipe what it is written into */
+	bool holds_secret; /* any buffer that the message is written into must be wiped */
 
-	/* Of a response. */
+	/* For a response. */
 	unsigned status;
 	struct slice phrase;
 
 	struct fields fields;
-	bool websocket; /* it asks for that upgrade, or grants it */
+	bool websocket; /* the message asks for a WebSocket upgrade, or grants one */
 	enum body body;
-	bool has_length; /* it may have a length and no body, as the answer to a HEAD does */
+	bool has_length; /* a message may have a length and no body, as the answer to a HEAD does */
 	uint64_t length;
 };
 
@@ -55,7 +56,7 @@ enum field_role {
 	FIELD_TE,
 	FIELD_UPGRADE,
 	FIELD_PROXY_CREDENTIALS,
-	FIELD_DROPPED, /* concerns one hop, and means nothing to keymoat */
+	FIELD_DROPPED, /* a hop-by-hop field that keymoat does not use */
 };
 
 enum field_role field_role(struct slice name);
@@ -67,14 +68,14 @@ bool field_overrides_method(struct slice name);
 bool field_text_is_valid(struct slice text);
 
 /*
- * The one validator of fields. Checks a field, and files it: as a fact of the message, or at the
- * end of `fields`, where the caller has made room. `*role` lets the caller see to the fields
+ * Validates a field, for every HTTP version. The field either sets a member of the message or is
+ * appended to `fields`, where the caller has made room. `*role` lets the caller handle the fields
  * that belong to its HTTP version.
  */
 MUST_USE bool message_add_field(struct message *message, struct field field, enum field_role *role,
                                 struct failure *failure);
 
-/* The same for a trailer. One that could change how a head is read is left out. */
+/* Validates and appends a trailer. A trailer that could change the head's meaning is dropped. */
 MUST_USE bool trailers_add_field(struct fields *trailers, struct field field,
                                  struct failure *failure);
 

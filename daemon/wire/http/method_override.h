@@ -1,8 +1,8 @@
-/* The ways in which a request tells an origin to take it for another method. */
+/* Finds the fields and parameters that tell an origin to treat a request as another method. */
 #pragma once
 
 #include "daemon/wire/http/message.h"
 
-/* Sets `*override`, which starts empty, to the one method that its fields and its query name. */
+/* Sets `*override`, which starts empty, to the one method that the fields and the query name. */
 MUST_USE bool method_override_read(const struct message *request, struct slice *override,
                                    struct failure *failure);

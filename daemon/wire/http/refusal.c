@@ -109,7 +109,7 @@ struct refusal_answer refusal_compose(const struct refusal *refusal, struct aren
 
 	if (refusal->target)
 		target_format_rule(&call, refusal->target);
-	/* No rule is suggested where each would allow more than was tried. */
+	/* No rule is suggested if every possible rule would allow more than this call. */
 	if (buffer_length(&call) && reason == REASON_NOT_ALLOWED && !refusal->skipped_service)
 		rule = buffer_text(&call);
 	else if (buffer_length(&call) == 0 && refusal->target)

@@ -1,4 +1,6 @@
-/* The answer to a call that does not go through. It is made from what the sandbox sent alone. */
+/*
+ * Composes the answer to a call that is refused or fails, from nothing but what the sandbox sent.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -8,11 +10,11 @@
 struct refusal {
 	struct failure failure;
 	const char *sandbox;         /* NULL if it is unknown */
-	const struct target *target; /* NULL if the request named none that could be read */
+	const struct target *target; /* NULL if the request's target could not be read */
 	const char *deny_rule;       /* for REASON_DENIED, if a rule decided */
-	const char *skipped_service; /* whose check for provider fetches a rule would skip, or NULL */
-	const char *id;              /* of the record */
-	bool of_connect;             /* the rule goes in the phrase too, as clients drop this body */
+	const char *skipped_service; /* the service whose fetch check a rule would skip, or NULL */
+	const char *id;              /* the audit record's id */
+	bool of_connect; /* answers a CONNECT: clients drop the body, so the phrase has the rule */
 };
 
 struct refusal_answer {

@@ -44,7 +44,7 @@ bool request_target(const struct message *request, const struct origin *tunnel,
 	target->path = request->path;
 	if (tunnel)
 		*origin = *tunnel;
-	/* Also in lower case, which some origins would take for the real thing. */
+	/* Any letter case counts, since some origins would take "connect" for CONNECT. */
 	if (slice_equal_caseless(request->method, SLICE("CONNECT")))
 		return failure_malformed(failure, "a CONNECT is not passed on to an origin");
 

@@ -1,4 +1,4 @@
-/* From a parsed request to the target that is judged. */
+/* Turns a parsed request into the target that the policy judges. */
 #pragma once
 
 #include "daemon/wire/http/message.h"
@@ -12,11 +12,11 @@
 MUST_USE bool request_target(const struct message *request, const struct origin *tunnel,
                              struct target *target, struct failure *failure);
 
-/* The Host for the origin: the target's, with a default port only if the client wrote it. */
+/* Writes the Host field for the origin. It has a default port only if the client wrote one. */
 void request_format_host(struct buffer *out, const struct message *request,
                          const struct origin *origin);
 
-/* Whether sending it twice does no more than sending it once (RFC 9110, 9.2.2). */
+/* Whether sending the request twice does no more than sending it once (RFC 9110, 9.2.2). */
 bool request_is_repeatable(const struct message *request, const struct target *target);
 
 bool request_expects_continue(const struct message *request);

@@ -1,6 +1,6 @@
 #include "daemon/wire/http/traceparent.h"
 
-/* Takes the next part, which must be so many lower-case hexadecimal digits. */
+/* Takes the next part, which must consist of `digits` lower-case hexadecimal digits. */
 static bool take_part(struct slice *rest, size_t digits, struct slice *part)
 {
 	slice_cut(rest, '-', part);

@@ -3,5 +3,5 @@
 
 #include "base/fields.h"
 
-/* Sets both ids, in hexadecimal and borrowed, if there is one such field, and it is valid. */
+/* Sets both ids, as borrowed hexadecimal text, if there is exactly one valid such field. */
 void traceparent_find(const struct fields *fields, struct slice *trace_id, struct slice *span_id);

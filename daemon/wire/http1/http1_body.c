@@ -30,7 +30,7 @@ static void take_data(struct http1_body *body, struct slice input, struct http1_
 		body->state = body->state == HTTP1_BODY_SIZED ? HTTP1_BODY_END : HTTP1_CHUNK_END;
 }
 
-/* Notes a departure from the grammar that has one reading. False for a request. */
+/* Notes a departure from the grammar that has only one reading. Returns false for a request. */
 static bool accept_untidy(struct http1_body *body)
 {
 	body->untidy = body->is_answer;

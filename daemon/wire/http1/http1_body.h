@@ -14,12 +14,15 @@ struct http1_body {
 		HTTP1_BODY_TRAILERS,
 	} state;
 	uint64_t left;
-	bool is_answer; /* so its chunks and trailers may be untidy */
-	bool untidy;    /* they were, and the connection must not be reused */
+	bool is_answer; /* an answer's chunks and trailers may be untidy (see http1_head.h) */
+	bool untidy;    /* some were untidy, so the connection must not be reused */
 	struct http1_scan trailers;
 };
 
-/* What one step found. It borrows the input. With nothing consumed and no end, it needs more. */
+/*
+ * The result of one step, which borrows the input. If nothing was consumed and the body has not
+ * ended, the parser needs more input.
+ */
 struct http1_piece {
 	size_t consumed;
 	struct slice data;

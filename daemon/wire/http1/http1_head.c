@@ -27,7 +27,7 @@ static bool is_blank(struct slice line)
 	return line.length == 0 || slice_equal(line, SLICE("\r"));
 }
 
-/* Tells another protocol from the first bytes, since its speaker may send no more. */
+/* Detects another protocol from the first bytes, since such a peer may send nothing more. */
 static bool could_begin(enum http1_section section, struct slice line, bool whole)
 {
 	struct slice start = slice_head(line, sizeof "HTTP/1." - 1), method;
@@ -248,7 +248,10 @@ static bool parse_strict_response(struct http1_text text, struct slice request_m
 	    !parse_fields(text, BODY_UNMARKED, response, terms, failure))
 		return false;
 
-	/* It may go on to send the body that it announces, and that must not be the next answer. */
+	/*
+	 * The origin may still send the body that it announces, which must not be read as the next
+	 * answer.
+	 */
 	terms->untidy =
 		(status < 200 || status == 204) && (response->length || response->body == BODY_STREAMED);
 	if (response_is_bodiless(response->status, request_method))

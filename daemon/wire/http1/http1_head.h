@@ -1,7 +1,7 @@
 /*
  * Reads HTTP/1 heads (RFC 9112). A request must follow the grammar exactly. An answer that does not
- * is untidy, and is accepted if it has only one reading (http1_tidy.h).
- * A failure is REASON_MALFORMED or REASON_TOO_LARGE, for responses too.
+ * is called untidy, and is accepted if it has only one reading (see http1_tidy.h). A failure is
+ * REASON_MALFORMED or REASON_TOO_LARGE, for responses too.
  */
 #pragma once
 
@@ -17,16 +17,16 @@ enum http1_section {
 
 /* Finds where a section ends, and looks at no byte twice. Zero it for each section. */
 struct http1_scan {
-	size_t length; /* of the lines seen so far; in the end, with the blank one */
-	size_t lines;  /* without the blank one */
+	size_t length; /* of the lines seen so far; once done, it includes the blank line */
+	size_t lines;  /* not counting the blank line */
 	bool done;
 };
 
-/* `input` starts at the section each time. Success without `done` asks for more bytes. */
+/* `input` starts at the section each time. Success without `done` means that more is needed. */
 MUST_USE bool http1_scan(struct http1_scan *scan, enum http1_section section, struct slice input,
                          struct failure *failure);
 
-/* What a head says of its connection. */
+/* What a head says about its connection. */
 struct http1_terms {
 	bool old_version; /* HTTP/1.0, which has no chunks and no interim answers */
 	bool persistent;
@@ -41,7 +41,7 @@ struct http1_text {
 	struct arena *arena;
 };
 
-/* Each fills a zero result, which borrows the text. After a failure it holds what was read. */
+/* Each fills a zeroed result, which borrows the text and keeps what was read before a failure. */
 MUST_USE bool http1_parse_request(struct http1_text text, struct message *request,
                                   struct http1_terms *terms, struct failure *failure);
 MUST_USE bool http1_parse_response(struct http1_text text, struct slice request_method,

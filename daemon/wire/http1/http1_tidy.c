@@ -42,7 +42,10 @@ static void unfold(struct buffer *out, struct slice first, struct slice *rest)
 	}
 }
 
-/* Whether a reader that skips the stray bytes in this bad name would read another body. */
+/*
+ * Whether a client that ignores the stray bytes in this invalid name would take it for a field that
+ * changes how the body is read.
+ */
 static bool resembles_body_field(struct slice name)
 {
 	char storage[sizeof "Transfer-Encoding"];
@@ -72,7 +75,7 @@ static bool read_lengths(struct framing *framing, struct slice list, struct fail
 	return true;
 }
 
-/* keymoat offers no other coding, and clients differ on whether they decode one. */
+/* keymoat offers no transfer coding but chunked, and clients differ on decoding any other. */
 static bool read_codings(struct framing *framing, struct slice list, struct failure *failure)
 {
 	for (struct slice item; list.length;) {
@@ -116,7 +119,10 @@ static bool add_fields(struct buffer *out, struct slice rest, struct framing *fr
 			return failure_malformed(failure, "a stray carriage return could end the fields");
 		bool has_colon = slice_cut(&line, ':', &name);
 		unfold(&value, line, &rest);
-		/* Only blanks before the colon go. An indented first field is none (RFC 9112, 2.2). */
+		/*
+		 * Only the blanks before the colon are removed. An indented first line is not a field (RFC
+		 * 9112, 2.2).
+		 */
 		if (slice_is_token(slice_head(name, 1)))
 			name = slice_trim(name);
 		if (has_colon && slice_is_token(name)) {
@@ -129,7 +135,7 @@ static bool add_fields(struct buffer *out, struct slice rest, struct framing *fr
 	return true;
 }
 
-/* What is not a version and three digits is left for the strict parser to refuse. */
+/* A line that does not start with a version and three digits is left for the parser to refuse. */
 static void add_status_line(struct buffer *out, struct slice line, bool chunked)
 {
 	struct slice version = slice_head(line, sizeof "HTTP/1.1" - 1);
@@ -142,7 +148,7 @@ static void add_status_line(struct buffer *out, struct slice line, bool chunked)
 		add_text(out, line);
 		return;
 	}
-	/* A later minor version reads as 1.1 (RFC 9110, 2.5), and so does a 1.0 that names chunks. */
+	/* A later minor version is read as 1.1 (RFC 9110, 2.5), and so is a chunked 1.0. */
 	bool is_old = slice_equal(version, SLICE("HTTP/1.0")) && !chunked;
 	buffer_add_text(out, is_old ? "HTTP/1.0 " : "HTTP/1.1 ");
 	add_text(out, slice_head(status, 3));
@@ -160,7 +166,7 @@ bool http1_tidy_head(struct slice *text, struct arena *arena, struct slice reque
 
 	while (rest.length && !status_line.length)
 		status_line = take_line(&rest);
-	/* No body of an answer to CONNECT is read, and one that opens a tunnel has none. */
+	/* The body of an answer to CONNECT is never read, and a successful answer has none. */
 	bool is_framed = !slice_equal(request_method, SLICE("CONNECT"));
 	if (!add_fields(&fields, rest, is_framed ? &framing : NULL, failure))
 		return false;

@@ -1,6 +1,6 @@
 /*
- * Rewrites an answer's head or trailers, which the strict parser has refused, in the form that it
- * accepts. This fails if the text could be read in two ways. Requests never come here.
+ * Rewrites an answer's head or trailers, which the strict parser has refused, into a form that the
+ * parser accepts. This fails if the text could be read in two ways. Requests are never rewritten.
  */
 #pragma once
 

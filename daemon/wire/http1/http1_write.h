@@ -4,14 +4,14 @@
 #include "base/buffer.h"
 #include "daemon/wire/http/message.h"
 
-/* How a request travels. The zero value is straight to the origin, on a connection that stays. */
+/* How a request is sent. The zero value means directly to the origin, with keep-alive. */
 struct http1_route {
-	bool to_parent; /* so the target is a whole http:// URL */
+	bool to_parent; /* to a parent proxy, so the target is a whole http:// URL */
 	struct slice parent_credentials;
 	bool closes;
 };
 
-/* With `request->host` as its Host. It is chunked if its body is BODY_STREAMED. */
+/* Writes `request->host` as the Host. The request is chunked if its body is BODY_STREAMED. */
 void http1_write_request(struct buffer *out, const struct message *request,
                          const struct http1_route *route);
 

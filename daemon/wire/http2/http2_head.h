@@ -1,10 +1,10 @@
-/* Between HTTP/2's lists of fields (RFC 9113, 8.3) and messages. The framing is nghttp2's. */
+/* Converts between HTTP/2's field lists (RFC 9113, 8.3) and messages. nghttp2 does the framing. */
 #pragma once
 
 #include "base/arena.h"
 #include "daemon/wire/http/message.h"
 
-/* A header block as it came, pseudo-fields and all. */
+/* A header block as it arrived, including its pseudo-fields. */
 struct http2_block {
 	struct fields fields;
 	bool is_all; /* the stream ended with no data and no trailers after it */

@@ -80,7 +80,7 @@ void socks5_write_login(struct buffer *out, bool accepted)
 	buffer_add_number(out, !accepted, 1);
 }
 
-/* The bound address is left as zero: the host's addresses are none of a sandbox's business. */
+/* The bound address is left as zero, so that a sandbox does not learn the host's addresses. */
 static void write_reply(struct buffer *out, enum reply reply)
 {
 	const uint8_t bytes[10] = {SOCKS5_VERSION, (uint8_t)reply, 0, TYPE_IPV4};

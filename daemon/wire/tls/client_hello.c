@@ -47,7 +47,7 @@ static enum progress gather_message(struct slice input, struct buffer *message)
 	return PARSE_INVALID;
 }
 
-/* A second name is refused, since the origin might heed the one that was not judged. */
+/* A second name is refused, since the origin might use the name that was not judged. */
 static bool read_extensions(struct slice extensions, struct host *server_name)
 {
 	struct reader reader = reader_of(extensions);

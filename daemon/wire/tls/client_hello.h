@@ -1,4 +1,4 @@
-/* What keymoat reads of a TLS ClientHello itself. */
+/* Reads the server name from a TLS ClientHello. */
 #pragma once
 
 #include "daemon/wire/progress.h"
@@ -16,5 +16,5 @@ enum {
 	CLIENT_HELLO_RECORDS_MAX = 64
 };
 
-/* Reads the hello at the start of a connection. `server_name` is left empty if it names none. */
+/* Reads the hello at the start of a connection. `server_name` stays empty if there is none. */
 MUST_USE enum progress client_hello_parse(struct slice input, struct host *server_name);

@@ -14,7 +14,7 @@ enum {
 	FRAME_CLOSE = 8
 };
 
-/* The zero value is ready. The first four describe the frame that is being read. */
+/* The zero value is ready. The first four members describe the frame that is being read. */
 struct frames {
 	uint8_t opcode;
 	bool is_final, is_masked;
@@ -28,9 +28,9 @@ struct frames {
 
 /* What one step found. It borrows the input and `struct frames`. */
 struct frame_piece {
-	struct slice header;  /* whole, once for each frame */
-	struct slice payload; /* as it came */
-	uint64_t position;    /* of that within the frame */
+	struct slice header;  /* the whole header, given once for each frame */
+	struct slice payload; /* still masked, if the frame is */
+	uint64_t position;    /* the offset of `payload` within the frame's payload */
 	bool ends_frame;
 };
 
@@ -42,21 +42,21 @@ static inline bool frames_in_control(const struct frames *frames)
 	return frames->opcode >= FRAME_FIRST_CONTROL;
 }
 
-/* Adds the bytes with the frame's mask applied, which both puts it on and takes it off. */
+/* Adds the bytes XORed with the key, which either masks or unmasks them. */
 void frames_add_masked(struct buffer *out, const uint8_t key[4], uint64_t position,
                        struct slice payload);
 
-/* Steps over all of `input`, to learn where it ends. False as for frames_step(). */
+/* Steps over all of `input`, only to track the frames. Fails as frames_step() does. */
 MUST_USE bool frames_follow(struct frames *frames, struct slice input);
 
-/* Whether a frame of another's making could come next. */
+/* Whether keymoat could insert a frame of its own at this point. */
 static inline bool frames_are_open(const struct frames *frames)
 {
 	return !frames->in_payload && frames->header_length == 0 && frames->opcode != FRAME_CLOSE;
 }
 
-/* A server's closing frame for a breach of policy. `cause` is ASCII, and is cut to fit. */
+/* Writes a server's Close frame for a policy violation. `cause` is ASCII, and is cut to fit. */
 void frames_write_refusal(struct buffer *out, struct slice cause);
 
-/* A client's whole text message, as one frame. */
+/* Writes a client's whole text message as one frame. */
 void frames_write_text(struct buffer *out, const uint8_t key[4], struct slice text);

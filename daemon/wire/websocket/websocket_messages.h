@@ -1,20 +1,22 @@
-/* Gathers the frames that a client sends into messages. Control frames go on at once. */
+/* Gathers the frames that a client sends into messages. Control frames are forwarded at once. */
 #pragma once
 
 #include "daemon/wire/websocket/websocket_frames.h"
 #include "policy/decide/reason.h"
 
 struct messages {
-	bool holds_binary; /* otherwise binary messages go on as they come */
+	bool holds_binary; /* if false, binary messages are forwarded as they arrive */
 	struct frames frames;
 	bool in_message, is_held;
-	struct buffer raw, text; /* the message so far: its frames as they came, and unmasked */
+	struct buffer raw, text; /* the message so far: as raw frames, and as unmasked payload */
 };
 
-/* Adds what should go on of the whole message in `messages` to `out`, or cuts the call. */
+/*
+ * Handles a whole message: adds the bytes to forward to `out`, or returns a reason to end the call.
+ */
 typedef enum reason message_handler(struct messages *messages, struct buffer *out);
 
-/* Ends with messages_release(). */
+/* Free the result with messages_release(). */
 struct messages messages_new(bool holds_binary);
 void messages_release(struct messages *messages);
 

@@ -4,7 +4,7 @@
 #include "policy/inspect/git_route.h"
 #include "policy/net/path.h"
 
-/* A set that is being read, and the entry that it has come to. */
+/* A set that is being read, and its current entry. */
 struct binding_draft {
 	struct binding_set *set;
 	struct binding *bindings, *binding;
@@ -94,7 +94,7 @@ static bool read_entry_keys(struct loader *loader, const struct node *map, struc
 	return loader_keys(loader, map, keys, binding);
 }
 
-/* Gives the path that every spelling comes to: decoded, in lower case, and with no final slash. */
+/* Sets `path` to the canonical spelling: decoded, in lower case, and with no final slash. */
 static bool read_path(struct loader *loader, const struct binding_draft *draft,
                       const struct rule *written, struct slice *path)
 {
@@ -122,7 +122,7 @@ static bool read_path(struct loader *loader, const struct binding_draft *draft,
 	                 GIT_REPO_DEPTH_MAX, spec->example);
 }
 
-/* It holds on every scheme, and on every port unless the entry names one. */
+/* The pattern matches every scheme, and every port unless the entry names one. */
 static void add_pattern(struct loader *loader, struct binding_draft *draft,
                         struct draft_rules *rules, const struct rule *pattern, const char *ending)
 {
@@ -195,7 +195,7 @@ static bool read_place(struct loader *loader, struct binding_draft *draft, const
 	return add_patterns(loader, draft, pattern);
 }
 
-/* An entry with no lists may be its place alone. */
+/* An entry with no lists may be written as just its repository or endpoint. */
 static bool read_binding(struct loader *loader, const struct node *node, void *into)
 {
 	struct binding_draft *draft = into;

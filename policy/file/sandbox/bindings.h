@@ -1,10 +1,14 @@
-/* The `git`, `graphql` and `mcp` keys of a sandbox or a service, and a service's `prompts`. */
+/*
+ * Reads the entries of a sandbox or a service: `git`, `graphql`, `mcp` and a service's `prompts`.
+ */
 #pragma once
 
 #include "policy/file/loader.h"
 #include "policy/inspect/binding.h"
 
-/* Stands for those keys in a section's table. bindings_read() then reads them all together. */
+/*
+ * Does nothing. A section's table lists those keys with it, and bindings_read() reads them later.
+ */
 value_reader read_bindings_later;
 
 /* Makes a row of a section's table from a row of SANDBOX_INSPECTORS. */

@@ -1,4 +1,4 @@
-/* Entries: how they load, which calls they bind, and what they say to each act. */
+/* Tests how entries load, which calls they cover, and how they rule on each act. */
 #include "policy/inspect/specs/git.h"
 #include "tests/unit/policy/fixture.h"
 

@@ -20,7 +20,7 @@ enum {
 	ROOM = 2 * HELD_BODY_MAX
 };
 
-/* One call, which begin() sets up and each test's end frees. */
+/* The current call. begin() sets it up, and the end of each test frees it. */
 static struct {
 	struct arena arena;
 	struct buffer body, outcome;

@@ -29,7 +29,7 @@ static enum progress request(struct reader *input, struct buffer *out)
 	return progress;
 }
 
-/* Each input ends with the byte that settles it. */
+/* Each input ends with the byte that decides the result. */
 static const struct {
 	enum progress (*parse)(struct reader *input, struct buffer *out);
 	struct slice input;
