@@ -25,16 +25,6 @@ bool intent_add(struct intent *intent, struct arena *arena, const struct act_kin
 	return true;
 }
 
-const char *intent_kind_name(enum intent_kind kind)
-{
-	return inspector_spec(kind)->name;
-}
-
-enum reason intent_kind_reason(enum intent_kind kind)
-{
-	return inspector_spec(kind)->reason;
-}
-
 void act_format(struct buffer *out, const struct intent_act *act)
 {
 	buffer_add_text(out, act->kind->words);

@@ -31,9 +31,6 @@ struct intent {
 MUST_USE bool intent_add(struct intent *intent, struct arena *arena, const struct act_kind *kind,
                          struct slice name);
 
-const char *intent_kind_name(enum intent_kind kind);
-enum reason intent_kind_reason(enum intent_kind kind);
-
 /* For a person: "push refs/heads/main", "mutation addComment". */
 void act_format(struct buffer *out, const struct intent_act *act);
 

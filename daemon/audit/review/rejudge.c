@@ -1,8 +1,6 @@
 #include "daemon/audit/review/rejudge.h"
 
 #include "daemon/audit/review/facts.h"
-#include "policy/inspect/git_route.h"
-#include "policy/net/path.h"
 
 static const struct judgement unknown = {.kind = JUDGED_UNKNOWN, .reason = REASON_NONE};
 
@@ -38,7 +36,7 @@ bool rejudge_target(const struct audit_entry *call, struct target *target)
 bool rejudge_was_bound(const struct audit_entry *call)
 {
 	for (enum intent_kind kind = 0; kind < INTENT_KIND_COUNT; kind++)
-		if (facts_has_reason(call, intent_kind_reason(kind)))
+		if (facts_has_reason(call, inspector_spec(kind)->reason))
 			return true;
 	return false;
 }
@@ -81,18 +79,8 @@ static struct judgement decide(const struct sandbox *sandbox, const struct targe
 /* Whether an entry would let the call pass, whatever its body held. */
 static bool is_harmless(const struct binding *binding, const struct audit_entry *call)
 {
-	SCOPED(buffer_release) struct buffer read = buffer_growing(call->path.length + 1);
-
-	if (rejudge_was_bound(call))
-		return false;
-	/* A prompt that asks the provider to fetch nothing leaves no detail in its record. */
-	if (binding->kind != INTENT_GIT)
-		return binding->kind == INTENT_PROVIDER;
-	git_path_read(&read, call->path, PATH_EXACT);
-
-	struct slice repo = buffer_slice(&read);
-	enum git_route route = git_route_take(&repo, call->method);
-	return route == GIT_ROUTE_REFS || route == GIT_ROUTE_FETCH || route == GIT_ROUTE_LFS_DOWNLOAD;
+	return !rejudge_was_bound(call) && binding->spec->passes_without_acts &&
+	       binding->spec->passes_without_acts(call->method, call->path);
 }
 
 /* If no entry applied when the call was made, its body was not read and its record has no acts. */

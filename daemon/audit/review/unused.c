@@ -261,7 +261,7 @@ static void list_entry(const struct listing *listing, const struct binding_set *
                        const struct binding *entry)
 {
 	const struct policy *policy = listing->sandbox->policy;
-	const char *kind = intent_kind_name(entry->kind);
+	const char *kind = entry->spec->key;
 
 	if (entry->rank != BINDING_OF_SANDBOX)
 		return;

@@ -72,5 +72,5 @@ bool offer_binds(const struct offer *offer, const struct target *target)
 	struct bound bound = bindings_find(offer->policy->sandboxes->bindings, target);
 
 	/* A plain rule for prompts would let the provider fetch anything, so the service is better. */
-	return bound.count && bound.bindings[0]->kind != INTENT_PROVIDER;
+	return bound.count && !bound.bindings[0]->spec->only_checks;
 }

@@ -34,11 +34,12 @@ static void add_scalar(struct buffer *out, struct slice text)
 /* The kind of entry that could say more of this endpoint than a rule can, or NULL. */
 static const char *narrower_entry(struct slice rule)
 {
-	if (slice_ends_with(rule, SLICE("/git-receive-pack")))
-		return "git";
-	if (slice_ends_with(rule, SLICE("/graphql")))
-		return "graphql";
-	return slice_ends_with(rule, SLICE("/mcp")) ? "mcp" : NULL;
+	for (enum intent_kind kind = 0; kind < INTENT_KIND_COUNT; kind++) {
+		const struct inspector_spec *spec = inspector_spec(kind);
+		if (spec->usual_path_end && slice_ends_with(rule, slice_of(spec->usual_path_end)))
+			return spec->key;
+	}
+	return NULL;
 }
 
 static void add_item(struct buffer *out, const struct suggestion *item,
