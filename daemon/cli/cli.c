@@ -46,6 +46,6 @@ int cli_run(const char *const *words)
 	errno = 0;
 	if (fflush(stdout) == 0 && !ferror(stdout))
 		return status;
-	notice("cannot write to standard output%s%s", errno ? ": " : "", errno ? strerror(errno) : "");
-	return STATUS_FAILED;
+	return command_fail_with(STATUS_FAILED, "cannot write to standard output%s%s",
+	                         errno ? ": " : "", errno ? strerror(errno) : "");
 }

@@ -63,6 +63,9 @@ const char *invocation_value(const struct invocation *invocation, const char *op
 /* Prints the error, and returns `status`. */
 int command_fail(enum exit_status status, const struct error *error);
 
+/* Like command_fail(), with a printf() format and its arguments. */
+#define command_fail_with(status, ...) (notice(__VA_ARGS__), (int)(status))
+
 /* Writes to standard output. */
 void command_print(struct slice bytes);
 

@@ -58,10 +58,9 @@ static int ask_one(const struct invocation *invocation, const char *socket_path,
 		unlink(socket_path);
 		return NOT_RUNNING;
 	}
-	if (fd < 0 || !exchange(fd, request, &received)) {
-		notice("the daemon at %s does not answer: %s", socket_path, strerror(errno));
-		return STATUS_FAILED;
-	}
+	if (fd < 0 || !exchange(fd, request, &received))
+		return command_fail_with(STATUS_FAILED, "the daemon at %s does not answer: %s", socket_path,
+		                         strerror(errno));
 	SCOPED(json_decrefp) json_t *json = parse_answer(buffer_slice(&received), &answer);
 	if (json && answer.status == 200)
 		return request->callback ? request->callback(invocation, &answer) : STATUS_DONE;
@@ -81,7 +80,7 @@ static int is_socket(const struct dirent *entry)
 	return slice_ends_with(slice_of(entry->d_name), SLICE(CONTROL_SOCKET_ENDING));
 }
 
-int daemons_send(const struct invocation *invocation, const struct daemon_request *request)
+int daemons_ask(const struct invocation *invocation, const struct daemon_request *request)
 {
 	struct error error;
 	SCOPED(memory_release) char *state = config_state(invocation, &error);
@@ -105,16 +104,8 @@ int daemons_send(const struct invocation *invocation, const struct daemon_reques
 		return worst;
 	if (request->needs_no_daemon)
 		return STATUS_DONE;
-	notice("no daemon is running on %s; start one with `keymoat serve`", state);
-	return STATUS_FAILED;
-}
-
-int daemons_ask(const struct invocation *invocation, const char *method, const char *path,
-                daemon_callback *callback)
-{
-	struct daemon_request request = {.method = method, .path = path, .callback = callback};
-
-	return daemons_send(invocation, &request);
+	return command_fail_with(STATUS_FAILED,
+	                         "no daemon is running on %s; start one with `keymoat serve`", state);
 }
 
 struct collection {
@@ -144,7 +135,7 @@ int daemons_collect(const struct invocation *invocation, const char *path, const
 	struct collection collection = {key, *items = memory_require(json_array())};
 	struct daemon_request request = {"GET", path, .callback = collect, .context = &collection};
 
-	return daemons_send(invocation, &request);
+	return daemons_ask(invocation, &request);
 }
 
 int daemons_survey(const struct invocation *invocation, json_t **daemons)
@@ -161,8 +152,7 @@ int daemon_ask(const struct invocation *invocation, const json_t *daemon,
 
 	if (status != NOT_RUNNING)
 		return status;
-	notice("the daemon has stopped");
-	return STATUS_FAILED;
+	return command_fail_with(STATUS_FAILED, "the daemon has stopped");
 }
 
 void daemon_print_warnings(const struct daemon_answer *answer)

@@ -30,16 +30,11 @@ struct daemon_request {
 };
 
 /*
- * Sends the request to every daemon. Each successful answer goes to `callback`, and each error is
+ * Sends the request to every daemon. Each successful answer goes to its callback, and each error is
  * printed. Returns the worst exit status, or STATUS_FAILED if no daemon is running. A daemon that
  * answers 421 counts as not running.
  */
-MUST_USE int daemons_ask(const struct invocation *invocation, const char *method, const char *path,
-                         daemon_callback *callback);
-
-/* Like daemons_ask(), for a request that needs a body, descriptors or a context. */
-MUST_USE int daemons_send(const struct invocation *invocation,
-                          const struct daemon_request *request);
+MUST_USE int daemons_ask(const struct invocation *invocation, const struct daemon_request *request);
 
 /*
  * Sends a GET of `path` to every daemon, and sets `*items` to the concatenation of the array `key`
@@ -51,7 +46,7 @@ MUST_USE int daemons_collect(const struct invocation *invocation, const char *pa
 /* Sets `*daemons` to an array with the status of each daemon. Fails only if none answers. */
 MUST_USE int daemons_survey(const struct invocation *invocation, json_t **daemons);
 
-/* Like daemons_send(), but only to the daemon that an item of one of those arrays came from. */
+/* Like daemons_ask(), but only to the daemon that an item of one of those arrays came from. */
 MUST_USE int daemon_ask(const struct invocation *invocation, const json_t *daemon,
                         const struct daemon_request *request);
 

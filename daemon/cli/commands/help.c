@@ -10,10 +10,9 @@ static int run(const struct invocation *invocation)
 	struct error error;
 	size_t used;
 
-	if (folder && invocation->argument_count) {
-		notice("--man writes the pages of all commands, so name none");
-		return STATUS_USAGE;
-	}
+	if (folder && invocation->argument_count)
+		return command_fail_with(STATUS_USAGE,
+		                         "--man writes the pages of all commands, so name none");
 	if (folder)
 		return manual_write(folder, &error) ? STATUS_DONE : command_fail(STATUS_FAILED, &error);
 	if (invocation->argument_count) {

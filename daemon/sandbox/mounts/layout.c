@@ -89,8 +89,8 @@ bool layout_begin(struct layout *layout, const char *home, struct error *error)
 bool layout_add_named(struct layout *layout, const char *path, bool writable, struct error *error)
 {
 	struct view *view = &layout->view;
-	struct resolved_path resolved = view_resolve(
-		view, path[0] == '/' ? path : arena_format(&view->arena, "%s/%s", layout->work, path));
+	struct resolved_path resolved =
+		view_resolve(view, path[0] == '/' ? path : view_join(view, layout->work, path));
 
 	if (!resolved.exists)
 		return error_set_errno(error, "--%s %s", writable ? "rw" : "ro", path);

@@ -14,11 +14,6 @@
 /* The files that redirect git to another folder, and the settings of linked worktrees. */
 #define FURTHER_FILES "{,worktrees/*/}{commondir,config.worktree}"
 
-static const char *join(struct view *view, const char *folder, const char *name)
-{
-	return arena_format(&view->arena, "%s/%s", folder, name);
-}
-
 static mode_t type_of(const char *path)
 {
 	struct stat status;
@@ -45,17 +40,17 @@ static bool freeze(struct view *view, const char *path, struct error *error)
 /* A submodule's name may have any number of slashes, and it may have submodules itself. */
 static void freeze_submodules(struct view *view, const char *git)
 {
-	FTS *walk = fts_open((char *[]){(char *)join(view, git, "modules"), NULL},
+	FTS *walk = fts_open((char *[]){(char *)view_join(view, git, "modules"), NULL},
 	                     FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
 
 	for (FTSENT *entry; walk && (entry = fts_read(walk));) {
 		if (entry->fts_info != FTS_D)
 			continue;
 
-		const char *config = join(view, entry->fts_path, "config");
+		const char *config = view_join(view, entry->fts_path, "config");
 		if (type_of(config) == S_IFREG) {
 			view_guard(view, VIEW_FROZEN, config);
-			view_guard(view, VIEW_FROZEN, join(view, entry->fts_path, "hooks"));
+			view_guard(view, VIEW_FROZEN, view_join(view, entry->fts_path, "hooks"));
 		} else if (slice_is_listed(slice_of(entry->fts_name), "objects refs logs lfs")) {
 			fts_set(walk, entry, FTS_SKIP);
 		}
@@ -70,7 +65,7 @@ static void freeze_submodules(struct view *view, const char *git)
  */
 static bool freeze_folder(struct view *view, const char *git, struct error *error)
 {
-	const char *hooks = join(view, git, "hooks"), *config = join(view, git, "config");
+	const char *hooks = view_join(view, git, "hooks"), *config = view_join(view, git, "config");
 	SCOPED(buffer_release) struct buffer pattern = buffer_growing(SIZE_MAX);
 	glob_t found;
 
@@ -100,7 +95,7 @@ static const char **list_repositories(struct view *view)
 		if (!view_entry_is_writable(entry))
 			continue;
 		bool is_git = strcmp(basename(entry->path), ".git") == 0;
-		list[count++] = is_git ? entry->path : join(view, entry->path, ".git");
+		list[count++] = is_git ? entry->path : view_join(view, entry->path, ".git");
 	}
 	return list;
 }
@@ -127,8 +122,8 @@ void layout_clean_git(struct layout *layout)
 	struct view *view = &layout->view;
 
 	for (const char **git = list_repositories(view); *git; git++) {
-		const char *path = join(view, *git, "commondir");
-		if (!table_get(&view->entries, slice_of(join(view, *git, "config"))) ||
+		const char *path = view_join(view, *git, "commondir");
+		if (!table_get(&view->entries, slice_of(view_join(view, *git, "config"))) ||
 		    !view_entry_is_writable(view_cover(view, path)) || !type_of(path))
 			continue;
 		if (remove(path) == 0)

@@ -86,8 +86,7 @@ static void hide_own_folders(struct layout *layout)
 		const char *base = getenv(usual_folders[i][0]);
 		if (base && base[0] == '/')
 			hide_own_folder(view, base);
-		hide_own_folder(
-			view, arena_format(&view->arena, "%s/%s", layout->user_home, usual_folders[i][1]));
+		hide_own_folder(view, view_join(view, layout->user_home, usual_folders[i][1]));
 	}
 }
 
@@ -117,7 +116,7 @@ static void hide_sockets(struct layout *layout)
 	/* /proc/net/unix has no full path for a socket that was bound by a relative name. */
 	for (const struct dirent *entry; entries && (entry = readdir(entries));)
 		if (entry->d_type == DT_SOCK)
-			hide_if_socket(view, arena_format(&view->arena, "%s/%s", layout->work, entry->d_name));
+			hide_if_socket(view, view_join(view, layout->work, entry->d_name));
 	if (entries)
 		closedir(entries);
 }
@@ -135,8 +134,7 @@ static void hide_unreadable_entries(struct view *view, const char *folder, struc
 
 		mode_t open_to_all = S_ISDIR(status.st_mode) ? S_IROTH | S_IXOTH : S_IROTH;
 		if ((status.st_mode & open_to_all) != open_to_all)
-			view_guard(view, VIEW_HIDDEN,
-			           arena_format(&view->arena, "%s/%s", folder, entry->d_name));
+			view_guard(view, VIEW_HIDDEN, view_join(view, folder, entry->d_name));
 		else if (S_ISDIR(status.st_mode))
 			buffer_format(queue, "%s/%s%c", folder, entry->d_name, '\0');
 	}

@@ -45,11 +45,6 @@ struct search {
 	size_t folder_count;
 };
 
-static const char *join(struct search *search, const char *folder, const char *name)
-{
-	return arena_format(&search->view->arena, "%s/%s", folder, name);
-}
-
 static bool is_mixed(const struct search *search, const char *path)
 {
 	const char *home = search->layout->user_home;
@@ -124,7 +119,8 @@ static void show_folder(struct search *search, const char *folder)
 
 	const char *prefix = view_parent(search->view, folder);
 	for (size_t i = 0; i < COUNT_OF(beside_bin); i++) {
-		const char *sibling = resolve_trusted(search, join(search, prefix, beside_bin[i]));
+		const char *sibling =
+			resolve_trusted(search, view_join(search->view, prefix, beside_bin[i]));
 		if (sibling)
 			show(search, sibling);
 	}
@@ -155,7 +151,7 @@ static void follow_links(struct search *search, const char *folder)
 
 	for (const struct dirent *entry; entries && (entry = readdir(entries));)
 		if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN)
-			show_program(search, join(search, folder, entry->d_name));
+			show_program(search, view_join(search->view, folder, entry->d_name));
 	if (entries)
 		closedir(entries);
 }
@@ -165,7 +161,7 @@ static void find_toolchains(struct search *search)
 	for (size_t i = 0; i < COUNT_OF(toolchains); i++) {
 		const char *root = getenv(toolchains[i].variable);
 		if (!root || root[0] != '/')
-			root = join(search, search->layout->user_home, toolchains[i].usual);
+			root = view_join(search->view, search->layout->user_home, toolchains[i].usual);
 
 		struct resolved_path resolved = view_resolve(search->view, root);
 		search->roots[i] = resolved.exists && !resolved.via_writable_link ? resolved.path : NULL;
@@ -183,19 +179,19 @@ static void show_path_entry(struct search *search, struct slice entry)
 	show_folder(search, folder);
 	for (size_t i = 0; i < COUNT_OF(toolchains); i++)
 		if (search->roots[i] && toolchains[i].program &&
-		    access(join(search, folder, toolchains[i].program), X_OK) == 0)
+		    access(view_join(search->view, folder, toolchains[i].program), X_OK) == 0)
 			show_toolchain(search, i);
 }
 
 /* Programs from `pip install --user` find their modules through $HOME, which differs inside. */
 static void set_python_user_base(struct search *search)
 {
-	const char *base = join(search, search->layout->user_home, ".local");
+	const char *base = view_join(search->view, search->layout->user_home, ".local");
 	glob_t found;
 
-	if (!view_entry_shows_host(view_cover(search->view, join(search, base, "lib"))))
+	if (!view_entry_shows_host(view_cover(search->view, view_join(search->view, base, "lib"))))
 		return;
-	if (glob(join(search, base, "lib/python*"), GLOB_NOSORT, NULL, &found) == 0)
+	if (glob(view_join(search->view, base, "lib/python*"), GLOB_NOSORT, NULL, &found) == 0)
 		set_variable(search, "PYTHONUSERBASE", base);
 	globfree(&found);
 }

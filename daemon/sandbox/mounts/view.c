@@ -29,6 +29,11 @@ const char *view_parent(struct view *view, const char *path)
 	return keep_path(view, parent_of(slice_of(path)));
 }
 
+const char *view_join(struct view *view, const char *folder, const char *name)
+{
+	return arena_format(&view->arena, "%s/%s", folder, name);
+}
+
 bool view_is_within(const char *path, const char *folder)
 {
 	size_t length = strlen(folder);

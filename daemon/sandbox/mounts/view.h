@@ -71,3 +71,4 @@ void view_release(struct view *view);
 bool view_is_within(const char *path, const char *folder);
 
 const char *view_parent(struct view *view, const char *path);
+const char *view_join(struct view *view, const char *folder, const char *name);

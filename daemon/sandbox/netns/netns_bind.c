@@ -29,11 +29,6 @@ enum outcome {
 	OUTCOME_FAILED
 };
 
-static struct endpoint loopback(uint16_t port)
-{
-	return (struct endpoint){{ADDRESS_V4, {127, 0, 0, 1}}, port};
-}
-
 /* Without root, this first enters the owning user namespace, where its creator has all rights. */
 static bool enter(int netns, struct error *error)
 {
@@ -47,7 +42,7 @@ static bool enter(int netns, struct error *error)
 
 static bool bind_one(int *sockets, enum netns_socket which, uint16_t port, struct error *error)
 {
-	struct endpoint endpoint = loopback(port);
+	struct endpoint endpoint = {{ADDRESS_V4, {127, 0, 0, 1}}, port};
 
 	fd_close(&sockets[which]);
 	sockets[which] = which == NETNS_SOCKET_DNS_UDP ? socket_bind_udp(&endpoint, error)

@@ -8,10 +8,8 @@ static int run(const struct invocation *invocation)
 	const char *grant_for = invocation_value(invocation, "for");
 	int64_t duration;
 
-	if (grant_for && (!number_parse_duration(slice_of(grant_for), &duration) || duration == 0)) {
-		notice("--for takes " NUMBER_DURATION_WANTED);
-		return STATUS_USAGE;
-	}
+	if (grant_for && (!number_parse_duration(slice_of(grant_for), &duration) || duration == 0))
+		return command_fail_with(STATUS_USAGE, "--for takes " NUMBER_DURATION_WANTED);
 	int status = pending_requests_get(invocation, &requests);
 	const json_t *request = daemon_find(requests, "id", invocation->arguments[0]);
 	if (request)
@@ -20,8 +18,8 @@ static int run(const struct invocation *invocation)
 		           : pending_request_refuse(invocation, request);
 	if (status != STATUS_DONE)
 		return status;
-	notice("nothing with this id is waiting; `keymoat pending` lists what is");
-	return STATUS_FAILED;
+	return command_fail_with(STATUS_FAILED,
+	                         "nothing with this id is waiting; `keymoat pending` lists what is");
 }
 
 static const struct option_spec options[] = {

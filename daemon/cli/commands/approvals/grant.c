@@ -78,19 +78,18 @@ static int run_grant(const struct invocation *invocation)
 	if (status != STATUS_DONE)
 		return status;
 	keep_chosen(daemons, invocation);
-	if (json_array_size(daemons) == 0) {
-		notice("%s serves sandbox \"%s\"; `keymoat status` lists them",
-		       invocation_has(invocation, "daemon") ? "no daemon with that pid" : "no daemon",
-		       invocation->arguments[0]);
-		return STATUS_FAILED;
-	}
+	if (json_array_size(daemons) == 0)
+		return command_fail_with(
+			STATUS_FAILED, "%s serves sandbox \"%s\"; `keymoat status` lists them",
+			invocation_has(invocation, "daemon") ? "no daemon with that pid" : "no daemon",
+			invocation->arguments[0]);
 	if (json_array_size(daemons) > 1 &&
-	    (invocation_has(invocation, "uses") || invocation_has(invocation, "bytes"))) {
-		notice("several daemons serve %s, and each would count for itself: choose one with "
-		       "--daemon and a pid from `keymoat status`",
-		       invocation->arguments[0]);
-		return STATUS_USAGE;
-	}
+	    (invocation_has(invocation, "uses") || invocation_has(invocation, "bytes")))
+		return command_fail_with(
+			STATUS_USAGE,
+			"several daemons serve %s, and each would count for itself: choose one with "
+			"--daemon and a pid from `keymoat status`",
+			invocation->arguments[0]);
 	struct daemon_request request = {"POST", API_GRANTS, buffer_slice(&body), .callback = print_id};
 	for (size_t i = 0; status == STATUS_DONE && i < json_array_size(daemons); i++)
 		status = daemon_ask(invocation, json_array_get(daemons, i), &request);
@@ -130,10 +129,9 @@ static int run_revoke(const struct invocation *invocation)
 
 	if (!grant && status != STATUS_DONE)
 		return status;
-	if (!grant) {
-		notice("there is no such grant, or it has ended; `keymoat grants` lists them");
-		return STATUS_FAILED;
-	}
+	if (!grant)
+		return command_fail_with(
+			STATUS_FAILED, "there is no such grant, or it has ended; `keymoat grants` lists them");
 	SCOPED(memory_release) char *path = memory_format(API_GRANTS "/%s", daemon_text(grant, "id"));
 	return daemon_ask(invocation, grant,
 	                  &(struct daemon_request){.method = "DELETE", .path = path});

@@ -71,7 +71,7 @@ static int apply_everywhere(struct rotating *rotating)
 
 	if (!bundle_refresh(rotating->state, &rotating->policy->upstream, &roots, &error))
 		return command_fail(STATUS_FAILED, &error);
-	if (daemons_send(rotating->invocation, &request) != STATUS_DONE)
+	if (daemons_ask(rotating->invocation, &request) != STATUS_DONE)
 		return STATUS_FAILED;
 	return refresh_stores(rotating->state, &error) ? STATUS_DONE
 	                                               : command_fail(STATUS_FAILED, &error);
@@ -88,8 +88,9 @@ static int take_step(struct rotating *rotating, enum rotation_step step)
 		record(rotating, step);
 	if (apply_everywhere(rotating) == STATUS_DONE)
 		return STATUS_DONE;
-	notice("the step is stored, but not in force everywhere: mend that, and run this again");
-	return STATUS_FAILED;
+	return command_fail_with(
+		STATUS_FAILED,
+		"the step is stored, but not in force everywhere: mend that, and run this again");
 }
 
 static int take_steps(struct rotating *rotating)
@@ -145,10 +146,8 @@ static int run(const struct invocation *invocation)
 	            invocation_has(invocation, "cancel");
 	struct error error;
 
-	if (steps > 1) {
-		notice("give only one of --switch, --finish and --cancel");
-		return STATUS_USAGE;
-	}
+	if (steps > 1)
+		return command_fail_with(STATUS_USAGE, "give only one of --switch, --finish and --cancel");
 	if (!config_exists(invocation))
 		return rotate(invocation, &none);
 

@@ -13,7 +13,8 @@ static int report(const struct invocation *invocation, const struct daemon_answe
 
 static int run(const struct invocation *invocation)
 {
-	int status = daemons_ask(invocation, "POST", API_RELOAD, report);
+	int status =
+		daemons_ask(invocation, &(struct daemon_request){"POST", API_RELOAD, .callback = report});
 	struct error error;
 
 	if (status != STATUS_FAILED || !config_exists(invocation))

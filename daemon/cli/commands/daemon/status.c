@@ -115,7 +115,8 @@ static int print_status(const struct invocation *invocation, const struct daemon
 
 static int run(const struct invocation *invocation)
 {
-	return daemons_ask(invocation, "GET", API_STATUS, print_status);
+	return daemons_ask(invocation,
+	                   &(struct daemon_request){"GET", API_STATUS, .callback = print_status});
 }
 
 static const struct option_spec options[] = {

@@ -44,6 +44,15 @@ static int report_error(const struct report *report, const struct error *error)
 	return command_fail(STATUS_USAGE, error);
 }
 
+static void report_result(const struct report *report, const char *level, const char *source,
+                          const char *message)
+{
+	if (report->as_json)
+		print_finding(level, source, message);
+	else
+		printf("%s: %s\n", level, message);
+}
+
 static void report_success(const struct report *report, const struct policy *policy)
 {
 	char message[128];
@@ -52,18 +61,7 @@ static void report_success(const struct report *report, const struct policy *pol
 	         policy->sandbox_count, policy->sandbox_count == 1 ? "" : "es", policy->secret_count,
 	         policy->secret_count == 1 ? "" : "s", report->warning_count,
 	         report->warning_count == 1 ? "" : "s");
-	if (report->as_json)
-		print_finding("ok", NULL, message);
-	else
-		printf("ok: %s\n", message);
-}
-
-static void report_found(const struct report *report, const char *source, const char *message)
-{
-	if (report->as_json)
-		print_finding("found", source, message);
-	else
-		printf("found: %s\n", message);
+	report_result(report, "ok", NULL, message);
 }
 
 static void report_logins(const struct report *report, const struct policy *policy)
@@ -77,7 +75,7 @@ static void report_logins(const struct report *report, const struct policy *poli
 		SCOPED(memory_release)
 		char *message = memory_format("%s is not set, so it comes from %s", secret->name,
 		                              from->fetch ? from->fetch->command.words[0] : from->name);
-		report_found(report, secret->source, message);
+		report_result(report, "found", secret->source, message);
 	}
 }
 
@@ -87,7 +85,7 @@ static void report_mirror(const struct report *report, const struct service_use 
 	SCOPED(memory_release)
 	char *message = memory_format("%s is at %s, from %s", use->text, mirror->url, mirror->found_in);
 
-	report_found(report, use->source, message);
+	report_result(report, "found", use->source, message);
 }
 
 /* Shows the mirrors found in the user's settings, once for each distinct `use` entry. */

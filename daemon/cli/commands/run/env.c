@@ -16,26 +16,19 @@ struct format {
 	bool (*write)(struct buffer *out, const struct variables *variables, struct error *error);
 };
 
-static bool is_shell_name(struct slice name)
-{
-	for (size_t i = 0; i < name.length; i++)
-		if (!slice_has(SLICE(SHAPE_ALPHANUMERIC "_"), name.data[i]))
-			return false;
-	return true;
-}
-
 /* Skips names that a shell would reject or run as code, such as the variable for an npm scope. */
 static bool write_shell(struct buffer *out, const struct variables *variables, struct error *error)
 {
 	(void)error;
 	for (size_t i = 0; i < variables->count; i++) {
+		const char *name = variables->items[i].name;
 		struct slice rest = slice_of(variables->items[i].value), part;
 
-		if (!is_shell_name(slice_of(variables->items[i].name))) {
-			notice("a shell cannot set %s, which the other formats have", variables->items[i].name);
+		if (strspn(name, SHAPE_ALPHANUMERIC "_") < strlen(name)) {
+			notice("a shell cannot set %s, which the other formats have", name);
 			continue;
 		}
-		buffer_format(out, "export %s='", variables->items[i].name);
+		buffer_format(out, "export %s='", name);
 		while (slice_cut(&rest, '\'', &part))
 			buffer_format(out, "%.*s'\\''", SLICE_ARGS(part));
 		buffer_format(out, "%.*s'\n", SLICE_ARGS(part));

@@ -24,10 +24,9 @@ static int run(const struct invocation *invocation)
 {
 	SCOPED(netns_target_release) struct netns_target target = NETNS_TARGET_NONE;
 
-	if (attaching_count_selectors(invocation) != 1) {
-		notice("attach takes one of --pid, --netns and --container");
-		return STATUS_USAGE;
-	}
+	if (attaching_count_selectors(invocation) != 1)
+		return command_fail_with(STATUS_USAGE,
+		                         "attach takes one of --pid, --netns and --container");
 	int status = attaching_select(invocation, &target);
 	return status == STATUS_DONE
 	           ? attaching_attach(invocation, invocation->arguments[0], &target, report)

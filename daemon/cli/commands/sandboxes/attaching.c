@@ -23,10 +23,8 @@ int attaching_select(const struct invocation *invocation, struct netns_target *t
 	uint64_t number = 0;
 	bool found;
 
-	if (pid && (!number_parse(slice_of(pid), INT_MAX, &number) || number == 0)) {
-		notice("--pid takes the id of a process, not \"%s\"", pid);
-		return STATUS_USAGE;
-	}
+	if (pid && (!number_parse(slice_of(pid), INT_MAX, &number) || number == 0))
+		return command_fail_with(STATUS_USAGE, "--pid takes the id of a process, not \"%s\"", pid);
 	if (pid)
 		found = netns_target_of_process(target, (pid_t)number, &error) ||
 		        error_prefix(&error, "--pid %s", pid);
@@ -96,10 +94,8 @@ static int hand_over(const struct invocation *invocation, const json_t *daemon, 
 	int fds[NETNS_SOCKET_COUNT + 1] = {[NETNS_SOCKET_COUNT] = target->pidfd};
 	struct error error;
 
-	if (!netns_bind(target->netns, &bound, &error)) {
-		notice("cannot attach: %s", error.text);
-		return STATUS_FAILED;
-	}
+	if (!netns_bind(target->netns, &bound, &error))
+		return command_fail_with(STATUS_FAILED, "cannot attach: %s", error.text);
 	if (!bound.redirected)
 		notice("%s", bound.warning.text);
 	memcpy(fds, bound.sockets, sizeof bound.sockets);

@@ -41,8 +41,8 @@ static int detach(const struct invocation *invocation, const char *id, uint64_t 
 		struct daemon_request request = {.method = "DELETE", .path = path, .callback = report};
 		return daemon_ask(invocation, daemon, &request);
 	}
-	notice("there is no such attachment; `keymoat status` lists them");
-	return STATUS_FAILED;
+	return command_fail_with(STATUS_FAILED,
+	                         "there is no such attachment; `keymoat status` lists them");
 }
 
 static int run(const struct invocation *invocation)
@@ -50,10 +50,9 @@ static int run(const struct invocation *invocation)
 	SCOPED(netns_target_release) struct netns_target target = NETNS_TARGET_NONE;
 	const char *id = invocation->argument_count ? invocation->arguments[0] : NULL;
 
-	if (invocation->argument_count + attaching_count_selectors(invocation) != 1) {
-		notice("detach takes an id, or one of --pid, --netns and --container");
-		return STATUS_USAGE;
-	}
+	if (invocation->argument_count + attaching_count_selectors(invocation) != 1)
+		return command_fail_with(STATUS_USAGE,
+		                         "detach takes an id, or one of --pid, --netns and --container");
 	int status = id ? STATUS_DONE : attaching_select(invocation, &target);
 	return status == STATUS_DONE ? detach(invocation, id, target.inode) : status;
 }

@@ -42,18 +42,15 @@ static int run(const struct invocation *invocation)
 		return command_fail(STATUS_USAGE, &error);
 	const char *sandbox = daemon_text(json_object_get(state, "annotations"), ANNOTATION);
 	long long pid = daemon_number(state, "pid");
-	if (!*sandbox) {
-		notice("the container needs the annotation " ANNOTATION "=SANDBOX");
-		return STATUS_USAGE;
-	}
-	if (pid <= 0 || pid > INT_MAX) {
-		notice("the container's state has no pid: run this hook at the createRuntime stage");
-		return STATUS_USAGE;
-	}
-	if (!netns_target_of_process(&target, (pid_t)pid, &error)) {
-		notice("cannot attach: %s", error.text);
-		return STATUS_FAILED;
-	}
+	if (!*sandbox)
+		return command_fail_with(STATUS_USAGE,
+		                         "the container needs the annotation " ANNOTATION "=SANDBOX");
+	if (pid <= 0 || pid > INT_MAX)
+		return command_fail_with(
+			STATUS_USAGE,
+			"the container's state has no pid: run this hook at the createRuntime stage");
+	if (!netns_target_of_process(&target, (pid_t)pid, &error))
+		return command_fail_with(STATUS_FAILED, "cannot attach: %s", error.text);
 	return attaching_attach(invocation, sandbox, &target, NULL);
 }
 

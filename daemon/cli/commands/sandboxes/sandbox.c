@@ -66,10 +66,9 @@ static int create(const struct invocation *invocation)
 
 	if (!sandbox_check_name(slice_of(invocation->arguments[0]), &error))
 		return command_fail(STATUS_USAGE, &error);
-	if (!invocation_has(invocation, "from")) {
-		notice("sandbox create needs --from SANDBOX, whose rules the new one follows");
-		return STATUS_USAGE;
-	}
+	if (!invocation_has(invocation, "from"))
+		return command_fail_with(
+			STATUS_USAGE, "sandbox create needs --from SANDBOX, whose rules the new one follows");
 	SCOPED(json_decrefp)
 	json_t *body = memory_require(json_pack(
 		"{s:s, s:{}, s:[], s:[]}", "name", invocation->arguments[0], "labels", "listen", "source"));
@@ -80,7 +79,7 @@ static int create(const struct invocation *invocation)
 	SCOPED(memory_release) char *text = memory_require(json_dumps(body, JSON_COMPACT));
 	struct daemon_request request = {"POST", API_SANDBOXES, slice_of(text),
 	                                 .callback = report_created};
-	return daemons_send(invocation, &request);
+	return daemons_ask(invocation, &request);
 }
 
 static void print_line(const json_t *sandbox)
@@ -124,7 +123,7 @@ static int list(const struct invocation *invocation)
 	while (next && status == STATUS_DONE) {
 		SCOPED(memory_release) char *path = STEAL(next);
 		struct daemon_request request = {"GET", path, .callback = print_page, .context = &next};
-		status = daemons_send(invocation, &request);
+		status = daemons_ask(invocation, &request);
 	}
 	return status;
 }
@@ -137,7 +136,7 @@ static int remove_each(const struct invocation *invocation)
 	for (const char **name = invocation->arguments; *name; name++) {
 		SCOPED(memory_release) char *path = memory_format(API_SANDBOXES "/%s", *name);
 		int status = sandbox_check_name(slice_of(*name), &error)
-		                 ? daemons_ask(invocation, "DELETE", path, NULL)
+		                 ? daemons_ask(invocation, &(struct daemon_request){"DELETE", .path = path})
 		                 : command_fail(STATUS_USAGE, &error);
 		worst = status > worst ? status : worst;
 	}
