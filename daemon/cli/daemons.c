@@ -36,23 +36,11 @@ static bool exchange(int fd, const struct daemon_request *request, struct buffer
 	       file_read_all(fd, received);
 }
 
-static json_t *parse_answer(struct slice bytes, struct daemon_answer *answer)
-{
-	struct control_reply reply = control_client_parse(bytes);
-
-	if (!reply.status)
-		return NULL;
-	answer->status = reply.status;
-	answer->text = reply.body;
-	return answer->json = json_loadb(answer->text.data, answer->text.length, 0, NULL);
-}
-
 static int ask_one(const struct invocation *invocation, const char *socket_path,
                    const struct daemon_request *request)
 {
 	SCOPED(buffer_release) struct buffer received = buffer_growing(ANSWER_MAX);
 	SCOPED(fd_close) int fd = socket_connect_unix(socket_path);
-	struct daemon_answer answer = {.socket = socket_path, .context = request->context};
 
 	if (fd < 0 && (errno == ECONNREFUSED || errno == ENOENT)) {
 		unlink(socket_path);
@@ -61,10 +49,14 @@ static int ask_one(const struct invocation *invocation, const char *socket_path,
 	if (fd < 0 || !exchange(fd, request, &received))
 		return command_fail_with(STATUS_FAILED, "the daemon at %s does not answer: %s", socket_path,
 		                         strerror(errno));
-	SCOPED(json_decrefp) json_t *json = parse_answer(buffer_slice(&received), &answer);
-	if (json && answer.status == 200)
+
+	struct control_reply reply = control_client_parse(buffer_slice(&received));
+	SCOPED(json_decrefp)
+	json_t *json = reply.status ? json_loadb(reply.body.data, reply.body.length, 0, NULL) : NULL;
+	struct daemon_answer answer = {reply.body, json, socket_path, request->context};
+	if (json && reply.status == 200)
 		return request->callback ? request->callback(invocation, &answer) : STATUS_DONE;
-	if (json && answer.status == 421)
+	if (json && reply.status == 421)
 		return NOT_RUNNING;
 
 	const char *message = json_string_value(json_object_get(json, "message"));
@@ -72,7 +64,7 @@ static int ask_one(const struct invocation *invocation, const char *socket_path,
 		notice("%s", message);
 	else
 		notice("the daemon at %s gave no valid answer", socket_path);
-	return json && (answer.status == 400 || answer.status == 422) ? STATUS_USAGE : STATUS_FAILED;
+	return json && (reply.status == 400 || reply.status == 422) ? STATUS_USAGE : STATUS_FAILED;
 }
 
 static int is_socket(const struct dirent *entry)

@@ -7,7 +7,6 @@
 
 /* One daemon's answer. It is valid only during the callback. */
 struct daemon_answer {
-	unsigned status;
 	struct slice text;
 	json_t *json;
 	const char *socket;

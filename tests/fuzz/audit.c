@@ -1,7 +1,7 @@
 /*
- * The audit reader, from a line to a file. Each record is JSON to jansson, with the same values,
- * and skimming agrees with parsing. A file gives the same calls however little limits its reader
- * has, and each is safe to print.
+ * Fuzzes the audit reader, on single lines and on whole files. jansson must read each record with
+ * the same values, and skimming must agree with parsing. A file must yield the same calls however
+ * little memory its reader has, and each call must be safe to print.
  */
 #include "base/codec/encoding.h"
 #include "base/memory.h"
@@ -42,7 +42,9 @@ static void check_line(struct slice line)
 	json_t *record =
 		json_loadb(line.data, line.length, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &error);
 	if (!record) {
-		/* Limits of jansson's own, and what it was told to refuse. */
+		/*
+		 * jansson may fail only on its own limits, or on what our flags tell it to refuse.
+		 */
 		REQUIRE(json_error_code(&error) == json_error_numeric_overflow ||
 		        json_error_code(&error) == json_error_null_byte_in_key ||
 		        json_error_code(&error) == json_error_duplicate_key);
@@ -87,7 +89,7 @@ static void read_calls(int fd, size_t size, struct audit_read_limits limits, str
 	audit_calls_free(calls);
 }
 
-/* No writer uses an id twice, and which call then gets which end is left open. */
+/* A writer never uses an id twice, so it is unspecified how repeated ids are paired. */
 static bool repeats_an_id(struct slice lines)
 {
 	SCOPED(table_release) struct table begins = {0}, ends = {0};

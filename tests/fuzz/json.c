@@ -1,8 +1,8 @@
 /*
- * JSON and what is read from it. jansson reads all that the strict reader accepts, as the same
- * values. MCP and model requests are as in inspect.h. A list of tools is cut the same however it
- * arrives, and shows only those that may be called. Server-sent events are read the same however
- * they arrive.
+ * Fuzzes JSON and the inspectors that read it. jansson must read everything that the strict reader
+ * accepts, as the same values. MCP and model requests get the checks in inspect.h. A list of tools
+ * must be filtered the same however it is split, and show only tools that may be called.
+ * Server-sent events must parse the same however they are split.
  */
 #include "base/codec/sse.h"
 #include "base/json/pointer.h"
@@ -13,7 +13,7 @@
 
 #include <jansson.h>
 
-/* `*is_beyond` tells of a limit of jansson's own, or of half a surrogate pair, which Node sends. */
+/* Sets `*is_beyond` if jansson hit one of its own limits, or a lone surrogate, which Node sends. */
 static json_t *load(struct slice text, bool *is_beyond)
 {
 	json_error_t error;
@@ -74,7 +74,7 @@ static void check_readers(struct slice text)
 	check_wildcard(text, peer);
 	if (json_is_object(peer) || json_is_array(peer))
 		compare_members(value, peer);
-	/* Of a container, the scanner gives only the bracket. */
+	/* For a container, the scanner returns only the opening bracket. */
 	if (search == JSON_FOUND && !slice_has(SLICE("{["), found.data[0]) &&
 	    json_is_array(json_object_get(peer, "a"))) {
 		SCOPED(json_decrefp) json_t *item = load(found, &is_beyond);

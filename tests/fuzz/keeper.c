@@ -1,7 +1,7 @@
 /*
- * Messages to the keeper from a worker that has been taken over, divided by "~~". No reply shows a
- * secret. A signing key is only for the sandbox that holds it, and for its host. What the operator
- * is shown is JSON, and there is only so much of it.
+ * Fuzzes the keeper with messages from a compromised worker, separated by "~~". No reply may
+ * contain a secret. A signing key may be issued only to the sandbox that holds it, for its host.
+ * What the operator is shown must be valid JSON of bounded size.
  */
 #include "base/memory.h"
 #include "base/os/file.h"
@@ -104,7 +104,7 @@ static void check_signing_key(struct reader reply)
 	REQUIRE(reader_finished(&reply));
 }
 
-/* Some replies begin with their question, which could hold anything. */
+/* Some replies start by repeating the request, which could contain anything. */
 static void check_replies(int fd, struct slice question)
 {
 	static char storage[CHANNEL_BODY_MAX];

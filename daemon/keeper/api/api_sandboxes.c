@@ -48,14 +48,14 @@ static void write_variables(struct buffer *out, const struct api_services *servi
 	char *bundle = memory_format("%s/" STATE_BUNDLE_FILE, services->runtime->state->path);
 	SCOPED(memory_release) char *attached_proxy = memory_format("127.0.0.1:%d", NETNS_PROXY_PORT);
 	SCOPED(variables_release) struct variables variables = {0};
-	struct vantage vantage = {.bundle_path = wanted->ca_path ? wanted->ca_path : bundle};
+	struct proxy_settings settings = {.bundle_path = wanted->ca_path ? wanted->ca_path : bundle};
 	struct error ignored;
 
 	/* A sandbox with no TCP listener reaches the proxy through an attachment. */
-	if (!vantage_find_proxy(&vantage, sandbox, wanted->proxy, &ignored))
-		(void)!vantage_find_proxy(&vantage, sandbox, attached_proxy, &ignored);
+	if (!proxy_settings_find(&settings, sandbox, wanted->proxy, &ignored))
+		(void)!proxy_settings_find(&settings, sandbox, attached_proxy, &ignored);
 	variables_build(&variables, sandbox,
-	                &services->runtime->snapshot->sandbox_credentials[sandbox->index], &vantage);
+	                &services->runtime->snapshot->sandbox_credentials[sandbox->index], &settings);
 	jsonw_open(out, "variables", '{');
 	for (size_t i = 0; i < variables.count; i++)
 		jsonw_text(out, variables.items[i].name, variables.items[i].value);
@@ -102,7 +102,8 @@ static bool read_parameters(struct control_request *request, struct parameters *
 	random_fill(&spec->nonce, sizeof spec->nonce);
 	if (!sandbox_spec_read_lists(spec, labels, listen, source, &wanted->arena, &error) ||
 	    !sandbox_spec_check(spec, &error) ||
-	    (wanted->proxy && !vantage_parse_proxy(&(struct vantage){0}, wanted->proxy, &error)))
+	    (wanted->proxy &&
+	     !proxy_settings_parse(&(struct proxy_settings){0}, wanted->proxy, &error)))
 		return api_malformed(request, "%s", error.text);
 	return true;
 }

@@ -17,10 +17,7 @@ struct remasker {
 	bool failed; /* it stopped the loop, and the sandbox must end */
 };
 
-#define REMASKER_NONE                                                                              \
-	{                                                                                              \
-		.inotify = -1                                                                              \
-	}
+#define REMASKER_NONE ((struct remasker){.inotify = -1})
 
 /* Borrows `view` and `mountns`. Call remasker_stop() before the loop closes, even on failure. */
 MUST_USE bool remasker_open(struct remasker *remasker, struct view *view, int mountns,

@@ -21,7 +21,7 @@ enum meaning {
 static const struct {
 	const char *name;
 	enum meaning meaning;
-} settings[] = {
+} client_variables[] = {
 	{"HTTP_PROXY", MEANS_PROXY},
 	{"HTTPS_PROXY", MEANS_PROXY},
 	{"http_proxy", MEANS_PROXY},
@@ -67,14 +67,14 @@ static const struct listener_spec *find_listener(const struct policy *policy,
 	return NULL;
 }
 
-bool vantage_parse_proxy(struct vantage *vantage, const char *address, struct error *error)
+bool proxy_settings_parse(struct proxy_settings *settings, const char *address, struct error *error)
 {
 	struct slice authority = slice_of(address);
 
 	if (slice_take_prefix(&authority, SLICE("http://")) && slice_ends_with(authority, SLICE("/")))
 		authority.length--;
-	if (host_parse_authority(authority, &vantage->proxy_host, &vantage->proxy_port) &&
-	    vantage->proxy_port)
+	if (host_parse_authority(authority, &settings->proxy_host, &settings->proxy_port) &&
+	    settings->proxy_port)
 		return true;
 	return error_set(error, "--proxy takes a host and a port, such as 10.0.2.2:3128, not \"%s\"",
 	                 address);
@@ -91,12 +91,12 @@ static struct address reachable(const struct address *bound)
 	return address_is_unspecified(bound) ? loopbacks[address_unmap(bound).family] : *bound;
 }
 
-bool vantage_find_proxy(struct vantage *vantage, const struct sandbox *sandbox, const char *address,
-                        struct error *error)
+bool proxy_settings_find(struct proxy_settings *settings, const struct sandbox *sandbox,
+                         const char *address, struct error *error)
 {
 	if (address) {
-		vantage->needs_token = !find_listener(sandbox->policy, sandbox, false);
-		return vantage_parse_proxy(vantage, address, error);
+		settings->needs_token = !find_listener(sandbox->policy, sandbox, false);
+		return proxy_settings_parse(settings, address, error);
 	}
 
 	const struct listener_spec *listener = find_listener(sandbox->policy, sandbox, true);
@@ -109,25 +109,25 @@ bool vantage_find_proxy(struct vantage *vantage, const struct sandbox *sandbox, 
 		                 sandbox->name);
 
 	struct address dialled = reachable(&listener->endpoint.address);
-	host_from_address(&dialled, &vantage->proxy_host);
-	vantage->proxy_port = listener->endpoint.port;
-	vantage->needs_token = !listener->owner;
+	host_from_address(&dialled, &settings->proxy_host);
+	settings->proxy_port = listener->endpoint.port;
+	settings->needs_token = !listener->owner;
 	return true;
 }
 
 static const char *proxy_url(struct arena *arena, const struct sandbox *sandbox,
                              const struct sandbox_credentials *credentials,
-                             const struct vantage *vantage)
+                             const struct proxy_settings *settings)
 {
 	SCOPED(buffer_release) struct buffer url = buffer_growing(SIZE_MAX);
 
 	buffer_add_text(&url, "http://");
-	if (vantage->needs_token) {
+	if (settings->needs_token) {
 		buffer_format(&url, "%s:", sandbox->name);
 		buffer_add(&url, secret_reveal(&credentials->token));
 		buffer_add_byte(&url, '@');
 	}
-	host_format_authority(&url, &vantage->proxy_host, vantage->proxy_port);
+	host_format_authority(&url, &settings->proxy_host, settings->proxy_port);
 	return arena_copy(arena, buffer_slice(&url)).data;
 }
 
@@ -153,19 +153,19 @@ static void add_java_word(struct buffer *out, const char *word)
 }
 
 /* No token goes here: every JVM prints these options as it starts. */
-static const char *java_options(struct arena *arena, const struct vantage *vantage)
+static const char *java_options(struct arena *arena, const struct proxy_settings *settings)
 {
 	static const char *const schemes[] = {"http", "https"};
 	SCOPED(buffer_release) struct buffer out = buffer_growing(SIZE_MAX);
 
 	for (size_t i = 0; i < COUNT_OF(schemes); i++)
 		buffer_format(&out, "-D%s.proxyHost=%s -D%s.proxyPort=%u ", schemes[i],
-		              vantage->proxy_host.text, schemes[i], vantage->proxy_port);
+		              settings->proxy_host.text, schemes[i], settings->proxy_port);
 	buffer_add_text(&out, "-Dhttp.nonProxyHosts=localhost|127.0.0.1|[::1] ");
 	/* Without this, Maven 3.9 ignores the properties above. */
 	buffer_add_text(&out, "-Daether.connector.http.useSystemProperties=true ");
 	buffer_add_text(&out, "-Djavax.net.ssl.trustStore=");
-	add_java_word(&out, beside_bundle(arena, vantage->bundle_path, JAVA_STORE_FILE));
+	add_java_word(&out, beside_bundle(arena, settings->bundle_path, JAVA_STORE_FILE));
 	return arena_copy(arena, buffer_slice(&out)).data;
 }
 
@@ -208,28 +208,28 @@ static void set(struct variables *variables, const char *name, struct slice valu
 		variables->items[index].value = arena_copy(&variables->arena, value).data;
 }
 
-static void add_settings(struct variables *variables, const struct sandbox *sandbox,
-                         const struct sandbox_credentials *credentials,
-                         const struct vantage *vantage)
+static void add_client_variables(struct variables *variables, const struct sandbox *sandbox,
+                                 const struct sandbox_credentials *credentials,
+                                 const struct proxy_settings *settings)
 {
 	struct arena *arena = &variables->arena;
 	const char *values[MEANING_COUNT] = {
-		[MEANS_PROXY] = proxy_url(arena, sandbox, credentials, vantage),
+		[MEANS_PROXY] = proxy_url(arena, sandbox, credentials, settings),
 		/* No brackets round the IPv6 address: httpx cannot parse them. */
 		[MEANS_LOCAL_HOSTS] = "localhost,127.0.0.1,::1",
 		[MEANS_YES] = "1",
 		/* Without this, git first tries each connection without the token. */
-		[MEANS_PROXY_LOGIN] = vantage->needs_token ? "basic" : NULL,
-		[MEANS_BUNDLE] = vantage->bundle_path,
-		[MEANS_JAVA_OPTIONS] = java_options(arena, vantage),
-		[MEANS_NSS_FOLDER] = beside_bundle(arena, vantage->bundle_path, NSS_FOLDER),
-		[MEANS_WGETRC] = vantage->wgetrc_path,
+		[MEANS_PROXY_LOGIN] = settings->needs_token ? "basic" : NULL,
+		[MEANS_BUNDLE] = settings->bundle_path,
+		[MEANS_JAVA_OPTIONS] = java_options(arena, settings),
+		[MEANS_NSS_FOLDER] = beside_bundle(arena, settings->bundle_path, NSS_FOLDER),
+		[MEANS_WGETRC] = settings->wgetrc_path,
 		[MEANS_DIGESTS] = digests(arena, sandbox, credentials),
 	};
 
-	for (size_t i = 0; i < COUNT_OF(settings); i++)
-		if (values[settings[i].meaning])
-			add(variables, settings[i].name, slice_of(values[settings[i].meaning]));
+	for (size_t i = 0; i < COUNT_OF(client_variables); i++)
+		if (values[client_variables[i].meaning])
+			add(variables, client_variables[i].name, slice_of(values[client_variables[i].meaning]));
 }
 
 /* A sandbox has none of the user's settings, so its clients learn of a mirror here. */
@@ -276,16 +276,17 @@ static void add_secrets(struct variables *variables, const struct sandbox *sandb
 }
 
 void variables_build(struct variables *variables, const struct sandbox *sandbox,
-                     const struct sandbox_credentials *credentials, const struct vantage *vantage)
+                     const struct sandbox_credentials *credentials,
+                     const struct proxy_settings *settings)
 {
-	size_t most = COUNT_OF(settings);
+	size_t most = COUNT_OF(client_variables);
 
 	for (size_t i = 0; i < sandbox->use_count; i++)
 		most += sandbox->uses[i]->mirror_count + sandbox->uses[i]->service->mirror.variables.count;
 	for (size_t i = 0; i < sandbox->secret_count; i++)
 		most += 1 + aliases_of(sandbox->secrets[i]).count;
 	variables->items = ARENA_NEW(&variables->arena, struct variable, most);
-	add_settings(variables, sandbox, credentials, vantage);
+	add_client_variables(variables, sandbox, credentials, settings);
 	for (size_t i = 0; i < sandbox->use_count; i++)
 		for (size_t j = 0; j < sandbox->uses[i]->mirror_count; j++)
 			if (sandbox->uses[i]->mirrors[j].variable)

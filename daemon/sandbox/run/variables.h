@@ -15,7 +15,7 @@ struct variables {
 };
 
 /* How the clients in a sandbox reach the proxy and find the trust bundle. */
-struct vantage {
+struct proxy_settings {
 	struct host proxy_host;
 	uint16_t proxy_port;
 	bool needs_token;
@@ -27,13 +27,14 @@ struct vantage {
  * Fills in the proxy from `address` ("host:port", with or without http://). If `address` is NULL,
  * it uses the sandbox's own TCP listener, or else a shared one.
  */
-MUST_USE bool vantage_find_proxy(struct vantage *vantage, const struct sandbox *sandbox,
-                                 const char *address, struct error *error);
+MUST_USE bool proxy_settings_find(struct proxy_settings *settings, const struct sandbox *sandbox,
+                                  const char *address, struct error *error);
 
 /* Sets only the host and the port. */
-MUST_USE bool vantage_parse_proxy(struct vantage *vantage, const char *address,
-                                  struct error *error);
+MUST_USE bool proxy_settings_parse(struct proxy_settings *settings, const char *address,
+                                   struct error *error);
 
 void variables_build(struct variables *variables, const struct sandbox *sandbox,
-                     const struct sandbox_credentials *credentials, const struct vantage *vantage);
+                     const struct sandbox_credentials *credentials,
+                     const struct proxy_settings *settings);
 void variables_release(struct variables *variables);

@@ -117,7 +117,7 @@ static char *publish_wgetrc(const struct state *state, const char *bundle)
 }
 
 static int print_variables(struct snapshot *snapshot, const struct sandbox *sandbox,
-                           struct vantage vantage, const struct format *format)
+                           struct proxy_settings settings, const struct format *format)
 {
 	struct error error;
 	SCOPED(state_release) struct state *state = open_state(sandbox->policy, &error);
@@ -130,13 +130,13 @@ static int print_variables(struct snapshot *snapshot, const struct sandbox *sand
 	SCOPED(memory_release) char *bundle = memory_format("%s/" STATE_BUNDLE_FILE, state->path);
 	/* With --ca-path, the sandbox may not see this file, and wget stops if it is missing. */
 	SCOPED(memory_release)
-	char *wgetrc = vantage.bundle_path ? NULL : publish_wgetrc(state, bundle);
-	vantage.wgetrc_path = wgetrc;
-	if (!vantage.bundle_path)
-		vantage.bundle_path = bundle;
+	char *wgetrc = settings.bundle_path ? NULL : publish_wgetrc(state, bundle);
+	settings.wgetrc_path = wgetrc;
+	if (!settings.bundle_path)
+		settings.bundle_path = bundle;
 	refresh_stores(state);
 	gather_sandbox_credentials(snapshot, state, sandbox);
-	variables_build(&variables, sandbox, &snapshot->sandbox_credentials[sandbox->index], &vantage);
+	variables_build(&variables, sandbox, &snapshot->sandbox_credentials[sandbox->index], &settings);
 	if (!format->write(&out, &variables, &error))
 		return command_fail(STATUS_USAGE, &error);
 	command_print(buffer_slice(&out));
@@ -145,7 +145,7 @@ static int print_variables(struct snapshot *snapshot, const struct sandbox *sand
 
 static int run(const struct invocation *invocation)
 {
-	struct vantage vantage = {.bundle_path = invocation_value(invocation, "ca-path")};
+	struct proxy_settings settings = {.bundle_path = invocation_value(invocation, "ca-path")};
 	struct error error;
 	const struct format *format = choose_format(invocation, &error);
 	SCOPED(memory_release) char *path = format ? config_locate(invocation, &error) : NULL;
@@ -157,9 +157,9 @@ static int run(const struct invocation *invocation)
 			: NULL;
 
 	if (!sandbox ||
-	    !vantage_find_proxy(&vantage, sandbox, invocation_value(invocation, "proxy"), &error))
+	    !proxy_settings_find(&settings, sandbox, invocation_value(invocation, "proxy"), &error))
 		return command_fail(STATUS_USAGE, &error);
-	return print_variables(snapshot, sandbox, vantage, format);
+	return print_variables(snapshot, sandbox, settings, format);
 }
 
 static const struct option_spec options[] = {

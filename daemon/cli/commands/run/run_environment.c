@@ -123,10 +123,10 @@ void run_environment_add(struct buffer *out, const struct invocation *invocation
 {
 	const struct sandbox *sandbox = snapshot->policy->private_sandbox;
 	SCOPED(variables_release) struct variables variables = {0};
-	struct vantage vantage = {.proxy_port = proxy_port, .bundle_path = LAYOUT_BUNDLE};
+	struct proxy_settings settings = {.proxy_port = proxy_port, .bundle_path = LAYOUT_BUNDLE};
 
-	host_from_address(&(struct address){ADDRESS_V4, {127, 0, 0, 1}}, &vantage.proxy_host);
-	variables_build(&variables, sandbox, &snapshot->sandbox_credentials[sandbox->index], &vantage);
+	host_from_address(&(struct address){ADDRESS_V4, {127, 0, 0, 1}}, &settings.proxy_host);
+	variables_build(&variables, sandbox, &snapshot->sandbox_credentials[sandbox->index], &settings);
 	add_basics(out, snapshot->policy);
 	for (size_t i = 0; i < variables.count; i++)
 		add(out, slice_of(variables.items[i].name), variables.items[i].value);
