@@ -2,10 +2,9 @@
  * The process's event loop. An event only schedules a task, and only the loop runs tasks. So no
  * task runs inside another, and no function here calls back before it returns.
  *
- * Each turn polls and
- * then runs the phases WORK, RECORD, WORK, RECORD, SEND and FREE. A phase runs the tasks that were
- * waiting when it began. So the audit records of a turn are written together before its output is
- * sent, and a closed object stays readable until the turn ends.
+ * Each turn polls and then runs the phases WORK, RECORD, WORK, RECORD, SEND and FREE. A phase runs
+ * the tasks that were waiting when it began. So the audit records of a turn are written together
+ * before its output is sent, and a closed object stays readable until the turn ends.
  */
 #pragma once
 

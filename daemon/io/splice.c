@@ -11,7 +11,7 @@ enum {
 	/*
 	 * Bytes that the receiver does not take are buffered, so this bounds a stalled tunnel's memory.
 	 */
-	LIFT_MAX = 128 * 1024
+	PIPED_MAX = 128 * 1024
 };
 
 static int pipe_ends[2] = {-1, -1};
@@ -19,7 +19,7 @@ static int pipe_ends[2] = {-1, -1};
 void splice_prepare(void)
 {
 	if (pipe2(pipe_ends, O_CLOEXEC | O_NONBLOCK) == 0)
-		fcntl(pipe_ends[1], F_SETPIPE_SZ, 2 * LIFT_MAX);
+		fcntl(pipe_ends[1], F_SETPIPE_SZ, 2 * PIPED_MAX);
 }
 
 /*
@@ -32,32 +32,32 @@ static bool is_socket_error(ssize_t result)
 }
 
 /* stream_fill() handles the end of the input, and also urgent data, which splice() cannot pass. */
-size_t splice_lift(struct stream *from, const struct stream *to)
+size_t splice_read(struct stream *from, const struct stream *to)
 {
 	if (pipe_ends[1] < 0 || !from->readable || from->input != STREAM_OPEN || from->tls || to->tls ||
 	    buffer_length(&from->in) || buffer_length(&to->out) || to->write_failed)
 		return 0;
 
-	ssize_t count = splice(from->fd, NULL, pipe_ends[1], NULL, LIFT_MAX, SPLICE_F_NONBLOCK);
+	ssize_t count = splice(from->fd, NULL, pipe_ends[1], NULL, PIPED_MAX, SPLICE_F_NONBLOCK);
 	if (is_socket_error(count))
 		from->input = STREAM_FAILED;
 	if (count > 0 || from->input != STREAM_OPEN)
-		stream_note_read(from, count == LIFT_MAX);
+		stream_note_read(from, count == PIPED_MAX);
 	return count > 0 ? (size_t)count : 0;
 }
 
-void splice_deliver(struct stream *to, size_t count, size_t lifted)
+void splice_write(struct stream *to, size_t count, size_t piped)
 {
 	ssize_t result = splice(pipe_ends[0], NULL, to->fd, NULL, count, SPLICE_F_NONBLOCK);
 	size_t sent = result > 0 ? (size_t)result : 0;
 
 	to->write_failed |= is_socket_error(result);
-	if (sent == lifted)
+	if (sent == piped)
 		return;
 
 	struct buffer *out = stream_output(to);
-	char *room = memory_require(buffer_reserve(out, lifted - sent));
-	if (read(pipe_ends[0], room, lifted - sent) != (ssize_t)(lifted - sent))
+	char *room = memory_require(buffer_reserve(out, piped - sent));
+	if (read(pipe_ends[0], room, piped - sent) != (ssize_t)(piped - sent))
 		abort();
 	buffer_commit(out, count - sent);
 }

@@ -6,14 +6,14 @@
 
 #include "daemon/io/stream.h"
 
-/* Makes the pipe; call it before seccomp forbids that. Without a pipe, splice_lift() returns 0. */
+/* Makes the pipe; call it before seccomp forbids that. Without a pipe, splice_read() returns 0. */
 void splice_prepare(void);
 
 /*
  * Moves the input of `from` into the pipe, unless either stream has buffered bytes that must go
- * first. Returns the count. If that is 0, use stream_fill(); otherwise call splice_deliver() next.
+ * first. Returns the count. If that is 0, use stream_fill(); otherwise call splice_write() next.
  */
-MUST_USE size_t splice_lift(struct stream *from, const struct stream *to);
+MUST_USE size_t splice_read(struct stream *from, const struct stream *to);
 
-/* Sends the first `count` of the `lifted` bytes, and drops the rest. */
-void splice_deliver(struct stream *to, size_t count, size_t lifted);
+/* Sends the first `count` of the `piped` bytes, and drops the rest. */
+void splice_write(struct stream *to, size_t count, size_t piped);

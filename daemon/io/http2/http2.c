@@ -271,7 +271,7 @@ static bool receive(struct http2 *session)
 	if (bytes.length == 0)
 		return filled;
 	session->heard_at = loop_now();
-	session->awaits_sign = false;
+	session->awaits_input = false;
 	if (nghttp2_session_mem_recv(session->engine, (const uint8_t *)bytes.data, bytes.length) < 0)
 		session->failed = true;
 	buffer_consume(in, bytes.length);
@@ -339,7 +339,7 @@ void http2_retire(struct http2 *session)
 
 void http2_ping(struct http2 *session)
 {
-	session->awaits_sign = session->pinged = true;
+	session->awaits_input = session->pinged = true;
 	session->failed |= nghttp2_submit_ping(session->engine, NGHTTP2_FLAG_NONE, NULL) != 0;
 	task_schedule(session->stream->owner);
 }

@@ -64,7 +64,7 @@ struct http2 {
 	bool failed;       /* the peer broke the protocol or a limit */
 	bool has_settings; /* the peer's SETTINGS have arrived */
 	int64_t heard_at;  /* the steady time of the last read, or of the start */
-	bool awaits_sign;  /* nothing has been read since a PING */
+	bool awaits_input; /* nothing has been read since a PING */
 	bool pinged;       /* no flow has had a head or data since a PING */
 
 	bool in_block; /* the last frame promised a CONTINUATION */

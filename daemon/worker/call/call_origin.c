@@ -97,7 +97,7 @@ static void on_connection(struct pool_request *connection, struct side *side,
 static void acquire_connection(struct call *call, bool fresh)
 {
 	call->state = CALL_CONNECTING;
-	timer_set(&call->timer, dial_time(client_timeouts(call->client)));
+	timer_set(&call->timer, dial_timeout(client_timeouts(call->client)));
 	call->connection = (struct pool_request){
 		.pool = &call->client->tenant->pool,
 		.permit = &call->admission.verdict.permit,

@@ -24,21 +24,21 @@ struct tls {
 /* Unlike the server name callback, this also runs for a resumed or retried ClientHello. */
 static int check_hello(SSL *connection, int *alert, void *unused)
 {
-	struct tls_guest *guest = SSL_get_app_data(connection);
+	struct tls_scope *scope = SSL_get_app_data(connection);
 	const unsigned char *extension;
 	size_t length;
 	struct host named;
 
 	(void)unused;
 	*alert = SSL_AD_UNRECOGNIZED_NAME;
-	if (!guest)
+	if (!scope)
 		return SSL_CLIENT_HELLO_ERROR;
 	if (!SSL_client_hello_get0_ext(connection, TLSEXT_TYPE_server_name, &extension, &length))
 		return SSL_CLIENT_HELLO_SUCCESS;
 	if (!client_hello_server_name(slice_make(extension, length), &named))
 		return SSL_CLIENT_HELLO_ERROR;
-	guest->named_another = !host_equal(&named, guest->host);
-	return guest->named_another ? SSL_CLIENT_HELLO_ERROR : SSL_CLIENT_HELLO_SUCCESS;
+	scope->named_another = !host_equal(&named, scope->host);
+	return scope->named_another ? SSL_CLIENT_HELLO_ERROR : SSL_CLIENT_HELLO_SUCCESS;
 }
 
 static int choose_protocol(SSL *connection, const unsigned char **chosen, unsigned char *length,
@@ -131,15 +131,15 @@ uint64_t tls_roots_serial(const struct tls *tls)
 	return tls->roots_serial;
 }
 
-static bool bind_session(const struct tls *tls, SSL *connection, const struct tls_guest *guest)
+static bool bind_session(const struct tls *tls, SSL *connection, const struct tls_scope *scope)
 {
 	char storage[2 * (UINT8_MAX + 1)];
-	struct buffer scope = buffer_fixed(storage, sizeof storage);
+	struct buffer context = buffer_fixed(storage, sizeof storage);
 	unsigned char digest[SSL_MAX_SID_CTX_LENGTH];
 
-	buffer_add_counted(&scope, slice_of(guest->sandbox), 1);
-	buffer_add_counted(&scope, host_slice(guest->host), 1);
-	return EVP_Digest(storage, buffer_length(&scope), digest, NULL, tls->sha256, NULL) == 1 &&
+	buffer_add_counted(&context, slice_of(scope->sandbox), 1);
+	buffer_add_counted(&context, host_slice(scope->host), 1);
+	return EVP_Digest(storage, buffer_length(&context), digest, NULL, tls->sha256, NULL) == 1 &&
 	       SSL_set_session_id_context(connection, digest, sizeof digest) == 1;
 }
 
@@ -150,18 +150,18 @@ static SSL *discard(SSL *connection)
 	return NULL;
 }
 
-SSL *tls_accept(struct tls *tls, X509 *leaf, struct tls_guest *guest)
+SSL *tls_accept(struct tls *tls, X509 *leaf, struct tls_scope *scope)
 {
 	SSL *connection = memory_require(SSL_new(tls->server));
 
 	SSL_set_accept_state(connection);
-	if (SSL_use_certificate(connection, leaf) != 1 || !bind_session(tls, connection, guest) ||
-	    SSL_set_app_data(connection, guest) != 1)
+	if (SSL_use_certificate(connection, leaf) != 1 || !bind_session(tls, connection, scope) ||
+	    SSL_set_app_data(connection, scope) != 1)
 		return discard(connection);
 	return connection;
 }
 
-void tls_forget_guest(SSL *connection)
+void tls_forget_scope(SSL *connection)
 {
 	SSL_set_app_data(connection, NULL);
 }

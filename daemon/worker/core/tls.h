@@ -11,8 +11,8 @@
 
 struct tls;
 
-/* The sandbox and the host that a handshake is for. It must last until tls_forget_guest(). */
-struct tls_guest {
+/* The sandbox and the host that a handshake is for. It must last until tls_forget_scope(). */
+struct tls_scope {
 	const char *sandbox;
 	const struct host *host;
 	bool named_another; /* set if the ClientHello names a different server */
@@ -34,8 +34,8 @@ uint64_t tls_roots_serial(const struct tls *tls);
  * Makes the server's end of a connection. A session can be resumed only for the same sandbox and
  * host. NULL if OpenSSL rejects the certificate.
  */
-MUST_USE SSL *tls_accept(struct tls *tls, X509 *leaf, struct tls_guest *guest);
-void tls_forget_guest(SSL *connection);
+MUST_USE SSL *tls_accept(struct tls *tls, X509 *leaf, struct tls_scope *scope);
+void tls_forget_scope(SSL *connection);
 
 /* Makes a client, whose handshake needs a certificate for `host` from a trusted root. */
 MUST_USE SSL *tls_connect(struct tls *tls, const struct host *host, bool offers_http2);

@@ -249,7 +249,7 @@ bool dial_advance(struct dial *dial, struct dial_result *result)
 	return !pending && conclude(dial, NULL, result);
 }
 
-struct failure dial_lateness(const struct dial *dial)
+struct failure dial_timeout_failure(const struct dial *dial)
 {
 	if (dial && dial->resolving)
 		return (struct failure){.reason = REASON_RESOLVE_FAILED,

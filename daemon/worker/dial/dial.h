@@ -40,10 +40,10 @@ MUST_USE struct dial *dial_start(struct resolver *resolver, const struct permit 
 MUST_USE bool dial_advance(struct dial *dial, struct dial_result *result);
 
 /* The failure to report when the caller's deadline passes. `dial` is NULL if it had succeeded. */
-struct failure dial_lateness(const struct dial *dial);
+struct failure dial_timeout_failure(const struct dial *dial);
 
 /* How long a connection and its handshake may take. */
-static inline int64_t dial_time(const struct timeouts *timeouts)
+static inline int64_t dial_timeout(const struct timeouts *timeouts)
 {
 	return timeouts->head < timeouts->origin ? timeouts->head : timeouts->origin;
 }

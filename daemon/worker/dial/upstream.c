@@ -26,7 +26,7 @@ void upstream_take_back(struct upstream *upstream, int64_t idle_limit)
 
 struct failure upstream_timeout_failure(const struct pool_request *request)
 {
-	return dial_lateness(request->opening ? upstream_of(request->opening)->dial : NULL);
+	return dial_timeout_failure(request->opening ? upstream_of(request->opening)->dial : NULL);
 }
 
 static void fail_opening(struct upstream *upstream, struct failure failure)

@@ -118,7 +118,7 @@ static bool can_lend(const struct upstream *upstream)
 	struct http2 *session = session_of(upstream);
 
 	if (http2_is_over(session) || upstream->stream.write_failed ||
-	    (session->pinged && !session->awaits_sign && is_quiet(session)) ||
+	    (session->pinged && !session->awaits_input && is_quiet(session)) ||
 	    !nghttp2_session_check_request_allowed(session->engine))
 		return false;
 	uint32_t most = nghttp2_session_get_remote_settings(session->engine,
@@ -135,7 +135,7 @@ static void on_ping_deadline(struct timer *timer)
 
 static void check_ping(struct connection *connection)
 {
-	if (!connection->session.awaits_sign) {
+	if (!connection->session.awaits_input) {
 		timer_clear(&connection->ping_timer);
 	} else if (!timer_is_set(&connection->ping_timer)) {
 		connection->upstream->stream.input = STREAM_FAILED;
@@ -171,8 +171,8 @@ static struct side *lend(struct upstream *upstream)
 	struct connection *connection = upstream->state;
 	struct http2_side *own = (struct http2_side *)http2_flow_new(&connection->session);
 
-	if (is_quiet(&connection->session) && !connection->session.awaits_sign) {
-		int64_t half = dial_time(&upstream->tenant->snapshot->policy->timeouts) / 2;
+	if (is_quiet(&connection->session) && !connection->session.awaits_input) {
+		int64_t half = dial_timeout(&upstream->tenant->snapshot->policy->timeouts) / 2;
 		http2_ping(&connection->session);
 		timer_set(&connection->ping_timer, half < PING_TIMEOUT ? half : PING_TIMEOUT);
 	}

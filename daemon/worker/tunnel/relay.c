@@ -43,13 +43,13 @@ static void pay(struct relay *relay, const struct stream *to, struct slice *byte
 
 static bool pass_in_kernel(struct relay *relay, struct stream *from, struct stream *to)
 {
-	size_t lifted = splice_lift(from, to);
-	struct slice unseen = {.length = lifted};
+	size_t piped = splice_read(from, to);
+	struct slice unseen = {.length = piped};
 
-	if (lifted == 0)
+	if (piped == 0)
 		return false;
 	pay(relay, to, &unseen);
-	splice_deliver(to, unseen.length, lifted);
+	splice_write(to, unseen.length, piped);
 	return true;
 }
 
@@ -173,7 +173,7 @@ static void on_recorded(struct admission *admission)
 	struct relay *relay = relay_of(admission);
 	struct client *client = relay->client;
 
-	timer_set(&client->timer, dial_time(client_timeouts(client)));
+	timer_set(&client->timer, dial_timeout(client_timeouts(client)));
 	relay->dial = dial_start(client->services->resolver, &relay->admission.verdict.permit,
 	                         client->tenant, DIAL_BYTES, &client->task);
 }
@@ -182,8 +182,8 @@ static void expire(struct client *client)
 {
 	struct relay *relay = (struct relay *)client->stage;
 
-	refuse(relay,
-	       relay->connected ? failure_of(REASON_ORIGIN_TIMEOUT, NULL) : dial_lateness(relay->dial));
+	refuse(relay, relay->connected ? failure_of(REASON_ORIGIN_TIMEOUT, NULL)
+	                               : dial_timeout_failure(relay->dial));
 }
 
 static void leave(struct client *client)

@@ -26,7 +26,7 @@ struct tunnel_setup {
 	struct target target;
 	bool relays_tls; /* a tls:// rule applies, so TLS is not decrypted */
 	struct leaf_claim leaf;
-	struct tls_guest guest;
+	struct tls_scope scope;
 };
 
 void tunnel_setup_inspect(struct client *client, const struct origin *origin)
@@ -41,7 +41,7 @@ void tunnel_setup_inspect(struct client *client, const struct origin *origin)
 		client_http1_start(client, NULL);
 }
 
-/* For a client that has been accepted, and can be told nothing more. */
+/* The client has been told that its tunnel is open, so it can only be closed. */
 static void fail_handshake(struct tunnel_setup *setup, enum reason reason)
 {
 	struct call_log_facts facts = {
@@ -74,7 +74,7 @@ static bool await_leaf(struct tunnel_setup *setup, struct client *client)
 	return true;
 }
 
-/* A name must be in the hello: without one, a shared server would choose where the bytes go. */
+/* The ClientHello must name the host. Otherwise a shared server could route it to another site. */
 static bool check_hello(struct tunnel_setup *setup, struct client *client)
 {
 	const struct host *host = &setup->target.origin.host;
@@ -98,8 +98,8 @@ static void start_handshake(struct tunnel_setup *setup, struct client *client)
 		fail_handshake(setup, REASON_NOT_ALLOWED);
 		return;
 	}
-	setup->guest = (struct tls_guest){client->tenant->name, &setup->target.origin.host, false};
-	SSL *tls = tls_accept(client->services->tls, setup->leaf.certificate, &setup->guest);
+	setup->scope = (struct tls_scope){client->tenant->name, &setup->target.origin.host, false};
+	SSL *tls = tls_accept(client->services->tls, setup->leaf.certificate, &setup->scope);
 	if (tls) {
 		stream_start_tls(&client->stream, tls);
 		setup->state = SHAKING_HANDS;
@@ -115,7 +115,7 @@ static bool await_bytes(struct tunnel_setup *setup, struct client *client)
 
 	if (input.length == 0)
 		return client_await_bytes(client);
-	/* The hello may have come with the request, and the answer must leave in the clear. */
+	/* A ClientHello may have come with the CONNECT. Our reply must be sent before TLS starts. */
 	if (!stream_await_sent(&client->stream))
 		return false;
 	if (input.data[0] != TLS_HANDSHAKE_RECORD) {
@@ -139,7 +139,7 @@ static bool shake_hands(struct tunnel_setup *setup, struct client *client)
 		tunnel_setup_inspect(client, &setup->target.origin);
 	else if (state == HANDSHAKE_FAILED)
 		fail_handshake(setup,
-		               setup->guest.named_another ? REASON_AUTHORITY_MISMATCH : REASON_MALFORMED);
+		               setup->scope.named_another ? REASON_AUTHORITY_MISMATCH : REASON_MALFORMED);
 	return state != HANDSHAKE_WAITING;
 }
 
@@ -175,7 +175,7 @@ static void leave(struct client *client)
 
 	leaf_claim_release(&setup->leaf);
 	if (client->stream.tls)
-		tls_forget_guest(client->stream.tls);
+		tls_forget_scope(client->stream.tls);
 }
 
 static struct tunnel_setup *enter(struct client *client, const struct tunnel_reply *tunnel_reply,
@@ -193,8 +193,9 @@ static struct tunnel_setup *enter(struct client *client, const struct tunnel_rep
 }
 
 /*
- * Clients throw away the body of a refused CONNECT, so one to port 443 is let in, and the request
- * inside is refused. Each new name costs the keeper a leaf, and that is what the rate limits.
+ * Clients discard the body of a refused CONNECT. So a CONNECT to port 443 is accepted, and the
+ * request inside is refused with an explanation. The keeper must issue a certificate for each new
+ * name, so new names are rate-limited.
  */
 static bool may_enter_unlisted(const struct client *client, const struct origin *origin)
 {
