@@ -1,6 +1,7 @@
 #include "base/json/writer.h"
 
 #include "base/codec/encoding.h"
+#include "base/os/clock.h"
 #include "base/text/plain.h"
 
 /* The last byte tells whether a value came before, so the writer needs no state of its own. */
@@ -88,6 +89,15 @@ void jsonw_number(struct buffer *out, const char *key, uint64_t value)
 void jsonw_boolean(struct buffer *out, const char *key, bool value)
 {
 	jsonw_raw(out, key, value ? SLICE("true") : SLICE("false"));
+}
+
+void jsonw_time(struct buffer *out, const char *key, int64_t wall)
+{
+	char storage[32];
+	struct buffer text = buffer_fixed(storage, sizeof storage);
+
+	clock_format(&text, wall);
+	jsonw_string(out, key, buffer_slice(&text));
 }
 
 void jsonw_raw(struct buffer *out, const char *key, struct slice value)

@@ -24,5 +24,8 @@ void jsonw_text(struct buffer *out, const char *key, const char *value);
 void jsonw_number(struct buffer *out, const char *key, uint64_t value);
 void jsonw_boolean(struct buffer *out, const char *key, bool value);
 
+/* A time of the wall clock, as clock_format() writes it. */
+void jsonw_time(struct buffer *out, const char *key, int64_t wall);
+
 /* `value` is JSON already. */
 void jsonw_raw(struct buffer *out, const char *key, struct slice value);

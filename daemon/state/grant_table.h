@@ -39,7 +39,7 @@ struct grant_table {
 	struct table by_id;
 	struct list all; /* oldest first */
 	/* Runs from the loop when a grant's time is over. Set it before adding a grant. */
-	void (*expire)(struct active_grant *active_grant);
+	void (*expire)(struct active_grant *active);
 };
 
 static inline struct active_grant *active_grant_of(const struct grant *grant)
@@ -47,9 +47,9 @@ static inline struct active_grant *active_grant_of(const struct grant *grant)
 	return (struct active_grant *)grant;
 }
 
-static inline bool active_grant_is_in_force(const struct active_grant *active_grant)
+static inline bool active_grant_is_in_force(const struct active_grant *active)
 {
-	return active_grant->table && active_grant->link.list == &active_grant->table->all;
+	return active->table && active->link.list == &active->table->all;
 }
 
 /* Chooses twelve random hexadecimal digits that are not a key in `taken`. */
@@ -59,20 +59,20 @@ void short_id_choose(char (*id)[SHORT_ID_SIZE], const struct table *taken);
 MUST_USE struct active_grant *active_grant_new(struct slice rule, struct error *error);
 
 /* Also removes the grant from its table. Accepts NULL. */
-void active_grant_free(struct active_grant *active_grant);
+void active_grant_free(struct active_grant *active);
 DEFINE_RELEASE(active_grant_release, struct active_grant, active_grant_free)
 
-void active_grant_encode(struct buffer *out, const struct active_grant *active_grant);
+void active_grant_encode(struct buffer *out, const struct active_grant *active);
 MUST_USE struct active_grant *active_grant_decode(struct reader *body);
 
 /* Each adds members to an open JSON object. The second adds the id and the rule to the bounds. */
-void active_grant_describe_bounds(struct buffer *out, const struct active_grant *active_grant);
-void active_grant_describe(struct buffer *out, const struct active_grant *active_grant);
+void active_grant_describe_bounds(struct buffer *out, const struct active_grant *active);
+void active_grant_describe(struct buffer *out, const struct active_grant *active);
 
-void grant_table_add(struct grant_table *table, struct active_grant *active_grant,
+void grant_table_add(struct grant_table *table, struct active_grant *active,
                      struct budget *budgets);
 
 /* After this, no verdict uses the grant. May be called twice. */
-void grant_table_remove(struct active_grant *active_grant);
+void grant_table_remove(struct active_grant *active);
 
 void grant_table_release(struct grant_table *table);

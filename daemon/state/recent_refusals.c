@@ -55,12 +55,8 @@ static bool read_slot(struct recent *recent, uint64_t number, union image *image
 
 static void describe(struct buffer *out, const struct recent_refusal *refusal)
 {
-	char storage[32];
-	struct buffer time = buffer_fixed(storage, sizeof storage);
-
-	clock_format(&time, refusal->time);
 	jsonw_open(out, NULL, '{');
-	jsonw_string(out, "time", buffer_slice(&time));
+	jsonw_time(out, "time", refusal->time);
 	jsonw_text(out, "reason", reason_info((enum reason)refusal->reason)->name);
 	if (refusal->length)
 		jsonw_string(out, refusal->is_rule ? "rule" : "host",

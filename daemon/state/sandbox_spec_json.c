@@ -1,7 +1,6 @@
 #include "daemon/state/sandbox_spec_json.h"
 
 #include "base/json/writer.h"
-#include "base/os/clock.h"
 #include "policy/secrets/shape.h"
 
 enum {
@@ -88,10 +87,10 @@ bool sandbox_spec_read_lists(struct sandbox_spec *spec, json_t *labels, const js
 
 static void write_time(struct buffer *out, const char *key, int64_t wall)
 {
-	SCOPED(buffer_release) struct buffer text = buffer_growing(SIZE_MAX);
-
-	clock_format(&text, wall);
-	jsonw_text(out, key, wall ? buffer_text(&text) : NULL);
+	if (wall)
+		jsonw_time(out, key, wall);
+	else
+		jsonw_text(out, key, NULL);
 }
 
 void sandbox_spec_describe_times(struct buffer *out, const struct sandbox_spec *spec)

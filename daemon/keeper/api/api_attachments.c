@@ -127,7 +127,7 @@ void api_post_attachment(struct control_request *request)
 void api_delete_attachment(struct control_request *request)
 {
 	SCOPED(buffer_release) struct buffer out = api_buffer();
-	struct attachment *attachment = attachments_find(request->services->attachments, request->id);
+	struct attachment *attachment = table_get(&request->services->attachments->by_id, request->id);
 
 	if (!attachment) {
 		api_answer_error(request, 404, "no_attachment", "there is no such attachment");

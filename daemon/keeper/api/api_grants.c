@@ -8,8 +8,8 @@ void api_get_grants(struct control_request *request)
 
 	jsonw_open(&out, NULL, '{');
 	jsonw_open(&out, "grants", '[');
-	LIST_EACH (active_grant, struct active_grant, link, &request->services->grants->table.all)
-		grant_describe(&out, active_grant);
+	LIST_EACH (grant, struct active_grant, link, &request->services->grants->table.all)
+		grant_describe(&out, grant);
 	jsonw_close(&out, ']');
 	jsonw_close(&out, '}');
 	api_answer(request, &out);
@@ -43,29 +43,29 @@ const struct active_grant *api_grant(struct control_request *request,
                                      const struct grant_request *wanted)
 {
 	struct error error;
-	const struct active_grant *active_grant =
+	const struct active_grant *grant =
 		grants_add(request->services->grants, wanted, request->user, &error);
 
-	if (!active_grant)
+	if (!grant)
 		api_answer_error(request, 422, "not_granted", error.text);
-	return active_grant;
+	return grant;
 }
 
 void api_post_grant(struct control_request *request)
 {
 	SCOPED(buffer_release) struct buffer out = api_buffer();
 	struct grant_request wanted = {0};
-	const struct active_grant *active_grant =
-		api_is_serving(request) && read_parameters(request, &wanted) ? api_grant(request, &wanted)
-																	 : NULL;
+	const struct active_grant *grant = api_is_serving(request) && read_parameters(request, &wanted)
+	                                       ? api_grant(request, &wanted)
+	                                       : NULL;
 
-	if (!active_grant)
+	if (!grant)
 		return;
-	grants_announce(active_grant);
+	grants_announce(grant);
 	jsonw_open(&out, NULL, '{');
-	active_grant_describe(&out, active_grant);
-	jsonw_text(&out, "sandbox", active_grant->terms.sandbox);
-	api_write_warnings(&out, request->services->runtime->snapshot->policy, active_grant);
+	active_grant_describe(&out, grant);
+	jsonw_text(&out, "sandbox", grant->terms.sandbox);
+	api_write_warnings(&out, request->services->runtime->snapshot->policy, grant);
 	jsonw_close(&out, '}');
 	api_answer_synced(request, &out);
 }
@@ -73,14 +73,13 @@ void api_post_grant(struct control_request *request)
 void api_delete_grant(struct control_request *request)
 {
 	SCOPED(buffer_release) struct buffer out = api_buffer();
-	struct active_grant *active_grant =
-		table_get(&request->services->grants->table.by_id, request->id);
+	struct active_grant *grant = table_get(&request->services->grants->table.by_id, request->id);
 
-	if (!active_grant) {
+	if (!grant) {
 		api_answer_error(request, 404, "no_grant", "there is no such grant");
 		return;
 	}
-	grant_describe(&out, active_grant);
-	grants_end(active_grant, request->user, NULL);
+	grant_describe(&out, grant);
+	grants_end(grant, request->user, NULL);
 	api_answer_synced(request, &out);
 }

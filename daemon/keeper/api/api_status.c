@@ -1,6 +1,5 @@
 /* The routes that show the daemon's status and reload its configuration. */
 #include "base/json/writer.h"
-#include "base/os/clock.h"
 #include "daemon/keeper/api/api.h"
 
 #include <unistd.h>
@@ -80,14 +79,12 @@ static void answer_status(struct control_request *request, bool with_warnings)
 	static const char *const phases[] = {"starting", "serving", "stopping"};
 	const struct api_services *services = request->services;
 	SCOPED(buffer_release) struct buffer out = api_buffer();
-	SCOPED(buffer_release) struct buffer started = api_buffer();
 
-	clock_format(&started, services->runtime->started);
 	jsonw_open(&out, NULL, '{');
 	jsonw_number(&out, "pid", (uint64_t)getpid());
 	jsonw_text(&out, "version", KEYMOAT_VERSION);
 	jsonw_text(&out, "phase", phases[services->runtime->phase]);
-	jsonw_string(&out, "started", buffer_slice(&started));
+	jsonw_time(&out, "started", services->runtime->started);
 	jsonw_boolean(&out, "private", services->runtime->is_private);
 	if (services->runtime->snapshot->policy->private_sandbox)
 		jsonw_text(&out, "sandbox", services->runtime->snapshot->policy->private_sandbox->name);

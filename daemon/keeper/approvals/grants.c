@@ -7,47 +7,47 @@
 
 #include <stdio.h>
 
-static struct grants *grants_of(const struct active_grant *active_grant)
+static struct grants *grants_of(const struct active_grant *active)
 {
-	return CONTAINER_OF(active_grant->table, struct grants, table);
+	return CONTAINER_OF(active->table, struct grants, table);
 }
 
-void grant_describe(struct buffer *out, const struct active_grant *active_grant)
+void grant_describe(struct buffer *out, const struct active_grant *active)
 {
 	jsonw_open(out, NULL, '{');
-	active_grant_describe(out, active_grant);
-	jsonw_text(out, "sandbox", active_grant->terms.sandbox);
+	active_grant_describe(out, active);
+	jsonw_text(out, "sandbox", active->terms.sandbox);
 	jsonw_close(out, '}');
 }
 
-static void record(const struct active_grant *active_grant, const char *action, const char *user,
+static void record(const struct active_grant *active, const char *action, const char *user,
                    const char *cause)
 {
 	SCOPED(buffer_release) struct buffer detail = buffer_growing(CHANNEL_BODY_MAX);
 
 	jsonw_open(&detail, NULL, '{');
-	active_grant_describe_bounds(&detail, active_grant);
+	active_grant_describe_bounds(&detail, active);
 	if (cause)
 		jsonw_text(&detail, "cause", cause);
 	jsonw_close(&detail, '}');
-	audit_signer_record(
-		grants_of(active_grant)->audit_signer, grants_of(active_grant)->runtime->snapshot->policy,
-		(struct admin_action){action, user, active_grant->terms.sandbox,
-	                          slice_of(active_grant->grant.rules->rules->text),
-	                          slice_of(active_grant->terms.id), buffer_slice(&detail)});
+	audit_signer_record(grants_of(active)->audit_signer,
+	                    grants_of(active)->runtime->snapshot->policy,
+	                    (struct admin_action){action, user, active->terms.sandbox,
+	                                          slice_of(active->grant.rules->rules->text),
+	                                          slice_of(active->terms.id), buffer_slice(&detail)});
 }
 
-static struct packet packet_of(const struct active_grant *active_grant, struct buffer *body)
+static struct packet packet_of(const struct active_grant *active, struct buffer *body)
 {
-	active_grant_encode(body, active_grant);
+	active_grant_encode(body, active);
 	return (struct packet){.type = TO_WORKER_GRANT, .body = buffer_slice(body)};
 }
 
 void grants_send_all(const struct grants *grants, struct channel *worker)
 {
-	LIST_EACH (active_grant, struct active_grant, link, &grants->table.all) {
+	LIST_EACH (active, struct active_grant, link, &grants->table.all) {
 		SCOPED(buffer_release) struct buffer body = buffer_growing(CHANNEL_BODY_MAX);
-		struct packet packet = packet_of(active_grant, &body);
+		struct packet packet = packet_of(active, &body);
 		channel_send(worker, &packet);
 	}
 }
@@ -96,55 +96,55 @@ static uint32_t take_balance(struct grants *grants)
 	return grants->next_balance;
 }
 
-static void on_expired(struct active_grant *active_grant)
+static void on_expired(struct active_grant *active)
 {
-	grants_end(active_grant, NULL, "time");
+	grants_end(active, NULL, "time");
 }
 
 const struct active_grant *grants_add(struct grants *grants, const struct grant_request *wanted,
                                       const char *user, struct error *error)
 {
 	SCOPED(active_grant_release)
-	struct active_grant *active_grant = active_grant_new(wanted->rule, error);
+	struct active_grant *active = active_grant_new(wanted->rule, error);
 
-	if (!active_grant || !check_tunnel(wanted->sandbox, active_grant->grant.rules->rules, error) ||
+	if (!active || !check_tunnel(wanted->sandbox, active->grant.rules->rules, error) ||
 	    !check_room(grants, wanted->sandbox, error))
 		return NULL;
 
-	struct grant_terms *terms = &active_grant->terms;
+	struct grant_terms *terms = &active->terms;
 	short_id_choose(&terms->id, &grants->table.by_id);
 	snprintf(terms->sandbox, sizeof terms->sandbox, "%s", wanted->sandbox->name);
 	terms->ends = clock_boot() + wanted->duration;
 	terms->uses = wanted->uses;
 	terms->bytes = wanted->bytes;
 	terms->balance = take_balance(grants);
-	if (active_grant->grant.alias_name.length)
-		terms->alias = alias_for_grant(wanted->sandbox, &active_grant->grant.alias_name);
+	if (active->grant.alias_name.length)
+		terms->alias = alias_for_grant(wanted->sandbox, &active->grant.alias_name);
 	grants->table.expire = on_expired;
-	grant_table_add(&grants->table, active_grant, grants->slots->budgets);
-	atomic_store(&active_grant->balance->uses, wanted->uses);
-	atomic_store(&active_grant->balance->bytes, wanted->bytes);
-	record(active_grant, "grant", user, NULL);
-	return STEAL(active_grant);
+	grant_table_add(&grants->table, active, grants->slots->budgets);
+	atomic_store(&active->balance->uses, wanted->uses);
+	atomic_store(&active->balance->bytes, wanted->bytes);
+	record(active, "grant", user, NULL);
+	return STEAL(active);
 }
 
-void grants_announce(const struct active_grant *active_grant)
+void grants_announce(const struct active_grant *active)
 {
 	SCOPED(buffer_release) struct buffer body = buffer_growing(CHANNEL_BODY_MAX);
-	struct packet packet = packet_of(active_grant, &body);
+	struct packet packet = packet_of(active, &body);
 
-	workers_announce(grants_of(active_grant)->workers, &packet);
+	workers_announce(grants_of(active)->workers, &packet);
 }
 
-void grants_end(struct active_grant *active_grant, const char *user, const char *cause)
+void grants_end(struct active_grant *active, const char *user, const char *cause)
 {
-	struct grants *grants = grants_of(active_grant);
+	struct grants *grants = grants_of(active);
 
-	record(active_grant, user ? "revoke" : "expire", user, cause);
+	record(active, user ? "revoke" : "expire", user, cause);
 	workers_announce(grants->workers, &(struct packet){.type = TO_WORKER_REVOKE,
-	                                                   .body = slice_of(active_grant->terms.id)});
-	grants->taken[active_grant->terms.balance] = false;
-	active_grant_free(active_grant);
+	                                                   .body = slice_of(active->terms.id)});
+	grants->taken[active->terms.balance] = false;
+	active_grant_free(active);
 }
 
 void grants_forget(struct grants *grants, struct slice sandbox)
@@ -155,17 +155,15 @@ void grants_forget(struct grants *grants, struct slice sandbox)
 
 void grants_prune(struct grants *grants)
 {
-	LIST_EACH (active_grant, struct active_grant, link, &grants->table.all)
-		if (!policy_sandbox(grants->runtime->snapshot->policy,
-		                    slice_of(active_grant->terms.sandbox)))
-			grants_end(active_grant, NULL, "sandbox_removed");
+	LIST_EACH (active, struct active_grant, link, &grants->table.all)
+		if (!policy_sandbox(grants->runtime->snapshot->policy, slice_of(active->terms.sandbox)))
+			grants_end(active, NULL, "sandbox_removed");
 }
 
 void grants_check_spent(struct grants *grants, struct slice id)
 {
-	struct active_grant *active_grant = table_get(&grants->table.by_id, id);
+	struct active_grant *active = table_get(&grants->table.by_id, id);
 
-	if (active_grant && active_grant->terms.bytes &&
-	    atomic_load(&active_grant->balance->bytes) == 0)
-		grants_end(active_grant, NULL, "bytes");
+	if (active && active->terms.bytes && atomic_load(&active->balance->bytes) == 0)
+		grants_end(active, NULL, "bytes");
 }

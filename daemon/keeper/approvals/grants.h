@@ -34,10 +34,10 @@ MUST_USE const struct active_grant *grants_add(struct grants *grants,
                                                struct error *error);
 
 /* Sends a new grant to the workers. It is a separate step so that an approval can be sent first. */
-void grants_announce(const struct active_grant *active_grant);
+void grants_announce(const struct active_grant *active);
 
 /* Frees the grant. With a user it is recorded as revoked, and without one as expired. */
-void grants_end(struct active_grant *active_grant, const char *user, const char *cause);
+void grants_end(struct active_grant *active, const char *user, const char *cause);
 
 /*
  * The first ends the grants of one sandbox, and the second those of sandboxes no longer in force.
@@ -51,4 +51,4 @@ void grants_send_all(const struct grants *grants, struct channel *worker);
 /* Ends the grant with this id, if it is in force and has no byte left. */
 void grants_check_spent(struct grants *grants, struct slice id);
 
-void grant_describe(struct buffer *out, const struct active_grant *active_grant);
+void grant_describe(struct buffer *out, const struct active_grant *active);

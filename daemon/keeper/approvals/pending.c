@@ -27,22 +27,21 @@ static void reply(struct channel *worker, uint64_t serial, enum reply outcome, c
 	channel_send(worker, &(struct packet){.type = TO_WORKER_REPLY, .body = buffer_slice(&body)});
 }
 
-static void close_request(struct pending_request *pending_request, enum reply outcome,
-                          const char *user)
+static void close_request(struct pending_request *entry, enum reply outcome, const char *user)
 {
-	struct pending_queue *queue = pending_request->queue;
+	struct pending_queue *queue = entry->queue;
 	struct pending *pending = queue->pending;
 
-	if (pending_request->worker)
-		reply(pending_request->worker, pending_request->serial, outcome, user);
-	table_remove(&pending->by_id, slice_of(pending_request->id));
-	list_remove(&pending_request->in_all);
-	list_remove(&pending_request->in_queue);
-	list_remove(&pending_request->notification.link);
-	timer_release(&pending_request->deadline);
-	free(pending_request->rule);
-	free(pending_request->json);
-	free(pending_request);
+	if (entry->worker)
+		reply(entry->worker, entry->serial, outcome, user);
+	table_remove(&pending->by_id, slice_of(entry->id));
+	list_remove(&entry->in_all);
+	list_remove(&entry->in_queue);
+	list_remove(&entry->notification.link);
+	timer_release(&entry->deadline);
+	free(entry->rule);
+	free(entry->json);
+	free(entry);
 	if (queue->pending_requests.count == 0) {
 		table_remove(&pending->queues, slice_of(queue->sandbox));
 		free(queue);
@@ -54,30 +53,20 @@ static void on_deadline(struct timer *timer)
 	close_request(CONTAINER_OF(timer, struct pending_request, deadline), REPLY_LATE, NULL);
 }
 
-static void record(const struct pending_request *pending_request, const char *action,
-                   const char *user, struct slice grant, struct slice reason)
+static void record(const struct pending_request *entry, const char *action, const char *user,
+                   struct slice grant, struct slice reason)
 {
 	SCOPED(buffer_release) struct buffer detail = buffer_growing(DESCRIPTION_MAX);
 
 	jsonw_open(&detail, NULL, '{');
-	jsonw_text(&detail, "id", pending_request->id);
+	jsonw_text(&detail, "id", entry->id);
 	if (reason.length)
 		jsonw_string(&detail, "reason", reason);
 	jsonw_close(&detail, '}');
-	audit_signer_record(pending_request->queue->pending->audit_signer,
-	                    pending_request->queue->pending->runtime->snapshot->policy,
-	                    (struct admin_action){action, user, pending_request->queue->sandbox,
-	                                          slice_of(pending_request->rule), grant,
-	                                          buffer_slice(&detail)});
-}
-
-static void write_time(struct buffer *out, const char *key, int64_t wall)
-{
-	char storage[32];
-	struct buffer text = buffer_fixed(storage, sizeof storage);
-
-	clock_format(&text, wall);
-	jsonw_string(out, key, buffer_slice(&text));
+	audit_signer_record(entry->queue->pending->audit_signer,
+	                    entry->queue->pending->runtime->snapshot->policy,
+	                    (struct admin_action){action, user, entry->queue->sandbox,
+	                                          slice_of(entry->rule), grant, buffer_slice(&detail)});
 }
 
 static void write_unless_empty(struct buffer *out, const char *key, struct slice value)
@@ -86,9 +75,9 @@ static void write_unless_empty(struct buffer *out, const char *key, struct slice
 		jsonw_string(out, key, value);
 }
 
-static void write_call(struct buffer *out, const struct approval_request *approval_request)
+static void write_call(struct buffer *out, const struct approval_request *request)
 {
-	const struct target *target = &approval_request->target;
+	const struct target *target = &request->target;
 
 	write_unless_empty(out, "method", target->method);
 	write_unless_empty(out, "method_override", target->override);
@@ -96,11 +85,10 @@ static void write_call(struct buffer *out, const struct approval_request *approv
 	jsonw_text(out, "host", target->origin.host.text);
 	jsonw_number(out, "port", target->origin.port);
 	write_unless_empty(out, "path", target->path);
-	write_unless_empty(out, "operation", approval_request->operation);
+	write_unless_empty(out, "operation", request->operation);
 }
 
-static char *describe(const struct pending_request *pending_request,
-                      const struct approval_request *approval_request,
+static char *describe(const struct pending_request *entry, const struct approval_request *request,
                       const struct sandbox *sandbox, int64_t timeout)
 {
 	static const char *const kinds[] = {[APPROVAL_REQUEST_CALL] = "call",
@@ -109,29 +97,29 @@ static char *describe(const struct pending_request *pending_request,
 	SCOPED(buffer_release) struct buffer out = buffer_growing(DESCRIPTION_MAX);
 
 	jsonw_open(&out, NULL, '{');
-	jsonw_text(&out, "id", pending_request->id);
-	jsonw_text(&out, "kind", kinds[pending_request->kind]);
+	jsonw_text(&out, "id", entry->id);
+	jsonw_text(&out, "kind", kinds[entry->kind]);
 	jsonw_text(&out, "sandbox", sandbox->name);
 	if (sandbox->labels.length)
 		jsonw_raw(&out, "labels", sandbox->labels);
-	jsonw_text(&out, "rule", *pending_request->rule ? pending_request->rule : NULL);
-	write_time(&out, "time", clock_wall());
-	write_time(&out, "expires", clock_wall() + timeout);
-	if (pending_request->kind == APPROVAL_REQUEST_REQUEST)
-		jsonw_string(&out, "reason", approval_request->reason);
+	jsonw_text(&out, "rule", *entry->rule ? entry->rule : NULL);
+	jsonw_time(&out, "time", clock_wall());
+	jsonw_time(&out, "expires", clock_wall() + timeout);
+	if (entry->kind == APPROVAL_REQUEST_REQUEST)
+		jsonw_string(&out, "reason", request->reason);
 	else
-		write_call(&out, approval_request);
+		write_call(&out, request);
 	jsonw_close(&out, '}');
 	return slice_duplicate(buffer_slice(&out));
 }
 
-static char *rule_of(const struct approval_request *approval_request)
+static char *rule_of(const struct approval_request *request)
 {
 	SCOPED(buffer_release) struct buffer rule = buffer_growing(DESCRIPTION_MAX);
 
-	if (approval_request->kind == APPROVAL_REQUEST_REQUEST)
-		return slice_duplicate(approval_request->rule);
-	target_format_rule(&rule, &approval_request->target);
+	if (request->kind == APPROVAL_REQUEST_REQUEST)
+		return slice_duplicate(request->rule);
+	target_format_rule(&rule, &request->target);
 	return slice_duplicate(buffer_slice(&rule));
 }
 
@@ -150,66 +138,64 @@ static struct pending_queue *open_queue(struct pending *pending, const struct sa
 
 static struct pending_request *add_request(struct pending_queue *queue,
                                            const struct sandbox *sandbox,
-                                           const struct approval_request *approval_request)
+                                           const struct approval_request *request)
 {
 	struct pending *pending = queue->pending;
-	struct pending_request *pending_request = NEW(struct pending_request);
-	int64_t timeout = approval_request->kind == APPROVAL_REQUEST_REQUEST
-	                      ? REQUEST_TIMEOUT
-	                      : sandbox->policy->timeouts.ask;
+	struct pending_request *entry = NEW(struct pending_request);
+	int64_t timeout =
+		request->kind == APPROVAL_REQUEST_REQUEST ? REQUEST_TIMEOUT : sandbox->policy->timeouts.ask;
 
-	*pending_request = (struct pending_request){
-		.kind = approval_request->kind, .rule = rule_of(approval_request), .queue = queue};
-	short_id_choose(&pending_request->id, &pending->by_id);
-	pending_request->json = describe(pending_request, approval_request, sandbox, timeout);
-	table_put(&pending->by_id, slice_of(pending_request->id), pending_request);
-	list_append(&pending->all, &pending_request->in_all);
-	list_append(&queue->pending_requests, &pending_request->in_queue);
-	timer_init(&pending_request->deadline, on_deadline);
-	timer_set(&pending_request->deadline, timeout);
-	if (pending_request->kind == APPROVAL_REQUEST_REQUEST)
-		record(pending_request, "request", NULL, SLICE(""), approval_request->reason);
-	pending_request->notification.json = pending_request->json;
-	ask_hook_notify(pending->ask_hook, &pending_request->notification);
-	return pending_request;
+	*entry =
+		(struct pending_request){.kind = request->kind, .rule = rule_of(request), .queue = queue};
+	short_id_choose(&entry->id, &pending->by_id);
+	entry->json = describe(entry, request, sandbox, timeout);
+	table_put(&pending->by_id, slice_of(entry->id), entry);
+	list_append(&pending->all, &entry->in_all);
+	list_append(&queue->pending_requests, &entry->in_queue);
+	timer_init(&entry->deadline, on_deadline);
+	timer_set(&entry->deadline, timeout);
+	if (entry->kind == APPROVAL_REQUEST_REQUEST)
+		record(entry, "request", NULL, SLICE(""), request->reason);
+	entry->notification.json = entry->json;
+	ask_hook_notify(pending->ask_hook, &entry->notification);
+	return entry;
 }
 
 static struct pending_request *find_same_request(const struct pending_queue *queue,
-                                                 const struct approval_request *approval_request)
+                                                 const struct approval_request *request)
 {
-	LIST_EACH (pending_request, struct pending_request, in_queue, &queue->pending_requests)
-		if (approval_request->kind == APPROVAL_REQUEST_REQUEST &&
-		    pending_request->kind == APPROVAL_REQUEST_REQUEST &&
-		    slice_equal(slice_of(pending_request->rule), approval_request->rule))
-			return pending_request;
+	LIST_EACH (entry, struct pending_request, in_queue, &queue->pending_requests)
+		if (request->kind == APPROVAL_REQUEST_REQUEST && entry->kind == APPROVAL_REQUEST_REQUEST &&
+		    slice_equal(slice_of(entry->rule), request->rule))
+			return entry;
 	return NULL;
 }
 
 bool pending_on_approval_request(struct pending *pending, struct channel *worker,
                                  struct reader *body)
 {
-	struct approval_request approval_request;
+	struct approval_request request;
 
-	if (!approval_request_decode(body, &approval_request))
+	if (!approval_request_decode(body, &request))
 		return false;
 
 	const struct sandbox *sandbox =
-		policy_sandbox(pending->runtime->snapshot->policy, approval_request.sandbox);
+		policy_sandbox(pending->runtime->snapshot->policy, request.sandbox);
 	if (!sandbox || pending->runtime->phase == KEEPER_STOPPING) {
-		reply(worker, approval_request.serial, REPLY_CLOSED, NULL);
+		reply(worker, request.serial, REPLY_CLOSED, NULL);
 		return true;
 	}
 	struct pending_queue *queue = open_queue(pending, sandbox);
-	struct pending_request *pending_request = find_same_request(queue, &approval_request);
-	if (!pending_request && queue->pending_requests.count < APPROVAL_REQUESTS_FOR_EACH_SANDBOX)
-		pending_request = add_request(queue, sandbox, &approval_request);
-	if (!pending_request) {
-		reply(worker, approval_request.serial, REPLY_FULL, NULL);
-	} else if (approval_request.kind == APPROVAL_REQUEST_REQUEST) {
-		reply(worker, approval_request.serial, REPLY_FILED, pending_request->id);
+	struct pending_request *entry = find_same_request(queue, &request);
+	if (!entry && queue->pending_requests.count < APPROVAL_REQUESTS_FOR_EACH_SANDBOX)
+		entry = add_request(queue, sandbox, &request);
+	if (!entry) {
+		reply(worker, request.serial, REPLY_FULL, NULL);
+	} else if (request.kind == APPROVAL_REQUEST_REQUEST) {
+		reply(worker, request.serial, REPLY_FILED, entry->id);
 	} else {
-		pending_request->worker = worker;
-		pending_request->serial = approval_request.serial;
+		entry->worker = worker;
+		entry->serial = request.serial;
 	}
 	return true;
 }
@@ -224,22 +210,22 @@ bool pending_on_withdrawal(struct pending *pending, struct channel *worker, stru
 		return false;
 	if (!queue)
 		return true;
-	LIST_EACH (pending_request, struct pending_request, in_queue, &queue->pending_requests) {
-		if (pending_request->worker == worker && pending_request->serial == serial) {
-			close_request(pending_request, REPLY_CLOSED, NULL);
+	LIST_EACH (entry, struct pending_request, in_queue, &queue->pending_requests) {
+		if (entry->worker == worker && entry->serial == serial) {
+			close_request(entry, REPLY_CLOSED, NULL);
 			break;
 		}
 	}
 	return true;
 }
 
-void pending_decide(struct pending_request *pending_request, bool approved, const char *user,
+void pending_decide(struct pending_request *entry, bool approved, const char *user,
                     struct slice grant)
 {
-	struct pending *pending = pending_request->queue->pending;
+	struct pending *pending = entry->queue->pending;
 
-	record(pending_request, approved ? "approve" : "refuse", user, grant, SLICE(""));
-	close_request(pending_request, approved ? REPLY_APPROVED : REPLY_REFUSED, user);
+	record(entry, approved ? "approve" : "refuse", user, grant, SLICE(""));
+	close_request(entry, approved ? REPLY_APPROVED : REPLY_REFUSED, user);
 	workers_sync(pending->workers);
 }
 
@@ -252,23 +238,22 @@ void pending_forget(struct pending *pending, struct slice sandbox)
 
 void pending_prune(struct pending *pending)
 {
-	LIST_EACH (pending_request, struct pending_request, in_all, &pending->all)
-		if (!policy_sandbox(pending->runtime->snapshot->policy,
-		                    slice_of(pending_request->queue->sandbox)))
-			close_request(pending_request, REPLY_CLOSED, NULL);
+	LIST_EACH (entry, struct pending_request, in_all, &pending->all)
+		if (!policy_sandbox(pending->runtime->snapshot->policy, slice_of(entry->queue->sandbox)))
+			close_request(entry, REPLY_CLOSED, NULL);
 }
 
 void pending_forget_worker(struct pending *pending, const struct channel *worker)
 {
-	LIST_EACH (pending_request, struct pending_request, in_all, &pending->all)
-		if (pending_request->worker == worker)
-			close_request(pending_request, REPLY_CLOSED, NULL);
+	LIST_EACH (entry, struct pending_request, in_all, &pending->all)
+		if (entry->worker == worker)
+			close_request(entry, REPLY_CLOSED, NULL);
 }
 
 void pending_close(struct pending *pending)
 {
-	LIST_EACH (pending_request, struct pending_request, in_all, &pending->all)
-		close_request(pending_request, REPLY_CLOSED, NULL);
+	LIST_EACH (entry, struct pending_request, in_all, &pending->all)
+		close_request(entry, REPLY_CLOSED, NULL);
 	table_release(&pending->by_id);
 	table_release(&pending->queues);
 	ask_hook_release(pending->ask_hook);

@@ -45,7 +45,7 @@ MUST_USE bool pending_on_withdrawal(struct pending *pending, struct channel *wor
                                     struct reader *body);
 
 /* Records the decision, tells the worker, and frees the request. `grant` is an id, or empty. */
-void pending_decide(struct pending_request *pending_request, bool approved, const char *user,
+void pending_decide(struct pending_request *entry, bool approved, const char *user,
                     struct slice grant);
 
 /*

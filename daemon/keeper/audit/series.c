@@ -1,9 +1,9 @@
 #include "daemon/keeper/audit/series.h"
 
-bool series_open(struct series *series, struct audit_signer *audit_signer, struct error *error)
+bool series_open(struct series *series, struct audit_signer *signer, struct error *error)
 {
-	*series = (struct series){.audit_signer = audit_signer};
-	return audit_signer_create_file(audit_signer, &series->file, error);
+	*series = (struct series){.signer = signer};
+	return audit_signer_create_file(signer, &series->file, error);
 }
 
 static void send_terms(struct series *series)
@@ -11,8 +11,8 @@ static void send_terms(struct series *series)
 	char storage[AUDIT_TERMS_SIZE];
 	struct buffer body = buffer_fixed(storage, sizeof storage);
 
-	buffer_add_number(&body, series->audit_signer->terms.file_size, 8);
-	buffer_add_number(&body, series->audit_signer->terms.full, 1);
+	buffer_add_number(&body, series->signer->terms.file_size, 8);
+	buffer_add_number(&body, series->signer->terms.full, 1);
 	channel_send(series->worker,
 	             &(struct packet){.type = TO_WORKER_AUDIT_TERMS, .body = buffer_slice(&body)});
 }
@@ -20,14 +20,14 @@ static void send_terms(struct series *series)
 void series_start(struct series *series, struct channel *worker)
 {
 	series->worker = worker;
-	list_append(&series->audit_signer->series, &series->link);
+	list_append(&series->signer->series, &series->link);
 	send_terms(series);
 }
 
-static void close_if_unused(struct audit_signer *audit_signer, struct audit_file *file)
+static void close_if_unused(struct audit_signer *signer, struct audit_file *file)
 {
 	if (audit_file_size(file) == file->start.bytes)
-		(void)!audit_signer_seal(audit_signer, file, &file->start, true);
+		(void)!audit_signer_seal(signer, file, &file->start, true);
 	audit_file_close(file);
 }
 
@@ -37,9 +37,9 @@ void series_close(struct series *series)
 	if (series->worker)
 		audit_file_close(&series->file);
 	else
-		close_if_unused(series->audit_signer, &series->file);
+		close_if_unused(series->signer, &series->file);
 	if (series->moving)
-		close_if_unused(series->audit_signer, &series->next);
+		close_if_unused(series->signer, &series->next);
 }
 
 /* Sends the worker its next file if one is due. Returns false if that file cannot be made. */
@@ -48,10 +48,9 @@ static bool rotate_if_due(struct series *series)
 	char storage[POSITION_SIZE];
 	struct buffer body = buffer_fixed(storage, sizeof storage);
 
-	if (series->moving || series->closed ||
-	    !audit_signer_is_due(series->audit_signer, &series->file))
+	if (series->moving || series->closed || !audit_signer_is_due(series->signer, &series->file))
 		return true;
-	if (!audit_signer_continue(series->audit_signer, &series->file, &series->next))
+	if (!audit_signer_continue(series->signer, &series->file, &series->next))
 		return false;
 	series->moving = true;
 	position_encode(&body, &series->next.start);
@@ -66,8 +65,7 @@ bool series_advance(struct series *series, const struct audit_position *position
 {
 	if (series->closed || (mark == POSITION_MOVED && !series->moving))
 		return false;
-	if (!audit_signer_seal(series->audit_signer, &series->file, position,
-	                       mark != POSITION_REACHED)) {
+	if (!audit_signer_seal(series->signer, &series->file, position, mark != POSITION_REACHED)) {
 		notice("the audit file %s is not as its worker says: it may have been cut",
 		       series->file.name);
 		return false;
@@ -77,20 +75,19 @@ bool series_advance(struct series *series, const struct audit_position *position
 		audit_file_close(&series->file);
 		series->file = series->next;
 		series->moving = false;
-		audit_signer_note_finished(series->audit_signer);
+		audit_signer_note_finished(series->signer);
 	}
 	/* If rotation fails, the worker may go on in a large file, but not in a deleted one. */
 	return rotate_if_due(series) || !audit_file_is_deleted(&series->file);
 }
 
-void series_apply_terms(struct audit_signer *audit_signer, const struct audit_signer_terms *terms)
+void series_apply_terms(struct audit_signer *signer, const struct audit_signer_terms *terms)
 {
-	bool changed = terms->file_size != audit_signer->terms.file_size ||
-	               terms->full != audit_signer->terms.full;
+	bool changed = terms->file_size != signer->terms.file_size || terms->full != signer->terms.full;
 
-	audit_signer->terms = *terms;
-	audit_signer_rotate_own(audit_signer);
-	LIST_EACH (series, struct series, link, &audit_signer->series) {
+	signer->terms = *terms;
+	audit_signer_rotate_own(signer);
+	LIST_EACH (series, struct series, link, &signer->series) {
 		rotate_if_due(series);
 		if (changed)
 			send_terms(series);

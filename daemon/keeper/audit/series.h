@@ -5,7 +5,7 @@
 #include "daemon/keeper/audit/audit_signer.h"
 
 struct series {
-	struct audit_signer *audit_signer;
+	struct audit_signer *signer;
 	struct link link;
 	struct channel *worker;
 	struct audit_file file, next;
@@ -14,8 +14,7 @@ struct series {
 };
 
 /* Creates the first file, before the worker starts. */
-MUST_USE bool series_open(struct series *series, struct audit_signer *audit_signer,
-                          struct error *error);
+MUST_USE bool series_open(struct series *series, struct audit_signer *signer, struct error *error);
 
 /* Call it once the worker has been sent that file. */
 void series_start(struct series *series, struct channel *worker);
@@ -28,4 +27,4 @@ MUST_USE bool series_advance(struct series *series, const struct audit_position 
                              enum position_mark mark);
 
 /* Rotates every file that is due under these terms, and tells the workers if the terms changed. */
-void series_apply_terms(struct audit_signer *audit_signer, const struct audit_signer_terms *terms);
+void series_apply_terms(struct audit_signer *signer, const struct audit_signer_terms *terms);

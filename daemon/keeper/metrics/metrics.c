@@ -24,7 +24,7 @@ static void answer(struct timer *timer)
 
 	bool written = page >= 0 && !text.overflowed && file_write_all(page, buffer_slice(&text)) &&
 	               lseek(page, 0, SEEK_SET) == 0;
-	channel_send(&metrics->metrics_server.channel,
+	channel_send(&metrics->server.channel,
 	             &(struct packet){written ? TO_METRICS_SERVER_PAGE : TO_METRICS_SERVER_NO_PAGE,
 	                              slice_of(exposition_why_unready(&metrics->sources)),
 	                              {page},
@@ -34,7 +34,7 @@ static void answer(struct timer *timer)
 
 static bool on_question(struct channel *channel, struct reader *body, int *fds)
 {
-	struct metrics *metrics = CONTAINER_OF(channel, struct metrics, metrics_server.channel);
+	struct metrics *metrics = CONTAINER_OF(channel, struct metrics, server.channel);
 
 	(void)body;
 	(void)fds;
@@ -45,29 +45,29 @@ static bool on_question(struct channel *channel, struct reader *body, int *fds)
 	return true;
 }
 
-static void end_metrics_server(struct metrics *metrics)
+static void end_server(struct metrics *metrics)
 {
 	timer_clear(&metrics->answer);
-	child_kill(&metrics->metrics_server);
+	child_kill(&metrics->server);
 }
 
-static void on_metrics_server_ended(struct channel *channel, bool broken)
+static void on_server_ended(struct channel *channel, bool broken)
 {
-	struct metrics *metrics = CONTAINER_OF(channel, struct metrics, metrics_server.channel);
+	struct metrics *metrics = CONTAINER_OF(channel, struct metrics, server.channel);
 
 	notice("the process that serves the metrics %s; another starts in a second",
 	       broken ? "broke the rules of its channel" : "died");
-	end_metrics_server(metrics);
+	end_server(metrics);
 	timer_set(&metrics->restart_delay, SECOND);
 }
 
-static bool start_metrics_server(struct metrics *metrics)
+static bool start_server(struct metrics *metrics)
 {
 	static const struct channel_route route = {FROM_METRICS_SERVER_QUESTION, 0, 0, on_question};
-	static const struct channel_owner owner = {&route, 1, on_metrics_server_ended};
+	static const struct channel_owner owner = {&route, 1, on_server_ended};
 	struct error error;
 
-	if (child_ensure(&metrics->metrics_server, ROLE_METRICS_SERVER, &owner, &error))
+	if (child_ensure(&metrics->server, ROLE_METRICS_SERVER, &owner, &error))
 		return true;
 	notice("cannot serve the metrics: %s", error.text);
 	timer_set(&metrics->restart_delay, 10 * SECOND);
@@ -84,17 +84,17 @@ void metrics_adopt(struct metrics *metrics)
 			continue;
 
 		int fd = ports_socket(metrics->ports, &policy->listeners[i], TRANSPORT_STREAM);
-		if (fd < 0 || !start_metrics_server(metrics))
+		if (fd < 0 || !start_server(metrics))
 			break;
 		if (!wanted)
-			channel_send(&metrics->metrics_server.channel,
+			channel_send(&metrics->server.channel,
 			             &(struct packet){.type = TO_METRICS_SERVER_FORGET});
-		channel_send(&metrics->metrics_server.channel,
+		channel_send(&metrics->server.channel,
 		             &(struct packet){TO_METRICS_SERVER_LISTENER, {0}, {fd}, 1});
 		wanted = true;
 	}
 	if (!wanted)
-		end_metrics_server(metrics);
+		end_server(metrics);
 }
 
 static void on_restart_delay_over(struct timer *timer)
@@ -134,7 +134,7 @@ void metrics_close(struct metrics *metrics)
 {
 	if (!metrics->all_counters)
 		return;
-	end_metrics_server(metrics);
+	end_server(metrics);
 	timer_release(&metrics->restart_delay);
 	timer_release(&metrics->answer);
 	counters_unmap(STEAL(metrics->all_counters));

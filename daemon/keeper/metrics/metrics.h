@@ -14,7 +14,7 @@ struct metrics {
 
 	int fd;
 	struct counters *all_counters;
-	struct child metrics_server;
+	struct child server;
 	struct timer restart_delay; /* runs before a dead server is replaced */
 	struct timer answer;        /* runs from a question to its answer */
 	int64_t rest_until;         /* no page is written before this time */

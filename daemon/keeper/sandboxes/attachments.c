@@ -1,6 +1,5 @@
 #include "daemon/keeper/sandboxes/attachments.h"
 
-#include "base/hash.h"
 #include "base/json/writer.h"
 #include "base/memory.h"
 #include "base/os/file.h"
@@ -9,9 +8,7 @@
 #include <errno.h>
 #include <event2/event.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <netinet/in.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -123,6 +120,7 @@ static void record(const struct attachment *attachment, const char *action, cons
 
 static void attachment_free(struct attachment *attachment)
 {
+	table_remove(&attachment->attachments->by_id, slice_of(attachment->id));
 	list_remove(&attachment->link);
 	watch_stop(&attachment->watch);
 	task_cancel(&attachment->ended);
@@ -178,7 +176,6 @@ struct attachment *attachments_add(struct attachments *attachments,
                                    struct error *error)
 {
 	SCOPED(buffer_release) struct buffer body = buffer_growing(CHANNEL_BODY_MAX);
-	uint64_t id;
 
 	if (!check_terms(attachments, terms, error))
 		return NULL;
@@ -197,10 +194,8 @@ struct attachment *attachments_add(struct attachments *attachments,
 		attachment_free(attachment);
 		return NULL;
 	}
-	do {
-		random_fill(&id, sizeof id);
-		snprintf(attachment->id, sizeof attachment->id, "%012" PRIx64, id >> 16);
-	} while (attachments_find(attachments, slice_of(attachment->id)));
+	short_id_choose(&attachment->id, &attachments->by_id);
+	table_put(&attachments->by_id, slice_of(attachment->id), attachment);
 	if (attachment->pidfd >= 0)
 		watch_start(&attachment->watch, attachment->pidfd, EV_READ, &attachment->ended);
 	list_append(&attachments->all, &attachment->link);
@@ -209,14 +204,6 @@ struct attachment *attachments_add(struct attachments *attachments,
 	struct packet packet = packet_of(attachment, &body);
 	workers_announce(attachments->workers, &packet);
 	return attachment;
-}
-
-struct attachment *attachments_find(const struct attachments *attachments, struct slice id)
-{
-	LIST_EACH (attachment, struct attachment, link, &attachments->all)
-		if (slice_equal(slice_of(attachment->id), id))
-			return attachment;
-	return NULL;
 }
 
 void attachments_remove(struct attachment *attachment, const char *user, const char *cause)
@@ -250,4 +237,5 @@ void attachments_close(struct attachments *attachments)
 		record(attachment, "detach", NULL, "stopping");
 		attachment_free(attachment);
 	}
+	table_release(&attachments->by_id);
 }

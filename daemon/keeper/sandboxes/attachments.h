@@ -8,6 +8,7 @@
 #include "daemon/keeper/audit/audit_signer.h"
 #include "daemon/keeper/runtime.h"
 #include "daemon/keeper/workers/workers.h"
+#include "daemon/state/grant_table.h"
 
 #include <sys/types.h>
 
@@ -17,6 +18,7 @@ struct attachments {
 	struct workers *workers;
 
 	struct list all;
+	struct table by_id;
 };
 
 /* Every field is borrowed. attachments_add() makes its own copies, also of the descriptors. */
@@ -31,7 +33,7 @@ struct attachment_terms {
 };
 
 struct attachment {
-	char id[13];
+	char id[SHORT_ID_SIZE];
 	char *sandbox, *run, *warning;
 	int sockets[NETNS_SOCKET_COUNT];
 	int pidfd;
@@ -48,9 +50,6 @@ struct attachment {
 MUST_USE struct attachment *attachments_add(struct attachments *attachments,
                                             const struct attachment_terms *terms, const char *user,
                                             struct error *error);
-
-/* Returns NULL if there is none with this id, as after its process has ended. */
-struct attachment *attachments_find(const struct attachments *attachments, struct slice id);
 
 /* Frees the attachment. `user` is NULL if no user asked for the removal. */
 void attachments_remove(struct attachment *attachment, const char *user, const char *cause);

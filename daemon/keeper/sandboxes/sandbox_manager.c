@@ -164,13 +164,11 @@ struct dynamic_sandbox *sandbox_manager_create(struct sandbox_manager *manager,
 static bool end(struct sandbox_manager *manager, struct dynamic_sandbox *dynamic, const char *user,
                 const char *cause, struct error *error)
 {
-	struct expiry *expiry = table_get(&manager->expiries, dynamic->spec.name);
+	struct expiry *expiry = table_remove(&manager->expiries, dynamic->spec.name);
 	bool erased = sandbox_store_erase(manager->runtime->state->path, &dynamic->spec, error);
 
-	if (expiry) {
-		table_remove(&manager->expiries, dynamic->spec.name);
+	if (expiry)
 		expiry_free(expiry);
-	}
 	attachments_forget(manager->attachments, dynamic->sandbox.name);
 	grants_forget(manager->grants, dynamic->spec.name);
 	pending_forget(manager->pending, dynamic->spec.name);
