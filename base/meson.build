@@ -29,6 +29,7 @@ base = declare_dependency(
     'text/number.c',
     'text/spelling.c',
     'text/text.c',
+    'text/word.c',
     dependencies: base_needs,
     include_directories: root,
   ),

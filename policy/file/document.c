@@ -193,12 +193,9 @@ static bool merge(struct builder *builder, struct level *level)
 			builder->line = ((const struct node *)table_get(&level->keys, SLICE("<<")))->line;
 			return error_set(builder->error, "<< takes a map, or a list of maps");
 		}
-		for (const struct item *item = map->items; item < map->items + map->count; item++) {
-			if (!table_get(&level->keys, item->key->text)) {
-				table_put(&level->keys, item->key->text, (void *)item->key);
+		for (const struct item *item = map->items; item < map->items + map->count; item++)
+			if (table_add(&level->keys, item->key->text, (void *)item->key))
 				add_item(level, *item);
-			}
-		}
 	}
 	return true;
 }

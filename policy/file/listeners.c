@@ -86,46 +86,28 @@ static bool read_address(struct loader *loader, const struct node *node, void *i
 	       claim(loader, node, listener);
 }
 
-static bool read_addresses(struct loader *loader, const struct node *value, enum listener_kind kind,
-                           const struct sandbox *owner)
+/* The key that is being read gives the kind of listener. */
+static bool read_addresses(struct loader *loader, const struct node *value, void *owner)
 {
-	struct listener_spec template = {.kind = kind, .owner = owner};
+	struct listener_spec template = {.owner = owner};
 
-	return value->kind == NODE_LIST ? loader_each(loader, value, read_address, &template)
-	                                : read_address(loader, value, &template);
-}
-
-static bool read_proxy(struct loader *loader, const struct node *value, void *owner)
-{
-	return read_addresses(loader, value, LISTENER_PROXY, owner);
-}
-
-static bool read_transparent(struct loader *loader, const struct node *value, void *owner)
-{
-	return read_addresses(loader, value, LISTENER_TRANSPARENT, owner);
-}
-
-static bool read_dns(struct loader *loader, const struct node *value, void *owner)
-{
-	return read_addresses(loader, value, LISTENER_DNS, owner);
-}
-
-static bool read_metrics(struct loader *loader, const struct node *value, void *owner)
-{
-	if (owner)
+	while (strcmp(listener_kind_name(template.kind), loader->key) != 0)
+		template.kind++;
+	if (owner && template.kind == LISTENER_METRICS)
 		return loader_fail(
 			loader, value,
 			"the metrics are of all sandboxes: put this listener in the top `listen`");
-	return read_addresses(loader, value, LISTENER_METRICS, NULL);
+	return value->kind == NODE_LIST ? loader_each(loader, value, read_address, &template)
+	                                : read_address(loader, value, &template);
 }
 
 static bool read_listener(struct loader *loader, const struct node *node, void *owner)
 {
 	static const struct key kinds[] = {
-		{"proxy", read_proxy},
-		{"transparent", read_transparent},
-		{"dns", read_dns},
-		{"metrics", read_metrics},
+		{"proxy", read_addresses},
+		{"transparent", read_addresses},
+		{"dns", read_addresses},
+		{"metrics", read_addresses},
 		{0},
 	};
 

@@ -1,4 +1,5 @@
 /* Finds the mirrors in apt's sources, in both formats of sources.list(5). */
+#include "base/text/word.h"
 #include "policy/find/machine.h"
 
 #include <errno.h>
@@ -14,16 +15,6 @@ struct search {
 static void search_release(struct search *search)
 {
 	arena_release(&search->arena);
-}
-
-static struct slice take_word(struct slice *rest)
-{
-	*rest = slice_trim(*rest);
-
-	size_t length = size_min(slice_find(*rest, SLICE(" ")), slice_find(*rest, SLICE("\t")));
-	struct slice word = slice_head(*rest, length);
-	*rest = slice_trim(slice_skip(*rest, length));
-	return word;
 }
 
 /* A source that is not HTTP, such as file: or cdrom:, needs no rule. */
@@ -54,7 +45,7 @@ static bool add_source(struct search *search, struct slice uri)
 		return false;
 	while (list.length) {
 		struct slice line = machine_take_line(&list);
-		add_url(search, take_word(&line), path);
+		add_url(search, word_take(&line), path);
 	}
 	return true;
 }
@@ -64,11 +55,11 @@ static bool read_lines(struct search *search, struct slice text)
 	while (text.length) {
 		struct slice line = machine_take_line(&text), options;
 		line = slice_head(line, slice_find(line, SLICE("#")));
-		if (!slice_is_listed(take_word(&line), "deb deb-src"))
+		if (!slice_is_listed(word_take(&line), "deb deb-src"))
 			continue;
 		if (slice_starts_with(line, SLICE("[")))
 			slice_cut(&line, ']', &options);
-		if (!add_source(search, take_word(&line)))
+		if (!add_source(search, word_take(&line)))
 			return false;
 	}
 	return true;
@@ -104,7 +95,7 @@ static bool read_stanzas(struct search *search, struct slice text)
 		if (!take_stanza(&text, &uris))
 			continue;
 		for (struct slice rest = buffer_slice(&uris); rest.length;)
-			if (!add_source(search, take_word(&rest)))
+			if (!add_source(search, word_take(&rest)))
 				return false;
 	}
 	return true;
@@ -131,7 +122,7 @@ static const char *locate(struct search *search, struct slice settings, const ch
 	while (settings.length) {
 		struct slice line = machine_take_line(&settings), statement;
 		while (slice_cut(&line, ';', &statement))
-			if (slice_equal_caseless(take_word(&statement), slice_of(key)) &&
+			if (slice_equal_caseless(word_take(&statement), slice_of(key)) &&
 			    slice_take_prefix(&statement, SLICE("\"")))
 				slice_cut(&statement, '"', &path);
 	}

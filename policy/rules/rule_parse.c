@@ -1,19 +1,11 @@
 /* Parses the text of a rule. rule.h declares the functions. */
+#include "base/text/word.h"
 #include "policy/rules/rule.h"
 
 #include "base/codec/encoding.h"
 #include "base/text/number.h"
 #include "policy/net/method.h"
 #include "policy/net/path.h"
-
-static struct slice take_word(struct slice *rest)
-{
-	size_t length = size_min(slice_find(*rest, SLICE(" ")), slice_find(*rest, SLICE("\t")));
-	struct slice word = slice_head(*rest, length);
-
-	*rest = slice_trim(slice_skip(*rest, length));
-	return word;
-}
 
 static bool check_method(struct slice word, enum rule_use use, struct error *error)
 {
@@ -33,7 +25,7 @@ static bool check_method(struct slice word, enum rule_use use, struct error *err
 static bool parse_methods(struct slice *rest, struct arena *arena, struct rule *rule,
                           struct error *error)
 {
-	for (struct slice words = *rest; take_word(&words), words.length;)
+	for (struct slice words = *rest; word_take(&words), words.length;)
 		rule->method_count++;
 	if (rule->method_count == 0)
 		return !method_is_known(*rest) ||
@@ -41,7 +33,7 @@ static bool parse_methods(struct slice *rest, struct arena *arena, struct rule *
 
 	struct slice *methods = ARENA_NEW(arena, struct slice, rule->method_count);
 	for (size_t i = 0; i < rule->method_count; i++) {
-		struct slice word = take_word(rest);
+		struct slice word = word_take(rest);
 		if (!check_method(word, rule->use, error))
 			return false;
 		char *upper = ARENA_NEW(arena, char, word.length);
@@ -191,7 +183,7 @@ bool rule_parse_grant(struct slice text, struct arena *arena, struct rule *rule,
 
 	struct slice words = slice_of(rule->text);
 	for (size_t i = 0; i < rule->method_count; i++) {
-		struct slice word = take_word(&words);
+		struct slice word = word_take(&words);
 		if (!method_is_known(word) && has_lower_case(word))
 			return error_set(error,
 			                 "bad rule \"%.300s\": \"%.*s\" is not a usual method; if it is one, "

@@ -1,15 +1,13 @@
 #include "policy/sandboxes/sandbox.h"
 
+#include "base/text/word.h"
+
 /* The name is also used as the proxy user in a URL, as a command's argument and as a file name. */
 bool sandbox_check_name(struct slice name, struct error *error)
 {
-	bool valid = name.length > 0 && name.length <= POLICY_SANDBOX_NAME_MAX;
+	bool valid = name.length > 0 && name.length <= POLICY_SANDBOX_NAME_MAX &&
+	             word_has_only(name, "_-.") && name.data[0] != '-' && name.data[0] != '.';
 
-	for (size_t i = 0; valid && i < name.length; i++) {
-		char c = name.data[i];
-		valid = ascii_is_letter(c) || ascii_is_digit(c) || c == '_' ||
-		        (i > 0 && (c == '-' || c == '.'));
-	}
 	return valid || error_set(error,
 	                          "\"%.*s\" cannot name a sandbox: use up to %d letters, digits, _, - "
 	                          "and dots, with no - or dot first",

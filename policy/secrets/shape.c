@@ -1,6 +1,7 @@
 #include "policy/secrets/shape.h"
 
 #include "base/text/number.h"
+#include "base/text/word.h"
 
 enum {
 	LENGTH_MAX = 2048,
@@ -19,15 +20,6 @@ static const struct {
 	{"hex", SLICE_INIT("0123456789abcdef"), 4},
 	{"digits", SLICE_INIT("0123456789"), 3},
 };
-
-/* A placeholder must stay one word in a header, a URL and a shell. */
-static bool is_plain(struct slice text)
-{
-	for (size_t i = 0; i < text.length; i++)
-		if (!slice_has(SLICE(SHAPE_ALPHANUMERIC "-_."), text.data[i]))
-			return false;
-	return true;
-}
 
 /* Parses the rest of a run such as <48 hex>, after its opening bracket. */
 static bool parse_run(struct slice *rest, struct shape_part *part, size_t *bits)
@@ -59,7 +51,8 @@ static bool parse(struct shape *shape, struct error *error)
 
 		struct shape_part *part = &shape->parts[shape->count++];
 		bool has_run = slice_cut(&rest, '<', &part->fixed);
-		if (!is_plain(part->fixed) || (has_run && !parse_run(&rest, part, &bits)))
+		/* A placeholder must stay one word in a header, a URL and a shell. */
+		if (!word_has_only(part->fixed, "-_.") || (has_run && !parse_run(&rest, part, &bits)))
 			return error_set(error,
 			                 "a shape is letters, digits, -, _ and dots around runs such as <32 "
 			                 "hex>, of alphanumeric, base64url, base32, letters, hex or digits");

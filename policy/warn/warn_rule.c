@@ -109,13 +109,6 @@ static bool is_localhost(const struct host *host)
 	return slice_equal(name, SLICE("localhost")) || slice_ends_with(name, SLICE(".localhost"));
 }
 
-static bool is_loopback_address(const struct host *host)
-{
-	struct address address = address_unmap(&host->address);
-
-	return host_is_address(host) && address_is_loopback(&address);
-}
-
 /* Whether the configuration provides for a name that public DNS does not have. */
 static bool may_be_internal(const struct policy *policy, const struct host *host)
 {
@@ -169,7 +162,7 @@ static void review_host(struct rule_review *review, const struct rule *rule)
 
 	if (rule->reach == RULE_ANY_NAME || !host_parse_bare(rule->host, &host))
 		return;
-	if (is_localhost(&host) || is_loopback_address(&host)) {
+	if (is_localhost(&host) || address_is_loopback(&host.address)) {
 		if (rule->use != RULE_DENY)
 			review_loopback(review, rule, &host);
 	} else if (host_is_address(&host)) {

@@ -1,20 +1,11 @@
 /* Reads the sources that call an endpoint. For every reader here, `into` is a struct fetch_spec. */
 #include "base/text/number.h"
+#include "base/text/word.h"
 #include "policy/file/secret/sources.h"
 
 static struct fetch_spec *fetch_of(void *into)
 {
 	return into;
-}
-
-/* Whether the text is not empty, and has only letters, digits and the characters in `others`. */
-static bool has_only(struct slice text, const char *others)
-{
-	for (size_t i = 0; i < text.length; i++)
-		if (!ascii_is_letter(text.data[i]) && !ascii_is_digit(text.data[i]) &&
-		    !strchr(others, text.data[i]))
-			return false;
-	return text.length > 0;
 }
 
 static bool read_url(struct loader *loader, const struct node *value, void *into)
@@ -89,7 +80,7 @@ static bool read_vault_name(struct loader *loader, const struct node *value, con
 	if (!loader_text(loader, value, name))
 		return false;
 	*name += **name == '/';
-	return (has_only(slice_of(*name), "-_./@+=:~") && !strstr(*name, "..")) ||
+	return (**name && word_has_only(slice_of(*name), "-_./@+=:~") && !strstr(*name, "..")) ||
 	       loader_fail(loader, value, "%s takes letters, digits and -_./@+=:~, with no \"..\"",
 	                   loader->key);
 }
@@ -174,7 +165,7 @@ static bool read_repositories(struct loader *loader, const struct node *value, v
 	if (!read_scopes(loader, value, into))
 		return false;
 	for (size_t i = 0; i < names->count; i++)
-		if (!has_only(slice_of(names->words[i]), "-_."))
+		if (!*names->words[i] || !word_has_only(slice_of(names->words[i]), "-_."))
 			return loader_fail(
 				loader, value,
 				"a repository is named without its owner, whom the installation gives");
@@ -186,7 +177,7 @@ static bool read_permissions(struct loader *loader, const struct node *value, vo
 	if (!read_parameters(loader, value, into))
 		return false;
 	for (size_t i = 0; i < value->count; i++)
-		if (!has_only(value->items[i].key->text, "_") ||
+		if (!value->items[i].key->text.length || !word_has_only(value->items[i].key->text, "_") ||
 		    !slice_is_listed(value->items[i].value->text, "read write admin"))
 			return loader_fail(loader, value->items[i].key,
 			                   "a permission is read, write or admin, as in {contents: read}");

@@ -1,5 +1,7 @@
 #include "policy/file/secret/fields.h"
 
+#include "base/text/word.h"
+
 /* The variables that keymoat sets in a sandbox, and those that a placeholder would break. */
 static const char reserved_variables[] =
 	"PATH HOME TERM LANG LC_ALL KEYMOAT_CONFIG KEYMOAT_SANDBOX "
@@ -11,12 +13,8 @@ static const char reserved_variables[] =
 
 bool secrets_is_variable(struct slice name)
 {
-	for (size_t i = 0; i < name.length; i++) {
-		char c = name.data[i];
-		if (!ascii_is_letter(c) && c != '_' && (i == 0 || !ascii_is_digit(c)))
-			return false;
-	}
-	return name.length > 0 && name.length <= POLICY_SECRET_NAME_MAX;
+	return name.length > 0 && name.length <= POLICY_SECRET_NAME_MAX &&
+	       !ascii_is_digit(name.data[0]) && word_has_only(name, "_");
 }
 
 bool secrets_is_free_variable(struct slice name)

@@ -1,6 +1,7 @@
 #include "policy/file/service/catalogue.h"
 
 #include "base/memory.h"
+#include "base/text/word.h"
 #include "policy/file/sandbox/bindings.h"
 #include "policy/file/service/meters.h"
 #include "policy/file/service/mirror_models.h"
@@ -19,10 +20,7 @@ struct catalogue_entry {
 
 static bool is_service_name(struct slice name)
 {
-	for (size_t i = 0; i < name.length; i++)
-		if (!slice_has(SLICE(SHAPE_ALPHANUMERIC "-_."), name.data[i]))
-			return false;
-	return name.length && !service_take_write_suffix(&name);
+	return name.length && word_has_only(name, "-_.") && !service_take_write_suffix(&name);
 }
 
 static struct catalogue_entry **find_slot(struct loader *loader, struct slice name)
@@ -107,16 +105,25 @@ static bool may_have_key(const struct catalogue_entry *entry, struct slice key)
 }
 
 /*
- * Returns one key of a built-in file and the indented lines below it. `start` is like "\nmeter:".
+ * Every load needs a few keys of every service. To save parsing all the built-in files, this parses
+ * only one key, and sets `*root` to a map with that key. `*root` is NULL if the file lacks the key
+ * or has been read in full.
  */
-static struct slice section_of(struct slice text, struct slice start)
+static bool parse_one_key(struct loader *loader, const struct catalogue_entry *entry,
+                          const char *key, const struct node **root)
 {
-	struct slice section = slice_skip(text, slice_find(text, start) + 1);
+	struct slice start = slice_of(arena_format(&loader->scratch, "\n%s:", key));
+	struct slice section = slice_skip(entry->text, slice_find(entry->text, start) + 1);
 	struct slice rest = section, line;
 
+	*root = NULL;
+	if (entry->is_read || section.length == 0)
+		return true;
 	while (slice_cut(&rest, '\n', &line) && slice_starts_with(rest, SLICE(" ")))
 		continue;
-	return slice_head(section, section.length - rest.length);
+	section.length -= rest.length;
+	*root = document_parse(section, entry->service->name, &loader->scratch, loader->error);
+	return *root != NULL;
 }
 
 static size_t count_entries(const struct loader *loader)
@@ -128,7 +135,6 @@ static size_t count_entries(const struct loader *loader)
 	return count;
 }
 
-/* Every load needs all the meters, so only that section of an unused built-in file is parsed. */
 bool catalogue_gather_meters(struct loader *loader)
 {
 	const struct service_spec **services =
@@ -136,72 +142,43 @@ bool catalogue_gather_meters(struct loader *loader)
 	size_t count = 0;
 
 	for (struct catalogue_entry *entry = loader->catalogue; entry; entry = entry->next) {
-		struct slice section =
-			entry->is_read ? SLICE("") : section_of(entry->text, SLICE("\nmeter:"));
-		if (section.length && !meter_read_alone(loader, section, entry->service))
+		const struct node *root;
+		if (!parse_one_key(loader, entry, "meter", &root) ||
+		    (root && !read_meter(loader, node_get(root, "meter"), entry->service)))
 			return false;
 		services[count++] = entry->service;
 	}
 	return meters_gather(loader, services, count);
 }
 
-/* Every load needs all the `prompts` too, and again only that section is parsed. */
-static bool gather_providers(struct loader *loader)
-{
-	const struct binding_set **sets =
-		ARENA_NEW(loader->kept, const struct binding_set *, count_entries(loader));
-	size_t count = 0;
-
-	for (struct catalogue_entry *entry = loader->catalogue; entry; entry = entry->next) {
-		const struct service_spec *service = entry->service;
-		struct slice section =
-			entry->is_read ? SLICE("") : section_of(entry->text, SLICE("\nprompts:"));
-
-		sets[count] = service->bindings;
-		if (section.length) {
-			const struct node *root =
-				document_parse(section, service->name, &loader->scratch, loader->error);
-			if (!root ||
-			    !bindings_read(loader, root, BINDING_OF_SERVICE, service, NULL, &sets[count]))
-				return false;
-		}
-		count += sets[count] != NULL;
-	}
-	loader->policy->providers = (struct binding_sets){sets, count};
-	return true;
-}
-
-/* Lists the services that have `model_hosts`, and again parses only that section. */
-static bool gather_hosted_providers(struct loader *loader)
+/* Fills in the policy's service names, and the `prompts` and `model_hosts` of all services. */
+static bool index_services(struct loader *loader)
 {
 	struct policy *policy = loader->policy;
+	size_t count = count_entries(loader);
+	const struct binding_set **sets = ARENA_NEW(loader->kept, const struct binding_set *, count);
 
-	policy->hosted_providers =
-		ARENA_NEW(loader->kept, const struct service_spec *, count_entries(loader));
+	policy->providers.sets = sets;
+	policy->hosted_providers = ARENA_NEW(loader->kept, const struct service_spec *, count);
+	policy->service_names.words = ARENA_NEW(loader->kept, const char *, count + 1);
 	for (struct catalogue_entry *entry = loader->catalogue; entry; entry = entry->next) {
 		struct service_spec *service = entry->service;
-		struct slice section =
-			entry->is_read ? SLICE("") : section_of(entry->text, SLICE("\nmodel_hosts:"));
+		const struct binding_set *set = service->bindings;
+		const struct node *root;
 
-		if (section.length) {
-			const struct node *root =
-				document_parse(section, service->name, &loader->scratch, loader->error);
-			if (!root || !read_model_hosts(loader, node_get(root, "model_hosts"), service))
-				return false;
-		}
+		if (!parse_one_key(loader, entry, "prompts", &root) ||
+		    (root && !bindings_read(loader, root, BINDING_OF_SERVICE, service, NULL, &set)))
+			return false;
+		if (!parse_one_key(loader, entry, "model_hosts", &root) ||
+		    (root && !read_model_hosts(loader, node_get(root, "model_hosts"), service)))
+			return false;
+		if (set)
+			sets[policy->providers.count++] = set;
 		if (service->model_hosts.count)
 			policy->hosted_providers[policy->hosted_provider_count++] = service;
+		policy->service_names.words[policy->service_names.count++] = service->name;
 	}
 	return true;
-}
-
-static void list_names(struct loader *loader)
-{
-	struct word_list *names = &loader->policy->service_names;
-
-	names->words = ARENA_NEW(loader->kept, const char *, count_entries(loader) + 1);
-	for (struct catalogue_entry *entry = loader->catalogue; entry; entry = entry->next)
-		names->words[names->count++] = entry->service->name;
 }
 
 bool catalogue_open(struct loader *loader, const struct node *folder)
@@ -219,9 +196,8 @@ bool catalogue_open(struct loader *loader, const struct node *folder)
 			return false;
 	for (const struct builtin_service *builtin = builtin_services; builtin->name; builtin++)
 		add_entry(loader, slice_of(builtin->name), builtin->text);
-	list_names(loader);
 	loader->key = outer;
-	return gather_providers(loader) && gather_hosted_providers(loader);
+	return index_services(loader);
 }
 
 const struct service_spec *catalogue_find(struct loader *loader, struct slice name)

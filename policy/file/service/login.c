@@ -1,5 +1,6 @@
 #include "policy/file/service/login.h"
 
+#include "base/text/word.h"
 #include "policy/file/secret/fields.h"
 #include "policy/file/secret/sources.h"
 
@@ -71,12 +72,9 @@ static bool is_plain_path(struct slice path)
 {
 	struct slice name;
 
-	for (size_t i = 0; i < path.length; i++)
-		if (!slice_has(SLICE(SHAPE_ALPHANUMERIC "-_./"), path.data[i]))
-			return false;
 	for (bool has_more = true; has_more;) {
 		has_more = slice_cut(&path, '/', &name);
-		if (name.length == 0 || slice_is_listed(name, ". .."))
+		if (name.length == 0 || slice_is_listed(name, ". ..") || !word_has_only(name, "-_."))
 			return false;
 	}
 	return true;

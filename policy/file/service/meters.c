@@ -22,7 +22,7 @@ static bool read_kind(struct loader *loader, const struct node *value, void *int
 		kind++;
 
 	struct routes *routes = &draft->kinds[kind];
-	/* meter_read_alone() may have read this list already. */
+	/* For a built-in file, the catalogue may have read this list already. */
 	return routes->count || routes_read(loader, value, use_of(kind), draft->is_on_mirror, routes);
 }
 
@@ -47,14 +47,6 @@ bool read_mirrored_meter(struct loader *loader, const struct node *value, void *
 	struct service_spec *service = into;
 
 	return read_kinds(loader, value, (struct draft_meter){service->mirror.metered, true});
-}
-
-bool meter_read_alone(struct loader *loader, struct slice text, struct service_spec *service)
-{
-	static const struct key keys[] = {{"meter", read_meter}, {0}};
-	const struct node *root = document_parse(text, service->name, &loader->scratch, loader->error);
-
-	return root && loader_keys(loader, root, keys, service);
 }
 
 /* Adds the routes below each mirror on which any sandbox uses the service. */

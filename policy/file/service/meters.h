@@ -6,10 +6,6 @@
 /* `into` is a struct service_spec. */
 value_reader read_meter, read_mirrored_meter;
 
-/* Reads a YAML text that has only the `meter` key. */
-MUST_USE bool meter_read_alone(struct loader *loader, struct slice text,
-                               struct service_spec *service);
-
 /* Stores in the policy the metered routes of these services, on their own hosts and on mirrors. */
 MUST_USE bool meters_gather(struct loader *loader, const struct service_spec *const *services,
                             size_t count);
