@@ -55,9 +55,9 @@ struct budget *budgets_at(struct budget *budgets, uint32_t slot)
 }
 
 struct charge budget_charge(struct budget *budget, enum limit limit,
-                            const struct allowance *allowance, uint64_t amount, uint64_t room)
+                            const struct rate_limit *rate_limit, uint64_t amount, uint64_t room)
 {
-	return (struct charge){&budget->counters[limit], allowance, amount, room, 0};
+	return (struct charge){&budget->counters[limit], rate_limit, amount, room, 0};
 }
 
 struct rate *budget_rate(struct budget *budget, enum budget_rate which)
@@ -160,13 +160,13 @@ void budget_describe(struct buffer *out, struct budget *budget, const struct lim
 	open_use(out, "connections", budget_connections(budget), limits->connections);
 	jsonw_close(out, '}');
 	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
-		const struct allowance *allowance = &limits->on[limit];
-		if (allowance->period == 0)
+		const struct rate_limit *rate_limit = &limits->on[limit];
+		if (rate_limit->period == 0)
 			continue;
 		struct period_use use =
-			period_counter_read(&budget->counters[limit], allowance->period, now);
-		open_use(out, limit_info(limit)->name, use.used, allowance->amount);
-		jsonw_number(out, "period_ms", (uint64_t)allowance->period);
+			period_counter_read(&budget->counters[limit], rate_limit->period, now);
+		open_use(out, limit_info(limit)->name, use.used, rate_limit->amount);
+		jsonw_number(out, "period_ms", (uint64_t)rate_limit->period);
 		jsonw_number(out, "resets_in_ms", (uint64_t)use.wait);
 		jsonw_close(out, '}');
 	}

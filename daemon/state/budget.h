@@ -45,7 +45,7 @@ struct grant_balance *budgets_grant_balance(struct budget *budgets, uint32_t num
 
 /* A charge against one of the budget's limits, to take or read with period_counter.h. */
 struct charge budget_charge(struct budget *budget, enum limit limit,
-                            const struct allowance *allowance, uint64_t amount, uint64_t room);
+                            const struct rate_limit *rate_limit, uint64_t amount, uint64_t room);
 
 struct rate *budget_rate(struct budget *budget, enum budget_rate which);
 struct recent *budget_recent_refusals(struct budget *budget);

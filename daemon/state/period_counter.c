@@ -6,7 +6,7 @@
 /* Each process reads the clock once a turn, so one may be this far behind another. */
 #define CLOCK_LAG_MAX SECOND
 
-_Static_assert(ALLOWANCE_MAX < VALUE_MAX, "a counter that is full is past every allowance");
+_Static_assert(RATE_LIMIT_MAX < VALUE_MAX, "a counter that is full is past every rate limit");
 
 static uint64_t number_of(uint64_t word)
 {
@@ -60,7 +60,7 @@ static bool take(struct charge *charge, uint64_t most, int64_t now)
 	uint64_t seen = atomic_load(&counter->used), used;
 
 	do {
-		uint64_t end = settle(counter, charge->allowance->period, now, true);
+		uint64_t end = settle(counter, charge->rate_limit->period, now, true);
 		charge->period_number = number_of(end);
 		used = used_in(end, seen);
 		used += charge->amount < VALUE_MAX - used ? charge->amount : VALUE_MAX - used;
@@ -82,7 +82,7 @@ static void refund(const struct charge *charge)
 void charge_add(const struct charge *charge, uint64_t amount, int64_t now)
 {
 	if (amount)
-		take(&(struct charge){charge->counter, charge->allowance, amount, 0, 0}, VALUE_MAX, now);
+		take(&(struct charge){charge->counter, charge->rate_limit, amount, 0, 0}, VALUE_MAX, now);
 }
 
 void period_counter_reset(struct period_counter *counter)
@@ -93,14 +93,14 @@ void period_counter_reset(struct period_counter *counter)
 
 struct period_use charge_read(const struct charge *charge, int64_t now)
 {
-	return period_counter_read(charge->counter, charge->allowance->period, now);
+	return period_counter_read(charge->counter, charge->rate_limit->period, now);
 }
 
 uint64_t charge_left(const struct charge *charge, int64_t now)
 {
 	uint64_t used = charge_read(charge, now).used;
 
-	return used < charge->allowance->amount ? charge->allowance->amount - used : 0;
+	return used < charge->rate_limit->amount ? charge->rate_limit->amount - used : 0;
 }
 
 /* All charges are checked before any is taken, so a refund is needed only after a lost race. */
@@ -112,7 +112,7 @@ const struct charge *charges_take(struct charge *charges, size_t count, int64_t 
 			return &charges[i];
 	}
 	for (size_t i = 0; i < count; i++) {
-		if (charges[i].amount == 0 || take(&charges[i], charges[i].allowance->amount, now))
+		if (charges[i].amount == 0 || take(&charges[i], charges[i].rate_limit->amount, now))
 			continue;
 		for (size_t taken = 0; taken < i; taken++)
 			refund(&charges[taken]);

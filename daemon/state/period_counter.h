@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/macros.h"
-#include "policy/sandboxes/allowance.h"
+#include "policy/sandboxes/limits.h"
 
 #include <stdatomic.h>
 
@@ -28,7 +28,7 @@ void period_counter_reset(struct period_counter *counter);
 /* An amount to take from one counter. Set the first four fields. */
 struct charge {
 	struct period_counter *counter;
-	const struct allowance *allowance;
+	const struct rate_limit *rate_limit;
 	uint64_t amount;
 	uint64_t room; /* this much more must be left afterwards, but is not taken */
 	uint64_t period_number;
@@ -40,9 +40,9 @@ struct charge {
  */
 MUST_USE const struct charge *charges_take(struct charge *charges, size_t count, int64_t now);
 
-/* Counts an amount that has been used already, even if it is past the charge's allowance. */
+/* Counts an amount that has been used already, even if it is past the charge's rate limit. */
 void charge_add(const struct charge *charge, uint64_t amount, int64_t now);
 
-/* How much of the charge's allowance is used, and how much is left. */
+/* How much of the charge's rate limit is used, and how much is left. */
 struct period_use charge_read(const struct charge *charge, int64_t now);
 uint64_t charge_left(const struct charge *charge, int64_t now);

@@ -1,7 +1,7 @@
 /* A sandbox and its listeners, as a loaded policy holds them. */
 #pragma once
 
-#include "policy/sandboxes/allowance.h"
+#include "policy/sandboxes/limits.h"
 #include "policy/services/service.h"
 
 enum {

@@ -16,12 +16,12 @@ struct bill {
 static void add_line(struct bill *bill, const struct tenant *payer, enum limit limit,
                      uint64_t amount, uint64_t room)
 {
-	const struct allowance *allowance = &payer->sandbox->limits.on[limit];
+	const struct rate_limit *rate_limit = &payer->sandbox->limits.on[limit];
 
-	if (allowance->period == 0)
+	if (rate_limit->period == 0)
 		return;
 	bill->limits[bill->count] = limit;
-	bill->charges[bill->count++] = budget_charge(payer->budget, limit, allowance, amount, room);
+	bill->charges[bill->count++] = budget_charge(payer->budget, limit, rate_limit, amount, room);
 }
 
 /* The wait is the longest of those that stand in the way, so that one retry is enough. */

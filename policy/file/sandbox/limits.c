@@ -18,7 +18,7 @@ static bool read_connections(struct loader *loader, const struct node *value, vo
 	return true;
 }
 
-static bool read_allowance(struct loader *loader, const struct node *value, void *into)
+static bool read_rate_limit(struct loader *loader, const struct node *value, void *into)
 {
 	struct slice period = value->text, amount;
 	enum limit limit = 0;
@@ -27,18 +27,18 @@ static bool read_allowance(struct loader *loader, const struct node *value, void
 		return false;
 	while (strcmp(limit_info(limit)->name, loader->key) != 0)
 		limit++;
-	struct allowance *allowance = &((struct limits *)into)->on[limit];
+	struct rate_limit *rate_limit = &((struct limits *)into)->on[limit];
 	bool in_bytes = limit_info(limit)->in_bytes;
 
 	slice_cut(&period, '/', &amount);
 	if (!(in_bytes ? number_parse_size : number_parse_count)(slice_trim(amount),
-	                                                         &allowance->amount) ||
-	    !number_parse_period(slice_trim(period), &allowance->period))
+	                                                         &rate_limit->amount) ||
+	    !number_parse_period(slice_trim(period), &rate_limit->period))
 		return loader_fail(loader, value, "%s is %s, and not \"%.100s\"", loader->key,
 		                   in_bytes ? "a size and a period, such as 4KiB/h"
 		                            : "a count and a period, such as 600/min or 2M/day",
 		                   value->text.data);
-	return allowance->amount <= ALLOWANCE_MAX ||
+	return rate_limit->amount <= RATE_LIMIT_MAX ||
 	       loader_fail(loader, value, "%s is at most %s in a period", loader->key,
 	                   in_bytes ? "200TiB" : "219902G");
 }
@@ -48,7 +48,7 @@ bool limits_read(struct loader *loader, const struct node *value, struct limits 
 	struct key keys[1 + LIMIT_COUNT + 1] = {{"connections", read_connections}};
 
 	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
-		keys[1 + limit] = (struct key){limit_info(limit)->name, read_allowance};
+		keys[1 + limit] = (struct key){limit_info(limit)->name, read_rate_limit};
 	return loader_keys(loader, value, keys, limits);
 }
 

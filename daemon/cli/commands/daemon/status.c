@@ -1,7 +1,7 @@
 /* `keymoat status`: prints the status of each running daemon. */
 #include "daemon/api/routes.h"
 #include "daemon/cli/daemons.h"
-#include "policy/sandboxes/allowance.h"
+#include "policy/sandboxes/limits.h"
 
 #include <stdio.h>
 

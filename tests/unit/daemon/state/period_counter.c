@@ -8,10 +8,10 @@
 
 #define START (1000 * SECOND)
 
-static bool charge(struct period_counter *counter, struct allowance allowance, uint64_t amount,
+static bool charge(struct period_counter *counter, struct rate_limit rate_limit, uint64_t amount,
                    int64_t now)
 {
-	return !charges_take(&(struct charge){counter, &allowance, amount, 0, 0}, 1, now);
+	return !charges_take(&(struct charge){counter, &rate_limit, amount, 0, 0}, 1, now);
 }
 
 /* Charges against ten in `period`. A wait of 0 means that the amount fits. */
@@ -37,7 +37,7 @@ START_TEST(a_period_begins_with_its_first_use)
 
 	for (size_t i = 0; i < COUNT_OF(stories[_i]) && stories[_i][i].amount; i++) {
 		int64_t period = stories[_i][i].period, now = START + stories[_i][i].now;
-		bool fits = charge(&counter, (struct allowance){10, period}, stories[_i][i].amount, now);
+		bool fits = charge(&counter, (struct rate_limit){10, period}, stories[_i][i].amount, now);
 		ck_assert_int_eq(fits ? 0 : period_counter_read(&counter, period, now).wait,
 		                 stories[_i][i].wait);
 	}
@@ -45,22 +45,22 @@ START_TEST(a_period_begins_with_its_first_use)
 
 START_TEST(large_amounts_and_many_periods_fit)
 {
-	struct allowance allowance = {ALLOWANCE_MAX, DAY};
+	struct rate_limit rate_limit = {RATE_LIMIT_MAX, DAY};
 	struct period_counter counter = {0};
 
 	for (int64_t day = 0; day < 70000; day++)
-		if (!charge(&counter, allowance, ALLOWANCE_MAX, START + day * DAY) ||
-		    charge(&counter, allowance, 1, START + day * DAY))
+		if (!charge(&counter, rate_limit, RATE_LIMIT_MAX, START + day * DAY) ||
+		    charge(&counter, rate_limit, 1, START + day * DAY))
 			ck_abort_msg("day %d", (int)day);
 	period_counter_reset(&counter);
-	charge_add(&(struct charge){&counter, .allowance = &allowance}, 1, START);
-	charge_add(&(struct charge){&counter, .allowance = &allowance}, UINT64_MAX, START);
-	ck_assert_uint_gt(period_counter_read(&counter, DAY, START).used, ALLOWANCE_MAX);
+	charge_add(&(struct charge){&counter, .rate_limit = &rate_limit}, 1, START);
+	charge_add(&(struct charge){&counter, .rate_limit = &rate_limit}, UINT64_MAX, START);
+	ck_assert_uint_gt(period_counter_read(&counter, DAY, START).used, RATE_LIMIT_MAX);
 }
 
 START_TEST(room_is_needed_and_not_taken)
 {
-	const struct allowance ten = {10, HOUR};
+	const struct rate_limit ten = {10, HOUR};
 	struct period_counter first = {0}, second = {0};
 	struct charge bill[] = {{&first, &ten, 1, 0, 0}, {&second, &ten, 4, 6, 0}};
 
@@ -82,16 +82,16 @@ struct race {
 
 static void run(struct race *race, size_t racer)
 {
-	const struct allowance allowance = {SHARED_AMOUNT, HOUR};
-	struct charge bill[] = {{&race->own[racer], &allowance, 1, 0, 0},
-	                        {&race->shared, &allowance, 1, 0, 0}};
+	const struct rate_limit rate_limit = {SHARED_AMOUNT, HOUR};
+	struct charge bill[] = {{&race->own[racer], &rate_limit, 1, 0, 0},
+	                        {&race->shared, &rate_limit, 1, 0, 0}};
 
 	for (unsigned i = 0; i < SHARED_AMOUNT / 2; i++)
 		race->admitted[racer] += !charges_take(bill, 2, START);
 	_exit(0);
 }
 
-START_TEST(racing_processes_spend_exactly_the_allowance)
+START_TEST(racing_processes_spend_exactly_the_rate_limit)
 {
 	struct race *race =
 		mmap(NULL, sizeof *race, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -117,5 +117,5 @@ void unit_suite(TCase *tests)
 	unit_add_rows(tests, a_period_begins_with_its_first_use, stories);
 	tcase_add_test(tests, large_amounts_and_many_periods_fit);
 	tcase_add_test(tests, room_is_needed_and_not_taken);
-	tcase_add_test(tests, racing_processes_spend_exactly_the_allowance);
+	tcase_add_test(tests, racing_processes_spend_exactly_the_rate_limit);
 }

@@ -22,12 +22,12 @@ START_TEST(listeners_keep_their_kind_and_owner)
 
 static const struct {
 	const char *keys;
-	struct allowance expected;
-} allowances[] = {
+	struct rate_limit expected;
+} rate_limits[] = {
 	{"", {4096, HOUR}},
 	{"limits: {wildcard_names: 1MiB/day}", {1 << 20, DAY}},
 	{"limits: {wildcard_names: 100 / 10min}", {100, 10 * MINUTE}},
-	{"limits: {wildcard_names: 200TiB/s}", {ALLOWANCE_MAX, SECOND}},
+	{"limits: {wildcard_names: 200TiB/s}", {RATE_LIMIT_MAX, SECOND}},
 	{"extends: one", {1, SECOND}},
 	{"extends: heir, limits: {connections: 1}", {1, SECOND}},
 	{"extends: [one, two]", {2, MINUTE}},
@@ -35,18 +35,18 @@ static const struct {
 	{"extends: two, limits: {wildcard_names: 0/h}", {0, HOUR}},
 };
 
-START_TEST(the_nearest_allowance_holds)
+START_TEST(the_nearest_rate_limit_holds)
 {
 	SCOPED(memory_release)
 	char *text = memory_format("sandboxes: {a: {%s}, plain: {}, heir: {extends: one},"
 	                           " one: {limits: {wildcard_names: 1/s}},"
 	                           " two: {limits: {wildcard_names: 2/min}}}",
-	                           allowances[_i].keys);
+	                           rate_limits[_i].keys);
 	SCOPED(policy_release) struct policy *policy = fixture_load(slice_of(text));
-	const struct allowance *allowance = &policy->sandboxes[0].limits.on[LIMIT_WILDCARD_NAMES];
+	const struct rate_limit *rate_limit = &policy->sandboxes[0].limits.on[LIMIT_WILDCARD_NAMES];
 
-	ck_assert_uint_eq(allowance->amount, allowances[_i].expected.amount);
-	ck_assert_int_eq(allowance->period, allowances[_i].expected.period);
+	ck_assert_uint_eq(rate_limit->amount, rate_limits[_i].expected.amount);
+	ck_assert_int_eq(rate_limit->period, rate_limits[_i].expected.period);
 }
 
 static const struct {
@@ -99,7 +99,7 @@ START_TEST(the_bytes_below_a_wildcard_count)
 void unit_suite(TCase *tests)
 {
 	tcase_add_test(tests, listeners_keep_their_kind_and_owner);
-	unit_add_rows(tests, the_nearest_allowance_holds, allowances);
+	unit_add_rows(tests, the_nearest_rate_limit_holds, rate_limits);
 	unit_add_rows(tests, mistakes_are_named, mistakes);
 	unit_add_rows(tests, the_bytes_below_a_wildcard_count, choices);
 }

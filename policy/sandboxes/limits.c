@@ -1,4 +1,4 @@
-#include "policy/sandboxes/allowance.h"
+#include "policy/sandboxes/limits.h"
 
 #define NAMED(name) name, "limits." name " is spent"
 
