@@ -5,6 +5,7 @@
 #include "daemon/audit/read/entry.h"
 #include "daemon/ipc/confine.h"
 #include "daemon/ipc/messages.h"
+#include "daemon/ipc/snapshot.h"
 #include "daemon/worker/core/tls.h"
 #include "daemon/worker/worker.h"
 #include "tests/fuzz/mint.h"
