@@ -15,8 +15,8 @@ void policy_free(struct policy *policy)
 {
 	if (!policy)
 		return;
-	for (struct link *link; (link = policy->dynamic.last);) {
-		list_remove(link);
+	for (struct link *link = policy->dynamic.first, *next; link; link = next) {
+		next = link->next;
 		dynamic_sandbox_free(LIST_ITEM(link, struct dynamic_sandbox, link));
 	}
 	store_release(&policy->store);
