@@ -15,20 +15,20 @@ enum {
 #endif
 };
 
-struct spare {
-	struct spare *next;
+struct free_block {
+	struct free_block *next;
 };
 
-static struct shelf {
-	struct spare *first;
+static struct free_list {
+	struct free_block *first;
 	size_t bytes;
-} shelves[LARGEST_POWER - SMALLEST_POWER + 1];
+} free_lists[LARGEST_POWER - SMALLEST_POWER + 1];
 
-static struct shelf *shelf_for(size_t size)
+static struct free_list *free_list_for(size_t size)
 {
 	if (size < 1U << SMALLEST_POWER || size > 1U << LARGEST_POWER || (size & (size - 1)))
 		return NULL;
-	return &shelves[__builtin_ctzl(size) - SMALLEST_POWER];
+	return &free_lists[__builtin_ctzl(size) - SMALLEST_POWER];
 }
 
 size_t block_round(size_t needed)
@@ -44,26 +44,26 @@ size_t block_round(size_t needed)
 
 void *block_take(size_t size)
 {
-	struct shelf *shelf = shelf_for(size);
-	struct spare *spare = shelf ? shelf->first : NULL;
+	struct free_list *list = free_list_for(size);
+	struct free_block *entry = list ? list->first : NULL;
 
-	if (!spare)
+	if (!entry)
 		return memory_resize(NULL, size, 1);
-	shelf->first = spare->next;
-	shelf->bytes -= size;
-	return spare;
+	list->first = entry->next;
+	list->bytes -= size;
+	return entry;
 }
 
 void block_give(void *block, size_t size)
 {
-	struct shelf *shelf = block ? shelf_for(size) : NULL;
-	struct spare *spare = block;
+	struct free_list *list = block ? free_list_for(size) : NULL;
+	struct free_block *entry = block;
 
-	if (!shelf || shelf->bytes + size > KEPT_BYTES) {
+	if (!list || list->bytes + size > KEPT_BYTES) {
 		free(block);
 		return;
 	}
-	spare->next = shelf->first;
-	shelf->first = spare;
-	shelf->bytes += size;
+	entry->next = list->first;
+	list->first = entry;
+	list->bytes += size;
 }

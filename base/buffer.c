@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void let_go(struct buffer *buffer)
+static void free_storage(struct buffer *buffer)
 {
 	if (buffer->sensitive && buffer->data)
 		explicit_bzero(buffer->data, buffer->capacity);
@@ -17,7 +17,7 @@ static void let_go(struct buffer *buffer)
 
 void buffer_release(struct buffer *buffer)
 {
-	let_go(buffer);
+	free_storage(buffer);
 	*buffer =
 		buffer->fixed ? buffer_fixed(buffer->data, buffer->limit) : buffer_growing(buffer->limit);
 }
@@ -49,7 +49,7 @@ static void make_room(struct buffer *buffer, size_t needed)
 	if (kept.data)
 		memmove(data, kept.data, kept.length);
 	if (data != buffer->data)
-		let_go(buffer);
+		free_storage(buffer);
 	buffer->data = data;
 	buffer->capacity = capacity;
 	buffer->start = 0;

@@ -16,17 +16,17 @@ struct secret_set {
 };
 
 /* NULL if it has no such placeholder. */
-static inline const struct held_secret *secret_set_find(const struct secret_set *secret_set,
+static inline const struct held_secret *secret_set_find(const struct secret_set *secrets,
                                                         struct slice placeholder)
 {
 	size_t middle = placeholder.length / 2;
 
-	for (size_t i = 0; i < secret_set->count && placeholder.length; i++) {
-		struct slice own = secret_set->items[i].placeholder;
+	for (size_t i = 0; i < secrets->count && placeholder.length; i++) {
+		struct slice own = secrets->items[i].placeholder;
 		/* Many share a length and a prefix, so one random byte spares most comparisons. */
 		if (own.length == placeholder.length && own.data[middle] == placeholder.data[middle] &&
 		    slice_equal(own, placeholder))
-			return &secret_set->items[i];
+			return &secrets->items[i];
 	}
 	return NULL;
 }

@@ -92,15 +92,15 @@ static bool sync_folder_of(const char *path)
 
 bool file_replace(const char *path, struct slice contents, mode_t mode, struct error *error)
 {
-	SCOPED(memory_release) char *draft = memory_format("%s.XXXXXX", path);
-	SCOPED(fd_close) int fd = mkostemp(draft, O_CLOEXEC);
+	SCOPED(memory_release) char *temporary = memory_format("%s.XXXXXX", path);
+	SCOPED(fd_close) int fd = mkostemp(temporary, O_CLOEXEC);
 
 	if (fd >= 0 && file_write_all(fd, contents) && fchmod(fd, mode) == 0 && fsync(fd) == 0 &&
-	    rename(draft, path) == 0 && sync_folder_of(path))
+	    rename(temporary, path) == 0 && sync_folder_of(path))
 		return true;
 	error_set_errno(error, "cannot write %s", path);
 	if (fd >= 0)
-		unlink(draft);
+		unlink(temporary);
 	return false;
 }
 

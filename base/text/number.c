@@ -36,7 +36,7 @@ bool number_parse_hex(struct slice digits, uint64_t most, uint64_t *number)
 
 struct unit {
 	struct slice suffix;
-	uint64_t worth;
+	uint64_t multiplier;
 };
 
 /* The first unit whose suffix ends the text decides, so a longer suffix comes before its tail. */
@@ -47,9 +47,9 @@ static bool parse_with_unit(struct slice text, const struct unit *units, size_t 
 		if (!slice_ends_with(text, units[i].suffix))
 			continue;
 		struct slice digits = slice_trim(slice_head(text, text.length - units[i].suffix.length));
-		if (!number_parse(digits, most / units[i].worth, number))
+		if (!number_parse(digits, most / units[i].multiplier, number))
 			return false;
-		*number *= units[i].worth;
+		*number *= units[i].multiplier;
 		return true;
 	}
 	return false;

@@ -34,7 +34,7 @@ struct guard {
 	struct arena arena;
 	struct secret_set placeholders; /* holdings with no spec and no value */
 	struct guarded_name *names;
-	unsigned formats, reading; /* those that are read, and the one whose reader is running */
+	unsigned formats, running; /* those that are read, and the one whose reader is running */
 	uint64_t left;             /* of a body whose length is known */
 	bool has_ended;
 	struct decoder *decoder; /* NULL unless the body is in gzip */
@@ -127,7 +127,7 @@ static bool wants(const struct parameter_judge *judge, struct slice name)
 	const struct guard *guard = CONTAINER_OF(judge, struct guard, judge);
 
 	for (const struct guarded_name *guarded = guard->names; guarded; guarded = guarded->next)
-		if (guarded->formats & guard->reading && name_reads_as(name, guarded->name))
+		if (guarded->formats & guard->running && name_reads_as(name, guarded->name))
 			return true;
 	return false;
 }
@@ -141,21 +141,21 @@ static enum reason judge_value(const struct parameter_judge *judge, const struct
 	           : REASON_FOREIGN_CREDENTIAL;
 }
 
-static bool begins_reading(struct guard *guard, unsigned formats)
+static bool select_formats(struct guard *guard, unsigned formats)
 {
-	guard->reading = guard->formats & formats;
-	return guard->reading != 0;
+	guard->running = guard->formats & formats;
+	return guard->running != 0;
 }
 
 static enum reason run_readers(struct guard *guard, const struct slice *data)
 {
 	enum reason reason = REASON_NONE;
 
-	if (begins_reading(guard, FORMAT_FORM))
+	if (select_formats(guard, FORMAT_FORM))
 		reason = form_reader_feed(&guard->form, data, &guard->judge);
-	if (reason == REASON_NONE && begins_reading(guard, FORMAT_MULTIPART))
+	if (reason == REASON_NONE && select_formats(guard, FORMAT_MULTIPART))
 		reason = multipart_reader_feed(&guard->multipart, data, &guard->judge);
-	if (reason == REASON_NONE && begins_reading(guard, FORMAT_JSON))
+	if (reason == REASON_NONE && select_formats(guard, FORMAT_JSON))
 		reason = json_parameter_reader_feed(&guard->json, data, &guard->judge);
 	return reason;
 }

@@ -10,9 +10,9 @@ enum {
 
 /* A wallet that is being added to. */
 struct finder {
-	const struct capture_context *capturing;
+	const struct capture_context *context;
 	struct arena *arena;
-	struct secret_set secret_set;
+	struct secret_set secrets;
 	size_t tries;
 };
 
@@ -103,7 +103,7 @@ static bool is_source(const struct token_source *source, const struct capture *c
 static struct secret_spec *spec_within(const struct finder *finder, const struct sandbox *sandbox,
                                        const struct token_source *source)
 {
-	const struct target *target = finder->capturing->permit->target;
+	const struct target *target = finder->context->permit->target;
 	struct secret_spec *spec = NULL;
 	enum secret_scope best = SCOPE_ELSEWHERE;
 
@@ -129,7 +129,7 @@ static struct secret_spec *spec_within(const struct finder *finder, const struct
 static const struct secret_spec *spec_for_call(const struct finder *finder,
                                                const struct token_source *source)
 {
-	const struct permit *permit = finder->capturing->permit;
+	const struct permit *permit = finder->context->permit;
 	struct secret_spec *spec = NULL;
 
 	for (const struct sandbox *sandbox = permit->sandbox; sandbox; sandbox = sandbox->parent) {
@@ -149,7 +149,7 @@ static void add_held_secret(struct finder *finder, const struct secret_spec *spe
                             struct slice placeholder, struct slice token)
 {
 	struct arena *arena = finder->arena;
-	size_t count = finder->secret_set.count;
+	size_t count = finder->secrets.count;
 	struct held_secret *items = ARENA_NEW(arena, struct held_secret, count + 1);
 	struct secret *value = ARENA_NEW(arena, struct secret, 1);
 
@@ -157,24 +157,23 @@ static void add_held_secret(struct finder *finder, const struct secret_spec *spe
 	value->bytes = slice_copy(arena_new(arena, token.length, 1), token);
 	value->length = token.length;
 	for (size_t i = 0; i < count; i++)
-		items[i] = finder->secret_set.items[i];
+		items[i] = finder->secrets.items[i];
 	items[count] = (struct held_secret){
 		.spec = spec, .placeholder = arena_copy(arena, placeholder), .value = value};
-	finder->secret_set.items = items;
-	finder->secret_set.count++;
+	finder->secrets.items = items;
+	finder->secrets.count++;
 }
 
 static void try_placeholder(struct finder *finder, struct slice placeholder)
 {
 	SCOPED(buffer_release) struct buffer text = {.limit = CAPTURE_TEXT_MAX, .sensitive = true};
-	const struct capture_context *capturing = finder->capturing;
+	const struct capture_context *context = finder->context;
 	const struct capture *capture;
 
-	if (secret_set_find(&finder->secret_set, placeholder) ||
-	    finder->tries++ >= CAPTURES_IN_CALL_MAX)
+	if (secret_set_find(&finder->secrets, placeholder) || finder->tries++ >= CAPTURES_IN_CALL_MAX)
 		return;
-	for (size_t i = 0; (capture = capture_at(capturing->permit->sandbox, i)); i++) {
-		if (capture_open(&text, capturing->key, capture->identity, placeholder)) {
+	for (size_t i = 0; (capture = capture_at(context->permit->sandbox, i)); i++) {
+		if (capture_open(&text, context->key, capture->identity, placeholder)) {
 			struct token_source source = {capture->identity, buffer_slice(&text)};
 			struct slice token;
 			slice_cut(&source.others, '\n', &token);
@@ -184,35 +183,34 @@ static void try_placeholder(struct finder *finder, struct slice placeholder)
 	}
 }
 
-static enum reason search_site(const struct site *site, void *context)
+static enum reason search_element(const struct element *element, void *context)
 {
-	struct slice text = site->text, placeholder;
+	struct slice text = element->text, placeholder;
 
 	while ((placeholder = capture_next_placeholder(&text)).length)
 		try_placeholder(context, placeholder);
 	return REASON_NONE;
 }
 
-struct secret_set capture_find(const struct capture_context *capturing,
-                               const struct secret_set *secret_set, const struct parts *parts,
+struct secret_set capture_find(const struct capture_context *context,
+                               const struct secret_set *secrets, const struct parts *parts,
                                struct arena *arena)
 {
-	struct finder finder = {capturing, arena, *secret_set, 0};
+	struct finder finder = {context, arena, *secrets, 0};
 	bool is_searched =
-		capture_at(capturing->permit->sandbox, 0) &&
-		sites_visit(parts, &(struct secret_set){0}, search_site, &finder) == REASON_NONE;
+		capture_at(context->permit->sandbox, 0) &&
+		elements_visit(parts, &(struct secret_set){0}, search_element, &finder) == REASON_NONE;
 
-	return is_searched ? finder.secret_set : *secret_set;
+	return is_searched ? finder.secrets : *secrets;
 }
 
-struct secret_set capture_recall(const struct capture_context *capturing,
-                                 const struct secret_set *secret_set,
-                                 const struct slice *placeholders, size_t count,
-                                 struct arena *arena)
+struct secret_set capture_recall(const struct capture_context *context,
+                                 const struct secret_set *secrets, const struct slice *placeholders,
+                                 size_t count, struct arena *arena)
 {
-	struct finder finder = {capturing, arena, *secret_set, 0};
+	struct finder finder = {context, arena, *secrets, 0};
 
 	for (size_t i = 0; i < count; i++)
 		try_placeholder(&finder, placeholders[i]);
-	return finder.secret_set;
+	return finder.secrets;
 }

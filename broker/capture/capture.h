@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "broker/swap/sites.h"
+#include "broker/swap/elements.h"
 
 enum {
 	CAPTURE_ANSWER_MAX = 1024 * 1024,
@@ -37,22 +37,21 @@ struct slice capture_without_scheme(struct slice token);
 bool capture_looks_into_form(const struct permit *permit);
 
 /*
- * Each gives `secret_set` and, after its holdings, the sandbox's own captured tokens: those that
+ * Each gives `secrets` and, after its holdings, the sandbox's own captured tokens: those that
  * stand in a request, or those among some placeholders. They are in `arena`, which is marked as
  * sensitive.
  */
-struct secret_set capture_find(const struct capture_context *capturing,
-                               const struct secret_set *secret_set, const struct parts *parts,
+struct secret_set capture_find(const struct capture_context *context,
+                               const struct secret_set *secrets, const struct parts *parts,
                                struct arena *arena);
-struct secret_set capture_recall(const struct capture_context *capturing,
-                                 const struct secret_set *secret_set,
-                                 const struct slice *placeholders, size_t count,
-                                 struct arena *arena);
+struct secret_set capture_recall(const struct capture_context *context,
+                                 const struct secret_set *secrets, const struct slice *placeholders,
+                                 size_t count, struct arena *arena);
 
 /*
  * Puts placeholders where the tokens stand in a whole answer, and stars wherever else they show.
  * The new parts are in `arena`. If it cannot be read, a success is refused, and any other answer
  * loses its body.
  */
-MUST_USE bool capture_answer(const struct capture_context *capturing, bool is_success,
+MUST_USE bool capture_answer(const struct capture_context *context, bool is_success,
                              struct fields *fields, struct slice *body, struct arena *arena);

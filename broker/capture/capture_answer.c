@@ -24,7 +24,7 @@ struct match {
 
 /* The tokens of one answer. */
 struct captured_tokens {
-	const struct capture_context *capturing;
+	const struct capture_context *context;
 	struct arena *arena;
 	const struct capture *capture; /* the one that is being applied */
 	struct buffer matches;
@@ -112,7 +112,7 @@ static bool take_fields(struct captured_tokens *captured, struct slice name,
 static bool take_all(struct captured_tokens *captured, const struct fields *fields,
                      struct slice body)
 {
-	const struct permit *permit = captured->capturing->permit;
+	const struct permit *permit = captured->context->permit;
 
 	for (size_t i = 0; (captured->capture = capture_at(permit->sandbox, i)); i++) {
 		if (!capture_applies(captured->capture, permit->target))
@@ -148,8 +148,8 @@ static bool seal_position(struct captured_tokens *captured, struct match *matche
 	for (size_t i = 1; i < count; i++)
 		if (strcmp(matches[i].identity, matches[i - 1].identity) != 0)
 			buffer_format(&text, "\n%s", matches[i].identity);
-	if (text.overflowed || !capture_seal(&placeholder, captured->capturing->key, matches->identity,
-	                                     buffer_slice(&text)))
+	if (text.overflowed ||
+	    !capture_seal(&placeholder, captured->context->key, matches->identity, buffer_slice(&text)))
 		return false;
 	matches->placeholder = arena_copy(captured->arena, buffer_slice(&placeholder));
 	return true;
@@ -228,12 +228,12 @@ static bool rewrite(const struct captured_tokens *captured, struct fields *field
 	return is_written;
 }
 
-bool capture_answer(const struct capture_context *capturing, bool is_success, struct fields *fields,
+bool capture_answer(const struct capture_context *context, bool is_success, struct fields *fields,
                     struct slice *body, struct arena *arena)
 {
 	SCOPED(captured_tokens_release)
 	struct captured_tokens captured = {
-		.capturing = capturing,
+		.context = context,
 		.arena = arena,
 		.matches = buffer_growing(MATCHES_MAX * sizeof(struct match)),
 		.is_readable = true,
@@ -241,7 +241,7 @@ bool capture_answer(const struct capture_context *capturing, bool is_success, st
 
 	arena->sensitive = true;
 	/* A reload may have taken the capture away since the request went out. */
-	if (!capture_is_due(capturing->permit) || !take_all(&captured, fields, *body))
+	if (!capture_is_due(context->permit) || !take_all(&captured, fields, *body))
 		return false;
 	/* A success without a token in any known place is likely to have it in another. */
 	bool lacks_token = captured.needs_token && body->length && match_count(&captured) == 0;

@@ -56,8 +56,8 @@ static uint8_t first_byte(uint32_t code_point)
 	return (uint8_t)bytes[0];
 }
 
-__attribute__((noinline)) static bool is_in_doubt(const struct escape_sieve *sieve,
-                                                  struct slice text, size_t at)
+__attribute__((noinline)) static bool could_be_in_string(const struct escape_sieve *sieve,
+                                                         struct slice text, size_t at)
 {
 	if (text.data[at] == '+')
 		return fits(sieve, sieve->offsets[' '], text, at, 1);
@@ -149,7 +149,7 @@ size_t escape_sieve_find(const struct escape_sieve *sieve, struct slice text, si
 		for (; found; found &= found - 1) {
 			size_t i = (unsigned)__builtin_ctzll(found);
 			if (sieve->as_first[(uint8_t)block[i]] & sieve->as_second[(uint8_t)block[i + 1]] &&
-			    is_in_doubt(sieve, text, from + i))
+			    could_be_in_string(sieve, text, from + i))
 				return size_min(from + i, to);
 		}
 	}

@@ -9,99 +9,99 @@ enum {
 	FORM_MAX = 1024 * 1024
 };
 
-struct speller {
+struct form_writer {
 	struct slice value;
 	form_visitor *visit;
 	void *context;
 	struct buffer form;
 };
 
-static void emit(struct speller *speller)
+static void emit(struct form_writer *writer)
 {
-	speller->visit(buffer_slice(&speller->form), speller->context);
+	writer->visit(buffer_slice(&writer->form), writer->context);
 }
 
-static void restart(struct speller *speller)
+static void restart(struct form_writer *writer)
 {
-	buffer_truncate(&speller->form, 0);
+	buffer_truncate(&writer->form, 0);
 }
 
-static char *bytes_of(struct speller *speller)
+static char *bytes_of(struct form_writer *writer)
 {
-	return speller->form.data + speller->form.start;
+	return writer->form.data + writer->form.start;
 }
 
 /* For scrub_text(), which reads across spaces, since a folded field gains some. */
-static void spell_without_spaces(struct speller *speller)
+static void write_without_spaces(struct form_writer *writer)
 {
-	restart(speller);
-	for (struct slice rest = speller->value, word; rest.length;) {
+	restart(writer);
+	for (struct slice rest = writer->value, word; rest.length;) {
 		slice_cut(&rest, ' ', &word);
-		buffer_add(&speller->form, word);
+		buffer_add(&writer->form, word);
 	}
-	if (buffer_length(&speller->form))
-		emit(speller);
+	if (buffer_length(&writer->form))
+		emit(writer);
 }
 
-static void spell_hex(struct speller *speller)
+static void write_hex(struct form_writer *writer)
 {
-	restart(speller);
-	hex_encode(&speller->form, speller->value);
-	emit(speller);
-	for (size_t i = 0; i < buffer_length(&speller->form); i++)
-		bytes_of(speller)[i] = ascii_upper(bytes_of(speller)[i]);
-	emit(speller);
+	restart(writer);
+	hex_encode(&writer->form, writer->value);
+	emit(writer);
+	for (size_t i = 0; i < buffer_length(&writer->form); i++)
+		bytes_of(writer)[i] = ascii_upper(bytes_of(writer)[i]);
+	emit(writer);
 }
 
 /* As S3 quotes a request whose signature it rejects. */
-static void spell_spaced_hex(struct speller *speller)
+static void write_spaced_hex(struct form_writer *writer)
 {
-	restart(speller);
-	for (size_t i = 0; i < speller->value.length; i++) {
-		buffer_add_text(&speller->form, i ? " " : "");
-		hex_encode(&speller->form, slice_make(speller->value.data + i, 1));
+	restart(writer);
+	for (size_t i = 0; i < writer->value.length; i++) {
+		buffer_add_text(&writer->form, i ? " " : "");
+		hex_encode(&writer->form, slice_make(writer->value.data + i, 1));
 	}
-	emit(speller);
+	emit(writer);
 }
 
 /*
- * The scanner reads escapes itself, but follows only so many readings of one text. A long run of
+ * The scanner reads escapes itself, but follows only so many branches of one text. A long run of
  * escaped backslashes has more, so this spelling is given too.
  */
-static void spell_json(struct speller *speller)
+static void write_json(struct form_writer *writer)
 {
-	restart(speller);
-	jsonw_escape(&speller->form, speller->value);
-	emit(speller);
+	restart(writer);
+	jsonw_escape(&writer->form, writer->value);
+	emit(writer);
 }
 
-static void emit_piece(struct speller *speller, size_t from, size_t to)
+static void emit_piece(struct form_writer *writer, size_t from, size_t to)
 {
 	if (to >= from + PIECE_LEAST)
-		speller->visit(slice_skip(slice_head(buffer_slice(&speller->form), to), from),
-		               speller->context);
+		writer->visit(slice_skip(slice_head(buffer_slice(&writer->form), to), from),
+		              writer->context);
 }
 
 /*
  * After `offset` other bytes, some characters depend on the value alone. If the value is also the
  * end of the text, so do the rest, with the padding or without it.
  */
-static void spell_base64(struct speller *speller, size_t offset)
+static void write_base64(struct form_writer *writer, size_t offset)
 {
 	SCOPED(buffer_release) struct buffer shifted = {.limit = FORM_MAX, .sensitive = true};
 
 	buffer_add_number(&shifted, 0, offset);
-	buffer_add(&shifted, speller->value);
-	restart(speller);
-	base64_encode(&speller->form, buffer_slice(&shifted));
+	buffer_add(&shifted, writer->value);
+	restart(writer);
+	base64_encode(&writer->form, buffer_slice(&shifted));
 
 	size_t bits = 8 * buffer_length(&shifted), from = (8 * offset + 5) / 6;
 	for (int alphabet = 0; alphabet < 2; alphabet++) {
-		emit_piece(speller, from, bits / 6);
-		emit_piece(speller, from, (bits + 5) / 6);
-		emit_piece(speller, from, buffer_length(&speller->form));
-		for (size_t i = 0; i < buffer_length(&speller->form); i++) {
-			char *c = &bytes_of(speller)[i];
+		emit_piece(writer, from, bits / 6);
+		emit_piece(writer, from, (bits + 5) / 6);
+		emit_piece(writer, from, buffer_length(&writer->form));
+		for (size_t i = 0; i < buffer_length(&writer->form); i++) {
+			char *c = &bytes_of(writer)[i];
 			*c = (char)(*c == '+' ? '-' : *c == '/' ? '_' : *c);
 		}
 	}
@@ -109,16 +109,16 @@ static void spell_base64(struct speller *speller, size_t offset)
 
 void forms_visit(struct slice value, form_visitor *visit, void *context)
 {
-	struct speller speller = {value, visit, context, {.limit = FORM_MAX, .sensitive = true}};
+	struct form_writer writer = {value, visit, context, {.limit = FORM_MAX, .sensitive = true}};
 
 	if (value.length == 0)
 		return;
 	visit(value, context);
-	spell_without_spaces(&speller);
-	spell_hex(&speller);
-	spell_spaced_hex(&speller);
-	spell_json(&speller);
+	write_without_spaces(&writer);
+	write_hex(&writer);
+	write_spaced_hex(&writer);
+	write_json(&writer);
 	for (size_t offset = 0; offset < 3; offset++)
-		spell_base64(&speller, offset);
-	buffer_release(&speller.form);
+		write_base64(&writer, offset);
+	buffer_release(&writer.form);
 }

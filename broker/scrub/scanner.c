@@ -32,13 +32,13 @@ struct node {
 };
 
 struct scanner {
-	size_t holders;
+	size_t references;
 	struct buffer storage;
 	struct node *nodes;
 	uint32_t of_root[UINT8_MAX + 1];
 	struct sieve sieve; /* most text never gets past these two */
 	struct escape_sieve escape_sieve;
-	bool forks[UINT8_MAX + 1];  /* the bytes that start a second reading */
+	bool forks[UINT8_MAX + 1];  /* the bytes that start a second branch */
 	bool occurs[UINT8_MAX + 1]; /* in any form */
 	struct buffer nameables;    /* of the forms, each once */
 };
@@ -135,7 +135,7 @@ struct scanner *scanner_new(const struct slice *values, size_t count)
 {
 	struct scanner *scanner = NEW(struct scanner);
 
-	scanner->holders = 1;
+	scanner->references = 1;
 	scanner->storage = (struct buffer){.limit = UINT32_MAX, .sensitive = true};
 	scanner->nameables = scanner->storage;
 	add_node(scanner, (struct node){0});
@@ -155,13 +155,13 @@ struct scanner *scanner_new(const struct slice *values, size_t count)
 struct scanner *scanner_retain(struct scanner *scanner)
 {
 	if (scanner)
-		scanner->holders++;
+		scanner->references++;
 	return scanner;
 }
 
 void scanner_drop(struct scanner *scanner)
 {
-	if (!scanner || --scanner->holders)
+	if (!scanner || --scanner->references)
 		return;
 	buffer_release(&scanner->storage);
 	buffer_release(&scanner->nameables);
@@ -182,66 +182,65 @@ size_t scanner_shortest(const struct scanner *scanner)
 }
 
 /*
- * The bytes of text that the last `depth` bytes of a reading's path took. Past the widths that are
+ * The bytes of text that the last `depth` bytes of a branch's path took. Past the widths that are
  * kept, this may be too many, so a mask may start early but never late.
  */
-static uint32_t length_of_last(const struct scanner *scanner, const struct scan_reading *reading,
+static uint32_t length_of_last(const struct scanner *scanner, const struct scan_branch *branch,
                                uint32_t depth)
 {
 	uint32_t length = 0;
 
 	if (depth > WIDTHS_KEPT)
-		return (uint32_t)size_min(reading->length - (scanner->nodes[reading->node].depth - depth),
+		return (uint32_t)size_min(branch->length - (scanner->nodes[branch->node].depth - depth),
 		                          (size_t)(depth + 1) * ESCAPE_MAX);
 	for (uint32_t i = 0; i < depth; i++)
-		length += (uint8_t)(reading->widths >> 8 * i);
+		length += (uint8_t)(branch->widths >> 8 * i);
 	return length;
 }
 
 /* Reads the bytes of one character, which took `width` bytes of the text. */
-static struct scan_reading advance(const struct scanner *scanner, struct scan_reading reading,
-                                   struct slice bytes, size_t width)
+static struct scan_branch advance(const struct scanner *scanner, struct scan_branch branch,
+                                  struct slice bytes, size_t width)
 {
 	for (size_t i = 0; i < bytes.length; i++) {
-		uint32_t node = step(scanner, reading.node, (uint8_t)bytes.data[i]);
+		uint32_t node = step(scanner, branch.node, (uint8_t)bytes.data[i]);
 		uint32_t own_width = i ? 1 : (uint32_t)(width - (bytes.length - 1));
 		uint32_t length =
-			node ? length_of_last(scanner, &reading, scanner->nodes[node].depth - 1) + own_width
-				 : 0;
-		reading = (struct scan_reading){
-			.node = node, .length = length, .widths = reading.widths << 8 | own_width};
+			node ? length_of_last(scanner, &branch, scanner->nodes[node].depth - 1) + own_width : 0;
+		branch = (struct scan_branch){
+			.node = node, .length = length, .widths = branch.widths << 8 | own_width};
 	}
-	return reading;
+	return branch;
 }
 
 /*
- * Of two readings at one node the longer stays, and when there are too many the deepest do. The
- * reading at the root is left out, since every other falls back to it.
+ * Of two branches at one node the longer stays, and when there are too many the deepest do. The
+ * branch at the root is left out, since every other falls back to it.
  */
-static void add_reading(const struct scanner *scanner, struct scan_readings *readings,
-                        struct scan_reading reading)
+static void add_branch(const struct scanner *scanner, struct scan_branches *branches,
+                       struct scan_branch branch)
 {
-	struct scan_reading *shallowest = readings->items;
+	struct scan_branch *shallowest = branches->items;
 
-	if (!reading.node && !reading.high_surrogate)
+	if (!branch.node && !branch.high_surrogate)
 		return;
-	for (struct scan_reading *other = readings->items; other < readings->items + readings->count;
+	for (struct scan_branch *other = branches->items; other < branches->items + branches->count;
 	     other++) {
-		if (other->node == reading.node && other->high_surrogate == reading.high_surrogate) {
-			*other = reading.length > other->length ? reading : *other;
+		if (other->node == branch.node && other->high_surrogate == branch.high_surrogate) {
+			*other = branch.length > other->length ? branch : *other;
 			return;
 		}
 		if (scanner->nodes[other->node].depth < scanner->nodes[shallowest->node].depth)
 			shallowest = other;
 	}
-	if (readings->count < SCAN_READINGS_MAX)
-		readings->items[readings->count++] = reading;
-	else if (scanner->nodes[reading.node].depth > scanner->nodes[shallowest->node].depth)
-		*shallowest = reading;
+	if (branches->count < SCAN_BRANCHES_MAX)
+		branches->items[branches->count++] = branch;
+	else if (scanner->nodes[branch.node].depth > scanner->nodes[shallowest->node].depth)
+		*shallowest = branch;
 }
 
-static void read_code_point(const struct scanner *scanner, struct scan_reading from,
-                            uint32_t code_point, size_t width, struct scan_readings *next)
+static void read_code_point(const struct scanner *scanner, struct scan_branch from,
+                            uint32_t code_point, size_t width, struct scan_branches *next)
 {
 	char room[4];
 	struct buffer bytes = buffer_fixed(room, sizeof room);
@@ -252,50 +251,50 @@ static void read_code_point(const struct scanner *scanner, struct scan_reading f
 	} else if (escape_is_high_surrogate(code_point)) {
 		from.high_surrogate = (uint16_t)code_point;
 		from.high_surrogate_width = (uint16_t)width;
-		add_reading(scanner, next, from);
+		add_branch(scanner, next, from);
 		return;
 	}
 	utf8_encode(&bytes, code_point);
-	add_reading(scanner, next, advance(scanner, from, buffer_slice(&bytes), width));
+	add_branch(scanner, next, advance(scanner, from, buffer_slice(&bytes), width));
 }
 
 /* A named reference counts as each character that may have a name, so no table of names is needed.
  */
-static void read_escape(const struct scanner *scanner, struct scan_reading from,
-                        struct escape escape, struct scan_readings *next)
+static void read_escape(const struct scanner *scanner, struct scan_branch from,
+                        struct escape escape, struct scan_branches *next)
 {
 	struct slice nameables = buffer_slice(&scanner->nameables);
 	uint8_t byte = (uint8_t)escape.value;
 	bool is_low_surrogate = escape.kind == ESCAPE_CODE_POINT && (escape.value & ~0x3ffU) == 0xdc00;
 
 	if (from.high_surrogate && !is_low_surrogate)
-		from = (struct scan_reading){0};
+		from = (struct scan_branch){0};
 	if (escape.kind == ESCAPE_CODE_POINT)
 		read_code_point(scanner, from, escape.value, escape.width, next);
 	if (escape.kind == ESCAPE_BYTE)
-		add_reading(scanner, next, advance(scanner, from, slice_make(&byte, 1), escape.width));
+		add_branch(scanner, next, advance(scanner, from, slice_make(&byte, 1), escape.width));
 	for (size_t at = 0; escape.kind == ESCAPE_NAMED && at < nameables.length;
 	     at += sizeof(struct nameable)) {
 		const struct nameable *nameable = (const struct nameable *)(nameables.data + at);
-		add_reading(
+		add_branch(
 			scanner, next,
 			advance(scanner, from, slice_make(nameable->bytes, nameable->length), escape.width));
 	}
 }
 
-/* An empty set stands for the reading at the root. */
-static void read_in_each(const struct scanner *scanner, const struct scan_readings *from,
-                         struct escape escape, struct scan_readings *next)
+/* An empty set stands for the branch at the root. */
+static void read_in_each(const struct scanner *scanner, const struct scan_branches *from,
+                         struct escape escape, struct scan_branches *next)
 {
 	if (from->count == 0)
-		read_escape(scanner, (struct scan_reading){0}, escape, next);
+		read_escape(scanner, (struct scan_branch){0}, escape, next);
 	for (size_t i = 0; i < from->count; i++)
 		read_escape(scanner, from->items[i], escape, next);
 }
 
 /* Adds to `next` what the escape stands for, if this byte ends it. */
 static void continue_escape(const struct scanner *scanner, struct scan *scan, uint8_t byte,
-                            struct scan_readings *next)
+                            struct scan_branches *next)
 {
 	scan->escape[scan->escape_length++] = (char)byte;
 	struct escape escape = escape_parse(slice_make(scan->escape, scan->escape_length));
@@ -307,22 +306,22 @@ static void continue_escape(const struct scanner *scanner, struct scan *scan, ui
 	scan->escape_length = 0;
 }
 
-static void copy_readings(struct scan_readings *to, const struct scan_readings *from)
+static void copy_branches(struct scan_branches *to, const struct scan_branches *from)
 {
 	to->count = from->count;
 	memcpy(to->items, from->items, from->count * sizeof *from->items);
 }
 
-/* One byte, where there may be several readings. Gives the length of the longest match, or 0. */
-static size_t step_readings(const struct scanner *scanner, struct scan *scan, uint8_t byte)
+/* One byte, where there may be several branches. Gives the length of the longest match, or 0. */
+static size_t step_branches(const struct scanner *scanner, struct scan *scan, uint8_t byte)
 {
-	struct scan_readings *now = &scan->now, next = {0};
+	struct scan_branches *now = &scan->now, next = {0};
 	size_t match = 0;
 
-	add_reading(scanner, now,
-	            (struct scan_reading){.node = scan->node,
-	                                  .length = scanner->nodes[scan->node].depth,
-	                                  .widths = UINT64_MAX / UINT8_MAX /* each is 1 */});
+	add_branch(scanner, now,
+	           (struct scan_branch){.node = scan->node,
+	                                .length = scanner->nodes[scan->node].depth,
+	                                .widths = UINT64_MAX / UINT8_MAX /* each is 1 */});
 	scan->node = 0;
 	read_in_each(scanner, now, (struct escape){ESCAPE_BYTE, byte, 1}, &next);
 	if (byte == '+' && scanner->forks[byte])
@@ -330,17 +329,16 @@ static size_t step_readings(const struct scanner *scanner, struct scan *scan, ui
 	if (scan->escape_length)
 		continue_escape(scanner, scan, byte, &next);
 	if (escape_starts_with(byte)) {
-		copy_readings(&scan->before_escape, now);
+		copy_branches(&scan->before_escape, now);
 		scan->escape[0] = (char)byte;
 		scan->escape_length = 1;
 	}
-	copy_readings(now, &next);
+	copy_branches(now, &next);
 
-	for (const struct scan_reading *reading = now->items; reading < now->items + now->count;
-	     reading++)
-		if (!reading->high_surrogate)
+	for (const struct scan_branch *branch = now->items; branch < now->items + now->count; branch++)
+		if (!branch->high_surrogate)
 			match = size_max(match,
-			                 length_of_last(scanner, reading, scanner->nodes[reading->node].match));
+			                 length_of_last(scanner, branch, scanner->nodes[branch->node].match));
 	if (now->count == 1 && !now->items[0].high_surrogate &&
 	    now->items[0].length == scanner->nodes[now->items[0].node].depth) {
 		scan->node = now->items[0].node;
@@ -360,7 +358,7 @@ static size_t step_plain(const struct scanner *scanner, struct scan *scan, uint8
 	return scanner->nodes[scan->node].match;
 }
 
-/* Reads the text's first byte. An escape for what no form holds starts no second reading. */
+/* Reads the text's first byte. An escape for what no form holds starts no second branch. */
 __attribute__((noinline)) static size_t
 step_near_escape(const struct scanner *scanner, struct scan *scan, const char *text, size_t length)
 {
@@ -372,7 +370,7 @@ step_near_escape(const struct scanner *scanner, struct scan *scan, const char *t
 		                               : escape.kind == ESCAPE_INVALID)
 			return step_plain(scanner, scan, byte);
 	}
-	return step_readings(scanner, scan, byte);
+	return step_branches(scanner, scan, byte);
 }
 
 /* As sieve_skip(), for forms with escapes too. The sieve takes an escape for the end of the text.
@@ -399,14 +397,14 @@ size_t scanner_next(const struct scanner *scanner, struct scan *scan, struct sli
 {
 	const size_t stride = scanner->sieve.stride;
 	const struct slice all = *text;
-	size_t at = 0, match = 0, doubt_ends = 0;
+	size_t at = 0, match = 0, candidates_end = 0;
 
 	while (at < all.length && !match) {
 		size_t depth = scanner->nodes[scan->node].depth;
-		if (at >= doubt_ends + depth && depth < stride && is_plain(scan)) {
+		if (at >= candidates_end + depth && depth < stride && is_plain(scan)) {
 			at = skip(scanner, all, at - depth);
 			/* Nothing can be skipped within a stride of the end. */
-			doubt_ends = at + 2 * stride < all.length ? at + stride : all.length;
+			candidates_end = at + 2 * stride < all.length ? at + stride : all.length;
 			scan->node = 0;
 		}
 		if (!is_plain(scan) || scanner->forks[(uint8_t)all.data[at]]) {
@@ -416,7 +414,7 @@ size_t scanner_next(const struct scanner *scanner, struct scan *scan, struct sli
 		}
 		do
 			match = step_plain(scanner, scan, (uint8_t)all.data[at++]);
-		while (!match && at < doubt_ends && !scanner->forks[(uint8_t)all.data[at]]);
+		while (!match && at < candidates_end && !scanner->forks[(uint8_t)all.data[at]]);
 	}
 	*text = slice_skip(all, at);
 	return match;
@@ -437,14 +435,14 @@ static uint32_t open_depth(const struct scanner *scanner, uint32_t node)
 	return scanner->nodes[node].depth;
 }
 
-static size_t longest_tail(const struct scanner *scanner, const struct scan_readings *readings)
+static size_t longest_tail(const struct scanner *scanner, const struct scan_branches *branches)
 {
 	size_t tail = 0;
 
-	for (size_t i = 0; i < readings->count; i++) {
-		const struct scan_reading *reading = &readings->items[i];
-		tail = size_max(tail, length_of_last(scanner, reading, open_depth(scanner, reading->node)) +
-		                          reading->high_surrogate_width);
+	for (size_t i = 0; i < branches->count; i++) {
+		const struct scan_branch *branch = &branches->items[i];
+		tail = size_max(tail, length_of_last(scanner, branch, open_depth(scanner, branch->node)) +
+		                          branch->high_surrogate_width);
 	}
 	return tail;
 }

@@ -9,34 +9,34 @@
 #include <stdint.h>
 
 enum {
-	SCAN_READINGS_MAX = 16
+	SCAN_BRANCHES_MAX = 16
 };
 
 struct scanner;
 
 /* One way to read the text so far, and the match that could come of it. */
-struct scan_reading {
+struct scan_branch {
 	uint32_t node;
 	uint32_t length; /* the bytes of text that the path to the node has taken */
 	uint64_t widths; /* the same for each of the path's last eight bytes; the newest is lowest */
 	uint16_t high_surrogate, high_surrogate_width; /* while its other half is awaited */
 };
 
-struct scan_readings {
+struct scan_branches {
 	size_t count;
-	struct scan_reading items[SCAN_READINGS_MAX];
+	struct scan_branch items[SCAN_BRANCHES_MAX];
 };
 
 /*
  * The scanner's state in one stream, which starts as all zeros. "%41" may be an escape or three
- * characters of a secret, so near an escape there are several readings.
+ * characters of a secret, so near an escape there are several branches.
  */
 struct scan {
-	uint32_t node; /* while there is only one reading and it has no escape; else 0 */
+	uint32_t node; /* while there is only one branch and it has no escape; else 0 */
 	uint8_t escape_length;
 	char escape[ESCAPE_MAX];  /* one that has not ended yet */
-	struct scan_readings now; /* empty while `node` is used */
-	struct scan_readings before_escape;
+	struct scan_branches now; /* empty while `node` is used */
+	struct scan_branches before_escape;
 };
 
 /* Makes it ready for another stream. */

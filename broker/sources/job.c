@@ -61,7 +61,7 @@ bool report_next_field(struct reader *fields, struct reported_field *field)
 	return !fields->failed;
 }
 
-static bool is_sound(const struct reported_field *field)
+static bool is_valid_field(const struct reported_field *field)
 {
 	SCOPED(secret_release) struct secret value = {0};
 	struct error error;
@@ -83,7 +83,7 @@ bool report_decode(struct slice bytes, struct job_report *report)
 
 	struct reader fields = reader_of(report->fields);
 	while (report_next_field(&fields, &field))
-		if (!is_sound(&field))
+		if (!is_valid_field(&field))
 			return false;
 	return reader_finished(&reader) && reader_finished(&fields) &&
 	       report->fault.length < sizeof(struct error) && report->lease.length <= LEASE_MAX;

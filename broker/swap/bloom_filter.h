@@ -25,23 +25,22 @@ static inline size_t bloom_filter_hash(const char *bytes)
 }
 
 /* A long text would set most bits, and so sets them all, unread. */
-static inline void bloom_filter_make(struct bloom_filter *bloom_filter, struct slice text)
+static inline void bloom_filter_make(struct bloom_filter *filter, struct slice text)
 {
 	bool is_long = text.length > 1 << BLOOM_FILTER_WIDTH;
 
-	memset(bloom_filter->bits, is_long ? 0xff : 0, sizeof bloom_filter->bits);
+	memset(filter->bits, is_long ? 0xff : 0, sizeof filter->bits);
 	for (size_t at = 0; !is_long && at + sizeof(uint64_t) <= text.length; at++) {
 		size_t hash = bloom_filter_hash(text.data + at);
-		bloom_filter->bits[hash / 8] |= (uint8_t)(1 << hash % 8);
+		filter->bits[hash / 8] |= (uint8_t)(1 << hash % 8);
 	}
 }
 
-static inline bool bloom_filter_may_hold(const struct bloom_filter *bloom_filter,
-                                         struct slice string)
+static inline bool bloom_filter_may_hold(const struct bloom_filter *filter, struct slice string)
 {
 	if (string.length < sizeof(uint64_t))
 		return true;
 
 	size_t hash = bloom_filter_hash(string.data + string.length - sizeof(uint64_t));
-	return bloom_filter->bits[hash / 8] >> hash % 8 & 1;
+	return filter->bits[hash / 8] >> hash % 8 & 1;
 }

@@ -16,9 +16,9 @@ struct check {
 
 const struct place *foreign_next_place(struct guarded_places *walk)
 {
-	for (; walk->held_secret < walk->local->count; walk->held_secret++, walk->index = 0) {
-		const struct secret_spec *spec = walk->local->items[walk->held_secret].spec;
-		size_t index = walk->index++;
+	for (; walk->secret_index < walk->local->count; walk->secret_index++, walk->place_index = 0) {
+		const struct secret_spec *spec = walk->local->items[walk->secret_index].spec;
+		size_t index = walk->place_index++;
 		if (spec->allows_foreign)
 			continue;
 		if (index < spec->places.count)
@@ -62,14 +62,14 @@ static const struct place *find_guarded(const struct secret_set *local, const st
  * Lenient decoders skip spaces and stop at the padding, and some origins end a password at a colon.
  * Either would find a whole login of another's in front of the placeholder.
  */
-static bool hides_login(const struct secret_set *local, const struct site *site)
+static bool hides_login(const struct secret_set *local, const struct element *element)
 {
-	struct slice rest = site->text, first;
+	struct slice rest = element->text, first;
 
-	if (site->is_basic)
+	if (element->is_basic)
 		return slice_cut(&rest, ':', &first) && !secret_set_find(local, first) &&
 		       !secret_set_find(local, rest);
-	return slice_equal_caseless(site_next_word(&rest, &first), SLICE("Basic")) &&
+	return slice_equal_caseless(element_next_word(&rest, &first), SLICE("Basic")) &&
 	       !secret_set_find(local, slice_trim(rest));
 }
 
@@ -82,13 +82,13 @@ static bool is_labelled_placeholder(const struct secret_set *local, struct slice
 }
 
 /* A list of subprotocols need not hold a credential at all. */
-static bool is_own(const struct secret_set *local, const struct site *site)
+static bool is_own(const struct secret_set *local, const struct element *element)
 {
-	bool is_list = site_is_subprotocols(site), has_placeholder = false;
-	struct slice text = site->text;
+	bool is_list = element_is_subprotocols(element), has_placeholder = false;
+	struct slice text = element->text;
 
 	for (struct slice separator; text.length;) {
-		struct slice word = site_next_word(&text, &separator);
+		struct slice word = element_next_word(&text, &separator);
 		if (secret_set_find(local, word) || (is_list && is_labelled_placeholder(local, word)))
 			has_placeholder = true;
 		else if (word.length > LABEL_MAX && !slice_has(word, '@'))
@@ -98,15 +98,15 @@ static bool is_own(const struct secret_set *local, const struct site *site)
 }
 
 /* Some origins also split pairs at a semicolon, and would find a credential inside a value. */
-static bool hides_pair(const struct secret_set *local, const struct site *site)
+static bool hides_pair(const struct secret_set *local, const struct element *element)
 {
-	struct place hidden = {.kind = site->place.kind};
-	const struct slice parts[] = {site->place.name, site->text};
+	struct place hidden = {.kind = element->place.kind};
+	const struct slice parts[] = {element->place.name, element->text};
 
 	if (hidden.kind != PLACE_QUERY && hidden.kind != PLACE_FORM)
 		return false;
 	for (size_t i = 0; i < COUNT_OF(parts); i++) {
-		struct slice rest = i == 0 || slice_has(site->raw, ';') ? parts[i] : SLICE(""), pair;
+		struct slice rest = i == 0 || slice_has(element->raw, ';') ? parts[i] : SLICE(""), pair;
 		for (slice_cut(&rest, ';', &pair); rest.length;) {
 			slice_cut(&rest, ';', &pair);
 			slice_cut(&pair, '=', &hidden.name);
@@ -125,25 +125,25 @@ static bool is_blank(struct slice text)
 
 bool foreign_is_credential(const struct secret_set *local, struct slice text)
 {
-	const struct site site = {.place.kind = PLACE_FORM, .text = text};
+	const struct element element = {.place.kind = PLACE_FORM, .text = text};
 
-	return !is_blank(text) && (!is_own(local, &site) || hides_login(local, &site));
+	return !is_blank(text) && (!is_own(local, &element) || hides_login(local, &element));
 }
 
-static enum reason check_site(const struct site *site, void *context)
+static enum reason check_element(const struct element *element, void *context)
 {
 	struct check *check = context;
-	const struct place *place = find_guarded(check->local, &site->place);
+	const struct place *place = find_guarded(check->local, &element->place);
 
-	if (hides_pair(check->local, site))
+	if (hides_pair(check->local, element))
 		return REASON_FOREIGN_CREDENTIAL;
-	if (!place || is_blank(site->text))
+	if (!place || is_blank(element->text))
 		return REASON_NONE;
 	for (size_t i = 0; i < check->filled_count; i++)
 		if (check->filled[i] == place)
 			return REASON_FOREIGN_CREDENTIAL;
-	if (check->filled_count == FILLED_MAX || !is_own(check->local, site) ||
-	    hides_login(check->local, site))
+	if (check->filled_count == FILLED_MAX || !is_own(check->local, element) ||
+	    hides_login(check->local, element))
 		return REASON_FOREIGN_CREDENTIAL;
 	check->filled[check->filled_count++] = place;
 	return REASON_NONE;
@@ -151,8 +151,9 @@ static enum reason check_site(const struct site *site, void *context)
 
 enum reason foreign_check(const struct secret_set *local, const struct parts *parts)
 {
-	return local->count ? sites_visit(parts, local, check_site, &(struct check){.local = local})
-	                    : REASON_NONE;
+	return local->count
+	           ? elements_visit(parts, local, check_element, &(struct check){.local = local})
+	           : REASON_NONE;
 }
 
 bool foreign_bars_cookies(const struct secret_set *local)

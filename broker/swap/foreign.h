@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "broker/swap/sites.h"
+#include "broker/swap/elements.h"
 
 /* `local` holds the sandbox's secrets for this host. The result is REASON_NONE or a refusal. */
 MUST_USE enum reason foreign_check(const struct secret_set *local, const struct parts *parts);
@@ -18,7 +18,7 @@ bool foreign_is_credential(const struct secret_set *local, struct slice text);
 /* Set `local` and zero the rest. */
 struct guarded_places {
 	const struct secret_set *local;
-	size_t held_secret, index;
+	size_t secret_index, place_index;
 };
 
 /* The next place that is closed to foreign credentials, or NULL. A place may come twice. */

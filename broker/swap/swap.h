@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "broker/swap/sites.h"
+#include "broker/swap/elements.h"
 
 /* It keeps nothing of the wallet, so it can outlast a reload. */
 struct swap_plan {
@@ -15,12 +15,12 @@ struct swap_plan {
 };
 
 /* The sandbox's secrets whose `to` names the host, in `arena`. It lasts until a reload. */
-struct secret_set swap_local_secrets(const struct permit *permit,
-                                     const struct secret_set *secret_set, struct arena *arena);
+struct secret_set swap_local_secrets(const struct permit *permit, const struct secret_set *secrets,
+                                     struct arena *arena);
 
 /* Those of the wallet's secrets that the plan names, in `arena`. It lasts until a reload. */
 struct secret_set swap_planned_secrets(const struct swap_plan *plan,
-                                       const struct secret_set *secret_set, struct arena *arena);
+                                       const struct secret_set *secrets, struct arena *arena);
 
 /* Whether one of these secrets has a place of this kind, so that such a body must be held. */
 bool swap_looks_into(const struct secret_set *local, enum place_kind kind);
@@ -29,16 +29,16 @@ bool swap_looks_into(const struct secret_set *local, enum place_kind kind);
  * Fills a zero plan, in `arena`. The result is REASON_NONE or a refusal, which is REASON_TOO_LARGE
  * for over eight swaps. A WebSocket is given the secrets that its messages could ask for.
  */
-MUST_USE enum reason swap_plan(const struct permit *permit, const struct secret_set *secret_set,
+MUST_USE enum reason swap_plan(const struct permit *permit, const struct secret_set *secrets,
                                const struct parts *parts, struct arena *arena,
                                struct swap_plan *plan);
 
 /* Names in the plan, before it is filled, a secret that serves the call without being swapped. */
-void swap_plan_add(struct swap_plan *plan, const struct secret_set *secret_set,
-                   const struct held_secret *held_secret, struct arena *arena);
+void swap_plan_add(struct swap_plan *plan, const struct secret_set *secrets,
+                   const struct held_secret *held, struct arena *arena);
 
 /* Whether the wallet still has each placeholder of the plan, and may use it for this call. */
-MUST_USE bool swap_is_permitted(const struct permit *permit, const struct secret_set *secret_set,
+MUST_USE bool swap_is_permitted(const struct permit *permit, const struct secret_set *secrets,
                                 const struct swap_plan *plan);
 
 /*
@@ -46,15 +46,15 @@ MUST_USE bool swap_is_permitted(const struct permit *permit, const struct secret
  * made anew in `arena`, which is marked as sensitive. It fails if a value has gone or cannot stand
  * there.
  */
-MUST_USE bool swap_apply(const struct permit *permit, const struct secret_set *secret_set,
+MUST_USE bool swap_apply(const struct permit *permit, const struct secret_set *secrets,
                          const struct swap_plan *plan, struct arena *arena, struct parts *parts);
 
 /* The index in the plan of a holding's secret, or the plan's count. */
-size_t swap_plan_find(const struct swap_plan *plan, const struct held_secret *held_secret);
+size_t swap_plan_find(const struct swap_plan *plan, const struct held_secret *held);
 
 /*
- * Where the next placeholder that could be swapped stands in a site's text, or the text's
+ * Where the next placeholder that could be swapped stands in an element's text, or the text's
  * length.
  */
-size_t swap_next_placeholder(const struct site *site, const struct held_secret *held_secret,
+size_t swap_next_placeholder(const struct element *element, const struct held_secret *held,
                              size_t from);

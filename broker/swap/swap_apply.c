@@ -10,7 +10,7 @@ enum {
 	PART_MAX = 32 * 1024 * 1024
 };
 
-/* A site's bytes, and what replaces them. */
+/* An element's bytes, and what replaces them. */
 struct edit {
 	struct slice old, new;
 	enum place_kind kind;
@@ -18,7 +18,7 @@ struct edit {
 };
 
 struct editor {
-	const struct secret_set *secret_set;
+	const struct secret_set *secrets;
 	const struct swap_plan *plan;
 	struct arena *arena;
 	struct edit edits[EDITS_MAX];
@@ -52,31 +52,32 @@ static void add_value(struct buffer *out, enum place_kind kind, struct slice val
 
 /* The planned holding whose placeholder comes first from `*at` on, which moves to it. */
 static const struct held_secret *next_held_secret(const struct editor *editor,
-                                                  const struct site *site, size_t *at)
+                                                  const struct element *element, size_t *at)
 {
 	const struct held_secret *first = NULL;
 	size_t from = *at;
 
-	*at = site->text.length;
+	*at = element->text.length;
 	for (size_t i = 0; i < editor->plan->count; i++) {
-		const struct held_secret *held_secret =
-			secret_set_find(editor->secret_set, editor->plan->placeholders[i]);
-		size_t place = swap_next_placeholder(site, held_secret, from);
+		const struct held_secret *held =
+			secret_set_find(editor->secrets, editor->plan->placeholders[i]);
+		size_t place = swap_next_placeholder(element, held, from);
 		if (place < *at) {
 			*at = place;
-			first = held_secret;
+			first = held;
 		}
 	}
 	return first;
 }
 
-static struct slice encode_text(struct editor *editor, const struct site *site, struct slice text)
+static struct slice encode_text(struct editor *editor, const struct element *element,
+                                struct slice text)
 {
 	SCOPED(buffer_release) struct buffer encoded = secret_buffer();
 
-	if (site->is_basic)
+	if (element->is_basic)
 		basic_encode(&encoded, text);
-	else if (site->place.kind == PLACE_QUERY || site->place.kind == PLACE_FORM)
+	else if (element->place.kind == PLACE_QUERY || element->place.kind == PLACE_FORM)
 		percent_encode(&encoded, text, SLICE(""));
 	else
 		return arena_copy(editor->arena, text);
@@ -84,25 +85,26 @@ static struct slice encode_text(struct editor *editor, const struct site *site, 
 }
 
 /* Only the request's own text is searched, never a value that has been put in. */
-static enum reason edit_site(const struct site *site, void *context)
+static enum reason edit_element(const struct element *element, void *context)
 {
 	SCOPED(buffer_release) struct buffer text = secret_buffer();
 	struct editor *editor = context;
 	size_t done = 0, at = 0;
 
-	for (const struct held_secret *held_secret; (held_secret = next_held_secret(editor, site, &at));
+	for (const struct held_secret *held; (held = next_held_secret(editor, element, &at));
 	     done = at) {
-		if (editor->swaps++ == EDITS_MAX || !can_be_written(secret_reveal(held_secret->value)))
+		if (editor->swaps++ == EDITS_MAX || !can_be_written(secret_reveal(held->value)))
 			return REASON_SECRET_UNAVAILABLE;
-		buffer_add(&text, slice_skip(slice_head(site->text, at), done));
-		add_value(&text, site->place.kind, secret_reveal(held_secret->value));
-		at += held_secret->placeholder.length;
+		buffer_add(&text, slice_skip(slice_head(element->text, at), done));
+		add_value(&text, element->place.kind, secret_reveal(held->value));
+		at += held->placeholder.length;
 	}
 	if (done == 0)
 		return REASON_NONE;
-	buffer_add(&text, slice_skip(site->text, done));
-	editor->edits[editor->count++] = (struct edit){
-		site->raw, encode_text(editor, site, buffer_slice(&text)), site->place.kind, site->field};
+	buffer_add(&text, slice_skip(element->text, done));
+	editor->edits[editor->count++] =
+		(struct edit){element->raw, encode_text(editor, element, buffer_slice(&text)),
+	                  element->place.kind, element->field};
 	return text.overflowed ? REASON_TOO_LARGE : REASON_NONE;
 }
 
@@ -135,22 +137,22 @@ static void splice(const struct editor *editor, enum place_kind kind, struct sli
 	*part = arena_copy(editor->arena, buffer_slice(&whole));
 }
 
-static bool inject(const struct editor *editor, const struct held_secret *held_secret,
+static bool inject(const struct editor *editor, const struct held_secret *held,
                    struct fields *fields)
 {
 	SCOPED(buffer_release) struct buffer value = secret_buffer();
-	const struct injection *injection = held_secret->spec->inject;
+	const struct injection *injection = held->spec->inject;
 
 	/* A reload may have taken the key away since the plan was made. */
 	if (!injection)
 		return true;
 	buffer_add(&value, injection->before);
-	buffer_add(&value, secret_reveal(held_secret->value));
+	buffer_add(&value, secret_reveal(held->value));
 	buffer_add(&value, injection->after);
 	fields->items[fields->count++] =
 		(struct field){arena_copy(editor->arena, injection->place.name),
 	                   arena_copy(editor->arena, buffer_slice(&value))};
-	return can_be_written(secret_reveal(held_secret->value));
+	return can_be_written(secret_reveal(held->value));
 }
 
 static bool edit_fields(const struct editor *editor, struct fields *fields)
@@ -166,21 +168,21 @@ static bool edit_fields(const struct editor *editor, struct fields *fields)
 			items[editor->edits[i].field].value = editor->edits[i].new;
 	for (size_t i = 0; i < plan->count; i++)
 		if (plan->injected[i] &&
-		    !inject(editor, secret_set_find(editor->secret_set, plan->placeholders[i]), fields))
+		    !inject(editor, secret_set_find(editor->secrets, plan->placeholders[i]), fields))
 			return false;
 	return true;
 }
 
-bool swap_apply(const struct permit *permit, const struct secret_set *secret_set,
+bool swap_apply(const struct permit *permit, const struct secret_set *secrets,
                 const struct swap_plan *plan, struct arena *arena, struct parts *parts)
 {
-	struct editor editor = {.secret_set = secret_set, .plan = plan, .arena = arena};
+	struct editor editor = {.secrets = secrets, .plan = plan, .arena = arena};
 
 	if (plan->count == 0)
 		return true;
 	arena->sensitive = true;
-	if (!swap_is_permitted(permit, secret_set, plan) ||
-	    sites_visit(parts, secret_set, edit_site, &editor) != REASON_NONE)
+	if (!swap_is_permitted(permit, secrets, plan) ||
+	    elements_visit(parts, secrets, edit_element, &editor) != REASON_NONE)
 		return false;
 	qsort(editor.edits, editor.count, sizeof *editor.edits, compare_edits);
 	splice(&editor, PLACE_PATH, &parts->path);

@@ -118,7 +118,7 @@ static struct slice masked(struct slice input, size_t most)
 	return buffer_slice(&out);
 }
 
-/* An escape that touches the span may be masked with it, as a part of another reading. */
+/* An escape that touches the span may be masked with it, as a part of another branch. */
 static void assert_masks(size_t from, size_t to, size_t most)
 {
 	struct slice sent = buffer_slice(&text), seen = masked(sent, most);
@@ -227,7 +227,7 @@ START_TEST(a_long_run_of_backslashes_is_masked_in_json)
 {
 	buffer_add_text(&value, "made");
 	buffer_add_text(&text, "made");
-	for (size_t i = 0; i < (size_t)4 * SCAN_READINGS_MAX; i++) {
+	for (size_t i = 0; i < (size_t)4 * SCAN_BRANCHES_MAX; i++) {
 		buffer_add_text(&value, "\\");
 		buffer_add_text(&text, "\\\\");
 	}

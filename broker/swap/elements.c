@@ -1,4 +1,4 @@
-#include "broker/swap/sites.h"
+#include "broker/swap/elements.h"
 
 #include "base/codec/form.h"
 #include "base/json/pointer.h"
@@ -6,7 +6,7 @@
 
 struct walk {
 	const struct parts *parts;
-	site_visitor *visit;
+	element_visitor *visit;
 	void *context;
 };
 
@@ -15,7 +15,7 @@ static bool is_separator(char c)
 	return c == ' ' || c == '\t' || c == '=' || c == ':' || c == ',' || c == ';' || c == '"';
 }
 
-struct slice site_next_word(struct slice *text, struct slice *separator)
+struct slice element_next_word(struct slice *text, struct slice *separator)
 {
 	size_t length = 0;
 
@@ -27,22 +27,23 @@ struct slice site_next_word(struct slice *text, struct slice *separator)
 	return word;
 }
 
-bool site_is_subprotocols(const struct site *site)
+bool element_is_subprotocols(const struct element *element)
 {
-	return site->place.kind == PLACE_HEADER &&
-	       slice_equal_caseless(site->place.name, SLICE("Sec-WebSocket-Protocol"));
+	return element->place.kind == PLACE_HEADER &&
+	       slice_equal_caseless(element->place.name, SLICE("Sec-WebSocket-Protocol"));
 }
 
 static enum reason visit_header(const struct walk *walk, size_t index)
 {
-	SCOPED(buffer_release) struct buffer pair = buffer_growing(SITE_TEXT_MAX);
+	SCOPED(buffer_release) struct buffer pair = buffer_growing(ELEMENT_TEXT_MAX);
 	const struct field *field = &walk->parts->fields.items[index];
-	struct site site = {{PLACE_HEADER, field->name}, field->value, field->value, .field = index};
+	struct element element = {
+		{PLACE_HEADER, field->name}, field->value, field->value, .field = index};
 
-	site.is_basic = basic_decode(field->value, &pair) && slice_has(buffer_slice(&pair), ':');
-	if (site.is_basic)
-		site.text = buffer_slice(&pair);
-	return walk->visit(&site, walk->context);
+	element.is_basic = basic_decode(field->value, &pair) && slice_has(buffer_slice(&pair), ':');
+	if (element.is_basic)
+		element.text = buffer_slice(&pair);
+	return walk->visit(&element, walk->context);
 }
 
 static enum reason visit_pairs(const struct walk *walk, enum place_kind kind, struct slice pairs)
@@ -56,10 +57,10 @@ static enum reason visit_pairs(const struct walk *walk, enum place_kind kind, st
 
 		slice_cut(&pairs, '&', &value);
 		slice_cut(&value, '=', &name);
-		struct site site = {
+		struct element element = {
 			{kind, form_decode(name, &name_room)}, value, .text = form_decode(value, &value_room)};
 		if (name.length || value.length)
-			reason = walk->visit(&site, walk->context);
+			reason = walk->visit(&element, walk->context);
 	}
 	return reason;
 }
@@ -79,28 +80,29 @@ static enum reason visit_pointer(const struct walk *walk, const struct place *pl
 	bool is_string = slice_take_prefix(&value, SLICE("\""));
 	if (is_string)
 		value.length--;
-	struct site site = {*place, value, value, .is_lookalike = !is_string || search == JSON_SIMILAR};
-	return walk->visit(&site, walk->context);
+	struct element element = {*place, value, value,
+	                          .is_lookalike = !is_string || search == JSON_SIMILAR};
+	return walk->visit(&element, walk->context);
 }
 
 /* Each holding has two lists: its own places and the catalogue's. */
-static struct places list_at(const struct secret_set *secret_set, size_t index)
+static struct places list_at(const struct secret_set *secrets, size_t index)
 {
-	const struct secret_spec *spec = secret_set->items[index / 2].spec;
+	const struct secret_spec *spec = secrets->items[index / 2].spec;
 
 	return index % 2 ? spec->known_places : spec->places;
 }
 
-static enum reason visit_pointers(const struct walk *walk, const struct secret_set *secret_set)
+static enum reason visit_pointers(const struct walk *walk, const struct secret_set *secrets)
 {
 	enum reason reason = REASON_NONE;
 
-	for (size_t i = 0; i < 2 * secret_set->count; i++) {
-		struct places places = list_at(secret_set, i);
+	for (size_t i = 0; i < 2 * secrets->count; i++) {
+		struct places places = list_at(secrets, i);
 		for (size_t j = 0; j < places.count && reason == REASON_NONE; j++) {
 			bool is_new = places.items[j].kind == walk->parts->body_kind;
 			for (size_t k = 0; k < i && is_new; k++)
-				is_new = !places_have(list_at(secret_set, k), &places.items[j]);
+				is_new = !places_have(list_at(secrets, k), &places.items[j]);
 			if (is_new)
 				reason = visit_pointer(walk, &places.items[j]);
 		}
@@ -108,8 +110,8 @@ static enum reason visit_pointers(const struct walk *walk, const struct secret_s
 	return reason;
 }
 
-enum reason sites_visit(const struct parts *parts, const struct secret_set *secret_set,
-                        site_visitor *visit, void *context)
+enum reason elements_visit(const struct parts *parts, const struct secret_set *secrets,
+                           element_visitor *visit, void *context)
 {
 	const struct walk walk = {parts, visit, context};
 	enum reason reason = REASON_NONE;
@@ -118,7 +120,7 @@ enum reason sites_visit(const struct parts *parts, const struct secret_set *secr
 		reason = visit_header(&walk, i);
 	if (reason == REASON_NONE && parts->path.length)
 		reason =
-			visit(&(struct site){{PLACE_PATH, {0}}, parts->path, .text = parts->path}, context);
+			visit(&(struct element){{PLACE_PATH, {0}}, parts->path, .text = parts->path}, context);
 	if (reason == REASON_NONE)
 		reason = visit_pairs(&walk, PLACE_QUERY, slice_skip(parts->query, 1));
 	if (reason != REASON_NONE || parts->body.length == 0)
@@ -126,6 +128,6 @@ enum reason sites_visit(const struct parts *parts, const struct secret_set *secr
 	if (parts->body_kind == PLACE_FORM)
 		return visit_pairs(&walk, PLACE_FORM, parts->body);
 	if (parts->body_kind == PLACE_JSON || parts->body_kind == PLACE_WEBSOCKET)
-		return visit_pointers(&walk, secret_set);
+		return visit_pointers(&walk, secrets);
 	return REASON_NONE;
 }

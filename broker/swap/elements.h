@@ -5,7 +5,7 @@
 #include "broker/secret_set.h"
 
 enum {
-	SITE_TEXT_MAX = 128 * 1024
+	ELEMENT_TEXT_MAX = 128 * 1024
 };
 
 /* A request, or one message of a WebSocket, which has only a body. All is borrowed. */
@@ -16,7 +16,7 @@ struct parts {
 	enum place_kind body_kind; /* PLACE_FORM, PLACE_JSON or PLACE_WEBSOCKET; else it is not read */
 };
 
-struct site {
+struct element {
 	struct place place; /* with the name as the request spells it, decoded */
 	struct slice raw;   /* within the request; for JSON, the inside of the string */
 	struct slice text;  /* the same with Basic or percent signs decoded */
@@ -25,22 +25,22 @@ struct site {
 	bool is_lookalike; /* an origin might read a credential here, or might store it */
 };
 
-/* Returns REASON_NONE to go on. The site lasts for this call. */
-typedef enum reason site_visitor(const struct site *site, void *context);
+/* Returns REASON_NONE to go on. The element lasts for this call. */
+typedef enum reason element_visitor(const struct element *element, void *context);
 
 /*
  * Visits each header, the path, each pair of the query and of a form, in order; then what stands in
- * a JSON body at each pointer that `secret_set` has for it. A body that cannot be read is refused.
+ * a JSON body at each pointer that `secrets` has for it. A body that cannot be read is refused.
  */
-MUST_USE enum reason sites_visit(const struct parts *parts, const struct secret_set *secret_set,
-                                 site_visitor *visit, void *context);
+MUST_USE enum reason elements_visit(const struct parts *parts, const struct secret_set *secrets,
+                                    element_visitor *visit, void *context);
 
 /*
- * Takes the next word of a site's text, and the separator after it. A placeholder counts only as a
- * whole word, as in "Bearer WORD", "token=WORD" or "user:WORD": glued to other text, a secret would
- * be an invalid credential, and origins quote those in their errors.
+ * Takes the next word of an element's text, and the separator after it. A placeholder counts only
+ * as a whole word, as in "Bearer WORD", "token=WORD" or "user:WORD": glued to other text, a secret
+ * would be an invalid credential, and origins quote those in their errors.
  */
-struct slice site_next_word(struct slice *text, struct slice *separator);
+struct slice element_next_word(struct slice *text, struct slice *separator);
 
 /* A browser's WebSocket has no other header to set, so keys stand there as "LABEL.KEY". */
-bool site_is_subprotocols(const struct site *site);
+bool element_is_subprotocols(const struct element *element);
