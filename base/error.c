@@ -1,7 +1,6 @@
 #include "base/error.h"
 
 #include "base/codec/encoding.h"
-#include "base/os/file.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -64,5 +63,5 @@ void notice(const char *format, ...)
 	buffer_add_text(&line, "keymoat: ");
 	printable_encode(&line, slice_of(message.text));
 	buffer_add_byte(&line, '\n');
-	(void)!file_write_all(STDERR_FILENO, buffer_slice(&line));
+	(void)!TEMP_FAILURE_RETRY(write(STDERR_FILENO, storage, buffer_length(&line)));
 }
