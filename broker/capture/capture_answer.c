@@ -1,10 +1,10 @@
 #include "base/json/pointer.h"
+#include "base/json/reader.h"
 #include "base/table.h"
 #include "broker/capture/capture.h"
 #include "broker/capture/capture_seal.h"
 #include "broker/scrub/scrub.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 
 enum {
@@ -66,27 +66,24 @@ static bool take(struct captured_tokens *captured, struct slice old, struct slic
 	return true;
 }
 
-static bool unescape(struct slice quoted, struct arena *arena, struct slice *text)
+static struct slice unescape(struct slice text, struct arena *arena)
 {
-	json_t *string = json_loadb(quoted.data, quoted.length, JSON_DECODE_ANY, NULL);
+	if (!slice_has(text, '\\'))
+		return text;
 
-	if (!string)
-		return false;
-	*text = arena_copy(arena, slice_of(json_string_value(string)));
-	json_decref(string);
-	return true;
+	struct buffer decoded = buffer_fixed(arena_new(arena, text.length, 1), text.length);
+	json_unescape(&decoded, text);
+	return buffer_slice(&decoded);
 }
 
 static void take_value(struct slice value, void *context)
 {
 	struct captured_tokens *captured = context;
-	struct slice inside = slice_skip(slice_head(value, value.length - 1), 1), token = inside;
+	struct slice inside = slice_skip(slice_head(value, value.length - 1), 1);
 
 	if (!slice_equal(value, SLICE("null")))
-		captured->is_readable &=
-			slice_starts_with(value, SLICE("\"")) &&
-			(!slice_has(inside, '\\') || unescape(value, captured->arena, &token)) &&
-			take(captured, inside, token);
+		captured->is_readable &= slice_starts_with(value, SLICE("\"")) &&
+		                         take(captured, inside, unescape(inside, captured->arena));
 }
 
 static void take_json(struct captured_tokens *captured, struct slice pointer, struct slice body)

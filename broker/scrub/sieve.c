@@ -6,8 +6,7 @@
 
 enum {
 	WORD = sizeof(uint64_t),
-	HEAD = SIEVE_HEAD,
-	STRIDE_MAX = HEAD - WORD,
+	STRIDE_MAX = SIEVE_HEAD - WORD,
 	/* About one word in so many passes by chance, until the table has its largest size. */
 	BITS_FOR_A_WORD = 128,
 	HASH_WIDTH_LEAST = 9,
@@ -21,10 +20,10 @@ void sieve_add(struct sieve *sieve, struct slice string)
 	if (!sieve->shortest || string.length < sieve->shortest)
 		sieve->shortest = string.length;
 
-	char *head = memory_require(buffer_reserve(&sieve->heads, HEAD));
-	memset(head, 0, HEAD);
-	memcpy(head, string.data, size_min(string.length, HEAD));
-	buffer_commit(&sieve->heads, HEAD);
+	char *head = memory_require(buffer_reserve(&sieve->heads, SIEVE_HEAD));
+	memset(head, 0, SIEVE_HEAD);
+	memcpy(head, string.data, size_min(string.length, SIEVE_HEAD));
+	buffer_commit(&sieve->heads, SIEVE_HEAD);
 }
 
 /* Fibonacci hashing: the top bits of the product depend on every byte. */
@@ -50,11 +49,11 @@ void sieve_close(struct sieve *sieve)
 	sieve->stride = heads.length ? size_min(sieve->shortest - width + 1, STRIDE_MAX) : STRIDE_MAX;
 	sieve->hash_width = HASH_WIDTH_LEAST;
 	while (sieve->hash_width < HASH_WIDTH_MOST &&
-	       8 * sieve_size(sieve) < heads.length / HEAD * sieve->stride * BITS_FOR_A_WORD)
+	       8 * sieve_size(sieve) < heads.length / SIEVE_HEAD * sieve->stride * BITS_FOR_A_WORD)
 		sieve->hash_width++;
 	sieve->bits = memory_new(sieve_size(sieve), 1);
 
-	for (size_t head = 0; head < heads.length; head += HEAD) {
+	for (size_t head = 0; head < heads.length; head += SIEVE_HEAD) {
 		for (size_t offset = 0; offset < sieve->stride; offset++) {
 			size_t hash = hash_word(sieve, heads.data + head + offset);
 			sieve->bits[hash / 64] |= (uint64_t)1 << hash % 64;

@@ -4,8 +4,6 @@
 #include "policy/net/method.h"
 
 enum {
-	/* Each can turn a few bytes of a request into the 16 KiB of a value. */
-	SWAPS_MAX = 8,
 	/* For so many, a search for each costs less than a first pass that spares most searches. */
 	FEW_SECRETS = 4,
 };
@@ -62,13 +60,12 @@ bool swap_looks_into(const struct secret_set *local, enum place_kind kind)
 	return false;
 }
 
-size_t swap_plan_find(const struct swap_plan *plan, const struct held_secret *held)
+static bool plan_has(const struct swap_plan *plan, const struct held_secret *held)
 {
-	size_t i = 0;
-
-	while (i < plan->count && !slice_equal(plan->placeholders[i], held->placeholder))
-		i++;
-	return i;
+	for (size_t i = 0; i < plan->count; i++)
+		if (slice_equal(plan->placeholders[i], held->placeholder))
+			return true;
+	return false;
 }
 
 static bool is_word_at(const struct element *element, size_t start, size_t length)
@@ -108,7 +105,7 @@ static void plan_add(struct planner *planner, const struct held_secret *held, bo
 {
 	struct swap_plan *plan = planner->plan;
 
-	if (swap_plan_find(plan, held) < plan->count)
+	if (plan_has(plan, held))
 		return;
 	if (plan->count == 0) {
 		plan->names = ARENA_NEW(planner->arena, struct slice, planner->secrets->count);
@@ -209,14 +206,9 @@ static void plan_without_placeholder(struct planner *planner, const struct parts
 enum reason swap_plan(const struct permit *permit, const struct secret_set *secrets,
                       const struct parts *parts, struct arena *arena, struct swap_plan *plan)
 {
-	struct planner planner = {permit,
-	                          secrets,
-	                          arena,
-	                          plan,
-	                          0,
-	                          SIZE_MAX,
-	                          slice_equal(permit->target->method, SLICE(METHOD_WEBSOCKET))};
+	struct planner planner = {permit, secrets, arena, plan, .shortest = SIZE_MAX};
 
+	planner.opens_websocket = slice_equal(permit->target->method, SLICE(METHOD_WEBSOCKET));
 	for (size_t i = 0; i < secrets->count; i++)
 		if (secrets->items[i].placeholder.length < planner.shortest)
 			planner.shortest = secrets->items[i].placeholder.length;

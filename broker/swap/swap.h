@@ -6,6 +6,11 @@
 
 #include "broker/swap/elements.h"
 
+enum {
+	/* The limit for one request. Each swap can turn a few bytes into the 16 KiB of a value. */
+	SWAPS_MAX = 8
+};
+
 /* It keeps nothing of the wallet, so it can outlast a reload. */
 struct swap_plan {
 	struct slice *names, *placeholders; /* of the secrets that the call is to be given */
@@ -48,9 +53,6 @@ MUST_USE bool swap_is_permitted(const struct permit *permit, const struct secret
  */
 MUST_USE bool swap_apply(const struct permit *permit, const struct secret_set *secrets,
                          const struct swap_plan *plan, struct arena *arena, struct parts *parts);
-
-/* The index in the plan of a holding's secret, or the plan's count. */
-size_t swap_plan_find(const struct swap_plan *plan, const struct held_secret *held);
 
 /*
  * Where the next placeholder that could be swapped stands in an element's text, or the text's

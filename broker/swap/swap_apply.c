@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 enum {
-	EDITS_MAX = 8,
 	PART_MAX = 32 * 1024 * 1024
 };
 
@@ -21,7 +20,7 @@ struct editor {
 	const struct secret_set *secrets;
 	const struct swap_plan *plan;
 	struct arena *arena;
-	struct edit edits[EDITS_MAX];
+	struct edit edits[SWAPS_MAX];
 	size_t count, swaps;
 };
 
@@ -93,7 +92,7 @@ static enum reason edit_element(const struct element *element, void *context)
 
 	for (const struct held_secret *held; (held = next_held_secret(editor, element, &at));
 	     done = at) {
-		if (editor->swaps++ == EDITS_MAX || !can_be_written(secret_reveal(held->value)))
+		if (editor->swaps++ == SWAPS_MAX || !can_be_written(secret_reveal(held->value)))
 			return REASON_SECRET_UNAVAILABLE;
 		buffer_add(&text, slice_skip(slice_head(element->text, at), done));
 		add_value(&text, element->place.kind, secret_reveal(held->value));

@@ -115,6 +115,7 @@ static const struct {
 	{"{\"token\":[\"" TOKEN "\"]}", NULL},
 	{"{\"token\":\"" TOKEN "\\r\\n\"}", NULL},
 	{"{\"token\":\"" TOKEN "\\u0000\"}", NULL},
+	{"{\"token\":\"" TOKEN "\\ud800\"}", NULL},
 };
 
 static void assert_shown(struct slice body, const char *expected)
