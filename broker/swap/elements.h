@@ -13,7 +13,7 @@ struct parts {
 	struct fields fields;
 	struct slice path, query;  /* the query with its '?' */
 	struct slice body;         /* empty unless it was held */
-	enum place_kind body_kind; /* PLACE_FORM, PLACE_JSON or PLACE_WEBSOCKET; else it is not read */
+	enum place_kind body_kind; /* PLACE_NONE, PLACE_FORM, PLACE_JSON or PLACE_WEBSOCKET */
 };
 
 struct element {

@@ -186,7 +186,7 @@ bool swap_apply(const struct permit *permit, const struct secret_set *secrets,
 	qsort(editor.edits, editor.count, sizeof *editor.edits, compare_edits);
 	splice(&editor, PLACE_PATH, &parts->path);
 	splice(&editor, PLACE_QUERY, &parts->query);
-	if (parts->body_kind >= PLACE_FORM)
+	if (parts->body_kind != PLACE_NONE)
 		splice(&editor, parts->body_kind, &parts->body);
 	return parts->body_kind == PLACE_WEBSOCKET || edit_fields(&editor, &parts->fields);
 }

@@ -40,7 +40,7 @@ bool place_parse(struct slice text, struct place *place, struct error *error)
 	struct slice kind;
 
 	slice_cut(&text, ':', &kind);
-	*place = (struct place){.name = slice_trim(text)};
+	*place = (struct place){PLACE_HEADER, slice_trim(text)};
 	while (place->kind < COUNT_OF(kind_names) &&
 	       !slice_equal_caseless(kind, slice_of(kind_names[place->kind])))
 		place->kind++;

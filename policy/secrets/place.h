@@ -10,6 +10,7 @@ enum {
 };
 
 enum place_kind {
+	PLACE_NONE, /* no place has this kind; it marks a body that is not searched */
 	PLACE_HEADER,
 	PLACE_QUERY,
 	PLACE_PATH,
