@@ -32,7 +32,7 @@ static struct arena_block *block_new(struct arena_block *older, size_t needed)
 	return block;
 }
 
-/* Not zeroed. */
+/* Returns aligned memory that is not zeroed. */
 static char *take(struct arena *arena, size_t bytes)
 {
 	if (bytes > SIZE_MAX / 2)

@@ -1,11 +1,11 @@
-/* Memory with one lifetime, such as a call's or a policy's. The zero arena is empty and ready. */
+/* An arena allocates memory that is all freed at once, as for a call. A zeroed arena is ready. */
 #pragma once
 
 #include "base/slice.h"
 
 struct arena {
 	struct arena_block *newest;
-	bool sensitive; /* wipe it at the next release */
+	bool sensitive; /* the next release wipes the memory */
 };
 
 #define ARENA_NEW(arena, type, count) ((type *)arena_new((arena), (count), sizeof(type)))
@@ -14,7 +14,7 @@ struct arena {
 MUST_USE void *arena_new(struct arena *arena, size_t count, size_t size)
 	__attribute__((returns_nonnull));
 
-/* A copy whose `data` is also NUL-ended. */
+/* Returns a copy whose `data` is also NUL-terminated. */
 MUST_USE struct slice arena_copy(struct arena *arena, struct slice bytes);
 
 MUST_USE const char *arena_format(struct arena *arena, const char *format, ...) PRINTF(2, 3);

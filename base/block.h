@@ -1,16 +1,16 @@
 /*
- * Blocks of memory for buffers and arenas, which come and go with every call. A few of each common
- * size are kept for the next, so that the warm path does not go to the allocator. Not for threads.
+ * Allocates the blocks of memory behind buffers and arenas. It keeps a few freed blocks of each
+ * common size, so that most calls do not need malloc(). It is not thread-safe.
  */
 #pragma once
 
 #include "base/slice.h"
 
-/* The size to ask for, if it would do as well as `needed`. */
+/* Rounds `needed` up to a size whose blocks are reused. A very large size is unchanged. */
 size_t block_round(size_t needed);
 
-/* Not zeroed. */
+/* The block is not zeroed. */
 MUST_USE void *block_take(size_t size);
 
-/* `size` is the one that it was taken with. Accepts NULL. */
+/* Frees a block, which may be NULL. `size` must be the size that was passed to block_take(). */
 void block_give(void *block, size_t size);

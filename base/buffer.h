@@ -1,8 +1,8 @@
 /*
- * The capped writer: a queue of bytes that is added to at the back and consumed from the front.
- * An addition that would pass the limit adds nothing, nor does any after it, and sets
- * `overflowed`; so a writer adds its pieces and checks once. Adding may move the bytes: never add
- * a slice of a buffer to that buffer.
+ * A byte buffer with a size limit. Bytes are added at the back and consumed from the front. An
+ * addition that would exceed the limit sets `overflowed` and adds nothing, and neither does any
+ * later addition. So a caller can add all its pieces and check once. Adding may move the bytes:
+ * never add a slice of a buffer to the same buffer.
  */
 #pragma once
 
@@ -16,17 +16,17 @@ struct buffer {
 	size_t start, end, capacity;
 	size_t limit;
 	bool fixed;     /* `data` belongs to the caller */
-	bool sensitive; /* wipe the bytes before letting go of them; lasts until the next release */
+	bool sensitive; /* wipe the memory before freeing it; a release clears this flag */
 	bool overflowed;
 };
 
-/* Grows on the heap, up to `limit` bytes. Ends with buffer_release(). */
+/* A buffer that grows on the heap, up to `limit` bytes. Free it with buffer_release(). */
 static inline struct buffer buffer_growing(size_t limit)
 {
 	return (struct buffer){.limit = limit};
 }
 
-/* Writes into the caller's array, and needs no release. */
+/* A buffer that writes into the caller's array, and needs no release. */
 static inline struct buffer buffer_fixed(void *storage, size_t size)
 {
 	return (struct buffer){.data = storage, .capacity = size, .limit = size, .fixed = true};
@@ -54,7 +54,7 @@ void buffer_consume(struct buffer *buffer, size_t count);
 /* Keeps only the first `length` bytes. */
 void buffer_truncate(struct buffer *buffer, size_t length);
 
-/* Room for `count` more bytes, or NULL past the limit. buffer_commit() keeps those written. */
+/* Returns room for `count` more bytes, or NULL past the limit. Commit the bytes after writing. */
 MUST_USE char *buffer_reserve(struct buffer *buffer, size_t count);
 void buffer_commit(struct buffer *buffer, size_t count);
 
@@ -85,9 +85,12 @@ void buffer_add_decimal(struct buffer *buffer, uint64_t number);
 void buffer_format(struct buffer *buffer, const char *format, ...) PRINTF(2, 3);
 void buffer_format_list(struct buffer *buffer, const char *format, va_list arguments) PRINTF(2, 0);
 
-/* The counterparts of reader_number() and reader_counted(). What does not fit `width` overflows. */
+/*
+ * These write what reader_number() and reader_counted() read. A number or length that does not fit
+ * in `width` bytes sets `overflowed`.
+ */
 void buffer_add_number(struct buffer *buffer, uint64_t number, size_t width);
 void buffer_add_counted(struct buffer *buffer, struct slice bytes, size_t width);
 
-/* The contents as a C string, or "" after an overflow. Valid as buffer_slice() is. */
+/* Returns the contents as a C string, or "" after an overflow. Valid as long as buffer_slice(). */
 const char *buffer_text(struct buffer *buffer);

@@ -1,4 +1,4 @@
-/* Named values in order, as in an HTTP head. Names compare without letter case. All is borrowed. */
+/* An ordered list of borrowed names and values, as in an HTTP head. Names ignore letter case. */
 #pragma once
 
 #include "base/arena.h"
@@ -21,7 +21,7 @@ static inline const struct field *fields_find(const struct fields *fields, struc
 	return NULL;
 }
 
-/* A new array without the fields of these names, which have spaces between them. */
+/* Returns a copy in `arena` without the fields in `names`, which is a space-separated list. */
 static inline struct fields fields_without(const struct fields *fields, const char *names,
                                            struct arena *arena)
 {

@@ -1,4 +1,4 @@
-/* A doubly linked list whose links live in its items. The zero list and the zero link are ready. */
+/* A doubly linked list whose links are embedded in its items. Zeroed lists and links are ready. */
 #pragma once
 
 #include "base/macros.h"
@@ -7,7 +7,7 @@
 
 struct link {
 	struct link *previous, *next;
-	struct list *list; /* NULL while on none */
+	struct list *list; /* NULL while the link is on no list */
 };
 
 struct list {
@@ -28,7 +28,7 @@ static inline void list_remove(struct link *link)
 	*link = (struct link){0};
 }
 
-/* Moves the link to the end of `list` from wherever it is. */
+/* Appends the link to `list`, after removing it from any list that it is on. */
 static inline void list_append(struct list *list, struct link *link)
 {
 	list_remove(link);
@@ -46,7 +46,7 @@ static inline void *list_item(struct link *link, size_t offset)
 /* The item that holds `link` as its `member`, or NULL for a NULL link. */
 #define LIST_ITEM(link, type, member) ((type *)list_item((link), offsetof(type, member)))
 
-/* Runs the statement with `item` at each `type`. It may remove or free that item, and no other. */
+/* Loops over the list. The loop's body may remove or free `item`, but no other item. */
 #define LIST_EACH(item, type, member, list)                                                        \
 	for (__typeof__(type) *(item) = LIST_ITEM((list)->first, type, member), *item##_next;          \
 	     (item) && (item##_next = LIST_ITEM((item)->member.next, type, member), true);             \

@@ -1,4 +1,4 @@
-/* The few compiler extensions that the whole tree uses. */
+/* Macros for the compiler extensions that the whole tree uses, and a few small helpers. */
 #pragma once
 
 #include <stddef.h>
@@ -9,14 +9,14 @@
 /* Calls `release(&variable)` when the variable leaves its scope. */
 #define SCOPED(release) __attribute__((cleanup(release)))
 
-/* Defines `name`, for SCOPED, from a library's function that frees a `type` and accepts NULL. */
+/* Defines a function `name` for SCOPED. `free_function` frees a `type` and must accept NULL. */
 #define DEFINE_RELEASE(name, type, free_function)                                                  \
 	static inline void name(__typeof__(type) **pointer)                                            \
 	{                                                                                              \
 		free_function(*pointer);                                                                   \
 	}
 
-/* Hands a pointer over: yields it, and leaves NULL in the variable. */
+/* Transfers ownership: evaluates to the pointer, and sets the variable to NULL. */
 #define STEAL(variable)                                                                            \
 	__extension__({                                                                                \
 		__typeof__(variable) stolen = (variable);                                                  \

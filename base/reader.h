@@ -1,6 +1,6 @@
 /*
- * The checked cursor over binary input. A read past the end yields zero or the empty slice and
- * marks the reader as failed for good, so a parser reads its fields and checks once.
+ * A bounds-checked reader of binary input. A read past the end returns zero or the empty slice and
+ * sets `failed` permanently, so a parser can read all its fields and check once.
  */
 #pragma once
 
@@ -20,13 +20,13 @@ static inline struct reader reader_of(struct slice input)
 
 struct slice reader_bytes(struct reader *reader, size_t count);
 
-/* Fills `out` with the next `count` bytes, or with zeros. */
+/* Copies the next `count` bytes to `out`. On failure, it fills `out` with zeros. */
 void reader_copy(struct reader *reader, void *out, size_t count);
 
-/* A big-endian number of `width` bytes, at most eight. */
+/* Reads a big-endian number of `width` bytes. `width` is at most eight. */
 uint64_t reader_number(struct reader *reader, size_t width);
 
-/* A number of `width` bytes, then that many bytes: what buffer_add_counted() wrote. */
+/* Reads a length of `width` bytes and then that many bytes, as buffer_add_counted() writes them. */
 struct slice reader_counted(struct reader *reader, size_t width);
 
 /* Whether every read succeeded and nothing is left. */

@@ -1,4 +1,4 @@
-/* Owned bytes that are wiped when they are replaced or released. The zero secret is empty. */
+/* A secret owns bytes that are wiped when it is replaced or released. A zeroed secret is empty. */
 #pragma once
 
 #include "base/slice.h"
@@ -11,11 +11,13 @@ struct secret {
 void secret_assign(struct secret *secret, struct slice value);
 void secret_release(struct secret *secret);
 
-/* Every use of the value passes through here, so a search finds them all. */
+/*
+ * Every use of a value goes through this function, so that a search of the source finds them all.
+ */
 static inline struct slice secret_reveal(const struct secret *secret)
 {
 	return slice_make(secret->bytes, secret->length);
 }
 
-/* Takes the same time wherever the two differ. An empty secret matches nothing. */
+/* Compares in a time that does not depend on the contents. An empty secret matches nothing. */
 MUST_USE bool secret_matches(const struct secret *secret, struct slice guess);

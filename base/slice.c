@@ -3,7 +3,7 @@
 #include "base/memory.h"
 
 enum {
-	/* memmem() first fills a table of this size, which a shorter text does not repay. */
+	/* memmem() first fills a table of this size, which is too slow for a shorter text. */
 	SHORT_TEXT = 256
 };
 

@@ -1,4 +1,6 @@
-/* A borrowed run of bytes that carries its length. It may hold NUL. The zero slice is empty. */
+/*
+ * A slice is a pointer to borrowed bytes, which may include NUL, and a length. Zeroed, it is empty.
+ */
 #pragma once
 
 #include "base/macros.h"
@@ -11,7 +13,7 @@ struct slice {
 	size_t length;
 };
 
-/* A string literal as a slice: the first in static tables, the second in expressions. */
+/* Makes a slice of a string literal: SLICE_INIT in static initializers, SLICE in expressions. */
 #define SLICE_INIT(literal)                                                                        \
 	{                                                                                              \
 		"" literal, sizeof(literal) - 1                                                            \
@@ -50,13 +52,13 @@ static inline bool slice_equal(struct slice a, struct slice b)
 	return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
 }
 
-/* As memcpy(), which may not be given the zero slice. Returns `room`. */
+/* Like memcpy(), but safe for a slice whose `data` is NULL. Returns `room`. */
 static inline void *slice_copy(void *room, struct slice slice)
 {
 	return slice.length ? memcpy(room, slice.data, slice.length) : room;
 }
 
-/* ASCII only, whatever the locale. */
+/* These functions handle only ASCII, whatever the locale. */
 static inline char ascii_lower(char c)
 {
 	return (char)(c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c);
@@ -91,7 +93,7 @@ bool slice_starts_with(struct slice slice, struct slice prefix);
 bool slice_ends_with(struct slice slice, struct slice suffix);
 bool slice_has(struct slice slice, char byte);
 
-/* Where `needle` first stands, or `slice.length` if nowhere. */
+/* Returns the offset of the first `needle`, or `slice.length` if there is none. */
 size_t slice_find(struct slice slice, struct slice needle);
 size_t slice_find_caseless(struct slice slice, struct slice needle);
 
@@ -99,19 +101,19 @@ size_t slice_find_caseless(struct slice slice, struct slice needle);
 bool slice_take_prefix(struct slice *slice, struct slice prefix);
 
 /*
- * Moves what stands before the first `separator` to `before`, and leaves what follows it in
- * `rest`. Without a separator it moves everything and returns false.
+ * Splits `*rest` at the first `separator`: `*before` gets the text before it, and `*rest` the text
+ * after it. If there is no separator, `*before` gets everything and the result is false.
  */
 bool slice_cut(struct slice *rest, char separator, struct slice *before);
 
-/* Without the spaces and tabs at either end. */
+/* Removes the spaces and tabs at both ends. */
 struct slice slice_trim(struct slice slice);
 
 /* Whether this is an HTTP token (RFC 9110, 5.6.2), as methods and field names are. */
 bool slice_is_token(struct slice slice);
 
-/* A NUL-ended copy on the heap. */
+/* Returns a NUL-terminated copy on the heap. */
 MUST_USE char *slice_duplicate(struct slice slice);
 
-/* Whether `word` is, in any letter case, one of the words that spaces divide `list` into. */
+/* Whether `word` is in the space-separated `list`, ignoring letter case. */
 bool slice_is_listed(struct slice word, const char *list);

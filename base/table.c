@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-	SCANNED_MAX = 8 /* to look at so many entries costs less than to hash a key */
+	SCANNED_MAX = 8 /* up to this capacity, a linear search is faster than hashing */
 };
 
 /* Open addressing with linear probing, at most half full. A NULL value marks a free entry. */
@@ -16,13 +16,13 @@ struct table_entry {
 	void *value;
 };
 
-/* The entry of this key, or the free one where it would go. */
+/* Returns the entry that has this key, or the free entry where the key would go. */
 static struct table_entry *locate(const struct table *table, struct slice key, size_t hash)
 {
 	for (size_t i = hash;; i++) {
 		struct table_entry *entry = &table->entries[i & (table->capacity - 1)];
 
-		/* The caller will use the value, so it is fetched while the key is. */
+		/* The caller will use the value, so load it into the cache while the key is compared. */
 		__builtin_prefetch(entry->value);
 		if (!entry->value || (entry->hash == hash && slice_equal(entry->key, key)))
 			return entry;
@@ -84,7 +84,7 @@ void *table_remove(struct table *table, struct slice key)
 
 	if (!value)
 		return NULL;
-	/* Pull back each later entry that the hole would hide from its home. */
+	/* Move back each later entry that a probe would no longer reach across the hole. */
 	size_t mask = table->capacity - 1, hole = (size_t)(entry - table->entries);
 	for (size_t i = (hole + 1) & mask; table->entries[i].value; i = (i + 1) & mask) {
 		if (((i - table->entries[i].hash) & mask) >= ((i - hole) & mask)) {

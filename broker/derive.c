@@ -14,14 +14,14 @@ static const struct shape placeholder_shape = {
 	.count = 1,
 };
 
-/* What a text is derived for. Different purposes give unrelated texts. */
+/* The input of a derivation. Different purposes give unrelated results. */
 struct subject {
 	const char *purpose;
 	const struct sandbox *sandbox;
 	const char *secret_name; /* NULL for a token */
 };
 
-/* Each field carries its length, so no two subjects give the same message. */
+/* Each field is prefixed with its length, so that no two subjects give the same message. */
 static void derive_block(uint8_t block[SHA256_DIGEST_LENGTH], struct slice key,
                          const struct subject *subject, uint32_t number)
 {
@@ -51,7 +51,7 @@ static void derive(struct buffer *out, const struct secret *key, const struct su
 		for (size_t missing = part->length; missing; used++) {
 			if (used % sizeof block == 0)
 				derive_block(block, secret_reveal(key), subject, (uint32_t)(used / sizeof block));
-			/* Higher bytes are skipped: they would favour the start of the alphabet. */
+			/* Using the highest byte values would favour the start of the alphabet. */
 			if (block[used % sizeof block] < 256 - 256 % alphabet.length) {
 				buffer_add_byte(out, alphabet.data[block[used % sizeof block] % alphabet.length]);
 				missing--;

@@ -1,7 +1,7 @@
 /*
- * Tokens and placeholders. Both come from the installation key, the sandbox's name and its
- * generation, so they outlast restarts and replicas agree on them. Users keep them in files: what
- * these functions give for the same input must never change.
+ * Derives a sandbox's token, placeholders and capture key. They depend only on the installation key
+ * and on the sandbox's name and generation, so they survive restarts and all replicas agree on
+ * them. Users keep them in files, so the output for a given input must never change.
  */
 #pragma once
 
@@ -12,10 +12,10 @@
 void derive_token(struct buffer *out, const struct secret *installation_key,
                   const struct sandbox *sandbox);
 
-/* Adds what the sandbox holds in the secret's stead, in its shape. It owes nothing to the value. */
+/* Adds the secret's placeholder, in the secret's shape. It does not depend on the value. */
 void derive_placeholder(struct buffer *out, const struct secret *installation_key,
                         const struct sandbox *sandbox, const struct secret_spec *secret);
 
-/* Sets the key that seals the sandbox's captured tokens. The sandbox never sees it. */
+/* Sets the key that encrypts the sandbox's captured tokens. The sandbox never sees this key. */
 void derive_capture_key(struct secret *out, const struct secret *installation_key,
                         const struct sandbox *sandbox);

@@ -1,4 +1,4 @@
-/* The secrets that one sandbox holds. All is borrowed. */
+/* The secrets that one sandbox may use, with their placeholders. Every pointer is borrowed. */
 #pragma once
 
 #include "base/secret.h"
@@ -7,7 +7,7 @@
 struct held_secret {
 	const struct secret_spec *spec;
 	struct slice placeholder;
-	const struct secret *value; /* empty while its source fails */
+	const struct secret *value; /* empty while the secret's source is failing */
 };
 
 struct secret_set {
@@ -15,7 +15,7 @@ struct secret_set {
 	size_t count;
 };
 
-/* NULL if it has no such placeholder. */
+/* Returns the secret that has this placeholder, or NULL. */
 static inline const struct held_secret *secret_set_find(const struct secret_set *secrets,
                                                         struct slice placeholder)
 {
@@ -23,7 +23,7 @@ static inline const struct held_secret *secret_set_find(const struct secret_set 
 
 	for (size_t i = 0; i < secrets->count && placeholder.length; i++) {
 		struct slice own = secrets->items[i].placeholder;
-		/* Many share a length and a prefix, so one random byte spares most comparisons. */
+		/* Placeholders often share a length and a prefix, so compare one random byte first. */
 		if (own.length == placeholder.length && own.data[middle] == placeholder.data[middle] &&
 		    slice_equal(own, placeholder))
 			return &secrets->items[i];

@@ -36,10 +36,10 @@ static void put_digits(char *out, size_t width, int64_t number)
 		out[width] = (char)('0' + number % 10);
 }
 
-/* gmtime_r() takes a lock and opens /etc/localtime, which a worker cannot. */
+/* Avoids gmtime_r(), which takes a lock and opens /etc/localtime. A worker cannot open files. */
 void clock_format(struct buffer *out, int64_t wall)
 {
-	/* Counted from 1 March 1600, a leap day is the last day of its year. */
+	/* Years are counted from 1 March 1600, so that a leap day is the last day of its year. */
 	static const int month_lengths[] = {31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 31, 29};
 	static const struct {
 		int64_t days, years, most;

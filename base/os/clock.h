@@ -1,4 +1,4 @@
-/* Clocks. Times and durations are milliseconds in an int64_t unless the name says otherwise. */
+/* Reads the clocks. Times and durations are milliseconds, unless a name says otherwise. */
 #pragma once
 
 #include "base/buffer.h"
@@ -8,14 +8,14 @@
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
 
-/* Never jumps, and is the same in every process: for deadlines, durations and budgets. */
+/* The monotonic clock, which all processes share. Use it for deadlines, durations and budgets. */
 int64_t clock_steady(void);
 int64_t clock_steady_microseconds(void);
 
-/* As clock_steady(), but it also runs while the machine sleeps: for the lives of tokens. */
+/* Like clock_steady(), but it also runs while the machine sleeps. Use it for token lifetimes. */
 int64_t clock_boot(void);
 
-/* Since 1970: for records and certificates. */
+/* The time since 1970. Use it for records and certificates. */
 int64_t clock_wall(void);
 
 /* Writes a wall time as 2026-12-25T10:00:00.123Z. It reads no time zone file. */

@@ -1,4 +1,6 @@
-/* Whole files and descriptors. These calls block, and a worker can open nothing. */
+/*
+ * Reads and writes whole files and descriptors. These functions block. A worker cannot open files.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -6,16 +8,16 @@
 
 #include <sys/types.h>
 
-/* For SCOPED: closes the descriptor unless it is -1, sets it to -1, and keeps errno. */
+/* For SCOPED: closes the descriptor unless it is -1, sets it to -1, and preserves errno. */
 void fd_close(int *fd);
 
-/* Hands a descriptor over: yields it, and leaves -1 in the variable. */
+/* Transfers ownership: returns the descriptor, and sets the variable to -1. */
 MUST_USE int fd_steal(int *fd);
 
-/* Adds a regular file to `out`. A file over the buffer's limit is an error. It keeps errno. */
+/* Adds a regular file's contents to `out`, or fails past its limit. On failure errno is set. */
 MUST_USE bool file_read(const char *path, struct buffer *out, struct error *error);
 
-/* Adds all that `fd` has left. On failure errno says why: EFBIG past the buffer's limit. */
+/* Reads `fd` to its end. On failure errno says why, and is EFBIG past the buffer's limit. */
 MUST_USE bool file_read_all(int fd, struct buffer *out);
 
 MUST_USE bool file_write_all(int fd, struct slice bytes);
@@ -27,8 +29,8 @@ MUST_USE bool file_replace(const char *path, struct slice contents, mode_t mode,
 /* Renames a file within its folder, durably. */
 MUST_USE bool file_rename(const char *from, const char *to, struct error *error);
 
-/* A memory file of zeros, whose size nobody can change. */
+/* Creates a memfd of `size` zero bytes, sealed so that its size cannot change. */
 MUST_USE int file_create_shared(const char *name, size_t size, struct error *error);
 
-/* As `mkdir -p`, with `mode` for each folder that it makes. */
+/* Like `mkdir -p`, with `mode` for each folder that it creates. */
 MUST_USE bool file_make_folders(const char *path, mode_t mode, struct error *error);

@@ -7,9 +7,9 @@
 #include <sys/types.h>
 
 /*
- * It is looked up on PATH, has our environment, and leads a process group. It starts in /, since
- * our folder may be one that a sandbox writes, and many programs load code from where they start.
- * Its standard error could hold a secret, so that is /dev/null, as is an `input` or `output` of -1.
- * False with errno set.
+ * The command is looked up on PATH, inherits our environment, and leads a new process group. It
+ * starts in /, because a sandbox may be able to write to our working folder, and many programs load
+ * code from theirs. Its standard error goes to /dev/null, because it could contain a secret. An
+ * `input` or `output` of -1 also means /dev/null. On failure, this returns false and sets errno.
  */
 MUST_USE bool launch_command(const char *const *words, int input, int output, pid_t *pid);

@@ -45,7 +45,7 @@ bool name_is_separator(char c)
 	return c == '_' || c == '-' || c == '.' || c == '/' || c == ' ' || is_bracket(c);
 }
 
-/* Skips to the first word. True if a separator that servers keep stood before it. */
+/* Skips to the first word. Returns true if it skipped a separator that servers do not ignore. */
 static bool skip_start(struct slice *name)
 {
 	bool is_prefixed = false;
@@ -55,7 +55,7 @@ static bool skip_start(struct slice *name)
 	return is_prefixed;
 }
 
-/* Skips to the next word. True if a bracket stood before it. */
+/* Skips to the next word. Returns true if it skipped a bracket. */
 static bool skip_separators(struct slice *name)
 {
 	bool has_bracket = false;

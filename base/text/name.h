@@ -1,31 +1,31 @@
 /*
- * When a server could take one name for another. Every guard that looks for a header, a parameter
- * or a JSON key by its name asks here, so that no two guards disagree.
+ * Compares names as loosely as servers do. Every check that looks for a header, a parameter or a
+ * JSON key by name uses this module, so that no two checks disagree.
  */
 #pragma once
 
 #include "base/buffer.h"
 
 /*
- * Takes one letter or byte from the front of `*name`, which is not empty, and gives it in lower
- * case. The four letters that Unicode's simple case mappings turn into ASCII come back as ASCII: Go
- * reads the Kelvin sign as k and the long s as s, and Java reads the two Turkish letters as i.
+ * Takes one letter or byte from the front of `*name`, which must not be empty, and returns it in
+ * lower case. The four letters that Unicode's simple case mappings turn into ASCII are returned as
+ * ASCII: Go reads the Kelvin sign as k and the long s as s, and Java reads the two Turkish letters
+ * as i.
  */
 char name_take_folded(struct slice *name);
 
-/* Adds all of a name in that form, which is never longer. */
+/* Adds the whole name, folded as by name_take_folded(). Folding never makes a name longer. */
 void name_fold(struct buffer *out, struct slice name);
 
 /* Whether two names differ at most in letter case. */
 bool name_equal_folded(struct slice a, struct slice b);
 
-/* Whether servers treat this byte as the end of a word: "_", "-", ".", "/", a space or a bracket.
- */
+/* Whether servers end a word at this byte: "_", "-", ".", "/", a space or a bracket. */
 bool name_is_separator(char c);
 
 /*
  * Whether some server could take the decoded name `sent` for `name`, or for a part of the value of
- * `name`. Beside letter case, these are the same:
+ * `name`. Servers ignore letter case, and some treat these as the same:
  *
  *     X_API_KEY and X-Api-Key               CGI and the interfaces made after it
  *     " api.key", "api_key\0x" and api_key  PHP

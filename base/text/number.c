@@ -39,7 +39,7 @@ struct unit {
 	uint64_t multiplier;
 };
 
-/* The first unit whose suffix ends the text decides, so a longer suffix comes before its tail. */
+/* Uses the first unit whose suffix ends the text, so a table must list "ms" before "s". */
 static bool parse_with_unit(struct slice text, const struct unit *units, size_t unit_count,
                             uint64_t most, uint64_t *number)
 {

@@ -1,4 +1,4 @@
-/* The one parser of numbers in text: digits only, with no sign, space or prefix, and no wrap. */
+/* Parses numbers in text. It accepts no sign, space or prefix, and fails on overflow. */
 #pragma once
 
 #include "base/slice.h"
@@ -11,17 +11,17 @@ MUST_USE bool number_parse_hex(struct slice digits, uint64_t most, uint64_t *num
 /* The value of a hexadecimal digit, or -1. */
 int number_digit(char c);
 
-/* "30s", "250ms", "15m", "1h" or "90d", in milliseconds. At most ten years. */
+/* Parses a duration of at most ten years, such as "30s", "250ms", "15m", "1h" or "90d". */
 MUST_USE bool number_parse_duration(struct slice text, int64_t *milliseconds);
 
-/* What an error asks for where that fails. */
+/* For error messages: describes what number_parse_duration() accepts. */
 #define NUMBER_DURATION_WANTED "a duration no longer than ten years, such as 30s, 10m or 7d"
 
-/* "512", "512B", "4KiB", "50MiB", "20GiB" or "1TiB"; also kB, MB, GB and TB, in thousands. */
+/* Parses a size such as "512", "512B", "4KiB" or "1TiB". kB, MB, GB and TB are powers of 1000. */
 MUST_USE bool number_parse_size(struct slice text, uint64_t *bytes);
 
-/* "600", "50k", "2M" or "1G". */
+/* Parses a count such as "600", "50k", "2M" or "1G". */
 MUST_USE bool number_parse_count(struct slice text, uint64_t *count);
 
-/* What follows the slash of a rate: "s", "min", "h", "day", or a duration that is not zero. */
+/* Parses the period after a rate's slash: "s", "min", "h", "day", or a duration above zero. */
 MUST_USE bool number_parse_period(struct slice text, int64_t *milliseconds);

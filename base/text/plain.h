@@ -1,4 +1,4 @@
-/* Skips quickly over text that stands for itself in a JSON string or a field. */
+/* Skips quickly over text that needs no escaping in a JSON string or a field. */
 #pragma once
 
 #include "base/slice.h"
@@ -28,7 +28,9 @@ static inline __attribute__((always_inline)) size_t plain_length(struct slice te
 			return length + (size_t)__builtin_ctz((unsigned)special);
 	}
 #endif
-	/* Some term sets the top bit of the first byte that is not plain, and of none before it. */
+	/*
+	 * One of these terms sets the top bit of the first special byte, and none sets an earlier one.
+	 */
 	for (uint64_t word; length + sizeof word <= text.length; length += sizeof word) {
 		memcpy(&word, text.data + length, sizeof word);
 		word = le64toh(word);

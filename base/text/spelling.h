@@ -1,4 +1,4 @@
-/* Finds the known name that a mistyped one was meant to be. */
+/* Suggests the known name that is closest to a mistyped one. */
 #pragma once
 
 #include "base/error.h"
@@ -11,8 +11,8 @@ struct spelling {
 	size_t distance;
 };
 
-/* Of names that are equally near, the first stays. */
+/* If several names are equally close, the first one offered wins. */
 void spelling_offer(struct spelling *spelling, const char *name);
 
-/* Says that there is no such `kind` of thing, and what may have been meant. */
+/* Writes an error such as: unknown KIND "typed"; did you mean "nearest"? */
 void spelling_write_error(struct error *error, const char *kind, const struct spelling *spelling);

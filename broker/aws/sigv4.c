@@ -9,7 +9,7 @@
 #include <openssl/sha.h>
 #include <stdlib.h>
 
-/* What is written here comes from one head, whose size has a cap. */
+/* The buffers here need no real limit: their text comes from one head, whose size is limited. */
 #define TEXT_MAX (SIZE_MAX / 2)
 
 bool sigv4_date_is_near(struct slice date, int64_t wall)
@@ -41,7 +41,7 @@ bool sigv4_scope_fits(const struct sigv4_scope *scope, const struct host *host)
 	       aws_endpoint_takes(&endpoint, scope->service, scope->region);
 }
 
-/* `out` may be the key. */
+/* Computes HMAC-SHA256. `out` may overlap `key`. */
 static void authenticate(struct slice key, struct slice text, struct sigv4_key *out)
 {
 	struct sigv4_key result;
@@ -109,7 +109,7 @@ static void add_object_path(struct buffer *out, struct slice path)
 	percent_encode(out, buffer_slice(&plain), SLICE("/"));
 }
 
-/* The others drop empty and dot segments, and encode what was sent once more. */
+/* Services other than S3 drop empty and dot segments, and encode the sent path a second time. */
 static void add_normal_path(struct buffer *out, struct slice path)
 {
 	size_t start = buffer_length(out);
@@ -190,7 +190,7 @@ struct header {
 	const struct field *field;
 };
 
-/* Fields of one name keep their order. */
+/* Sorts by name. Fields with the same name keep their order. */
 static int compare_headers(const void *left, const void *right)
 {
 	const struct header *a = left, *b = right;

@@ -1,4 +1,4 @@
-/* The arithmetic of AWS Signature Version 4. Nothing here knows of sandboxes. */
+/* Computes signatures of AWS Signature Version 4. This module knows nothing about sandboxes. */
 #pragma once
 
 #include "base/arena.h"
@@ -15,7 +15,7 @@ enum {
 	SIGV4_CHUNK_MAX = 16 * 1024 * 1024,
 };
 
-/* What one derived key is good for. */
+/* The date, region and service for which a derived key is valid. */
 struct sigv4_scope {
 	struct slice date, region, service;
 };
@@ -29,7 +29,7 @@ struct sigv4_hex {
 	char digits[SIGV4_HEX_SIZE];
 };
 
-/* All is borrowed. */
+/* The key and the slices are borrowed. */
 struct sigv4_signer {
 	const struct sigv4_key *key;
 	struct sigv4_scope scope;
@@ -38,8 +38,8 @@ struct sigv4_signer {
 
 struct sigv4_request {
 	struct slice method, path, query; /* as sent; the query with its '?' */
-	struct fields fields;             /* those to sign, with Host */
-	struct slice payload;             /* the body's hash, or the word that stands for it */
+	struct fields fields;             /* the headers to sign, including Host */
+	struct slice payload;             /* the body's hash, or a keyword such as UNSIGNED-PAYLOAD */
 };
 
 static inline struct slice sigv4_hex_slice(const struct sigv4_hex *hex)
@@ -50,26 +50,26 @@ static inline struct slice sigv4_hex_slice(const struct sigv4_hex *hex)
 /* Whether the date is yesterday's, today's or tomorrow's at this wall time. */
 bool sigv4_date_is_near(struct slice date, int64_t wall);
 
-/* Whether the region and the service are well formed, and the host's own. */
+/* Whether the region and the service are well formed, and match the host. */
 bool sigv4_scope_fits(const struct sigv4_scope *scope, const struct host *host);
 
-/* The caller wipes the key. */
+/* Derives the signing key for a scope. The caller must wipe `key`. */
 void sigv4_derive(struct slice secret, const struct sigv4_scope *scope, struct sigv4_key *key);
 
 struct sigv4_hex sigv4_hash(struct slice bytes);
 
-/* Signs the algorithm with this suffix, the time, the scope and `rest`, a line each. */
+/* Signs these lines: the algorithm's name plus `suffix`, the time, the scope, and `rest`. */
 struct sigv4_hex sigv4_sign_text(const struct sigv4_signer *signer, const char *suffix,
                                  struct slice rest);
 
-/* Gives the value of Authorization, in `arena`, and the signature in it. */
+/* Returns the value of the Authorization header, in `arena`, and sets `signature`. */
 struct slice sigv4_authorize(const struct sigv4_signer *signer, struct slice key_id,
                              const struct sigv4_request *request, struct arena *arena,
                              struct sigv4_hex *signature);
 
 /*
- * Signs an aws-chunked body again, from the head's signature on, and keeps its length. It holds one
- * chunk at a time, and copies the signer.
+ * Returns a filter that signs an aws-chunked body again without changing its length. `seed` is the
+ * signature of the request's head. The filter holds one chunk at a time, and copies the signer.
  */
 MUST_USE struct filter *sigv4_chunks_new(const struct sigv4_signer *signer,
                                          const struct sigv4_hex *seed, bool has_trailer);

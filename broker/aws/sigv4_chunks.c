@@ -1,4 +1,7 @@
-/* A chunk's signature comes before its data and covers it, so a chunk is held until it is whole. */
+/*
+ * The filter that signs an aws-chunked body again. A chunk's signature comes before the data that
+ * it covers, so the filter holds each chunk until it is complete.
+ */
 #include "base/memory.h"
 #include "base/text/number.h"
 #include "broker/aws/sigv4.h"
@@ -31,8 +34,8 @@ struct chunks {
 	bool has_trailer;
 	enum stage stage;
 	uint64_t size;
-	struct buffer line; /* stays while its chunk is gathered */
-	struct buffer data; /* of the chunk, or the trailer as it is signed */
+	struct buffer line; /* the current line; a size line stays until its chunk is complete */
+	struct buffer data; /* the chunk's data, or the trailer in the form that is signed */
 };
 
 static struct chunks *chunks_of(struct filter *filter)
@@ -45,7 +48,7 @@ static struct slice without_line_end(struct slice line)
 	return slice_head(line, line.length - (slice_ends_with(line, SLICE("\r\n")) ? 2 : 1));
 }
 
-/* Signs `data`, and sends the line with that in place of the signature at its end. */
+/* Signs `data`, and adds `line` to `out` with the new signature in place of the old one. */
 static void sign_line(struct chunks *chunks, struct buffer *out)
 {
 	char storage[3 * (SIGV4_HEX_SIZE + 1)];

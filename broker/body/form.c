@@ -3,7 +3,7 @@
 #include "base/text/number.h"
 #include "broker/body/parameters.h"
 
-/* In a name, a run of separators is kept once for each kind, so that none can pad it. */
+/* In a name, a run of separators keeps one of each kind, so padding cannot overflow `text`. */
 static bool repeats_separator(const struct form_reader *reader, char c)
 {
 	if (reader->state != FORM_IN_NAME || !name_is_separator(c))
@@ -24,7 +24,7 @@ static void keep(struct form_reader *reader, char c)
 	reader->length++;
 }
 
-/* An escape that is not completed stands for itself. */
+/* An incomplete escape is kept as literal text. */
 static void flush_escape(struct form_reader *reader)
 {
 	for (size_t i = 0; i < reader->escape_length; i++)
@@ -47,7 +47,7 @@ static void decode(struct form_reader *reader, char c)
 	}
 }
 
-/* The name or value so far. The reader then starts on the next one. */
+/* Returns the name or value read so far, and starts the next one. */
 static struct slice take_text(struct form_reader *reader, bool *is_cut)
 {
 	flush_escape(reader);
@@ -77,7 +77,7 @@ static void end_name(struct form_reader *reader, const struct parameter_judge *j
 }
 
 /*
- * To most servers a semicolon ends nothing: Express reads "[key];=a" and PHP reads "key%00;=a" as
+ * Most servers do not split at a semicolon: Express reads "[key];=a" and PHP reads "key%00;=a" as
  * key=a. So after a wanted name, each value up to the next "&" is wanted.
  */
 static enum reason take_separator(struct form_reader *reader, char separator,

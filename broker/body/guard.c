@@ -32,10 +32,10 @@ struct guard {
 	struct filter filter;
 	struct parameter_judge judge;
 	struct arena arena;
-	struct secret_set placeholders; /* holdings with no spec and no value */
+	struct secret_set placeholders; /* only `placeholder` is set in each item */
 	struct guarded_name *names;
-	unsigned formats, running; /* those that are read, and the one whose reader is running */
-	uint64_t left;             /* of a body whose length is known */
+	unsigned formats, running; /* all formats to check, and those of the running reader */
+	uint64_t left;             /* bytes still to come, if the body's length is known */
 	bool has_ended;
 	struct decoder *decoder; /* NULL unless the body is in gzip */
 	size_t decoded_length;
@@ -45,8 +45,8 @@ struct guard {
 };
 
 /*
- * A query's parameter is not looked for in JSON, where a key such as "key" is ordinary data. Only a
- * server that expects JSON reads it whatever the type says.
+ * The guard does not look for a query parameter in JSON, where a name such as "key" is ordinary
+ * data. Only a server that expects JSON parses a body as JSON regardless of its type.
  */
 static unsigned formats_of_place(enum place_kind kind)
 {
@@ -77,7 +77,7 @@ static bool is_grpc(struct slice type)
 	return slice_starts_with(type, SLICE("application/grpc"));
 }
 
-/* Servers differ on where a type ends, and on which of several counts. */
+/* Matches loosely, since servers differ on where a type ends and on which of several counts. */
 static unsigned formats_of_type(struct slice type)
 {
 	bool says_json = mentions(slice_head(type, slice_find(type, SLICE(";"))), "json");
@@ -160,7 +160,7 @@ static enum reason run_readers(struct guard *guard, const struct slice *data)
 	return reason;
 }
 
-/* Only the JSON reader is given a compressed body, so decoding stops when that one is done. */
+/* Only the JSON reader gets a compressed body, so decoding stops when that reader is done. */
 static enum reason read_piece(struct guard *guard, struct slice data)
 {
 	char room[DECODE_STEP];
@@ -188,8 +188,7 @@ enum reason body_guard_read(struct filter *filter, const struct slice *data)
 {
 	struct guard *guard = (struct guard *)filter;
 	enum reason reason = data ? read_piece(guard, *data) : REASON_NONE;
-	/* With a length, the last byte completes the request, so the verdict cannot wait for the end.
-	 */
+	/* If the length is known, the last byte completes the request, so judge before it leaves. */
 	bool is_end = !data || (guard->left && data->length >= guard->left);
 
 	guard->left = is_end || guard->left == 0 ? 0 : guard->left - data->length;
@@ -225,7 +224,7 @@ static void free_guard(struct filter *filter)
 	free(guard);
 }
 
-/* In these, each ASCII character is the byte that it is in UTF-8, and has no other spelling. */
+/* In the accepted charsets, each ASCII character has one encoding, the same as in UTF-8. */
 static bool has_plain_charset(struct slice type)
 {
 	const struct slice word = SLICE("charset");
@@ -246,8 +245,8 @@ static bool has_plain_charset(struct slice type)
 }
 
 /*
- * Some servers ignore Content-Encoding. To those, gzip's first bytes are no JSON, but they could
- * find a form's field in its later ones.
+ * Accepts gzip only if JSON is the only format to check. A server that ignores Content-Encoding
+ * cannot parse gzip as JSON, but it could find a form's field among the compressed bytes.
  */
 static bool begin_decoding(struct guard *guard, const struct field *field)
 {
@@ -259,7 +258,7 @@ static bool begin_decoding(struct guard *guard, const struct field *field)
 	return true;
 }
 
-/* Why the readers could not see what a server would, or NULL. */
+/* Sets up the readers. Returns NULL, or the reason why they could not see what a server sees. */
 static const char *read_head(struct guard *guard, const struct body_head *head)
 {
 	bool has_boundary = false;

@@ -1,7 +1,7 @@
 /*
- * The check of a request's body for foreign credentials. Web frameworks merge the parameters of a
- * query, a form, a multipart body and a JSON body, and many ignore the body's type. So a place's
- * name is looked for in every format that could bring it to the server.
+ * Checks a request's body for foreign credentials. Web frameworks merge the parameters of a query,
+ * a form, a multipart body and a JSON body, and many ignore the body's type. So the guard looks for
+ * each place's name in every format from which a server could read it.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "broker/filter.h"
 #include "broker/secret_set.h"
 
-/* What a request's head says of its body. All is borrowed. */
+/* What a request's head says about its body. The slices and fields are borrowed. */
 struct body_head {
 	struct slice method;
 	struct fields fields;
@@ -20,11 +20,12 @@ struct body_head {
 bool body_guard_is_needed(const struct secret_set *local, const struct body_head *head);
 
 /*
- * A filter that changes no byte, and refuses before it passes on the last one. It copies what it
- * needs, so it can outlast a reload. NULL if the head makes the body unreadable; `*cause` says why.
+ * Returns a filter that changes nothing, and that refuses a body before passing on its last byte.
+ * The filter copies what it needs, so it stays valid across a reload. If the head shows that the
+ * body cannot be checked, this returns NULL and `*cause` says why.
  */
 MUST_USE struct filter *body_guard_new(const struct secret_set *local, const struct body_head *head,
                                        const char **cause);
 
-/* As the filter's `feed` or, for NULL, its `finish`, for bytes that are held elsewhere. */
+/* Checks bytes that the caller holds, without copying them. NULL for `data` ends the body. */
 MUST_USE enum reason body_guard_read(struct filter *guard, const struct slice *data);

@@ -12,7 +12,7 @@ static void add_some(struct buffer *out, struct slice text)
 	buffer_add(out, slice_head(text, out->limit - buffer_length(out)));
 }
 
-/* Names the next value, after the object or array that it is in. */
+/* Builds the next value's name from its key and the name of the enclosing object or array. */
 static void name_member(struct json_parameter_reader *reader, const struct json_level *level,
                         struct slice raw, const struct parameter_judge *judge)
 {
@@ -129,15 +129,16 @@ static enum json_comment step_comment(enum json_comment comment, char c)
 }
 
 /*
- * At a quote that follows a brace. A gRPC message starts with a NUL and its length, and that can
- * spell a brace by chance. In UTF-16 and UTF-32, a NUL also stands just before the quote.
+ * Called at a quote that follows a brace. A gRPC message starts with a NUL and a length, whose
+ * bytes can be a brace and a quote by chance. JSON in UTF-16 or UTF-32 differs from such a prefix
+ * by having a NUL directly before the quote.
  */
 static bool is_grpc_prefix(const struct json_parameter_reader *reader)
 {
 	return reader->is_grpc && reader->has_nul && !reader->follows_nul;
 }
 
-/* Skips to where it shows whether the body is a JSON object, past any byte order mark. */
+/* Skips byte order marks, spaces and comments until it is clear whether the body is an object. */
 static enum reason read_start(struct json_parameter_reader *reader, struct slice *data,
                               const struct parameter_judge *judge)
 {

@@ -1,6 +1,7 @@
 /*
  * Finds the names of the parts of a multipart body (RFC 7578). Servers differ on where a delimiter
- * may stand and on which field names a part, so every delimiter counts, and every such field.
+ * may appear and on which field names a part, so this reader accepts a delimiter anywhere and
+ * checks every such field.
  */
 #include "broker/body/parameters.h"
 
@@ -29,7 +30,7 @@ static size_t length_before(struct slice text, struct slice stops)
 	return length;
 }
 
-/* Takes a parameter's value, with or without quotes. False unless all servers read it alike. */
+/* Takes a parameter's value, quoted or not. Returns false if servers could read it differently. */
 static bool take_value(struct slice *text, struct slice *value)
 {
 	bool is_quoted = slice_take_prefix(text, SLICE("\""));
@@ -72,7 +73,9 @@ static enum reason judge_name(struct slice name, const struct parameter_judge *j
 	return judge->wants(judge, name) ? judge->judge(judge, NULL) : REASON_NONE;
 }
 
-/* A name that is encoded (RFC 2047) or continued (RFC 2231) is decoded by some servers only. */
+/*
+ * Refuses a name that is encoded (RFC 2047) or continued (RFC 2231): only some servers decode it.
+ */
 static enum reason read_name_parameters(struct slice line, const struct parameter_judge *judge)
 {
 	const struct slice word = SLICE("name");
@@ -87,7 +90,7 @@ static enum reason read_name_parameters(struct slice line, const struct paramete
 			return REASON_MALFORMED;
 		if (!slice_take_prefix(&after, SLICE("=")))
 			continue;
-		/* Without quotes, some servers end a name at the first byte that no token has. */
+		/* Some servers end an unquoted name at the first byte that is not valid in a token. */
 		struct slice ends = slice_starts_with(after, SLICE("\"")) ? SLICE("") : SLICE("/:?={}");
 		if (!take_value(&after, &name) || slice_find(name, SLICE("=?")) < name.length ||
 		    length_before(name, ends) < name.length)
@@ -97,7 +100,7 @@ static enum reason read_name_parameters(struct slice line, const struct paramete
 	return reason;
 }
 
-/* Rack names a part that has no name after its Content-ID, or else its Content-Type. */
+/* If a part has no name, Rack uses its Content-ID as the name, or else its Content-Type. */
 static enum reason read_line(struct slice line, const struct parameter_judge *judge)
 {
 	static const struct slice fields[] = {SLICE_INIT("content-id:"), SLICE_INIT("content-type:")};
@@ -110,7 +113,9 @@ static enum reason read_line(struct slice line, const struct parameter_judge *ju
 	return reason;
 }
 
-/* `head` starts just after a delimiter. Without a colon it has no field, as after the last part. */
+/*
+ * `head` starts just after a delimiter. Text with no colon, as after the last part, has no field.
+ */
 static enum reason read_head(const struct multipart_reader *reader, struct slice head,
                              const struct parameter_judge *judge)
 {
@@ -135,8 +140,9 @@ static enum reason read_head(const struct multipart_reader *reader, struct slice
 }
 
 /*
- * Rack reads on past an empty head, so a head ends only at an empty line that follows a field. It
- * also reads on past bare line feeds, but knows no delimiter that ends in one.
+ * Rack reads past an empty head, so a head ends only at an empty line that follows a field. Rack
+ * also reads past bare line feeds. Those end a head only if the delimiter's line ended in one too,
+ * because Rack does not recognise such a delimiter.
  */
 static size_t find_end_of_head(struct slice text)
 {

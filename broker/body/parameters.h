@@ -1,7 +1,7 @@
 /*
- * Readers that find the named parameters in a request's body as it passes, in bounded memory. There
- * is one for each format that web frameworks turn into parameters. Where servers disagree, a reader
- * reports all that any of them would find, or else refuses the body.
+ * Streaming readers that find named parameters in a request's body, in bounded memory. There is one
+ * reader for each format that web frameworks turn into parameters. Where servers disagree, a reader
+ * reports everything that any of them would find, or else refuses the body.
  */
 #pragma once
 
@@ -9,24 +9,24 @@
 #include "policy/decide/reason.h"
 
 enum {
-	/* A name or a value is cut here. No name that is cut can equal a place's. */
+	/* Names and values are truncated to this length. No place has so long a name. */
 	PARAMETER_TEXT_MAX = 2048
 };
 
-/* Any result but REASON_NONE ends the reading with that reason. */
+/* The callbacks of a reader. Any result but REASON_NONE stops the reader, which returns it. */
 struct parameter_judge {
 	/* Whether the value of a parameter with this decoded name is wanted. */
 	bool (*wants)(const struct parameter_judge *judge, struct slice name);
-	/* Is given each wanted value, decoded. `value` is NULL if it is not a short plain text. */
+	/* Receives each wanted value, decoded. `value` is NULL unless it is a short, plain string. */
 	enum reason (*judge)(const struct parameter_judge *judge, const struct slice *value);
 };
 
 /*
- * Each reader is ready when it is zero, except as said, and ends with its release function. NULL
- * for `data` is the end of the body.
+ * A zeroed reader is ready to use, unless its comment says otherwise. Call its release function, if
+ * it has one, when done. Feeding NULL for `data` ends the body.
  */
 
-/* application/x-www-form-urlencoded. Both "&" and ";" end a pair. */
+/* Reads application/x-www-form-urlencoded. Both "&" and ";" end a pair. */
 struct form_reader {
 	enum {
 		FORM_IN_NAME,
@@ -34,20 +34,20 @@ struct form_reader {
 		FORM_IN_OTHER_VALUE
 	} state;
 	char text[PARAMETER_TEXT_MAX];
-	size_t length; /* may be one more than `text` holds */
+	size_t length; /* is `sizeof text` + 1 if the text was truncated */
 	char escape[3];
 	size_t escape_length;
-	bool follows_wanted_name; /* there was one since the last "&" */
+	bool follows_wanted_name; /* a wanted name has appeared since the last "&" */
 };
 
 MUST_USE enum reason form_reader_feed(struct form_reader *reader, const struct slice *data,
                                       const struct parameter_judge *judge);
 
-/* A JSON object. A nested value is named as in a form: auth[keys][0]. */
+/* Reads a JSON object. A nested value gets the name that it would have in a form: auth[keys][0]. */
 struct json_parameter_reader {
-	/* Set it if the body's type says JSON. Without it, a body that begins otherwise passes. */
+	/* Set this if the body's type says JSON. If unset, a body that is not an object passes. */
 	bool is_declared;
-	bool is_grpc; /* set it if the type says gRPC */
+	bool is_grpc; /* set this if the body's type says gRPC */
 
 	enum {
 		JSON_BODY_BEFORE_BRACE,
@@ -63,7 +63,7 @@ struct json_parameter_reader {
 		JSON_COMMENT_STAR
 	} comment;
 	bool is_nonstandard;       /* a NUL or a comment came before the first key */
-	bool has_nul, follows_nul; /* of the bytes before the first key: any, and the last */
+	bool has_nul, follows_nul; /* before the first key: any byte was NUL; the last one was */
 	bool is_in_token, is_wanted;
 	struct json_reader json;
 	struct buffer name, text;
@@ -79,14 +79,14 @@ MUST_USE enum reason json_parameter_reader_feed(struct json_parameter_reader *re
                                                 const struct parameter_judge *judge);
 void json_parameter_reader_release(struct json_parameter_reader *reader);
 
-/* multipart/form-data. It reads the heads of the parts, and gives no part's content as a value. */
+/* Reads multipart/form-data. It parses only the parts' heads, so each value is reported as NULL. */
 struct multipart_reader {
 	struct buffer delimiter;
 	struct buffer pending; /* a part's head so far, or the bytes that could begin a delimiter */
 	bool is_in_head;
 };
 
-/* Takes the boundary from a Content-Type. False if servers could disagree on it. */
+/* Takes the boundary from a Content-Type. Returns false if servers could disagree about it. */
 MUST_USE bool multipart_reader_begin(struct multipart_reader *reader, struct slice content_type);
 MUST_USE enum reason multipart_reader_feed(struct multipart_reader *reader,
                                            const struct slice *data,

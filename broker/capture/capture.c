@@ -8,7 +8,7 @@ enum {
 	CREDENTIALS_MIN = 8, /* fewer bytes would be found in answers by chance */
 };
 
-/* A wallet that is being added to. */
+/* The state of a search, which adds each token that it finds to `secrets`. */
 struct finder {
 	const struct capture_context *context;
 	struct arena *arena;
@@ -83,7 +83,7 @@ bool capture_looks_into_form(const struct permit *permit)
 	return false;
 }
 
-/* The captures that found a token, by their identities. */
+/* The identities of the captures that found a token. */
 struct token_source {
 	const char *first;
 	struct slice others; /* one on each line */
@@ -99,7 +99,10 @@ static bool is_source(const struct token_source *source, const struct capture *c
 	return strcmp(source->first, capture->identity) == 0;
 }
 
-/* Within one sandbox, a token may go wherever any capture that found it says. NULL for none. */
+/*
+ * Merges the specs of one sandbox's captures that found the token, which may go wherever any of
+ * them allows. Returns NULL if none of them found it.
+ */
 static struct secret_spec *spec_within(const struct finder *finder, const struct sandbox *sandbox,
                                        const struct token_source *source)
 {
@@ -125,7 +128,7 @@ static struct secret_spec *spec_within(const struct finder *finder, const struct
 	return spec;
 }
 
-/* The token as a secret, for this call alone. Each ancestor that captured it must agree too. */
+/* Builds the token's spec for this call. Each ancestor that captured it must also allow its use. */
 static const struct secret_spec *spec_for_call(const struct finder *finder,
                                                const struct token_source *source)
 {

@@ -1,7 +1,7 @@
 /*
- * Captured tokens. An answer that carries a fresh credential reaches the sandbox with a placeholder
- * in its stead. A call that brings one back has it as one more holding in its wallet, so it is
- * swapped, recorded and judged as any secret is.
+ * Captures the credentials that origins issue in their answers. The sandbox receives a placeholder
+ * instead of the token. When a later call contains that placeholder, the token joins the call's
+ * secret set, so it is swapped, recorded and judged like any other secret.
  */
 #pragma once
 
@@ -12,34 +12,37 @@ enum {
 	CAPTURES_IN_CALL_MAX = 8,
 };
 
-/* Whose tokens these are. It is borrowed, and lasts until a reload, as do the wallets below. */
+/*
+ * The call and the sandbox that tokens are captured for. Both pointers are borrowed. A reload
+ * invalidates them, and also the secret sets that the functions below return.
+ */
 struct capture_context {
 	const struct permit *permit;
-	const struct secret *key; /* the sandbox's */
+	const struct secret *key; /* from derive_capture_key() */
 };
 
-/* Among the captures of a sandbox and then of its ancestors, this one; or NULL past the last. */
+/* Returns a capture by index, counting the sandbox's and then its ancestors'. NULL past the end. */
 const struct capture *capture_at(const struct sandbox *sandbox, size_t index);
 
 /* Whether the answer to this call must pass through capture_answer(). */
 bool capture_is_due(const struct permit *permit);
 
-/* Whether it is one of the answers that this capture names. */
+/* Whether the capture applies to the answer to this request. */
 bool capture_applies(const struct capture *capture, const struct target *target);
 
 /*
- * What to scrub for a token. One that is a whole Authorization value can be echoed without its
- * "Basic " or other scheme, which is no secret.
+ * Returns the part of a token to scrub. If the token is a whole Authorization value, an origin
+ * could echo it without "Basic " or another scheme, and the scheme is not secret.
  */
 struct slice capture_without_scheme(struct slice token);
 
-/* Whether this call could bring a token back in a form, which must then be held. */
+/* Whether this call could send a captured token in a form. If so, the form must be held. */
 bool capture_looks_into_form(const struct permit *permit);
 
 /*
- * Each gives `secrets` and, after its holdings, the sandbox's own captured tokens: those that
- * stand in a request, or those among some placeholders. They are in `arena`, which is marked as
- * sensitive.
+ * Both functions return `secrets` followed by tokens that were captured for this sandbox.
+ * capture_find() looks for their placeholders in a request, and capture_recall() in an array. The
+ * result is in `arena`, which is marked as sensitive.
  */
 struct secret_set capture_find(const struct capture_context *context,
                                const struct secret_set *secrets, const struct parts *parts,
@@ -49,9 +52,9 @@ struct secret_set capture_recall(const struct capture_context *context,
                                  size_t count, struct arena *arena);
 
 /*
- * Puts placeholders where the tokens stand in a whole answer, and stars wherever else they show.
- * The new parts are in `arena`. If it cannot be read, a success is refused, and any other answer
- * loses its body.
+ * Replaces the tokens in a complete answer with placeholders, and masks other copies of them with
+ * asterisks. The new fields and body are in `arena`. Returns false if the answer must be refused.
+ * If the body cannot be read, a successful answer is refused, and any other answer loses its body.
  */
 MUST_USE bool capture_answer(const struct capture_context *context, bool is_success,
                              struct fields *fields, struct slice *body, struct arena *arena);

@@ -1,3 +1,4 @@
+/* Finds the tokens in an answer, and replaces them with placeholders. */
 #include "base/json/pointer.h"
 #include "base/json/reader.h"
 #include "base/table.h"
@@ -46,7 +47,7 @@ static size_t match_count(const struct captured_tokens *captured)
 	return buffer_length(&captured->matches) / sizeof(struct match);
 }
 
-/* It will be written into a request's head. */
+/* A token must be printable ASCII, because it will be written into a request's head. */
 static bool is_visible(struct slice token)
 {
 	for (size_t i = 0; i < token.length; i++)
@@ -105,7 +106,7 @@ static bool take_fields(struct captured_tokens *captured, struct slice name,
 	return true;
 }
 
-/* False if the head cannot pass. A body that cannot clears `is_readable`. */
+/* Returns false if the answer must be refused. An unreadable body only clears `is_readable`. */
 static bool take_all(struct captured_tokens *captured, const struct fields *fields,
                      struct slice body)
 {
@@ -126,7 +127,7 @@ static bool take_all(struct captured_tokens *captured, const struct fields *fiel
 	return !captured->matches.overflowed;
 }
 
-/* By position, and then by identity, so that the order of `use` makes no difference. */
+/* Sorts by position and then by identity, so that the order of `use` makes no difference. */
 static int compare_matches(const void *a, const void *b)
 {
 	const struct match *first = a, *second = b;
@@ -135,7 +136,7 @@ static int compare_matches(const void *a, const void *b)
 	return here == there ? strcmp(first->identity, second->identity) : here > there ? 1 : -1;
 }
 
-/* Gives the first of the matches at one position a placeholder that names all their captures. */
+/* For matches at the same position, gives the first a placeholder that names all their captures. */
 static bool seal_position(struct captured_tokens *captured, struct match *matches, size_t count)
 {
 	SCOPED(buffer_release) struct buffer text = {.limit = CAPTURE_TEXT_MAX, .sensitive = true};
@@ -167,7 +168,7 @@ static bool seal_all(struct captured_tokens *captured)
 	return true;
 }
 
-/* NULL if the tokens are too large together. */
+/* Returns NULL if the distinct tokens together exceed DISTINCT_BYTES_MAX. */
 static struct scanner *make_scanner(const struct captured_tokens *captured)
 {
 	SCOPED(table_release) struct table seen = {0};
@@ -184,13 +185,13 @@ static struct scanner *make_scanner(const struct captured_tokens *captured)
 	return bytes <= DISTINCT_BYTES_MAX ? scanner_new(values, count) : NULL;
 }
 
-/* `text` with placeholders where its tokens stand, and stars wherever else they show. */
+/* Replaces the matches in `*text` with placeholders, and masks other copies of the tokens. */
 static bool rewrite_text(const struct captured_tokens *captured, const struct scanner *scanner,
                          struct slice *text)
 {
 	SCOPED(buffer_release) struct buffer out = buffer_growing(REWRITTEN_MAX);
 	bool found = false;
-	/* Masks keep their length, so each token's position is the same in both texts. */
+	/* Masking keeps the length, so each token has the same offset in both texts. */
 	struct slice masked = scrub_text(scanner, &found, *text, captured->arena);
 	size_t done = 0;
 
@@ -237,10 +238,10 @@ bool capture_answer(const struct capture_context *context, bool is_success, stru
 	};
 
 	arena->sensitive = true;
-	/* A reload may have taken the capture away since the request went out. */
+	/* A reload may have removed the capture since the request was sent. */
 	if (!capture_is_due(context->permit) || !take_all(&captured, fields, *body))
 		return false;
-	/* A success without a token in any known place is likely to have it in another. */
+	/* If a successful answer has no token in a known place, it probably has one elsewhere. */
 	bool lacks_token = captured.needs_token && body->length && match_count(&captured) == 0;
 	if (is_success && (!captured.is_readable || lacks_token))
 		return false;

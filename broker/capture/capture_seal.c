@@ -21,7 +21,7 @@ static bool update(EVP_CIPHER_CTX *cipher, uint8_t *out, struct slice in)
 	return EVP_CipherUpdate(cipher, out, &length, (const uint8_t *)in.data, (int)in.length) == 1;
 }
 
-/* Turns a box's text into the other form, in place. Sealing writes the tag; opening checks it. */
+/* Encrypts or decrypts in place. `box` has the nonce, the text, and the tag to write or check. */
 static bool transform(struct buffer *box, const struct secret *key, const char *identity,
                       bool seals)
 {

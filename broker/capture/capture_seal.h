@@ -1,16 +1,16 @@
 /*
- * The placeholder of a captured token is that token, encrypted. So whichever worker or replica has
- * the sandbox's key can open it, and nothing is stored.
+ * Encrypts a captured token to make its placeholder, and decrypts it again. Any worker or replica
+ * that has the sandbox's key can recover the token, so nothing needs to be stored.
  *
- * Where several captures found the token, it is sealed with the identity of one, and the sealed
- * text has those of the others after it, each on a line of its own. A token has no line break.
+ * If several captures found the token, it is sealed with the identity of one of them. The other
+ * identities follow the token in the encrypted text, one on each line. A token has no line break.
  */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/secret.h"
 
-/* Lowercase hexadecimal follows: the nonce, the text and the tag of AES-256-GCM. */
+/* The prefix is followed by the AES-256-GCM nonce, ciphertext and tag, in lowercase hexadecimal. */
 #define CAPTURE_PREFIX "keymoat_captured1_"
 
 enum {
@@ -23,9 +23,9 @@ enum {
 MUST_USE bool capture_seal(struct buffer *out, const struct secret *key, const char *identity,
                            struct slice token);
 
-/* Adds the token, or nothing. */
+/* Adds the decrypted text to `out`. Adds nothing if the placeholder does not open. */
 MUST_USE bool capture_open(struct buffer *out, const struct secret *key, const char *identity,
                            struct slice placeholder);
 
-/* Takes the next thing that looks like a placeholder, or gives the empty slice. */
+/* Takes the next string that looks like a placeholder. Returns the empty slice if there is none. */
 struct slice capture_next_placeholder(struct slice *text);

@@ -1,4 +1,4 @@
-/* Reads one escaped character, as URLs, JSON and HTML write it. */
+/* Parses one escaped character, in the notations of URLs, JSON and HTML. */
 #pragma once
 
 #include "base/slice.h"
@@ -29,12 +29,13 @@ static inline bool escape_starts_with(uint8_t byte)
 	return byte == '%' || byte == '\\' || byte == '&';
 }
 
-/* The escape at the front of `text`. Those for controls, such as \n, count as invalid. */
+/* Parses the escape at the start of `text`. Short escapes of controls, such as \n, are invalid. */
 struct escape escape_parse(struct slice text);
 
 /*
- * The length of the character at the front if HTML may have a name for it, or 0. That is anything
- * but an ASCII letter or digit, and also "fj", which PHP writes as &fjlig;.
+ * Returns the length of the first character if HTML may have a name for it, or else 0. Any
+ * character but an ASCII letter or digit may have a name. So does "fj", which PHP writes as
+ * &fjlig;.
  */
 size_t escape_nameable_length(struct slice text);
 

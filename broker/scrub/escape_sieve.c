@@ -30,7 +30,10 @@ void escape_sieve_add(struct escape_sieve *sieve, struct slice string)
 	}
 }
 
-/* Whether an escape at one of these offsets fits the byte after it, and all the bytes before it. */
+/*
+ * Whether the escape at `at` could be at one of these offsets in a string, judging by the byte
+ * after it and all the bytes before it.
+ */
 static bool fits(const struct escape_sieve *sieve, uint64_t offsets, struct slice text, size_t at,
                  size_t width)
 {
@@ -44,7 +47,9 @@ static bool fits(const struct escape_sieve *sieve, uint64_t offsets, struct slic
 	return offsets & 1;
 }
 
-/* In UTF-8. A high surrogate alone decides the first byte of its pair. */
+/*
+ * Returns the code point's first byte in UTF-8. A high surrogate determines that byte for its pair.
+ */
 static uint8_t first_byte(uint32_t code_point)
 {
 	char bytes[4] = {0};
@@ -94,7 +99,7 @@ void escape_sieve_close(struct escape_sieve *sieve)
 	}
 }
 
-/* The top bit of each byte, with the first byte's lowest. */
+/* Collects the top bit of each byte. The first byte gives the lowest bit of the result. */
 static uint64_t top_bits(signed_bytes bytes)
 {
 #ifdef __SSE2__
@@ -119,7 +124,7 @@ static inline uint64_t find_starts(const char *block, char last)
 		unsigned_bytes bytes;
 		memcpy(&bytes, block + i * sizeof bytes, sizeof bytes);
 
-		/* The range moves to the top of the signed bytes, where one comparison finds it. */
+		/* Shift the range to the highest signed values, so that one comparison tests it. */
 		signed_bytes moved = (signed_bytes)(bytes + (uint8_t)(INT8_MAX - last));
 		found[i] = (moved > (int8_t)(INT8_MAX - 1 - (last - '%'))) | (bytes == '\\');
 	}

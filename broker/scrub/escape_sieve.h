@@ -1,7 +1,7 @@
 /*
- * broker/scrub/sieve.h recognises only strings whose first bytes stand unescaped. This finds the
- * escapes that could be the first among those bytes, by what they stand for and the bytes around
- * them.
+ * A fast first pass that finds the escapes that could be part of a secret. It is needed because
+ * sieve.h recognises a string only if none of its first SIEVE_HEAD bytes is escaped. It finds each
+ * escape that could be the first one among those bytes, from the escape's value and its neighbours.
  */
 #pragma once
 
@@ -10,17 +10,17 @@
 #include <stdint.h>
 
 /*
- * The zero value is ready for escape_sieve_add(). It tells of the strings, so wipe it. Each mask
- * has a bit for each offset in the strings, below SIEVE_HEAD.
+ * A zeroed sieve is ready for escape_sieve_add(). Wipe it after use, because it reveals parts of
+ * the strings. Each mask has one bit for each offset in the strings, up to SIEVE_HEAD.
  */
 struct escape_sieve {
-	bool takes_plus;                 /* set it if a "+" may stand for a space */
+	bool takes_plus;                 /* set this if a "+" may mean a space */
 	uint64_t offsets[UINT8_MAX + 1]; /* where some string has this byte */
-	uint64_t nameable;               /* where one has a character that HTML may have a name for */
-	uint64_t any_may_follow;         /* where one ends, or has a character of several bytes */
+	uint64_t nameable;               /* where a string has a character that HTML may name */
+	uint64_t any_may_follow;         /* where a string ends, or has a multibyte character */
 	/*
-	 * Two bytes can start such an escape only if they have a bit in common here. That rules out
-	 * most, such as \n, without parsing.
+	 * Two bytes can start a relevant escape only if their entries here have a bit in common. This
+	 * rules out most escapes, such as \n, without parsing them.
 	 */
 	uint8_t as_first[UINT8_MAX + 1], as_second[UINT8_MAX + 1];
 };
@@ -30,6 +30,9 @@ void escape_sieve_add(struct escape_sieve *sieve, struct slice string);
 /* Call it once, after the last string and before the first text. */
 void escape_sieve_close(struct escape_sieve *sieve);
 
-/* The offset of the first such escape in [`from`, `to`), even one cut short by the end; or `to`. */
+/*
+ * Returns the offset of the first relevant escape in [`from`, `to`), or `to` if there is none. An
+ * escape that is cut off by the end of the text counts as relevant.
+ */
 size_t escape_sieve_find(const struct escape_sieve *sieve, struct slice text, size_t from,
                          size_t to);

@@ -31,7 +31,7 @@ static char *bytes_of(struct form_writer *writer)
 	return writer->form.data + writer->form.start;
 }
 
-/* For scrub_text(), which reads across spaces, since a folded field gains some. */
+/* scrub_text() also searches with spaces removed, because unfolding a header adds spaces. */
 static void write_without_spaces(struct form_writer *writer)
 {
 	restart(writer);
@@ -53,7 +53,7 @@ static void write_hex(struct form_writer *writer)
 	emit(writer);
 }
 
-/* As S3 quotes a request whose signature it rejects. */
+/* S3 uses this form to quote a request whose signature it rejects. */
 static void write_spaced_hex(struct form_writer *writer)
 {
 	restart(writer);
@@ -65,8 +65,8 @@ static void write_spaced_hex(struct form_writer *writer)
 }
 
 /*
- * The scanner reads escapes itself, but follows only so many branches of one text. A long run of
- * escaped backslashes has more, so this spelling is given too.
+ * The scanner decodes escapes itself, but follows at most SCAN_BRANCHES_MAX branches. A long run of
+ * escaped backslashes needs more, so the JSON form is listed too.
  */
 static void write_json(struct form_writer *writer)
 {
@@ -83,8 +83,9 @@ static void emit_piece(struct form_writer *writer, size_t from, size_t to)
 }
 
 /*
- * After `offset` other bytes, some characters depend on the value alone. If the value is also the
- * end of the text, so do the rest, with the padding or without it.
+ * Visits the base64 of the value when `offset` unknown bytes precede it, in both alphabets. The
+ * middle characters depend only on the value. If the value ends the encoded text, then so do the
+ * last characters, which may appear with or without padding.
  */
 static void write_base64(struct form_writer *writer, size_t offset)
 {

@@ -1,10 +1,13 @@
-/* The spellings in which an origin may show a secret. The scanner also finds them escaped. */
+/*
+ * Lists the forms of a secret: the encodings in which an origin might echo it. The scanner also
+ * finds each form with any of its characters escaped.
+ */
 #pragma once
 
 #include "base/slice.h"
 
-/* The form lasts for this call. */
+/* The form is valid only during the call. */
 typedef void form_visitor(struct slice form, void *context);
 
-/* Raw, hexadecimal, JSON, and base64 at each alignment, which covers Basic. */
+/* Visits the value raw, in hexadecimal, in JSON, and in base64 at each alignment (for Basic). */
 void forms_visit(struct slice value, form_visitor *visit, void *context);

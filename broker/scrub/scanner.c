@@ -10,8 +10,7 @@
 #include <stdlib.h>
 
 enum {
-	/* Escapes are looked for this far ahead at a time, so that a match wastes little of that work.
-	 */
+	/* The search for escapes looks only this far ahead, since a match discards the rest of it. */
 	LOOK_AHEAD = 4096,
 	WIDTHS_KEPT = sizeof(uint64_t),
 };
@@ -22,7 +21,7 @@ struct nameable {
 	char bytes[4];
 };
 
-/* A trie whose nodes seldom branch. Node 0 is its root, and as a link means none. */
+/* A node of the trie, in which few nodes have several children. Index 0 is the root, or no link. */
 struct node {
 	uint32_t child, sibling;
 	uint32_t fallback; /* the longest proper suffix that is in the trie too */
@@ -36,11 +35,11 @@ struct scanner {
 	struct buffer storage;
 	struct node *nodes;
 	uint32_t of_root[UINT8_MAX + 1];
-	struct sieve sieve; /* most text never gets past these two */
+	struct sieve sieve; /* the two sieves rule out most text */
 	struct escape_sieve escape_sieve;
-	bool forks[UINT8_MAX + 1];  /* the bytes that start a second branch */
-	bool occurs[UINT8_MAX + 1]; /* in any form */
-	struct buffer nameables;    /* of the forms, each once */
+	bool forks[UINT8_MAX + 1];  /* whether a byte starts a second branch */
+	bool occurs[UINT8_MAX + 1]; /* whether a byte occurs in any form */
+	struct buffer nameables;    /* the distinct `struct nameable` items in the forms */
 };
 
 static uint32_t child_of(const struct scanner *scanner, uint32_t parent, uint8_t byte)
@@ -182,8 +181,8 @@ size_t scanner_shortest(const struct scanner *scanner)
 }
 
 /*
- * The bytes of text that the last `depth` bytes of a branch's path took. Past the widths that are
- * kept, this may be too many, so a mask may start early but never late.
+ * Returns how many bytes of text the last `depth` bytes of a branch's path consumed. Beyond
+ * WIDTHS_KEPT the result may be too large, so masking may start early but never late.
  */
 static uint32_t length_of_last(const struct scanner *scanner, const struct scan_branch *branch,
                                uint32_t depth)
@@ -214,8 +213,8 @@ static struct scan_branch advance(const struct scanner *scanner, struct scan_bra
 }
 
 /*
- * Of two branches at one node the longer stays, and when there are too many the deepest do. The
- * branch at the root is left out, since every other falls back to it.
+ * Of two branches at the same node, this keeps the longer. If there are too many branches, it keeps
+ * the deepest. It omits a branch at the root, because every other branch falls back to the root.
  */
 static void add_branch(const struct scanner *scanner, struct scan_branches *branches,
                        struct scan_branch branch)
@@ -258,8 +257,7 @@ static void read_code_point(const struct scanner *scanner, struct scan_branch fr
 	add_branch(scanner, next, advance(scanner, from, buffer_slice(&bytes), width));
 }
 
-/* A named reference counts as each character that may have a name, so no table of names is needed.
- */
+/* A named reference matches every character that may have a name, so no name table is needed. */
 static void read_escape(const struct scanner *scanner, struct scan_branch from,
                         struct escape escape, struct scan_branches *next)
 {
@@ -292,7 +290,7 @@ static void read_in_each(const struct scanner *scanner, const struct scan_branch
 		read_escape(scanner, from->items[i], escape, next);
 }
 
-/* Adds to `next` what the escape stands for, if this byte ends it. */
+/* Adds a byte to the incomplete escape. If that completes it, adds its branches to `next`. */
 static void continue_escape(const struct scanner *scanner, struct scan *scan, uint8_t byte,
                             struct scan_branches *next)
 {
@@ -312,7 +310,7 @@ static void copy_branches(struct scan_branches *to, const struct scan_branches *
 	memcpy(to->items, from->items, from->count * sizeof *from->items);
 }
 
-/* One byte, where there may be several branches. Gives the length of the longest match, or 0. */
+/* Advances every branch by one byte. Returns the length of the longest match, or 0. */
 static size_t step_branches(const struct scanner *scanner, struct scan *scan, uint8_t byte)
 {
 	struct scan_branches *now = &scan->now, next = {0};
@@ -358,7 +356,7 @@ static size_t step_plain(const struct scanner *scanner, struct scan *scan, uint8
 	return scanner->nodes[scan->node].match;
 }
 
-/* Reads the text's first byte. An escape for what no form holds starts no second branch. */
+/* Reads the text's first byte. An escape of a byte that is in no form starts no second branch. */
 __attribute__((noinline)) static size_t
 step_near_escape(const struct scanner *scanner, struct scan *scan, const char *text, size_t length)
 {
@@ -373,8 +371,7 @@ step_near_escape(const struct scanner *scanner, struct scan *scan, const char *t
 	return step_branches(scanner, scan, byte);
 }
 
-/* As sieve_skip(), for forms with escapes too. The sieve takes an escape for the end of the text.
- */
+/* Like sieve_skip(), but allows for escapes: the sieve treats one as the end of the text. */
 __attribute__((noinline)) static size_t skip(const struct scanner *scanner, struct slice text,
                                              size_t at)
 {
@@ -389,9 +386,9 @@ __attribute__((noinline)) static size_t skip(const struct scanner *scanner, stru
 }
 
 /*
- * The automaton reads what the sieves are in doubt about. Once every match that it is following
- * began past that, they go on from the first of them. Going back no further than a stride keeps the
- * work linear.
+ * The automaton reads only the text that the sieves cannot rule out, which ends at
+ * `candidates_end`. Once every partial match starts after that offset, the sieves resume at the
+ * start of the longest one. This goes back by less than a stride, so the work stays linear.
  */
 size_t scanner_next(const struct scanner *scanner, struct scan *scan, struct slice *text)
 {
@@ -427,7 +424,7 @@ bool scanner_rules_out(const struct scanner *scanner, struct slice text)
 	       text.length - skip(scanner, text, 0) < scanner->sieve.shortest;
 }
 
-/* The depth of the longest ending of the node's path that can go on. */
+/* Returns the length of the longest suffix of the node's path that more text could extend. */
 static uint32_t open_depth(const struct scanner *scanner, uint32_t node)
 {
 	while (node && !scanner->nodes[node].child)

@@ -29,7 +29,7 @@ void mask_finish(struct mask *mask, struct buffer *out)
 	scan_reset(&mask->scan);
 }
 
-/* The match that ends at `end` and has `length` bytes, not counting the spaces in it. */
+/* Masks the match that ends at `end`. Its `length` does not count spaces, which stay unmasked. */
 static void mask_between_spaces(char *copy, struct slice text, size_t end, size_t length)
 {
 	for (; length; end--)
@@ -65,8 +65,7 @@ struct slice scrub_text(const struct scanner *scanner, bool *found, struct slice
 	if (text.length < scanner_shortest(scanner))
 		return text;
 
-	/* A fold or a control character inside a secret has become a space, so read across those too.
-	 */
+	/* A line fold or a control inside a secret has become a space, so search without spaces too. */
 	struct slice joined = without_spaces(text, arena);
 	if (scanner_rules_out(scanner, text) &&
 	    (joined.length == text.length || scanner_rules_out(scanner, joined)))

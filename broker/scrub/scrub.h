@@ -1,4 +1,4 @@
-/* Keeps secrets out of answers. The scanner and `found`, which is set at a match, are borrowed. */
+/* Keeps secrets out of answers. Each function borrows the scanner, and sets `*found` on a match. */
 #pragma once
 
 #include "base/arena.h"
@@ -6,7 +6,7 @@
 #include "broker/filter.h"
 #include "broker/scrub/scanner.h"
 
-/* A stream in which each match becomes as many stars. Set `scanner` and `found`; zero the rest. */
+/* Overwrites each match in a stream with asterisks. Set `scanner` and `found`; zero the rest. */
 struct mask {
 	const struct scanner *scanner;
 	bool *found;
@@ -14,27 +14,29 @@ struct mask {
 	struct buffer tail;
 };
 
-/* Holds back only what could begin a match. */
+/* Adds the masked data to `out`, except for a tail that could be the start of a match. */
 void mask_feed(struct mask *mask, struct slice data, struct buffer *out);
 
 /* Adds the tail, and makes the mask ready for another stream. `out` may be NULL. */
 void mask_finish(struct mask *mask, struct buffer *out);
 
-/* The text itself, or a masked copy in `arena`. */
+/* Returns `text` if it has no match, or else a masked copy in `arena`. */
 struct slice scrub_text(const struct scanner *scanner, bool *found, struct slice text,
                         struct arena *arena);
 
+/* Returns a filter that masks an uncompressed body. */
 MUST_USE struct filter *scrub_plain_new(const struct scanner *scanner, bool *found);
 
 /*
- * The same, but nothing is held past the end of a gRPC message, whose reader may be waiting to
- * reply.
+ * Like scrub_plain_new(), but it holds nothing back at the end of a gRPC message, because the
+ * client may need the whole message before it replies.
  */
 MUST_USE struct filter *scrub_grpc_new(const struct scanner *scanner, bool *found);
 
 /*
- * For a compressed body. Masking would mean compressing anew, so the bytes go on unchanged, or are
- * cut off before any that hold a part of a match. Memory is bounded whatever they expand to.
+ * Returns a filter for a compressed body. Masking would require compressing the body again, so the
+ * filter passes the bytes on unchanged, and ends the answer before any byte that is part of a
+ * match. Its memory is bounded, however far the bytes expand.
  */
 MUST_USE struct filter *scrub_compressed_new(const struct scanner *scanner,
                                              enum content_coding coding, bool *found);

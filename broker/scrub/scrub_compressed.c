@@ -1,3 +1,4 @@
+/* The filter that scans a compressed body for secrets, and ends the answer if it finds one. */
 #include "base/memory.h"
 #include "broker/scrub/scrub.h"
 
@@ -6,12 +7,11 @@
 enum {
 	WAITING_MAX = 1024 * 1024,
 	ROOM_SIZE = 32 * 1024,
-	/* The end of a piece is decoded apart, so that what comes before it need not wait with it. */
+	/* The last bytes of a piece are decoded separately, so that only they may have to wait. */
 	LAST_STEP = 256,
 	/*
-	 * Compressed bytes often end like the first bytes of a match by chance. Holding those back
-	 * would delay a whole event of a stream, so a shorter tail of the undecoded bytes does not
-	 * wait.
+	 * Compressed bytes often end with the first bytes of a match by chance. Holding those back
+	 * would delay a whole event of a stream, so a raw tail shorter than this is not held back.
 	 */
 	RAW_TAIL_LEAST = 8,
 };
@@ -21,7 +21,7 @@ struct compressed {
 	const struct scanner *scanner;
 	bool *found;
 	struct decoder *decoder;
-	struct scan decoded_state, raw_state; /* each coding can carry comments in the clear */
+	struct scan decoded_state, raw_state; /* every coding can carry uncompressed comments */
 	struct buffer waiting;
 	size_t read; /* how many of those bytes the decoder has taken */
 };
@@ -34,7 +34,9 @@ static bool has_match(struct compressed *scrub, struct scan *state, struct slice
 	return match;
 }
 
-/* Counts what the bytes expand to. */
+/*
+ * Decodes and scans the bytes, adding the decoded size to `*expanded`. False on a match or error.
+ */
 static bool decode(struct compressed *scrub, struct slice bytes, size_t *expanded)
 {
 	char room[ROOM_SIZE];
@@ -66,7 +68,7 @@ static void pass_on(struct compressed *scrub, size_t count, struct buffer *out)
 	scrub->read -= count;
 }
 
-/* Bytes may go on once all that they expand to lies before the tail that could begin a match. */
+/* Passes bytes on once all their decoded output lies before the tail that could start a match. */
 static bool take_step(struct compressed *scrub, size_t count, struct buffer *out)
 {
 	size_t before = scanned(scrub), expanded = 0, safe = 0;

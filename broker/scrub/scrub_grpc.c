@@ -1,9 +1,10 @@
+/* The filter that masks secrets in a stream of gRPC messages. */
 #include "base/memory.h"
 #include "broker/scrub/scrub.h"
 
 #include <stdlib.h>
 
-/* A flag and a length stand before each message. */
+/* Each message is preceded by a flag byte and a four-byte length. */
 enum {
 	PREFIX_SIZE = 5
 };
@@ -12,10 +13,10 @@ struct grpc {
 	struct filter filter;
 	struct mask mask;
 	size_t prefix_read;
-	uint32_t left; /* of the message; while its prefix is read, what that has said so far */
+	uint32_t left; /* bytes left in the message; within the prefix, the length read so far */
 };
 
-/* How much of `data` belongs to the present prefix or message. */
+/* Advances through the framing. Returns how much of `data` is in the current prefix or message. */
 static size_t follow(struct grpc *grpc, struct slice data)
 {
 	if (grpc->prefix_read < PREFIX_SIZE) {

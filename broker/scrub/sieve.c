@@ -7,7 +7,7 @@
 enum {
 	WORD = sizeof(uint64_t),
 	STRIDE_MAX = SIEVE_HEAD - WORD,
-	/* About one word in so many passes by chance, until the table has its largest size. */
+	/* About one word in this many is a false positive, until the table reaches its largest size. */
 	BITS_FOR_A_WORD = 128,
 	HASH_WIDTH_LEAST = 9,
 	HASH_WIDTH_MOST = 23,

@@ -1,7 +1,9 @@
 /*
- * How `audit export` has keymoat-fetch send requests, so that only the latter links libcurl.
- * Started with POST_ARGUMENT, it reads a job for its `upstream`, then posts, and answers each of
- * these. Every message is a frame: four bytes of length, and that many more. These calls block.
+ * The messages with which `audit export` sends HTTP requests through keymoat-fetch, the only
+ * program that links libcurl. When started with POST_ARGUMENT, keymoat-fetch reads one job to get
+ * the `upstream` setting. It then reads posts, and writes an answer to each.
+ *
+ * Every message is a frame: a four-byte length, then that many bytes. These functions block.
  */
 #pragma once
 
@@ -10,23 +12,23 @@
 
 #define POST_ARGUMENT "post"
 
-/* All is borrowed. */
+/* One POST request. The slices are borrowed. */
 struct post {
 	struct slice url;
 	struct slice headers; /* lines that each end in a line feed */
 	struct slice body;
 };
 
-/* All is borrowed. With no status, `body` says why there is none. */
+/* `body` is borrowed. If `status` is 0, the request failed and `body` says why. */
 struct post_answer {
 	unsigned status;
-	int64_t retry_after; /* what the field of that name asks for, or 0 */
+	int64_t retry_after; /* the delay that the Retry-After header asks for, or 0 */
 	struct slice body;
 };
 
 MUST_USE bool post_write_frame(int fd, struct slice bytes);
 
-/* Replaces what `frame` held. False at the end of the input, too. */
+/* Replaces the contents of `frame`. Returns false on an error and at the end of the input. */
 MUST_USE bool post_read_frame(int fd, struct buffer *frame);
 
 MUST_USE bool post_write(int fd, const struct post *post);

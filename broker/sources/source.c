@@ -62,7 +62,7 @@ bool source_load(const struct source_spec *local, struct buffer *text, struct er
 	       error_set(error, "%s holds %s", what, text->overflowed ? "over 1 MiB" : "broken UTF-16");
 }
 
-/* What an editor leaves around a value, or a web page: no-break and zero-width spaces. */
+/* Trims white space, including the no-break and zero-width spaces that come with pasted text. */
 static struct slice without_blanks(struct slice text)
 {
 	static const struct slice blanks[] = {
@@ -101,7 +101,7 @@ static const char *advice_for(struct slice text, size_t read)
 	return last == '`' ? "; remove the Markdown fence" : "";
 }
 
-/* jansson's own message would quote the text. */
+/* Writes its own error message, because jansson's would quote the secret text. */
 json_t *source_parse(struct slice text, const char *what, struct error *error)
 {
 	json_error_t fault;
@@ -116,7 +116,7 @@ json_t *source_parse(struct slice text, const char *what, struct error *error)
 	return document;
 }
 
-/* RFC 6901, section 4. */
+/* Follows one token of a JSON pointer (RFC 6901, section 4). */
 static const json_t *step_into(const json_t *parent, struct slice token)
 {
 	SCOPED(buffer_release) struct buffer name = buffer_growing(token.length + 1);

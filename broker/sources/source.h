@@ -1,6 +1,6 @@
 /*
- * Reads variables and files, and finds a value in what any source yields. The keeper's side
- * only.
+ * Reads secrets from local sources (variables and files), and extracts a value from the output of
+ * any source. Workers do not use this module.
  */
 #pragma once
 
@@ -14,43 +14,45 @@ enum {
 	SOURCE_TEXT_MAX = 1024 * 1024
 };
 
-/* No error here quotes a value. `what` names the source in them: "the file /run/key". */
+/* Errors never quote a value. They name the source with `what`, such as "the file /run/key". */
 
-/* The path of a file source. Free it. */
+/* Returns the path of a file source, which the caller frees. */
 MUST_USE char *source_path(const struct source_spec *local, struct error *error);
 
-/* The `what` of a local source. Free it. */
+/* Returns the `what` of a local source, which the caller frees. */
 MUST_USE char *source_describe(const struct source_spec *local);
 
-/* An empty buffer for what a source yields. */
+/* Returns an empty, sensitive buffer for a source's output. */
 MUST_USE struct buffer source_buffer(void);
 
-/* Adds all that a local source holds, as UTF-8 and without a byte order mark. */
+/* Adds the contents of a local source to `text`, as UTF-8 and without a byte order mark. */
 MUST_USE bool source_load(const struct source_spec *local, struct buffer *text,
                           struct error *error);
 
 MUST_USE json_t *source_parse(struct slice text, const char *what, struct error *error);
 
-/* Sets `value` to the string or whole number at a pointer, as it is. */
+/* Sets `value` to the string or integer at a JSON pointer, without checking it. */
 MUST_USE bool source_field(const json_t *document, const char *pointer, const char *what,
                            struct secret *value, struct error *error);
 
 /*
- * Sets `value` to `text` less its final line ends. It may not be empty or long, or hold
- * controls.
+ * Sets `value` to `text` without its final line ends. Fails if the result is empty, is longer than
+ * SECRET_VALUE_MAX, or has a control character.
  */
 MUST_USE bool source_accept(struct slice text, const char *what, struct secret *value,
                             struct error *error);
 
-/* As source_accept(), for a field. */
+/* Like source_accept(), for the field at a JSON pointer. */
 MUST_USE bool source_accept_field(const json_t *document, const char *pointer, const char *what,
                                   struct secret *value, struct error *error);
 
-/* Accepts the field at `pointer` of the JSON in `text`, or for NULL the text, trimmed. */
+/*
+ * Like source_accept(), for the JSON field at `pointer`, or for the trimmed text if that is NULL.
+ */
 MUST_USE bool source_pick(struct slice text, const char *pointer, const char *what,
                           struct secret *value, struct error *error);
 
-/* The same for what source_load() gave, which may be an .npmrc. */
+/* Like source_pick(), for the text from source_load(), which may be an .npmrc file. */
 MUST_USE bool source_pick_local(const struct source_spec *local, struct slice text,
                                 const char *pointer, struct secret *value, struct error *error);
 
@@ -58,6 +60,6 @@ MUST_USE bool source_pick_local(const struct source_spec *local, struct slice te
 MUST_USE bool source_read(const struct source_spec *local, struct secret *value,
                           struct error *error);
 
-/* The same for a key, which may have many lines. */
+/* Like source_read(), for a private key, which may have several lines. */
 MUST_USE bool source_read_key(const struct source_spec *local, struct secret *key,
                               struct error *error);

@@ -1,6 +1,6 @@
 /*
- * A summary of one short text, made in one pass, that tells of most strings at a glance that the
- * text does not hold them. It goes by their last eight bytes, which in a placeholder are random.
+ * A Bloom filter that shows quickly that a short text does not contain a given string. It compares
+ * only the string's last eight bytes, which in a placeholder are random.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ static inline size_t bloom_filter_hash(const char *bytes)
 	return (size_t)(word * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BLOOM_FILTER_WIDTH));
 }
 
-/* A long text would set most bits, and so sets them all, unread. */
+/* A long text would set most of the bits anyway, so this sets all of them without reading it. */
 static inline void bloom_filter_make(struct bloom_filter *filter, struct slice text)
 {
 	bool is_long = text.length > 1 << BLOOM_FILTER_WIDTH;

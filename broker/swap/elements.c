@@ -85,7 +85,7 @@ static enum reason visit_pointer(const struct walk *walk, const struct place *pl
 	return walk->visit(&element, walk->context);
 }
 
-/* Each holding has two lists: its own places and the catalogue's. */
+/* Each secret has two lists of places: its own at an even index, and the catalogue's next. */
 static struct places list_at(const struct secret_set *secrets, size_t index)
 {
 	const struct secret_spec *spec = secrets->items[index / 2].spec;

@@ -1,4 +1,7 @@
-/* Walks the places of a request in which a credential could stand. */
+/*
+ * Visits the elements of a request that could contain a credential. An element is a header, the
+ * path, a pair in the query or in a form, or a JSON value.
+ */
 #pragma once
 
 #include "base/fields.h"
@@ -8,7 +11,7 @@ enum {
 	ELEMENT_TEXT_MAX = 128 * 1024
 };
 
-/* A request, or one message of a WebSocket, which has only a body. All is borrowed. */
+/* The borrowed parts of a request. A WebSocket message has only a body. */
 struct parts {
 	struct fields fields;
 	struct slice path, query;  /* the query with its '?' */
@@ -17,30 +20,33 @@ struct parts {
 };
 
 struct element {
-	struct place place; /* with the name as the request spells it, decoded */
-	struct slice raw;   /* within the request; for JSON, the inside of the string */
-	struct slice text;  /* the same with Basic or percent signs decoded */
-	size_t field;       /* its index, for a header */
+	struct place place; /* has the name that the request used, decoded */
+	struct slice raw;   /* points into the request; for JSON, without the quotes */
+	struct slice text;  /* `raw` with Basic or percent encoding decoded */
+	size_t field;       /* for a header, its index in `fields` */
 	bool is_basic;
-	bool is_lookalike; /* an origin might read a credential here, or might store it */
+	bool is_lookalike; /* an origin might take this for a credential, or store it as data */
 };
 
-/* Returns REASON_NONE to go on. The element lasts for this call. */
+/* Returns REASON_NONE to continue. The element is valid only during the call. */
 typedef enum reason element_visitor(const struct element *element, void *context);
 
 /*
- * Visits each header, the path, each pair of the query and of a form, in order; then what stands in
- * a JSON body at each pointer that `secrets` has for it. A body that cannot be read is refused.
+ * Visits, in order, each header, the path, and each pair of the query and of a form. In a JSON
+ * body, it visits the value at each pointer that `secrets` names. An unreadable body is refused.
  */
 MUST_USE enum reason elements_visit(const struct parts *parts, const struct secret_set *secrets,
                                     element_visitor *visit, void *context);
 
 /*
- * Takes the next word of an element's text, and the separator after it. A placeholder counts only
- * as a whole word, as in "Bearer WORD", "token=WORD" or "user:WORD": glued to other text, a secret
- * would be an invalid credential, and origins quote those in their errors.
+ * Takes the next word of an element's text, and the separator after it. A placeholder is swapped
+ * only as a whole word, as in "Bearer WORD", "token=WORD" or "user:WORD". Joined to other text, the
+ * secret would be an invalid credential, and origins quote those in their error messages.
  */
 struct slice element_next_word(struct slice *text, struct slice *separator);
 
-/* A browser's WebSocket has no other header to set, so keys stand there as "LABEL.KEY". */
+/*
+ * Whether this is the Sec-WebSocket-Protocol header. A browser can set no other header on a
+ * WebSocket, so clients send a key there as "LABEL.KEY".
+ */
 bool element_is_subprotocols(const struct element *element);

@@ -3,7 +3,9 @@
 #include "base/text/name.h"
 
 enum {
-	/* Beside a placeholder stand schemes and user names, and any real key is longer than those. */
+	/*
+	 * The longest word allowed beside a placeholder. Schemes and user names fit, real keys do not.
+	 */
 	LABEL_MAX = 23,
 	FILLED_MAX = 16,
 };
@@ -32,7 +34,10 @@ const struct place *foreign_next_place(struct guarded_places *walk)
 	return NULL;
 }
 
-/* Many origins look for a body's parameters in the query too. body/guard.c covers the reverse. */
+/*
+ * Whether an origin could take the place `seen` for `place`. Many origins look for a body's
+ * parameters in the query too. body/guard.c checks for a query's parameters in the body.
+ */
 static bool could_be(const struct place *place, const struct place *seen)
 {
 	bool is_in_body = place->kind == PLACE_FORM || place->kind == PLACE_JSON;
@@ -43,7 +48,7 @@ static bool could_be(const struct place *place, const struct place *seen)
 	return seen->kind != PLACE_PATH && places_have((struct places){place, 1}, seen);
 }
 
-/* The very place, or else the first that an origin could take it for. NULL if there is none. */
+/* Returns the guarded place that equals `seen`, else the first that it could be, else NULL. */
 static const struct place *find_guarded(const struct secret_set *local, const struct place *seen)
 {
 	const struct place *place, *alike = NULL;
@@ -59,8 +64,8 @@ static const struct place *find_guarded(const struct secret_set *local, const st
 }
 
 /*
- * Lenient decoders skip spaces and stop at the padding, and some origins end a password at a colon.
- * Either would find a whole login of another's in front of the placeholder.
+ * Whether Basic credentials could hide a foreign login in front of the placeholder. Lenient base64
+ * decoders skip spaces and stop at the padding, and some origins end a password at a colon.
  */
 static bool hides_login(const struct secret_set *local, const struct element *element)
 {
@@ -81,7 +86,10 @@ static bool is_labelled_placeholder(const struct secret_set *local, struct slice
 	       secret_set_find(local, word);
 }
 
-/* A list of subprotocols need not hold a credential at all. */
+/*
+ * Whether the text has one of the sandbox's placeholders, and no other word long enough to be a
+ * key. A list of WebSocket subprotocols does not need a placeholder.
+ */
 static bool is_own(const struct secret_set *local, const struct element *element)
 {
 	bool is_list = element_is_subprotocols(element), has_placeholder = false;

@@ -4,7 +4,7 @@
 #include "policy/net/method.h"
 
 enum {
-	/* For so many, a search for each costs less than a first pass that spares most searches. */
+	/* Up to this number, searching for each secret is faster than using a Bloom filter first. */
 	FEW_SECRETS = 4,
 };
 
@@ -14,7 +14,7 @@ struct planner {
 	struct arena *arena;
 	struct swap_plan *plan;
 	size_t swaps;
-	size_t shortest; /* of the placeholders */
+	size_t shortest; /* the length of the shortest placeholder */
 	bool opens_websocket;
 };
 
@@ -86,7 +86,7 @@ static bool is_place_of(const struct element *element, const struct secret_spec 
 	         places_have((struct places){&spec->inject->place, 1}, &element->place)));
 }
 
-/* In a path it may be glued to a word, as Telegram's is to "bot". */
+/* In a path, a placeholder need not be a whole word: Telegram's token directly follows "bot". */
 size_t swap_next_placeholder(const struct element *element, const struct held_secret *held,
                              size_t from)
 {
@@ -117,7 +117,7 @@ static void plan_add(struct planner *planner, const struct held_secret *held, bo
 	plan->placeholders[plan->count++] = arena_copy(planner->arena, held->placeholder);
 }
 
-/* For a placeholder that stands in one of its secret's places. */
+/* Returns the secret's scope for a placeholder that is in one of the secret's places. */
 static enum secret_scope scope_at(const struct element *element, const struct secret_spec *spec,
                                   const struct target *target)
 {

@@ -1,3 +1,4 @@
+/* The second step of the swap, which writes the planned secrets' values into a request. */
 #include "base/codec/encoding.h"
 #include "base/json/writer.h"
 #include "broker/swap/basic.h"
@@ -9,7 +10,7 @@ enum {
 	PART_MAX = 32 * 1024 * 1024
 };
 
-/* An element's bytes, and what replaces them. */
+/* An element's raw bytes, and the bytes that replace them. */
 struct edit {
 	struct slice old, new;
 	enum place_kind kind;
@@ -36,8 +37,8 @@ static bool can_be_written(struct slice value)
 }
 
 /*
- * The text of a pair is encoded whole, afterwards. That of a path or JSON string is encoded
- * already.
+ * In a path or a JSON string, the surrounding text is still encoded, so the value is encoded here.
+ * The text of a pair was decoded, and encode_text() encodes all of it afterwards.
  */
 static void add_value(struct buffer *out, enum place_kind kind, struct slice value)
 {
@@ -49,7 +50,7 @@ static void add_value(struct buffer *out, enum place_kind kind, struct slice val
 		buffer_add(out, value);
 }
 
-/* The planned holding whose placeholder comes first from `*at` on, which moves to it. */
+/* Finds the first planned placeholder from `*at` on, moves `*at` to it and returns its secret. */
 static const struct held_secret *next_held_secret(const struct editor *editor,
                                                   const struct element *element, size_t *at)
 {
@@ -83,7 +84,7 @@ static struct slice encode_text(struct editor *editor, const struct element *ele
 	return arena_copy(editor->arena, buffer_slice(&encoded));
 }
 
-/* Only the request's own text is searched, never a value that has been put in. */
+/* Searches only the request's own text, and never a value that was swapped in. */
 static enum reason edit_element(const struct element *element, void *context)
 {
 	SCOPED(buffer_release) struct buffer text = secret_buffer();
@@ -115,7 +116,10 @@ static int compare_edits(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
-/* The edits are in the order of their addresses. Two pointers can name one value, in other case. */
+/*
+ * Applies the edits of one kind, which must be sorted by address. It skips an edit that overlaps
+ * the previous one: two JSON pointers that differ in letter case can name the same value.
+ */
 static void splice(const struct editor *editor, enum place_kind kind, struct slice *part)
 {
 	SCOPED(buffer_release) struct buffer whole = secret_buffer();
@@ -142,7 +146,7 @@ static bool inject(const struct editor *editor, const struct held_secret *held,
 	SCOPED(buffer_release) struct buffer value = secret_buffer();
 	const struct injection *injection = held->spec->inject;
 
-	/* A reload may have taken the key away since the plan was made. */
+	/* A reload may have removed the `inject` setting since the plan was made. */
 	if (!injection)
 		return true;
 	buffer_add(&value, injection->before);

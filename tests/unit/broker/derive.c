@@ -1,7 +1,7 @@
 #include "broker/derive.h"
 #include "tests/unit/unit.h"
 
-/* Users keep these texts in files, so none may ever change. Worked out with Python's hmac. */
+/* Users keep these texts in files, so they must never change. Python's hmac computed them. */
 static const struct {
 	const char *key, *sandbox;
 	uint64_t generation;

@@ -29,7 +29,7 @@ START_TEST(writes_and_reads_files)
 		ck_assert_int_eq(file_read("a/f", &text, &error), limit >= 3);
 		assert_slice(buffer_slice(&text), limit >= 3 ? "new" : "");
 	}
-	/* These fail if a draft was left behind. */
+	/* These fail if a temporary file was left behind. */
 	ck_assert(unlink("pipe") == 0 && unlink("a/f") == 0 && rmdir("a/b") == 0 && rmdir("a") == 0);
 	ck_assert(chdir("/") == 0 && rmdir(folder) == 0);
 }

@@ -1,4 +1,4 @@
-/* The check of a body for foreign credentials, wherever the body is cut into pieces. */
+/* Tests the check of a body for foreign credentials, with the body split at every offset. */
 #include "broker/body/guard.h"
 #include "tests/unit/policy/fixture.h"
 

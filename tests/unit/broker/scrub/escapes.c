@@ -10,7 +10,7 @@ enum {
 	VALUE_MAX = 16 * 1024
 };
 
-/* A character and its name in HTML. Several together make what looks like an escape. */
+/* Characters and their names in HTML. Some sequences of these characters look like escapes. */
 static const struct character {
 	const char *text, *name;
 } characters[] = {
@@ -85,7 +85,7 @@ static void add_escaped(const struct character *character)
 	}
 }
 
-/* Whole escapes and broken ones, between stretches that the sieves pass over. */
+/* Complete and broken escapes, between runs of text that the sieves skip. */
 static void add_noise(void)
 {
 	static const char *const pieces[] = {"%", "%2",  "\\",  "\\u00", "\\ud83d",
@@ -101,7 +101,7 @@ static void add_noise(void)
 	}
 }
 
-/* In pieces of at most `most` bytes, or whole if that is 0. */
+/* Feeds the text in pieces of at most `most` bytes, or all at once if `most` is 0. */
 static struct slice masked(struct slice input, size_t most)
 {
 	bool found = false;

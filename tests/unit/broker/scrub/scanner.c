@@ -1,4 +1,4 @@
-/* The scanner, with its sieve, against a search that tries every form at every offset. */
+/* Compares the scanner and its sieve with a search that tries every form at every offset. */
 #include "broker/scrub/scanner.h"
 
 #include "base/arena.h"
@@ -32,7 +32,7 @@ static void keep_form(struct slice form, void *context)
 	forms->items[forms->count++] = arena_copy(&forms->arena, form);
 }
 
-/* Few letters, so that forms overlap and begin often. */
+/* The alphabet is small, so that forms often overlap and partial matches are common. */
 static void add_letters(struct buffer *out, struct chance *chance, size_t count)
 {
 	while (count--)

@@ -91,7 +91,7 @@ START_TEST(a_query_is_only_flagged)
 	assert_slice(plan.names[0], "TWO");
 }
 
-/* Past a few secrets, first passes spare most searches, and must lose nothing. */
+/* With more than a few secrets, the swap uses prefilters. They must not miss a placeholder. */
 START_TEST(each_of_many_secrets_is_found)
 {
 	SCOPED(buffer_release) struct buffer text = buffer_growing(8192);
