@@ -20,7 +20,6 @@ broker = declare_dependency(
     'scrub/scanner.c',
     'scrub/scrub.c',
     'scrub/scrub_compressed.c',
-    'scrub/scrub_grpc.c',
     'scrub/sieve.c',
     'sources/job.c',
     'sources/post.c',

@@ -4,6 +4,10 @@
 
 #include <stdlib.h>
 
+enum {
+	GRPC_PREFIX_SIZE = 5 /* a flag byte and a four-byte length precede each message */
+};
+
 void mask_feed(struct mask *mask, struct slice data, struct buffer *out)
 {
 	buffer_add(out, buffer_slice(&mask->tail));
@@ -91,34 +95,80 @@ struct slice scrub_text(const struct scanner *scanner, bool *found, struct slice
 	return copy ? slice_make(copy, text.length) : text;
 }
 
-struct plain {
+/* The filter for an uncompressed body. Only a gRPC stream uses the last two members. */
+struct mask_filter {
 	struct filter filter;
 	struct mask mask;
+	size_t prefix_read;
+	uint32_t left; /* bytes left in the message; within the prefix, the length read so far */
 };
 
-static enum reason feed(struct filter *filter, struct slice data, struct buffer *out)
+static enum reason feed_plain(struct filter *filter, struct slice data, struct buffer *out)
 {
-	mask_feed(&((struct plain *)filter)->mask, data, out);
+	mask_feed(&((struct mask_filter *)filter)->mask, data, out);
+	return REASON_NONE;
+}
+
+/* Advances through the framing. Returns how much of `data` is in the current prefix or message. */
+static size_t follow_grpc(struct mask_filter *grpc, struct slice data)
+{
+	if (grpc->prefix_read < GRPC_PREFIX_SIZE) {
+		if (grpc->prefix_read++ > 0)
+			grpc->left = grpc->left << 8 | (uint8_t)data.data[0];
+		return 1;
+	}
+	size_t count = size_min(data.length, grpc->left);
+	grpc->left -= (uint32_t)count;
+	return count;
+}
+
+static enum reason feed_grpc(struct filter *filter, struct slice data, struct buffer *out)
+{
+	struct mask_filter *grpc = (struct mask_filter *)filter;
+
+	while (data.length) {
+		size_t count = follow_grpc(grpc, data);
+		mask_feed(&grpc->mask, slice_head(data, count), out);
+		data = slice_skip(data, count);
+		if (grpc->prefix_read == GRPC_PREFIX_SIZE && grpc->left == 0) {
+			mask_finish(&grpc->mask, out);
+			grpc->prefix_read = 0;
+		}
+	}
 	return REASON_NONE;
 }
 
 static enum reason finish(struct filter *filter, struct buffer *out)
 {
-	mask_finish(&((struct plain *)filter)->mask, out);
+	mask_finish(&((struct mask_filter *)filter)->mask, out);
 	return REASON_NONE;
 }
 
 static void release(struct filter *filter)
 {
-	mask_finish(&((struct plain *)filter)->mask, NULL);
+	finish(filter, NULL);
 	free(filter);
+}
+
+static struct filter *mask_filter_new(const struct filter_kind *kind, struct mask mask)
+{
+	struct mask_filter *masking = NEW(struct mask_filter);
+
+	masking->filter.kind = kind;
+	masking->mask = mask;
+	return &masking->filter;
 }
 
 struct filter *scrub_plain_new(const struct scanner *scanner, bool *found)
 {
-	static const struct filter_kind kind = {feed, finish, release};
-	struct plain *plain = NEW(struct plain);
+	static const struct filter_kind kind = {feed_plain, finish, release};
 
-	*plain = (struct plain){{.kind = &kind}, {.scanner = scanner, .found = found}};
-	return &plain->filter;
+	return mask_filter_new(&kind, (struct mask){.scanner = scanner, .found = found});
+}
+
+struct filter *scrub_grpc_new(const struct scanner *scanner, bool *found)
+{
+	static const struct filter_kind kind = {feed_grpc, finish, release};
+
+	return mask_filter_new(&kind, (struct mask){.scanner = scanner, .found = found});
 }
