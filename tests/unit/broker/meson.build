@@ -3,6 +3,7 @@ foreach name : [
   'body/guard',
   'capture/capture',
   'derive',
+  'filter',
   'scrub/escapes',
   'scrub/scanner',
   'sources/job',

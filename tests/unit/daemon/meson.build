@@ -39,6 +39,8 @@ foreach name : [
   'wire/socks/socks5',
   'wire/tls/client_hello',
   'wire/websocket/websocket',
+  'worker/admission/admission',
+  'worker/call/call',
   'worker/client/balance',
   'worker/core/leaves',
   'worker/core/pool',
