@@ -231,7 +231,6 @@ static bool check_head(struct call *call, struct failure *failure)
 		return failure_set(failure, verdict->reason, NULL);
 	call->secrets.scanners = client->services->scanners;
 	call->secrets.tenant = client->tenant;
-	call->secrets.secret_set = &client->tenant->secret_set;
 	call->secrets.permit = &verdict->permit;
 	call->secrets.filters = &call->filters;
 	return count_call(call, failure);

@@ -126,7 +126,7 @@ static void on_signing_key(struct key_claim *claim, const struct sigv4_key *key)
 {
 	struct call *call = CONTAINER_OF(claim, struct call, secrets.signing.claim);
 
-	if (signing_take_key(&call->secrets.signing, call->secrets.secret_set, key))
+	if (signing_take_key(&call->secrets.signing, &call->secrets.tenant->secret_set, key))
 		acquire_connection(call, false);
 	else
 		call_refuse(call, REASON_SECRET_UNAVAILABLE);

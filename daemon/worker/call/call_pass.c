@@ -38,7 +38,7 @@ void call_wake_other(const struct side *side)
 	}
 }
 
-/* Returns false. Every function below that returns false has ended the call or taken the piece. */
+/* Returns false, as each function below does once it has ended the call or taken the piece. */
 static bool fail(struct call *call, const struct failure *failure)
 {
 	call_fail(call, failure);
@@ -63,13 +63,19 @@ static bool run_chain(struct call *call, struct filter_chain *chain, const struc
 	                                    .status = reason == REASON_TOO_LARGE ? 413 : 0});
 }
 
-static bool meter_request(struct call *call, struct slice data)
+static bool meter(struct call *call, struct slice data,
+                  bool (*read)(struct metering *, struct slice, struct failure *))
 {
 	struct failure failure;
 
-	if (call->metering && !metering_read_request(call->metering, data, &failure))
+	if (!read(call->metering, data, &failure))
 		return fail(call, &failure);
-	if (call->metering && metering_held(call->metering) && !count_held(call))
+	return !metering_held(call->metering) || count_held(call);
+}
+
+static bool meter_request(struct call *call, struct slice data)
+{
+	if (call->metering && !meter(call, data, metering_read_request))
 		return false;
 	call->admission.log.outcome.sent += data.length;
 	return true;
@@ -104,11 +110,7 @@ static bool send_request(struct call *call, struct slice data)
 
 static bool meter_response(struct call *call, struct slice data)
 {
-	struct failure failure;
-
-	if (call->metering && !metering_read_answer(call->metering, data, &failure))
-		return fail(call, &failure);
-	if (call->metering && metering_held(call->metering) && !count_held(call))
+	if (call->metering && !meter(call, data, metering_read_answer))
 		return false;
 	call->admission.log.outcome.received += data.length;
 	call_note_progress(call);
@@ -158,8 +160,8 @@ static bool send_response(struct call *call, struct slice data)
 
 /*
  * The steps that each piece of a body goes through once it is paid for. A step returns true to hand
- * the same piece to the next. The last step runs the filter chain of its direction, and only that
- * changes bytes: see `enum filter_order`.
+ * the same piece to the next, so the last one returns false. The last step runs the filter chain of
+ * its direction, and only that chain changes bytes: see `enum filter_order`.
  */
 typedef bool body_step(struct call *call, struct slice data);
 static body_step *const request_steps[] = {meter_request, hold_request, keep_for_retry,

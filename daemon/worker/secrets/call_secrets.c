@@ -27,7 +27,7 @@ static struct secret_set planned_secrets(const struct call_secrets *secrets, str
 {
 	const struct swap_plan *plan = &secrets->plan;
 	struct capture_context capturing = call_secrets_capture_context(secrets);
-	struct secret_set own = swap_planned_secrets(plan, secrets->secret_set, arena);
+	struct secret_set own = swap_planned_secrets(plan, &secrets->tenant->secret_set, arena);
 	struct secret_set all =
 		capture_recall(&capturing, &own, plan->placeholders, plan->count, arena);
 
@@ -64,8 +64,8 @@ static struct secret_set with_ancestors(const struct call_secrets *secrets, stru
 /* On the call's host, no foreign credential may stand in a place of one of these secrets. */
 static struct secret_set guarded_secrets(const struct call_secrets *secrets, struct arena *arena)
 {
-	return with_ancestors(secrets, swap_local_secrets(secrets->permit, secrets->secret_set, arena),
-	                      arena);
+	return with_ancestors(
+		secrets, swap_local_secrets(secrets->permit, &secrets->tenant->secret_set, arena), arena);
 }
 
 static struct body_head body_head_of(const struct message *request)
@@ -97,7 +97,7 @@ static bool looks_into_body(struct call_secrets *secrets, const struct message *
 
 bool call_secrets_needs_body(struct call_secrets *secrets, const struct message *request)
 {
-	secrets->holds_body = signing_is_asked(secrets->secret_set, request)
+	secrets->holds_body = signing_is_asked(&secrets->tenant->secret_set, request)
 	                          ? signing_needs_body(request)
 	                          : looks_into_body(secrets, request);
 	return secrets->holds_body;
@@ -164,7 +164,8 @@ bool call_secrets_plan(struct call_secrets *secrets, const struct message *reque
 	SCOPED(arena_release) struct arena scratch = {0};
 	struct capture_context capturing = call_secrets_capture_context(secrets);
 	struct parts parts = parts_of(secrets, request, body);
-	struct secret_set secret_set = capture_find(&capturing, secrets->secret_set, &parts, &scratch);
+	struct secret_set secret_set =
+		capture_find(&capturing, &secrets->tenant->secret_set, &parts, &scratch);
 	struct secret_set local = swap_local_secrets(secrets->permit, &secret_set, arena);
 	struct secret_set guarded = with_ancestors(secrets, local, &scratch);
 
@@ -227,7 +228,7 @@ bool call_secrets_prepare(struct call_secrets *secrets, struct message *request,
 	/* A scanner taken now knows the values that were sent, even if they rotate later. */
 	scanner_drop(secrets->scanner);
 	secrets->scanner = scanners_take(secrets->scanners, secrets->tenant->snapshot, secrets->permit,
-	                                 secrets->secret_set, &captured);
+	                                 &secrets->tenant->secret_set, &captured);
 	secrets->scanner_bytes = captured.count ? scanner_size(secrets->scanner) : 0;
 	if (secrets->scanner || secrets->is_metered)
 		restrict_request(secrets, &request->fields, arena);
@@ -276,9 +277,9 @@ static bool choose_filters(struct call_secrets *secrets, const struct message *r
 		scrubber = scrub_plain_new(scanner, &secrets->scrubbed);
 	filter_chain_add(&secrets->filters->to_client, FILTER_SCRUB, scrubber);
 	if (response->websocket && secrets->reads_messages)
-		filter_chain_add(
-			&secrets->filters->to_origin, FILTER_SWAP,
-			websocket_swap_new(secrets->permit, secrets->secret_set, &secrets->plan, scanner));
+		filter_chain_add(&secrets->filters->to_origin, FILTER_SWAP,
+		                 websocket_swap_new(secrets->permit, &secrets->tenant->secret_set,
+		                                    &secrets->plan, scanner));
 	return true;
 }
 

@@ -12,11 +12,10 @@
 #include "daemon/worker/secrets/scanners.h"
 #include "daemon/worker/secrets/signing.h"
 
-/* Set the first five, which are borrowed and are renewed in place by a reload. Zero the rest. */
+/* Set the first four, which are borrowed and are renewed in place by a reload. Zero the rest. */
 struct call_secrets {
 	struct scanners *scanners;
 	const struct tenant *tenant;
-	const struct secret_set *secret_set;
 	const struct permit *permit;
 	struct body_filters *filters; /* the guard, the swap, signing and scrubbing are added here */
 
