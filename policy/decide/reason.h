@@ -40,13 +40,14 @@ struct reason_info {
 	const char *proxy_error; /* for Proxy-Status (RFC 9209, 2.3) */
 	unsigned status;         /* of the HTTP answer */
 	bool denies;             /* keymoat refused the call; false if the origin failed */
+	/* Optional: the rules alone decided, so `audit replay` can decide the call again. */
+	bool is_from_rules;
+	/* Optional, with `doubt`: such a call may be an attack. */
+	bool is_suspicious;
+	/* Optional: `audit suggest` offers no rule for such a call, and gives this explanation. */
+	const char *doubt;
 	/* The refusal's message. @ stands for the sandbox, and % for the call, written as a rule. */
 	const char *sentence;
-
-	/* The rest is optional, and is for the commands that review a log. */
-	bool is_from_rules; /* the rules alone decided, so `audit replay` can decide the call again */
-	const char *doubt;  /* if set, `audit suggest` offers no rule, and gives this explanation */
-	bool is_suspicious; /* with `doubt`: such a call may be an attack */
 };
 
 const struct reason_info *reason_info(enum reason reason);
