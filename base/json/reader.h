@@ -1,7 +1,7 @@
 /*
  * An incremental JSON reader (RFC 8259). It takes a document in pieces of any size, checks its
  * syntax, and returns events that point into the input. It copies nothing, and does not check that
- * strings are valid UTF-8. Whatever reads the JSON of a sandbox or an origin is built on it.
+ * strings are valid UTF-8.
  */
 #pragma once
 
