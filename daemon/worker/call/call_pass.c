@@ -160,13 +160,13 @@ static bool send_response(struct call *call, struct slice data)
 
 /*
  * The steps that each piece of a body goes through once it is paid for. A step returns true to hand
- * the same piece to the next, so the last one returns false. The last step runs the filter chain of
+ * the same piece to the next. The last step runs the filter chain of
  * its direction, and only that chain changes bytes: see `enum filter_order`.
  */
 typedef bool body_step(struct call *call, struct slice data);
 static body_step *const request_steps[] = {meter_request, hold_request, keep_for_retry,
-                                           send_request};
-static body_step *const response_steps[] = {meter_response, hold_response, send_response};
+                                           send_request, NULL};
+static body_step *const response_steps[] = {meter_response, hold_response, send_response, NULL};
 
 void call_pass_body(struct side *from, struct slice data)
 {
@@ -178,7 +178,7 @@ void call_pass_body(struct side *from, struct slice data)
 	                                &data, &failure);
 
 	if (is_paid || data.length)
-		while ((*step)(call, data))
+		while (*step && (*step)(call, data))
 			step++;
 	if (!is_paid && call->state != CALL_OVER)
 		call_fail(call, &failure);
