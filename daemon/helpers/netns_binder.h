@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "daemon/keeper/workers/child.h"
+#include "daemon/ipc/child.h"
 
 #define ROLE_NETNS_BINDER "--planter"
 

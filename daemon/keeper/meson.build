@@ -30,7 +30,6 @@ daemon_files += files(
   'secrets/file_watch.c',
   'secrets/refresher.c',
   'secrets/secret_source.c',
-  'workers/child.c',
   'workers/issuer.c',
   'workers/monitor.c',
   'workers/publisher.c',

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "daemon/audit/write/sweep.h"
+#include "daemon/ipc/child.h"
 #include "daemon/keeper/audit/audit_signer.h"
 #include "daemon/keeper/runtime.h"
-#include "daemon/keeper/workers/child.h"
 
 /* Set the first two fields, and zero the rest. */
 struct retention {

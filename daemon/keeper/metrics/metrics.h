@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "daemon/ipc/child.h"
 #include "daemon/keeper/metrics/exposition.h"
 #include "daemon/keeper/sandboxes/ports.h"
-#include "daemon/keeper/workers/child.h"
 
 struct metrics {
 	const struct ports *ports;

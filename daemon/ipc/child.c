@@ -1,4 +1,4 @@
-#include "daemon/keeper/workers/child.h"
+#include "daemon/ipc/child.h"
 
 #include "base/os/file.h"
 #include "daemon/ipc/messages.h"
