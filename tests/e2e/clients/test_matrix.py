@@ -107,7 +107,9 @@ gradle -q --no-daemon -g ~/.gradle wrapper --gradle-version 1.0
 ./gradlew -q --no-daemon -g ~/.gradle show | grep -o 'hello[^<]*'
 """
 
+# gh keeps the logs of a run in the temporary folder, where a later test would find them.
 FAILED_BUILD = """
+export TMPDIR=$HOME
 gh run view -R acme/app --log-failed 1 | cut -f3
 gh api repos/acme/app/actions/jobs/2/logs
 gh run download -R acme/app -n report 1
