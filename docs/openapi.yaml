@@ -150,7 +150,7 @@ paths:
         With `pid` or `path`, the daemon plants its listeners there, for which it must run as root
         or as the namespace's owner.
 
-        With `netns`, the caller has planted them, and sends them with the request (SCM_RIGHTS):
+        With `netns`, the caller has bound them there, and sends them with the request (SCM_RIGHTS):
         the proxy, transparent and DNS listeners, the DNS UDP socket, and for `pid` a pidfd.
         `keymoat attach` does that.
       requestBody:
