@@ -147,10 +147,10 @@ paths:
       operationId: attach
       summary: Serve a network namespace that has no interface but lo
       description: |
-        With `pid` or `path`, the daemon plants its listeners there, for which it must run as root
+        With `pid` or `path`, the daemon binds its listeners there, for which it must run as root
         or as the namespace's owner.
 
-        With `netns`, the caller has bound them there, and sends them with the request (SCM_RIGHTS):
+        With `netns`, the caller has bound them, and sends them with the request (SCM_RIGHTS):
         the proxy, transparent and DNS listeners, the DNS UDP socket, and for `pid` a pidfd.
         `keymoat attach` does that.
       requestBody:

@@ -7,28 +7,32 @@ import pytest
 from harness import ROOT, run
 
 
-def check_includes(tree, path, line):
-    for folder in ("base", "policy", "certs", "broker", "daemon"):
-        (tree / folder).mkdir()
-    (tree / path).write_text(f'#include "base/slice.h"\n#include <stdio.h>\n{line}\n')
-    return run([ROOT / "tests/check-includes", tree], tree, status=None)
+TREE = {
+    "base/slice.h": "",
+    "policy/.may-include": "# The layer below.\nbase/**\n",
+    "policy/rules/.may-include": "base/**\npolicy/net\n",
+    "policy/rules/rule.h": '#include "base/text/name.h"\n#include "policy/net/host.h"\n',
+    "policy/rules/rule.c": '#include "policy/rules/rule.h"\n#include <stdio.h>\n',
+    "policy/rules/set.h": '#include "policy/rules/rule.h"\n',
+}
 
 
-@pytest.mark.parametrize("path, line", [
-    ("base/a.c", '#include "policy/rules/rule.h"'),
-    ("policy/a.h", '#include "daemon/io/tls.h"'),
-    ("certs/a.c", '#include "broker/derive.h"'),
-    ("broker/a.c", "#include <certs/leaf.h>"),
-    ("base/a.c", '#include "base/../daemon/main.h"'),
-    ("daemon/a.c", '#  include "tests/unit/unit.h"'),
+@pytest.mark.parametrize("path, line, fault", [
+    ("policy/net/host.h", '#include "base/slice.h"', ""),
+    ("base/a.c", '#include "policy/rule.h"', "base/a.c:1: base may not include policy"),
+    ("policy/net/a.h", '#include "policy/rules/set.h"', "policy/net may not include policy/rules"),
+    ("policy/rules/a.c", '#include "policy/net/more/a.h"', "may not include policy/net/more"),
+    ("policy/a.c", "#include <base/slice.h>", "name a header in quotes"),
+    ("policy/a.c", '#include "base/../daemon/main.h"', "by its path from the top"),
+    ("policy/a.c", '#  include "tests/unit/unit.h"', "by its path from the top"),
+    ("policy/rules/rule.c", '#include "policy/rules/set.h"', "these modules include each other"),
 ])
-def test_an_include_that_points_the_wrong_way_fails(tmp_path, path, line):
-    result = check_includes(tmp_path, path, line)
-    assert (result.returncode, result.stdout) == (1, f"{path}:3:{line}\n")
-
-
-def test_an_include_that_points_down_passes(tmp_path):
-    assert check_includes(tmp_path, "daemon/a.c", '#include "broker/sources/a.h"').returncode == 0
+def test_the_check_of_includes(tmp_path, path, line, fault):
+    for name, text in (TREE | {path: f"{line}\n"}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    result = run([ROOT / "tests/check-includes", tmp_path], tmp_path, status=1 if fault else 0)
+    assert fault in result.stdout and len(result.stdout.splitlines()) == bool(fault)
 
 
 @pytest.mark.parametrize("link, fault", [
