@@ -22,7 +22,7 @@ void api_call_list_daemons(struct buffer *out, const char *folder)
 	closedir(listing);
 }
 
-bool api_call_start(struct api_call *call, const struct api_call_request *request,
+bool api_call_start(struct stream *stream, const struct api_call_request *request,
                     struct task *owner)
 {
 	SCOPED(memory_release)
@@ -32,24 +32,16 @@ bool api_call_start(struct api_call *call, const struct api_call_request *reques
 
 	if (fd < 0)
 		return false;
-	stream_open(&call->stream, fd, owner);
-	control_client_write(stream_output(&call->stream), request->method, request->path,
-	                     request->body);
+	stream_open(stream, fd, owner);
+	control_client_write(stream_output(stream), request->method, request->path, request->body);
 	return true;
 }
 
-bool api_call_finish(struct api_call *call, struct control_reply *answer)
+bool api_call_finish(struct stream *stream, struct control_reply *answer)
 {
-	struct stream *stream = &call->stream;
-
 	while (stream->input == STREAM_OPEN)
 		if (!stream_fill(stream))
 			return false;
 	*answer = control_client_parse(buffer_slice(&stream->in));
 	return true;
-}
-
-void api_call_close(struct api_call *call)
-{
-	stream_close(&call->stream, false);
 }

@@ -5,11 +5,6 @@
 #include "daemon/api/client.h"
 #include "daemon/io/stream.h"
 
-/* The zero value is closed. */
-struct api_call {
-	struct stream stream;
-};
-
 /* Adds the names of the daemons that have a socket in `folder`, as items of a JSON array. */
 void api_call_list_daemons(struct buffer *out, const char *folder);
 
@@ -19,11 +14,9 @@ struct api_call_request {
 	struct slice method, path, body;
 };
 
-/* `owner` is scheduled whenever api_call_finish() could go further. */
-MUST_USE bool api_call_start(struct api_call *call, const struct api_call_request *request,
+/* Opens `stream`. `owner` is scheduled whenever api_call_finish() could go further. */
+MUST_USE bool api_call_start(struct stream *stream, const struct api_call_request *request,
                              struct task *owner);
 
-/* Returns false until the whole answer has arrived. The answer borrows from `call`. */
-MUST_USE bool api_call_finish(struct api_call *call, struct control_reply *answer);
-
-void api_call_close(struct api_call *call);
+/* Returns false until the whole answer has arrived. The answer borrows from `stream`. */
+MUST_USE bool api_call_finish(struct stream *stream, struct control_reply *answer);

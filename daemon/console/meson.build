@@ -3,7 +3,6 @@ daemon_files += files(
   'follower.c',
   'gate.c',
   'latest.c',
-  'response.c',
   'routes.c',
 )
 
