@@ -39,7 +39,6 @@ struct keeper {
 	struct issuer issuer;
 	struct attachments attachments;
 	struct grants grants;
-	struct ask_hook ask_hook;
 	struct pending pending;
 	struct publisher publisher;
 	struct refresher refresher;
@@ -173,7 +172,7 @@ static void on_child_signal(struct task *task)
 {
 	workers_reap(&signalled(task)->workers);
 	fetch_processes_reap(&signalled(task)->refresher.services.fetch_processes);
-	ask_hook_reap(&signalled(task)->ask_hook);
+	ask_hook_reap(&signalled(task)->pending.ask_hook);
 }
 
 static void watch_signals(struct keeper *keeper)
@@ -254,13 +253,13 @@ static void connect_components(struct keeper *keeper)
 	struct slots *slots = &keeper->slots;
 	struct workers *workers = &keeper->workers;
 
-	*workers = (struct workers){&monitor_hooks, &keeper->monitor, .failed = on_worker_failed};
-	keeper->ask_hook.runtime = runtime;
+	*workers = (struct workers){&keeper->monitor, monitor_start_worker, monitor_forget_worker,
+	                            .failed = on_worker_failed};
 	*retention = (struct retention){runtime, .audit_signer = signer};
 	*issuer = (struct issuer){runtime, signer, .workers = workers};
 	*attachments = (struct attachments){runtime, signer, .workers = workers};
 	*grants = (struct grants){runtime, signer, workers, .slots = slots};
-	*pending = (struct pending){runtime, signer, workers, .ask_hook = &keeper->ask_hook};
+	*pending = (struct pending){runtime, signer, workers, .ask_hook.runtime = runtime};
 	*publisher = (struct publisher){runtime, attachments, ports, workers, .snapshot_fd = -1};
 	*refresher = (struct refresher){runtime, publisher, .workers = workers};
 	*manager = (struct sandbox_manager){runtime, attachments, signer,    grants,
@@ -273,7 +272,7 @@ static void connect_components(struct keeper *keeper)
 		(struct api_services){runtime,   attachments, grants, issuer,  pending,
 	                          refresher, manager,     slots,  workers, .reload = on_reload_request};
 	keeper->owner_link =
-		(struct owner_link){runtime, attachments, refresher, .ended = on_owner_gone};
+		(struct owner_link){runtime, attachments, refresher, .handlers.ended = on_owner_gone};
 }
 
 static bool open_state(struct keeper *keeper, const struct policy *policy, struct error *error)

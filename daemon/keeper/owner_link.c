@@ -40,7 +40,7 @@ void owner_link_open(struct owner_link *link, int fd, const struct snapshot *gat
 	};
 	const struct sandbox *sandbox = gathered->policy->private_sandbox;
 
-	link->handlers = (struct channel_owner){routes, COUNT_OF(routes), link->ended};
+	link->handlers = (struct channel_owner){routes, COUNT_OF(routes), link->handlers.ended};
 	channel_open(&link->channel, fd, &link->handlers);
 	for (size_t i = 0; i < sandbox->secret_count; i++)
 		channel_send(&link->channel,

@@ -1,5 +1,4 @@
-/* A private daemon's end of the channel to its owner, `keymoat run`. private.h has the other end.
- */
+/* A private daemon's end of the channel to its owner, `keymoat run`. See private.h. */
 #pragma once
 
 #include "daemon/keeper/secrets/refresher.h"
@@ -15,9 +14,8 @@ struct owner_link {
 	const struct runtime *runtime;
 	struct attachments *attachments;
 	struct refresher *refresher;
-	void (*ended)(struct channel *channel, bool broken); /* the owner has gone */
+	struct channel_owner handlers; /* set only `ended`, which runs when the owner has gone */
 
-	struct channel_owner handlers;
 	struct channel channel;
 	struct sync_waiter attached;
 };

@@ -20,8 +20,7 @@ static struct runtime runtime;
 static struct slots slots;
 static struct issuer issuer;
 static struct grants grants;
-static struct ask_hook ask_hook = {.runtime = &runtime};
-static struct pending pending = {.runtime = &runtime, .ask_hook = &ask_hook};
+static struct pending pending = {.runtime = &runtime, .ask_hook.runtime = &runtime};
 static struct monitor monitor = {.runtime = &runtime,
                                  .grants = &grants,
                                  .issuer = &issuer,

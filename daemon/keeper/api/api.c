@@ -55,5 +55,5 @@ void api_route(struct control_request *request, struct slice method, struct slic
 			return;
 		}
 	}
-	api_answer_error(request, 404, "no_route", "there is no such route");
+	api_fail(request, 404, "no_route", "there is no such route");
 }

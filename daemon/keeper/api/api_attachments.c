@@ -46,7 +46,7 @@ static void attach(struct control_request *request, const struct attachment_term
 		attachments_add(request->services->attachments, terms, request->user, &error);
 
 	if (!attachment) {
-		api_answer_error(request, 409, "not_attached", error.text);
+		api_fail(request, 409, "not_attached", "%s", error.text);
 		return;
 	}
 	attachment_describe(&out, attachment);
@@ -121,7 +121,7 @@ void api_post_attachment(struct control_request *request)
 	if (wanted.netns)
 		attach(request, &terms);
 	else if (!begin_binding(request, &wanted, &error))
-		api_answer_error(request, 409, "not_attached", error.text);
+		api_fail(request, 409, "not_attached", "%s", error.text);
 }
 
 void api_delete_attachment(struct control_request *request)
@@ -130,7 +130,7 @@ void api_delete_attachment(struct control_request *request)
 	struct attachment *attachment = table_get(&request->services->attachments->by_id, request->id);
 
 	if (!attachment) {
-		api_answer_error(request, 404, "no_attachment", "there is no such attachment");
+		api_fail(request, 404, "no_attachment", "there is no such attachment");
 		return;
 	}
 	attachment_describe(&out, attachment);

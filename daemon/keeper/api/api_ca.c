@@ -14,7 +14,7 @@ static bool write_file(struct control_request *request, struct buffer *out, cons
 	struct error error;
 
 	if (!file_read(path, &text, &error)) {
-		api_answer_error(request, 500, "not_read", error.text);
+		api_fail(request, 500, "not_read", "%s", error.text);
 		return false;
 	}
 	jsonw_string(out, key, buffer_slice(&text));
@@ -43,7 +43,7 @@ void api_post_ca_reload(struct control_request *request)
 	if (!issuer_refresh(services->issuer, request->user, &error) ||
 	    !bundle_refresh(services->runtime->state, &services->runtime->snapshot->policy->upstream,
 	                    &roots, &error)) {
-		api_answer_error(request, 500, "not_read", error.text);
+		api_fail(request, 500, "not_read", "%s", error.text);
 		return;
 	}
 	authority_describe(&out, services->runtime->state->authority);

@@ -47,7 +47,7 @@ const struct active_grant *api_grant(struct control_request *request,
 		grants_add(request->services->grants, wanted, request->user, &error);
 
 	if (!grant)
-		api_answer_error(request, 422, "not_granted", error.text);
+		api_fail(request, 422, "not_granted", "%s", error.text);
 	return grant;
 }
 
@@ -76,7 +76,7 @@ void api_delete_grant(struct control_request *request)
 	struct active_grant *grant = table_get(&request->services->grants->table.by_id, request->id);
 
 	if (!grant) {
-		api_answer_error(request, 404, "no_grant", "there is no such grant");
+		api_fail(request, 404, "no_grant", "there is no such grant");
 		return;
 	}
 	grant_describe(&out, grant);

@@ -27,7 +27,7 @@ static struct pending_request *find(struct control_request *request)
 	struct pending_request *entry = table_get(&request->services->pending->by_id, request->id);
 
 	if (!entry)
-		api_answer_error(request, 404, "not_pending", "nothing with this id is waiting");
+		api_fail(request, 404, "not_pending", "nothing with this id is waiting");
 	return entry;
 }
 

@@ -61,14 +61,19 @@ static void on_synced(struct sync_waiter *waiter)
 	respond(request, 200, slice_of(request->delayed_answer));
 }
 
-void api_answer_error(struct control_request *request, unsigned status, const char *code,
-                      const char *message)
+void api_fail(struct control_request *request, unsigned status, const char *code,
+              const char *format, ...)
 {
 	SCOPED(buffer_release) struct buffer json = buffer_growing(8 * sizeof(struct error));
+	struct error error;
+	va_list arguments;
 
+	va_start(arguments, format);
+	vsnprintf(error.text, sizeof error.text, format, arguments);
+	va_end(arguments);
 	jsonw_open(&json, NULL, '{');
 	jsonw_text(&json, "error", code);
-	jsonw_text(&json, "message", message);
+	jsonw_text(&json, "message", error.text);
 	jsonw_close(&json, '}');
 	respond(request, status, buffer_slice(&json));
 }
@@ -76,7 +81,7 @@ void api_answer_error(struct control_request *request, unsigned status, const ch
 static bool fits(struct control_request *request, const struct buffer *json)
 {
 	if (json->overflowed)
-		api_answer_error(request, 500, "too_large", "the answer is over 7 MiB");
+		api_fail(request, 500, "too_large", "the answer is over 7 MiB");
 	return !json->overflowed;
 }
 
@@ -93,18 +98,6 @@ void api_answer_synced(struct control_request *request, const struct buffer *jso
 	request->delayed_answer = slice_duplicate(buffer_slice(json));
 	request->sync.done = on_synced;
 	workers_await(request->services->workers, &request->sync);
-}
-
-void api_fail(struct control_request *request, unsigned status, const char *code,
-              const char *format, ...)
-{
-	struct error error;
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(error.text, sizeof error.text, format, arguments);
-	va_end(arguments);
-	api_answer_error(request, status, code, error.text);
 }
 
 bool api_unpack(struct control_request *request, const char *what, const char *format, ...)
@@ -133,7 +126,7 @@ bool api_read_duration(struct control_request *request, const char *key, const c
 bool api_is_serving(struct control_request *request)
 {
 	if (request->services->runtime->phase == KEEPER_STOPPING)
-		api_answer_error(request, 503, "stopping", "keymoat is stopping");
+		api_fail(request, 503, "stopping", "keymoat is stopping");
 	return request->services->runtime->phase != KEEPER_STOPPING;
 }
 
@@ -144,6 +137,6 @@ const struct sandbox *api_find_sandbox(struct control_request *request, struct s
 		policy_find_sandbox(request->services->runtime->snapshot->policy, name, &error);
 
 	if (!sandbox)
-		api_answer_error(request, 404, "no_sandbox", error.text);
+		api_fail(request, 404, "no_sandbox", "%s", error.text);
 	return sandbox;
 }

@@ -58,9 +58,6 @@ void api_answer_synced(struct control_request *request, const struct buffer *jso
 void api_write_warnings(struct buffer *out, const struct policy *policy,
                         const struct active_grant *grant);
 
-void api_answer_error(struct control_request *request, unsigned status, const char *code,
-                      const char *message);
-
 /* When a function below returns false or NULL, it has already answered with an error. */
 
 #define api_malformed(request, ...)                                                                \

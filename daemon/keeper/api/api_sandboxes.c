@@ -134,12 +134,12 @@ void api_post_sandbox(struct control_request *request)
 	if (!owns_store(request) || !read_parameters(request, &wanted))
 		return;
 	if (!find_relatives(request->services->runtime->snapshot->policy, &wanted.spec, &error))
-		api_answer_error(request, 422, "no_sandbox", error.text);
+		api_fail(request, 422, "no_sandbox", "%s", error.text);
 	else if ((dynamic = sandbox_manager_create(request->services->sandbox_manager, &wanted.spec,
 	                                           request->user, &error)))
 		answer_in_full(request, dynamic, &wanted);
 	else
-		api_answer_error(request, 409, "not_created", error.text);
+		api_fail(request, 409, "not_created", "%s", error.text);
 }
 
 /* A stopping daemon no longer owns the store, but still answers for its own sandboxes. */
@@ -180,7 +180,7 @@ void api_delete_sandbox(struct control_request *request)
 	                           &error))
 		api_answer_synced(request, &out);
 	else
-		api_answer_error(request, 500, "not_stored", error.text);
+		api_fail(request, 500, "not_stored", "%s", error.text);
 }
 
 static int compare_names(const void *a, const void *b)

@@ -49,14 +49,6 @@ static void write_sandboxes(struct buffer *out, const struct api_services *servi
 	jsonw_close(out, ']');
 }
 
-static void write_attachments(struct buffer *out, const struct api_services *services)
-{
-	jsonw_open(out, "attachments", '[');
-	LIST_EACH (attachment, struct attachment, link, &services->attachments->all)
-		attachment_describe(out, attachment);
-	jsonw_close(out, ']');
-}
-
 static void write_secrets(struct buffer *out, const struct api_services *services)
 {
 	const struct policy *policy = services->runtime->snapshot->policy;
@@ -78,27 +70,30 @@ static void answer_status(struct control_request *request, bool with_warnings)
 {
 	static const char *const phases[] = {"starting", "serving", "stopping"};
 	const struct api_services *services = request->services;
+	const struct runtime *runtime = services->runtime;
+	const struct policy *policy = runtime->snapshot->policy;
 	SCOPED(buffer_release) struct buffer out = api_buffer();
 
 	jsonw_open(&out, NULL, '{');
 	jsonw_number(&out, "pid", (uint64_t)getpid());
 	jsonw_text(&out, "version", KEYMOAT_VERSION);
-	jsonw_text(&out, "phase", phases[services->runtime->phase]);
-	jsonw_time(&out, "started", services->runtime->started);
-	jsonw_boolean(&out, "private", services->runtime->is_private);
-	if (services->runtime->snapshot->policy->private_sandbox)
-		jsonw_text(&out, "sandbox", services->runtime->snapshot->policy->private_sandbox->name);
-	jsonw_text(&out, "config",
-	           services->runtime->config_path ? services->runtime->snapshot->input.path.data
-	                                          : NULL);
-	jsonw_text(&out, "policy", services->runtime->snapshot->policy->digest);
+	jsonw_text(&out, "phase", phases[runtime->phase]);
+	jsonw_time(&out, "started", runtime->started);
+	jsonw_boolean(&out, "private", runtime->is_private);
+	if (policy->private_sandbox)
+		jsonw_text(&out, "sandbox", policy->private_sandbox->name);
+	jsonw_text(&out, "config", runtime->config_path ? runtime->snapshot->input.path.data : NULL);
+	jsonw_text(&out, "policy", policy->digest);
 	write_workers(&out, services->workers);
-	write_listeners(&out, services->runtime->snapshot->policy);
+	write_listeners(&out, policy);
 	write_sandboxes(&out, services);
-	write_attachments(&out, services);
+	jsonw_open(&out, "attachments", '[');
+	LIST_EACH (attachment, struct attachment, link, &services->attachments->all)
+		attachment_describe(&out, attachment);
+	jsonw_close(&out, ']');
 	write_secrets(&out, services);
 	if (with_warnings)
-		api_write_warnings(&out, services->runtime->snapshot->policy, NULL);
+		api_write_warnings(&out, policy, NULL);
 	jsonw_close(&out, '}');
 	api_answer(request, &out);
 }
@@ -123,6 +118,6 @@ void api_post_reload(struct control_request *request)
 		request->sync.done = on_reloaded;
 		refresher_await(request->services->refresher, &request->sync);
 	} else {
-		api_answer_error(request, 422, "bad_configuration", error.text);
+		api_fail(request, 422, "bad_configuration", "%s", error.text);
 	}
 }

@@ -44,15 +44,14 @@ static void serve(struct httpd_request *http, const struct message *head)
 		peer_uid(http->stream.fd) == geteuid() ? request->services->runtime->user : "root";
 	request->query = head->query;
 	if (http->is_body_unread)
-		api_answer_error(request, 413, "too_large",
-		                 "a body needs a Content-Length of at most 16 KiB");
+		api_fail(request, 413, "too_large", "a body needs a Content-Length of at most 16 KiB");
 	else
 		api_route(request, head->method, head->path);
 }
 
 static void refuse_malformed(struct httpd_request *http, const char *cause)
 {
-	api_answer_error(request_of(http), 400, "malformed", cause);
+	api_fail(request_of(http), 400, "malformed", "%s", cause);
 }
 
 static void release(struct httpd_request *http)

@@ -157,7 +157,7 @@ static struct pending_request *add_request(struct pending_queue *queue,
 	if (entry->kind == APPROVAL_REQUEST_REQUEST)
 		record(entry, "request", NULL, SLICE(""), request->reason);
 	entry->notification.json = entry->json;
-	ask_hook_notify(pending->ask_hook, &entry->notification);
+	ask_hook_notify(&pending->ask_hook, &entry->notification);
 	return entry;
 }
 
@@ -256,5 +256,5 @@ void pending_close(struct pending *pending)
 		close_request(entry, REPLY_CLOSED, NULL);
 	table_release(&pending->by_id);
 	table_release(&pending->queues);
-	ask_hook_release(pending->ask_hook);
+	ask_hook_release(&pending->ask_hook);
 }

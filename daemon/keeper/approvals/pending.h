@@ -32,7 +32,7 @@ struct pending {
 	const struct runtime *runtime;
 	struct audit_signer *audit_signer;
 	struct workers *workers;
-	struct ask_hook *ask_hook;
+	struct ask_hook ask_hook;
 
 	struct list all; /* oldest first */
 	struct table by_id, queues;

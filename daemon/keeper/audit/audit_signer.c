@@ -22,8 +22,8 @@ bool audit_signer_seal(struct audit_signer *signer, struct audit_file *file,
 	return true;
 }
 
-static bool create(struct audit_signer *signer, struct audit_file *file, const char *role,
-                   struct error *error)
+bool audit_signer_create_file(struct audit_signer *signer, struct audit_file *file,
+                              const char *role, struct error *error)
 {
 	const char *previous = signer->newest[0] ? signer->newest : NULL;
 
@@ -31,12 +31,6 @@ static bool create(struct audit_signer *signer, struct audit_file *file, const c
 		return false;
 	memcpy(signer->newest, file->name, sizeof signer->newest);
 	return true;
-}
-
-bool audit_signer_create_file(struct audit_signer *signer, struct audit_file *file,
-                              struct error *error)
-{
-	return create(signer, file, "worker", error);
 }
 
 bool audit_signer_is_due(const struct audit_signer *signer, const struct audit_file *file)
@@ -64,18 +58,12 @@ bool audit_signer_continue(struct audit_signer *signer, const struct audit_file 
 	return made;
 }
 
-void audit_signer_note_finished(struct audit_signer *signer)
-{
-	if (signer->on_finished)
-		task_schedule(signer->on_finished);
-}
-
 bool audit_signer_open(struct audit_signer *signer, const struct state *state, struct error *error)
 {
 	signer->state = state;
 	signer->folder = memory_format("%s/%s", state->path, STATE_AUDIT_FOLDER);
 	signer->terms = (struct audit_signer_terms){.file_size = UINT64_MAX, .file_age = INT64_MAX};
-	if (!create(signer, &signer->own, "keeper", error))
+	if (!audit_signer_create_file(signer, &signer->own, "keeper", error))
 		return false;
 	signer->writer = audit_writer_new(signer->own.log_fd, &signer->own.start);
 	return true;

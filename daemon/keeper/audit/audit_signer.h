@@ -39,7 +39,7 @@ MUST_USE bool audit_signer_open(struct audit_signer *signer, const struct state 
 void audit_signer_close(struct audit_signer *signer);
 
 MUST_USE bool audit_signer_create_file(struct audit_signer *signer, struct audit_file *file,
-                                       struct error *error);
+                                       const char *role, struct error *error);
 
 /* Whether this file should be rotated. */
 bool audit_signer_is_due(const struct audit_signer *signer, const struct audit_file *file);
@@ -47,8 +47,6 @@ bool audit_signer_is_due(const struct audit_signer *signer, const struct audit_f
 /* Creates the file that follows `old`. It prints a failure itself. */
 MUST_USE bool audit_signer_continue(struct audit_signer *signer, const struct audit_file *old,
                                     struct audit_file *next);
-
-void audit_signer_note_finished(struct audit_signer *signer);
 
 /* Moves the keeper to a new file if its present one is due. A failure leaves that one in use. */
 void audit_signer_rotate_own(struct audit_signer *signer);

@@ -3,7 +3,7 @@
 bool series_open(struct series *series, struct audit_signer *signer, struct error *error)
 {
 	*series = (struct series){.signer = signer};
-	return audit_signer_create_file(signer, &series->file, error);
+	return audit_signer_create_file(signer, &series->file, "worker", error);
 }
 
 static void send_terms(struct series *series)
@@ -75,7 +75,8 @@ bool series_advance(struct series *series, const struct audit_position *position
 		audit_file_close(&series->file);
 		series->file = series->next;
 		series->moving = false;
-		audit_signer_note_finished(series->signer);
+		if (series->signer->on_finished)
+			task_schedule(series->signer->on_finished);
 	}
 	/* If rotation fails, the worker may go on in a large file, but not in a deleted one. */
 	return rotate_if_due(series) || !audit_file_is_deleted(&series->file);

@@ -13,7 +13,7 @@ struct metric_sources {
 	const struct retention *retention;
 	const struct slots *slots;
 	const struct workers *workers;
-	const struct counters *all_counters;
+	struct counters *all_counters;
 	size_t counters_used; /* one more than the highest number that a worker has had */
 };
 

@@ -108,10 +108,9 @@ bool metrics_open(struct metrics *metrics, struct error *error)
 
 	if (fd < 0)
 		return false;
-	metrics->all_counters = counters_map(fd);
-	if (!metrics->all_counters)
+	metrics->sources.all_counters = counters_map(fd);
+	if (!metrics->sources.all_counters)
 		return error_set_errno(error, "cannot map shared memory");
-	metrics->sources.all_counters = metrics->all_counters;
 	metrics->fd = fd_steal(&fd);
 	timer_init(&metrics->restart_delay, on_restart_delay_over);
 	timer_init(&metrics->answer, answer);
@@ -127,16 +126,16 @@ int metrics_share(struct metrics *metrics, unsigned worker)
 
 void metrics_forget_worker(struct metrics *metrics, unsigned worker)
 {
-	atomic_store(&metrics->all_counters[worker].load, 0);
+	atomic_store(&metrics->sources.all_counters[worker].load, 0);
 }
 
 void metrics_close(struct metrics *metrics)
 {
-	if (!metrics->all_counters)
+	if (!metrics->sources.all_counters)
 		return;
 	end_server(metrics);
 	timer_release(&metrics->restart_delay);
 	timer_release(&metrics->answer);
-	counters_unmap(STEAL(metrics->all_counters));
+	counters_unmap(STEAL(metrics->sources.all_counters));
 	fd_close(&metrics->fd);
 }

@@ -13,7 +13,6 @@ struct metrics {
 	struct metric_sources sources; /* this module fills in the counters */
 
 	int fd;
-	struct counters *all_counters;
 	struct child server;
 	struct timer restart_delay; /* runs before a dead server is replaced */
 	struct timer answer;        /* runs from a question to its answer */

@@ -11,8 +11,8 @@ struct refresher {
 
 	struct list sources;
 	struct table by_identity;
-	struct secret_field *
-		*fields; /* by the secret's index in the policy in force; NULL if it is withheld */
+	/* by the secret's index in the policy in force; NULL if it is withheld */
+	struct secret_field **fields;
 	struct source_services services;
 	struct list waiters;
 	struct timer timeout; /* limits how long the waiters wait for fetches */

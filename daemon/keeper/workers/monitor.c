@@ -162,7 +162,7 @@ static void send_start(struct monitor *monitor, struct worker_process *process)
 	                                                 3});
 }
 
-static bool start_worker(void *context, struct worker_process *process, struct error *error)
+bool monitor_start_worker(void *context, struct worker_process *process, struct error *error)
 {
 	struct monitor *monitor = context;
 	struct series *series = &monitor->series[process->number];
@@ -183,7 +183,7 @@ static bool start_worker(void *context, struct worker_process *process, struct e
 	return true;
 }
 
-static void forget_worker(void *context, struct worker_process *process)
+void monitor_forget_worker(void *context, struct worker_process *process)
 {
 	struct monitor *monitor = context;
 
@@ -192,5 +192,3 @@ static void forget_worker(void *context, struct worker_process *process)
 	metrics_forget_worker(monitor->metrics, process->number);
 	series_close(&monitor->series[process->number]);
 }
-
-const struct worker_hooks monitor_hooks = {start_worker, forget_worker};

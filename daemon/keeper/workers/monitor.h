@@ -25,8 +25,9 @@ struct monitor {
 	struct series series[POLICY_WORKERS_MAX]; /* by the worker's number */
 };
 
-/* For a `struct workers` whose context is the monitor. */
-extern const struct worker_hooks monitor_hooks;
+/* The `start` and `ended` callbacks of a `struct workers` whose context is the monitor. */
+bool monitor_start_worker(void *context, struct worker_process *process, struct error *error);
+void monitor_forget_worker(void *context, struct worker_process *process);
 
 /* The table of the requests that a worker may make. */
 extern const struct channel_owner monitor_channel_owner;

@@ -76,7 +76,7 @@ static bool worker_process_start(struct workers *workers, unsigned number, struc
 	SCOPED(memory_release) struct worker_process *process = NEW(struct worker_process);
 
 	*process = (struct worker_process){.workers = workers, .number = number, .started = loop_now()};
-	if (!workers->hooks->start(workers->context, process, error))
+	if (!workers->start(workers->context, process, error))
 		return false;
 	timer_init(&process->deadline, on_deadline);
 	send_sync(workers, process);
@@ -120,7 +120,7 @@ static void worker_process_finish(struct workers *workers, struct worker_process
 	if (process->synced)
 		workers->failed_starts = 0;
 	workers->processes[process->number] = NULL;
-	workers->hooks->ended(workers->context, process);
+	workers->ended(workers->context, process);
 	timer_release(&process->deadline);
 	free(process);
 	if (died)

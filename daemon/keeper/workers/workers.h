@@ -1,7 +1,7 @@
 /*
  * Supervises the worker processes: keeps the right number running, tracks which changes each has
  * confirmed, kills one that does not answer, and replaces one that dies. How a worker is started,
- * and what it may ask for, is left to the hooks.
+ * and what it may ask for, is left to the callbacks.
  */
 #pragma once
 
@@ -25,23 +25,19 @@ struct worker_process {
 	struct channel channel;
 };
 
-struct worker_hooks {
-	/* Starts the process, sets `pid`, opens `channel`, and sends all that a new worker needs. */
-	bool (*start)(void *context, struct worker_process *process, struct error *error);
-	/* The process has exited, all its messages have been handled, and it is about to be freed. */
-	void (*ended)(void *context, struct worker_process *process);
-};
-
 struct sync_waiter {
 	struct link link;
 	uint64_t serial;
 	void (*done)(struct sync_waiter *waiter);
 };
 
-/* Set the first three fields, zero the rest, and call workers_init(). */
+/* Set the first four fields, zero the rest, and call workers_init(). */
 struct workers {
-	const struct worker_hooks *hooks;
 	void *context;
+	/* Starts the process, sets `pid`, opens `channel`, and sends all that a new worker needs. */
+	bool (*start)(void *context, struct worker_process *process, struct error *error);
+	/* The process has exited, all its messages have been handled, and it is about to be freed. */
+	void (*ended)(void *context, struct worker_process *process);
 	void (*failed)(struct workers *workers); /* a worker has died, or could not be started */
 
 	struct worker_process *processes[POLICY_WORKERS_MAX]; /* by number; NULL where there is none */

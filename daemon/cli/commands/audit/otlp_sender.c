@@ -133,8 +133,8 @@ static int64_t with_jitter(int64_t time)
 
 static void describe(const struct post_answer *answer, struct error *error)
 {
-	struct otlp_answer remark = otlp_read_answer(answer->status, answer->body);
-	struct slice message = slice_head(remark.message, MESSAGE_SHOWN);
+	struct otlp_answer reply = otlp_read_answer(answer->status, answer->body);
+	struct slice message = slice_head(reply.message, MESSAGE_SHOWN);
 	const char *colon = message.length ? ": " : "";
 
 	if (!answer->status)
@@ -142,9 +142,9 @@ static void describe(const struct post_answer *answer, struct error *error)
 	else if (answer->status / 100 != 2)
 		error_write(error, "the receiver answered %u%s%.*s", answer->status, colon,
 		            SLICE_ARGS(message));
-	else if (remark.rejected)
+	else if (reply.rejected)
 		notice("the receiver rejected %" PRIu64 " of a request's calls for good%s%.*s",
-		       remark.rejected, colon, SLICE_ARGS(message));
+		       reply.rejected, colon, SLICE_ARGS(message));
 	else if (message.length)
 		notice("the receiver warns: %.*s", SLICE_ARGS(message));
 }

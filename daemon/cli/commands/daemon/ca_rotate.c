@@ -40,11 +40,9 @@ static void record(struct rotating *rotating, enum rotation_step step)
 	SCOPED(memory_release) char *user = audit_signer_own_user();
 
 	authority_describe(&detail, rotating->state->authority);
-	audit_signer_record_act(&rotating->audit_signer, rotating->policy,
-	                        (struct audit_call){.reason = REASON_NONE,
-	                                            .method = slice_of(actions[step]),
-	                                            .user = slice_of(user),
-	                                            .detail = buffer_slice(&detail)});
+	audit_signer_record(
+		&rotating->audit_signer, rotating->policy,
+		(struct admin_action){actions[step], user, .detail = buffer_slice(&detail)});
 }
 
 static bool has_entry(const struct state *state, const char *name)

@@ -101,13 +101,12 @@ static void poll_step(struct timer *timer)
 
 static void run_steps(size_t count, test_step *const *steps)
 {
-	static const struct worker_hooks hooks = {start, on_ended};
 	static struct task reap = {.run = on_child_signal};
 	struct timer poll;
 
 	loop_open();
 	watch_start(&child_signal, SIGCHLD, EV_SIGNAL, &reap);
-	workers = (struct workers){.hooks = &hooks, .failed = on_failed};
+	workers = (struct workers){.start = start, .ended = on_ended, .failed = on_failed};
 	workers_init(&workers);
 	workers_set_count(&workers, count);
 	make_change();
