@@ -59,13 +59,14 @@ void follower_start(struct follower *follower, const char *folder,
 	*follower = (struct follower){
 		.filter = *filter,
 		.since = filter->since,
-		.reader = audit_reader_new(folder, true),
+		.reader = audit_reader_new(
+			folder, (struct audit_reader_options){.follow = true,
+	                                              .since = aggregator_look_back(filter->since)}),
 		.aggregator = aggregator_new(filter->since),
 		.latest.catalogue = catalogue,
 		.reading.run = advance,
 	};
 	follower->filter.since = 0;
-	audit_reader_start_at(follower->reader, aggregator_look_back(filter->since));
 	timer_init(&follower->pause, on_pause_over);
 	task_schedule(&follower->reading);
 }

@@ -34,11 +34,8 @@ struct source {
 
 struct audit_reader {
 	char *folder;
-	bool follow, is_loose;
+	struct audit_reader_options options;
 	char earliest[AUDIT_DATE_SIZE];
-	int64_t since;
-	struct slice sandbox;
-	struct audit_progress_hook *hook;
 	struct arena names;
 	struct table by_name; /* each file's source, or `none` for a file that is too old */
 	struct source none;
@@ -51,38 +48,15 @@ struct audit_reader {
 	struct audit_span span;
 };
 
-struct audit_reader *audit_reader_new(const char *folder, bool follow)
+struct audit_reader *audit_reader_new(const char *folder, struct audit_reader_options options)
 {
 	struct audit_reader *reader = NEW(struct audit_reader);
 
 	reader->folder = slice_duplicate(slice_of(folder));
-	reader->follow = follow;
+	reader->options = options;
+	if (options.created_since)
+		audit_file_date(&reader->earliest, (time_t)(options.created_since / SECOND));
 	return reader;
-}
-
-void audit_reader_skip_older(struct audit_reader *reader, int64_t wall)
-{
-	audit_file_date(&reader->earliest, (time_t)(wall / SECOND));
-}
-
-void audit_reader_start_at(struct audit_reader *reader, int64_t wall)
-{
-	reader->since = wall;
-}
-
-void audit_reader_skip_other_sandboxes(struct audit_reader *reader, struct slice sandbox)
-{
-	reader->sandbox = sandbox;
-}
-
-void audit_reader_set_progress_hook(struct audit_reader *reader, struct audit_progress_hook *hook)
-{
-	reader->hook = hook;
-}
-
-void audit_reader_loosen_order(struct audit_reader *reader)
-{
-	reader->is_loose = true;
 }
 
 static void drop_call(struct source *source)
@@ -160,7 +134,7 @@ static struct source *add_part(struct audit_reader *reader, struct audit_part pa
 
 	if (!source || source == &reader->none) {
 		source = NEW(struct source);
-		source->series.hook = reader->hook;
+		source->series.hook = reader->options.hook;
 		source->rank = reader->sources.count;
 		source->wall = audit_survey_first_call(&part);
 		list_append(&reader->sources, &source->link);
@@ -175,10 +149,11 @@ static bool add_file(struct audit_reader *reader, struct slice name, struct erro
 	SCOPED(audit_entry_release) struct audit_entry header = {0};
 	struct audit_part part = {
 		.path = memory_format("%s/%.*s" AUDIT_LOG_ENDING, reader->folder, SLICE_ARGS(name))};
-	enum audit_survey found = audit_survey(&part, reader->since, reader->follow, &header, error);
+	enum audit_survey found =
+		audit_survey(&part, reader->options.since, reader->options.follow, &header, error);
 
 	if (found == AUDIT_SURVEY_OLD || part.start)
-		reader->span.first = reader->since;
+		reader->span.first = reader->options.since;
 	if (found == AUDIT_SURVEY_USABLE) {
 		table_put(&reader->by_name, arena_copy(&reader->names, name),
 		          add_part(reader, part, header.continues));
@@ -245,15 +220,17 @@ static bool advance_first(struct audit_reader *reader, struct error *error)
 	struct source *source = reader->heap[0];
 
 	if (!source->calls)
-		source->calls = audit_calls_new(&source->series, reader->follow, reader->sandbox);
+		source->calls =
+			audit_calls_new(&source->series, reader->options.follow, reader->options.sandbox);
 	if (!source->call) {
 		source->call = NEW(struct audit_entry);
 		reader->reading++;
 	}
 
-	struct audit_read_limits limits = {WINDOW_LEAST + WINDOW_BUDGET / reader->reading,
-	                                   FAR_CALLS_LEAST + FAR_CALLS_BUDGET / reader->reading,
-	                                   reader->is_loose ? LATE_CALLS_BUDGET / reader->reading : 0};
+	struct audit_read_limits limits = {
+		WINDOW_LEAST + WINDOW_BUDGET / reader->reading,
+		FAR_CALLS_LEAST + FAR_CALLS_BUDGET / reader->reading,
+		reader->options.is_loose ? LATE_CALLS_BUDGET / reader->reading : 0};
 	enum audit_step step = audit_calls_next(source->calls, limits, source->call, error);
 
 	source->wall = source->call->wall;

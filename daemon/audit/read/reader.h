@@ -5,28 +5,29 @@
 
 struct audit_reader;
 
-/* With `follow`, an open call is not returned until it ends or its writer is gone. */
-MUST_USE struct audit_reader *audit_reader_new(const char *folder, bool follow);
+/* The zero value reads every call, in order, up to the present end of the log. */
+struct audit_reader_options {
+	/* An open call is not returned until it ends or its writer is gone. */
+	bool follow;
+	/* Lets a long call be returned late, when it ends, so that no second pass must find its end. */
+	bool is_loose;
+	/* Skips the files that were created before the second of this wall time. */
+	int64_t created_since;
+	/*
+	 * Skips the files, and parts of files, that were written before this wall time. Some older
+	 * calls may still be returned.
+	 */
+	int64_t since;
+	/* Skips most calls of other sandboxes, unless it is empty. */
+	struct slice sandbox;
+	/* The callback may use audit_reader_progress(), but no other function here. */
+	struct audit_progress_hook *hook;
+};
+
+MUST_USE struct audit_reader *audit_reader_new(const char *folder,
+                                               struct audit_reader_options options);
 void audit_reader_free(struct audit_reader *reader);
 DEFINE_RELEASE(audit_reader_release, struct audit_reader, audit_reader_free)
-
-/* Skips the files that were created before the second of this wall time. Call it first. */
-void audit_reader_skip_older(struct audit_reader *reader, int64_t wall);
-
-/*
- * Skips the files, and parts of files, that were written before this wall time. Some older calls
- * may still be returned. Call it first.
- */
-void audit_reader_start_at(struct audit_reader *reader, int64_t wall);
-
-/* Skips most calls of other sandboxes, unless the name is empty. Call it first. */
-void audit_reader_skip_other_sandboxes(struct audit_reader *reader, struct slice sandbox);
-
-/* The callback may use audit_reader_progress(), but no other function here. Call it first. */
-void audit_reader_set_progress_hook(struct audit_reader *reader, struct audit_progress_hook *hook);
-
-/* Lets a long call be returned late, when it ends, which avoids a second pass to find its end. */
-void audit_reader_loosen_order(struct audit_reader *reader);
 
 /*
  * Picks up the folder's present files and their sizes. A missing folder counts as empty. Call this
@@ -47,7 +48,7 @@ struct audit_progress audit_reader_progress(const struct audit_reader *reader);
 
 /*
  * The wall times of the oldest and the newest call, or 0. They are valid after AUDIT_STEP_NONE.
- * Calls that audit_reader_start_at() skipped count as made at the start time.
+ * Calls that were skipped because of `since` count as made at that time.
  */
 struct audit_span {
 	int64_t first, last;

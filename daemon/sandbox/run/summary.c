@@ -162,12 +162,12 @@ bool summary_write(struct buffer *out, const struct sandbox *sandbox, const char
                    const char *run, int64_t since, struct error *error)
 {
 	SCOPED(audit_reader_release)
-	struct audit_reader *reader = audit_reader_new(audit_folder, false);
+	struct audit_reader *reader =
+		audit_reader_new(audit_folder, (struct audit_reader_options){.created_since = since});
 	struct summary summary = {.sandbox = sandbox};
 	const struct audit_entry *call;
 	enum audit_step step = AUDIT_STEP_FAILED;
 
-	audit_reader_skip_older(reader, since);
 	if (audit_reader_refresh(reader, error))
 		while ((step = audit_reader_next(reader, &call, error)) == AUDIT_STEP_CALL)
 			if (slice_equal(call->run, slice_of(run)) && audit_entry_is_denied(call))

@@ -99,13 +99,16 @@ static void on_progress(struct audit_progress_hook *hook)
 
 static void start_reader(struct log_input *input)
 {
-	input->reader = audit_reader_new(input->folder, input->follow);
+	struct audit_reader_options options = {
+		.follow = input->follow,
+		.is_loose = input->is_loose,
+		.since = input->filter.since,
+		.sandbox = input->filter.sandbox,
+		.hook = &input->hook,
+	};
+
 	input->hook.run = on_progress;
-	audit_reader_set_progress_hook(input->reader, &input->hook);
-	audit_reader_start_at(input->reader, input->filter.since);
-	audit_reader_skip_other_sandboxes(input->reader, input->filter.sandbox);
-	if (input->is_loose)
-		audit_reader_loosen_order(input->reader);
+	input->reader = audit_reader_new(input->folder, options);
 }
 
 static enum audit_step find_next(struct log_input *input, const struct audit_entry **call,

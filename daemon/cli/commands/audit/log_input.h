@@ -35,7 +35,7 @@ struct log_input {
 	/* These may be changed before the first log_input_next(), such as to set a default `since`. */
 	struct audit_filter filter;
 	bool follow;
-	bool is_loose; /* see audit_reader_loosen_order() */
+	bool is_loose; /* see `struct audit_reader_options` */
 
 	char *folder;
 	struct audit_reader *reader;

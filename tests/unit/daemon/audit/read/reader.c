@@ -23,7 +23,7 @@ static void refresh(void)
 
 static void start_reading(bool follow)
 {
-	reader = audit_reader_new(".", follow);
+	reader = audit_reader_new(".", (struct audit_reader_options){.follow = follow});
 	refresh();
 }
 
@@ -240,8 +240,8 @@ START_TEST(what_was_sealed_before_the_start_is_not_read)
 		add_seal(&log, LOG_EPOCH + time);
 	}
 	for (int64_t first = 0; first <= SECONDS; first++) {
-		reader = audit_reader_new(".", false);
-		audit_reader_start_at(reader, LOG_EPOCH + start + first * SECOND);
+		reader = audit_reader_new(
+			".", (struct audit_reader_options){.since = LOG_EPOCH + start + first * SECOND});
 		refresh();
 		for (int64_t time = start + first * SECOND; time < start + SECONDS * SECOND;
 		     time += SECOND) {
@@ -280,8 +280,8 @@ START_TEST(old_files_are_not_read_unless_they_may_grow)
 	audit_file_close(&copy.file);
 	set_age(copy.path, HOUR);
 
-	reader = audit_reader_new(".", true);
-	audit_reader_start_at(reader, clock_wall() - 5 * MINUTE);
+	reader = audit_reader_new(
+		".", (struct audit_reader_options){.follow = true, .since = clock_wall() - 5 * MINUTE});
 	refresh();
 	expect_call(now, 10);
 	expect_none();
@@ -348,7 +348,7 @@ END_TEST
 START_TEST(a_newer_format_is_an_error)
 {
 	scratch_write("new.jsonl", SLICE("{\"type\":\"header\",\"version\":2,\"count\":\"many\"}\n"));
-	reader = audit_reader_new(".", false);
+	reader = audit_reader_new(".", (struct audit_reader_options){0});
 	ck_assert(!audit_reader_refresh(reader, &error));
 	assert_contains(error.text, "new.jsonl has format version 2");
 }
@@ -356,7 +356,7 @@ END_TEST
 
 START_TEST(a_missing_folder_is_empty_and_stays_missing)
 {
-	reader = audit_reader_new("absent", false);
+	reader = audit_reader_new("absent", (struct audit_reader_options){0});
 	refresh();
 	expect_none();
 	ck_assert_int_eq(access("absent", F_OK), -1);

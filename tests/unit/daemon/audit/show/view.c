@@ -21,7 +21,8 @@ static void set_up(void)
 /* Writes the call, with its end if it has one, and reads it back into both views. */
 static void show(const struct audit_outcome *outcome)
 {
-	SCOPED(audit_reader_release) struct audit_reader *reader = audit_reader_new(".", false);
+	SCOPED(audit_reader_release)
+	struct audit_reader *reader = audit_reader_new(".", (struct audit_reader_options){0});
 	const struct audit_entry *entry;
 	struct error error;
 
