@@ -5,7 +5,9 @@
 #include "daemon/worker/core/audit_queue.h"
 #include "daemon/worker/core/leaves.h"
 #include "daemon/worker/core/tls.h"
+#include "daemon/worker/dial/resolver.h"
 #include "daemon/worker/worker_state.h"
+#include "policy/sandboxes/dynamic_sandbox.h"
 
 static struct worker *worker_of(struct channel *channel)
 {
@@ -33,6 +35,31 @@ static bool on_start(struct channel *channel, struct reader *body, int *fds)
 	return tls_set_keys(worker->tls, leaf_key, ticket_keys);
 }
 
+/* Judges every client again, and then frees the listeners that have gone. */
+static void review_clients(struct worker *worker)
+{
+	LIST_EACH (client, struct client, link, &worker->clients.all)
+		client_review(client);
+	listeners_sweep(&worker->listeners);
+}
+
+/* Takes over a new snapshot, and ends whatever its policy no longer allows. */
+static void adopt(struct worker *worker, struct snapshot *snapshot)
+{
+	SCOPED(snapshot_release) struct snapshot *old = worker->tenants.snapshot;
+
+	worker->tenants.snapshot = snapshot;
+	snapshot->policy->grants = &worker->grant_use.table.by_sandbox;
+	tls_set_roots(worker->tls, snapshot->roots);
+	resolver_configure(worker->resolver, snapshot->resolvers.data, snapshot->hosts);
+	scanners_forget(&worker->scanners);
+	signing_keys_forget(&worker->signing_keys);
+	tenants_update(&worker->tenants);
+	listeners_update(&worker->listeners);
+	review_clients(worker);
+	tenants_sweep(&worker->tenants);
+}
+
 static bool on_snapshot(struct channel *channel, struct reader *body, int *fds)
 {
 	struct worker *worker = worker_of(channel);
@@ -43,7 +70,7 @@ static bool on_snapshot(struct channel *channel, struct reader *body, int *fds)
 		return false;
 	struct snapshot *snapshot = snapshot_import(fds[0], &error);
 	if (snapshot)
-		worker_adopt(worker, snapshot);
+		adopt(worker, snapshot);
 	else
 		notice("%s", error.text);
 	return snapshot != NULL;
@@ -76,20 +103,61 @@ static bool on_detach(struct channel *channel, struct reader *body, int *fds)
 
 	(void)fds;
 	listeners_detach(&worker_of(channel)->listeners, id);
-	worker_review(worker_of(channel));
+	review_clients(worker_of(channel));
 	return reader_finished(body);
+}
+
+static bool has_source(const struct dynamic_sandbox *dynamic, const struct address *address)
+{
+	for (size_t i = 0; i < dynamic->spec.sources.count; i++)
+		if (network_contains(&dynamic->sources[i], address))
+			return true;
+	return false;
 }
 
 static bool on_add_sandbox(struct channel *channel, struct reader *body, int *fds)
 {
+	struct worker *worker = worker_of(channel);
+	const struct dynamic_sandbox *dynamic =
+		worker->tenants.snapshot ? snapshot_decode_dynamic_sandbox(worker->tenants.snapshot, body)
+								 : NULL;
+
 	(void)fds;
-	return worker_add_sandbox(worker_of(channel), body);
+	if (!dynamic || !reader_finished(body))
+		return false;
+	tenant_bind(&worker->tenants, &dynamic->sandbox);
+	for (size_t i = 0; i < dynamic->spec.listen.count; i++)
+		listeners_bind(&worker->listeners, &dynamic->listeners[i]);
+	if (dynamic->spec.sources.count)
+		LIST_EACH (client, struct client, link, &worker->clients.all)
+			if (has_source(dynamic, &client->source))
+				client_review(client);
+	return true;
 }
 
+/* Also closes its connections and listeners. Its children and attachments must be gone already. */
 static bool on_remove_sandbox(struct channel *channel, struct reader *body, int *fds)
 {
+	struct worker *worker = worker_of(channel);
+	struct tenant *tenant = tenant_find(&worker->tenants, reader_counted(body, 1));
+	struct dynamic_sandbox *dynamic = tenant ? tenant->sandbox->dynamic : NULL;
+
 	(void)fds;
-	return worker_remove_sandbox(worker_of(channel), body);
+	if (!dynamic || dynamic->child_count || !reader_finished(body))
+		return false;
+	pool_renew(&tenant->pool);
+	LIST_EACH (client, struct client, link, &worker->clients.all)
+		if (client->tenant == tenant || client->listener->owner == tenant->sandbox)
+			client_close(client);
+	for (size_t i = 0; i < dynamic->spec.listen.count; i++)
+		listeners_remove(&worker->listeners, &dynamic->listeners[i]);
+	/* A keeper that is stopping drops its attachments without sending TO_WORKER_DETACH. */
+	if (worker->clients.phase != CLIENTS_SERVING)
+		listeners_disown(&worker->listeners, tenant->sandbox);
+	leaves_forget(worker->leaves, dynamic->spec.name);
+	tenant_remove(&worker->tenants, tenant);
+	snapshot_remove(worker->tenants.snapshot, dynamic);
+	return true;
 }
 
 static bool on_grant(struct channel *channel, struct reader *body, int *fds)

@@ -49,5 +49,4 @@ daemon_files += files(
   'tunnel/tunnel_reply.c',
   'tunnel/tunnel_setup.c',
   'worker.c',
-  'worker_state.c',
 )

@@ -1,6 +1,6 @@
 /*
- * Everything that a worker owns, and the changes that affect several of its components at once.
- * Only the top layer includes this header: each component is given the services that it needs.
+ * Everything that a worker owns. Only worker.c and keeper_messages.c include this header: each
+ * component is given the services that it needs.
  */
 #pragma once
 
@@ -27,15 +27,3 @@ struct worker {
 	struct clients clients;
 	struct listeners listeners;
 };
-
-/* Judges every client again, and then frees the listeners that have gone. */
-void worker_review(struct worker *worker);
-
-/* Takes over a new snapshot, and ends whatever its policy no longer allows. */
-void worker_adopt(struct worker *worker, struct snapshot *snapshot);
-
-/* Adds the dynamic sandbox in the keeper's message. False if the message is invalid. */
-MUST_USE bool worker_add_sandbox(struct worker *worker, struct reader *body);
-
-/* Also closes its connections and listeners. Its children and attachments must be gone already. */
-MUST_USE bool worker_remove_sandbox(struct worker *worker, struct reader *body);

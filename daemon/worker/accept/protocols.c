@@ -6,11 +6,9 @@
 struct protocol_handler {
 	enum scheme scheme;
 	/* Moves the client to the protocol's first stage. A rule names the origin with this scheme. */
-	void (*start)(struct client *client, const struct tunnel_reply *reply,
-	              const struct target *target);
+	tunnel_handler *start;
 	/* No rule allows the origin with any scheme, and its port suggests this one. */
-	void (*refuse)(struct client *client, const struct tunnel_reply *reply,
-	               const struct target *target);
+	tunnel_handler *refuse;
 };
 
 /* If rules name one host and port with several schemes, the earlier row wins. */

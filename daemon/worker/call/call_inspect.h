@@ -7,7 +7,10 @@
 
 #include "daemon/worker/call/call_state.h"
 
-/* Inspectors run in the order in which they were added. The first one words the refusals. */
+/*
+ * Inspectors run in the order in which they were added, and each may refuse a body that it cannot
+ * read. Only the first one's acts are judged and recorded, and it words the refusals.
+ */
 void inspect_add(struct call *call, enum intent_kind kind);
 
 /* Shows the body so far to each inspector that is not done. PARSE_DONE once all are. */

@@ -37,7 +37,6 @@ static void fail_opening(struct upstream *upstream, struct failure failure)
 static void finish_opening(struct upstream *upstream, const struct driver *driver)
 {
 	upstream->driver = driver;
-	upstream->pooled.multiplexes = driver->multiplexes;
 	driver->start(upstream);
 	task_schedule(&upstream->task);
 	pool_opened(&upstream->pooled, NULL);

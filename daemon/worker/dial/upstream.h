@@ -11,8 +11,7 @@ struct upstream;
 
 /* The code for one version of HTTP. Only `advance` may call back into a call. */
 struct driver {
-	bool multiplexes;
-	void (*start)(struct upstream *upstream); /* sets `state` */
+	void (*start)(struct upstream *upstream); /* sets `state`, and the flags in `pooled` */
 	void (*advance)(struct upstream *upstream);
 	bool (*can_lend)(const struct upstream *upstream);
 	struct side *(*lend)(struct upstream *upstream);

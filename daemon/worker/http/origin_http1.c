@@ -238,4 +238,4 @@ static void start(struct upstream *upstream)
 	back->upstream = upstream;
 }
 
-const struct driver http1_driver = {false, start, advance, can_lend, lend, NULL};
+const struct driver http1_driver = {start, advance, can_lend, lend, NULL};

@@ -192,7 +192,7 @@ static void start(struct upstream *upstream)
 
 	connection->upstream = upstream;
 	timer_init(&connection->ping_timer, on_ping_deadline);
-	upstream->pooled.awaits_limit = true;
+	upstream->pooled.multiplexes = upstream->pooled.awaits_limit = true;
 	http2_open(&connection->session, &role, &upstream->stream);
 }
 
@@ -204,4 +204,4 @@ static void stop(struct upstream *upstream)
 	http2_close(&connection->session);
 }
 
-const struct driver http2_driver = {true, start, advance, can_lend, lend, stop};
+const struct driver http2_driver = {start, advance, can_lend, lend, stop};

@@ -15,6 +15,10 @@ struct tunnel_reply {
 	               const struct failure *failure);
 };
 
+/* Takes on a client that asked for a tunnel to `target`, which is borrowed only for the call. */
+typedef void tunnel_handler(struct client *client, const struct tunnel_reply *reply,
+                            const struct target *target);
+
 /* For a client that believes that it is already connected, and so can get no reply. */
 extern const struct tunnel_reply silent_tunnel_reply;
 

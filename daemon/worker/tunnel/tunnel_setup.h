@@ -6,19 +6,9 @@
 
 #include "daemon/worker/tunnel/tunnel_reply.h"
 
-/* The functions in the table of accept/protocols.c. Each copies the target. */
-void tunnel_start_tcp(struct client *client, const struct tunnel_reply *reply,
-                      const struct target *target);
-void tunnel_start_tls(struct client *client, const struct tunnel_reply *reply,
-                      const struct target *target);
-void tunnel_start_https(struct client *client, const struct tunnel_reply *reply,
-                        const struct target *target);
-void tunnel_start_http(struct client *client, const struct tunnel_reply *reply,
-                       const struct target *target);
-void tunnel_refuse(struct client *client, const struct tunnel_reply *reply,
-                   const struct target *target);
-void tunnel_refuse_https(struct client *client, const struct tunnel_reply *reply,
-                         const struct target *target);
+/* The functions in the table of accept/protocols.c. */
+tunnel_handler tunnel_start_tcp, tunnel_start_tls, tunnel_start_https, tunnel_start_http;
+tunnel_handler tunnel_refuse, tunnel_refuse_https;
 
 /* Skips the setup and starts to read HTTP requests for this origin. Each request is judged. */
 void tunnel_setup_inspect(struct client *client, const struct origin *origin);
