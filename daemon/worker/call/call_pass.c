@@ -38,7 +38,7 @@ void call_wake_other(const struct side *side)
 	}
 }
 
-/* Returns false, as each function below does once it has ended the call or taken the piece. */
+/* Returns false, as each function below does once it has ended the call. */
 static bool fail(struct call *call, const struct failure *failure)
 {
 	call_fail(call, failure);
@@ -73,60 +73,28 @@ static bool meter(struct call *call, struct slice data,
 	return !metering_held(call->metering) || count_held(call);
 }
 
-static bool meter_request(struct call *call, struct slice data)
-{
-	if (call->metering && !meter(call, data, metering_read_request))
-		return false;
-	call->admission.log.outcome.sent += data.length;
-	return true;
-}
-
-static bool hold_request(struct call *call, struct slice data)
-{
-	if (!call_takes_body(call))
-		return true;
-	call_take_body(call, data);
-	return false;
-}
-
-static bool keep_for_retry(struct call *call, struct slice data)
-{
-	if (call->back->may_refuse && call->state == CALL_SENDING)
-		buffer_add(&call->kept, data);
-	return true;
-}
-
-static bool send_request(struct call *call, struct slice data)
+static void send_request(struct call *call, struct slice data)
 {
 	struct filter_chain *chain = &call->filters.to_origin;
 
 	call_note_progress(call);
+	if (call->back->may_refuse && call->state == CALL_SENDING)
+		buffer_add(&call->kept, data); /* for a retry */
 	if (!chain->first)
 		call->back->kind->body(call->back, data);
 	else if (run_chain(call, chain, &data, &call->queued) && count_held(call))
 		call_send_queued(call, &no_trailers);
-	return false;
 }
 
-static bool meter_response(struct call *call, struct slice data)
+static void pass_request(struct call *call, struct slice data)
 {
-	if (call->metering && !meter(call, data, metering_read_answer))
-		return false;
-	call->admission.log.outcome.received += data.length;
-	call_note_progress(call);
-	return true;
-}
-
-static bool hold_response(struct call *call, struct slice data)
-{
-	struct held_answer *held = &call->secrets.answer;
-	struct failure failure;
-
-	if (!held->is_awaited)
-		return true;
-	if (!held_answer_add(held, data, &failure) || !call_may_hold(call, &failure))
-		call_fail(call, &failure);
-	return false;
+	if (call->metering && !meter(call, data, metering_read_request))
+		return;
+	call->admission.log.outcome.sent += data.length;
+	if (call_takes_body(call))
+		call_take_body(call, data);
+	else
+		send_request(call, data);
 }
 
 static void give_to_client(struct call *call, struct slice data)
@@ -149,37 +117,43 @@ static bool filter_response(struct call *call, const struct slice *data)
 	return true;
 }
 
-static bool send_response(struct call *call, struct slice data)
+static void send_response(struct call *call, struct slice data)
 {
 	if (call->filters.to_client.first)
 		filter_response(call, &data);
 	else
 		give_to_client(call, data);
-	return false;
+}
+
+static void pass_response(struct call *call, struct slice data)
+{
+	struct held_answer *held = &call->secrets.answer;
+	struct failure failure;
+
+	if (call->metering && !meter(call, data, metering_read_answer))
+		return;
+	call->admission.log.outcome.received += data.length;
+	call_note_progress(call);
+	if (!held->is_awaited)
+		send_response(call, data);
+	else if (!held_answer_add(held, data, &failure) || !call_may_hold(call, &failure))
+		call_fail(call, &failure);
 }
 
 /*
- * The steps that each piece of a body goes through once it is paid for. A step returns true to hand
- * the same piece to the next. The last step runs the filter chain of
- * its direction, and only that chain changes bytes: see `enum filter_order`.
+ * In both directions a piece is charged, metered, and then either held or sent through the filter
+ * chain. Only that chain changes bytes: see `enum filter_order`.
  */
-typedef bool body_step(struct call *call, struct slice data);
-static body_step *const request_steps[] = {meter_request, hold_request, keep_for_retry,
-                                           send_request, NULL};
-static body_step *const response_steps[] = {meter_response, hold_response, send_response, NULL};
-
 void call_pass_body(struct side *from, struct slice data)
 {
 	struct call *call = from->call;
 	bool is_request = from == call->front;
-	body_step *const *step = is_request ? request_steps : response_steps;
 	struct failure failure;
 	bool is_paid = admission_charge(&call->admission, is_request ? LIMIT_SENT : LIMIT_RECEIVED,
 	                                &data, &failure);
 
 	if (is_paid || data.length)
-		while (*step && (*step)(call, data))
-			step++;
+		(is_request ? pass_request : pass_response)(call, data);
 	if (!is_paid && call->state != CALL_OVER)
 		call_fail(call, &failure);
 }
@@ -258,8 +232,7 @@ static void end_request(struct call *call, const struct fields *trailers)
 		call_take_end(call);
 		return;
 	}
-	/* With no origin yet, the end came with the piece that ended an inspection. It is sent later.
-	 */
+	/* If the end came with the piece that ended an inspection, there is no origin to tell yet. */
 	if (!call->back || !charge_trailers(call, trailers))
 		return;
 	call->kept.overflowed |= trailers->count > 0;
