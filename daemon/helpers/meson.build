@@ -1,4 +1,5 @@
 daemon_files += files(
+  'child.c',
   'metrics_server.c',
   'netns_binder.c',
   'sweeper.c',

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "daemon/ipc/child.h"
+#include "daemon/helpers/child.h"
 
 #define ROLE_NETNS_BINDER "--planter"
 

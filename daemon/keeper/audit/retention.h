@@ -5,7 +5,7 @@
 #pragma once
 
 #include "daemon/audit/write/sweep.h"
-#include "daemon/ipc/child.h"
+#include "daemon/helpers/child.h"
 #include "daemon/keeper/audit/audit_signer.h"
 #include "daemon/keeper/runtime.h"
 

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "daemon/audit/write/file.h"
-#include "daemon/ipc/child.h"
+#include "daemon/helpers/child.h"
 
 /* The zero value is ready. */
 struct seal_sender {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/ipc/child.h"
+#include "daemon/helpers/child.h"
 #include "daemon/keeper/metrics/exposition.h"
 #include "daemon/keeper/sandboxes/ports.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/os/clock.h"
 #include "broker/aws/sigv4.h"
-#include "daemon/ipc/child.h"
+#include "daemon/helpers/child.h"
 #include "policy/decide/decide.h"
 #include "policy/secrets/aws.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/ipc/child.h"
+#include "daemon/helpers/child.h"
 
 #include "base/os/file.h"
 #include "daemon/ipc/messages.h"
