@@ -46,7 +46,7 @@ static void finish(struct channel *channel, const int *sockets, struct slice mes
 {
 	struct netns_binder *binder = CONTAINER_OF(channel, struct netns_binder, child.channel);
 
-	netns_binder_release(binder);
+	child_kill(&binder->child);
 	binder->done(binder, sockets, message);
 }
 
@@ -82,9 +82,4 @@ bool netns_binder_start(struct netns_binder *binder, int netns, struct error *er
 	channel_send(&binder->child.channel,
 	             &(struct packet){.type = TO_NETNS_BINDER_BIND, .fds = {netns}, .fd_count = 1});
 	return true;
-}
-
-void netns_binder_release(struct netns_binder *binder)
-{
-	child_kill(&binder->child);
 }

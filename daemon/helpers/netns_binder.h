@@ -10,7 +10,7 @@
 #define ROLE_NETNS_BINDER "--planter"
 
 struct netns_binder {
-	struct child child;
+	struct child child; /* child_kill() cancels the job, and `done` is then not called */
 	/*
 	 * Runs once, from the loop, and must not free the binder. On success `sockets` are borrowed,
 	 * and `message` is a warning or empty. On failure `sockets` is NULL, and `message` says why.
@@ -20,9 +20,6 @@ struct netns_binder {
 
 /* Borrows `netns`. Set `done` first. */
 MUST_USE bool netns_binder_start(struct netns_binder *binder, int netns, struct error *error);
-
-/* Ends the child if it still runs. `done` is then not called. */
-void netns_binder_release(struct netns_binder *binder);
 
 /* The helper's main function. */
 int netns_binder_main(void);

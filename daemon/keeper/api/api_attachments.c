@@ -75,7 +75,7 @@ static void job_free(struct control_job *base)
 {
 	struct bind_job *job = CONTAINER_OF(base, struct bind_job, job);
 
-	netns_binder_release(&job->binder);
+	child_kill(&job->binder.child);
 	netns_target_release(&job->target);
 	free(job->sandbox);
 	free(job);

@@ -39,10 +39,9 @@ void grants_announce(const struct active_grant *active);
 /* Frees the grant. With a user it is recorded as revoked, and without one as expired. */
 void grants_end(struct active_grant *active, const char *user, const char *cause);
 
-/*
- * The first ends the grants of one sandbox, and the second those of sandboxes no longer in force.
- */
 void grants_forget(struct grants *grants, struct slice sandbox);
+
+/* Ends the grants of the sandboxes that are no longer in force. */
 void grants_prune(struct grants *grants);
 
 /* Sends every grant to a new worker. Call it before that worker gets its listeners. */

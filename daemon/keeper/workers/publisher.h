@@ -13,8 +13,7 @@ struct publisher {
 	int snapshot_fd; /* the exported snapshot; -1 at first, and after a secret or sandbox changes */
 };
 
-/* Takes over `snapshot_fd`, a fresh export of the snapshot in force, and sends it to every worker.
- */
+/* Takes over a fresh export of the snapshot in force, and sends it to every worker. */
 void publisher_adopt(struct publisher *publisher, int snapshot_fd);
 
 /* For a new worker. The first must succeed before the second is called. */
