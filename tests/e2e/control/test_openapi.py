@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 from pathlib import Path
 
 import jsonschema
@@ -130,6 +131,29 @@ def test_every_described_answer_is_given(keymoat, new_namespaces):
 
     assert orchestrator.seen >= {(name, status) for name, operation in OPERATIONS.items()
                                  for status in operation["responses"] if status != "default"}
+
+
+def test_the_server_reads_a_body_up_to_its_limit_and_refuses_other_framing(proxy, monkeypatch):
+    monkeypatch.chdir(proxy.state)  # the full path may be too long for a socket address
+
+    def post(field, body=b""):
+        with socket.socket(socket.AF_UNIX) as client:
+            client.settimeout(30)
+            client.connect("control.sock")
+            client.sendall(b"POST /v1/grants HTTP/1.1\r\nHost: keymoat\r\n%s\r\n\r\n%s"
+                           % (field, body))
+            head, text = client.makefile("rb").read().split(b"\r\n\r\n")
+        return int(head.split()[1]), json.loads(text).get("error")
+
+    assert post(b"Content-Length: 16385") == (413, "too_large")
+    assert post(b"Transfer-Encoding: chunked") == (413, "too_large")
+    assert post(b"Content-Length: many") == (400, "malformed")
+    assert Orchestrator(proxy).ask("listGrants")["grants"] == []
+
+    # With its head, this request is longer than one read of the server.
+    grant = json.dumps({"sandbox": "agent", "rule": UNLISTED, "for": "1h"}).encode()
+    assert post(b"Content-Length: 16384", grant.rjust(16384)) == (200, None)
+    assert len(Orchestrator(proxy).ask("listGrants")["grants"]) == 1
 
 
 def test_a_namespace_that_cannot_be_attached_leaves_nothing(proxy, new_namespaces):
