@@ -426,7 +426,7 @@ components:
         proxy_port: {type: integer, description: On 127.0.0.1 inside; 3128 unless that was taken.}
         warning:
           type: string
-          description: Given if the daemon could plant no redirect, so that only the proxy works.
+          description: Given if the daemon could not set up the redirect, so that only the proxy works.
 
     NewGrant:
       type: object

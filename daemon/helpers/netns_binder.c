@@ -66,7 +66,7 @@ static bool on_failed(struct channel *channel, struct reader *body, int *fds)
 static void on_ended(struct channel *channel, bool broken)
 {
 	(void)broken;
-	finish(channel, NULL, SLICE("the process that plants the sockets gave no answer"));
+	finish(channel, NULL, SLICE("the process that binds the sockets gave no answer"));
 }
 
 bool netns_binder_start(struct netns_binder *binder, int netns, struct error *error)

@@ -99,7 +99,7 @@ static bool receive_sockets(int channel, struct netns_sockets *bound, struct err
 	struct packet packet;
 
 	if (!packet_receive(channel, &storage, &packet))
-		return error_set_errno(error, "the process that plants the sockets gave no answer");
+		return error_set_errno(error, "the process that binds the sockets gave no answer");
 	if (packet.fd_count != NETNS_SOCKET_COUNT)
 		return error_set(error, "%.*s", SLICE_ARGS(packet.body));
 	memcpy(bound->sockets, packet.fds, sizeof bound->sockets);

@@ -88,7 +88,7 @@ static int take_step(struct rotating *rotating, enum rotation_step step)
 		return STATUS_DONE;
 	return command_fail_with(
 		STATUS_FAILED,
-		"the step is stored, but not in force everywhere: mend that, and run this again");
+		"the step is stored, but not in force everywhere: fix that, and run this again");
 }
 
 static int take_steps(struct rotating *rotating)

@@ -49,7 +49,7 @@ const struct command attach_command = {
 	.most_arguments = 1,
 	.summary = "serve a running container that has no network",
 	.description =
-		"Plants the daemon's listeners in a network namespace, whose TCP connections and\n"
+		"Binds the daemon's listeners in a network namespace, whose TCP connections and\n"
 		"DNS queries are then judged as SANDBOX's. It refuses a namespace that has any\n"
 		"interface but lo. It prints the attachment's id.",
 	.example = "keymoat attach coder --container agent",

@@ -33,7 +33,7 @@ START_TEST(no_way_is_given_to_a_worker_that_retires)
 
 START_TEST(no_way_is_given_to_a_worker_that_has_ended)
 {
-	struct metrics metrics = {.all_counters = all_counters};
+	struct metrics metrics = {.sources.all_counters = all_counters};
 
 	announce_both(10, 0);
 	metrics_forget_worker(&metrics, other.worker);

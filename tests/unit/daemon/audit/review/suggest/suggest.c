@@ -51,8 +51,8 @@ static struct suggestions finish(void)
 {
 	struct suggestions result = suggest(&wants);
 
-	suggestions_write_yaml(&yaml, &made);
-	suggestions_write_json(&json, &made);
+	suggestions_write_yaml(&yaml, &result);
+	suggestions_write_json(&json, &result);
 	return result;
 }
 
