@@ -26,3 +26,19 @@ void utf8_encode(struct buffer *out, uint32_t code_point);
 
 /* Decodes the first UTF-8 sequence and returns its length, or 0 if it is invalid. */
 size_t utf8_decode(struct slice bytes, uint32_t *code_point);
+
+/* UTF-16 writes a code point above U+FFFF as a high surrogate and a low one (RFC 2781, 2.2). */
+static inline bool utf16_is_high(uint32_t unit)
+{
+	return (unit & ~0x3ffU) == 0xd800;
+}
+
+static inline bool utf16_is_low(uint32_t unit)
+{
+	return (unit & ~0x3ffU) == 0xdc00;
+}
+
+static inline uint32_t utf16_join(uint32_t high, uint32_t low)
+{
+	return 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff));
+}

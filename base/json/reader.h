@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/arena.h"
 #include "base/buffer.h"
 
 enum {
@@ -61,3 +62,7 @@ bool json_reader_is_whole(const struct json_reader *reader);
  * becomes U+FFFD, as in Go.
  */
 void json_unescape(struct buffer *out, struct slice text);
+
+/* The same, but returns the result: `text` itself if it has no escape, or else a copy in `arena`.
+ */
+struct slice json_unescaped(struct slice text, struct arena *arena);

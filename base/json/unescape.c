@@ -1,4 +1,5 @@
 /* Decodes the escapes in a JSON string. */
+#include "base/codec/encoding.h"
 #include "base/json/reader.h"
 #include "base/text/number.h"
 
@@ -21,23 +22,13 @@ static uint32_t take_code_point(struct slice *text)
 	uint32_t high = take_unit(text);
 	struct slice after = *text;
 
-	if (high < 0xd800 || high > 0xdfff)
-		return high;
+	if (!utf16_is_high(high))
+		return utf16_is_low(high) ? REPLACEMENT : high;
 	uint32_t low = slice_starts_with(after, SLICE("\\u")) ? take_unit(&after) : 0;
-	if (high > 0xdbff || low < 0xdc00 || low > 0xdfff)
+	if (!utf16_is_low(low))
 		return REPLACEMENT;
 	*text = after;
-	return 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
-}
-
-static void add_utf8(struct buffer *out, uint32_t c)
-{
-	static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-	unsigned more = c < 0x80 ? 0 : c < 0x800 ? 1 : c < 0x10000 ? 2 : 3;
-
-	buffer_add_byte(out, (char)(leads[more] | c >> 6 * more));
-	while (more--)
-		buffer_add_byte(out, (char)(0x80 | (c >> 6 * more & 0x3f)));
+	return utf16_join(high, low);
 }
 
 static void take_escape(struct buffer *out, struct slice *text)
@@ -47,7 +38,7 @@ static void take_escape(struct buffer *out, struct slice *text)
 	size_t index = slice_find(letters, escaped);
 
 	if (slice_equal(escaped, SLICE("u"))) {
-		add_utf8(out, take_code_point(text));
+		utf8_encode(out, take_code_point(text));
 		return;
 	}
 	buffer_add(out, index < letters.length ? slice_make(meanings.data + index, escaped.length)
@@ -68,4 +59,14 @@ void json_unescape(struct buffer *out, struct slice text)
 		if (text.length)
 			take_escape(out, &text);
 	}
+}
+
+struct slice json_unescaped(struct slice text, struct arena *arena)
+{
+	if (!slice_has(text, '\\'))
+		return text;
+
+	struct buffer out = buffer_fixed(arena_new(arena, text.length, 1), text.length);
+	json_unescape(&out, text);
+	return buffer_slice(&out);
 }

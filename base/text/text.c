@@ -10,7 +10,6 @@ static uint32_t read_unit(struct reader *reader, bool little_endian)
 	return little_endian ? __builtin_bswap16(unit) : unit;
 }
 
-/* RFC 2781, 2.2. */
 static bool decode_utf16(struct buffer *out, struct slice bytes, bool little_endian)
 {
 	struct reader reader = reader_of(bytes);
@@ -18,11 +17,13 @@ static bool decode_utf16(struct buffer *out, struct slice bytes, bool little_end
 	while (reader.rest.length && !reader.failed) {
 		uint32_t code_point = read_unit(&reader, little_endian);
 
-		if (code_point >= 0xd800 && code_point <= 0xdfff) {
+		if (utf16_is_low(code_point))
+			return false;
+		if (utf16_is_high(code_point)) {
 			uint32_t low = read_unit(&reader, little_endian);
-			if (code_point > 0xdbff || low < 0xdc00 || low > 0xdfff)
+			if (!utf16_is_low(low))
 				return false;
-			code_point = 0x10000 + ((code_point & 0x3ff) << 10 | (low & 0x3ff));
+			code_point = utf16_join(code_point, low);
 		}
 		utf8_encode(out, code_point);
 	}

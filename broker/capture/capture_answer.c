@@ -67,16 +67,6 @@ static bool take(struct captured_tokens *captured, struct slice old, struct slic
 	return true;
 }
 
-static struct slice unescape(struct slice text, struct arena *arena)
-{
-	if (!slice_has(text, '\\'))
-		return text;
-
-	struct buffer decoded = buffer_fixed(arena_new(arena, text.length, 1), text.length);
-	json_unescape(&decoded, text);
-	return buffer_slice(&decoded);
-}
-
 static void take_value(struct slice value, void *context)
 {
 	struct captured_tokens *captured = context;
@@ -84,7 +74,7 @@ static void take_value(struct slice value, void *context)
 
 	if (!slice_equal(value, SLICE("null")))
 		captured->is_readable &= slice_starts_with(value, SLICE("\"")) &&
-		                         take(captured, inside, unescape(inside, captured->arena));
+		                         take(captured, inside, json_unescaped(inside, captured->arena));
 }
 
 static void take_json(struct captured_tokens *captured, struct slice pointer, struct slice body)

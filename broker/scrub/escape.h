@@ -38,13 +38,3 @@ struct escape escape_parse(struct slice text);
  * &fjlig;.
  */
 size_t escape_nameable_length(struct slice text);
-
-static inline bool escape_is_high_surrogate(uint32_t unit)
-{
-	return (unit & ~0x3ffU) == 0xd800;
-}
-
-static inline uint32_t escape_join_surrogates(uint32_t high, uint32_t low)
-{
-	return 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff));
-}

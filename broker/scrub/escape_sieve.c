@@ -55,8 +55,8 @@ static uint8_t first_byte(uint32_t code_point)
 	char bytes[4] = {0};
 	struct buffer encoded = buffer_fixed(bytes, sizeof bytes);
 
-	if (escape_is_high_surrogate(code_point))
-		code_point = escape_join_surrogates(code_point, 0);
+	if (utf16_is_high(code_point))
+		code_point = utf16_join(code_point, 0);
 	utf8_encode(&encoded, code_point);
 	return (uint8_t)bytes[0];
 }

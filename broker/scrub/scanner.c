@@ -245,9 +245,9 @@ static void read_code_point(const struct scanner *scanner, struct scan_branch fr
 	struct buffer bytes = buffer_fixed(room, sizeof room);
 
 	if (from.high_surrogate) {
-		code_point = escape_join_surrogates(from.high_surrogate, code_point);
+		code_point = utf16_join(from.high_surrogate, code_point);
 		width += from.high_surrogate_width;
-	} else if (escape_is_high_surrogate(code_point)) {
+	} else if (utf16_is_high(code_point)) {
 		from.high_surrogate = (uint16_t)code_point;
 		from.high_surrogate_width = (uint16_t)width;
 		add_branch(scanner, next, from);
@@ -263,7 +263,7 @@ static void read_escape(const struct scanner *scanner, struct scan_branch from,
 {
 	struct slice nameables = buffer_slice(&scanner->nameables);
 	uint8_t byte = (uint8_t)escape.value;
-	bool is_low_surrogate = escape.kind == ESCAPE_CODE_POINT && (escape.value & ~0x3ffU) == 0xdc00;
+	bool is_low_surrogate = escape.kind == ESCAPE_CODE_POINT && utf16_is_low(escape.value);
 
 	if (from.high_surrogate && !is_low_surrogate)
 		from = (struct scan_branch){0};

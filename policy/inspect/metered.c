@@ -1,5 +1,6 @@
 #include "policy/inspect/metered.h"
 
+#include "base/text/word.h"
 #include "policy/net/path.h"
 
 const char *meter_kind_name(enum meter_kind kind)
@@ -89,9 +90,5 @@ enum meter_kind metered_kind_of(const struct metered_routes *routes, const struc
 
 bool model_name_is_valid(struct slice name)
 {
-	for (size_t i = 0; i < name.length; i++)
-		if (!ascii_is_letter(name.data[i]) && !ascii_is_digit(name.data[i]) &&
-		    !slice_has(SLICE("-_.:/@[]~"), name.data[i]))
-			return false;
-	return name.length && name.length <= MODEL_NAME_MAX;
+	return name.length && name.length <= MODEL_NAME_MAX && word_has_only(name, "-_.:/@[]~");
 }

@@ -68,12 +68,7 @@ static void review_destination(struct review *review, const struct secret_spec *
 /* `pointer` is the address of a pointer, and must stay valid until the review ends. */
 static bool is_first_visit(struct review *review, const void *pointer)
 {
-	struct slice key = slice_make(pointer, sizeof(void *));
-
-	if (table_get(&review->seen, key))
-		return false;
-	table_put(&review->seen, key, review);
-	return true;
+	return table_add(&review->seen, slice_make(pointer, sizeof(void *)), review);
 }
 
 static void review_allowed(struct review *review, struct rule_sets sets)

@@ -1,6 +1,7 @@
 #include "daemon/audit/read/scan.h"
 
 #include "base/codec/encoding.h"
+#include "base/json/reader.h"
 #include "base/text/number.h"
 
 enum {
@@ -23,54 +24,36 @@ static bool take_unit(struct slice *rest, uint64_t *unit)
 	return true;
 }
 
-static bool take_escape(struct slice *rest, uint32_t *code_point)
+/* Half of a surrogate pair is invalid. */
+static bool take_escape(struct slice *rest)
 {
-	static const char written[] = "\"\\/bfnrt", meant[] = "\"\\/\b\f\n\r\t";
-	const char *letter =
-		rest->length > 1 ? memchr(written, rest->data[1], sizeof written - 1) : NULL;
-	uint64_t high, low;
+	uint64_t first, second;
 
-	if (letter) {
-		*code_point = (uint8_t)meant[letter - written];
+	if (rest->length > 1 && slice_has(SLICE("\"\\/bfnrt"), rest->data[1])) {
 		*rest = slice_skip(*rest, 2);
 		return true;
 	}
-	if (!take_unit(rest, &high))
+	if (!take_unit(rest, &first) || utf16_is_low((uint32_t)first))
 		return false;
-	*code_point = (uint32_t)high;
-	if (high < 0xd800 || high > 0xdfff)
-		return true;
-	if (high > 0xdbff || !take_unit(rest, &low) || low < 0xdc00 || low > 0xdfff)
-		return false;
-	*code_point = (uint32_t)(0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00));
-	return true;
+	return !utf16_is_high((uint32_t)first) ||
+	       (take_unit(rest, &second) && utf16_is_low((uint32_t)second));
 }
 
-static bool take_character(struct slice *rest, uint32_t *code_point)
+static bool take_character(struct slice *rest)
 {
+	uint32_t code_point;
+
 	if (rest->length && rest->data[0] == '\\')
-		return take_escape(rest, code_point);
+		return take_escape(rest);
 
-	size_t length = utf8_decode(*rest, code_point);
+	size_t length = utf8_decode(*rest, &code_point);
 	*rest = slice_skip(*rest, length);
-	return length && *code_point >= ' ';
-}
-
-static void add_utf8(struct buffer *out, uint32_t code_point)
-{
-	static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-	int more = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
-
-	buffer_add_byte(out, (char)(leads[more] | code_point >> 6 * more));
-	while (more--)
-		buffer_add_byte(out, (char)(0x80 | (code_point >> 6 * more & 0x3f)));
+	return length && code_point >= ' ';
 }
 
 /* `inside` receives the bytes between the quotes. */
 static inline bool take_string(struct slice *rest, struct slice *inside, bool *is_plain)
 {
-	uint32_t code_point;
-
 	if (!scan_mark(rest, '"'))
 		return false;
 	*inside = *rest;
@@ -83,18 +66,9 @@ static inline bool take_string(struct slice *rest, struct slice *inside, bool *i
 			return true;
 		}
 		*rest = slice_skip(*rest, length);
-		if (!take_character(rest, &code_point))
+		if (!take_character(rest))
 			return false;
 	}
-}
-
-static struct slice unescape(struct arena *arena, struct slice inside)
-{
-	struct buffer text = buffer_fixed(arena_new(arena, inside.length, 1), inside.length);
-
-	for (uint32_t code_point; take_character(&inside, &code_point);)
-		add_utf8(&text, code_point);
-	return buffer_slice(&text);
 }
 
 bool scan_string(struct slice *rest, struct arena *arena, struct slice *text)
@@ -103,8 +77,8 @@ bool scan_string(struct slice *rest, struct arena *arena, struct slice *text)
 
 	if (!take_string(rest, text, &is_plain))
 		return false;
-	if (!is_plain && slice_has(*text, '\\'))
-		*text = unescape(arena, *text);
+	if (!is_plain)
+		*text = json_unescaped(*text, arena);
 	return true;
 }
 

@@ -53,10 +53,8 @@ static bool take_definition(struct document *document, struct graphql_lexer *lex
 	document->end = &definition->next;
 	if (definition->kind != GRAPHQL_FRAGMENT)
 		return definition->kind != GRAPHQL_QUERY || add(document, &act_query, name);
-	if (table_get(&document->fragments, name))
-		return failure_malformed(document->failure, "two GraphQL fragments have one name");
-	table_put(&document->fragments, name, definition);
-	return true;
+	return table_add(&document->fragments, name, definition) ||
+	       failure_malformed(document->failure, "two GraphQL fragments have one name");
 }
 
 static void reach(struct document *document, struct definition *definition, enum graphql_kind kind)

@@ -74,13 +74,7 @@ struct slice strict_json_decode(struct buffer *out, struct slice value, bool fol
 
 struct slice strict_json_text(struct slice value, struct arena *arena)
 {
-	struct slice text = inside(value);
-
-	if (!slice_has(text, '\\'))
-		return text;
-
-	struct buffer out = buffer_fixed(arena_new(arena, text.length, 1), text.length);
-	return strict_json_decode(&out, value, false);
+	return json_unescaped(inside(value), arena);
 }
 
 static struct keys keys_new(bool folds)

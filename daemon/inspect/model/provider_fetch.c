@@ -1,6 +1,7 @@
 #include "daemon/inspect/model/provider_fetch.h"
 
 #include "base/json/reader.h"
+#include "base/text/word.h"
 #include "daemon/inspect/json/strict_json.h"
 #include "policy/inspect/intent.h"
 
@@ -47,11 +48,7 @@ static bool is_switched_off(struct search *search, const struct fetch_rule *rule
 /* Whether the text is safe to put in a record, as the name of a tool or a model is. */
 static bool is_label(struct slice text)
 {
-	for (size_t i = 0; i < text.length; i++)
-		if (!ascii_is_letter(text.data[i]) && !ascii_is_digit(text.data[i]) &&
-		    !slice_has(SLICE("_-.:/"), text.data[i]))
-			return false;
-	return text.length && text.length <= FETCH_KEY_MAX &&
+	return text.length && text.length <= FETCH_KEY_MAX && word_has_only(text, "_-.:/") &&
 	       slice_find(text, SLICE("//")) == text.length;
 }
 

@@ -141,12 +141,12 @@ static bool take_place(struct loader *loader, struct binding_draft *draft,
 	struct slice place =
 		slice_of(arena_format(&loader->scratch, "%d %.*s %u %.*s", pattern->reach,
 	                          SLICE_ARGS(pattern->host), port, SLICE_ARGS(pattern->path)));
-	const struct binding *rival = table_get(&draft->places, place);
+	const struct binding *existing = table_get(&draft->places, place);
 
 	table_put(&draft->places, place, draft->binding);
-	return !rival || rival == draft->binding ||
+	return !existing || existing == draft->binding ||
 	       error_set(loader->error, "\"%.300s\" is the same place as \"%.300s\" at %s",
-	                 pattern->text, rival->rule->text, rival->rule->source);
+	                 pattern->text, existing->rule->text, existing->rule->source);
 }
 
 static bool add_patterns(struct loader *loader, struct binding_draft *draft, struct rule *pattern)

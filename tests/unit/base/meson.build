@@ -10,6 +10,7 @@ foreach name : [
   'table',
   'text/name',
   'text/number',
+  'text/text',
 ]
   unit_tests += {'base' / name: base}
 endforeach

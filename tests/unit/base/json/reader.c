@@ -125,8 +125,8 @@ START_TEST(escapes_are_decoded)
 	char room[32];
 	struct buffer out = buffer_fixed(room, sizeof room);
 
-	json_unescape(&out, SLICE("a\\n\\/\\\\\\u00e9\\ud83d\\ude00\\ud83d!"));
-	assert_slice(buffer_slice(&out), "a\n/\\\u00e9\U0001f600\ufffd!");
+	json_unescape(&out, SLICE("a\\n\\/\\\\\\u00e9\\ud83d\\ude00\\ud83d!\\ude00"));
+	assert_slice(buffer_slice(&out), "a\n/\\\u00e9\U0001f600\ufffd!\ufffd");
 	out = buffer_fixed(room, 3);
 	json_unescape(&out, SLICE("abcd"));
 	assert_slice(buffer_slice(&out), "abc");
