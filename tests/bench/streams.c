@@ -134,7 +134,7 @@ static void receive_for(long wait)
 static void exchange(long interval)
 {
 	long start = nanoseconds(), gap = interval / origin.count, sent = 0;
-	long deadline = start + gap * (long)client.expected + PATIENCE_SECONDS * 1000000000L;
+	long deadline = start + gap * (long)client.expected + TIMEOUT_SECONDS * 1000000000L;
 
 	while (client.count < client.expected) {
 		bool has_more = sent < (long)client.expected;

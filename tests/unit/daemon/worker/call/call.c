@@ -212,21 +212,21 @@ static void begin_signed(void)
 /* How to reach each state. */
 static const struct {
 	enum call_state state;
+	bool is_recorded; /* as allowed */
 	const char *head; /* NULL if `step` begins the call */
 	void (*step)(void);
-	bool is_recorded; /* as allowed */
 } states[] = {
-	{CALL_INTERNAL, POST("/requests", TO(INTERNAL_HOST)), NULL, false},
-	{CALL_INSPECTING, PUSH, NULL, false},
-	{CALL_AWAITING_APPROVAL, POST("/", TO("ask.test")), NULL, false},
-	{CALL_HOLDING_BODY, FORM, NULL, false},
-	{CALL_RECORDING, PLAIN, NULL, true},
-	{CALL_AWAITING_KEY, NULL, begin_signed, true},
-	{CALL_CONNECTING, PLAIN, turn, true},
-	{CALL_SENDING, PLAIN, connect_origin, true},
-	{CALL_ANSWERING, PLAIN, answer, true},
-	{CALL_UPGRADED, WEBSOCKET, upgrade, true},
-	{CALL_DRAINING, PUSH, push_to_other_branch, false},
+	{CALL_INTERNAL, false, POST("/requests", TO(INTERNAL_HOST)), NULL},
+	{CALL_INSPECTING, false, PUSH, NULL},
+	{CALL_AWAITING_APPROVAL, false, POST("/", TO("ask.test")), NULL},
+	{CALL_HOLDING_BODY, false, FORM, NULL},
+	{CALL_RECORDING, true, PLAIN, NULL},
+	{CALL_AWAITING_KEY, true, NULL, begin_signed},
+	{CALL_CONNECTING, true, PLAIN, turn},
+	{CALL_SENDING, true, PLAIN, connect_origin},
+	{CALL_ANSWERING, true, PLAIN, answer},
+	{CALL_UPGRADED, true, WEBSOCKET, upgrade},
+	{CALL_DRAINING, false, PUSH, push_to_other_branch},
 };
 
 static enum call_state reach(int row)
