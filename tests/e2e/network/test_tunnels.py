@@ -53,6 +53,8 @@ def assert_reset(stream):
 def test_tls_shows_the_origins_own_certificate(keymoat, origin):
     client = connected(keymoat.start(allow=[f"tls://{OTHER}"]), f"{OTHER}:443")
     client.trust = ssl.create_default_context(cafile=origin.authority.path)
+    # Python 3.13 also asks for key identifiers, which the certificates of test origins lack.
+    client.trust.verify_flags &= ~ssl.VERIFY_X509_STRICT
     client.start_tls(OTHER)
     assert client.request("/closed", headers={"X-Key": keymoat.placeholder()}).body == b"ok"
     client.close()

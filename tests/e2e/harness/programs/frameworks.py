@@ -42,19 +42,24 @@ echo json_encode(["params" => $_REQUEST["api_key"] ?? null, "json" => $document[
                   "header" => $_SERVER["HTTP_X_API_KEY"] ?? null], JSON_INVALID_UTF8_IGNORE);
 """
 
+# Rack 3 no longer has an adapter for WEBrick, so this makes Rack's environment itself.
 RACK = """
 require "json"
 require "rack"
-app = lambda do |env|
-  document = (JSON.parse(env["rack.input"].read) rescue nil)
-  env["rack.input"].rewind
-  [200, {}, [{params: Rack::Request.new(env).params["api_key"].inspect,
-              json: document.is_a?(Hash) ? document["api_key"] : nil,
-              header: env["HTTP_X_API_KEY"]}.to_json]]
+require "stringio"
+require "webrick"
+server = WEBrick::HTTPServer.new(BindAddress: "127.0.0.1", Port: ARGV[0].to_i,
+                                 StartCallback: -> { warn "started" })
+server.mount_proc("/") do |request, response|
+  body = request.body.to_s.b
+  env = request.meta_vars.compact.merge("rack.input" => StringIO.new(body))
+  document = (JSON.parse(body.dup) rescue nil)
+  response.body = {params: Rack::Request.new(env).params["api_key"].inspect,
+                   json: document.is_a?(Hash) ? document["api_key"] : nil,
+                   header: env["HTTP_X_API_KEY"]}.to_json
 end
-trap("INT") { Rack::Handler::WEBrick.shutdown }
-Rack::Handler::WEBrick.run(app, Host: "127.0.0.1", Port: ARGV[0].to_i,
-                                StartCallback: -> { warn "started" })
+trap("INT") { server.shutdown }
+server.start
 """
 
 FRAMEWORKS = {
