@@ -15,6 +15,8 @@ base = declare_dependency(
     'hash.c',
     'json/pointer.c',
     'json/reader.c',
+    'json/string_scan.c',
+    'json/string_vector.c',
     'json/unescape.c',
     'json/writer.c',
     'memory.c',

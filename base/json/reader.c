@@ -1,8 +1,5 @@
 #include "base/json/reader.h"
 
-#include "base/text/number.h"
-#include "base/text/plain.h"
-
 enum state {
 	WANTS_VALUE,
 	WANTS_FIRST_ITEM,
@@ -18,11 +15,10 @@ enum state {
 	IS_TOO_DEEP,
 };
 
-/* `step` in a string. From 1 to 4, it counts the hex digits that a \u escape still needs. */
+/* `step` in a string that is skimmed. */
 enum {
-	STRING_PLAIN = 0,
-	STRING_HEX_DIGITS = 4,
-	STRING_ESCAPE = 5,
+	STRING_PLAIN,
+	STRING_ESCAPE,
 };
 
 /* `step` in a number: what was read last. */
@@ -55,39 +51,20 @@ static struct json_event take_event(enum json_token token, struct slice *input, 
 	return event;
 }
 
-static bool step_string(uint8_t *step, char c)
-{
-	if (*step == STRING_PLAIN) {
-		*step = c == '\\' ? STRING_ESCAPE : STRING_PLAIN;
-		return (uint8_t)c >= ' ';
-	}
-	if (*step == STRING_ESCAPE) {
-		*step = c == 'u' ? STRING_HEX_DIGITS : STRING_PLAIN;
-		return slice_has(SLICE("\"\\/bfnrtu"), c);
-	}
-	--*step;
-	return number_digit(c) >= 0;
-}
-
 static struct json_event read_string(struct json_reader *reader, struct slice *input)
 {
 	enum json_token token = reader->state == IN_KEY ? JSON_TOKEN_KEY : JSON_TOKEN_STRING;
-	size_t at = 0;
+	size_t length = string_scan(&reader->string, *input, reader->checks_utf8);
+	bool is_partial = length == input->length;
 
-	for (;; at++) {
-		if (reader->step == STRING_PLAIN) {
-			at += plain_length(slice_skip(*input, at));
-			while (at < input->length && (uint8_t)input->data[at] >= 0x80)
-				at++;
-		}
-		if (at == input->length)
-			return take_event(token, input, at, true);
-		if (reader->step == STRING_PLAIN && input->data[at] == '"')
-			break;
-		if (!step_string(&reader->step, input->data[at]))
-			return fail(reader, IS_INVALID);
-	}
-	struct json_event event = take_event(token, input, at, false);
+	if (reader->string.is_invalid)
+		return fail(reader, IS_INVALID);
+
+	struct json_event event = take_event(token, input, length, is_partial);
+	if (token == JSON_TOKEN_STRING && reader->skips_strings)
+		event = (struct json_event){is_partial ? JSON_TOKEN_NONE : token, SLICE(""), false};
+	if (is_partial)
+		return event;
 	*input = slice_skip(*input, 1);
 	reader->state = token == JSON_TOKEN_KEY ? WANTS_COLON : AFTER_VALUE;
 	return event;
@@ -181,7 +158,6 @@ static struct json_event begin_string(struct json_reader *reader, struct slice *
 	if (!slice_take_prefix(input, SLICE("\"")))
 		return fail(reader, IS_INVALID);
 	reader->state = (uint8_t)state;
-	reader->step = STRING_PLAIN;
 	return read_string(reader, input);
 }
 

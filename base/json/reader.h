@@ -1,12 +1,12 @@
 /*
  * An incremental JSON reader (RFC 8259). It takes a document in pieces of any size, checks its
- * syntax, and returns events that point into the input. It copies nothing, and does not check that
- * strings are valid UTF-8.
+ * syntax, and returns events that point into the input. It copies nothing.
  */
 #pragma once
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "base/json/string_scan.h"
 
 enum {
 	JSON_DEPTH_MAX = 128
@@ -36,7 +36,16 @@ struct json_event {
 struct json_reader {
 	size_t depth; /* how many objects and arrays are open */
 
+	/* Settings for json_reader_next(). */
+	bool checks_utf8; /* a key or a string that is not UTF-8 is invalid */
+	/*
+	 * A string that is not a key is checked as usual, but gives only one event, at its end and with
+	 * no text. This may be changed between any two calls.
+	 */
+	bool skips_strings;
+
 	/* Private. */
+	struct string_scan string;
 	uint8_t state, step;
 	const char *literal; /* what is still to come of true, false or null */
 	uint64_t object_bits[JSON_DEPTH_MAX / 64];

@@ -5,6 +5,7 @@ foreach name : [
   'codec/sse',
   'json/pointer',
   'json/reader',
+  'json/string_scan',
   'os/file',
   'slice',
   'table',
