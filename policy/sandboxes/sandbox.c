@@ -33,3 +33,13 @@ const char *sandbox_mode_name(enum sandbox_mode mode)
 
 	return names[mode];
 }
+
+bool sandbox_has_quiet_rule(const struct sandbox *sandbox, struct slice text)
+{
+	for (; sandbox; sandbox = sandbox->parent)
+		for (size_t i = 0; i < sandbox->quiet.count; i++)
+			for (size_t j = 0; j < sandbox->quiet.sets[i]->count; j++)
+				if (slice_equal(text, slice_of(sandbox->quiet.sets[i]->rules[j].text)))
+					return true;
+	return false;
+}

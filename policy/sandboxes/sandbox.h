@@ -51,6 +51,7 @@ struct sandbox {
 	struct limits limits;
 	enum sandbox_mode mode;
 	struct rule_sets allow, ask, deny; /* including the rules of the sandboxes that it extends */
+	struct rule_sets quiet;            /* each of these sets is in `deny` too */
 	struct binding_sets bindings;
 	const struct sandbox *const *extended; /* the sandboxes that its `extends` names */
 	size_t extended_count;
@@ -61,6 +62,9 @@ struct sandbox {
 
 /* Returns the mode as the configuration spells it. */
 const char *sandbox_mode_name(enum sandbox_mode mode);
+
+/* Whether the sandbox or an ancestor has a `quiet` rule that is written as `text`. */
+bool sandbox_has_quiet_rule(const struct sandbox *sandbox, struct slice text);
 
 MUST_USE bool sandbox_check_name(struct slice name, struct error *error);
 

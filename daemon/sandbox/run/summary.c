@@ -147,6 +147,12 @@ static void add_refusal(struct summary *summary, const struct audit_entry *call)
 	         (struct line){call->host, buffer_slice(&text), is_lookup});
 }
 
+static bool is_quiet(const struct sandbox *sandbox, const struct audit_entry *call)
+{
+	return slice_equal(call->reason, slice_of(reason_info(REASON_DENIED)->name)) &&
+	       sandbox_has_quiet_rule(sandbox, call->rule);
+}
+
 static void write_section(struct buffer *out, const struct section *section, const char *heading)
 {
 	if (section->count)
@@ -170,7 +176,8 @@ bool summary_write(struct buffer *out, const struct sandbox *sandbox, const char
 
 	if (audit_reader_refresh(reader, error))
 		while ((step = audit_reader_next(reader, &call, error)) == AUDIT_STEP_CALL)
-			if (slice_equal(call->run, slice_of(run)) && audit_entry_is_denied(call))
+			if (slice_equal(call->run, slice_of(run)) && audit_entry_is_denied(call) &&
+			    !is_quiet(sandbox, call))
 				add_refusal(&summary, call);
 	if (summary.total)
 		buffer_format(out, "keymoat: refused %" PRIu64 " call%s\n", summary.total,

@@ -104,7 +104,9 @@ void call_log_fail(struct call_log *log, const struct call_log_facts *facts, enu
 {
 	const struct caller *caller = &log->caller;
 
-	if (caller->tenant && reason_info(reason)->denies)
+	if (caller->tenant && reason_info(reason)->denies &&
+	    !(reason == REASON_DENIED && facts->rule &&
+	      sandbox_has_quiet_rule(caller->tenant->sandbox, slice_of(facts->rule->text))))
 		remember_refusal(caller->tenant, facts->target, facts->kind, reason);
 	if (log->open) {
 		log->outcome.reason = reason;

@@ -114,7 +114,8 @@ static bool respond(const struct context *context, struct slice packet, struct b
 	record(context, tenant, &query, &judgement);
 	if (tenant && judgement.reason == REASON_NONE)
 		answer.address = address_for(context, tenant, &query.host);
-	else if (tenant)
+	else if (tenant && !(judgement.rule &&
+	                     sandbox_has_quiet_rule(tenant->sandbox, slice_of(judgement.rule->text))))
 		recent_add(budget_recent_refusals(tenant->budget), judgement.reason, SLICE(""),
 		           host_slice(&query.host));
 	dns_write_answer(out, &query, &answer);

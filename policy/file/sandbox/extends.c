@@ -63,6 +63,7 @@ static bool complete(struct loader *loader, struct draft *drafts, struct draft *
 	sandbox->allow = as_rule_sets(draft->lists[DRAFT_ALLOW]);
 	sandbox->ask = as_rule_sets(draft->lists[DRAFT_ASK]);
 	sandbox->deny = as_rule_sets(draft->lists[DRAFT_DENY]);
+	sandbox->quiet = as_rule_sets(draft->lists[DRAFT_QUIET]);
 	sandbox->bindings =
 		(struct binding_sets){(const struct binding_set *const *)draft->lists[DRAFT_BINDINGS].items,
 	                          draft->lists[DRAFT_BINDINGS].count};

@@ -90,6 +90,18 @@ static void append(struct loader *loader, struct shared_list *list, struct share
 	*list = (struct shared_list){items, list->count + more.count};
 }
 
+static bool read_quiet(struct loader *loader, const struct node *value, void *into)
+{
+	struct draft *draft = into;
+	struct shared_list quiet;
+
+	if (!read_rules(loader, value, RULE_DENY, &quiet))
+		return false;
+	append(loader, &draft->lists[DRAFT_QUIET], quiet);
+	append(loader, &draft->lists[DRAFT_DENY], quiet);
+	return true;
+}
+
 static void add_bindings(struct loader *loader, struct draft *draft, const struct binding_set *set)
 {
 	if (!set)
@@ -202,6 +214,7 @@ static const struct key sandbox_keys[] = {
 	{"use", read_uses}, /* after the list that it adds to */
 	{"ask", read_ask},
 	{"deny", read_deny},
+	{"quiet", read_quiet},           /* after the list that it adds to */
 	SANDBOX_INSPECTORS(BINDINGS_KEY) /* git, graphql and so on */
 	{"secrets", read_held_secrets},
 	{"extends", read_extends},

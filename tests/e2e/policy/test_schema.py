@@ -68,6 +68,7 @@ sandboxes:
     allow: [GET a.example/**]
     ask: DELETE a.example
     deny: [b.example]
+    quiet: [telemetry.example]
     git: [{repo: g.example/a/b, push: ["agent/**"], ask: main, delete: [old], options: [ci.skip]}]
     graphql: [{endpoint: g.example/graphql, mutations: [a], ask: [b]}, h.example/graphql]
     mcp: {endpoint: m.example/mcp, tools: [a], ask: [b]}
