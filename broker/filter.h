@@ -20,8 +20,13 @@ enum filter_order {
 struct filter {
 	const struct filter_kind *kind;
 	size_t held; /* how many bytes the filter is keeping, if a sandbox can make that number large */
-	enum filter_order order; /* the chain sets this and `next` */
+
+	/* Private. */
+	enum filter_order order;
 	struct filter *next;
+	bool is_paused, is_finished;
+	size_t unread;         /* of the data that `feed` was last given */
+	struct buffer backlog; /* the input that waits while the filter is paused */
 };
 
 /* `feed` and `finish` add their output to `out`. Any result but REASON_NONE ends the call. */
@@ -30,6 +35,18 @@ struct filter_kind {
 	enum reason (*finish)(struct filter *filter, struct buffer *out); /* NULL drops what is held */
 	void (*free)(struct filter *filter);
 };
+
+/*
+ * For a `feed` that has done one step of work, about 50 microseconds, and has more to do. `rest` is
+ * the end of its data that it has not read, and may be empty. The chain keeps those bytes, and
+ * calls `feed` with them after other sandboxes have had their turn. `finish` waits until then.
+ */
+static inline enum reason filter_pause(struct filter *filter, struct slice rest)
+{
+	filter->is_paused = true;
+	filter->unread = rest.length;
+	return REASON_NONE;
+}
 
 static inline void filter_free(struct filter *filter)
 {
@@ -40,6 +57,7 @@ static inline void filter_free(struct filter *filter)
 /* The zero chain is empty. The caller then passes the body on directly, with no copy. */
 struct filter_chain {
 	struct filter *first;
+	bool has_ended; /* it has been given the end of the body */
 };
 
 /* The two chains of a call. */
@@ -57,7 +75,10 @@ void filter_chain_add(struct filter_chain *chain, enum filter_order order, struc
 MUST_USE enum reason filter_chain_run(struct filter_chain *chain, const struct slice *data,
                                       struct buffer *out);
 
-/* The sum of the filters' `held`. */
+/* Whether a filter has work left. Run the chain with an empty piece until none has. */
+bool filter_chain_is_paused(const struct filter_chain *chain);
+
+/* The sum of the filters' `held`, and of the input that waits for them. */
 size_t filter_chain_held(const struct filter_chain *chain);
 
 void filter_chain_release(struct filter_chain *chain);

@@ -5,32 +5,42 @@
 /* In microseconds. Short turns cost system calls, so a share that runs alone gets long ones. */
 enum {
 	SLICE_SHARED = 100,
-	SLICE_ALONE = 5000
+	SLICE_ALONE = 5000,
+	/* The clock also runs while the process does not, so a share is not blamed without limit. */
+	SPENT_MAX = 50000,
 };
 
 static struct {
 	const struct time_share *last; /* the share that ran most recently */
 	int64_t shared_until;
+	int64_t began; /* when its latest task began, in microseconds */
 } shares;
 
 static bool has_time(struct time_share *share)
 {
-	if (share->turn != loop_turn()) {
-		share->turn = loop_turn();
-		share->spent = 0;
-	}
-	return share->spent < (loop_now() < shares.shared_until ? SLICE_SHARED : SLICE_ALONE);
+	int64_t slice = loop_now() < shares.shared_until ? SLICE_SHARED : SLICE_ALONE;
+	int64_t earned = (int64_t)(loop_turn() - share->turn) * slice;
+
+	share->turn = loop_turn();
+	share->spent = share->spent > earned ? share->spent - earned : 0;
+	return share->spent < slice;
 }
 
 static void run(struct time_share *share, struct task *task)
 {
-	int64_t began = clock_steady_microseconds();
-
+	shares.began = clock_steady_microseconds();
 	if (shares.last && shares.last != share)
 		shares.shared_until = loop_now() + SECOND;
 	shares.last = share;
 	task->run(task);
-	share->spent += clock_steady_microseconds() - began;
+	share->spent += clock_steady_microseconds() - shares.began;
+	if (share->spent > SPENT_MAX)
+		share->spent = SPENT_MAX;
+}
+
+bool time_share_must_yield(void)
+{
+	return clock_steady_microseconds() - shares.began >= SLICE_SHARED;
 }
 
 static void drain(struct task *own)

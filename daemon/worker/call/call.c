@@ -36,6 +36,11 @@ static void expire(struct timer *timer)
 		call_refuse(call, REASON_ORIGIN_TIMEOUT);
 }
 
+static void resume(struct task *task)
+{
+	call_resume(CONTAINER_OF(task, struct call, resumption));
+}
+
 static void dispose(struct task *task)
 {
 	struct arena arena = CONTAINER_OF(task, struct call, disposal)->arena;
@@ -53,6 +58,7 @@ struct call *call_new(struct client *client, struct side *side)
 	call->front = side;
 	call->kept = buffer_growing(REPLAY_MAX);
 	call->queued = buffer_growing(2 * (size_t)HELD_BODY_MAX);
+	call->resumption.run = resume;
 	call->disposal = (struct task){.run = dispose, .phase = PHASE_FREE};
 	admission_init(&call->admission, &call_admission_owner, AUDIT_HTTP, client_caller(client),
 	               client->services->approval_requests);

@@ -19,6 +19,7 @@ void call_finish(struct call *call, enum ending for_client, enum ending for_orig
 	approval_requests_withdraw(&call->filing);
 	pool_cancel(&call->connection);
 	timer_release(&call->timer);
+	task_cancel(&call->resumption);
 	buffer_release(&call->kept);
 	buffer_release(&call->queued);
 	/* The filters borrow from the secrets and the inspections, so they go first. */

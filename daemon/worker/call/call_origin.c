@@ -25,7 +25,8 @@ void call_send_queued(struct call *call, const struct fields *trailers)
 	if (buffer_length(&call->queued))
 		return;
 	buffer_release(&call->queued);
-	if (call->request_state == REQUEST_RECEIVED) {
+	if (call->request_state == REQUEST_RECEIVED &&
+	    !filter_chain_is_paused(&call->filters.to_origin)) {
 		call->request_state = REQUEST_SENT;
 		back->kind->end(back, trailers);
 	}

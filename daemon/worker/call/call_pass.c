@@ -11,18 +11,49 @@ enum {
 	FILTERED_MAX = 4 * 1024 * 1024
 };
 
+/* How the response ends, once its filters are done. */
+struct response_end {
+	enum ending ending;
+	struct fields trailers;
+};
+
 static const struct fields no_trailers;
+
+static bool origin_has_room(const struct call *call)
+{
+	return call->back && !buffer_length(&call->queued) && call->back->kind->has_room(call->back);
+}
+
+/* One task may pass many pieces of many calls, so a piece that is costly waits for the next. */
+static bool must_wait(struct side *from, const struct filter_chain *chain)
+{
+	if (!chain->first ||
+	    (!filter_chain_is_paused(chain) && (from->has_yielded || !time_share_must_yield())))
+		return false;
+	from->has_yielded = true;
+	call_resume_later(from->call);
+	return true;
+}
 
 bool call_has_room(struct side *from)
 {
-	const struct call *call = from->call;
+	struct call *call = from->call;
 
 	if (from == call->back)
-		from->stalled = !call->front->kind->has_room(call->front);
+		from->stalled =
+			!call->front->kind->has_room(call->front) || must_wait(from, &call->filters.to_client);
 	else
-		from->stalled = !call_takes_body(call) && (!call->back || buffer_length(&call->queued) ||
-		                                           !call->back->kind->has_room(call->back));
+		from->stalled = !call_takes_body(call) &&
+		                (!origin_has_room(call) || must_wait(from, &call->filters.to_origin));
 	return !from->stalled;
+}
+
+static void wake_if_stalled(struct side *side)
+{
+	if (side && side->stalled) {
+		side->stalled = false;
+		side->kind->wake(side);
+	}
 }
 
 void call_wake_other(const struct side *side)
@@ -32,10 +63,11 @@ void call_wake_other(const struct side *side)
 
 	if (side == call->back && buffer_length(&call->queued))
 		call_send_queued(call, &no_trailers);
-	if (other && other->stalled) {
-		other->stalled = false;
-		other->kind->wake(other);
-	}
+	if (filter_chain_is_paused(side == call->back ? &call->filters.to_origin
+	                                              : &call->filters.to_client))
+		call_resume_later(call);
+	else
+		wake_if_stalled(other);
 }
 
 /* Returns false, as each function below does once it has ended the call. */
@@ -58,6 +90,8 @@ static bool run_chain(struct call *call, struct filter_chain *chain, const struc
 {
 	enum reason reason = filter_chain_run(chain, data, out);
 
+	if (filter_chain_is_paused(chain))
+		call_resume_later(call);
 	return reason == REASON_NONE ||
 	       fail(call, &(struct failure){.reason = reason,
 	                                    .status = reason == REASON_TOO_LARGE ? 413 : 0});
@@ -152,6 +186,7 @@ void call_pass_body(struct side *from, struct slice data)
 	bool is_paid = admission_charge(&call->admission, is_request ? LIMIT_SENT : LIMIT_RECEIVED,
 	                                &data, &failure);
 
+	from->has_yielded = false;
 	if (is_paid || data.length)
 		(is_request ? pass_request : pass_response)(call, data);
 	if (!is_paid && call->state != CALL_OVER)
@@ -266,7 +301,33 @@ static bool flush_response(struct call *call)
 	return !call->filters.to_client.first || filter_response(call, NULL);
 }
 
-static void end_response(struct call *call, const struct fields *trailers)
+static void finish_response(struct call *call, struct response_end end)
+{
+	bool is_whole = end.ending == ENDING_WHOLE;
+
+	if (is_whole)
+		call->front->kind->end(call->front, &end.trailers);
+	call_finish(call, end.ending,
+	            is_whole && call->request_state == REQUEST_SENT ? ENDING_WHOLE : ENDING_BROKEN);
+}
+
+/* The origin's side is free at once, though a filter may still have work to do. */
+static void defer_end(struct call *call, struct response_end end)
+{
+	struct field *items = ARENA_NEW(&call->arena, struct field, end.trailers.count);
+	bool is_whole = end.ending == ENDING_WHOLE && call->request_state == REQUEST_SENT;
+
+	for (size_t i = 0; i < end.trailers.count; i++)
+		items[i] = (struct field){arena_copy(&call->arena, end.trailers.items[i].name),
+		                          arena_copy(&call->arena, end.trailers.items[i].value)};
+	end.trailers.items = items;
+	call->response_end = ARENA_NEW(&call->arena, struct response_end, 1);
+	*call->response_end = end;
+	timer_set(&call->timer, client_timeouts(call->client)->idle);
+	call_detach(&call->back, is_whole ? ENDING_WHOLE : ENDING_BROKEN);
+}
+
+static void end_response(struct call *call, enum ending ending, const struct fields *trailers)
 {
 	SCOPED(arena_release) struct arena arena = {0};
 
@@ -275,10 +336,12 @@ static void end_response(struct call *call, const struct fields *trailers)
 	if (!flush_response(call))
 		return;
 
-	struct fields scrubbed = call_secrets_receive_fields(&call->secrets, trailers, &arena);
-	call->front->kind->end(call->front, &scrubbed);
-	call_finish(call, ENDING_WHOLE,
-	            call->request_state == REQUEST_SENT ? ENDING_WHOLE : ENDING_BROKEN);
+	struct response_end end = {ending,
+	                           call_secrets_receive_fields(&call->secrets, trailers, &arena)};
+	if (filter_chain_is_paused(&call->filters.to_client))
+		defer_end(call, end);
+	else
+		finish_response(call, end);
 }
 
 void call_pass_end(struct side *from, const struct fields *trailers)
@@ -286,13 +349,45 @@ void call_pass_end(struct side *from, const struct fields *trailers)
 	if (from == from->call->front)
 		end_request(from->call, trailers);
 	else
-		end_response(from->call, trailers);
+		end_response(from->call, ENDING_WHOLE, trailers);
 }
 
 void call_pass_unproven_end(struct side *from)
 {
-	struct call *call = from->call;
+	end_response(from->call, ENDING_UNPROVEN, &no_trailers);
+}
 
-	if (flush_response(call))
-		call_finish(call, ENDING_UNPROVEN, ENDING_BROKEN);
+static void resume_request(struct call *call)
+{
+	struct filter_chain *chain = &call->filters.to_origin;
+
+	if (filter_chain_is_paused(chain) && origin_has_room(call) &&
+	    run_chain(call, chain, &SLICE(""), &call->queued) && count_held(call))
+		call_send_queued(call, &no_trailers);
+	if (!filter_chain_is_paused(chain))
+		wake_if_stalled(call->front);
+}
+
+static void resume_response(struct call *call)
+{
+	struct filter_chain *chain = &call->filters.to_client;
+
+	if (filter_chain_is_paused(chain) && call->front->kind->has_room(call->front)) {
+		call_note_progress(call);
+		if (!filter_response(call, &SLICE("")))
+			return;
+	}
+	if (filter_chain_is_paused(chain))
+		return;
+	if (call->response_end)
+		finish_response(call, *call->response_end);
+	else
+		wake_if_stalled(call->back);
+}
+
+void call_resume(struct call *call)
+{
+	resume_request(call);
+	if (call->state != CALL_OVER)
+		resume_response(call);
 }

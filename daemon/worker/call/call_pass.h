@@ -9,6 +9,9 @@ bool call_has_room(struct side *from);
 /* Says that this side has room again. */
 void call_wake_other(const struct side *side);
 
+/* Goes on with the work that was paused in either direction. */
+void call_resume(struct call *call);
+
 /* A head comes only from the origin: any interim ones, then the final one. */
 void call_pass_head(struct side *from, const struct message *response);
 void call_pass_body(struct side *from, struct slice data);

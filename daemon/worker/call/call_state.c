@@ -7,6 +7,12 @@ enum {
 	HELD_BY_ONE_MAX = 16 * HELD_BODY_MAX,
 };
 
+void call_resume_later(struct call *call)
+{
+	call->resumption.gate = &call->client->tenant->share.gate;
+	task_schedule(&call->resumption);
+}
+
 void call_note_progress(struct call *call)
 {
 	const struct timeouts *timeouts = client_timeouts(call->client);

@@ -69,10 +69,12 @@ struct call {
 	struct tenant *counted_by; /* the tenant whose `calls` and `held_bytes` include this call */
 	size_t counted_bytes;
 
-	struct refusal_answer *refusal; /* in CALL_DRAINING, what the client will be told */
-	struct approval_waiter filing;  /* in CALL_INTERNAL, for a request for a rule */
-	bool follows_frames;            /* in CALL_UPGRADED, whether `frames_to_client` is current */
-	struct frames frames_to_client; /* shows where a close frame can be put in */
+	struct refusal_answer *refusal;    /* in CALL_DRAINING, what the client will be told */
+	struct approval_waiter filing;     /* in CALL_INTERNAL, for a request for a rule */
+	bool follows_frames;               /* in CALL_UPGRADED, whether `frames_to_client` is current */
+	struct frames frames_to_client;    /* shows where a close frame can be put in */
+	struct task resumption;            /* takes the next steps of work on a body that was paused */
+	struct response_end *response_end; /* set if the origin is done while a filter is paused */
 	struct task disposal;
 };
 
@@ -92,6 +94,9 @@ static inline bool call_takes_body(const struct call *call)
 	return call->state == CALL_INTERNAL || call->state == CALL_INSPECTING ||
 	       call->state == CALL_HOLDING_BODY || call->state == CALL_DRAINING;
 }
+
+/* Schedules call_resume() in the sandbox's time share. */
+void call_resume_later(struct call *call);
 
 /* Restarts the timer, because bytes have moved to or from the origin. */
 void call_note_progress(struct call *call);

@@ -17,6 +17,7 @@ struct side {
 	const struct side_kind *kind;
 	struct call *call; /* NULL while the side serves no call */
 	bool stalled;      /* it waits for room at the other end */
+	bool has_yielded;  /* since its last piece, so the next one passes however late it is */
 	bool may_refuse;   /* the origin may reject a request unread, so keep a small body to retry */
 	bool sends_secret; /* the body holds a secret, so each buffer that it waits in must be wiped */
 };

@@ -82,8 +82,47 @@ START_TEST(output_that_follows_from_a_secret_is_wiped)
 	ck_assert(out.sensitive);
 }
 
+static enum reason feed_one_byte(struct filter *filter, struct slice data, struct buffer *out)
+{
+	buffer_add(out, slice_head(data, 1));
+	return data.length ? filter_pause(filter, slice_skip(data, 1)) : REASON_NONE;
+}
+
+static enum reason finish_with_dot(struct filter *filter, struct buffer *out)
+{
+	(void)filter;
+	buffer_add_byte(out, '.');
+	return REASON_NONE;
+}
+
+static void free_nothing(struct filter *filter)
+{
+	(void)filter;
+}
+
+START_TEST(paused_filters_keep_the_order_of_their_input_and_finish_once)
+{
+	static const struct filter_kind kind = {feed_one_byte, finish_with_dot, free_nothing};
+	SCOPED(buffer_release) struct buffer out = buffer_growing(100);
+	struct filter filters[] = {{.kind = &kind}, {.kind = &kind}};
+	struct filter_chain chain = {0};
+
+	filter_chain_add(&chain, FILTER_INSPECT, &filters[0]);
+	filter_chain_add(&chain, FILTER_SCRUB, &filters[1]);
+	ck_assert_int_eq(filter_chain_run(&chain, &SLICE("abc"), &out), REASON_NONE);
+	ck_assert_uint_eq(filter_chain_held(&chain), 2);
+	ck_assert_int_eq(filter_chain_run(&chain, &SLICE("de"), &out), REASON_NONE);
+	ck_assert_int_eq(filter_chain_run(&chain, NULL, &out), REASON_NONE);
+	assert_slice(buffer_slice(&out), "abc");
+	while (filter_chain_is_paused(&chain))
+		ck_assert_int_eq(filter_chain_run(&chain, &SLICE(""), &out), REASON_NONE);
+	assert_slice(buffer_slice(&out), "abcde..");
+	filter_chain_release(&chain);
+}
+
 void unit_suite(TCase *tests)
 {
+	tcase_add_test(tests, paused_filters_keep_the_order_of_their_input_and_finish_once);
 	tcase_add_test(tests, filters_run_in_the_fixed_order_however_they_were_added);
 	tcase_add_test(tests, a_refusal_or_an_overflow_stops_the_chain);
 	tcase_add_test(tests, output_that_follows_from_a_secret_is_wiped);

@@ -48,7 +48,39 @@ START_TEST(a_quiet_time_share_overtakes_a_loud_one_which_keeps_its_order)
 	ck_assert_int_eq(jobs[LOUD - 1].place, 0);
 }
 
+static uint64_t turns[2];
+
+static void overspend(struct task *task)
+{
+	turns[done] = loop_turn();
+	if (++done == 2) {
+		loop_stop();
+		return;
+	}
+	for (int64_t end = clock_steady_microseconds() + 20 * (int64_t)WORK_MICROSECONDS;
+	     clock_steady_microseconds() < end;)
+		continue;
+	ck_assert(time_share_must_yield());
+	task_schedule(task);
+}
+
+START_TEST(a_time_share_that_overspends_waits_for_later_turns)
+{
+	struct time_share share;
+	struct task task = {.run = overspend, .gate = &share.gate};
+
+	done = 0;
+	time_share_init(&share);
+	loop_open();
+	task_schedule(&task);
+	loop_run();
+	time_share_release(&share);
+	loop_close();
+	ck_assert_uint_ge(turns[1] - turns[0], 4);
+}
+
 void unit_suite(TCase *tests)
 {
+	tcase_add_test(tests, a_time_share_that_overspends_waits_for_later_turns);
 	tcase_add_test(tests, a_quiet_time_share_overtakes_a_loud_one_which_keeps_its_order);
 }
