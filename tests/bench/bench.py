@@ -6,11 +6,14 @@ import math
 import os
 import resource
 import statistics
+import subprocess
 import sys
 import tempfile
+import time
+import traceback
 from pathlib import Path
 
-import chart
+import page
 from harness import is_isolated
 from measures import FILES, MEASURES, SLOWNESS, running
 from stage import GROUP, Stage
@@ -26,7 +29,8 @@ def take_samples(stage, measure, labels, rounds):
     with contextlib.ExitStack() as stack:
         if measure.origin:
             stack.callback(setattr, stage, "origin", stage.origin)
-            stage.origin = measure.origin(stage)
+            with stage.stopping_with(stack):
+                stage.origin = measure.origin(stage)
         sides = {label: stack.enter_context(running(stage, measure, label))
                  for label in labels if not measure.fresh}
         for label, side in sides.items():
@@ -55,10 +59,13 @@ def ratio(ours, theirs):
 
 
 def report(name, measure, samples):
+    """Prints the samples, and returns a result for each target."""
     print(f"\n{name}: {measure.title}", *measure.notes, sep="; ")
     print(f"{'median':>58}{'least':>10}{'most':>10}")
     for label, values in samples.items():
         print_row(label, values, 1)
+    medians = {label: statistics.median(values) for label, values in samples.items()}
+    results = []
     for target in measure.targets:
         label, values = target.side, samples[target.side]
         if target.against:
@@ -67,14 +74,18 @@ def report(name, measure, samples):
             label += f" / {' or '.join(target.against)}"
         met = 0 < statistics.median(values) <= target.most
         print_row(label, values, 2, f"   target {target.most}: {'met' if met else 'MISSED'}")
+        results.append(page.Result(name, target, medians, values, met))
+    return results
 
 
 def main():
     parser = argparse.ArgumentParser(prog="tests/bench/run")
     parser.add_argument("--rounds", type=int, default=5, choices=range(1, 100), metavar="N")
-    parser.add_argument("--measure", action="append", choices=MEASURES)
+    parser.add_argument("--measure", action="extend", nargs="+", choices=MEASURES, metavar="NAME",
+                        help=", ".join(MEASURES))
     parser.add_argument("--quick", action="store_true", help="leave out Squid and mitmproxy")
-    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the medians as SVG")
+    parser.add_argument("--write", action="store_true",
+                        help="put the figures into the manual's tables, and draw its chart")
     options = parser.parse_args()
     if not is_isolated():
         sys.exit("The benchmark needs a network of its own: start it with tests/bench/run.")
@@ -83,19 +94,25 @@ def main():
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
     print(f"TLS 1.3 with {GROUP} and a P-256 certificate; {options.rounds} rounds")
-    medians = {}
+    failed = []
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         stage = Stage(stack, Path(folder), FILES)
         for name in options.measure or MEASURES:
             measure = MEASURES[name]
             labels = [label for label in measure.sides if not (options.quick and label in SLOWNESS)]
-            samples = take_samples(stage, measure, labels, options.rounds)
-            report(name, measure, samples)
-            if "Squid" in samples:
-                medians[measure.title] = {label: statistics.median(values)
-                                          for label, values in samples.items() if "," not in label}
-    if options.chart:
-        options.chart.write_text(chart.draw(medians))
+            began = time.monotonic()
+            try:
+                samples = take_samples(stage, measure, labels, min(options.rounds, measure.rounds))
+            except (AssertionError, OSError, subprocess.SubprocessError):
+                print(f"\n{name}: FAILED\n{traceback.format_exc(-3)}", flush=True)
+                failed.append(name)
+                continue
+            measure.notes.append(f"took {time.monotonic() - began:.0f} s")
+            results = report(name, measure, samples)
+            if options.write:
+                page.write(results)
+    if failed:
+        sys.exit(f"These measures failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

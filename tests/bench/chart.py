@@ -22,9 +22,13 @@ text { font: 13px system-ui, sans-serif; fill: #1f2328 }
 """
 
 
+def figure(value):
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.1f}"
+
+
 def panel(title, medians):
     longest = min(max(medians.values()), SPAN * sorted(medians.values())[1])
-    yield f'<text class="title" y="14">{escape(title)}</text>'
+    yield f'<text class="title" y="14">{escape(title[0].upper() + title[1:])}</text>'
     for row, (label, value) in enumerate(sorted(medians.items(), key=lambda pair: pair[1])):
         top, width = 24 + row * ROW, BAR_MOST * min(value, longest) / longest
         kind = "keymoat" if label == "keymoat" else "bar"
@@ -33,7 +37,7 @@ def panel(title, medians):
         if value > longest:
             gap = f"M{LABEL_WIDTH + width - 24:.0f} {top + 16}l6-16h5l-6 16z"
             yield f'<path class="page" d="{gap}"/>'
-        yield f'<text x="{LABEL_WIDTH + width + 6:.0f}" y="{top + 12}">{value:,.0f}</text>'
+        yield f'<text x="{LABEL_WIDTH + width + 6:.0f}" y="{top + 12}">{figure(value)}</text>'
 
 
 def draw(medians):

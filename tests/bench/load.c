@@ -6,8 +6,13 @@
  *
  * TOKENS is TOKEN[@LOGIN],... and the connections take them in turn. With a CALLS_EACH of 0 it
  * makes one call on each connection, one after another, and keeps them open until its input ends.
+ *
+ * With CALLS of 0 it makes calls on one connection until its input ends. It then prints the mean
+ * time of the call that is in flight at a random moment, in which a stall counts for its length.
  */
 #include "client.h"
+
+#include <poll.h>
 
 enum {
 	CONNECTIONS_MAX = 16384,
@@ -96,6 +101,26 @@ static void hold(const struct load *load)
 		continue;
 }
 
+static void probe(const struct load *load)
+{
+	struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+	double sum = 0, squares = 0;
+
+	send_request(load, 0);
+	read_answer(connections[0].tls);
+	puts("open");
+	fflush(stdout);
+	do {
+		send_request(load, 0);
+		read_answer(connections[0].tls);
+
+		double time = (double)(nanoseconds() - connections[0].began) / 1000;
+		sum += time;
+		squares += time * time;
+	} while (poll(&input, 1, 0) == 0);
+	printf("%.1f\n", squares / sum);
+}
+
 static void add_callers(struct load *load, char *tokens, const char *path)
 {
 	for (char *rest; (rest = strsep(&tokens, ","));) {
@@ -126,8 +151,11 @@ int main(int count, char **words)
 	load.calls = whole_number(words[7]);
 	load.calls_each = whole_number(words[8]);
 	require(load.caller_count > 0 && load.width > 0 && load.width <= CONNECTIONS_MAX &&
-	            load.width <= load.calls,
+	            (load.width <= load.calls || load.calls == 0),
 	        "fitting the connections");
-	(load.calls_each ? run : hold)(&load);
+	if (load.calls == 0)
+		probe(&load);
+	else
+		(load.calls_each ? run : hold)(&load);
 	return EXIT_SUCCESS;
 }

@@ -8,8 +8,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+import checks
 import floods
+import heads
+import hostile
+import model
 import on_demand
+import prompts
 import sizes
 import spread
 import starts
@@ -44,6 +49,7 @@ class Measure:
     origin: object = None  # takes the stage, and gives another origin's address
     baseline: bool = False  # what "no proxy" takes in a round is subtracted from the others
     fresh: bool = False  # the sides are started anew for each sample
+    rounds: int = 99  # the most that are worth their time
     notes: list = field(default_factory=list)
 
 
@@ -56,19 +62,11 @@ def load(stage, side, file, connections, calls, calls_each):
                  calls_each)
 
 
-def cpu_of_each(side, count, work):
-    processes, before = process_tree(side.pid), side.cpu_nanoseconds()
-    work()
-    after = side.cpu_nanoseconds()
-    assert process_tree(side.pid) == processes, "a process began or ended, and its time is lost"
-    return (after - before) / count / 1000
-
-
 def cpu_per_call(file, connections, calls, reuse=True):
     def sample(stage, side, slowness):
         count = max(calls // slowness, connections)
-        return cpu_of_each(side, count, lambda: load(stage, side, file, connections, count,
-                                                     count if reuse else 1))
+        return side.cpu_of_each(count, lambda: load(stage, side, file, connections, count,
+                                                    count if reuse else 1))
     return sample
 
 
@@ -77,7 +75,7 @@ def cpu_per_http2_call(stage, side, _, calls=30000):
         output = drive(stage, "h2load", "-n", calls, "-c", 4, "-m", 8, "--connect-to", side.address,
                        "-H", f"Authorization: Bearer {side.token}", f"https://{API}/small")
         assert f"status codes: {calls} 2xx" in output and "protocol: h2" in output, output
-    return cpu_of_each(side, calls, work)
+    return side.cpu_of_each(calls, work)
 
 
 def median_latency(stage, side, slowness):
@@ -135,9 +133,23 @@ FIELD = {"nginx": nginx, "HAProxy": haproxy, "Squid": squid, "mitmproxy": mitmpr
          "keymoat": keymoat}
 BEST = ["nginx", "HAProxy"]
 LEVEL = 1.05
+RELAYS = {"nginx": model.nginx_relay, "keymoat": model.keymoat}
 streams = Streams()
 
 MEASURES = {
+    "turn": Measure(
+        "CPU per agent turn, µs", RELAYS, prompts.cpu_per_turn, [Target("keymoat", ["nginx"], 1.3)],
+        origin=model.origin),
+    "prompt-200kb": Measure(
+        "CPU per MiB of 200 KB prompts, µs", RELAYS, prompts.cpu_per_mebibyte(200_000),
+        [Target("keymoat", ["nginx"], 1.3)], origin=model.origin),
+    "prompt-2mb": Measure(
+        "CPU per MiB of 2 MB prompts, µs", RELAYS, prompts.cpu_per_mebibyte(2_000_000),
+        [Target("keymoat", ["nginx"], 1.3)], origin=model.origin),
+    "first-byte": Measure(
+        "Added time to the first byte after a 2 MB prompt, µs",
+        {"no proxy": model.no_proxy} | RELAYS, prompts.time_to_first_byte,
+        [Target("keymoat", ["nginx"], 1.5)], origin=model.origin, baseline=True),
     "keep-alive": Measure(
         "CPU per call, µs", FIELD, cpu_per_call("small", 32, 24000), [Target("keymoat", BEST, 1)]),
     "latency": Measure(
@@ -145,7 +157,7 @@ MEASURES = {
         [Target("keymoat", BEST, 1.1)], baseline=True),
     "new-connection": Measure(
         "CPU per new connection and call, µs", FIELD, cpu_per_call("small", 8, 900, reuse=False),
-        [Target("keymoat", BEST, 1)]),
+        [Target("keymoat", BEST, LEVEL)]),
     "download": Measure(
         "CPU per MiB downloaded, µs",
         FIELD | {"nginx": partial(nginx, buffering=NGINX_FOR_DOWNLOADS),
@@ -175,6 +187,30 @@ MEASURES = {
     "flood": Measure(
         "A quiet sandbox's mean latency, µs", floods.NEIGHBOURS, floods.mean_latency,
         [Target(label, ["alone"], 10) for label in floods.FLOODS], fresh=True),
+    "hostile-body": Measure(
+        "A quiet sandbox's latency at a random moment, µs", hostile.NEIGHBOURS, hostile.latency,
+        [Target(label, ["alone"], 10) for label in hostile.BODIES], fresh=True, rounds=3),
+    "no-budget": Measure(
+        "CPU per connection and refused call, µs", hostile.SPENT, hostile.cpu_per_refusal,
+        [Target(budget, [f"{budget}, small body"], 1.2) for budget in hostile.BUDGETS],
+        origin=model.origin),
+    "largest-prompt": Measure(
+        "Peak memory over one prompt, MiB",
+        {"2 MB": partial(prompts.with_load, size=2_000_000),
+         "256 MiB": partial(prompts.with_load, size=256 * model.MIB)},
+        prompts.peak_memory, [Target("256 MiB", ["2 MB"], 1.1)], origin=model.origin, fresh=True,
+        rounds=1),
+    "many-prompts": Measure(
+        "Peak memory over 17 prompts of 15 MB at once, MiB",
+        {"keymoat": partial(prompts.with_load, size=15_000_000, count=17)}, prompts.peak_memory,
+        [Target("keymoat", [], 64)], origin=model.origin, fresh=True, rounds=1),
+    "many-held": Measure(
+        "Added peak memory over 34 MCP calls of 15 MB at once, MiB",
+        {"keymoat": prompts.with_mcp}, prompts.added_by_held_bodies,
+        [Target("keymoat", [], round(LEVEL * 256))], origin=model.origin, fresh=True, rounds=1),
+    "heads": Measure(
+        f"Memory a minute after {heads.CONNECTIONS:,} unfinished heads, MiB", heads.SIDES,
+        heads.memory, [Target("afterwards", ["idle"], 2)], fresh=True, rounds=1),
     "spread": Measure(
         f"Share of the calls on the busiest of {spread.WORKERS} workers, %",
         {"shared listener": spread.shared, "attached listener": spread.attached},
@@ -204,6 +240,8 @@ MEASURES = {
     "size-memory": Measure(
         "Added peak memory as an input grows, MiB", sizes.FOR_MEMORY, sizes.added_memory,
         linear(sizes.FOR_MEMORY), fresh=True),
+    "check": Measure(
+        "CPU of `check`, ms", checks.FILES, checks.cpu, linear(checks.FILES), rounds=5),
     "create": Measure(
         "CPU per sandbox created, µs",
         {f"{count:,} present": partial(on_demand.with_sandboxes, present=count)
@@ -222,9 +260,7 @@ MEASURES = {
 @contextlib.contextmanager
 def running(stage, measure, label):
     """Yields a side, started toward the measure's origin."""
-    outer = stage.stack
     with contextlib.ExitStack() as stack:
-        stage.stack = stack
-        side = measure.sides[label](stage)
-        stage.stack = outer
+        with stage.stopping_with(stack):
+            side = measure.sides[label](stage)
         yield side

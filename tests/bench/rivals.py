@@ -38,6 +38,8 @@ NGINX = """
 # What one who runs nginx would set for such answers.
 NGINX_FOR_DOWNLOADS = "proxy_buffer_size 64k; proxy_buffers 4 64k;"
 NGINX_FOR_STREAMS = "proxy_buffering off;"
+NGINX_FOR_PROMPTS = NGINX_FOR_STREAMS + """
+    proxy_request_buffering off; client_max_body_size 0; client_body_buffer_size 64k;"""
 
 HAPROXY = """
 global
@@ -99,8 +101,8 @@ def responseheaders(flow):
 """
 
 
-def fill(template, stage, address, **more):
-    return template.format(address=address, origin=stage.origin, host=API, secret=SECRET,
+def fill(template, stage, address, host=API, **more):
+    return template.format(address=address, origin=stage.origin, host=host, secret=SECRET,
                            ca=stage.authority.path, certificate=stage.certificate, group=GROUP,
                            **more)
 
@@ -109,10 +111,10 @@ def no_proxy(stage):
     return Side(None, "direct", stage.origin, stage.authority.path, SECRET)
 
 
-def nginx(stage, buffering=""):
+def nginx(stage, buffering="", host=API):
     address = free_address()
     pid = stage.start_nginx(stage.proxy_core, address,
-                            fill(NGINX, stage, address, buffering=buffering))
+                            fill(NGINX, stage, address, host, buffering=buffering))
     return Side(pid, "direct", address, stage.authority.path, PLACEHOLDER)
 
 

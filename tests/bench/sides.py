@@ -41,6 +41,33 @@ def token_of(env, with_login):
     return f"{token}@{login}" if with_login else token
 
 
+def start(stage, address, values):
+    """Serves the file in the folder of `address`. `values` are those of the secrets."""
+    folder = stage.folder_for(address)
+    pid = stage.start([os.environ["KEYMOAT"], "-c", folder / "keymoat.yaml", "serve"],
+                      stage.proxy_core, address, values)
+    # keymoat listens before its worker and its syncer have started.
+    wait_until(lambda: "ready" in (folder / "output").read_text(), "keymoat to be ready")
+    return pid
+
+
+def serve(stage, address, config, values):
+    """Starts keymoat with one worker. The side that it returns has no token yet."""
+    folder = stage.folder_for(address)
+    (folder / "keymoat.yaml").write_text(json.dumps({"state": "state", "workers": 1} | config))
+    return Side(start(stage, address, values), "connect", address, folder / "state/ca.pem", None)
+
+
+def command(side, *arguments):
+    """Returns what a command prints about this side's keymoat."""
+    folder = side.ca.parents[1]
+    return run([os.environ["KEYMOAT"], "-c", folder / "keymoat.yaml", *arguments], folder).stdout
+
+
+def variables(side, sandbox):
+    return json.loads(command(side, "env", "--format", "json", sandbox))
+
+
 def keymoat(stage, rules=10, secrets=1, secret_hosts="host{}.example.org", sandboxes=0, workers=1,
             kind="proxy", **agent):
     """`sandboxes` is how many share the listener, identified by token. `agent` sets keys."""
@@ -66,9 +93,7 @@ def keymoat(stage, rules=10, secrets=1, secret_hosts="host{}.example.org", sandb
     tokens = [token_of(json.loads(run([*shown, name], folder).stdout), sandboxes)
               for name in names[::max(1, len(names) // CALLERS)][:CALLERS]]
     values = {name: SECRET if name == "API_KEY" else made_up_value(name) for name in held}
-    pid = stage.start([*program, "serve"], stage.proxy_core, address, values)
-    # keymoat listens before its worker and its syncer have started.
-    wait_until(lambda: "ready" in (folder / "output").read_text(), "keymoat to be ready")
+    pid = start(stage, address, values)
     way = "connect" if kind == "proxy" else "direct"
     return Side(pid, way, address, folder / "state/ca.pem", ",".join(tokens))
 

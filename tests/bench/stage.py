@@ -1,6 +1,7 @@
 """What all sides of a benchmark share: the cores, the certificate, the files and the origin."""
 
 import base64
+import contextlib
 import os
 import random
 import socket
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import API, SECRET, Authority, free_address, wait_until
-from harness.process import process_tree
+from harness.process import memory_in_use, process_tree
 from harness.system import clean_environment
 
 # A host's own settings may prefer a slower group, which would drown what is being compared.
@@ -74,6 +75,17 @@ class Side:
         return sum(int(path.read_text().split()[0]) for pid in process_tree(self.pid)
                    for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
 
+    def cpu_of_each(self, count, work):
+        """The microseconds of CPU that `work()` costs the proxy, divided by `count`."""
+        processes, before = process_tree(self.pid), self.cpu_nanoseconds()
+        work()
+        after = self.cpu_nanoseconds()
+        assert process_tree(self.pid) == processes, "a process began or ended, so its time is lost"
+        return (after - before) / count / 1000
+
+    def mebibytes(self, peak=False):
+        return sum(memory_in_use(pid, peak) for pid in process_tree(self.pid)) / (1 << 20)
+
 
 def is_listening(address):
     host, port = address.split(":")
@@ -104,6 +116,15 @@ class Stage:
         self.start_nginx(self.load_core, self.origin,
                          ORIGIN.format(address=self.origin, http2=self.http2_origin))
 
+    @contextlib.contextmanager
+    def stopping_with(self, stack):
+        """The servers that are started in the block stop when `stack` closes."""
+        outer, self.stack = self.stack, stack
+        try:
+            yield
+        finally:
+            self.stack = outer
+
     def subfolder(self, name):
         (self.folder / name).mkdir(exist_ok=True)
         return self.folder / name
@@ -132,3 +153,13 @@ class Stage:
 
     def on_load_core(self, *command):
         return ["taskset", "-c", str(self.load_core), *map(str, command)]
+
+    @contextlib.contextmanager
+    def as_load(self):
+        """Keeps this thread, and the threads that it starts, on the load's core."""
+        cores = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, {self.load_core})
+        try:
+            yield
+        finally:
+            os.sched_setaffinity(0, cores)
