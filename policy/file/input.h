@@ -23,6 +23,9 @@ struct policy_input {
 	unsigned ungathered;   /* a bit for each kind of finding that loading may still search for */
 };
 
+/* The name of a project's own file, at its root. */
+#define POLICY_PROJECT_FILE ".keymoat.yaml"
+
 /* The `path` of an input that comes from no file. */
 #define POLICY_NO_FILE "/"
 

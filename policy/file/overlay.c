@@ -1,5 +1,6 @@
 #include "policy/file/overlay.h"
 
+#include "base/memory.h"
 #include "base/reader.h"
 
 enum {
@@ -10,6 +11,14 @@ void overlay_add(struct buffer *overlay, enum overlay_kind kind, struct slice va
 {
 	buffer_add_number(overlay, kind, 1);
 	buffer_add_counted(overlay, value, LENGTH_WIDTH);
+}
+
+void overlay_add_setting(struct buffer *overlay, enum overlay_kind kind, enum setting_id setting,
+                         const char *value)
+{
+	SCOPED(memory_release) char *item = memory_format("%s=%s", setting_specs[setting].name, value);
+
+	overlay_add(overlay, kind, slice_of(item));
 }
 
 const struct node *overlay_list(struct slice overlay, enum overlay_kind kind, struct arena *arena)

@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "policy/file/document.h"
+#include "policy/sandboxes/setting.h"
 
 enum overlay_kind {
 	OVERLAY_SANDBOX,     /* a sandbox in the file; an overlay starts with this or the next kind */
@@ -14,10 +15,17 @@ enum overlay_kind {
 	OVERLAY_ALLOW,
 	OVERLAY_SECRET,
 	OVERLAY_USE,
+	OVERLAY_QUIET,
+	OVERLAY_SETTING, /* an option; see overlay_add_setting() */
+	OVERLAY_DEFAULT, /* a setting that every other value of it overrides or adds to */
 };
 
 /* Adds one item to the bytes that become `overlay` in a `struct policy_input`. */
 void overlay_add(struct buffer *overlay, enum overlay_kind kind, struct slice value);
+
+/* `kind` is OVERLAY_SETTING or OVERLAY_DEFAULT. A switch's value is "true" or "false". */
+void overlay_add_setting(struct buffer *overlay, enum overlay_kind kind, enum setting_id setting,
+                         const char *value);
 
 /* Returns the items of one kind as a list of nodes, whose line number is 0. */
 const struct node *overlay_list(struct slice overlay, enum overlay_kind kind, struct arena *arena);

@@ -26,14 +26,6 @@ const char *listener_kind_name(enum listener_kind kind)
 	return names[kind];
 }
 
-const char *sandbox_mode_name(enum sandbox_mode mode)
-{
-	static const char *const names[] = {
-		[MODE_ENFORCE] = "enforce", [MODE_ASK] = "ask", [MODE_LEARN] = "learn"};
-
-	return names[mode];
-}
-
 bool sandbox_has_quiet_rule(const struct sandbox *sandbox, struct slice text)
 {
 	for (; sandbox; sandbox = sandbox->parent)

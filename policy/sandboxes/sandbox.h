@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/sandboxes/limits.h"
+#include "policy/sandboxes/setting.h"
 #include "policy/services/service.h"
 
 enum {
@@ -24,13 +25,6 @@ struct listener_spec {
 	const char *source;          /* "keymoat.yaml:8" */
 };
 
-/* What happens to a call that no rule matches. */
-enum sandbox_mode {
-	MODE_ENFORCE,
-	MODE_ASK,
-	MODE_LEARN,
-};
-
 struct sandbox {
 	const char *name;
 	size_t index; /* in policy.sandboxes, or past its end for a dynamic sandbox */
@@ -49,7 +43,8 @@ struct sandbox {
 	const struct capture *const *captures;
 	size_t capture_count;
 	struct limits limits;
-	enum sandbox_mode mode;
+	struct settings settings;
+	enum sandbox_mode mode;            /* from `settings` */
 	struct rule_sets allow, ask, deny; /* including the rules of the sandboxes that it extends */
 	struct rule_sets quiet;            /* each of these sets is in `deny` too */
 	struct binding_sets bindings;
@@ -59,9 +54,6 @@ struct sandbox {
 	bool is_template;   /* another sandbox extends it, and it has no listener or source */
 	const char *source; /* "keymoat.yaml:20" */
 };
-
-/* Returns the mode as the configuration spells it. */
-const char *sandbox_mode_name(enum sandbox_mode mode);
 
 /* Whether the sandbox or an ancestor has a `quiet` rule that is written as `text`. */
 bool sandbox_has_quiet_rule(const struct sandbox *sandbox, struct slice text);

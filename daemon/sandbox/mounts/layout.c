@@ -5,6 +5,7 @@
 #include "certs/trust.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -93,7 +94,7 @@ bool layout_add_named(struct layout *layout, const char *path, bool writable, st
 		view_resolve(view, path[0] == '/' ? path : view_join(view, layout->work, path));
 
 	if (!resolved.exists)
-		return error_set_errno(error, "--%s %s", writable ? "rw" : "ro", path);
+		return error_set(error, "%s", strerror(errno));
 	return add_chosen(view, writable ? VIEW_NAMED_WRITE : VIEW_NAMED_READ, resolved.path, error);
 }
 

@@ -17,7 +17,7 @@ struct port {
 	struct link link;
 	struct publisher *publisher;
 	struct acceptor acceptor;
-	uint16_t number;
+	uint16_t number; /* in the sandbox */
 };
 
 struct connection {
@@ -107,16 +107,16 @@ static void on_accepted(struct acceptor *acceptor, int fd, const struct address 
 	             &(struct packet){.type = TO_INIT_CONNECT, .body = buffer_slice(&body)});
 }
 
-bool publisher_add(struct publisher *publisher, uint16_t port, struct error *error)
+bool publisher_add(struct publisher *publisher, struct port_pair ports, struct error *error)
 {
-	int fd = socket_listen_tcp(&(struct endpoint){{ADDRESS_V4, {127, 0, 0, 1}}, port}, error);
+	int fd = socket_listen_tcp(&(struct endpoint){{ADDRESS_V4, {127, 0, 0, 1}}, ports.host}, error);
 
 	if (fd < 0)
-		return error_prefix(error, "cannot publish port %u", port);
+		return error_prefix(error, "cannot publish port %u", ports.host);
 
 	struct port *added = NEW(struct port);
 	added->publisher = publisher;
-	added->number = port;
+	added->number = ports.inside;
 	acceptor_open(&added->acceptor, fd, on_accepted);
 	list_append(&publisher->ports, &added->link);
 	return true;

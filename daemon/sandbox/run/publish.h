@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "daemon/io/channel.h"
+#include "policy/sandboxes/setting.h"
 
 /* Set `init` and `idle`; the rest starts as zero. */
 struct publisher {
@@ -12,7 +13,8 @@ struct publisher {
 	struct list waiting, joined; /* connections, before and after init's answer */
 };
 
-MUST_USE bool publisher_add(struct publisher *publisher, uint16_t port, struct error *error);
+MUST_USE bool publisher_add(struct publisher *publisher, struct port_pair ports,
+                            struct error *error);
 
 /*
  * Joins the oldest waiting connection to `inner`, the socket from init, and takes ownership of that

@@ -175,8 +175,8 @@ static bool start(struct session *session, int pty, const struct session_plan *p
 {
 	SCOPED(packet_close_fds) struct packet packet = {TO_INIT_START, {0}, {-1, -1, -1, -1}, 4};
 
-	for (size_t i = 0; i < plan->port_count; i++)
-		if (!publisher_add(&session->publisher, plan->ports[i], error))
+	SETTINGS_EACH (port, plan->settings, SETTING_PUBLISH)
+		if (!publisher_add(&session->publisher, setting_ports(port), error))
 			return false;
 	packet.fds[3] = export_words(plan, error);
 	if (packet.fds[3] < 0 || !terminal_open(&session->terminal, pty, packet.fds, error))

@@ -9,8 +9,7 @@ struct session_plan {
 	struct remasker *remasker;  /* opened and stopped here, and closed by the caller */
 	struct slice environment;   /* "NAME=VALUE", each ended by NUL; a later one wins */
 	const char *const *command; /* followed by NULL */
-	const uint16_t *ports;
-	size_t port_count;
+	const struct settings *settings;
 	int daemon; /* borrowed; becomes readable when the daemon has ended */
 };
 

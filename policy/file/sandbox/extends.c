@@ -4,6 +4,15 @@
 #include "policy/file/sandbox/tunnels.h"
 #include "policy/file/secret/credentials.h"
 
+void shared_list_append(struct loader *loader, struct shared_list *list, struct shared_list more)
+{
+	const void **items = ARENA_NEW(loader->kept, const void *, list->count + more.count);
+
+	for (size_t i = 0; i < list->count + more.count; i++)
+		items[i] = i < list->count ? list->items[i] : more.items[i - list->count];
+	*list = (struct shared_list){items, list->count + more.count};
+}
+
 static struct draft *parent_of(struct draft *drafts, const struct draft *draft, size_t index)
 {
 	return &drafts[((const struct sandbox *)draft->parents.items[index])->index];
@@ -37,6 +46,40 @@ static struct shared_list merge_lists(struct loader *loader, struct draft *draft
 	                            seen.count};
 }
 
+/* Like merge_lists(), but a repeated setting keeps its last place, since the last value wins. */
+static struct shared_list merge_settings(struct loader *loader, struct draft *drafts,
+                                         const struct draft *draft)
+{
+	SCOPED(buffer_release) struct buffer reversed = buffer_growing(SIZE_MAX / 2);
+	SCOPED(table_release) struct table seen = {0};
+	struct shared_list own = draft->lists[DRAFT_SETTINGS];
+
+	if (own.count == 0 && draft->parents.count == 1)
+		return parent_of(drafts, draft, 0)->lists[DRAFT_SETTINGS];
+	for (size_t i = draft->parents.count + 1; i--;) {
+		struct shared_list list =
+			i < draft->parents.count ? parent_of(drafts, draft, i)->lists[DRAFT_SETTINGS] : own;
+		while (list.count--)
+			add_new(&reversed, &seen, (struct shared_list){&list.items[list.count], 1});
+	}
+
+	struct shared_list merged = {ARENA_NEW(loader->kept, const void *, seen.count), seen.count};
+	for (size_t i = 0; i < merged.count; i++)
+		merged.items[i] = ((const void **)(void *)reversed.data)[merged.count - 1 - i];
+	return merged;
+}
+
+static struct settings complete_settings(struct loader *loader, const struct draft *draft)
+{
+	struct shared_list list = draft->lists[DRAFT_SETTINGS];
+
+	if (draft->defaults.count) {
+		list = draft->defaults;
+		shared_list_append(loader, &list, draft->lists[DRAFT_SETTINGS]);
+	}
+	return (struct settings){(const struct setting *const *)list.items, list.count};
+}
+
 static struct rule_sets as_rule_sets(struct shared_list list)
 {
 	return (struct rule_sets){(const struct rule_set *const *)list.items, list.count};
@@ -48,14 +91,11 @@ static bool complete(struct loader *loader, struct draft *drafts, struct draft *
 	struct sandbox *sandbox = draft->sandbox;
 
 	for (enum draft_list which = 0; which < DRAFT_LIST_COUNT; which++)
-		draft->lists[which] = merge_lists(loader, drafts, draft, which);
+		draft->lists[which] = which == DRAFT_SETTINGS ? merge_settings(loader, drafts, draft)
+		                                              : merge_lists(loader, drafts, draft, which);
 	for (size_t i = draft->parents.count; i--;) {
 		struct draft *parent = parent_of(drafts, draft, i);
 		parent->sandbox->is_template = !parent->has_identity;
-		if (!draft->has_mode && parent->has_mode) {
-			sandbox->mode = parent->sandbox->mode;
-			draft->has_mode = true;
-		}
 		limits_inherit(&draft->limits, &parent->limits);
 	}
 	sandbox->extended = (const struct sandbox *const *)draft->parents.items;
@@ -71,6 +111,8 @@ static bool complete(struct loader *loader, struct draft *drafts, struct draft *
 	sandbox->secret_count = draft->lists[DRAFT_SECRETS].count;
 	sandbox->uses = (const struct service_use *const *)draft->lists[DRAFT_USES].items;
 	sandbox->use_count = draft->lists[DRAFT_USES].count;
+	sandbox->settings = complete_settings(loader, draft);
+	sandbox->mode = settings_mode(&sandbox->settings);
 	sandbox->limits = limits_with_defaults(draft->limits);
 	draft->stage = DRAFT_DONE;
 

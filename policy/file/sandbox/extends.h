@@ -9,6 +9,8 @@ struct shared_list {
 	size_t count;
 };
 
+void shared_list_append(struct loader *loader, struct shared_list *list, struct shared_list more);
+
 enum draft_list {
 	DRAFT_ALLOW,
 	DRAFT_ASK,
@@ -17,6 +19,7 @@ enum draft_list {
 	DRAFT_BINDINGS,
 	DRAFT_SECRETS,
 	DRAFT_USES,
+	DRAFT_SETTINGS,
 	DRAFT_LIST_COUNT
 };
 
@@ -24,8 +27,8 @@ struct draft {
 	struct sandbox *sandbox;
 	const struct node *name;
 	struct shared_list lists[DRAFT_LIST_COUNT];
-	struct limits limits; /* each is 0 until it is set or inherited */
-	bool has_mode;        /* set or inherited */
+	struct limits limits;        /* each is 0 until it is set or inherited */
+	struct shared_list defaults; /* the settings that come before all others */
 	bool has_identity;
 
 	struct shared_list parents; /* of struct sandbox */

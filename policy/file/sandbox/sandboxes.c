@@ -5,6 +5,7 @@
 #include "policy/file/sandbox/bindings.h"
 #include "policy/file/sandbox/extends.h"
 #include "policy/file/sandbox/limits.h"
+#include "policy/file/sandbox/settings.h"
 #include "policy/file/secret/secrets.h"
 #include "policy/file/service/uses.h"
 
@@ -81,15 +82,6 @@ static bool read_deny(struct loader *loader, const struct node *value, void *int
 	return read_rules(loader, value, RULE_DENY, &((struct draft *)into)->lists[DRAFT_DENY]);
 }
 
-static void append(struct loader *loader, struct shared_list *list, struct shared_list more)
-{
-	const void **items = ARENA_NEW(loader->kept, const void *, list->count + more.count);
-
-	for (size_t i = 0; i < list->count + more.count; i++)
-		items[i] = i < list->count ? list->items[i] : more.items[i - list->count];
-	*list = (struct shared_list){items, list->count + more.count};
-}
-
 static bool read_quiet(struct loader *loader, const struct node *value, void *into)
 {
 	struct draft *draft = into;
@@ -97,8 +89,8 @@ static bool read_quiet(struct loader *loader, const struct node *value, void *in
 
 	if (!read_rules(loader, value, RULE_DENY, &quiet))
 		return false;
-	append(loader, &draft->lists[DRAFT_QUIET], quiet);
-	append(loader, &draft->lists[DRAFT_DENY], quiet);
+	shared_list_append(loader, &draft->lists[DRAFT_QUIET], quiet);
+	shared_list_append(loader, &draft->lists[DRAFT_DENY], quiet);
 	return true;
 }
 
@@ -106,9 +98,10 @@ static void add_bindings(struct loader *loader, struct draft *draft, const struc
 {
 	if (!set)
 		return;
-	append(loader, &draft->lists[DRAFT_BINDINGS], (struct shared_list){&(const void *){set}, 1});
-	append(loader, &draft->lists[DRAFT_ALLOW],
-	       (struct shared_list){&(const void *){set->allow}, 1});
+	shared_list_append(loader, &draft->lists[DRAFT_BINDINGS],
+	                   (struct shared_list){&(const void *){set}, 1});
+	shared_list_append(loader, &draft->lists[DRAFT_ALLOW],
+	                   (struct shared_list){&(const void *){set->allow}, 1});
 }
 
 /* One item may name several services with commas between, as in --use anthropic,github. */
@@ -125,9 +118,10 @@ static bool read_use(struct loader *loader, const struct node *node, void *into)
 		const struct service_use *use = use_read(loader, slice_trim(text), node);
 		if (!use)
 			return loader_place(loader, node);
-		append(loader, &draft->lists[DRAFT_USES], (struct shared_list){&(const void *){use}, 1});
-		append(loader, &draft->lists[DRAFT_ALLOW],
-		       (struct shared_list){&(const void *){use->rules}, 1});
+		shared_list_append(loader, &draft->lists[DRAFT_USES],
+		                   (struct shared_list){&(const void *){use}, 1});
+		shared_list_append(loader, &draft->lists[DRAFT_ALLOW],
+		                   (struct shared_list){&(const void *){use->rules}, 1});
 		add_bindings(loader, draft, use->bindings);
 	}
 	return true;
@@ -185,22 +179,6 @@ static bool read_extends(struct loader *loader, const struct node *value, void *
 	return read_names(loader, value, read_parent, &((struct draft *)into)->parents);
 }
 
-static bool read_mode(struct loader *loader, const struct node *value, void *into)
-{
-	struct draft *draft = into;
-
-	if (!loader_expect_text(loader, value))
-		return false;
-	draft->has_mode = true;
-	for (enum sandbox_mode mode = MODE_ENFORCE; mode <= MODE_LEARN; mode++) {
-		draft->sandbox->mode = mode;
-		if (slice_equal(value->text, slice_of(sandbox_mode_name(mode))))
-			return true;
-	}
-	return loader_fail(loader, value, "unknown mode \"%.100s\"; it is enforce, ask or learn",
-	                   value->text.data);
-}
-
 static bool read_limits(struct loader *loader, const struct node *value, void *into)
 {
 	return limits_read(loader, value, &((struct draft *)into)->limits);
@@ -218,7 +196,7 @@ static const struct key sandbox_keys[] = {
 	SANDBOX_INSPECTORS(BINDINGS_KEY) /* git, graphql and so on */
 	{"secrets", read_held_secrets},
 	{"extends", read_extends},
-	{"mode", read_mode},
+	SETTINGS(SETTINGS_KEY) /* mode, ro and so on */
 	{"limits", read_limits},
 	{0},
 };
@@ -262,6 +240,8 @@ static bool read_flags(struct loader *loader, struct draft *draft)
 	struct shared_list secrets, allow;
 
 	loader->policy->private_sandbox = draft->sandbox;
+	if (!settings_read_overlay(loader, draft))
+		return false;
 	loader->key = "--secret";
 	if (!loader_each(loader, names, secrets_add_known, NULL) ||
 	    !read_names(loader, names, read_secret_name, &secrets))
@@ -269,8 +249,11 @@ static bool read_flags(struct loader *loader, struct draft *draft)
 	loader->key = "--allow";
 	if (!read_rules(loader, overlay_items(loader, OVERLAY_ALLOW), RULE_ALLOW, &allow))
 		return false;
-	append(loader, &draft->lists[DRAFT_SECRETS], secrets);
-	append(loader, &draft->lists[DRAFT_ALLOW], allow);
+	shared_list_append(loader, &draft->lists[DRAFT_SECRETS], secrets);
+	shared_list_append(loader, &draft->lists[DRAFT_ALLOW], allow);
+	loader->key = "--quiet";
+	if (!read_quiet(loader, overlay_items(loader, OVERLAY_QUIET), draft))
+		return false;
 	loader->key = "--use";
 	return read_uses(loader, overlay_items(loader, OVERLAY_USE), draft);
 }

@@ -1,17 +1,16 @@
 /* `keymoat run`: runs a command in a new sandbox, with a private daemon. */
+#include "daemon/cli/commands/run/run.h"
+
 #include "base/hash.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
-#include "base/text/number.h"
 #include "daemon/cli/commands/run/run_environment.h"
 #include "daemon/cli/commands/run/run_guard.h"
 #include "daemon/cli/config.h"
 #include "daemon/io/socket.h"
 #include "daemon/keeper/gather.h"
-#include "daemon/keeper/private.h"
 #include "daemon/sandbox/netns/netns_bind.h"
 #include "daemon/sandbox/run/init.h"
-#include "daemon/sandbox/run/session.h"
 #include "daemon/sandbox/run/summary.h"
 #include "policy/file/overlay.h"
 #include "policy/warn/warn_rule.h"
@@ -22,23 +21,6 @@
 #include <unistd.h>
 
 #define HOMES_FOLDER "homes"
-
-struct run {
-	const struct invocation *invocation;
-	struct arena arena;
-	const char *id;
-	int64_t started; /* wall-clock time */
-	char *work, *config, *state;
-	uint16_t *ports;
-	size_t port_count;
-
-	struct snapshot *snapshot; /* holds no secret values or keys */
-	struct private_daemon daemon;
-	struct layout layout;
-	struct buffer environment;
-	struct jail jail;
-	struct remasker remasker;
-};
 
 static bool is_option(const struct option_use *use, const char *name)
 {
@@ -58,49 +40,50 @@ static struct slice name_after_folder(struct run *run)
 	return folder.length ? slice_of(name) : SLICE("root");
 }
 
-static bool load_policy(struct run *run, struct error *error)
+static void add_options(struct buffer *overlay, const struct invocation *invocation)
 {
 	static const struct {
 		const char *option;
 		enum overlay_kind kind;
-	} additions[] = {{"use", OVERLAY_USE}, {"allow", OVERLAY_ALLOW}, {"secret", OVERLAY_SECRET}};
-	const struct invocation *invocation = run->invocation;
-	SCOPED(buffer_release) struct buffer overlay = buffer_growing(SIZE_MAX / 2);
-	const char *named = invocation_value(invocation, "sandbox");
-	struct error no_file;
+	} additions[] = {{"use", OVERLAY_USE},
+	                 {"allow", OVERLAY_ALLOW},
+	                 {"secret", OVERLAY_SECRET},
+	                 {"quiet", OVERLAY_QUIET}};
 
-	run->config = config_locate(invocation, &no_file);
-	overlay_add(&overlay, named && run->config ? OVERLAY_SANDBOX : OVERLAY_NEW_SANDBOX,
-	            named ? slice_of(named) : name_after_folder(run));
-	for (size_t i = 0; i < invocation->option_count; i++)
-		for (size_t j = 0; j < COUNT_OF(additions); j++)
-			if (is_option(&invocation->options[i], additions[j].option))
-				overlay_add(&overlay, additions[j].kind, slice_of(invocation->options[i].value));
-	run->snapshot = gather_policy(run->config, buffer_slice(&overlay), error);
-	return run->snapshot && (run->state = state_locate(run->snapshot->policy->state, error));
-}
-
-static bool read_ports(struct run *run, struct error *error)
-{
-	const struct invocation *invocation = run->invocation;
-
-	run->ports = ARENA_NEW(&run->arena, uint16_t, invocation->option_count);
 	for (size_t i = 0; i < invocation->option_count; i++) {
 		const struct option_use *use = &invocation->options[i];
-		uint64_t port;
+		enum setting_id setting = setting_find(slice_of(use->spec->name));
 
-		if (!is_option(use, "publish"))
-			continue;
-		if (!number_parse(slice_of(use->value), UINT16_MAX, &port) || port == 0)
-			return error_set(error, "--publish takes a port from 1 to 65535, not \"%s\"",
-			                 use->value);
-		run->ports[run->port_count++] = (uint16_t)port;
+		if (setting != SETTING_COUNT)
+			overlay_add_setting(overlay, OVERLAY_SETTING, setting,
+			                    use->value ? use->value : "true");
+		for (size_t j = 0; j < COUNT_OF(additions); j++)
+			if (is_option(use, additions[j].option))
+				overlay_add(overlay, additions[j].kind, slice_of(use->value));
 	}
-	return true;
+}
+
+static bool load_policy(struct run *run, struct error *error)
+{
+	const struct run_plan *plan = run->plan;
+	SCOPED(buffer_release) struct buffer overlay = buffer_growing(SIZE_MAX / 2);
+	const char *named = invocation_value(run->invocation, "sandbox");
+
+	overlay_add(&overlay, named && run->config ? OVERLAY_SANDBOX : OVERLAY_NEW_SANDBOX,
+	            named ? slice_of(named) : name_after_folder(run));
+	add_options(&overlay, run->invocation);
+	if (plan->extend_policy && !plan->extend_policy(run, &overlay, error))
+		return false;
+	run->snapshot = gather_policy(run->config, buffer_slice(&overlay), error);
+	if (!run->snapshot)
+		return false;
+	run->settings = &run->snapshot->policy->private_sandbox->settings;
+	return !plan->check_policy || plan->check_policy(run, error);
 }
 
 static bool read_invocation(struct run *run, struct error *error)
 {
+	struct error no_file;
 	uint64_t random;
 
 	random_fill(&random, sizeof random);
@@ -108,10 +91,15 @@ static bool read_invocation(struct run *run, struct error *error)
 	run->layout.work = run->work = getcwd(NULL, 0);
 	if (!run->work)
 		return error_set_errno(error, "cannot find the working folder");
-	if (!read_ports(run, error) || !load_policy(run, error))
+	run->config = config_locate(run->invocation, &no_file);
+	run->project.state = run->state = config_state(run->invocation, error);
+	if (!run->state)
+		return false;
+	run->project.root = project_find_root(run->state, run->work, &run->arena);
+	if (!load_policy(run, error))
 		return false;
 	policy_warn_rules(run->snapshot->policy, warning_print, NULL);
-	return run_environment_check(run->invocation, run->snapshot->policy, error);
+	return run_environment_check(run->plan->command, run->snapshot->policy, error);
 }
 
 /*
@@ -142,17 +130,16 @@ static void add_logins(struct run *run, const char *home)
 /* To save time, this starts the daemon once its PATH is known, and waits for it only later. */
 static bool build_layout(struct run *run, struct error *error)
 {
-	const struct invocation *invocation = run->invocation;
 	struct layout *layout = &run->layout;
-	const char *home = locate_home(run);
+	const char *home = run->home = locate_home(run);
 
 	if (!layout_begin(layout, home, error))
 		return false;
-	for (size_t i = 0; i < invocation->option_count; i++) {
-		const struct option_use *use = &invocation->options[i];
-		if ((is_option(use, "ro") || is_option(use, "rw")) &&
-		    !layout_add_named(layout, use->value, is_option(use, "rw"), error))
-			return false;
+	for (size_t i = 0; i < run->settings->count; i++) {
+		const struct setting *path = run->settings->items[i];
+		if ((path->id == SETTING_RO || path->id == SETTING_RW) &&
+		    !layout_add_named(layout, path->text, path->id == SETTING_RW, error))
+			return error_prefix(error, "%s %s", path->label, path->text);
 	}
 	layout_add_tools(layout, &run->environment);
 	if (!private_start(&run->daemon, run->snapshot, layout_trusted_path(layout), error))
@@ -166,7 +153,7 @@ static bool build_layout(struct run *run, struct error *error)
 		return false;
 	layout_add_stores(layout, run->state, home);
 	add_logins(run, home);
-	return true;
+	return !run->plan->extend_layout || run->plan->extend_layout(run, error);
 }
 
 /* Closes our copies of the sockets on return, so that the sockets close when the daemon exits. */
@@ -178,13 +165,13 @@ static bool connect_network(struct run *run, struct error *error)
 		return false;
 	if (!bound.redirected)
 		notice("%s", bound.warning.text);
-	for (size_t i = 0; i < run->port_count; i++)
+	SETTINGS_EACH (port, run->settings, SETTING_PUBLISH)
 		for (size_t j = 0; j < bound.socket_count; j++)
-			if (socket_own_endpoint(bound.sockets[j]).port == run->ports[i])
+			if (socket_own_endpoint(bound.sockets[j]).port == setting_ports(port).inside)
 				return error_set(error,
 				                 "cannot publish port %u: in the sandbox it is keymoat's own",
-				                 run->ports[i]);
-	run_environment_add(&run->environment, run->invocation, run->snapshot, bound.proxy_port);
+				                 setting_ports(port).inside);
+	run_environment_add(&run->environment, run->snapshot, bound.proxy_port);
 	return private_attach(&run->daemon, bound.sockets, bound.netns, run->id, error);
 }
 
@@ -194,12 +181,13 @@ static bool run_session(struct run *run, struct error *error)
 		.view = &run->layout.view,
 		.remasker = &run->remasker,
 		.environment = buffer_slice(&run->environment),
-		.command = run->invocation->arguments,
-		.ports = run->ports,
-		.port_count = run->port_count,
+		.command = run->plan->command,
+		.settings = run->settings,
 		.daemon = run->daemon.channel,
 	};
 
+	if (run->plan->starting)
+		run->plan->starting(run);
 	return session_run(&run->jail, &plan, error);
 }
 
@@ -229,11 +217,12 @@ static void run_release(struct run *run)
 	remasker_close(&run->remasker);
 }
 
-static int run_confined(const struct invocation *invocation)
+int run_start(const struct invocation *invocation, const struct run_plan *plan)
 {
 	SCOPED(run_release)
 	struct run run = {
 		.invocation = invocation,
+		.plan = plan,
 		.started = clock_wall(),
 		.daemon.channel = -1,
 		.environment = buffer_growing(SIZE_MAX / 2),
@@ -255,19 +244,17 @@ static int run_confined(const struct invocation *invocation)
 	layout_clean_git(&run.layout);
 	private_stop(&run.daemon);
 	print_summary(&run);
+	if (plan->ended)
+		plan->ended(&run);
 	return status;
 }
 
-static const struct option_spec options[] = {
-	{"sandbox", "NAME", .help = "a sandbox of the file; default: a new one"},
-	{"use", "SERVICE,...", "allow these services of the catalogue", .repeatable = true},
-	{"allow", "RULE", "allow this as well", .repeatable = true},
-	{"secret", "VAR", "hold this secret of the file or the catalogue", .repeatable = true},
-	{"ro", "PATH", "show this too, read-only", .repeatable = true},
-	{"rw", "PATH", "show this too, writable", .repeatable = true},
-	{"env", "NAME[=VALUE]", "pass on or set a variable", .repeatable = true},
-	{"publish", "PORT", "show this port on the host's loopback", .repeatable = true},
-};
+static int run_confined(const struct invocation *invocation)
+{
+	return run_start(invocation, &(struct run_plan){.command = invocation->arguments});
+}
+
+static const struct option_spec options[] = {RUN_OPTIONS};
 
 const struct command run_command = {
 	.name = "run",

@@ -55,30 +55,28 @@ static const char *value_of(const char *option)
 	return equals ? equals + 1 : getenv(option);
 }
 
-static bool check_option(const char *option, const struct policy *policy, struct error *error)
-{
-	struct slice name = name_of(option);
-	const struct secret_spec *secret = find_secret_named(policy, name);
-
-	if (!name.length)
-		return error_set(error, "--env takes NAME or NAME=VALUE");
-	if (!secret)
-		secret = find_secret_in(policy, value_of(option));
-	return !secret || error_set(error,
-	                            "--env %.*s clashes with the secret %s, which a sandbox never "
-	                            "holds: --secret %s gives it a placeholder",
-	                            SLICE_ARGS(name), secret->name, secret->name);
-}
-
-bool run_environment_check(const struct invocation *invocation, const struct policy *policy,
+static bool check_variable(const struct setting *variable, const struct policy *policy,
                            struct error *error)
 {
-	for (size_t i = 0; i < invocation->option_count; i++)
-		if (strcmp(invocation->options[i].spec->name, "env") == 0 &&
-		    !check_option(invocation->options[i].value, policy, error))
+	struct slice name = name_of(variable->text);
+	const struct secret_spec *secret = find_secret_named(policy, name);
+
+	if (!secret)
+		secret = find_secret_in(policy, value_of(variable->text));
+	return !secret || error_set(error,
+	                            "%s %.*s clashes with the secret %s, which a sandbox never "
+	                            "holds: --secret %s gives it a placeholder",
+	                            variable->label, SLICE_ARGS(name), secret->name, secret->name);
+}
+
+bool run_environment_check(const char *const *command, const struct policy *policy,
+                           struct error *error)
+{
+	SETTINGS_EACH (variable, &policy->private_sandbox->settings, SETTING_ENV)
+		if (!check_variable(variable, policy, error))
 			return false;
-	for (size_t i = 0; i < invocation->argument_count; i++) {
-		const struct secret_spec *secret = find_secret_in(policy, invocation->arguments[i]);
+	for (; *command; command++) {
+		const struct secret_spec *secret = find_secret_in(policy, *command);
 		if (secret)
 			return error_set(error,
 			                 "the command holds the value of the secret %s: let a shell inside "
@@ -118,8 +116,7 @@ static void add_basics(struct buffer *out, const struct policy *policy)
 	add(out, SLICE("KEYMOAT_SANDBOX"), policy->private_sandbox->name);
 }
 
-void run_environment_add(struct buffer *out, const struct invocation *invocation,
-                         const struct snapshot *snapshot, uint16_t proxy_port)
+void run_environment_add(struct buffer *out, const struct snapshot *snapshot, uint16_t proxy_port)
 {
 	const struct sandbox *sandbox = snapshot->policy->private_sandbox;
 	SCOPED(variables_release) struct variables variables = {0};
@@ -130,9 +127,6 @@ void run_environment_add(struct buffer *out, const struct invocation *invocation
 	add_basics(out, snapshot->policy);
 	for (size_t i = 0; i < variables.count; i++)
 		add(out, slice_of(variables.items[i].name), variables.items[i].value);
-	for (size_t i = 0; i < invocation->option_count; i++) {
-		const struct option_use *use = &invocation->options[i];
-		if (strcmp(use->spec->name, "env") == 0)
-			add(out, name_of(use->value), value_of(use->value));
-	}
+	SETTINGS_EACH (variable, &sandbox->settings, SETTING_ENV)
+		add(out, name_of(variable->text), value_of(variable->text));
 }

@@ -4,16 +4,14 @@
  */
 #pragma once
 
-#include "daemon/cli/command.h"
 #include "daemon/ipc/snapshot.h"
 
-/* Refuses a command line that would carry a secret into the sandbox, or a malformed --env. */
-MUST_USE bool run_environment_check(const struct invocation *invocation,
-                                    const struct policy *policy, struct error *error);
+/* Refuses a `command` or a value of `env` that would carry a secret into the sandbox. */
+MUST_USE bool run_environment_check(const char *const *command, const struct policy *policy,
+                                    struct error *error);
 
-/* Adds the inherited variables, then keymoat's own, then those of --env. */
-void run_environment_add(struct buffer *out, const struct invocation *invocation,
-                         const struct snapshot *snapshot, uint16_t proxy_port);
+/* Adds the inherited variables, then keymoat's own, then those of the setting `env`. */
+void run_environment_add(struct buffer *out, const struct snapshot *snapshot, uint16_t proxy_port);
 
 /* Returns the user's name, or "sandbox" if the user id has no name. */
 const char *run_environment_user(void);

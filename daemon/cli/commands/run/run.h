@@ -1,0 +1,61 @@
+/* One run of a command in a new sandbox, which `keymoat run` and `keymoat agent` both start. */
+#pragma once
+
+#include "daemon/cli/command.h"
+#include "daemon/keeper/private.h"
+#include "daemon/sandbox/run/session.h"
+#include "daemon/state/project_store.h"
+
+struct run;
+
+/* What a command adds to a run. Each function may be NULL, and they are called in this order. */
+struct run_plan {
+	const char *const *command; /* followed by NULL */
+	bool reads_project;         /* use the trusted .keymoat.yaml, as with --project */
+	void *context;
+
+	/* Adds services, rules and default settings: see policy/file/overlay.h. No policy is loaded. */
+	bool (*extend_policy)(struct run *run, struct buffer *overlay, struct error *error);
+	/* The policy is loaded, and no daemon has started. */
+	bool (*check_policy)(struct run *run, struct error *error);
+	/* Adds files and variables. The placeholders are known, and `home` exists. */
+	bool (*extend_layout)(struct run *run, struct error *error);
+	/* The sandbox is ready, and the command is about to start. */
+	void (*starting)(struct run *run);
+	/* The command ran, and the sandbox and the daemon are gone. */
+	void (*ended)(struct run *run);
+};
+
+struct run {
+	const struct invocation *invocation;
+	const struct run_plan *plan;
+	struct arena arena;
+	const char *id;
+	int64_t started; /* wall-clock time */
+	char *work, *config, *state;
+	struct project project;
+	const char *home; /* the sandbox's, on the host */
+
+	struct snapshot *snapshot;       /* holds no secret values or keys */
+	const struct settings *settings; /* from the options and the sandbox's keys together */
+	struct private_daemon daemon;
+	struct layout layout;
+	struct buffer environment;
+	struct jail jail;
+	struct remasker remasker;
+};
+
+/* Returns the exit status for keymoat. */
+int run_start(const struct invocation *invocation, const struct run_plan *plan);
+
+#define RUN_SETTING_OPTION(id, name, value, adds_up, help, ...)                                    \
+	{name, value, help, .repeatable = (adds_up)},
+
+/* The rows of the options that run_start() reads, each followed by a comma. */
+#define RUN_OPTIONS                                                                                \
+	{"sandbox", "NAME", .help = "a sandbox of the file; default: a new one"},                      \
+		{"use", "SERVICE,...", "allow these services of the catalogue", .repeatable = true},       \
+		{"allow", "RULE", "allow this as well", .repeatable = true},                               \
+		{"quiet", "RULE", "refuse this without any notice", .repeatable = true},                   \
+		{"secret", "VAR", "hold this secret of the file or the catalogue", .repeatable = true},    \
+		SETTINGS(RUN_SETTING_OPTION)

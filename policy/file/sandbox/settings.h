@@ -1,0 +1,12 @@
+/* Reads the keys and options that policy/sandboxes/setting.h lists. */
+#pragma once
+
+#include "policy/file/sandbox/extends.h"
+
+#define SETTINGS_KEY(id, name, ...) {name, read_setting},
+
+/* Reads the setting that `loader->key` names. `into` is a draft. */
+value_reader read_setting;
+
+/* Adds the settings of the overlay: the options, and the command's defaults. */
+MUST_USE bool settings_read_overlay(struct loader *loader, struct draft *draft);

@@ -1,0 +1,117 @@
+#include "policy/sandboxes/setting.h"
+
+#include "base/text/number.h"
+
+static const char *const mode_names[] = {
+	[MODE_ENFORCE] = "enforce", [MODE_ASK] = "ask", [MODE_LEARN] = "learn"};
+
+const char *sandbox_mode_name(enum sandbox_mode mode)
+{
+	return mode_names[mode];
+}
+
+static size_t find_mode(struct slice name)
+{
+	size_t mode = 0;
+
+	while (mode < COUNT_OF(mode_names) && !slice_equal(name, slice_of(mode_names[mode])))
+		mode++;
+	return mode;
+}
+
+static bool setting_check_mode(const char *name, struct slice value, struct error *error)
+{
+	(void)name;
+	return find_mode(value) < COUNT_OF(mode_names) ||
+	       error_set(error, "unknown mode \"%.*s\"; it is enforce, ask or learn",
+	                 SLICE_ARGS(slice_head(value, 100)));
+}
+
+static bool setting_check_env(const char *name, struct slice value, struct error *error)
+{
+	return !slice_starts_with(value, SLICE("=")) ||
+	       error_set(error, "%s takes NAME or NAME=VALUE", name);
+}
+
+static bool parse_port(struct slice text, uint16_t *port)
+{
+	uint64_t number;
+
+	if (!number_parse(text, UINT16_MAX, &number) || number == 0)
+		return false;
+	*port = (uint16_t)number;
+	return true;
+}
+
+/* Reads "FIRST:SECOND", or one port that is both. */
+static bool parse_ports(struct slice text, uint16_t *first, uint16_t *second)
+{
+	struct slice head;
+	bool has_two = slice_cut(&text, ':', &head);
+
+	return parse_port(head, first) && parse_port(has_two ? text : head, second);
+}
+
+static bool setting_check_publish(const char *name, struct slice value, struct error *error)
+{
+	struct port_pair ports;
+
+	return parse_ports(value, &ports.host, &ports.inside) ||
+	       error_set(error, "%s takes PORT or HOST_PORT:PORT, each from 1 to 65535, not \"%.*s\"",
+	                 name, SLICE_ARGS(slice_head(value, 100)));
+}
+
+#define SETTING_SPEC(id, word, shown, adds_up, help, ...)                                          \
+	{.name = (word), .value = (shown), .is_list = (adds_up), __VA_ARGS__},
+
+const struct setting_spec setting_specs[SETTING_COUNT] = {SETTINGS(SETTING_SPEC)};
+
+const struct setting *settings_next(const struct settings *settings, enum setting_id id,
+                                    size_t *position)
+{
+	while (*position < settings->count) {
+		const struct setting *setting = settings->items[(*position)++];
+		if (setting->id == id)
+			return setting;
+	}
+	return NULL;
+}
+
+const struct setting *settings_last(const struct settings *settings, enum setting_id id)
+{
+	for (size_t i = settings->count; i--;)
+		if (settings->items[i]->id == id)
+			return settings->items[i];
+	return NULL;
+}
+
+bool settings_is_on(const struct settings *settings, enum setting_id id)
+{
+	const struct setting *last = settings_last(settings, id);
+
+	return last && strcmp(last->text, "true") == 0;
+}
+
+enum setting_id setting_find(struct slice name)
+{
+	enum setting_id id = 0;
+
+	while (id < SETTING_COUNT && !slice_equal(name, slice_of(setting_specs[id].name)))
+		id++;
+	return id;
+}
+
+struct port_pair setting_ports(const struct setting *setting)
+{
+	struct port_pair ports = {0};
+
+	parse_ports(slice_of(setting->text), &ports.host, &ports.inside);
+	return ports;
+}
+
+enum sandbox_mode settings_mode(const struct settings *settings)
+{
+	const struct setting *last = settings_last(settings, SETTING_MODE);
+
+	return last ? (enum sandbox_mode)find_mode(slice_of(last->text)) : MODE_ENFORCE;
+}
