@@ -22,6 +22,7 @@ daemon_files += files(
   'client/client.c',
   'core/audit_queue.c',
   'core/leaves.c',
+  'core/lookups.c',
   'core/pool.c',
   'core/quota.c',
   'core/tenant.c',

@@ -30,7 +30,7 @@ static const struct grant *grant_at(const struct grant *grant, const struct addr
 }
 
 static struct address choose(const struct policy *policy, const struct grant *grants,
-                             struct slice name)
+                             const struct table *taken, struct slice name)
 {
 	static const uint64_t fixed_key[2];
 	uint64_t place = hash_keyed(fixed_key, name);
@@ -41,7 +41,8 @@ static struct address choose(const struct policy *policy, const struct grant *gr
 		address = (struct address){
 			ADDRESS_V4,
 			{198, (uint8_t)(18 + (place >> 16)), (uint8_t)(place >> 8), (uint8_t)place}};
-	} while (!is_free(policy, &address) || grant_at(grants, &address));
+	} while (!is_free(policy, &address) || grant_at(grants, &address) ||
+	         (taken && table_get(taken, KEY_OF(address))));
 	return address;
 }
 
@@ -54,7 +55,7 @@ bool alias_assign(struct policy *policy, const struct rule *rule)
 	struct alias *alias = STORE_NEW(&policy->store, struct alias);
 	if (policy->alias_names.count == ALIASES_MAX || !host_parse(rule->host, &alias->name))
 		return false;
-	alias->address = choose(policy, NULL, rule->host);
+	alias->address = choose(policy, NULL, NULL, rule->host);
 	store_put(&policy->store, &policy->alias_names, host_slice(&alias->name), alias);
 	store_put(&policy->store, &policy->alias_addresses, KEY_OF(alias->address), alias);
 	return true;
@@ -100,7 +101,13 @@ struct address alias_for_grant(const struct sandbox *sandbox, const struct host 
 
 	if (known || alias)
 		return known ? *known : alias->address;
-	return choose(sandbox->policy, sandbox_grants(sandbox), host_slice(name));
+	return choose(sandbox->policy, sandbox_grants(sandbox), NULL, host_slice(name));
+}
+
+struct address alias_for_lookup(const struct sandbox *sandbox, const struct host *name,
+                                const struct table *taken)
+{
+	return choose(sandbox->policy, sandbox_grants(sandbox), taken, host_slice(name));
 }
 
 struct address alias_gateway(const struct policy *policy, const struct listener_spec *dns)

@@ -2,7 +2,8 @@
  * Chooses the addresses in keymoat's DNS answers. A raw TCP connection does not say which name it
  * is for, so each name in a tcp:// rule gets an address of its own, its alias, in 198.18.0.0/15
  * (RFC 2544). The alias is derived from the name, so it survives reloads and restarts. Every other
- * name resolves to the gateway, which is the address of the transparent listener.
+ * name resolves to the gateway, which is the address of the transparent listener. Only in a run
+ * does every name get an alias.
  */
 #pragma once
 
@@ -20,6 +21,10 @@ MUST_USE bool alias_assign(struct policy *policy, const struct rule *rule);
 
 /* Chooses the alias for the host of a new tcp:// grant. */
 struct address alias_for_grant(const struct sandbox *sandbox, const struct host *name);
+
+/* Chooses an alias that no rule or grant has, and that is no key of `taken`. */
+struct address alias_for_lookup(const struct sandbox *sandbox, const struct host *name,
+                                const struct table *taken);
 
 /* These return NULL unless a tcp:// rule or grant of this sandbox names the host. */
 const struct address *alias_address(const struct sandbox *sandbox, const struct host *name);

@@ -12,6 +12,7 @@ enum {
 	LINES_MAX = 20,
 	PER_HOST_MAX = 5, /* so that one host's many paths leave room for the others */
 	SUBJECT_MAX = 512,
+	SSH_PORT = 22,
 };
 
 struct line {
@@ -30,6 +31,7 @@ struct summary {
 	struct arena arena;
 	struct section rules, others;
 	uint64_t total;
+	bool has_ssh;
 };
 
 /* A call replaces the DNS lookup of the same host, because it is more informative. */
@@ -99,6 +101,8 @@ static void format_other(struct buffer *out, const struct audit_entry *call)
 	printable_encode(out, call->reason);
 	buffer_add_text(out, call->host.length ? ": " : "");
 	printable_encode(out, slice_head(call->host, SUBJECT_MAX));
+	if (call->host.length && slice_equal(call->scheme, SLICE("tcp")))
+		buffer_format(out, ", port %u", (unsigned)call->port);
 	if (call->rule.length &&
 	    slice_equal(call->reason, slice_of(reason_info(REASON_DENIED)->name))) {
 		buffer_add_text(out, ", by the rule at ");
@@ -131,6 +135,7 @@ static void add_refusal(struct summary *summary, const struct audit_entry *call)
 	struct target target;
 
 	summary->total += call->count ? call->count : 1;
+	summary->has_ssh |= call->port == SSH_PORT;
 	if (read_target(call, is_lookup, &target)) {
 		service = providers_skipped_by_rule(summary->sandbox->policy, summary->sandbox, &target);
 		format_rule(&rule, &target, is_lookup);
@@ -184,6 +189,9 @@ bool summary_write(struct buffer *out, const struct sandbox *sandbox, const char
 		              summary.total == 1 ? "" : "s");
 	write_section(out, &summary.rules, "these rules would allow what was tried:");
 	write_section(out, &summary.others, "no rule is suggested for:");
+	if (summary.has_ssh)
+		buffer_add_text(out, "keymoat: port 22 is SSH; for git, --repo sends the SSH remotes of "
+		                     "known forges over HTTPS\n");
 	arena_release(&summary.arena);
 	return step != AUDIT_STEP_FAILED;
 }

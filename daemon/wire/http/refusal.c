@@ -4,8 +4,11 @@
 
 /* A rule can be three times a path's length, and JSON six times that. */
 enum {
-	TEXT_MAX = 4 * 1024 * 1024
+	TEXT_MAX = 4 * 1024 * 1024,
+	QUOTED_RULE_MAX = 256,
 };
+
+#define MESSAGE_PREFIX "keymoat: "
 
 static const char *status_phrase(unsigned status)
 {
@@ -61,14 +64,25 @@ static void write_sentence(struct buffer *out, const struct refusal *refusal, st
 	buffer_add_byte(out, '.');
 }
 
-static struct slice compose_body(const struct refusal *refusal, struct slice sentence,
+/* A rule from target_format_rule() has nothing that JSON would escape. */
+static void write_how_to_ask(struct buffer *out, struct slice rule)
+{
+	if (rule.length > QUOTED_RULE_MAX)
+		rule = SLICE("METHOD HOST/PATH");
+	buffer_format(out,
+	              " To ask the user for a rule, POST {\"rule\": \"%.*s\", \"reason\": \"WHY\"} to "
+	              "http://" INTERNAL_HOST "/requests, and try again once it is granted.",
+	              SLICE_ARGS(rule));
+}
+
+static struct slice compose_body(const struct refusal *refusal, struct slice message,
                                  const char *rule, struct arena *arena)
 {
 	SCOPED(buffer_release) struct buffer body = buffer_growing(TEXT_MAX);
 
 	jsonw_open(&body, NULL, '{');
 	jsonw_text(&body, "error", reason_info(refusal->failure.reason)->name);
-	jsonw_string(&body, "message", sentence);
+	jsonw_string(&body, "message", message);
 	jsonw_text(&body, "rule", rule);
 	jsonw_text(&body, "id", refusal->id);
 	jsonw_close(&body, '}');
@@ -101,7 +115,7 @@ static struct fields compose_fields(const struct failure *failure, struct arena 
 struct refusal_answer refusal_compose(const struct refusal *refusal, struct arena *arena)
 {
 	SCOPED(buffer_release) struct buffer call = buffer_growing(TEXT_MAX);
-	SCOPED(buffer_release) struct buffer sentence = buffer_growing(TEXT_MAX);
+	SCOPED(buffer_release) struct buffer text = buffer_growing(TEXT_MAX);
 	enum reason reason = refusal->failure.reason;
 	unsigned status = failure_status(&refusal->failure);
 	const char *phrase = status_phrase(status);
@@ -109,6 +123,7 @@ struct refusal_answer refusal_compose(const struct refusal *refusal, struct aren
 
 	if (refusal->target)
 		target_format_rule(&call, refusal->target);
+	bool can_ask = refusal->may_ask && buffer_length(&call) && !refusal->skipped_service;
 	/* No rule is suggested if every possible rule would allow more than this call. */
 	if (buffer_length(&call) && reason == REASON_NOT_ALLOWED && !refusal->skipped_service)
 		rule = buffer_text(&call);
@@ -123,9 +138,13 @@ struct refusal_answer refusal_compose(const struct refusal *refusal, struct aren
 	else if (refusal->of_connect && reason == REASON_DENIED)
 		phrase = arena_format(arena, "%s: keymoat denies %s", phrase, buffer_text(&call));
 
-	write_sentence(&sentence, refusal, buffer_slice(&call));
+	buffer_add_text(&text, MESSAGE_PREFIX);
+	write_sentence(&text, refusal, buffer_slice(&call));
+	if (can_ask)
+		write_how_to_ask(&text, buffer_slice(&call));
 
-	struct slice body = compose_body(refusal, buffer_slice(&sentence), rule, arena);
+	struct slice message = arena_copy(arena, buffer_slice(&text));
+	struct slice body = compose_body(refusal, message, rule, arena);
 	const struct message response = {
 		.status = status,
 		.phrase = slice_of(phrase),
@@ -134,5 +153,6 @@ struct refusal_answer refusal_compose(const struct refusal *refusal, struct aren
 		.has_length = true,
 		.length = body.length,
 	};
-	return (struct refusal_answer){response, body, arena_copy(arena, buffer_slice(&sentence))};
+	return (struct refusal_answer){response, body, message,
+	                               slice_skip(message, strlen(MESSAGE_PREFIX))};
 }

@@ -48,7 +48,8 @@ static void open_tunnel(struct client *client, const struct socks5_request *requ
 	const struct address *address = &request->host.address;
 	const struct host *name = alias_name(client->tenant->sandbox, address);
 
-	if (address_equal(address, &alias_of_gateway)) {
+	if (address_equal(address, &alias_of_gateway) ||
+	    (!name && lookups_name(&client->tenant->lookups, address))) {
 		accept_tunnel(client);
 		transparent_start_for(client, &(struct endpoint){*address, request->port});
 	} else {

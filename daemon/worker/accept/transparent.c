@@ -16,6 +16,7 @@ struct transparent {
 	struct stage stage;
 	struct host dialled; /* empty if the client connected to the listener itself */
 	uint16_t port;
+	bool is_looked_up; /* `dialled` is a name that no tcp:// rule has */
 	struct http1_scan scan;
 };
 
@@ -24,7 +25,7 @@ static struct transparent *transparent_of(struct client *client)
 	return (struct transparent *)client->stage;
 }
 
-/* Only the address that the client dialled is known, so the refusal is recorded as tcp://. */
+/* Only what the client dialled is known, so the refusal is recorded as tcp://. */
 static void refuse(struct client *client, struct failure failure)
 {
 	const struct transparent *transparent = transparent_of(client);
@@ -51,8 +52,8 @@ static bool is_unused(struct client *client)
 	const struct transparent *transparent = transparent_of(client);
 	const struct address *dialled = &transparent->dialled.address;
 	struct endpoint own = socket_own_endpoint(client->stream.fd);
-	bool to_gateway =
-		address_equal(dialled, &alias_of_gateway) || address_equal(dialled, &own.address);
+	bool to_gateway = transparent->is_looked_up || address_equal(dialled, &alias_of_gateway) ||
+	                  address_equal(dialled, &own.address);
 
 	return buffer_length(&client->stream.in) == 0 &&
 	       (transparent->port == 0 || (to_gateway && is_web_port(transparent->port)));
@@ -157,6 +158,10 @@ static void route(struct transparent *transparent, struct client *client)
 
 	if (port == 0)
 		return;
+	if (!name) {
+		name = lookups_name(&client->tenant->lookups, &transparent->dialled.address);
+		transparent->is_looked_up = name != NULL;
+	}
 	if (name)
 		transparent->dialled = *name;
 	if (protocols_allow_by_address(client, &transparent->dialled, port))

@@ -120,6 +120,21 @@ void call_log_fail(struct call_log *log, const struct call_log_facts *facts, enu
 	log->id = call.id;
 }
 
+/* No rule helps a call that is held for its operation, which is then in the record's detail. */
+static bool may_ask(const struct call_log *log, enum reason reason)
+{
+	const struct tenant *tenant = log->caller.tenant;
+	struct target asking = {
+		.origin = {.scheme = SCHEME_HTTP, .port = scheme_default_port(SCHEME_HTTP)},
+		.method = SLICE("POST"),
+		.path = SLICE("/requests")};
+
+	return (reason == REASON_NOT_ALLOWED ||
+	        (reason == REASON_NOT_APPROVED && !log->detail.length)) &&
+	       tenant && tenant->sandbox && host_parse(SLICE(INTERNAL_HOST), &asking.origin.host) &&
+	       policy_decide(tenant->sandbox, &asking).is_internal;
+}
+
 struct refusal_answer call_log_refuse(struct call_log *log, const struct call_log_facts *facts,
                                       const struct failure *failure, struct arena *arena)
 {
@@ -136,6 +151,7 @@ struct refusal_answer call_log_refuse(struct call_log *log, const struct call_lo
 		.target = facts->kind == AUDIT_TUNNEL ? &subject : facts->target,
 		.deny_rule = failure->reason == REASON_DENIED && facts->rule ? facts->rule->text : NULL,
 		.id = log->id.text,
+		.may_ask = may_ask(log, failure->reason),
 		.of_connect = facts->kind == AUDIT_TUNNEL,
 	};
 	if (subject.origin.host.length == 0)

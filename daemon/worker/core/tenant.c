@@ -83,6 +83,7 @@ static void tenant_free(struct tenants *tenants, struct tenant *tenant)
 	audit_queue_close_fold(tenants->audit_queue, &tenant->refusals);
 	audit_queue_close_fold(tenants->audit_queue, &tenant->queries);
 	pool_release(&tenant->pool);
+	lookups_release(&tenant->lookups);
 	time_share_release(&tenant->share);
 	free(tenant);
 }

@@ -8,6 +8,7 @@
 #include "daemon/io/time_share.h"
 #include "daemon/ipc/snapshot.h"
 #include "daemon/worker/core/audit_queue.h"
+#include "daemon/worker/core/lookups.h"
 #include "daemon/worker/core/pool.h"
 
 struct tenant {
@@ -22,6 +23,7 @@ struct tenant {
 	struct time_share share;  /* for its connections to clients and to origins */
 	struct pool pool;
 	struct fold refusals, queries;
+	struct lookups lookups;
 };
 
 /* All the tenants of a worker, and what they are made from. The owner sets all but `by_name`. */

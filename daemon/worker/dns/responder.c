@@ -88,11 +88,13 @@ static void record(const struct context *context, struct tenant *tenant,
 	                  &(struct audit_outcome){.reason = REASON_NONE, .complete = true});
 }
 
-static const struct address *address_for(const struct context *context, const struct tenant *tenant,
+static const struct address *address_for(const struct context *context, struct tenant *tenant,
                                          const struct host *host)
 {
 	const struct address *own = alias_address(tenant->sandbox, host);
 
+	if (!own && slice_of(context->listener->run).length)
+		own = lookups_add(&tenant->lookups, tenant->sandbox, host);
 	if (own)
 		return own;
 	return context->listener->gateway.family != ADDRESS_NONE ? &context->listener->gateway

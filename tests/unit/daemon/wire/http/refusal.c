@@ -30,7 +30,8 @@ static const struct {
      "POST https://a.test/v1",
      "403 Forbidden; Content-Type=application/json Cache-Control=no-store Proxy-Status=keymoat; "
      "error=http_request_denied; details=\"not_allowed\" Keymoat-Reason=not_allowed "
-     "{\"error\":\"not_allowed\",\"message\":\"No rule lets sandbox coder call POST a.test/v1.\","
+     "{\"error\":\"not_allowed\",\"message\":\"keymoat: No rule lets sandbox coder call POST "
+     "a.test/v1.\","
      "\"rule\":\"POST a.test/v1\",\"id\":\"42\"}\n"},
 	{{.failure.reason = REASON_NOT_ALLOWED},
      "GET http://a.test:81/*",
@@ -47,6 +48,10 @@ static const struct {
 	{{.failure.reason = REASON_DENIED, .deny_rule = "*.test"},
      "GET https://a.test/",
      "\"rule\":\"*.test\""},
+	{{.failure.reason = REASON_NOT_APPROVED, .may_ask = true},
+     "GET https://a.test/",
+     "get it. To ask the user for a rule, POST {\\\"rule\\\": \\\"GET a.test/\\\", "},
+	{{.failure.reason = REASON_NOT_ALLOWED, .may_ask = true}, "GET https://a.test/../", "/../.\","},
 	{{.failure.reason = REASON_PRIVATE_ADDRESS}, "GET https://a.test/", "\"rule\":null"},
 	{{.failure = {REASON_MALFORMED, "a cause"}}, NULL, "is malformed: a cause.\""},
 	{{.failure = {REASON_TOO_LARGE, .status = 414}}, NULL, "414 URI Too Long;"},
