@@ -21,6 +21,7 @@ broker = declare_dependency(
     'scrub/scrub.c',
     'scrub/scrub_compressed.c',
     'scrub/sieve.c',
+    'sources/expiry.c',
     'sources/job.c',
     'sources/post.c',
     'sources/source.c',

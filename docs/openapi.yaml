@@ -551,4 +551,6 @@ components:
             properties:
               name: {type: string}
               available: {type: boolean}
+              expires: {type: string, description: "For a login or a JWT that says when it expires."}
+              expired: {type: boolean, description: "Present with `expires`. The token is still sent."}
               error: {type: string, nullable: true}

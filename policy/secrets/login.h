@@ -20,6 +20,7 @@ struct login_source {
 	/* shown to the user; for a file, its path, which starts with ~/, $NAME/ or / */
 	const char *text;
 	const char *pointer; /* a JSON pointer to the secret in the file or output, or NULL */
+	const char *expiry;  /* a JSON pointer to the token's expiry in the file, or NULL */
 	struct word_list command;
 };
 

@@ -27,6 +27,7 @@ struct source_spec {
 	enum source_kind kind;
 	const char *name;               /* the variable, the absolute path, or the kind's key */
 	const char *pointer;            /* a JSON pointer (RFC 6901) to the value, or NULL */
+	const char *expiry_pointer;     /* in a login's file, a JSON pointer to the expiry; or NULL */
 	bool is_npmrc;                  /* the file is an .npmrc, and `pointer` is one of its keys */
 	const struct fetch_spec *fetch; /* NULL for a local source: a variable or a file */
 };

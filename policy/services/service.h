@@ -109,6 +109,10 @@ struct service_spec {
 		struct mirror_address address;
 		struct routes prompts, metered[METER_KIND_COUNT];
 	} mirror;
+	/* `keymoat agent` offers the service to a project with one of these files, with a secret. */
+	struct {
+		struct word_list files, secrets;
+	} offer;
 	struct capture_specs captures;
 	/* of NAME and of NAME-write; NULL for none */
 	const struct binding_set *bindings, *write_bindings;

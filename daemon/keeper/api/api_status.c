@@ -1,5 +1,7 @@
 /* The routes that show the daemon's status and reload its configuration. */
 #include "base/json/writer.h"
+#include "base/os/clock.h"
+#include "broker/sources/expiry.h"
 #include "daemon/keeper/api/api.h"
 
 #include <unistd.h>
@@ -57,9 +59,16 @@ static void write_secrets(struct buffer *out, const struct api_services *service
 	for (size_t i = 0; i < policy->source_count; i++) {
 		if (policy->sources[i]->withheld)
 			continue;
+
+		struct slice value = secret_reveal(&services->refresher->fields[i]->value);
+		int64_t expires = value.length ? expiry_find(&policy->sources[i]->from, value) : 0;
 		jsonw_open(out, NULL, '{');
 		jsonw_text(out, "name", policy->sources[i]->name);
-		jsonw_boolean(out, "available", services->refresher->fields[i]->value.length > 0);
+		jsonw_boolean(out, "available", value.length > 0);
+		if (expires) {
+			jsonw_time(out, "expires", expires);
+			jsonw_boolean(out, "expired", expires <= clock_wall());
+		}
 		jsonw_text(out, "error", refresher_fault(services->refresher, i));
 		jsonw_close(out, '}');
 	}

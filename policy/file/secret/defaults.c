@@ -79,7 +79,12 @@ static struct source_spec make_source(struct loader *loader, const struct login_
                                       const char *place, struct slice key)
 {
 	if (login->kind == LOGIN_FROM_FILE)
-		return (struct source_spec){.kind = SOURCE_FILE, .name = place, .pointer = login->pointer};
+		return (struct source_spec){
+			.kind = SOURCE_FILE,
+			.name = place,
+			.pointer = login->pointer,
+			.expiry_pointer = login->expiry,
+		};
 	if (login->kind == LOGIN_FROM_NPM && key.length == 0)
 		return (struct source_spec){.kind = SOURCE_ENV, .name = place};
 	if (login->kind == LOGIN_FROM_NPM)

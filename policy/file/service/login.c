@@ -21,6 +21,15 @@ static bool read_pointer(struct loader *loader, const struct node *value, void *
 	return sources_read_pointer(loader, value, &((struct login_source *)into)->pointer);
 }
 
+static bool read_expiry(struct loader *loader, const struct node *value, void *into)
+{
+	struct login_source *source = into;
+
+	if (source->kind != LOGIN_FROM_FILE)
+		return loader_fail(loader, value, "expiry goes with file only");
+	return sources_read_pointer(loader, value, &source->expiry);
+}
+
 static bool read_command(struct loader *loader, const struct node *value, void *into)
 {
 	SCOPED(buffer_release) struct buffer text = buffer_growing(SIZE_MAX / 2);
@@ -44,6 +53,7 @@ static bool read_source(struct loader *loader, const struct node *node, void *in
 		{"file", read_path},
 		{"command", read_command},
 		{"json", read_pointer},
+		{"expiry", read_expiry},
 		{0},
 	};
 	struct login *login = into;

@@ -182,6 +182,34 @@ static bool read_variables(struct loader *loader, const struct node *value, void
 	return true;
 }
 
+static bool read_offer_files(struct loader *loader, const struct node *value, void *into)
+{
+	return loader_words(loader, value, &((struct service_spec *)into)->offer.files);
+}
+
+static bool read_offer_secrets(struct loader *loader, const struct node *value, void *into)
+{
+	struct service_spec *service = into;
+
+	if (!loader_words(loader, value, &service->offer.secrets))
+		return false;
+	for (const char **name = service->offer.secrets.words; *name; name++)
+		if (!service_find_secret(service, *name))
+			return loader_fail(loader, value, "%.100s is not one of this service's secrets", *name);
+	return true;
+}
+
+static bool read_offer(struct loader *loader, const struct node *value, void *into)
+{
+	static const struct key keys[] = {
+		{"files", read_offer_files},
+		{"secrets", read_offer_secrets},
+		{0},
+	};
+
+	return loader_keys(loader, value, keys, into);
+}
+
 static bool read_service_bindings(struct loader *loader, const struct node *root,
                                   struct service_spec *service)
 {
@@ -212,6 +240,7 @@ static bool read_root(struct loader *loader, const struct node *root, struct ser
 		{"meter", read_meter},
 		{"mirror", read_mirror},
 		{"secrets", read_variables},
+		{"offer", read_offer}, /* after the secrets that it names */
 		{0},
 	};
 	const struct node *version = node_get(root, "version");

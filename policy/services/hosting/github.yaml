@@ -1,5 +1,6 @@
 version: 1
 summary: GitHub's repositories, releases and APIs
+offer: {secrets: [GH_TOKEN, GITHUB_TOKEN]}
 read:
   - GET HEAD github.com
   - GET HEAD api.github.com

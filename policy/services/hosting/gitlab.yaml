@@ -1,5 +1,6 @@
 version: 1
 summary: GitLab's repositories, REST API and container registry
+offer: {secrets: [GITLAB_TOKEN, GITLAB_ACCESS_TOKEN]}
 read:
   - GET HEAD gitlab.com
   - POST gitlab.com/**/git-upload-pack

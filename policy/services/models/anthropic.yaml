@@ -52,5 +52,8 @@ secrets:
   CLAUDE_CODE_OAUTH_TOKEN:
     <<: *oauth
     from:
-      - {file: $CLAUDE_CONFIG_DIR/.credentials.json, json: /claudeAiOauth/accessToken}
-      - {file: ~/.claude/.credentials.json, json: /claudeAiOauth/accessToken}
+      - &login
+        file: $CLAUDE_CONFIG_DIR/.credentials.json
+        json: /claudeAiOauth/accessToken
+        expiry: /claudeAiOauth/expiresAt
+      - {<<: *login, file: ~/.claude/.credentials.json}

@@ -113,6 +113,6 @@ secrets:
     shape: ya29.<160 base64url>
     with_own_to: never # it is then for another of Google's APIs
     from:
-      - {file: $GEMINI_CLI_HOME/.gemini/oauth_creds.json, json: /access_token}
-      - {file: ~/.gemini/oauth_creds.json, json: /access_token}
+      - {file: $GEMINI_CLI_HOME/.gemini/oauth_creds.json, json: /access_token, expiry: /expiry_date}
+      - {file: ~/.gemini/oauth_creds.json, json: /access_token, expiry: /expiry_date}
     variables: {GOOGLE_GENAI_USE_GCA: "true"} # or the CLI ignores the token

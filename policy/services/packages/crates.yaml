@@ -1,5 +1,6 @@
 version: 1
 summary: Rust's crates.io
+offer: {files: [Cargo.toml]}
 read:
   - GET HEAD index.crates.io
   - GET HEAD crates.io/api/v1/crates/**

@@ -1,5 +1,6 @@
 version: 1
 summary: Go's module proxy and checksum database
+offer: {files: [go.mod]}
 read:
   - GET HEAD proxy.golang.org
   - GET HEAD sum.golang.org

@@ -1,5 +1,6 @@
 version: 1
 summary: Gradle's distributions and plugins, and Maven Central
+offer: {files: ["build.gradle*", "settings.gradle*"]}
 read:
   - GET HEAD services.gradle.org
   - GET HEAD plugins.gradle.org/m2/**

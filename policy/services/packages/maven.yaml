@@ -1,5 +1,6 @@
 version: 1
 summary: Maven Central
+offer: {files: [pom.xml]}
 read:
   - GET HEAD repo.maven.apache.org
   - GET HEAD repo1.maven.org

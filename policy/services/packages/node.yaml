@@ -1,5 +1,6 @@
 version: 1
 summary: Node's releases, and the headers that node-gyp builds with
+offer: {files: [.nvmrc, .node-version, binding.gyp]}
 read:
   - GET HEAD nodejs.org/dist/**
   - GET HEAD nodejs.org/download/**

@@ -1,5 +1,6 @@
 version: 1
 summary: the registries in your npm settings
+offer: {files: [package.json], secrets: [NPM_TOKEN]}
 mirror:
   from: npm
   # Yarn 1 reads npm's variable. YARN_REGISTRY must stay unset: Yarn 2 refuses to start with it.

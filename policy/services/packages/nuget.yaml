@@ -1,5 +1,6 @@
 version: 1
 summary: .NET's packages on nuget.org
+offer: {files: ["*.sln", "*.slnx", "*.csproj", "*.fsproj"]}
 read:
   - GET HEAD api.nuget.org
   - GET HEAD www.nuget.org/api/v2/**

@@ -1,5 +1,6 @@
 version: 1
 summary: the Python Package Index
+offer: {files: [pyproject.toml, "requirements*.txt", setup.py, Pipfile]}
 read:
   - GET HEAD pypi.org
 downloads:

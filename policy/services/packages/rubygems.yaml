@@ -1,5 +1,6 @@
 version: 1
 summary: RubyGems.org
+offer: {files: [Gemfile, "*.gemspec"]}
 read:
   - GET HEAD rubygems.org
   - GET HEAD index.rubygems.org

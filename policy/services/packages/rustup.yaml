@@ -1,5 +1,6 @@
 version: 1
 summary: Rust's toolchains, and rustup itself
+offer: {files: ["rust-toolchain*"]}
 read:
   - GET HEAD static.rust-lang.org/dist/**
   - GET HEAD static.rust-lang.org/rustup/**

@@ -70,12 +70,16 @@ static void print_attachment(const json_t *attachment)
 
 static void print_secret(const json_t *secret)
 {
-	const char *fault = daemon_text(secret, "error");
+	const char *fault = daemon_text(secret, "error"), *expires = daemon_text(secret, "expires");
 	const char *state = *fault ? "available, but its refresh failed: " : "available";
 
 	if (!json_is_true(json_object_get(secret, "available")))
 		state = "unavailable: ";
-	printf("%s, %s%s", daemon_text(secret, "name"), state, fault);
+	if (json_is_true(json_object_get(secret, "expired")))
+		printf("%s, expired at %s", daemon_text(secret, "name"), expires);
+	else
+		printf("%s, %s%s%s%s", daemon_text(secret, "name"), state, fault, *expires ? " until " : "",
+		       expires);
 }
 
 static int print_status(const struct invocation *invocation, const struct daemon_answer *answer)
