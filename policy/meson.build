@@ -71,6 +71,7 @@ policy = declare_dependency(
     'policy.c',
     'rules/name_list.c',
     'rules/rule.c',
+    'rules/rule_index.c',
     'rules/rule_parse.c',
     'rules/rule_set.c',
     'rules/trie.c',

@@ -179,6 +179,7 @@ static void loader_release(struct loader *loader)
 	table_release(&loader->rule_sets);
 	table_release(&loader->ports);
 	table_release(&loader->checked_sets);
+	table_release(&loader->rule_indexes);
 	buffer_release(&loader->builtins_read);
 	table_release(&loader->uses);
 	table_release(&loader->bound_secrets);

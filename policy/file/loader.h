@@ -24,6 +24,7 @@ struct loader {
 	struct table rule_sets;    /* by use and node, so that an alias shares its anchor's set */
 	struct table ports;        /* the first TCP listener on each port */
 	struct table checked_sets; /* pairs of rule sets that tunnels_check() has passed */
+	struct table rule_indexes; /* for rule_index_of() */
 
 	struct catalogue_entry *catalogue;
 	bool names_services;         /* the file has the key `services` */

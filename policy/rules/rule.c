@@ -10,6 +10,11 @@ bool rule_limits_requests(const struct rule *rule)
 	return rule->method_count || rule_limits_paths(rule);
 }
 
+struct slice rule_literal_prefix(struct slice path)
+{
+	return slice_head(path, size_min(slice_find(path, SLICE("*")), slice_find(path, SLICE("%"))));
+}
+
 bool rule_covers_method(const struct rule *rule, struct slice method, bool any_case)
 {
 	for (size_t i = 0; i < rule->method_count; i++)

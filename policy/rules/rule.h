@@ -52,6 +52,9 @@ MUST_USE bool rule_parse_grant(struct slice text, struct arena *arena, struct ru
 bool rule_limits_paths(const struct rule *rule);
 bool rule_limits_requests(const struct rule *rule);
 
+/* The part of a rule's path before its first star or escape. */
+struct slice rule_literal_prefix(struct slice path);
+
 bool rule_covers_method(const struct rule *rule, struct slice method, bool any_case);
 
 /* A deny or ask rule also covers the tunnels that could carry the calls that it stops. */

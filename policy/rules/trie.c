@@ -19,7 +19,7 @@ struct glob_ends {
 
 struct trie {
 	struct ending *endings;        /* the rules whose path ends here */
-	struct table literals;         /* children, by their segment */
+	struct table children;         /* all but `deep`, by their segment or glob */
 	struct table globs;            /* chains of children, by the hash of their head and tail */
 	struct glob_ends *end_lengths; /* every distinct pair among `globs` */
 	struct trie *deep;             /* the child for ** */
@@ -55,20 +55,13 @@ static const struct glob_ends *add_glob_ends(struct store *store, struct trie *p
 	return parent->end_lengths;
 }
 
-static struct trie *add_glob(struct store *store, struct trie *parent, struct slice glob)
+static void add_glob(struct store *store, struct trie *parent, struct trie *child,
+                     struct slice glob)
 {
-	uint64_t key = key_of_ends(glob, add_glob_ends(store, parent, glob));
-	struct trie *first = table_get(&parent->globs, KEY_OF(key)), *child;
-
-	for (child = first; child; child = child->next_glob)
-		if (slice_equal(child->glob, glob))
-			return child;
-	child = STORE_NEW(store, struct trie);
-	child->glob = arena_copy(&store->arena, glob);
-	child->glob_key = key;
-	child->next_glob = first;
+	child->glob = glob;
+	child->glob_key = key_of_ends(glob, add_glob_ends(store, parent, glob));
+	child->next_glob = table_get(&parent->globs, KEY_OF(child->glob_key));
 	store_put(store, &parent->globs, KEY_OF(child->glob_key), child);
-	return child;
 }
 
 static struct trie *add_child(struct store *store, struct trie *parent, struct slice segment)
@@ -79,13 +72,14 @@ static struct trie *add_child(struct store *store, struct trie *parent, struct s
 		parent->deep->is_deep = true;
 		return parent->deep;
 	}
-	if (slice_has(segment, '\0'))
-		return add_glob(store, parent, segment);
 
-	struct trie *child = table_get(&parent->literals, segment);
+	struct trie *child = table_get(&parent->children, segment);
 	if (!child) {
 		child = STORE_NEW(store, struct trie);
-		store_put(store, &parent->literals, arena_copy(&store->arena, segment), child);
+		segment = arena_copy(&store->arena, segment);
+		store_put(store, &parent->children, segment, child);
+		if (slice_has(segment, '\0'))
+			add_glob(store, parent, child, segment);
 	}
 	return child;
 }
@@ -199,10 +193,10 @@ static void walk_descend(struct walk *walk, const struct trie *node, struct slic
 
 	slice_cut(&rest, '\0', &segment);
 	if (node->is_deep) {
-		bool has_children = node->literals.count || node->globs.count || node->deep;
+		bool has_children = node->children.count || node->deep;
 		walk_push(walk, node, has_children ? rest : SLICE(""));
 	}
-	walk_push(walk, table_get(&node->literals, segment), rest);
+	walk_push(walk, table_get(&node->children, segment), rest);
 	for (const struct glob_ends *ends = node->end_lengths; ends && segment.length;
 	     ends = ends->next) {
 		if (ends->head + ends->tail > segment.length)

@@ -1,6 +1,7 @@
 #include "policy/warn/warn.h"
 
 #include "base/memory.h"
+#include "policy/rules/rule_index.h"
 #include "policy/secrets/aws.h"
 
 #include <libpsl.h>
@@ -11,12 +12,16 @@ struct review {
 	void *context;
 	psl_ctx_t *suffixes;
 	struct table seen; /* sandboxes share sets, uses and secrets, but each is reported once */
+	struct table indexes;
+	struct arena arena;
 };
 
 static void review_release(struct review *review)
 {
 	psl_free(review->suffixes);
 	table_release(&review->seen);
+	table_release(&review->indexes);
+	arena_release(&review->arena);
 }
 
 PRINTF(3, 4)
@@ -91,12 +96,6 @@ static size_t count_covered_methods(const struct rule *outer, const struct rule 
 	return count;
 }
 
-/* The part of a path before its first star or escape. */
-static struct slice literal_prefix(struct slice path)
-{
-	return slice_head(path, size_min(slice_find(path, SLICE("*")), slice_find(path, SLICE("%"))));
-}
-
 /* Returns false when in doubt. */
 static bool covers_paths(const struct rule *outer, const struct rule *inner)
 {
@@ -124,7 +123,7 @@ static bool denies_all_of(const struct rule *denial, const void *context)
 static bool allows_some_of(const struct rule *allowing, const void *context)
 {
 	const struct rule *rule = context;
-	struct slice a = literal_prefix(allowing->path), b = literal_prefix(rule->path);
+	struct slice a = rule_literal_prefix(allowing->path), b = rule_literal_prefix(rule->path);
 	size_t shared = size_min(a.length, b.length);
 
 	return rule_covers_scheme_and_port(allowing, rule->scheme, rule->port) &&
@@ -132,26 +131,40 @@ static bool allows_some_of(const struct rule *allowing, const void *context)
 	       slice_equal(slice_head(a, shared), slice_head(b, shared));
 }
 
-static const struct rule *find_denial(const struct sandbox *sandbox, const struct rule *rule)
+static const struct rule_index *index_of(struct review *review, const struct rule_set *set)
+{
+	return rule_index_of(set, &review->indexes, &review->arena);
+}
+
+static const struct rule *find_denial(struct review *review, const struct sandbox *sandbox,
+                                      const struct rule *rule)
 {
 	const struct rule *denial = NULL;
 
 	for (size_t i = 0; !denial && i < sandbox->deny.count; i++)
-		denial = rule_set_find_covering(sandbox->deny.sets[i], rule, denies_all_of);
+		denial =
+			rule_index_find_covering(index_of(review, sandbox->deny.sets[i]), rule, denies_all_of);
 	return denial;
 }
 
-static bool can_use(const struct sandbox *sandbox, const struct secret_spec *secret)
+static bool any_allows_some_of(struct review *review, struct rule_sets sets,
+                               const struct rule *rule)
+{
+	for (size_t i = 0; i < sets.count; i++)
+		if (rule_index_may_share_path(index_of(review, sets.sets[i]), rule, allows_some_of))
+			return true;
+	return false;
+}
+
+static bool can_use(struct review *review, const struct sandbox *sandbox,
+                    const struct secret_spec *secret)
 {
 	for (size_t i = 0; i < secret->to->count; i++) {
 		const struct rule *rule = &secret->to->rules[i];
-		for (size_t j = 0; j < sandbox->allow.count; j++)
-			if (rule_set_find_overlapping(sandbox->allow.sets[j], rule, allows_some_of) &&
-			    !find_denial(sandbox, rule))
-				return true;
-		for (size_t j = 0; j < sandbox->ask.count; j++)
-			if (rule_set_find_overlapping(sandbox->ask.sets[j], rule, allows_some_of))
-				return true;
+		if ((any_allows_some_of(review, sandbox->allow, rule) &&
+		     !find_denial(review, sandbox, rule)) ||
+		    any_allows_some_of(review, sandbox->ask, rule))
+			return true;
 	}
 	return false;
 }
@@ -214,7 +227,7 @@ static void review_sandbox(struct review *review, const struct sandbox *sandbox)
 	review_catalogue(review, sandbox);
 	for (size_t i = 0; sandbox->own_allow && i < sandbox->own_allow->count; i++) {
 		const struct rule *rule = &sandbox->own_allow->rules[i],
-						  *denial = find_denial(sandbox, rule);
+						  *denial = find_denial(review, sandbox, rule);
 		if (denial)
 			warn(review, rule->source,
 			     "\"%s\" allows sandbox %s nothing: \"%s\" at %s denies all of it", rule->text,
@@ -232,7 +245,7 @@ static void review_sandbox(struct review *review, const struct sandbox *sandbox)
 	if (sandbox->allow.count + sandbox->ask.count == 0)
 		warn(review, sandbox->source, "sandbox %s allows nothing", sandbox->name);
 	for (size_t i = 0; i < sandbox->secret_count; i++)
-		if (!can_use(sandbox, sandbox->secrets[i]))
+		if (!can_use(review, sandbox, sandbox->secrets[i]))
 			warn(review, sandbox->source,
 			     "sandbox %s holds the secret %s, but is allowed no call within its \"to\"",
 			     sandbox->name, sandbox->secrets[i]->name);

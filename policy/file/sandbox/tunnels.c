@@ -1,28 +1,33 @@
 #include "policy/file/sandbox/tunnels.h"
 
+#include "policy/rules/rule_index.h"
+
 static bool is_hiding(const struct rule *candidate, const void *rule)
 {
 	return rule_is_hidden_by(rule, candidate);
 }
 
 /* Iterates over the smaller set, because the larger may be shared by thousands of sandboxes. */
-static bool find_hidden(const struct rule_set *tunnels, const struct rule_set *others,
-                        const struct rule **tunnel, const struct rule **hidden)
+static bool find_hidden(struct loader *loader, const struct rule_set *tunnels,
+                        const struct rule_set *others, const struct rule **tunnel,
+                        const struct rule **hidden)
 {
 	bool by_tunnel = tunnels->count <= others->count;
+	const struct rule_set *smaller = by_tunnel ? tunnels : others,
+						  *larger = by_tunnel ? others : tunnels;
+	const struct rule_index *index = rule_index_of(larger, &loader->rule_indexes, &loader->scratch);
+	rule_test *test = by_tunnel ? rule_is_hidden_by : is_hiding;
 
-	for (size_t i = 0; i < size_min(tunnels->count, others->count); i++) {
-		if (by_tunnel) {
-			*tunnel = &tunnels->rules[i];
-			*hidden = scheme_is_tunnel((*tunnel)->scheme)
-			              ? rule_set_find_overlapping(others, *tunnel, rule_is_hidden_by)
-			              : NULL;
-		} else {
-			*hidden = &others->rules[i];
-			*tunnel = rule_set_find_overlapping(tunnels, *hidden, is_hiding);
-		}
-		if (*tunnel && *hidden)
-			return true;
+	for (size_t i = 0; i < smaller->count; i++) {
+		const struct rule *rule = &smaller->rules[i];
+		if ((by_tunnel && !scheme_is_tunnel(rule->scheme)) ||
+		    !rule_index_shares_host(index, rule, test))
+			continue;
+
+		const struct rule *other = rule_set_find_overlapping(larger, rule, test);
+		*tunnel = by_tunnel ? rule : other;
+		*hidden = by_tunnel ? other : rule;
+		return true;
 	}
 	return false;
 }
@@ -36,7 +41,7 @@ static bool check_pair(struct loader *loader, const struct sandbox *sandbox,
 
 	if ((!secret && !others->limits_requests) || table_get(&loader->checked_sets, KEY_OF(key)))
 		return true;
-	if (!find_hidden(tunnels, others, &tunnel, &hidden)) {
+	if (!find_hidden(loader, tunnels, others, &tunnel, &hidden)) {
 		table_put(&loader->checked_sets, arena_copy(&loader->scratch, KEY_OF(key)), loader);
 		return true;
 	}

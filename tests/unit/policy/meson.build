@@ -16,6 +16,7 @@ foreach name : [
   'net/alias',
   'net/host',
   'rules/rule',
+  'rules/rule_index',
   'secrets/shape',
   'services/catalogue',
   'warn/warn',
