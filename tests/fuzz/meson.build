@@ -36,6 +36,7 @@ fuzz_targets = {
   'loader': [[daemon], [], []],
   'openings': [[daemon], [], []],
   'rules': [[], [], []],
+  'strings': [[], [], []],
   'websocket': [[daemon], [], []],
 }
 

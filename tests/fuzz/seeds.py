@@ -324,6 +324,12 @@ BODIES = [
     b'filename="key"\r\nContent-Type: a/b\r\n\r\nk\r\n--b\r\nContent-ID: key\r\n\r\nk\r\n--b--\r\n',
 ]
 
+STRINGS = [
+    json.dumps(text * 8, ensure_ascii=is_escaped)[1:].encode()
+    for text in ('\tputs("a\\\\b");\r\n', "\u00e9 \u0800\ud7ff \U0001f600\U0010ffff\b")
+    for is_escaped in (False, True)
+]
+
 SEEDS = {
     "audit": AUDIT,
     "bodies": BODIES,
@@ -338,6 +344,7 @@ SEEDS = {
     "loader": LOADER + documented_files(),
     "openings": OPENINGS,
     "rules": RULES,
+    "strings": STRINGS,
     "websocket": WEBSOCKET,
 }
 

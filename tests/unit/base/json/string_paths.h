@@ -1,6 +1,6 @@
 /*
  * Compares the vector path of base/json/string_scan.h with the scalar path. The unit test, the fuzz
- * target and tests/neon share it, so it needs no test library.
+ * target and string_neon.c share it, so it needs no test library.
  */
 #pragma once
 
