@@ -2,6 +2,7 @@ daemon_files += files(
   'acceptor.c',
   'channel.c',
   'datagram.c',
+  'heap_trim.c',
   'http2/http2.c',
   'http2/http2_flow.c',
   'loop.c',

@@ -1,6 +1,7 @@
 #include "daemon/worker/worker.h"
 
 #include "base/os/clock.h"
+#include "daemon/io/heap_trim.h"
 #include "daemon/io/socket.h"
 #include "daemon/io/splice.h"
 #include "daemon/ipc/confine.h"
@@ -13,7 +14,6 @@
 #include "daemon/worker/keeper_messages.h"
 #include "daemon/worker/worker_state.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 
 static void on_grant_changed(struct grant_use *grant_use, const char *sandbox, bool ended)
@@ -55,12 +55,7 @@ static void connect_components(struct worker *worker)
 /* Everything that reads a file runs here, before the seccomp filter forbids it. */
 static bool prepare(struct worker *worker, struct error *error)
 {
-	/*
-	 * Each call allocates and frees buffers. Returning that memory to the kernel each time is slow.
-	 */
-	mallopt(M_TRIM_THRESHOLD, 4 * 1024 * 1024);
-	mallopt(M_MMAP_THRESHOLD, 1024 * 1024);
-
+	heap_trim_start(&worker->heap_trim);
 	splice_prepare();
 	worker->tls = tls_new(error);
 	worker->resolver = worker->tls ? resolver_new(error) : NULL;
@@ -75,6 +70,7 @@ static void finish(struct worker *worker)
 		client_close(client);
 	approval_requests_release(&worker->approval_requests);
 	grant_use_release(&worker->grant_use);
+	timer_release(&worker->heap_trim);
 	listeners_free(&worker->listeners);
 	tenants_free(&worker->tenants);
 	audit_queue_free(worker->tenants.audit_queue);

@@ -14,6 +14,7 @@
 struct worker {
 	struct channel keeper;
 	bool failed;
+	struct timer heap_trim;
 
 	struct tenants tenants;
 	struct leaves *leaves;
