@@ -36,7 +36,7 @@ MUST_USE struct filter *scrub_grpc_new(const struct scanner *scanner, bool *foun
 /*
  * Returns a filter for a compressed body. Masking would require compressing the body again, so the
  * filter passes the bytes on unchanged, and ends the answer before any byte that is part of a
- * match. Its memory is bounded, however far the bytes expand.
+ * match. Its memory is bounded, however far the bytes expand, and it pauses after each step.
  */
 MUST_USE struct filter *scrub_compressed_new(const struct scanner *scanner,
                                              enum content_coding coding, bool *found);

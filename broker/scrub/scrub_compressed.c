@@ -6,14 +6,24 @@
 
 enum {
 	WAITING_MAX = 1024 * 1024,
-	ROOM_SIZE = 32 * 1024,
-	/* The last bytes of a piece are decoded separately, so that only they may have to wait. */
-	LAST_STEP = 256,
+	/* The filter pauses once it has read or decoded this much. Both kinds of byte cost time. */
+	PART_MAX = 4 * 1024,
+	ROOM_SIZE = 16 * 1024,
+	/* The last bytes of a piece are a part of their own, so that only they may have to wait. */
+	LAST_PART = 256,
 	/*
 	 * Compressed bytes often end with the first bytes of a match by chance. Holding those back
 	 * would delay a whole event of a stream, so a raw tail shorter than this is not held back.
 	 */
 	RAW_TAIL_LEAST = 8,
+};
+
+/* Compressed bytes that are passed on together, after all that they decode to has been scanned. */
+struct part {
+	bool is_open;    /* it has more to decode */
+	size_t unread;   /* the decoder has not taken this many of its last bytes */
+	size_t before;   /* how many of the waiting bytes had been scanned when it began */
+	size_t expanded; /* how many bytes it has decoded to */
 };
 
 struct compressed {
@@ -22,8 +32,8 @@ struct compressed {
 	bool *found;
 	struct decoder *decoder;
 	struct scan decoded_state, raw_state; /* every coding can carry uncompressed comments */
-	struct buffer waiting;
-	size_t read; /* how many of those bytes the decoder has taken */
+	struct buffer waiting;                /* it ends with the latest part */
+	struct part part;
 };
 
 static bool has_match(struct compressed *scrub, struct scan *state, struct slice text)
@@ -34,74 +44,76 @@ static bool has_match(struct compressed *scrub, struct scan *state, struct slice
 	return match;
 }
 
-/*
- * Decodes and scans the bytes, adding the decoded size to `*expanded`. False on a match or error.
- */
-static bool decode(struct compressed *scrub, struct slice bytes, size_t *expanded)
-{
-	char room[ROOM_SIZE];
-	enum decoder_result result =
-		has_match(scrub, &scrub->raw_state, bytes) ? DECODER_FAILED : DECODER_HAS_MORE;
-
-	while (result == DECODER_HAS_MORE) {
-		struct buffer decoded = buffer_fixed(room, sizeof room);
-		result = decoder_read(scrub->decoder, &bytes, &decoded, sizeof room);
-		*expanded += buffer_length(&decoded);
-		if (has_match(scrub, &scrub->decoded_state, buffer_slice(&decoded)))
-			result = DECODER_FAILED;
-	}
-	if (*scrub->found)
-		explicit_bzero(room, sizeof room);
-	return result != DECODER_FAILED;
-}
-
-/* How many of the waiting bytes have been decoded and scanned. */
+/* How many of the waiting bytes have been decoded and scanned. No part may be open. */
 static size_t scanned(const struct compressed *scrub)
 {
-	return scrub->read - size_min(decoder_pending(scrub->decoder), scrub->read);
+	size_t length = buffer_length(&scrub->waiting);
+
+	return length - size_min(decoder_pending(scrub->decoder), length);
 }
 
-static void pass_on(struct compressed *scrub, size_t count, struct buffer *out)
+/* Takes the next part from the front of `*data`. False on a match, or if too much is waiting. */
+static bool open_part(struct compressed *scrub, struct slice *data)
 {
-	buffer_add(out, slice_head(buffer_slice(&scrub->waiting), count));
-	buffer_consume(&scrub->waiting, count);
-	scrub->read -= count;
+	size_t length = data->length > LAST_PART ? data->length - LAST_PART : data->length;
+	struct slice bytes = slice_head(*data, size_min(length, PART_MAX));
+
+	*data = slice_skip(*data, bytes.length);
+	scrub->part = (struct part){.is_open = true, .unread = bytes.length, .before = scanned(scrub)};
+	buffer_add(&scrub->waiting, bytes);
+	return !scrub->waiting.overflowed && !has_match(scrub, &scrub->raw_state, bytes);
+}
+
+/* Decodes and scans some of the open part, and adds the size to `*total`. False ends the answer. */
+static bool decode(struct compressed *scrub, size_t *total)
+{
+	char room[ROOM_SIZE];
+	struct buffer decoded = buffer_fixed(room, sizeof room);
+	struct part *part = &scrub->part;
+	struct slice waiting = buffer_slice(&scrub->waiting);
+	struct slice input = slice_skip(waiting, waiting.length - part->unread);
+	enum decoder_result result = decoder_read(scrub->decoder, &input, &decoded, sizeof room);
+
+	part->is_open = result == DECODER_HAS_MORE;
+	part->unread = input.length;
+	part->expanded += buffer_length(&decoded);
+	*total += buffer_length(&decoded);
+	if (!has_match(scrub, &scrub->decoded_state, buffer_slice(&decoded)))
+		return result != DECODER_FAILED;
+	explicit_bzero(room, sizeof room);
+	return false;
 }
 
 /* Passes bytes on once all their decoded output lies before the tail that could start a match. */
-static bool take_step(struct compressed *scrub, size_t count, struct buffer *out)
+static void pass_on(struct compressed *scrub, struct buffer *out)
 {
-	size_t before = scanned(scrub), expanded = 0, safe = 0;
-
-	if (!decode(scrub, slice_head(slice_skip(buffer_slice(&scrub->waiting), scrub->read), count),
-	            &expanded))
-		return false;
-	scrub->read += count;
-
+	struct slice waiting = buffer_slice(&scrub->waiting);
 	size_t tail = scanner_tail(scrub->scanner, &scrub->decoded_state);
-	size_t raw_tail = scanner_tail(scrub->scanner, &scrub->raw_state);
-	raw_tail = raw_tail < RAW_TAIL_LEAST ? 0 : size_min(raw_tail, scrub->read);
-	if (tail <= expanded)
-		safe = tail ? before : scanned(scrub);
-	pass_on(scrub, size_min(safe, scrub->read - raw_tail), out);
-	return true;
+	size_t raw_tail = scanner_tail(scrub->scanner, &scrub->raw_state), safe = 0;
+
+	raw_tail = raw_tail < RAW_TAIL_LEAST ? 0 : size_min(raw_tail, waiting.length);
+	if (tail <= scrub->part.expanded)
+		safe = tail ? scrub->part.before : scanned(scrub);
+	safe = size_min(safe, waiting.length - raw_tail);
+	buffer_add(out, slice_head(waiting, safe));
+	buffer_consume(&scrub->waiting, safe);
 }
 
 static enum reason feed(struct filter *filter, struct slice data, struct buffer *out)
 {
 	struct compressed *scrub = (struct compressed *)filter;
+	size_t given = data.length, decoded = 0;
 
-	buffer_add(&scrub->waiting, data);
-	size_t unread = buffer_length(&scrub->waiting) - scrub->read;
-	if (scrub->waiting.overflowed)
-		return REASON_UNSCANNABLE;
-
-	size_t last = size_min(unread, LAST_STEP);
-	bool clean = take_step(scrub, unread - last, out) && take_step(scrub, last, out);
+	do {
+		if ((!scrub->part.is_open && !open_part(scrub, &data)) || !decode(scrub, &decoded))
+			return REASON_UNSCANNABLE;
+		if (!scrub->part.is_open)
+			pass_on(scrub, out);
+	} while (data.length && given - data.length < PART_MAX && decoded < ROOM_SIZE);
 	if (buffer_length(&scrub->waiting) == 0)
 		buffer_release(&scrub->waiting);
 	filter->held = decoder_size(scrub->decoder) + buffer_length(&scrub->waiting);
-	return clean ? REASON_NONE : REASON_UNSCANNABLE;
+	return scrub->part.is_open || data.length ? filter_pause(filter, data) : REASON_NONE;
 }
 
 static enum reason finish(struct filter *filter, struct buffer *out)

@@ -97,6 +97,15 @@ static void check_chunks(struct slice input)
 	REQUIRE(reason != REASON_NONE || buffer_length(whole) == input.length);
 }
 
+static void read_piece(struct usage_body *body, struct slice piece)
+{
+	if (!usage_body_is_compressed(body))
+		usage_body_read_answer(body, piece);
+	else
+		while (usage_body_step_answer(body, &piece))
+			continue;
+}
+
 /* The input is a letter for the format, a request, and its response. Counts must never shrink. */
 static struct tokens meter(struct slice input, bool in_pieces)
 {
@@ -120,7 +129,7 @@ static struct tokens meter(struct slice input, bool in_pieces)
 	usage_body_begin_answer(&body, &response);
 	for (size_t count; input.length; input = slice_skip(input, count)) {
 		count = fuzz_arrival(input.length, in_pieces);
-		usage_body_read_answer(&body, fuzz_copy(slice_head(input, count)));
+		read_piece(&body, fuzz_copy(slice_head(input, count)));
 		struct tokens now = usage_so_far(&body.usage);
 		REQUIRE(now.input >= before.input && now.output >= before.output);
 		before = now;

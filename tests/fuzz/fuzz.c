@@ -83,10 +83,11 @@ enum reason fuzz_filter(struct filter *filter, struct slice input, bool in_piece
 {
 	enum reason reason = REASON_NONE;
 
-	while (input.length && reason == REASON_NONE) {
-		size_t count = fuzz_arrival(input.length, in_pieces);
+	while ((input.length || filter->is_paused) && reason == REASON_NONE) {
+		size_t count = input.length ? fuzz_arrival(input.length, in_pieces) : 0;
+		filter->is_paused = false;
 		reason = filter->kind->feed(filter, fuzz_copy(slice_head(input, count)), out);
-		input = slice_skip(input, count);
+		input = slice_skip(input, filter->is_paused ? count - filter->unread : count);
 	}
 	if (reason == REASON_NONE && filter->kind->finish)
 		reason = filter->kind->finish(filter, out);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-	ROOM_SIZE = 4096,
+	ROOM_SIZE = 4096,    /* also the most that one step takes of a compressed answer */
 	CODED_BYTE_WORTH = 4 /* the assumed compression ratio of a body that cannot be decoded */
 };
 
@@ -61,19 +61,6 @@ static void read_decoded(struct usage_body *body, struct slice text)
 		read_aws_events(body, text);
 	else if (body->shape == ANSWER_EVENTS)
 		read_events(body, text);
-}
-
-static bool read_compressed(struct usage_body *body, struct slice data)
-{
-	char room[ROOM_SIZE];
-	enum decoder_result result;
-
-	do {
-		struct buffer decoded = buffer_fixed(room, sizeof room);
-		result = decoder_read(body->answer_decoder, &data, &decoded, sizeof room);
-		read_decoded(body, buffer_slice(&decoded));
-	} while (result == DECODER_HAS_MORE);
-	return result != DECODER_FAILED;
 }
 
 static bool read_messages(struct usage_body *body, struct slice data)
@@ -144,24 +131,51 @@ void usage_body_begin_answer(struct usage_body *body, const struct message *resp
 		body->shape = ANSWER_UNREADABLE;
 }
 
-void usage_body_read_answer(struct usage_body *body, struct slice data)
+static void estimate_unreadable(struct usage_body *body, size_t length)
 {
 	struct usage *usage = &body->usage;
 
-	if (data.length == 0)
-		return;
-	if (body->shape != ANSWER_UNREADABLE) {
-		if (!usage->is_session && !body->answer_decoder)
-			read_decoded(body, data);
-		else if (!(usage->is_session ? read_messages : read_compressed)(body, data))
-			body->shape = ANSWER_UNREADABLE;
-	}
-	if (body->shape != ANSWER_UNREADABLE)
-		return;
-	usage->turn.unread_bytes += CODED_BYTE_WORTH * data.length;
+	body->shape = ANSWER_UNREADABLE;
+	usage->turn.unread_bytes += CODED_BYTE_WORTH * length;
 	usage->turn.documents = 0;
 	usage->turn.is_final = false;
 	usage->turn.began = usage->turn.began ? usage->turn.began : usage->now;
+}
+
+bool usage_body_is_compressed(const struct usage_body *body)
+{
+	return body->answer_decoder && !body->usage.is_session;
+}
+
+bool usage_body_step_answer(struct usage_body *body, struct slice *data)
+{
+	char room[ROOM_SIZE];
+	struct buffer decoded = buffer_fixed(room, sizeof room);
+	struct slice input = slice_head(*data, ROOM_SIZE);
+	size_t offered = input.length;
+	enum decoder_result result = DECODER_FAILED;
+
+	if (body->shape != ANSWER_UNREADABLE) {
+		result = decoder_read(body->answer_decoder, &input, &decoded, sizeof room);
+		read_decoded(body, buffer_slice(&decoded));
+	}
+	if (result == DECODER_FAILED || body->shape == ANSWER_UNREADABLE) {
+		estimate_unreadable(body, data->length);
+		*data = slice_skip(*data, data->length);
+		return false;
+	}
+	*data = slice_skip(*data, offered - input.length);
+	return result == DECODER_HAS_MORE || data->length;
+}
+
+void usage_body_read_answer(struct usage_body *body, struct slice data)
+{
+	if (data.length == 0)
+		return;
+	if (body->shape != ANSWER_UNREADABLE && !body->usage.is_session)
+		read_decoded(body, data);
+	if (body->shape == ANSWER_UNREADABLE || (body->usage.is_session && !read_messages(body, data)))
+		estimate_unreadable(body, data.length);
 }
 
 /* Only the size of the client's messages matters, so they are not unmasked. */

@@ -42,6 +42,15 @@ void usage_body_begin_answer(struct usage_body *body, const struct message *resp
 bool usage_body_read_request(struct usage_body *body, struct slice data);
 void usage_body_read_answer(struct usage_body *body, struct slice data);
 
+/* Whether the answer must be read with usage_body_step_answer() instead. */
+bool usage_body_is_compressed(const struct usage_body *body);
+
+/*
+ * Takes bytes of a compressed answer from the front of `*data`, and reads a few KiB of what they
+ * decode to. True means that it must be called again, even if no data is left.
+ */
+MUST_USE bool usage_body_step_answer(struct usage_body *body, struct slice *data);
+
 /* Returns the bytes of memory that the decoders use. */
 size_t usage_body_held(const struct usage_body *body);
 

@@ -144,7 +144,7 @@ static bool filter_response(struct call *call, const struct slice *data)
 	struct filter_chain *chain = &call->filters.to_client;
 
 	if (!run_chain(call, chain, data, &out) ||
-	    ((call->inspections || filter_chain_held(chain)) && !count_held(call)))
+	    ((call->inspections || call->metering || filter_chain_held(chain)) && !count_held(call)))
 		return false;
 	if (buffer_length(&out))
 		give_to_client(call, buffer_slice(&out));
@@ -215,7 +215,8 @@ static void pass_head(struct call *call, const struct message *response)
 		buffer_release(&call->kept);
 		call_count_held(call);
 		if (call->metering)
-			metering_receive(call->metering, response);
+			filter_chain_add(&call->filters.to_client, FILTER_INSPECT,
+			                 metering_receive(call->metering, response));
 		call->admission.log.outcome.status = response->status;
 	}
 	call->front->kind->head(call->front, &scrubbed);

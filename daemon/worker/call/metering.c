@@ -2,10 +2,13 @@
 
 #include "base/codec/encoding.h"
 #include "base/json/writer.h"
+#include "base/memory.h"
 #include "broker/scrub/scrub.h"
 #include "daemon/inspect/usage/usage_body.h"
 #include "daemon/io/loop.h"
 #include "daemon/worker/core/quota.h"
+
+#include <stdlib.h>
 
 struct metering {
 	const struct tenant *tenant;
@@ -58,12 +61,6 @@ void metering_note_sent(struct metering *metering)
 	metering->body.usage.turn.began = loop_now();
 }
 
-void metering_receive(struct metering *metering, const struct message *response)
-{
-	metering->status = response->status;
-	usage_body_begin_answer(&metering->body, response);
-}
-
 size_t metering_held(const struct metering *metering)
 {
 	return usage_body_held(&metering->body);
@@ -101,7 +98,7 @@ bool metering_read_answer(struct metering *metering, struct slice data, struct f
 	struct usage *usage = &metering->body.usage;
 	uint64_t turns = usage->turns_begun;
 
-	if (was_turned_down(metering))
+	if (was_turned_down(metering) || usage_body_is_compressed(&metering->body))
 		return true;
 	usage->now = loop_now();
 	usage_body_read_answer(&metering->body, data);
@@ -111,6 +108,48 @@ bool metering_read_answer(struct metering *metering, struct slice data, struct f
 		return true;
 	/* A turn that both began and ended in these bytes has been paid for, so it may pass. */
 	return charge(metering, failure) || turns == usage->turns_begun || !usage->turn.began;
+}
+
+/* Reads a compressed answer a step at a time, and passes on the bytes that it has read. */
+struct answer_filter {
+	struct filter filter;
+	struct metering *metering;
+};
+
+static enum reason feed_answer(struct filter *filter, struct slice data, struct buffer *out)
+{
+	struct metering *metering = ((struct answer_filter *)filter)->metering;
+	struct slice rest = data;
+	struct failure spent;
+
+	metering->body.usage.now = loop_now();
+	bool has_more = usage_body_step_answer(&metering->body, &rest);
+	struct tokens tokens = usage_so_far(&metering->body.usage);
+
+	/* An answer that has begun is not cut when the tokens run out. */
+	if (tokens.input + tokens.output != metering->charged)
+		charge(metering, &spent);
+	buffer_add(out, slice_head(data, data.length - rest.length));
+	return has_more ? filter_pause(filter, rest) : REASON_NONE;
+}
+
+static void free_answer_filter(struct filter *filter)
+{
+	free(filter);
+}
+
+struct filter *metering_receive(struct metering *metering, const struct message *response)
+{
+	static const struct filter_kind kind = {feed_answer, NULL, free_answer_filter};
+
+	metering->status = response->status;
+	usage_body_begin_answer(&metering->body, response);
+	if (was_turned_down(metering) || !usage_body_is_compressed(&metering->body))
+		return NULL;
+
+	struct answer_filter *reading = NEW(struct answer_filter);
+	*reading = (struct answer_filter){{.kind = &kind}, metering};
+	return &reading->filter;
 }
 
 static void describe(struct metering *metering, const struct scanner *scanner,

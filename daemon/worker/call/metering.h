@@ -1,6 +1,7 @@
 /* Counts the tokens of a call to a model, charges them to the sandbox, and records them. */
 #pragma once
 
+#include "broker/filter.h"
 #include "daemon/audit/record.h"
 #include "daemon/wire/http/message.h"
 #include "policy/inspect/metered.h"
@@ -19,8 +20,11 @@ struct metering *metering_new(struct arena *arena, const struct tenant *tenant,
 /* The request's head has left, so the model may be at work. */
 void metering_note_sent(struct metering *metering);
 
-/* Takes the final head of the answer, or a 101. */
-void metering_receive(struct metering *metering, const struct message *response);
+/*
+ * Takes the final head of the answer, or a 101. For a compressed answer it returns a filter, which
+ * reads the body in place of metering_read_answer(), and must not be fed after metering_end().
+ */
+MUST_USE struct filter *metering_receive(struct metering *metering, const struct message *response);
 
 /*
  * Each takes a piece of a body. False if the piece would begin another turn on a WebSocket while

@@ -10,6 +10,7 @@ import pytest
 import zstandard
 
 from harness import API, OTHER, SECRET, Closed
+from harness.protocols.http2 import Http2Client
 from harness.protocols.versions import Http1Client, script
 
 pytestmark = pytest.mark.release
@@ -120,6 +121,35 @@ def test_both_bodies_of_a_model_call_are_metered(keymoat, origin):
         assert origin.requests[-1]["Accept-Encoding"] == coding
     assert [record["detail"] for record in keymoat.records(len(ENCODERS), host=host)] == [
         {"model": "asked", "input_tokens": 60, "output_tokens": 40}] * len(ENCODERS)
+
+
+@pytest.mark.parametrize("name", ["gzip", "zstd", "brotli"])
+def test_an_answer_of_many_steps_is_metered_and_scrubbed_to_its_end(keymoat, origin, name):
+    """The origin has sent everything long before keymoat has decoded it."""
+    host, (coding, compress) = "api.anthropic.com", ENCODERS[name]
+    keymoat.hosts[host] = origin.address
+    keymoat.agent["allow"].append(host)
+    keymoat.config["secrets"]["API_KEY"]["to"].append(host)
+    keymoat.start()
+    usage = {"input_tokens": 60, "output_tokens": 40}
+    clean, leaking = (compress(json.dumps({"pad": "." * MIB, "usage": usage, "end": end}).encode())
+                      for end in ("", SECRET))
+
+    def fetch(version, body):
+        def answer(peer, request):
+            peer.read_body(request)
+            peer.respond(body, headers=JSON | {"Content-Encoding": coding})
+
+        origin.script("/v1/messages", answer)
+        client = Http2Client(keymoat, host) if version == 2 else keymoat.tunnel(host)
+        return client.request("/v1/messages", "POST", JSON, '{"model": "asked"}')
+
+    assert fetch(1, clean).body == fetch(2, clean).body == clean
+    assert [record["detail"] for record in keymoat.records(2, host=host, ended="complete")] == [
+        {"model": "asked"} | usage] * 2
+    with pytest.raises(Closed):
+        fetch(1, leaking)
+    assert "secret_scrubbed" in keymoat.record(reason="unscannable")["flags"]
 
 
 def show(origin, coding, body):

@@ -120,6 +120,15 @@ static void assert_counted(struct usage_body *body, bool is_whole, const char *e
 	ck_assert_str_eq(counted, expected);
 }
 
+static void read_piece(struct usage_body *body, struct slice piece)
+{
+	if (!usage_body_is_compressed(body))
+		usage_body_read_answer(body, piece);
+	else
+		while (usage_body_step_answer(body, &piece))
+			continue;
+}
+
 static void play(const struct story *story, const char *coding, struct slice answer, size_t step)
 {
 	SCOPED(arena_release) struct arena arena = {0};
@@ -129,7 +138,7 @@ static void play(const struct story *story, const char *coding, struct slice ans
 	usage_body_read_request(&body, quoted(&arena, ASKED));
 	usage_body_begin_answer(&body, &(struct message){.status = 200, .fields = {&field, 1}});
 	for (size_t at = 0; at < answer.length; at += step)
-		usage_body_read_answer(&body, slice_head(slice_skip(answer, at), step));
+		read_piece(&body, slice_head(slice_skip(answer, at), step));
 	if (story->cut_after != WHOLE)
 		body.usage.now += story->cut_after * SECOND;
 	assert_counted(&body, story->cut_after == WHOLE, story->expected);

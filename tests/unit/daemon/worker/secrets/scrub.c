@@ -14,6 +14,8 @@
 
 enum {
 	ROOM = 4096,
+	LONG_TEXT = 256 * 1024,
+	STEP = 16 * 1024, /* of decoded text */
 	SEEDS = 6,
 	FORMS = 14
 };
@@ -22,6 +24,7 @@ static struct arena arena;
 static struct slice value;
 static struct scanner *scanner;
 static bool found;
+static size_t pauses;
 
 /* A text, and the span of it that depends on the secret alone. No form has a line feed. */
 struct sample {
@@ -119,19 +122,31 @@ static struct sample spoiled(struct sample sample)
 	return (struct sample){buffer_slice(&text), 0, 0};
 }
 
+/* Runs the chain until it has no work left, and counts its pauses. NULL for `data` is the end. */
+static enum reason run_out(struct filter_chain *chain, const struct slice *data, struct buffer *out)
+{
+	enum reason reason = filter_chain_run(chain, data, out);
+
+	for (; reason == REASON_NONE && filter_chain_is_paused(chain); pauses++)
+		reason = filter_chain_run(chain, &SLICE(""), out);
+	return reason;
+}
+
 /* Frees the filter. */
 static enum reason pass_split(struct filter *filter, struct slice input, size_t cut,
                               struct buffer *out)
 {
+	SCOPED(filter_chain_release) struct filter_chain chain = {0};
+	const struct slice first = slice_head(input, cut), second = slice_skip(input, cut);
+
+	filter_chain_add(&chain, FILTER_SCRUB, filter);
 	buffer_truncate(out, 0);
 	found = false;
-	enum reason reason = filter->kind->feed(filter, slice_head(input, cut), out);
+	pauses = 0;
+	enum reason reason = run_out(&chain, &first, out);
 	if (reason == REASON_NONE)
-		reason = filter->kind->feed(filter, slice_skip(input, cut), out);
-	if (reason == REASON_NONE && filter->kind->finish)
-		reason = filter->kind->finish(filter, out);
-	filter_free(filter);
-	return reason;
+		reason = run_out(&chain, &second, out);
+	return reason == REASON_NONE ? run_out(&chain, NULL, out) : reason;
 }
 
 static bool is_masked(struct slice seen, struct sample sample)
@@ -190,11 +205,11 @@ static void check_websocket(struct sample sample)
 
 static struct slice packed(struct slice text, int bits, int level)
 {
-	char *room = arena_new(&arena, ROOM, 1);
+	char *room = arena_new(&arena, text.length + ROOM, 1);
 	z_stream stream = {.next_in = (const Bytef *)text.data,
 	                   .avail_in = (uInt)text.length,
 	                   .next_out = (Bytef *)room,
-	                   .avail_out = ROOM};
+	                   .avail_out = (uInt)text.length + ROOM};
 
 	ck_assert_int_eq(deflateInit2(&stream, level, Z_DEFLATED, bits, 1, Z_DEFAULT_STRATEGY), Z_OK);
 	ck_assert_int_eq(deflate(&stream, Z_FINISH), Z_STREAM_END);
@@ -204,11 +219,11 @@ static struct slice packed(struct slice text, int bits, int level)
 
 static size_t unpacked_length(struct slice bytes, int bits)
 {
-	Bytef room[ROOM];
+	static Bytef room[LONG_TEXT];
 	z_stream stream = {.next_in = (const Bytef *)bytes.data,
 	                   .avail_in = (uInt)bytes.length,
 	                   .next_out = room,
-	                   .avail_out = ROOM};
+	                   .avail_out = sizeof room};
 
 	ck_assert_int_eq(inflateInit2(&stream, bits), Z_OK);
 	inflate(&stream, Z_SYNC_FLUSH);
@@ -247,6 +262,50 @@ START_TEST(no_form_gets_out_and_near_misses_pass)
 	}
 }
 
+/* The secret lies across the end of a step, in text that compresses well or badly. */
+START_TEST(a_long_compressed_body_is_scanned_in_steps)
+{
+	SCOPED(buffer_release) struct buffer out = buffer_growing(2 * (size_t)LONG_TEXT);
+	struct chance chance = chance_seeded(_i);
+	char *text = arena_new(&arena, LONG_TEXT, 1);
+
+	make_secret(_i);
+	for (size_t i = 0; i < LONG_TEXT; i++)
+		text[i] = (char)('0' + chance_below(&chance, _i % 2 ? 1 : 64));
+
+	struct slice input = packed(slice_make(text, LONG_TEXT), MAX_WBITS, Z_BEST_SPEED);
+	ck_assert_int_eq(pass_split(scrub_compressed_new(scanner, CODING_DEFLATE, &found), input,
+	                            chance_below(&chance, input.length), &out),
+	                 REASON_NONE);
+	ck_assert(slice_equal(buffer_slice(&out), input));
+	ck_assert_uint_ge(pauses, LONG_TEXT / STEP / 2);
+
+	size_t at = STEP * (1 + chance_below(&chance, 8)) - chance_below(&chance, value.length);
+	slice_copy(text + at, value);
+	input = packed(slice_make(text, LONG_TEXT), MAX_WBITS, Z_BEST_SPEED);
+	ck_assert_int_eq(
+		pass_split(scrub_compressed_new(scanner, CODING_DEFLATE, &found), input, 0, &out),
+		REASON_UNSCANNABLE);
+	ck_assert(found && slice_starts_with(input, buffer_slice(&out)));
+	ck_assert_uint_le(unpacked_length(buffer_slice(&out), MAX_WBITS), at);
+}
+
+/* Empty blocks decode to nothing, but reading them costs time. */
+START_TEST(a_long_compressed_body_without_text_is_read_in_steps)
+{
+	SCOPED(buffer_release) struct buffer input = buffer_growing(LONG_TEXT);
+	SCOPED(buffer_release) struct buffer out = buffer_growing(LONG_TEXT);
+
+	make_secret(0);
+	while (buffer_length(&input) < LONG_TEXT / 2)
+		buffer_add(&input, SLICE("\0\0\0\xff\xff"));
+	ck_assert_int_eq(pass_split(scrub_compressed_new(scanner, CODING_DEFLATE, &found),
+	                            buffer_slice(&input), 0, &out),
+	                 REASON_NONE);
+	ck_assert_uint_eq(buffer_length(&out), buffer_length(&input));
+	ck_assert_uint_ge(pauses, buffer_length(&input) / STEP);
+}
+
 START_TEST(only_a_possible_beginning_is_held_back)
 {
 	make_secret(_i);
@@ -275,6 +334,8 @@ void unit_suite(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, NULL, tear_down);
 	tcase_add_loop_test(tests, no_form_gets_out_and_near_misses_pass, 0, SEEDS * FORMS);
+	tcase_add_loop_test(tests, a_long_compressed_body_is_scanned_in_steps, 0, SEEDS);
+	tcase_add_test(tests, a_long_compressed_body_without_text_is_read_in_steps);
 	tcase_add_loop_test(tests, only_a_possible_beginning_is_held_back, 0, SEEDS);
 	tcase_add_test(tests, overlapping_secrets_are_all_masked);
 }
