@@ -18,7 +18,8 @@
 
 static bool is_guard(const struct view_entry *entry)
 {
-	return entry->kind == VIEW_FROZEN || entry->kind == VIEW_HIDDEN ||
+	return entry->kind == VIEW_FROZEN || entry->kind == VIEW_FROZEN_LINK ||
+	       entry->kind == VIEW_REPLACED || entry->kind == VIEW_HIDDEN ||
 	       entry->kind == VIEW_FORBIDDEN;
 }
 
@@ -27,7 +28,7 @@ static int open_cover(const struct view_entry *entry, int target, bool is_folder
 {
 	const unsigned copy = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH;
 
-	if (entry->kind == VIEW_FROZEN)
+	if (entry->kind == VIEW_FROZEN || entry->kind == VIEW_FROZEN_LINK)
 		return open_tree(target, "", copy);
 	if (!is_folder)
 		return open_tree(AT_FDCWD, "/dev/null", copy);
@@ -38,21 +39,45 @@ static int open_cover(const struct view_entry *entry, int target, bool is_folder
 	return fsmount(empty, FSMOUNT_CLOEXEC, 0);
 }
 
-static bool remask_entry(const struct view_entry *entry)
+static bool attach(int cover, int target)
 {
 	struct mount_attr closed = {.attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV};
+
+	return cover >= 0 && mount_setattr(cover, "", AT_EMPTY_PATH, &closed, sizeof closed) == 0 &&
+	       move_mount(cover, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) ==
+	           0;
+}
+
+/* Mounts the entry's source on the target, unless it is already there. */
+static bool replace(const struct view_entry *entry, int target)
+{
+	struct stat wanted, present;
+
+	if (lstat(entry->source, &wanted) < 0 || fstat(target, &present) < 0)
+		return false;
+	if (wanted.st_dev == present.st_dev && wanted.st_ino == present.st_ino)
+		return true;
+
+	SCOPED(fd_close)
+	int cover = open_tree(AT_FDCWD, entry->source,
+	                      OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_SYMLINK_NOFOLLOW);
+	return attach(cover, target);
+}
+
+/* A file that cannot be replaced, as when the host has put a folder there, is masked. */
+static bool remask_entry(const struct view_entry *entry)
+{
 	SCOPED(fd_close) int target = open(entry->path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct statx status;
 
 	if (target < 0 || statx(target, "", AT_EMPTY_PATH, STATX_TYPE, &status) < 0)
 		return errno == ENOENT;
-	if (status.stx_attributes & STATX_ATTR_MOUNT_ROOT)
+	if ((entry->kind == VIEW_REPLACED && replace(entry, target)) ||
+	    status.stx_attributes & STATX_ATTR_MOUNT_ROOT)
 		return true;
 
 	SCOPED(fd_close) int cover = open_cover(entry, target, S_ISDIR(status.stx_mode));
-	return cover >= 0 && mount_setattr(cover, "", AT_EMPTY_PATH, &closed, sizeof closed) == 0 &&
-	       move_mount(cover, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) ==
-	           0;
+	return attach(cover, target);
 }
 
 /* This child stays outside the sandbox's PID namespace, so the sandbox cannot see it. */
@@ -111,6 +136,8 @@ static void on_change(struct task *task)
 	if (concerned && !remask_all(remasker)) {
 		remasker->failed = true;
 		loop_stop();
+	} else if (concerned && remasker->restored) {
+		remasker->restored(remasker->context);
 	}
 }
 
@@ -127,8 +154,12 @@ bool remasker_open(struct remasker *remasker, struct view *view, int mountns, st
 {
 	const struct view_entry *entry;
 
-	*remasker = (struct remasker){view, mountns, inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
-	                              .task.run = on_change};
+	*remasker = (struct remasker){view,
+	                              mountns,
+	                              inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
+	                              .task.run = on_change,
+	                              .restored = remasker->restored,
+	                              .context = remasker->context};
 	if (remasker->inotify < 0)
 		return error_set_errno(
 			error, "cannot watch the masked files; raise fs.inotify.max_user_instances");

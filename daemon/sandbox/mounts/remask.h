@@ -1,6 +1,8 @@
 /*
  * Restores a sandbox's masks while it runs. When the host replaces a file by renaming another over
  * it, as editors, git and secret rotation do, the kernel drops every mount on the old file.
+ * Before the command starts, it also makes the mounts that bubblewrap cannot: those of
+ * VIEW_FROZEN_LINK and VIEW_REPLACED.
  */
 #pragma once
 
@@ -15,6 +17,10 @@ struct remasker {
 	struct watch watch;
 	struct task task;
 	bool failed; /* it stopped the loop, and the sandbox must end */
+
+	/* May be set before remasker_open(). It is called when the host has replaced a masked file. */
+	void (*restored)(void *context);
+	void *context;
 };
 
 #define REMASKER_NONE ((struct remasker){.inotify = -1})

@@ -56,6 +56,12 @@ void view_add(struct view *view, enum view_kind kind, const char *path, const ch
 }
 
 /* Without the pins, the sandbox could rename a parent and create its own file at the old path. */
+static void pin_parents(struct view *view, const char *path)
+{
+	for (struct slice above = parent_of(slice_of(path)); above.length; above = parent_of(above))
+		view_add(view, VIEW_PINNED, keep_path(view, above), NULL);
+}
+
 void view_guard(struct view *view, enum view_kind kind, const char *path)
 {
 	SCOPED(memory_release) char *real = realpath(path, NULL);
@@ -63,8 +69,21 @@ void view_guard(struct view *view, enum view_kind kind, const char *path)
 	if (!real)
 		return;
 	view_add(view, kind, real, NULL);
-	for (struct slice above = parent_of(slice_of(real)); above.length; above = parent_of(above))
-		view_add(view, VIEW_PINNED, keep_path(view, above), NULL);
+	pin_parents(view, real);
+}
+
+void view_freeze_links(struct view *view, const char *path)
+{
+	SCOPED(view_release) struct view crossed = {0};
+	const struct view_entry *link;
+
+	view_resolve(&crossed, path);
+	TABLE_EACH (link, &crossed.entries) {
+		if (view_entry_is_writable(view_cover(view, link->path))) {
+			view_add(view, VIEW_FROZEN_LINK, link->path, NULL);
+			pin_parents(view, link->path);
+		}
+	}
 }
 
 struct resolved_path view_resolve(struct view *view, const char *path)
@@ -115,7 +134,8 @@ static const struct view_entry *find_cover(const struct view *view, struct slice
 {
 	for (; path.length; path = parent_of(path)) {
 		const struct view_entry *entry = table_get(&view->entries, path);
-		if (entry && entry->kind != VIEW_PINNED && entry->kind != VIEW_LINK)
+		if (entry && entry->kind != VIEW_PINNED && entry->kind != VIEW_LINK &&
+		    entry->kind != VIEW_FROZEN_LINK)
 			return entry;
 	}
 	return NULL;
@@ -130,12 +150,14 @@ static bool is_needed(const struct view_entry *entry, const struct view_entry *c
 {
 	switch (entry->kind) {
 	case VIEW_PINNED:
+	case VIEW_FROZEN_LINK:
 	case VIEW_FROZEN:
 		return view_entry_is_writable(cover);
 	case VIEW_LINK:
 	case VIEW_SCRATCH:
 		return !view_entry_shows_host(cover);
 	case VIEW_HIDDEN:
+	case VIEW_REPLACED:
 	case VIEW_FORBIDDEN:
 		return view_entry_shows_host(cover);
 	default:

@@ -13,13 +13,16 @@
 
 /* If two entries have the same path, the kind that is listed later wins. */
 enum view_kind {
-	VIEW_PINNED,  /* a folder that must not be renamed; needed only where writable */
-	VIEW_LINK,    /* a link to `source`; needed only where the host's is not visible */
-	VIEW_SCRATCH, /* empty and writable */
-	VIEW_SYSTEM,  /* read-only */
-	VIEW_WORK,    /* writable */
-	VIEW_FROZEN,  /* read-only; needed only where writable */
-	VIEW_HIDDEN,  /* masked; needed only where visible */
+	VIEW_PINNED,      /* a folder that must not be renamed; needed only where writable */
+	VIEW_LINK,        /* a link to `source`; needed only where the host's is not visible */
+	VIEW_FROZEN_LINK, /* a link in a writable folder, which must not be replaced */
+	VIEW_SCRATCH,     /* empty and writable */
+	VIEW_SYSTEM,      /* read-only */
+	VIEW_WORK,        /* writable */
+	VIEW_FROZEN,      /* read-only; needed only where writable */
+	VIEW_HIDDEN,      /* masked; needed only where visible */
+	VIEW_REPLACED,    /* masked, and then covered with `source`, which is a path inside and may be a
+	                     link */
 	VIEW_NAMED_READ,
 	VIEW_NAMED_WRITE,
 	VIEW_OTHER_FILE,   /* `source`, read-only */
@@ -44,6 +47,9 @@ void view_add(struct view *view, enum view_kind kind, const char *path, const ch
 
 /* Adds the file that `path` resolves to, if it exists, and pins the folders above it. */
 void view_guard(struct view *view, enum view_kind kind, const char *path);
+
+/* Protects each link that `path` crosses and that the sandbox could replace. */
+void view_freeze_links(struct view *view, const char *path);
 
 /* The result of view_resolve(). */
 struct resolved_path {

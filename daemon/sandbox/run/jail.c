@@ -70,7 +70,8 @@ static bool is_masked_folder(const struct view_entry *entry)
 {
 	struct stat status;
 
-	return (entry->kind == VIEW_HIDDEN || entry->kind == VIEW_FORBIDDEN) &&
+	return (entry->kind == VIEW_HIDDEN || entry->kind == VIEW_REPLACED ||
+	        entry->kind == VIEW_FORBIDDEN) &&
 	       stat(entry->path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
@@ -93,9 +94,13 @@ static void add_entry(struct launch *launch, const struct view_entry *entry)
 	};
 	const char *path = entry->path;
 
+	/* bubblewrap follows links, so the remasker makes the mounts of a link and on a link. */
+	if (entry->kind == VIEW_FROZEN_LINK)
+		return;
 	if (entry->kind == VIEW_SCRATCH || is_masked_folder(entry)) {
 		add(launch, "--tmpfs", path, NULL);
-	} else if (entry->kind == VIEW_HIDDEN || entry->kind == VIEW_FORBIDDEN) {
+	} else if (entry->kind == VIEW_HIDDEN || entry->kind == VIEW_REPLACED ||
+	           entry->kind == VIEW_FORBIDDEN) {
 		/* Mounted nodev, so opening it fails. */
 		add(launch, "--ro-bind", "/dev/null", path);
 	} else if (entry->kind == VIEW_TEXT) {
