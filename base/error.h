@@ -14,6 +14,8 @@ struct error {
 	char text[1024];
 };
 
+typedef void error_callback(const struct error *error, void *context);
+
 void error_write(struct error *error, const char *format, ...) PRINTF(2, 3);
 void error_write_errno(struct error *error, const char *format, ...) PRINTF(2, 3);
 void error_write_prefix(struct error *error, const char *format, ...) PRINTF(2, 3);

@@ -15,6 +15,7 @@ enum {
 	POLICY_ANCESTORS_MAX = 8,
 	POLICY_SECRET_NAME_MAX = 255,
 	POLICY_SECRET_PLACES_MAX = 64,
+	POLICY_PROJECT_PATHS_MAX = 256,
 	POLICY_RULE_LISTS_MAX = 256, /* the most allow, ask or deny lists that one sandbox combines */
 };
 
@@ -91,6 +92,8 @@ struct policy {
 	const struct service_spec *services; /* sorted by name; only policy_load_catalogue() fills it */
 	size_t service_count;
 	struct word_list service_names; /* of every service, whether or not it is used */
+	struct word_list included;      /* the files of `include`, and the folders that it searches */
+	struct word_list project_paths; /* the paths that the project's file names */
 
 	struct list dynamic; /* the sandboxes created at run time, which are not in the arrays above */
 	/* Which indexes after `sandbox_count` the dynamic sandboxes occupy. */

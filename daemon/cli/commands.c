@@ -3,6 +3,7 @@
 
 const struct command *const commands[] = {
 	&run_command,
+	&trust_command,
 	&init_command,
 	&check_command,
 	&explain_command,

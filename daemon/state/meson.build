@@ -3,6 +3,7 @@ daemon_files += files(
   'counters.c',
   'grant_table.c',
   'period_counter.c',
+  'project_file.c',
   'project_store.c',
   'recent_refusals.c',
   'sandbox_spec_json.c',

@@ -21,6 +21,7 @@ struct level {
 struct builder {
 	struct arena *arena;
 	struct error *error;
+	const char *path;
 	unsigned line;
 	struct level levels[DOCUMENT_DEPTH_MAX];
 	size_t depth, node_count, weight;
@@ -112,6 +113,7 @@ static struct node *node_new(struct builder *builder, enum node_kind kind, struc
 	*node = (struct node){
 		.kind = kind,
 		.line = builder->line,
+		.path = builder->path,
 		.text = text.length ? arena_copy(builder->arena, text) : SLICE(""),
 		.height = kind == NODE_LIST || kind == NODE_MAP,
 		.weight = NODE_WEIGHT + text.length,
@@ -256,7 +258,7 @@ static bool build(struct builder *builder, struct slice text)
 const struct node *document_parse(struct slice text, const char *path, struct arena *arena,
                                   struct error *error)
 {
-	SCOPED(builder_release) struct builder builder = {.arena = arena, .error = error};
+	SCOPED(builder_release) struct builder builder = {.arena = arena, .error = error, .path = path};
 
 	if (!build(&builder, text)) {
 		error_write_prefix(error, "%s:%u", path, builder.line);

@@ -29,13 +29,17 @@ struct node {
 	struct slice text; /* NUL-ended, with no NUL inside */
 	const struct item *items;
 	size_t count;
+	const char *path; /* of its file; NULL for a node that is from no file */
 
 	bool is_merge;   /* an unquoted << */
 	unsigned height; /* levels of lists and maps */
 	size_t weight;   /* roughly its size in bytes with every alias expanded */
 };
 
-/* The tree is in `arena`. An empty file gives a null node. An error starts "PATH:LINE: ". */
+/*
+ * The tree is in `arena`, and borrows `path`. An empty file gives a null node. An error starts
+ * "PATH:LINE: ".
+ */
 MUST_USE const struct node *document_parse(struct slice text, const char *path, struct arena *arena,
                                            struct error *error);
 

@@ -4,8 +4,10 @@
 #include "base/memory.h"
 #include "base/os/clock.h"
 #include "policy/file/audit.h"
+#include "policy/file/include.h"
 #include "policy/file/listeners.h"
 #include "policy/file/overlay.h"
+#include "policy/file/project.h"
 #include "policy/file/sandbox/sandboxes.h"
 #include "policy/file/secret/defaults.h"
 #include "policy/file/secret/secrets.h"
@@ -82,6 +84,15 @@ static bool read_services(struct loader *loader, const struct node *value, void 
 	return loader_expect_text(loader, value);
 }
 
+/* include_join() has read it, before any other key. */
+static bool read_include(struct loader *loader, const struct node *value, void *into)
+{
+	(void)loader;
+	(void)value;
+	(void)into;
+	return true;
+}
+
 /*
  * Restricts a policy that has an overlay to its one sandbox. `listener_addresses` stays, so that
  * the listeners of a daemon that serves the same file are never dialled.
@@ -107,6 +118,7 @@ static bool read_file(struct loader *loader, const struct node *root)
 {
 	static const struct key keys[] = {
 		{"version", read_version},
+		{"include", read_include},
 		{"state", read_state},
 		{"workers", read_workers},
 		{"timeouts", read_timeouts},
@@ -125,13 +137,20 @@ static bool read_file(struct loader *loader, const struct node *root)
 	if (version && !read_version(loader, version, NULL))
 		return false;
 	loader->policy->timeouts = (struct timeouts){30 * SECOND, 15 * MINUTE, HOUR, 2 * MINUTE};
-	secrets_begin(loader, node_get(root, "secrets"));
+	root = include_join(loader, root);
+	if (!root || !project_open(loader))
+		return false;
+	secrets_begin(loader, root);
 	if (!catalogue_open(loader, node_get(root, "services")) ||
 	    !loader_keys(loader, root, keys, loader->policy))
 		return false;
 	if (!node_get(root, "sandboxes"))
 		return loader_fail(loader, root,
 		                   "the key \"sandboxes\" is missing; for none, write \"sandboxes: {}\"");
+	if (loader->has_failed) {
+		loader->is_reported = true;
+		return false;
+	}
 	finish_listeners(loader);
 	make_private(loader);
 	return catalogue_gather_meters(loader);
@@ -190,20 +209,40 @@ static const struct node *parse(struct loader *loader, struct slice text)
 	if (text.length <= POLICY_FILE_MAX)
 		return document_parse(text, loader->path.data, &loader->scratch, loader->error);
 	error_write(loader->error, "the file is larger than the limit of %d bytes", POLICY_FILE_MAX);
-	loader_write_place(loader, 1);
+	loader_write_place(loader, &(struct node){.line = 1});
 	return NULL;
+}
+
+static struct policy *load(struct loader *loader)
+{
+	const struct node *root = parse(loader, loader->input->text);
+
+	if (!root || !read_file(loader, root) || !defaults_apply(loader))
+		return NULL;
+	finish_sources(loader);
+	set_digest(loader);
+	return STEAL(loader->policy);
 }
 
 struct policy *policy_load(struct policy_input *input, struct error *error)
 {
 	SCOPED(loader_release) struct loader loader = loader_for(input, error);
-	const struct node *root = parse(&loader, input->text);
 
-	if (!root || !read_file(&loader, root) || !defaults_apply(&loader))
-		return NULL;
-	finish_sources(&loader);
-	set_digest(&loader);
-	return STEAL(loader.policy);
+	return load(&loader);
+}
+
+struct policy *policy_check(struct policy_input *input, error_callback *report, void *context)
+{
+	struct error error;
+	SCOPED(loader_release) struct loader loader = loader_for(input, &error);
+
+	loader.report = report;
+	loader.report_context = context;
+
+	struct policy *policy = load(&loader);
+	if (!policy && !loader.is_reported)
+		report(&error, context);
+	return policy;
 }
 
 struct policy *policy_load_catalogue(struct policy_input *input, struct error *error)

@@ -11,6 +11,13 @@
  */
 MUST_USE struct policy *policy_load(struct policy_input *input, struct error *error);
 
+/*
+ * Like policy_load(), but it reads on after an error, and reports each one. A file that is not
+ * valid YAML has only one.
+ */
+MUST_USE struct policy *policy_check(struct policy_input *input, error_callback *report,
+                                     void *context);
+
 /* Reads only the key `services`. The policy holds the whole catalogue and nothing else. */
 MUST_USE struct policy *policy_load_catalogue(struct policy_input *input, struct error *error);
 

@@ -6,10 +6,27 @@
 #include <inttypes.h>
 #include <limits.h>
 
-void loader_write_place(struct loader *loader, unsigned line)
+static const char *file_of(const struct loader *loader, const struct node *node)
 {
-	if (line)
-		error_write_prefix(loader->error, "%s:%u", loader->path.data, line);
+	return node->path ? node->path : loader->path.data;
+}
+
+bool loader_recover(struct loader *loader)
+{
+	/* The keys of a service file depend on each other, so its first error ends it. */
+	if (!loader->report || loader->path.data != loader->input->path.data)
+		return false;
+	if (!loader->is_reported)
+		loader->report(loader->error, loader->report_context);
+	loader->is_reported = false;
+	loader->has_failed = true;
+	return true;
+}
+
+void loader_write_place(struct loader *loader, const struct node *node)
+{
+	if (node->line)
+		error_write_prefix(loader->error, "%s:%u", file_of(loader, node), node->line);
 	else
 		error_write_prefix(loader->error, "%s", loader->key);
 }
@@ -18,7 +35,7 @@ const char *loader_source(struct loader *loader, const struct node *node)
 {
 	if (node->line == 0)
 		return loader->key;
-	return arena_format(loader->kept, "%s:%u", basename(loader->path.data), node->line);
+	return arena_format(loader->kept, "%s:%u", basename(file_of(loader, node)), node->line);
 }
 
 static const char *describe(const struct node *node)
@@ -70,20 +87,29 @@ static bool check_key(struct loader *loader, const struct node *name, const stru
 bool loader_keys(struct loader *loader, const struct node *map, const struct key *keys, void *into)
 {
 	const char *outer = loader->key;
+	bool is_valid = true;
 
 	if (!loader_expect_map(loader, map))
 		return false;
-	for (size_t i = 0; i < map->count; i++)
-		if (!check_key(loader, map->items[i].key, keys))
+	for (size_t i = 0; i < map->count; i++) {
+		if (check_key(loader, map->items[i].key, keys))
+			continue;
+		if (!loader_recover(loader))
 			return false;
+		is_valid = false;
+	}
 	for (const struct key *key = keys; key->name; key++) {
 		const struct node *value = node_get(map, key->name);
 		loader->key = key->name;
-		if (value && !key->read(loader, value, into))
+		if (!value || key->read(loader, value, into))
+			continue;
+		if (!loader_recover(loader))
 			return false;
+		is_valid = false;
 	}
 	loader->key = outer;
-	return true;
+	loader->is_reported = !is_valid;
+	return is_valid;
 }
 
 size_t loader_count(const struct node *list)
@@ -93,10 +119,19 @@ size_t loader_count(const struct node *list)
 
 bool loader_each(struct loader *loader, const struct node *list, value_reader *read, void *into)
 {
-	for (size_t i = 0; i < loader_count(list); i++)
-		if (!read(loader, list->kind == NODE_LIST ? list->items[i].value : list, into))
+	const char *key = loader->key;
+	bool is_valid = true;
+
+	for (size_t i = 0; i < loader_count(list); i++) {
+		if (read(loader, list->kind == NODE_LIST ? list->items[i].value : list, into))
+			continue;
+		if (!loader_recover(loader))
 			return false;
-	return true;
+		loader->key = key;
+		is_valid = false;
+	}
+	loader->is_reported = !is_valid;
+	return is_valid;
 }
 
 bool read_version(struct loader *loader, const struct node *value, void *into)
@@ -204,7 +239,7 @@ bool loader_path(struct loader *loader, const struct node *node, struct slice te
 {
 	char storage[PATH_MAX - 1];
 	struct buffer whole = buffer_fixed(storage, sizeof storage);
-	size_t name_length = strlen(basename(loader->path.data));
+	const char *file = file_of(loader, node);
 
 	if (text.length == 0)
 		return loader_fail(loader, node, "%s has an empty path", loader->key);
@@ -212,7 +247,7 @@ bool loader_path(struct loader *loader, const struct node *node, struct slice te
 		return loader_fail(loader, node,
 		                   "~ and variables are not expanded; write the path in full");
 	if (text.data[0] != '/')
-		add_segments(&whole, slice_head(loader->path, loader->path.length - name_length));
+		add_segments(&whole, slice_make(file, (size_t)(basename(file) - file)));
 	add_segments(&whole, text);
 	if (whole.overflowed)
 		return loader_fail(loader, node, "the path is longer than %zu bytes", sizeof storage);
@@ -274,7 +309,8 @@ bool loader_findings(struct loader *loader, enum finding_kind kind, finder *find
 		if (!find(loader, kind, &all))
 			return false;
 		if (all.overflowed)
-			return error_set(loader->error, "services and mirrors pass the limit of %d bytes",
+			return error_set(loader->error,
+			                 "included files, services and mirrors pass the limit of %d bytes",
 			                 POLICY_FILE_MAX);
 		input->findings = arena_copy(&input->arena, buffer_slice(&all));
 		input->ungathered &= ~(1U << kind);

@@ -19,6 +19,14 @@ struct loader {
 	struct error *error;
 	const char *key; /* the key whose value is being read */
 
+	error_callback *report; /* if it is set, loading goes on after an error: see loader_recover() */
+	void *report_context;
+	bool has_failed;  /* an error was reported */
+	bool is_reported; /* the failure that is being returned was reported */
+
+	const struct node *includes; /* the value of `include`, or NULL */
+	const struct node *project;  /* the root of the project's file, or NULL */
+
 	struct buffer listeners;   /* of struct listener_spec */
 	struct table secrets;      /* by name */
 	struct table rule_sets;    /* by use and node, so that an alias shares its anchor's set */
@@ -41,6 +49,12 @@ struct key {
 	const char *name; /* NULL ends a table */
 	value_reader *read;
 };
+
+/*
+ * Call it after a failure that leaves the loader fit to read on. If the caller of the load wants
+ * every error, this reports the present one and returns true. The load then fails at its end.
+ */
+MUST_USE bool loader_recover(struct loader *loader);
 
 /* Refuses any key that is not in the table, then reads the map's keys in the table's order. */
 MUST_USE bool loader_keys(struct loader *loader, const struct node *map, const struct key *keys,
@@ -79,7 +93,8 @@ MUST_USE bool loader_network(struct loader *loader, const struct node *node,
 MUST_USE bool loader_name_pattern(struct loader *loader, const struct node *node, const char *noun,
                                   struct names *names);
 
-/* Makes `text` an absolute path, relative to the file's folder. The policy owns the result. */
+/* Makes `text` an absolute path, relative to the folder of the node's file. The policy owns the
+ * result. */
 MUST_USE bool loader_path(struct loader *loader, const struct node *node, struct slice text,
                           const char **path);
 
@@ -90,13 +105,13 @@ MUST_USE bool loader_rules(struct loader *loader, const struct node *list, enum 
 /* Returns where the node is written, such as "keymoat.yaml:31" or "--allow". The policy owns it. */
 const char *loader_source(struct loader *loader, const struct node *node);
 
-void loader_write_place(struct loader *loader, unsigned line);
+void loader_write_place(struct loader *loader, const struct node *node);
 
 /*
  * These evaluate to false. loader_place() puts the node's file and line in front of an error that
  * is already set. The others set the error first.
  */
-#define loader_place(loader, node) (loader_write_place((loader), (node)->line), error_failed())
+#define loader_place(loader, node) (loader_write_place((loader), (node)), error_failed())
 #define loader_fail(loader, node, ...)                                                             \
 	(error_write((loader)->error, __VA_ARGS__), loader_place((loader), (node)))
 #define loader_fail_unknown(loader, node, kind, spelling)                                          \

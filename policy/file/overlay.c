@@ -21,6 +21,12 @@ void overlay_add_setting(struct buffer *overlay, enum overlay_kind kind, enum se
 	overlay_add(overlay, kind, slice_of(item));
 }
 
+void overlay_add_project(struct buffer *overlay, const char *path, struct slice text)
+{
+	overlay_add(overlay, OVERLAY_PROJECT_PATH, slice_of(path));
+	overlay_add(overlay, OVERLAY_PROJECT_TEXT, text);
+}
+
 const struct node *overlay_list(struct slice overlay, enum overlay_kind kind, struct arena *arena)
 {
 	SCOPED(buffer_release) struct buffer items = buffer_growing(SIZE_MAX / 2);

@@ -16,6 +16,8 @@ enum overlay_kind {
 	OVERLAY_SECRET,
 	OVERLAY_USE,
 	OVERLAY_QUIET,
+	OVERLAY_PROJECT_PATH, /* see overlay_add_project() */
+	OVERLAY_PROJECT_TEXT,
 	OVERLAY_SETTING, /* an option; see overlay_add_setting() */
 	OVERLAY_DEFAULT, /* a setting that every other value of it overrides or adds to */
 };
@@ -26,6 +28,9 @@ void overlay_add(struct buffer *overlay, enum overlay_kind kind, struct slice va
 /* `kind` is OVERLAY_SETTING or OVERLAY_DEFAULT. A switch's value is "true" or "false". */
 void overlay_add_setting(struct buffer *overlay, enum overlay_kind kind, enum setting_id setting,
                          const char *value);
+
+/* Adds a project's file. `path` is absolute, and nothing is read from it. */
+void overlay_add_project(struct buffer *overlay, const char *path, struct slice text);
 
 /* Returns the items of one kind as a list of nodes, whose line number is 0. */
 const struct node *overlay_list(struct slice overlay, enum overlay_kind kind, struct arena *arena);

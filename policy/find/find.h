@@ -15,6 +15,7 @@ enum finding_kind {
 	FINDING_APT,     /* a URL */
 	FINDING_CONDA,   /* a variable's name and a URL */
 	FINDING_LOGIN,   /* a secret's name, and what find_login() says of it */
+	FINDING_INCLUDE, /* a file's text, which is empty for a folder that was searched */
 };
 
 struct finding {
@@ -36,6 +37,13 @@ MUST_USE char *find_services_folder(const char *config_path);
  * is refused if it is in the working folder.
  */
 MUST_USE bool find_services(struct buffer *findings, const char *folder, bool is_named,
+                            struct error *error);
+
+/*
+ * Adds the files that match an absolute pattern, in the order of their names, except for the file
+ * `including`. A pattern with a wildcard may match nothing, but its folder must exist.
+ */
+MUST_USE bool find_includes(struct buffer *findings, const char *pattern, const char *including,
                             struct error *error);
 
 /* These add the mirrors in each tool's settings. Finding none is not an error. */

@@ -61,6 +61,15 @@ static bool setting_check_publish(const char *name, struct slice value, struct e
 	                 name, SLICE_ARGS(slice_head(value, 100)));
 }
 
+static bool setting_check_forward(const char *name, struct slice value, struct error *error)
+{
+	struct port_pair ports;
+
+	return parse_ports(value, &ports.inside, &ports.host) ||
+	       error_set(error, "%s takes PORT or PORT:HOST_PORT, each from 1 to 65535, not \"%.*s\"",
+	                 name, SLICE_ARGS(slice_head(value, 100)));
+}
+
 #define SETTING_SPEC(id, word, shown, adds_up, help, ...)                                          \
 	{.name = (word), .value = (shown), .is_list = (adds_up), __VA_ARGS__},
 
@@ -105,8 +114,21 @@ struct port_pair setting_ports(const struct setting *setting)
 {
 	struct port_pair ports = {0};
 
-	parse_ports(slice_of(setting->text), &ports.host, &ports.inside);
+	if (setting->id == SETTING_FORWARD)
+		parse_ports(slice_of(setting->text), &ports.inside, &ports.host);
+	else
+		parse_ports(slice_of(setting->text), &ports.host, &ports.inside);
 	return ports;
+}
+
+const struct setting *settings_forward(const struct settings *settings, uint16_t port)
+{
+	const struct setting *strongest = NULL;
+
+	SETTINGS_EACH (forward, settings, SETTING_FORWARD)
+		if (setting_ports(forward).inside == port)
+			strongest = forward;
+	return strongest;
 }
 
 enum sandbox_mode settings_mode(const struct settings *settings)

@@ -21,7 +21,9 @@
 	X(RW, "rw", "PATH", true, "show this too, writable", .path = SETTING_PATH_FROM_FILE)           \
 	X(ENV, "env", "NAME[=VALUE]", true, "pass on or set a variable", .check = setting_check_env)   \
 	X(PUBLISH, "publish", "[HOST_PORT:]PORT", true, "show this port on the host's loopback",       \
-	  .check = setting_check_publish)
+	  .check = setting_check_publish)                                                              \
+	X(FORWARD, "forward", "PORT[:HOST_PORT]", true, "join this port of localhost to the host's",   \
+	  .check = setting_check_forward)
 
 #define SETTING_CONSTANT(id, ...) SETTING_##id,
 
@@ -60,7 +62,8 @@ struct setting {
 	enum setting_id id;
 	const char *text; /* has passed the check; "true" or "false" for a switch */
 	enum setting_origin origin;
-	const char *label; /* starts an error: "--ro" or "keymoat.yaml:12: ro" */
+	const char *source; /* "--ro" or "keymoat.yaml:12" */
+	const char *label;  /* starts an error: "--ro" or "keymoat.yaml:12: ro" */
 };
 
 /* From the weakest to the strongest: defaults, inherited values, the file, the project, options. */
@@ -90,8 +93,15 @@ struct port_pair {
 	uint16_t inside, host;
 };
 
-/* Returns the ports of a value of `publish`. */
+enum {
+	SETTING_FORWARDS_MAX = 32
+};
+
+/* Returns the ports of a value of `publish` or `forward`. */
 struct port_pair setting_ports(const struct setting *setting);
+
+/* Returns the strongest `forward` of this port in the sandbox, or NULL. */
+const struct setting *settings_forward(const struct settings *settings, uint16_t port);
 
 /* What happens to a call that no rule matches. */
 enum sandbox_mode {

@@ -290,7 +290,8 @@ static void review_listeners(struct review *review)
 			warn(review, listener->source,
 			     "whoever can reach %s reads the metrics of all sandboxes", listener->address);
 	}
-	if (!serves)
+	/* A file for `keymoat run` needs no listener. Metrics and `source` are only for `serve`. */
+	if (!serves && (policy->listener_count || policy->sandbox_sources.count))
 		warn(review, NULL, "there is no listener, so no sandbox can reach keymoat serve");
 }
 

@@ -124,11 +124,21 @@ static bool is_named_in_upstream(const struct policy *policy, struct slice name)
 	       pattern_map_get(&policy->upstream.private_names, RULE_EXACT, name);
 }
 
+static bool is_forwarded(const struct sandbox *sandbox, const struct rule *rule)
+{
+	SETTINGS_EACH (forward, &sandbox->settings, SETTING_FORWARD)
+		if (rule->scheme == SCHEME_TCP && rule->port == setting_ports(forward).host)
+			return true;
+	return false;
+}
+
 static void review_loopback(struct rule_review *review, const struct rule *rule,
                             const struct host *host)
 {
 	const char *problem;
 
+	if (review->policy->private_sandbox && is_forwarded(review->policy->private_sandbox, rule))
+		return;
 	if (review->policy->private_sandbox)
 		problem = "names the sandbox's own loopback under `keymoat run`, not this machine's";
 	else if (is_localhost(host) && !may_be_internal(review->policy, host))

@@ -1,11 +1,12 @@
 /*
  * Fuzzes the configuration loader. An error must name the file. A policy that loads must produce
  * verdicts and warnings without a crash, and must load the same in a worker. The input is also
- * parsed as conda's settings.
+ * parsed as conda's settings, and as a project's file, which must reach nothing of the user's.
  */
 #include "base/memory.h"
 #include "daemon/ipc/snapshot.h"
 #include "policy/decide/decide.h"
+#include "policy/file/overlay.h"
 #include "policy/find/condarc.h"
 #include "policy/sandboxes/dynamic_sandbox.h"
 #include "policy/warn/warn.h"
@@ -52,13 +53,59 @@ static void check_condarc(struct slice input)
 	condarc_visit(&condarc, on_channel, NULL);
 }
 
+static void count_error(const struct error *error, void *count)
+{
+	REQUIRE(error->text[0]);
+	++*(size_t *)count;
+}
+
+/* Reading on after an error must not change which inputs load. */
+static struct policy *check_input(struct policy_input *input)
+{
+	struct error error;
+	size_t count = 0;
+	SCOPED(policy_release) struct policy *loaded = policy_load(input, &error);
+	struct policy *checked = policy_check(input, count_error, &count);
+
+	REQUIRE(!checked == !loaded && !checked == (count > 0));
+	return checked;
+}
+
+static void check_project(struct slice text)
+{
+	struct buffer *overlay = fuzz_buffer();
+
+	overlay_add(overlay, OVERLAY_SANDBOX, SLICE("own"));
+	overlay_add_project(overlay, "/project/.keymoat.yaml", text);
+
+	SCOPED(policy_release)
+	struct policy *policy = check_input(&(struct policy_input){
+		.path = SLICE("/made-up/keymoat.yaml"),
+		.text = SLICE("secrets: {K: {to: a.test}}\nsandboxes: {own: {secrets: K}}"),
+		.overlay = buffer_slice(overlay),
+	});
+	if (!policy)
+		return;
+
+	const struct sandbox *sandbox = policy->private_sandbox;
+	REQUIRE(sandbox->secrets[0]->to == policy->secrets[0].to && sandbox->extended_count == 0);
+	for (size_t i = 0; i < policy->secret_count; i++)
+		REQUIRE(!policy->secrets[i].from.fetch);
+	REQUIRE(!settings_last(&sandbox->settings, SETTING_RO));
+	REQUIRE(!settings_last(&sandbox->settings, SETTING_RW));
+	SETTINGS_EACH (variable, &sandbox->settings, SETTING_ENV)
+		REQUIRE(strchr(variable->text, '='));
+}
+
 void fuzz_one(struct slice input)
 {
 	SCOPED(snapshot_release) struct snapshot *kept = NEW(struct snapshot);
 	struct error error;
 
 	check_condarc(input);
+	check_project(input);
 	kept->input = (struct policy_input){.path = SLICE("/made-up/keymoat.yaml"), .text = input};
+	policy_free(check_input(&kept->input));
 	if (!snapshot_load_policy(kept, &error)) {
 		REQUIRE(strstr(error.text, ".yaml"));
 		return;

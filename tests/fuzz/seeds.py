@@ -330,6 +330,11 @@ STRINGS = [
     for is_escaped in (False, True)
 ]
 
+PROJECT_FILES = [
+    b"use: npm@m.test\nallow: [a.test]\nenv: [A=1]\nforward: ['1:2']\nlimits: {sent: 1kB/h}\n",
+    b"secrets: {K: {}, GH_TOKEN: , P: {from: {dotenv: .env}, to: b.test}}\ngit: g.test/a\n",
+]
+
 SEEDS = {
     "audit": AUDIT,
     "bodies": BODIES,
@@ -341,7 +346,7 @@ SEEDS = {
     "http": HTTP,
     "json": JSON,
     "keeper": KEEPER,
-    "loader": LOADER + documented_files(),
+    "loader": LOADER + PROJECT_FILES + documented_files(),
     "openings": OPENINGS,
     "rules": RULES,
     "strings": STRINGS,

@@ -67,7 +67,8 @@ static bool bind_all(int *sockets, struct error *error)
 	       (bind_dns(sockets, NETNS_DNS_PORT, error) || bind_dns(sockets, SPARE_DNS_PORT, error));
 }
 
-static enum outcome set_up_namespace(int netns, int *sockets, struct error *error)
+static enum outcome set_up_namespace(int netns, const struct settings *settings, int *sockets,
+                                     struct error *error)
 {
 	if (!enter(netns, error) || !links_check_closed(error) || !links_raise_loopback(error) ||
 	    !bind_all(sockets, error))
@@ -77,17 +78,17 @@ static enum outcome set_up_namespace(int netns, int *sockets, struct error *erro
 	 * itself.
 	 */
 	if (!rules_install(TRANSPARENT_PORT, socket_own_endpoint(sockets[NETNS_SOCKET_DNS_UDP]).port,
-	                   error))
+	                   settings, error))
 		return OUTCOME_PROXY_ONLY;
 	return links_route_all_to_loopback(error) ? OUTCOME_REDIRECTED : OUTCOME_FAILED;
 }
 
-_Noreturn static void run_child(int netns, int channel)
+_Noreturn static void run_child(int netns, const struct settings *settings, int channel)
 {
 	struct packet packet = {.fds = {-1, -1, -1, -1}};
 	struct error error = {0};
 
-	packet.type = (uint8_t)set_up_namespace(netns, packet.fds, &error);
+	packet.type = (uint8_t)set_up_namespace(netns, settings, packet.fds, &error);
 	packet.body = slice_of(error.text);
 	packet.fd_count = packet.type == OUTCOME_FAILED ? 0 : NETNS_SOCKET_COUNT;
 	_exit(packet_send(channel, &packet) ? EXIT_SUCCESS : EXIT_FAILURE);
@@ -127,7 +128,8 @@ bool netns_identify(int netns, uint64_t *inode, struct error *error)
 	       error_set(error, "it has no network namespace of its own, but shares keymoat's");
 }
 
-bool netns_bind(int netns, struct netns_sockets *bound, struct error *error)
+static bool bind_in_child(int netns, const struct settings *settings, struct netns_sockets *bound,
+                          struct error *error)
 {
 	int pair[2];
 
@@ -143,11 +145,38 @@ bool netns_bind(int netns, struct netns_sockets *bound, struct error *error)
 	if (child < 0)
 		return error_set_errno(error, "cannot start a child");
 	if (child == 0)
-		run_child(netns, theirs);
+		run_child(netns, settings, theirs);
 	fd_close(&theirs);
 	bool succeeded = receive_sockets(ours, bound, error);
 	TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
 	return succeeded;
+}
+
+bool netns_bind(int netns, struct netns_sockets *bound, struct error *error)
+{
+	return bind_in_child(netns, &(struct settings){0}, bound, error);
+}
+
+static bool check_ports(const struct netns_sockets *bound, const struct settings *settings,
+                        enum setting_id id, struct error *error)
+{
+	SETTINGS_EACH (port, settings, id)
+		for (size_t i = 0; i < bound->socket_count; i++)
+			if (socket_own_endpoint(bound->sockets[i]).port == setting_ports(port).inside)
+				return error_set(error, "cannot %s port %u: in the sandbox it is keymoat's own",
+				                 setting_specs[id].name, setting_ports(port).inside);
+	return true;
+}
+
+bool netns_bind_for_run(int netns, const struct settings *settings, struct netns_sockets *bound,
+                        struct error *error)
+{
+	if (!bind_in_child(netns, settings, bound, error))
+		return false;
+	if (!bound->redirected && settings_last(settings, SETTING_FORWARD))
+		return error_set(error, "cannot forward a port: %s", bound->warning.text);
+	return check_ports(bound, settings, SETTING_PUBLISH, error) &&
+	       check_ports(bound, settings, SETTING_FORWARD, error);
 }
 
 void netns_sockets_release(struct netns_sockets *bound)

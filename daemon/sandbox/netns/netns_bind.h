@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "daemon/ipc/messages.h"
+#include "policy/sandboxes/setting.h"
 
 enum {
 	NETNS_PROXY_PORT = 3128
@@ -30,6 +31,13 @@ struct netns_sockets {
  * configured the namespace.
  */
 MUST_USE bool netns_bind(int netns, struct netns_sockets *bound, struct error *error);
+
+/*
+ * Like netns_bind(), and also redirects the ports in `forward`. It fails if it cannot, or if one of
+ * keymoat's sockets has a port in `forward` or `publish`.
+ */
+MUST_USE bool netns_bind_for_run(int netns, const struct settings *settings,
+                                 struct netns_sockets *bound, struct error *error);
 
 /* Closes the sockets. The rules stay in the namespace, and redirect to closed ports. */
 void netns_sockets_release(struct netns_sockets *bound);

@@ -21,9 +21,9 @@
 
 #define TABLE "keymoat"
 
-/* One nftables transaction. Its contents are fixed, and take less than 2 KiB. */
+/* One nftables transaction. It takes less than 2 KiB, and 512 bytes for each forwarded port. */
 struct batch {
-	alignas(struct nlmsghdr) char room[8192];
+	alignas(struct nlmsghdr) char room[8192 + 512 * SETTING_FORWARDS_MAX];
 	size_t length;
 	struct nlmsghdr *last;
 };
@@ -158,6 +158,17 @@ static void put_transparent_rule(struct batch *batch, uint16_t port)
 	put_redirect(batch, rule, port);
 }
 
+static void put_forward_rule(struct batch *batch, uint16_t forwarded, uint16_t port)
+{
+	struct nftnl_rule *rule = rule_for_ipv4(IPPROTO_TCP);
+
+	load_header(rule, NFT_PAYLOAD_NETWORK_HEADER, offsetof(struct iphdr, daddr), 4);
+	compare(rule, NFT_CMP_EQ, &(uint32_t){htonl(INADDR_LOOPBACK)}, 4);
+	load_header(rule, NFT_PAYLOAD_TRANSPORT_HEADER, offsetof(struct udphdr, uh_dport), 2);
+	compare(rule, NFT_CMP_EQ, &(uint16_t){htons(forwarded)}, 2);
+	put_redirect(batch, rule, port);
+}
+
 static void put_drop_rule(struct batch *batch)
 {
 	struct nftnl_rule *rule = memory_require(nftnl_rule_alloc());
@@ -170,7 +181,8 @@ static void put_drop_rule(struct batch *batch)
 	put_rule(batch, &seal, rule);
 }
 
-static bool commit_table(uint16_t transparent_port, uint16_t dns_port, bool replace)
+static bool commit_table(uint16_t transparent_port, uint16_t dns_port,
+                         const struct settings *settings, bool replace)
 {
 	struct batch batch = {0};
 
@@ -182,6 +194,9 @@ static bool commit_table(uint16_t transparent_port, uint16_t dns_port, bool repl
 	put_dns_rule(&batch, IPPROTO_UDP, dns_port);
 	put_dns_rule(&batch, IPPROTO_TCP, dns_port);
 	put_transparent_rule(&batch, transparent_port);
+	SETTINGS_EACH (forward, settings, SETTING_FORWARD)
+		if (settings_forward(settings, setting_ports(forward).inside) == forward)
+			put_forward_rule(&batch, setting_ports(forward).inside, transparent_port);
 	put_chain(&batch, &seal);
 	put_drop_rule(&batch);
 	batch.last->nlmsg_flags |= NLM_F_ACK;
@@ -191,10 +206,11 @@ static bool commit_table(uint16_t transparent_port, uint16_t dns_port, bool repl
 	return netlink_exchange(NETLINK_NETFILTER, messages, NULL, NULL);
 }
 
-bool rules_install(uint16_t transparent_port, uint16_t dns_port, struct error *error)
+bool rules_install(uint16_t transparent_port, uint16_t dns_port, const struct settings *settings,
+                   struct error *error)
 {
 	/* A deletion makes the kernel wait for an RCU grace period, so first try without one. */
-	return commit_table(transparent_port, dns_port, false) ||
-	       (errno == EEXIST && commit_table(transparent_port, dns_port, true)) ||
+	return commit_table(transparent_port, dns_port, settings, false) ||
+	       (errno == EEXIST && commit_table(transparent_port, dns_port, settings, true)) ||
 	       error_set_errno(error, "cannot add the table " TABLE);
 }

@@ -7,6 +7,7 @@
  *       meta nfproto ipv4 udp dport 53 redirect to :DNS
  *       meta nfproto ipv4 tcp dport 53 redirect to :DNS
  *       meta l4proto tcp ip daddr != 127.0.0.0/8 redirect to :TRANSPARENT
+ *       ip daddr 127.0.0.1 tcp dport PORT redirect to :TRANSPARENT  # for each `forward`
  *     }
  *     chain seal {
  *       type filter hook postrouting priority 0
@@ -20,6 +21,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "policy/sandboxes/setting.h"
 
 #include <stdint.h>
 
@@ -28,4 +30,5 @@ enum {
 };
 
 /* Makes or replaces that table in the current network namespace, all at once or not at all. */
-MUST_USE bool rules_install(uint16_t transparent_port, uint16_t dns_port, struct error *error);
+MUST_USE bool rules_install(uint16_t transparent_port, uint16_t dns_port,
+                            const struct settings *settings, struct error *error);

@@ -175,12 +175,28 @@ void transparent_start_for(struct client *client, const struct endpoint *destina
 	route(enter(client, destination), client);
 }
 
+/* In a run, only a forwarded port is redirected from loopback. It stands for the host's port. */
+static void apply_forward(const struct listener *listener, struct endpoint *destination)
+{
+	const struct sandbox *sandbox = listener->owner;
+
+	if (!sandbox || sandbox != sandbox->policy->private_sandbox ||
+	    !address_is_loopback(&destination->address))
+		return;
+
+	const struct setting *forward = settings_forward(&sandbox->settings, destination->port);
+	if (forward)
+		destination->port = setting_ports(forward).host;
+}
+
 void transparent_start(struct client *client)
 {
 	struct endpoint destination = socket_original_destination(client->stream.fd);
-	struct transparent *transparent = enter(client, &destination);
 	struct failure failure;
 
+	apply_forward(client->listener, &destination);
+
+	struct transparent *transparent = enter(client, &destination);
 	if (client_identify(client, NULL, &failure))
 		route(transparent, client);
 	else

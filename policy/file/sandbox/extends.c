@@ -1,5 +1,7 @@
 #include "policy/file/sandbox/extends.h"
 
+#include "policy/file/project.h"
+#include "policy/file/sandbox/forward.h"
 #include "policy/file/sandbox/limits.h"
 #include "policy/file/sandbox/tunnels.h"
 #include "policy/file/secret/credentials.h"
@@ -85,6 +87,41 @@ static struct rule_sets as_rule_sets(struct shared_list list)
 	return (struct rule_sets){(const struct rule_set *const *)list.items, list.count};
 }
 
+static bool add_project_uses(struct loader *loader, struct draft *draft)
+{
+	struct sandbox *sandbox = draft->sandbox;
+	struct shared_list *uses = &draft->lists[DRAFT_USES];
+
+	for (size_t i = 0; i < draft->project_uses.count; i++)
+		if (!project_check_use(loader, sandbox, draft->project_uses.items[i]) &&
+		    !loader_recover(loader))
+			return false;
+	for (size_t i = 0; i < draft->project_uses.count; i++) {
+		size_t place = 0;
+
+		while (place < uses->count && uses->items[place] != draft->project_uses.items[i])
+			place++;
+		if (place == uses->count)
+			shared_list_append(loader, uses,
+			                   (struct shared_list){&draft->project_uses.items[i], 1});
+	}
+	sandbox->uses = (const struct service_use *const *)uses->items;
+	sandbox->use_count = uses->count;
+	return true;
+}
+
+static bool add_forward_rules(struct loader *loader, struct draft *draft)
+{
+	const struct rule_set *set;
+
+	if (!forward_make_rules(loader, &draft->sandbox->settings, &set))
+		return false;
+	if (set)
+		shared_list_append(loader, &draft->lists[DRAFT_ALLOW],
+		                   (struct shared_list){&(const void *){set}, 1});
+	return true;
+}
+
 /* Every parent must be complete already. */
 static bool complete(struct loader *loader, struct draft *drafts, struct draft *draft)
 {
@@ -100,7 +137,6 @@ static bool complete(struct loader *loader, struct draft *drafts, struct draft *
 	}
 	sandbox->extended = (const struct sandbox *const *)draft->parents.items;
 	sandbox->extended_count = draft->parents.count;
-	sandbox->allow = as_rule_sets(draft->lists[DRAFT_ALLOW]);
 	sandbox->ask = as_rule_sets(draft->lists[DRAFT_ASK]);
 	sandbox->deny = as_rule_sets(draft->lists[DRAFT_DENY]);
 	sandbox->quiet = as_rule_sets(draft->lists[DRAFT_QUIET]);
@@ -115,6 +151,10 @@ static bool complete(struct loader *loader, struct draft *drafts, struct draft *
 	sandbox->mode = settings_mode(&sandbox->settings);
 	sandbox->limits = limits_with_defaults(draft->limits);
 	draft->stage = DRAFT_DONE;
+	if (sandbox == loader->policy->private_sandbox &&
+	    (!add_project_uses(loader, draft) || !add_forward_rules(loader, draft)))
+		return false;
+	sandbox->allow = as_rule_sets(draft->lists[DRAFT_ALLOW]);
 
 	if (sandbox->allow.count > POLICY_RULE_LISTS_MAX ||
 	    sandbox->ask.count > POLICY_RULE_LISTS_MAX || sandbox->deny.count > POLICY_RULE_LISTS_MAX)
@@ -132,17 +172,19 @@ static bool resolve(struct loader *loader, struct draft *drafts, struct draft *d
 	while (draft) {
 		draft->stage = DRAFT_OPEN;
 		if (draft->parents_done == draft->parents.count) {
-			if (!complete(loader, drafts, draft))
+			if (!complete(loader, drafts, draft) && !loader_recover(loader))
 				return false;
 			draft = draft->resume_next;
 			continue;
 		}
 
 		struct draft *parent = parent_of(drafts, draft, draft->parents_done++);
-		if (parent->stage == DRAFT_OPEN)
-			return loader_fail(loader, draft->name,
-			                   "extends makes a cycle: %s extends %s, which leads back to it",
-			                   draft->sandbox->name, parent->sandbox->name);
+		if (parent->stage == DRAFT_OPEN &&
+		    !loader_fail(loader, draft->name,
+		                 "extends makes a cycle: %s extends %s, which leads back to it",
+		                 draft->sandbox->name, parent->sandbox->name) &&
+		    !loader_recover(loader))
+			return false;
 		if (parent->stage == DRAFT_WAITING) {
 			parent->resume_next = draft;
 			draft = parent;

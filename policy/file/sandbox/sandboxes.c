@@ -2,6 +2,7 @@
 
 #include "policy/file/listeners.h"
 #include "policy/file/overlay.h"
+#include "policy/file/project.h"
 #include "policy/file/sandbox/bindings.h"
 #include "policy/file/sandbox/extends.h"
 #include "policy/file/sandbox/limits.h"
@@ -141,13 +142,15 @@ static bool read_names(struct loader *loader, const struct node *value, value_re
 
 static bool read_secret_name(struct loader *loader, const struct node *node, void *into)
 {
-	const struct secret_spec *secret = table_get(&loader->secrets, node->text);
 	struct spelling spelling = {.typed = node->text};
 	struct shared_list *list = into;
 
-	if (!loader_expect_text(loader, node))
+	if (!loader_expect_text(loader, node) || !secrets_add_known(loader, node, NULL))
 		return false;
-	list->items[list->count++] = secret;
+
+	const struct secret_spec *secret = table_get(&loader->secrets, node->text);
+	if (secret && secret->to)
+		list->items[list->count++] = secret;
 	if (loader->policy->secret_count == 0)
 		return loader_fail(
 			loader, node,
@@ -171,7 +174,10 @@ static bool read_parent(struct loader *loader, const struct node *node, void *in
 	if (!loader_expect_text(loader, node))
 		return false;
 	list->items[list->count] = policy_find_sandbox(loader->policy, node->text, loader->error);
-	return list->items[list->count++] || loader_place(loader, node);
+	if (!list->items[list->count])
+		return loader_place(loader, node);
+	list->count++;
+	return true;
 }
 
 static bool read_extends(struct loader *loader, const struct node *value, void *into)
@@ -205,9 +211,10 @@ static bool read_sandbox(struct loader *loader, const struct node *section, stru
 {
 	const struct binding_set *set;
 
-	if (!loader_keys(loader, section, sandbox_keys, draft) ||
-	    !bindings_read(loader, section, BINDING_OF_SANDBOX, NULL, draft->sandbox, &set))
+	if (!loader_keys(loader, section, sandbox_keys, draft) && !loader_recover(loader))
 		return false;
+	if (!bindings_read(loader, section, BINDING_OF_SANDBOX, NULL, draft->sandbox, &set))
+		return loader_recover(loader);
 	add_bindings(loader, draft, set);
 	return true;
 }
@@ -216,8 +223,9 @@ static bool declare(struct loader *loader, const struct node *name, struct sandb
 {
 	struct policy *policy = loader->policy;
 
-	if (!sandbox_check_name(name->text, loader->error))
-		return loader_place(loader, name);
+	if (!sandbox_check_name(name->text, loader->error) && !loader_place(loader, name) &&
+	    !loader_recover(loader))
+		return false;
 	*sandbox = (struct sandbox){
 		.name = loader_keep(loader, name),
 		.index = policy->sandbox_count++,
@@ -234,17 +242,34 @@ static const struct node *overlay_items(struct loader *loader, enum overlay_kind
 	return overlay_list(loader->input->overlay, kind, &loader->scratch);
 }
 
+/* The project's services stay apart until the user's own are all known. */
+static bool read_project(struct loader *loader, struct draft *draft)
+{
+	const struct rule_set *own_allow = draft->sandbox->own_allow;
+	struct draft added = {.sandbox = draft->sandbox};
+	const struct node *section;
+
+	if (!project_read(loader, &section) || !read_sandbox(loader, section, &added))
+		return false;
+	draft->sandbox->own_allow = own_allow;
+	draft->project_uses = added.lists[DRAFT_USES];
+	for (enum draft_list which = 0; which < DRAFT_LIST_COUNT; which++)
+		if (which != DRAFT_USES)
+			shared_list_append(loader, &draft->lists[which], added.lists[which]);
+	limits_inherit(&added.limits, &draft->limits);
+	draft->limits = added.limits;
+	return true;
+}
+
 static bool read_flags(struct loader *loader, struct draft *draft)
 {
 	const struct node *names = overlay_items(loader, OVERLAY_SECRET);
-	struct shared_list secrets, allow;
+	struct shared_list secrets = {0}, allow;
 
 	loader->policy->private_sandbox = draft->sandbox;
-	if (!settings_read_overlay(loader, draft))
-		return false;
 	loader->key = "--secret";
-	if (!loader_each(loader, names, secrets_add_known, NULL) ||
-	    !read_names(loader, names, read_secret_name, &secrets))
+	if (!read_names(loader, names, read_secret_name, &secrets) ||
+	    (loader->project && !read_project(loader, draft)) || !settings_read_overlay(loader, draft))
 		return false;
 	loader->key = "--allow";
 	if (!read_rules(loader, overlay_items(loader, OVERLAY_ALLOW), RULE_ALLOW, &allow))

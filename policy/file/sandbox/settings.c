@@ -24,7 +24,8 @@ static bool read_text(struct loader *loader, const struct node *node, struct set
 		return false;
 	if (spec->check && !spec->check(loader->key, node->text, loader->error))
 		return node->line && loader_place(loader, node);
-	if (setting->origin == SETTING_BY_FILE && spec->path == SETTING_PATH_FROM_FILE)
+	if ((setting->origin == SETTING_BY_FILE && spec->path == SETTING_PATH_FROM_FILE) ||
+	    (setting->origin == SETTING_BY_PROJECT && spec->path != SETTING_NO_PATH))
 		return loader_path(loader, node, node->text, &setting->text);
 	return true;
 }
@@ -36,9 +37,9 @@ static bool read_value(struct loader *loader, const struct node *node, void *int
 
 	setting->id = values->id;
 	setting->origin = values->origin;
-	setting->label =
-		node->line ? arena_format(loader->kept, "%s: %s", loader_source(loader, node), loader->key)
-				   : loader->key;
+	setting->source = loader_source(loader, node);
+	setting->label = node->line ? arena_format(loader->kept, "%s: %s", setting->source, loader->key)
+	                            : loader->key;
 	values->read.items[values->read.count++] = setting;
 	return read_text(loader, node, setting);
 }
@@ -48,6 +49,8 @@ bool read_setting(struct loader *loader, const struct node *value, void *into)
 	struct draft *draft = into;
 	struct values values = {setting_find(slice_of(loader->key)), SETTING_BY_FILE, {0}};
 
+	if (loader->project && value->path == loader->project->path)
+		values.origin = SETTING_BY_PROJECT;
 	values.read.items = ARENA_NEW(&loader->scratch, const void *, loader_count(value) + 1);
 	if (setting_specs[values.id].is_list ? !loader_each(loader, value, read_value, &values)
 	                                     : !read_value(loader, value, &values))

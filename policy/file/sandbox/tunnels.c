@@ -51,8 +51,11 @@ static bool check_pair(struct loader *loader, const struct sandbox *sandbox,
 		sandbox->name, tunnel->text, hidden->text, secret ? " of the secret " : "",
 		secret ? secret->name : "", hidden->source,
 		hidden->port ? "" : ", which covers every port unless it names one");
-	loader_write_place(loader, tunnel->line);
-	return false;
+
+	const struct node place = {.line = tunnel->line};
+	if (tunnel->line && strcmp(tunnel->source, loader_source(loader, &place)) == 0)
+		return loader_place(loader, &place);
+	return error_prefix(loader->error, "%s", tunnel->source);
 }
 
 static bool check_set(struct loader *loader, const struct sandbox *sandbox,

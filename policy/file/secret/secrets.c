@@ -79,9 +79,34 @@ static bool add_secret(struct loader *loader, const struct node *name, const str
 	                   secret->name);
 }
 
-void secrets_begin(struct loader *loader, const struct node *section)
+/* Adds the names under the key `secrets` of `section`, which may be a list or a map. */
+static void add_names(struct table *names, const struct node *section)
 {
-	size_t count = (section ? section->count : 0) +
+	const struct node *secrets = section ? node_get(section, "secrets") : NULL;
+
+	if (secrets && secrets->kind == NODE_TEXT)
+		table_put(names, secrets->text, names);
+	for (size_t i = 0; secrets && i < secrets->count; i++) {
+		const struct item *item = &secrets->items[i];
+		table_put(names, (item->key ? item->key : item->value)->text, names);
+	}
+}
+
+static size_t count_names(const struct loader *loader, const struct node *root)
+{
+	SCOPED(table_release) struct table names = {0};
+	const struct node *sandboxes = node_get(root, "sandboxes");
+
+	add_names(&names, root);
+	add_names(&names, loader->project);
+	for (size_t i = 0; sandboxes && i < sandboxes->count; i++)
+		add_names(&names, sandboxes->items[i].value);
+	return names.count;
+}
+
+void secrets_begin(struct loader *loader, const struct node *root)
+{
+	size_t count = count_names(loader, root) +
 	               overlay_list(loader->input->overlay, OVERLAY_SECRET, &loader->scratch)->count;
 
 	loader->policy->secrets = loader->secret_room =
@@ -96,8 +121,15 @@ bool read_secrets(struct loader *loader, const struct node *value, void *into)
 	for (size_t i = 0; i < value->count; i++) {
 		const struct item *item = &value->items[i];
 		loader->key = item->key->text.data;
-		if (!secrets_check_name(loader, item->key) || !add_secret(loader, item->key, item->value))
+		if (secrets_check_name(loader, item->key) && add_secret(loader, item->key, item->value))
+			continue;
+		if (!loader_recover(loader))
 			return false;
+
+		/* No sandbox holds a secret without `to`, so it causes no further error. */
+		struct secret_spec *wrong = table_get(&loader->secrets, item->key->text);
+		if (wrong)
+			wrong->to = NULL;
 	}
 	return true;
 }

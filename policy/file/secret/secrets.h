@@ -3,8 +3,8 @@
 
 #include "policy/file/loader.h"
 
-/* Allocates room for the secrets of `section`, which may be NULL, and of the overlay. */
-void secrets_begin(struct loader *loader, const struct node *section);
+/* Allocates room for every secret that the configuration, the project or the overlay names. */
+void secrets_begin(struct loader *loader, const struct node *root);
 
 value_reader read_secrets;
 

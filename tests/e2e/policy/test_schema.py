@@ -16,6 +16,7 @@ VALIDATOR = jsonschema.Draft7Validator(SCHEMA)
 EVERY_KEY = yaml.safe_load("""
 version: 1
 state: state
+include: []
 workers: 2
 timeouts: {head: 30s, origin: 15min, idle: 1h, ask: 250ms}
 on_ask: [./notify]
@@ -75,6 +76,11 @@ sandboxes:
     secrets: [FILE]
     extends: empty
     mode: learn
+    ro: [notes]
+    rw: /srv/cache
+    env: [A, B=1]
+    publish: [5173, "8080:80"]
+    forward: "5432:15432"
     limits: {connections: "9", requests: 600/min, sent: 50MiB/h, received: 2 GB / 12h,
              model_tokens: 2M/day, wildcard_names: 4KiB/h}
 """)

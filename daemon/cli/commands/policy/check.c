@@ -4,6 +4,7 @@
 #include "broker/sources/source.h"
 #include "certs/trust.h"
 #include "daemon/cli/config.h"
+#include "policy/file/load.h"
 #include "policy/warn/warn.h"
 
 #include <stdio.h>
@@ -11,6 +12,8 @@
 struct report {
 	bool as_json;
 	size_t warning_count;
+	struct table errors; /* by text: an alias repeats the errors of its anchor */
+	struct arena arena;
 };
 
 static void print_finding(const char *level, const char *source, const char *message)
@@ -37,11 +40,21 @@ static void report_warning(const char *source, const char *message, void *contex
 		warning_print(source, message, NULL);
 }
 
-static int report_error(const struct report *report, const struct error *error)
+static void report_error(const struct error *error, void *context)
 {
+	struct report *report = context;
+
+	if (!table_add(&report->errors, arena_copy(&report->arena, slice_of(error->text)), report))
+		return;
 	if (report->as_json)
 		print_finding("error", NULL, error->text);
-	return command_fail(STATUS_USAGE, error);
+	notice("%s", error->text);
+}
+
+static void report_release(struct report *report)
+{
+	table_release(&report->errors);
+	arena_release(&report->arena);
 }
 
 static void report_result(const struct report *report, const char *level, const char *source,
@@ -126,14 +139,30 @@ static bool try_roots(const struct upstream_spec *upstream, struct error *error)
 	return upstream->ca_count == 0 || trust_gather(&pem, upstream, error);
 }
 
+static struct policy *load(const struct invocation *invocation, struct report *report)
+{
+	struct error error;
+	SCOPED(memory_release) char *path = config_locate(invocation, &error);
+	SCOPED(policy_input_release) struct policy_input input = {0};
+
+	if (path && policy_input_read(&input, path, &error))
+		return policy_check(&input, report_error, report);
+	report_error(&error, report);
+	return NULL;
+}
+
 static int run(const struct invocation *invocation)
 {
-	struct report report = {.as_json = invocation_has(invocation, "json")};
+	SCOPED(report_release) struct report report = {.as_json = invocation_has(invocation, "json")};
 	struct error error;
-	SCOPED(policy_release) struct policy *policy = config_load(invocation, &error);
+	SCOPED(policy_release) struct policy *policy = load(invocation, &report);
 
-	if (!policy || !try_roots(&policy->upstream, &error))
-		return report_error(&report, &error);
+	if (!policy)
+		return STATUS_USAGE;
+	if (!try_roots(&policy->upstream, &error)) {
+		report_error(&error, &report);
+		return STATUS_USAGE;
+	}
 	report_mirrors(&report, policy);
 	report_logins(&report, policy);
 	policy_warn(policy, report_warning, &report);
@@ -153,7 +182,7 @@ const struct command check_command = {
 	.description = "Loads the configuration as the daemon would, and tries to read the variables\n"
 				   "and files of each secret. It runs no command and calls no endpoint.\n"
 				   "Shows the logins that it found, and the mirrors in your package settings.\n"
-				   "Exits with 2 for an error. Warnings leave the status at 0.",
+				   "Reports every error, and then exits with 2. Warnings leave the status at 0.",
 	.example = "keymoat check -c keymoat.yaml",
 	.options = options,
 	.option_count = COUNT_OF(options),

@@ -6,8 +6,8 @@
 #include "base/os/file.h"
 #include "daemon/cli/commands/run/run_environment.h"
 #include "daemon/cli/commands/run/run_guard.h"
+#include "daemon/cli/commands/run/run_project.h"
 #include "daemon/cli/config.h"
-#include "daemon/io/socket.h"
 #include "daemon/keeper/gather.h"
 #include "daemon/sandbox/netns/netns_bind.h"
 #include "daemon/sandbox/run/init.h"
@@ -68,14 +68,18 @@ static bool load_policy(struct run *run, struct error *error)
 	const struct run_plan *plan = run->plan;
 	SCOPED(buffer_release) struct buffer overlay = buffer_growing(SIZE_MAX / 2);
 	const char *named = invocation_value(run->invocation, "sandbox");
+	bool needs_project = invocation_has(run->invocation, "project");
 
 	overlay_add(&overlay, named && run->config ? OVERLAY_SANDBOX : OVERLAY_NEW_SANDBOX,
 	            named ? slice_of(named) : name_after_folder(run));
 	add_options(&overlay, run->invocation);
+	if ((needs_project || plan->reads_project) &&
+	    !run_project_add(&run->project, needs_project, &overlay, error))
+		return false;
 	if (plan->extend_policy && !plan->extend_policy(run, &overlay, error))
 		return false;
 	run->snapshot = gather_policy(run->config, buffer_slice(&overlay), error);
-	if (!run->snapshot)
+	if (!run->snapshot || !run_project_check_paths(&run->project, run->snapshot->policy, error))
 		return false;
 	run->settings = &run->snapshot->policy->private_sandbox->settings;
 	return !plan->check_policy || plan->check_policy(run, error);
@@ -161,16 +165,10 @@ static bool connect_network(struct run *run, struct error *error)
 {
 	SCOPED(netns_sockets_release) struct netns_sockets bound = {0};
 
-	if (!netns_bind(run->jail.netns, &bound, error))
+	if (!netns_bind_for_run(run->jail.netns, run->settings, &bound, error))
 		return false;
 	if (!bound.redirected)
 		notice("%s", bound.warning.text);
-	SETTINGS_EACH (port, run->settings, SETTING_PUBLISH)
-		for (size_t j = 0; j < bound.socket_count; j++)
-			if (socket_own_endpoint(bound.sockets[j]).port == setting_ports(port).inside)
-				return error_set(error,
-				                 "cannot publish port %u: in the sandbox it is keymoat's own",
-				                 setting_ports(port).inside);
 	run_environment_add(&run->environment, run->snapshot, bound.proxy_port);
 	return private_attach(&run->daemon, bound.sockets, bound.netns, run->id, error);
 }

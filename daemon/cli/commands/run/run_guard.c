@@ -30,6 +30,9 @@ static bool forbid_all(struct layout *layout, const struct snapshot *snapshot, c
 	for (size_t i = 0; i < policy->source_count; i++)
 		if (!forbid_inputs(layout, &policy->sources[i]->from, error))
 			return false;
+	for (size_t i = 0; i < policy->included.count; i++)
+		if (!layout_forbid(layout, policy->included.words[i], error))
+			return false;
 	if (policy->services_folder && access(policy->services_folder, F_OK) == 0 &&
 	    !layout_forbid(layout, policy->services_folder, error))
 		return false;
