@@ -1,3 +1,4 @@
+subdir('agents')
 subdir('services')
 
 policy_needs = [base, idn2, jansson, openssl, psl, yaml]
@@ -94,6 +95,7 @@ policy = declare_dependency(
     'store.c',
     'warn/warn.c',
     'warn/warn_rule.c',
+    agent_files,
     builtin_services,
     dependencies: policy_needs,
   ),

@@ -47,6 +47,7 @@ struct command {
 	 * Wrong usage then exits with this status instead of STATUS_USAGE.
 	 */
 	int wrapper_status;
+	size_t own_arguments;              /* those of such a command that come before the program's */
 	const char *summary;               /* for the list of commands: no capital, no full stop */
 	const char *description;           /* lines of at most 80 columns, with no final line end */
 	const char *example;               /* in the same format as `description` */
@@ -75,6 +76,7 @@ void command_print_escaped(const char *text);
 /* Every command in the order that help lists them, followed by NULL. */
 extern const struct command *const commands[];
 
+extern const struct command agent_command;
 extern const struct command approve_command;
 extern const struct command attach_command;
 extern const struct command audit_export_command;

@@ -2,6 +2,7 @@
 #include "daemon/cli/command.h"
 
 const struct command *const commands[] = {
+	&agent_command,
 	&run_command,
 	&trust_command,
 	&init_command,

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "daemon/cli/config.h"
 #include "daemon/cli/parse.h"
+#include "policy/agents/builtin.h"
 
 #include <stdio.h>
 
@@ -100,7 +101,10 @@ static void offer_argument(const struct completion *completion)
 	const struct invocation *invocation = &completion->invocation;
 	struct slice rest = slice_of(invocation->command->arguments), name = {0};
 
-	if (invocation->command->wrapper_status) {
+	if (invocation->command == &agent_command && invocation->argument_count == 0) {
+		for (const struct builtin_agent *agent = builtin_agents; agent->name; agent++)
+			offer(completion, slice_of(agent->name), NULL);
+	} else if (invocation->command->wrapper_status) {
 		puts(invocation->argument_count ? ":files" : ":programs");
 	} else if (invocation->command == &help_command) {
 		if (invocation->argument_count < help_command.most_arguments)
@@ -119,7 +123,7 @@ static bool have_options_ended(const struct completion *completion)
 	for (size_t i = 0; i < completion->count; i++)
 		if (strcmp(completion->words[i], "--") == 0)
 			return true;
-	return invocation->argument_count && invocation->command->wrapper_status;
+	return invocation_is_in_program(invocation);
 }
 
 /* Returns false if the word under the cursor is neither an option nor an option's value. */

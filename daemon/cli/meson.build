@@ -1,3 +1,5 @@
+subdir('commands/agent')
+
 daemon_files += files(
   'cli.c',
   'command.c',

@@ -120,6 +120,14 @@ static bool check_arguments(const struct invocation *invocation, struct error *e
 	return true;
 }
 
+bool invocation_is_in_program(const struct invocation *invocation)
+{
+	const struct command *command = invocation->command;
+
+	return command && command->wrapper_status &&
+	       invocation->argument_count > command->own_arguments;
+}
+
 bool invocation_parse(struct invocation *invocation, const struct command *const *table,
                       const char *const *words, struct error *error)
 {
@@ -146,7 +154,7 @@ bool invocation_parse(struct invocation *invocation, const struct command *const
 			invocation->arguments[invocation->argument_count++] = word;
 		if (!used)
 			return false;
-		options_ended |= invocation->argument_count && invocation->command->wrapper_status;
+		options_ended |= invocation_is_in_program(invocation);
 		words += used;
 	}
 	return check_arguments(invocation, error);

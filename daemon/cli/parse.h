@@ -26,3 +26,6 @@ const struct option_spec *command_option(const struct command *command, size_t i
 /* Finds the option that `written` spells as "--name" or "-x". */
 MUST_USE const struct option_spec *command_find_option(const struct command *command,
                                                        struct slice written, struct error *error);
+
+/* Whether the arguments have reached those of a wrapped program, which ends keymoat's options. */
+bool invocation_is_in_program(const struct invocation *invocation);
