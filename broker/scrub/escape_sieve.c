@@ -1,6 +1,7 @@
 #include "broker/scrub/escape_sieve.h"
 
 #include "base/codec/encoding.h"
+#include "base/text/number.h"
 #include "broker/scrub/escape.h"
 #include "broker/scrub/sieve.h"
 
@@ -61,8 +62,8 @@ static uint8_t first_byte(uint32_t code_point)
 	return (uint8_t)bytes[0];
 }
 
-__attribute__((noinline)) static bool could_be_in_string(const struct escape_sieve *sieve,
-                                                         struct slice text, size_t at)
+__attribute__((noinline)) static bool any_escape_fits(const struct escape_sieve *sieve,
+                                                      struct slice text, size_t at)
 {
 	if (text.data[at] == '+')
 		return fits(sieve, sieve->offsets[' '], text, at, 1);
@@ -80,10 +81,26 @@ __attribute__((noinline)) static bool could_be_in_string(const struct escape_sie
 	}
 }
 
+/* Some texts consist of escapes such as %2F, so those are read here, without the parser. */
+static bool could_be_in_string(const struct escape_sieve *sieve, struct slice text, size_t at)
+{
+	if (text.data[at] == '%' && at + 2 < text.length) {
+		int8_t high = sieve->digits[(uint8_t)text.data[at + 1]];
+		int8_t low = sieve->digits[(uint8_t)text.data[at + 2]];
+		if (high >= 0 && low >= 0) {
+			uint64_t offsets = sieve->offsets[high * 16 + low];
+			return offsets && fits(sieve, offsets, text, at, 3);
+		}
+	}
+	return any_escape_fits(sieve, text, at);
+}
+
 void escape_sieve_close(struct escape_sieve *sieve)
 {
 	static const char starts[] = {'\\', '%', '&', '+'};
 
+	for (unsigned byte = 0; byte <= UINT8_MAX; byte++)
+		sieve->digits[byte] = (int8_t)number_digit((char)byte);
 	for (size_t kind = 0; kind < COUNT_OF(starts) - !sieve->takes_plus; kind++) {
 		uint8_t bit = (uint8_t)(1U << kind);
 

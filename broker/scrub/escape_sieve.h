@@ -23,6 +23,7 @@ struct escape_sieve {
 	 * rules out most escapes, such as \n, without parsing them.
 	 */
 	uint8_t as_first[UINT8_MAX + 1], as_second[UINT8_MAX + 1];
+	int8_t digits[UINT8_MAX + 1]; /* number_digit() of each byte */
 };
 
 void escape_sieve_add(struct escape_sieve *sieve, struct slice string);

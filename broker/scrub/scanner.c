@@ -24,7 +24,7 @@ struct nameable {
 /* A node of the trie, in which few nodes have several children. Index 0 is the root, or no link. */
 struct node {
 	uint32_t child, sibling;
-	uint32_t fallback; /* the longest proper suffix that is in the trie too */
+	uint32_t fallback; /* a proper suffix in the trie; no longer one has a child that this lacks */
 	uint32_t depth;
 	uint32_t match; /* the length of the longest form that ends here, or 0 */
 	uint8_t byte;
@@ -113,7 +113,21 @@ static void add_form(struct slice form, void *context)
 	scanner->nodes[state].match = (uint32_t)form.length;
 }
 
-/* Breadth first, so that each node's suffixes are linked before it is. */
+static bool has_children_of(const struct scanner *scanner, uint32_t node, uint32_t other)
+{
+	const struct node *nodes = scanner->nodes;
+
+	for (uint32_t child = nodes[other].child; child; child = nodes[child].sibling)
+		if (!child_of(scanner, node, nodes[child].byte))
+			return false;
+	return true;
+}
+
+/*
+ * Breadth first, so that each node's suffixes are linked before it is. The second pass skips each
+ * suffix that must fail on the same byte (Knuth, Morris and Pratt, 1977). Without it, each branch
+ * would walk through the whole of a repetitive secret at every escape.
+ */
 static void link_fallbacks(struct scanner *scanner)
 {
 	SCOPED(memory_release) uint32_t *queue = memory_new(node_count(scanner), sizeof *queue);
@@ -127,6 +141,11 @@ static void link_fallbacks(struct scanner *scanner)
 			node->match = node->match ? node->match : nodes[node->fallback].match;
 			queue[end++] = child;
 		}
+	}
+	for (size_t i = 1; i < node_count(scanner); i++) {
+		struct node *node = &nodes[queue[i]];
+		if (node->fallback && has_children_of(scanner, queue[i], node->fallback))
+			node->fallback = nodes[node->fallback].fallback;
 	}
 }
 
