@@ -1,5 +1,6 @@
 #include "broker/swap/foreign.h"
 
+#include "base/arena.h"
 #include "base/text/name.h"
 
 enum {
@@ -12,6 +13,7 @@ enum {
 
 struct check {
 	const struct secret_set *local;
+	struct secret_set guarding; /* enough of those secrets to have all their guarded places */
 	const struct place *filled[FILLED_MAX];
 	size_t filled_count;
 };
@@ -32,6 +34,36 @@ const struct place *foreign_next_place(struct guarded_places *walk)
 			return &spec->inject->place;
 	}
 	return NULL;
+}
+
+static bool is_same_list(struct places a, struct places b)
+{
+	return a.items == b.items && a.count == b.count;
+}
+
+/* A quick test for secrets that share their places, as all with the default places do. */
+static bool repeats_places(const struct secret_set *secrets, size_t index)
+{
+	if (index == 0)
+		return false;
+
+	const struct secret_spec *a = secrets->items[index - 1].spec, *b = secrets->items[index].spec;
+	return is_same_list(a->places, b->places) && is_same_list(a->known_places, b->known_places) &&
+	       a->inject == b->inject && a->allows_foreign == b->allows_foreign;
+}
+
+/* Each header is compared with each place, so this leaves out secrets that add none. */
+static struct secret_set without_repeats(const struct secret_set *secrets, struct arena *arena)
+{
+	if (secrets->count <= 1)
+		return *secrets;
+
+	struct held_secret *kept = ARENA_NEW(arena, struct held_secret, secrets->count);
+	size_t count = 0;
+	for (size_t i = 0; i < secrets->count; i++)
+		if (!repeats_places(secrets, i))
+			kept[count++] = secrets->items[i];
+	return (struct secret_set){kept, count};
 }
 
 /*
@@ -141,9 +173,9 @@ bool foreign_is_credential(const struct secret_set *local, struct slice text)
 static enum reason check_element(const struct element *element, void *context)
 {
 	struct check *check = context;
-	const struct place *place = find_guarded(check->local, &element->place);
+	const struct place *place = find_guarded(&check->guarding, &element->place);
 
-	if (hides_pair(check->local, element))
+	if (hides_pair(&check->guarding, element))
 		return REASON_FOREIGN_CREDENTIAL;
 	if (!place || is_blank(element->text))
 		return REASON_NONE;
@@ -159,9 +191,11 @@ static enum reason check_element(const struct element *element, void *context)
 
 enum reason foreign_check(const struct secret_set *local, const struct parts *parts)
 {
-	return local->count
-	           ? elements_visit(parts, local, check_element, &(struct check){.local = local})
-	           : REASON_NONE;
+	SCOPED(arena_release) struct arena arena = {0};
+	struct check check = {.local = local, .guarding = without_repeats(local, &arena)};
+
+	return local->count ? elements_visit(parts, &check.guarding, check_element, &check)
+	                    : REASON_NONE;
 }
 
 bool foreign_bars_cookies(const struct secret_set *local)
@@ -171,6 +205,8 @@ bool foreign_bars_cookies(const struct secret_set *local)
 
 	for (size_t i = 0; i < local->count; i++) {
 		const struct secret_spec *spec = local->items[i].spec;
+		if (repeats_places(local, i))
+			continue;
 		if (places_have(spec->places, &cookie) ||
 		    (spec->inject && could_be(&spec->inject->place, &cookie)))
 			return false;

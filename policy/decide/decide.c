@@ -379,14 +379,7 @@ enum secret_scope policy_secret_scope(const struct secret_spec *secret, const st
 	return SCOPE_WITHIN;
 }
 
-static bool is_any(const struct rule *rule, const void *unused)
-{
-	(void)rule;
-	(void)unused;
-	return true;
-}
-
 bool policy_secret_names_host(const struct secret_spec *secret, const struct host *host)
 {
-	return rule_sets_any_on_host(destinations(secret), host, is_any, NULL);
+	return rule_set_names_host(secret->to, host);
 }

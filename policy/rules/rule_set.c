@@ -239,6 +239,12 @@ bool rule_sets_have_path(struct rule_sets sets, const struct host *host)
 	return false;
 }
 
+bool rule_set_names_host(const struct rule_set *set, const struct host *host)
+{
+	return pattern_map_get(&set->hosts, RULE_EXACT, host_slice(host)) ||
+	       next_host_rules(&(struct host_cursor){.sets = {&set, 1}, .host = host});
+}
+
 bool rule_sets_any_on_host(struct rule_sets sets, const struct host *host, rule_test *test,
                            const void *context)
 {

@@ -50,6 +50,9 @@ bool rule_sets_have_path(struct rule_sets sets, const struct host *host);
 
 typedef bool rule_test(const struct rule *candidate, const void *context);
 
+/* Whether any rule covers this host, on any port. */
+bool rule_set_names_host(const struct rule_set *set, const struct host *host);
+
 /* Whether `test` holds for a rule on this host. It tests only one rule for each scheme and port. */
 bool rule_sets_any_on_host(struct rule_sets sets, const struct host *host, rule_test *test,
                            const void *context);
