@@ -25,7 +25,7 @@ static const struct {
 	{"limits", "set the limit"},
 	{"env", "set the variable"},
 	{"publish", "publish the port"},
-	{"forward", "forward to this machine the port"},
+	{"forward", "open a tunnel to this machine from the port"},
 	{"dotenv", "hide the secrets in"},
 	{"reveal", "reveal the real value of"},
 	{"hide", "hide"},

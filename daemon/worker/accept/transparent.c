@@ -176,29 +176,31 @@ void transparent_start_for(struct client *client, const struct endpoint *destina
 }
 
 /* In a run, only a forwarded port is redirected from loopback. It stands for the host's port. */
-static void apply_forward(const struct listener *listener, struct endpoint *destination)
+static bool apply_forward(const struct listener *listener, struct endpoint *destination)
 {
 	const struct sandbox *sandbox = listener->owner;
 
 	if (!sandbox || sandbox != sandbox->policy->private_sandbox ||
 	    !address_is_loopback(&destination->address))
-		return;
+		return false;
 
 	const struct setting *forward = settings_forward(&sandbox->settings, destination->port);
 	if (forward)
 		destination->port = setting_ports(forward).host;
+	return forward != NULL;
 }
 
 void transparent_start(struct client *client)
 {
 	struct endpoint destination = socket_original_destination(client->stream.fd);
+	bool is_forwarded = apply_forward(client->listener, &destination);
+	struct transparent *transparent = enter(client, &destination);
 	struct failure failure;
 
-	apply_forward(client->listener, &destination);
-
-	struct transparent *transparent = enter(client, &destination);
-	if (client_identify(client, NULL, &failure))
-		route(transparent, client);
-	else
+	if (!client_identify(client, NULL, &failure))
 		refuse(client, failure);
+	else if (is_forwarded)
+		protocols_open(client, &silent_tunnel_reply, &transparent->dialled, transparent->port);
+	else
+		route(transparent, client);
 }

@@ -6,6 +6,7 @@ import pty
 import pytest
 
 from harness import API, OTHER, PATIENCE, SECRET, UNLISTED
+from harness.agents import agent, define_agent
 from harness.runner import OBEY, ask
 
 FILE = "project/.keymoat.yaml"
@@ -79,6 +80,19 @@ def test_trust_belongs_to_one_folder(runner):
     trusted(runner, f"allow: {API}")
     clone = runner.write("clone/.keymoat.yaml", f"allow: {API}").parent
     assert "not trusted" in runner.run("--project", "true", cwd=clone, status=125).stderr
+
+
+def test_agent_uses_the_file_without_a_flag(runner):
+    define_agent(runner, "mine", command=["sh", "-c"])
+    runner.write(FILE, "env: STAGE=test")
+    result = agent(runner, "mine", "echo $STAGE")
+    assert result.stdout == "\n" and "not trusted, so it is not used" in result.stderr
+    trust(runner, "--yes")
+    assert agent(runner, "mine", "echo $STAGE").stdout == "test\n"
+
+    inner = runner.write("project/src/.keymoat.yaml", "").parent
+    result = agent(runner, "mine", "echo $STAGE", cwd=inner)
+    assert result.stdout == "\n" and "src is a project of its own" in result.stderr
 
 
 @pytest.mark.parametrize("answer, status", [(b"y\n", 0), (b"\n", 1)])

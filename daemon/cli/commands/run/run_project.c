@@ -8,6 +8,23 @@
 
 #include <stdlib.h>
 
+/* A sandbox can make a subfolder a project of its own, to which no trusted `deny` rule applies. */
+static void note_outer_project(const struct project *inner, struct arena *arena)
+{
+	struct project outer = *inner;
+	struct project_file trusted = {0};
+	struct error ignored;
+
+	for (const char *slash; !trusted.exists && (slash = strrchr(outer.root, '/')) != outer.root;) {
+		outer.root = arena_copy(arena, slice_make(outer.root, (size_t)(slash - outer.root))).data;
+		if (!project_file_read_trusted(&outer, arena, &trusted, &ignored))
+			return;
+	}
+	if (trusted.exists)
+		notice("%s is a project of its own, so %s is not used", inner->root,
+		       project_file_path(&outer, arena));
+}
+
 bool run_project_add(const struct project *project, bool is_required, struct buffer *overlay,
                      struct error *error)
 {
@@ -21,6 +38,8 @@ bool run_project_add(const struct project *project, bool is_required, struct buf
 
 	bool is_readable = project_file_read(project, &arena, &present, &unreadable);
 	bool is_missing = is_readable && !present.exists;
+	if (!trusted.exists)
+		note_outer_project(project, &arena);
 	if (!trusted.exists && is_required)
 		return is_missing
 		           ? error_set(error, "--project: there is no %s", path)

@@ -160,7 +160,7 @@ static const struct {
 	{"sandboxes: {a: {source: 10.0.0.1}, b: {source: 10.0.0.1/32}}", "belongs to sandbox a"},
 	{"secrets: {TOKEN: {to: h}}\n" SANDBOX("secrets: TOKNE"),
      "unknown secret \"TOKNE\"; did you mean \"TOKEN\"?"},
-	{SANDBOX("secrets: GH_TOKEN"), "define it under the top-level key \"secrets\""},
+	{SANDBOX("secrets: CRM_KEY"), "define it under the top-level key \"secrets\""},
 	{"sandboxes: {base: , a: {extends: bsae}}", "did you mean \"base\"?"},
 	{SANDBOX("extends: a"), "cycle"},
 	{"sandboxes: {a: {extends: b}, b: {extends: c}, c: {extends: b}}", "cycle: c extends b"},
