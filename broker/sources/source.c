@@ -4,6 +4,7 @@
 #include "base/os/file.h"
 #include "base/text/number.h"
 #include "base/text/text.h"
+#include "policy/dotenv/redact.h"
 #include "policy/find/npmrc.h"
 
 #include <stdlib.h>
@@ -205,11 +206,24 @@ bool source_pick(struct slice text, const char *pointer, const char *what, struc
 	return document && source_accept_field(document, pointer, what, value, error);
 }
 
+static bool pick_dotenv(struct slice text, const char *key, const char *what, struct secret *value,
+                        struct error *error)
+{
+	SCOPED(arena_release) struct arena arena = {.sensitive = true};
+	struct error cause;
+
+	return redact_pick(text, key, &arena, &text, &cause)
+	           ? source_accept(text, what, value, error)
+	           : error_set(error, "%s %s", what, cause.text);
+}
+
 bool source_pick_local(const struct source_spec *local, struct slice text, const char *pointer,
                        struct secret *value, struct error *error)
 {
 	SCOPED(memory_release) char *what = source_describe(local);
 
+	if (local->is_dotenv && pointer)
+		return pick_dotenv(text, pointer, what, value, error);
 	if (!local->is_npmrc || !pointer)
 		return source_pick(text, pointer, what, value, error);
 	text = npmrc_get(text, slice_of(pointer));

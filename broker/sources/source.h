@@ -52,7 +52,7 @@ MUST_USE bool source_accept_field(const json_t *document, const char *pointer, c
 MUST_USE bool source_pick(struct slice text, const char *pointer, const char *what,
                           struct secret *value, struct error *error);
 
-/* Like source_pick(), for the text from source_load(), which may be an .npmrc file. */
+/* Like source_pick(), for the text from source_load(), which may be an .npmrc or dotenv file. */
 MUST_USE bool source_pick_local(const struct source_spec *local, struct slice text,
                                 const char *pointer, struct secret *value, struct error *error);
 

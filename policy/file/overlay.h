@@ -18,6 +18,7 @@ enum overlay_kind {
 	OVERLAY_QUIET,
 	OVERLAY_PROJECT_PATH, /* see overlay_add_project() */
 	OVERLAY_PROJECT_TEXT,
+	OVERLAY_OFFER,   /* see offer_add() */
 	OVERLAY_SETTING, /* an option; see overlay_add_setting() */
 	OVERLAY_DEFAULT, /* a setting that every other value of it overrides or adds to */
 };

@@ -19,11 +19,19 @@
 	  .check = setting_check_mode)                                                                 \
 	X(RO, "ro", "PATH", true, "show this too, read-only", .path = SETTING_PATH_FROM_FILE)          \
 	X(RW, "rw", "PATH", true, "show this too, writable", .path = SETTING_PATH_FROM_FILE)           \
+	X(HIDE, "hide", "PATH", true, "mask this file or folder", .path = SETTING_PATH_FROM_WORK)      \
+	X(DOTENV, "dotenv", "FILE", true, "show placeholders for its secrets; auto: the usual files",  \
+	  .path = SETTING_PATH_FROM_WORK)                                                              \
+	X(REVEAL, "reveal", "NAME", true, "leave this variable's value in dotenv files",               \
+	  .check = NULL)                                                                               \
 	X(ENV, "env", "NAME[=VALUE]", true, "pass on or set a variable", .check = setting_check_env)   \
 	X(PUBLISH, "publish", "[HOST_PORT:]PORT", true, "show this port on the host's loopback",       \
 	  .check = setting_check_publish)                                                              \
 	X(FORWARD, "forward", "PORT[:HOST_PORT]", true, "join this port of localhost to the host's",   \
 	  .check = setting_check_forward)
+
+/* The value of `dotenv` that stands for the usual files. */
+#define SETTING_DOTENV_AUTO "auto"
 
 #define SETTING_CONSTANT(id, ...) SETTING_##id,
 

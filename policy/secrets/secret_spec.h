@@ -34,5 +34,6 @@ struct secret_spec {
 	bool has_own_from, has_own_to, has_own_in;
 	const char *source; /* "keymoat.yaml:12" */
 	bool is_login;      /* `from` is a login on this machine, because the variable is not set */
+	bool is_file_only;  /* its placeholder is in a project's file, and in no variable or login */
 	bool withheld; /* the sandbox of `keymoat run` does not hold the secret, so it is never read */
 };

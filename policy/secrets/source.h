@@ -25,10 +25,12 @@ enum source_kind {
 
 struct source_spec {
 	enum source_kind kind;
-	const char *name;               /* the variable, the absolute path, or the kind's key */
-	const char *pointer;            /* a JSON pointer (RFC 6901) to the value, or NULL */
-	const char *expiry_pointer;     /* in a login's file, a JSON pointer to the expiry; or NULL */
-	bool is_npmrc;                  /* the file is an .npmrc, and `pointer` is one of its keys */
+	const char *name;           /* the variable, the absolute path, or the kind's key */
+	const char *pointer;        /* a JSON pointer (RFC 6901) to the value, or NULL */
+	const char *expiry_pointer; /* in a login's file, a JSON pointer to the expiry; or NULL */
+	bool is_npmrc;              /* the file is an .npmrc, and `pointer` is one of its keys */
+	bool is_dotenv;             /* `pointer` is a key for redact_pick() */
+	bool is_redacted;           /* `run` shows the file with placeholders, instead of masking it */
 	const struct fetch_spec *fetch; /* NULL for a local source: a variable or a file */
 };
 

@@ -23,6 +23,7 @@ fuzz_targets = {
     ],
   ],
   'decoder': [[], [], []],
+  'dotenv': [[], [], []],
   'filters': [[daemon], [], []],
   'git': [[daemon], ['inspect.c'], []],
   'graphql': [[daemon], ['inspect.c'], []],

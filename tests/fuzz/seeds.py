@@ -335,11 +335,20 @@ PROJECT_FILES = [
     b"secrets: {K: {}, GH_TOKEN: , P: {from: {dotenv: .env}, to: b.test}}\ngit: g.test/a\n",
 ]
 
+DOTENV = [
+    b"# OLD_KEY=a\r\nexport API_KEY = 'a b' # ours\nPORT: 80\nTLS_KEY=\"a\\n\nb\"\nPASSED_ON\n",
+    b"DB=postgres://app:p%40@db/shop?password=a\nJ=\"{\\\"token\\\": \\\"b\\\"}\"\nR=`${DB}`",
+    b"HOOK=https://a.example/q7Rk2ZpX9vLm4TnB8cWy3HsD\nC='Server=db;Password=pw'",
+    b"//r.example/:_authToken=a ; ours\nregistry=https://a:b@r.example/\n",
+    b'[url "https://a:b@g.example/"]\n\textraHeader = "Authorization: c"\n',
+]
+
 SEEDS = {
     "audit": AUDIT,
     "bodies": BODIES,
     "connection": CONNECTION,
     "decoder": DECODER,
+    "dotenv": DOTENV,
     "filters": FILTERS,
     "git": GIT,
     "graphql": GRAPHQL,

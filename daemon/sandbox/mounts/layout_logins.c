@@ -130,7 +130,7 @@ void layout_add_logins(struct layout *layout, const struct sandbox *sandbox,
                        struct buffer *environment)
 {
 	for (size_t i = 0; i < sandbox->secret_count; i++)
-		if (sandbox->secrets[i]->service)
+		if (sandbox->secrets[i]->service && !sandbox->secrets[i]->is_file_only)
 			add_secret(&(struct login_plan){&layout->view, home, environment, placeholders[i]},
 			           sandbox, sandbox->secrets[i]);
 }

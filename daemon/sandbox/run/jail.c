@@ -104,8 +104,10 @@ static void add_entry(struct launch *launch, const struct view_entry *entry)
 		/* Mounted nodev, so opening it fails. */
 		add(launch, "--ro-bind", "/dev/null", path);
 	} else if (entry->kind == VIEW_TEXT) {
+		/* --ro-bind-data unlinks its file, which then has no real path and cannot be mounted again.
+		 */
 		add(launch, "--perms", "0644", NULL);
-		add(launch, "--ro-bind-data",
+		add(launch, view_is_within(path, "/.keymoat") ? "--file" : "--ro-bind-data",
 		    arena_format(launch->arena, "%d", FIRST_TEXT_FD + launch->text_count), path);
 		launch->texts[launch->text_count++] = entry->source;
 	} else if (entry->kind == VIEW_NAMED_WRITE && view_is_within(path, "/dev")) {

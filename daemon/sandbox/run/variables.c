@@ -257,7 +257,7 @@ static void add_mirror(struct variables *variables, const struct service_spec *s
  */
 static struct variable_names aliases_of(const struct secret_spec *secret)
 {
-	return secret->service && !secret->has_own_to
+	return secret->service && !secret->has_own_to && !secret->is_file_only
 	           ? service_find_secret(secret->service, secret->name)->aliases
 	           : (struct variable_names){0};
 }
@@ -266,7 +266,8 @@ static void add_secrets(struct variables *variables, const struct sandbox *sandb
                         const struct sandbox_credentials *credentials)
 {
 	for (size_t i = 0; i < sandbox->secret_count; i++)
-		add(variables, sandbox->secrets[i]->name, credentials->placeholders[i]);
+		if (!sandbox->secrets[i]->is_file_only)
+			add(variables, sandbox->secrets[i]->name, credentials->placeholders[i]);
 	for (size_t i = 0; i < sandbox->secret_count; i++) {
 		struct variable_names names = aliases_of(sandbox->secrets[i]);
 		for (size_t j = 0; j < names.count; j++)

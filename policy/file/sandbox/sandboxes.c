@@ -7,6 +7,7 @@
 #include "policy/file/sandbox/extends.h"
 #include "policy/file/sandbox/limits.h"
 #include "policy/file/sandbox/settings.h"
+#include "policy/file/secret/offers.h"
 #include "policy/file/secret/secrets.h"
 #include "policy/file/service/uses.h"
 
@@ -280,7 +281,8 @@ static bool read_flags(struct loader *loader, struct draft *draft)
 	if (!read_quiet(loader, overlay_items(loader, OVERLAY_QUIET), draft))
 		return false;
 	loader->key = "--use";
-	return read_uses(loader, overlay_items(loader, OVERLAY_USE), draft);
+	return read_uses(loader, overlay_items(loader, OVERLAY_USE), draft) &&
+	       offers_read(loader, draft);
 }
 
 /* Both arrays must have room for one more sandbox. */

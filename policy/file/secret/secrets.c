@@ -54,8 +54,7 @@ static bool read_foreign(struct loader *loader, const struct node *value, void *
 	       loader_fail(loader, value, "foreign is allow or refuse");
 }
 
-/* `keys` may be NULL. */
-static bool add_secret(struct loader *loader, const struct node *name, const struct node *keys)
+bool secrets_add(struct loader *loader, const struct node *name, const struct node *keys)
 {
 	static const struct key known_keys[] = {
 		{"from", read_secret_source}, {"to", read_to},           {"in", read_in},
@@ -107,7 +106,8 @@ static size_t count_names(const struct loader *loader, const struct node *root)
 void secrets_begin(struct loader *loader, const struct node *root)
 {
 	size_t count = count_names(loader, root) +
-	               overlay_list(loader->input->overlay, OVERLAY_SECRET, &loader->scratch)->count;
+	               overlay_list(loader->input->overlay, OVERLAY_SECRET, &loader->scratch)->count +
+	               overlay_list(loader->input->overlay, OVERLAY_OFFER, &loader->scratch)->count;
 
 	loader->policy->secrets = loader->secret_room =
 		ARENA_NEW(loader->kept, struct secret_spec, count);
@@ -121,7 +121,7 @@ bool read_secrets(struct loader *loader, const struct node *value, void *into)
 	for (size_t i = 0; i < value->count; i++) {
 		const struct item *item = &value->items[i];
 		loader->key = item->key->text.data;
-		if (secrets_check_name(loader, item->key) && add_secret(loader, item->key, item->value))
+		if (secrets_check_name(loader, item->key) && secrets_add(loader, item->key, item->value))
 			continue;
 		if (!loader_recover(loader))
 			return false;
@@ -144,5 +144,5 @@ bool secrets_add_known(struct loader *loader, const struct node *name, void *int
 	if (!secrets_check_name(loader, name) ||
 	    !catalogue_find_secret(loader, name->text.data, false, &service))
 		return false;
-	return !service || add_secret(loader, name, NULL);
+	return !service || secrets_add(loader, name, NULL);
 }

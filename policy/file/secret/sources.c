@@ -39,6 +39,12 @@ static bool read_file(struct loader *loader, const struct node *value, void *int
 	return loader_expect_text(loader, value) && loader_path(loader, value, value->text, name);
 }
 
+static bool read_dotenv(struct loader *loader, const struct node *value, void *into)
+{
+	((struct draft_source *)into)->spec.is_dotenv = true;
+	return read_file(loader, value, into);
+}
+
 bool sources_read_command(struct loader *loader, const struct node *value, const char *example,
                           struct word_list *command)
 {
@@ -96,6 +102,9 @@ static bool read_json(struct loader *loader, const struct node *value, void *int
 {
 	struct source_spec *spec = &((struct draft_source *)into)->spec;
 
+	if (spec->is_dotenv)
+		return loader_fail(loader, value,
+		                   "json does not go with dotenv, which reads the secret's name");
 	if (spec->kind == SOURCE_OAUTH && slice_equal(value->text, SLICE("/refresh_token")))
 		return loader_fail(loader, value, "a refresh token mints others, so it goes into no call");
 	return sources_read_pointer(loader, value, &spec->pointer);
@@ -217,10 +226,19 @@ struct source_spec sources_make_command(struct loader *loader, struct word_list 
 bool read_secret_source(struct loader *loader, const struct node *value, void *into)
 {
 	static const struct key keys[] = {
-		{"env", read_env},         {"file", read_file},       {"command", read_command},
-		{"vault", choose_vault},   {"oauth", choose_oauth},   {"github_app", choose_github_app},
-		{"google", choose_google}, {"json", read_json},       {"expiry", read_expiry},
-		{"refresh", read_refresh}, {"timeout", read_timeout}, {0},
+		{"env", read_env},
+		{"file", read_file},
+		{"dotenv", read_dotenv},
+		{"command", read_command},
+		{"vault", choose_vault},
+		{"oauth", choose_oauth},
+		{"github_app", choose_github_app},
+		{"google", choose_google},
+		{"json", read_json},
+		{"expiry", read_expiry},
+		{"refresh", read_refresh},
+		{"timeout", read_timeout},
+		{0},
 	};
 	struct secret_spec *secret = into;
 	struct draft_source draft = {.fetch.timeout = DEFAULT_TIMEOUT};
@@ -229,8 +247,10 @@ bool read_secret_source(struct loader *loader, const struct node *value, void *i
 		return false;
 	if (draft.kinds != 1)
 		return loader_fail(loader, value,
-		                   "from takes one source: {env: NAME}, {file: PATH}, or one of command, "
-		                   "vault, oauth, github_app and google");
+		                   "from takes one source: {env: NAME}, {file: PATH}, or one of dotenv, "
+		                   "command, vault, oauth, github_app and google");
+	if (draft.spec.is_dotenv)
+		draft.spec.pointer = secret->name;
 	secret->has_own_from = true;
 	secret->from = finish(loader, &draft);
 	return true;

@@ -32,6 +32,7 @@ upstream:
   proxy_auth: {from: {env: LOGIN}}
 services: own
 secrets:
+  DOTENV: {from: {dotenv: .env}, to: [dotenv.example]}
   FILE:
     from: {file: $CREDENTIALS_DIRECTORY/a, json: /a~1b}
     to: [a.example]
@@ -78,6 +79,9 @@ sandboxes:
     mode: learn
     ro: [notes]
     rw: /srv/cache
+    hide: [private]
+    dotenv: [auto, config/keys]
+    reveal: DATABASE_URL
     env: [A, B=1]
     publish: [5173, "8080:80"]
     forward: "5432:15432"

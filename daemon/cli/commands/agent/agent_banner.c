@@ -1,5 +1,6 @@
 /* The lines that tell the user, before the agent starts, what it can and cannot have. */
 #include "daemon/cli/commands/agent/agent_run.h"
+#include "daemon/cli/commands/run/dotenv/dotenv_state.h"
 
 enum {
 	LISTED_MAX = 8
@@ -54,6 +55,11 @@ static void list_hidden(struct listing *listing, const struct agent_run *self, s
 	if (self->hidden_count)
 		list(listing, arena_format(&run->arena, "%zu secret%s in the agent's settings",
 		                           self->hidden_count, self->hidden_count == 1 ? "" : "s"));
+	for (const struct dotenv_file *file = run->dotenv->files; file; file = file->next)
+		if (file->is_redacted && file->secrets)
+			list(listing, arena_format(&run->arena, "the secrets in %s", file->label));
+	SETTINGS_EACH (hidden, run->settings, SETTING_HIDE)
+		list(listing, hidden->text);
 }
 
 void agent_banner_print(const struct agent_run *self, struct run *run)

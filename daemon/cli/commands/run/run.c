@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
+#include "daemon/cli/commands/run/dotenv/run_dotenv.h"
 #include "daemon/cli/commands/run/run_environment.h"
 #include "daemon/cli/commands/run/run_guard.h"
 #include "daemon/cli/commands/run/run_project.h"
@@ -82,7 +83,7 @@ static bool load_policy(struct run *run, struct error *error)
 	if (!run->snapshot || !run_project_check_paths(&run->project, run->snapshot->policy, error))
 		return false;
 	run->settings = &run->snapshot->policy->private_sandbox->settings;
-	return !plan->check_policy || plan->check_policy(run, error);
+	return run_dotenv_load(run, error) && (!plan->check_policy || plan->check_policy(run, error));
 }
 
 static bool read_invocation(struct run *run, struct error *error)
@@ -157,6 +158,8 @@ static bool build_layout(struct run *run, struct error *error)
 		return false;
 	layout_add_stores(layout, run->state, home);
 	add_logins(run, home);
+	if (!run_dotenv_layout(run, error))
+		return false;
 	return !run->plan->extend_layout || run->plan->extend_layout(run, error);
 }
 
@@ -207,6 +210,7 @@ static void run_release(struct run *run)
 	private_stop(&run->daemon);
 	buffer_release(&run->environment);
 	view_release(&run->layout.view);
+	run_dotenv_release(run);
 	snapshot_free(run->snapshot);
 	free(run->work);
 	free(run->config);

@@ -1,12 +1,7 @@
 /* One run of a command in a new sandbox, which `keymoat run` and `keymoat agent` both start. */
 #pragma once
 
-#include "daemon/cli/command.h"
-#include "daemon/keeper/private.h"
-#include "daemon/sandbox/run/session.h"
-#include "daemon/state/project_store.h"
-
-struct run;
+#include "daemon/cli/commands/run/run_state.h"
 
 /* What a command adds to a run. Each function may be NULL, and they are called in this order. */
 struct run_plan {
@@ -24,25 +19,6 @@ struct run_plan {
 	void (*starting)(struct run *run);
 	/* The command ran, and the sandbox and the daemon are gone. */
 	void (*ended)(struct run *run);
-};
-
-struct run {
-	const struct invocation *invocation;
-	const struct run_plan *plan;
-	struct arena arena;
-	const char *id;
-	int64_t started; /* wall-clock time */
-	char *work, *config, *state;
-	struct project project;
-	const char *home; /* the sandbox's, on the host */
-
-	struct snapshot *snapshot;       /* holds no secret values or keys */
-	const struct settings *settings; /* from the options and the sandbox's keys together */
-	struct private_daemon daemon;
-	struct layout layout;
-	struct buffer environment;
-	struct jail jail;
-	struct remasker remasker;
 };
 
 /* Returns the exit status for keymoat. */

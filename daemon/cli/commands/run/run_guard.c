@@ -14,7 +14,8 @@ static bool forbid_inputs(struct layout *layout, const struct source_spec *sourc
 
 	for (size_t i = 0; (input = source_input(source, i)); i++) {
 		SCOPED(memory_release)
-		char *path = input->kind == SOURCE_FILE ? source_path(input, error) : NULL;
+		char *path =
+			input->kind == SOURCE_FILE && !input->is_redacted ? source_path(input, error) : NULL;
 		if (path && !layout_forbid(layout, arena_format(&layout->view.arena, "%s", path), error))
 			return false;
 	}

@@ -1,0 +1,113 @@
+#include "daemon/cli/commands/run/dotenv/dotenv_accept.h"
+
+#include <termios.h>
+#include <unistd.h>
+
+enum {
+	SHOWN_END = 4,         /* how many of a value's last characters the question shows */
+	SHOWN_LENGTH_MIN = 20, /* of a shorter value, that would be too much */
+};
+
+/* Loads the list of each folder that a sandbox could have written `folder` from. */
+static bool load_from(struct run *run, const char *folder, bool *has_none, struct error *error)
+{
+	struct dotenv *dotenv = run->dotenv;
+	struct project project = {run->state, folder};
+	struct word_list items;
+
+	*has_none = true;
+	for (;; project.root = view_parent(&run->layout.view, project.root)) {
+		if (!project_store_read(&project, PROJECT_DOTENV, &dotenv->arena, &items, error))
+			return false;
+		*has_none &= !items.words;
+		for (size_t i = 0; i < items.count; i++)
+			table_put(&dotenv->stored, slice_of(items.words[i]), (void *)items.words[i]);
+		if (!project.root[1])
+			return true;
+	}
+}
+
+bool dotenv_accept_load(struct run *run, struct error *error)
+{
+	return load_from(run, run->work, &run->dotenv->is_first_run, error);
+}
+
+bool dotenv_accept_load_files(struct run *run, struct error *error)
+{
+	for (struct dotenv_file *file = run->dotenv->files; file; file = file->next) {
+		if (!file->secrets)
+			continue;
+		if (!load_from(run, view_parent(&run->layout.view, file->path), &file->is_original, error))
+			return false;
+		/* An earlier sandbox could have made a link to a file elsewhere. */
+		file->is_original &= run->dotenv->is_first_run;
+	}
+	return true;
+}
+
+static bool read_yes(void)
+{
+	char line[64];
+
+	ssize_t length = read(STDIN_FILENO, line, sizeof line);
+	return length > 0 && slice_is_listed(slice_make(line, (size_t)length - 1), "y yes");
+}
+
+bool dotenv_accept(struct run *run, const struct dotenv_file *file,
+                   const struct found_secret *secret)
+{
+	struct dotenv *dotenv = run->dotenv;
+	struct slice digest = slice_of(secret->digest), value = secret->value;
+
+	if (file->is_original || table_get(&dotenv->stored, digest) ||
+	    table_get(&dotenv->accepted, digest))
+		return true;
+
+	const char *what =
+		arena_format(&dotenv->arena, "%.*s in %s%s%s", SLICE_ARGS(secret->name), file->label,
+	                 secret->to ? ", for " : "", secret->to ? secret->to : "");
+	if (!isatty(STDIN_FILENO) || !isatty(STDERR_FILENO)) {
+		notice("%s has a new value, which a sandbox could have planted, so it is not brokered: run "
+		       "this once in a terminal to accept it",
+		       what);
+	} else {
+		struct slice end = slice_skip(value, value.length - SHOWN_END);
+
+		/* Keys that were typed before the question do not answer it. */
+		tcflush(STDIN_FILENO, TCIFLUSH);
+		notice("%s has a new value%s%.*s. A sandbox could have planted it. Is it yours? [y/N]",
+		       what, value.length < SHOWN_LENGTH_MIN ? "" : ", which ends in ",
+		       value.length < SHOWN_LENGTH_MIN ? 0 : SHOWN_END, end.data);
+		if (read_yes()) {
+			table_put(&dotenv->accepted, digest, dotenv);
+			return true;
+		}
+	}
+	table_put(&dotenv->declined, digest, dotenv);
+	return false;
+}
+
+static void add_new(struct buffer *items, const struct dotenv *dotenv, const char *item)
+{
+	if (!table_get(&dotenv->stored, slice_of(item)))
+		buffer_add(items, slice_make(&item, sizeof item));
+}
+
+bool dotenv_accept_save(struct run *run, struct error *error)
+{
+	SCOPED(buffer_release) struct buffer items = buffer_growing(SIZE_MAX / 2);
+	struct dotenv *dotenv = run->dotenv;
+
+	for (const struct dotenv_file *file = dotenv->files; file; file = file->next) {
+		if (file->secrets)
+			add_new(&items, dotenv, file->path);
+		for (const struct found_secret *secret = file->secrets; secret; secret = secret->next)
+			if (file->is_original || table_get(&dotenv->accepted, slice_of(secret->digest)))
+				add_new(&items, dotenv, secret->digest);
+	}
+
+	struct word_list list = {(const char **)(void *)items.data,
+	                         buffer_length(&items) / sizeof(char *)};
+	return (list.count == 0 && !dotenv->is_first_run) ||
+	       project_store_add(&run->project, PROJECT_DOTENV, list, error);
+}

@@ -1,0 +1,27 @@
+/* The state of one run, which the modules that prepare it share. */
+#pragma once
+
+#include "daemon/cli/command.h"
+#include "daemon/keeper/private.h"
+#include "daemon/sandbox/run/session.h"
+#include "daemon/state/project_store.h"
+
+struct run {
+	const struct invocation *invocation;
+	const struct run_plan *plan;
+	struct arena arena;
+	const char *id;
+	int64_t started; /* wall-clock time */
+	char *work, *config, *state;
+	struct project project;
+	const char *home; /* the sandbox's, on the host */
+
+	struct snapshot *snapshot;       /* holds no secret values or keys */
+	const struct settings *settings; /* from the options and the sandbox's keys together */
+	struct dotenv *dotenv; /* the project's files with secrets: see dotenv/dotenv_state.h */
+	struct private_daemon daemon;
+	struct layout layout;
+	struct buffer environment;
+	struct jail jail;
+	struct remasker remasker;
+};
