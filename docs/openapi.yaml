@@ -247,7 +247,9 @@ paths:
     post:
       operationId: approve
       summary: Let a held call go on, or grant a requested rule
-      description: With `for`, its rule is granted for that long. For a request the default is 10m.
+      description: |
+        With `for`, its rule is granted for that long. In a run, `host` and `always` otherwise grant
+        until the run ends. For a request, and for `host` outside a run, the default is 10m.
       requestBody:
         content:
           application/json:
@@ -256,6 +258,8 @@ paths:
               additionalProperties: false
               properties:
                 for: {$ref: "#/components/schemas/Duration"}
+                host: {type: boolean, description: Grant `host_rule` in place of `rule`.}
+                always: {type: boolean, description: Keep the rule for the project. Not with `for`.}
             example: {for: 10m}
       responses:
         "200": {$ref: "#/components/responses/Decision"}
@@ -438,6 +442,7 @@ components:
         for: {$ref: "#/components/schemas/Duration"}
         uses: {type: integer, minimum: 1}
         bytes: {type: integer, format: int64, minimum: 1}
+        except: {type: array, items: {type: string}, description: Rules for calls that it leaves out.}
 
     Grant:
       type: object
@@ -451,6 +456,7 @@ components:
         uses_left: {type: integer}
         bytes: {type: integer, format: int64}
         bytes_left: {type: integer, format: int64}
+        except: {type: array, items: {type: string}}
         warnings: {$ref: "#/components/schemas/Warnings"}
 
     Warnings:
@@ -478,6 +484,10 @@ components:
         sandbox: {$ref: "#/components/schemas/Name"}
         labels: {$ref: "#/components/schemas/Labels"}
         rule: {type: string, nullable: true, description: Null if every rule would allow more.}
+        host_rule: {type: string, description: What an approval with `host` would grant.}
+        run: {type: string, description: "In a run, its id."}
+        project: {type: string, description: "In a run, the folder of its project."}
+        can_keep: {type: boolean, description: "In a run, whether `always` is possible."}
         time: {$ref: "#/components/schemas/Time"}
         expires: {$ref: "#/components/schemas/Time"}
         reason: {type: string, description: "For a request, in the sandbox's own words."}
@@ -510,6 +520,8 @@ components:
         started: {$ref: "#/components/schemas/Time"}
         private: {type: boolean, description: Whether it is the daemon of a `keymoat run`.}
         sandbox: {type: string, description: "If so, the sandbox that it runs."}
+        run: {type: string, description: "If so, the run's id, once the sandbox is attached."}
+        project: {type: string, description: The folder of that run's project.}
         config: {type: string, nullable: true, description: The path of its file.}
         policy: {type: string, description: "The configuration's digest, as in records."}
         workers:

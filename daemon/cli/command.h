@@ -78,6 +78,8 @@ extern const struct command *const commands[];
 
 extern const struct command agent_command;
 extern const struct command approve_command;
+extern const struct command approved_command;
+extern const struct command approved_rm_command;
 extern const struct command attach_command;
 extern const struct command audit_export_command;
 extern const struct command audit_report_command;

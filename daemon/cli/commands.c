@@ -21,6 +21,8 @@ const struct command *const commands[] = {
 	&pending_command,
 	&approve_command,
 	&refuse_command,
+	&approved_command,
+	&approved_rm_command,
 	&attach_command,
 	&detach_command,
 	&hook_command,

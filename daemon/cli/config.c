@@ -110,6 +110,8 @@ char *config_state(const struct invocation *invocation, struct error *error)
 	SCOPED(policy_input_release) struct policy_input input = {0};
 	SCOPED(memory_release) char *configured = NULL;
 
+	if (invocation_has(invocation, "state"))
+		return state_locate(invocation_value(invocation, "state"), error);
 	if (path &&
 	    (!policy_input_read(&input, path, error) || !policy_load_state(&input, &configured, error)))
 		return NULL;

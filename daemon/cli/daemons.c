@@ -130,6 +130,16 @@ int daemons_collect(const struct invocation *invocation, const char *path, const
 	return daemons_ask(invocation, &request);
 }
 
+int daemons_collect_if_any(const struct invocation *invocation, const char *path, const char *key,
+                           json_t **items)
+{
+	struct collection collection = {key, *items = memory_require(json_array())};
+	struct daemon_request request = {"GET", path, .callback = collect, .context = &collection,
+	                                 .needs_no_daemon = true};
+
+	return daemons_ask(invocation, &request);
+}
+
 int daemons_survey(const struct invocation *invocation, json_t **daemons)
 {
 	int status = daemons_collect(invocation, API_STATUS, NULL, daemons);

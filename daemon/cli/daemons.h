@@ -42,6 +42,10 @@ MUST_USE int daemons_ask(const struct invocation *invocation, const struct daemo
 MUST_USE int daemons_collect(const struct invocation *invocation, const char *path, const char *key,
                              json_t **items);
 
+/* The same, but it succeeds with an empty array if no daemon is running. */
+MUST_USE int daemons_collect_if_any(const struct invocation *invocation, const char *path,
+                                    const char *key, json_t **items);
+
 /* Sets `*daemons` to an array with the status of each daemon. Fails only if none answers. */
 MUST_USE int daemons_survey(const struct invocation *invocation, json_t **daemons);
 

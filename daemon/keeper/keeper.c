@@ -271,8 +271,8 @@ static void connect_components(struct keeper *keeper)
 	keeper->control.services =
 		(struct api_services){runtime,   attachments, grants, issuer,  pending,
 	                          refresher, manager,     slots,  workers, .reload = on_reload_request};
-	keeper->owner_link =
-		(struct owner_link){runtime, attachments, refresher, .handlers.ended = on_owner_gone};
+	keeper->owner_link = (struct owner_link){&keeper->runtime, attachments, refresher, pending,
+	                                         .handlers.ended = on_owner_gone};
 }
 
 static bool open_state(struct keeper *keeper, const struct policy *policy, struct error *error)
@@ -339,6 +339,8 @@ static void finish(struct keeper *keeper)
 	leaf_mint_free(keeper->issuer.mint);
 	state_free(keeper->runtime.state);
 	free(keeper->runtime.user);
+	free(keeper->runtime.run);
+	free(keeper->runtime.project);
 	notifier_close(&keeper->notifier);
 	for (size_t i = 0; i < COUNT_OF(keeper->signals); i++) {
 		watch_stop(&keeper->signals[i].watch);

@@ -11,6 +11,7 @@ daemon_files += files(
   'approvals/ask_hook.c',
   'approvals/grants.c',
   'approvals/pending.c',
+  'approvals/wider_approval.c',
   'audit/audit_signer.c',
   'audit/retention.c',
   'audit/seal_sender.c',

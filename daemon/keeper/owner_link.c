@@ -2,6 +2,18 @@
 
 #include "base/memory.h"
 
+#include <limits.h>
+
+/* A suspended owner reads nothing, and a full queue would end the daemon. So messages are dropped.
+ */
+static void on_pending(struct pending_observer *observer, struct slice host)
+{
+	struct channel *channel = &CONTAINER_OF(observer, struct owner_link, observer)->channel;
+
+	if (channel->queue.count == 0)
+		channel_send(channel, &(struct packet){.type = TO_OWNER_PENDING, .body = host});
+}
+
 static void on_attached(struct sync_waiter *waiter)
 {
 	struct owner_link *link = CONTAINER_OF(waiter, struct owner_link, attached);
@@ -14,10 +26,15 @@ static bool on_attach(struct channel *channel, struct reader *body, int *fds)
 {
 	struct owner_link *link = CONTAINER_OF(channel, struct owner_link, channel);
 	uint64_t netns = reader_number(body, 8);
-	SCOPED(memory_release) char *run = slice_duplicate(reader_counted(body, 1));
+
+	if (link->runtime->run)
+		return false;
+	link->runtime->run = slice_duplicate(reader_counted(body, 1));
+	link->runtime->project = slice_duplicate(reader_counted(body, 2));
+
 	const struct attachment_terms terms = {
 		.sandbox = link->runtime->snapshot->policy->private_sandbox->name,
-		.run = run,
+		.run = link->runtime->run,
 		.sockets = fds,
 		.pidfd = -1,
 		.netns = netns,
@@ -28,6 +45,8 @@ static bool on_attach(struct channel *channel, struct reader *body, int *fds)
 		notice("%s", error.text);
 		return false;
 	}
+	link->observer.added = on_pending;
+	link->pending->observer = &link->observer;
 	link->attached.done = on_attached;
 	refresher_await(link->refresher, &link->attached);
 	return true;
@@ -36,7 +55,7 @@ static bool on_attach(struct channel *channel, struct reader *body, int *fds)
 void owner_link_open(struct owner_link *link, int fd, const struct snapshot *gathered)
 {
 	static const struct channel_route routes[] = {
-		{FROM_OWNER_ATTACH, 8 + 1 + UINT8_MAX, NETNS_SOCKET_COUNT, on_attach},
+		{FROM_OWNER_ATTACH, 8 + 1 + UINT8_MAX + 2 + PATH_MAX, NETNS_SOCKET_COUNT, on_attach},
 	};
 	const struct sandbox *sandbox = gathered->policy->private_sandbox;
 

@@ -69,13 +69,14 @@ bool private_await(const struct private_daemon *daemon, struct snapshot *gathere
 }
 
 bool private_attach(const struct private_daemon *daemon, const int *sockets, uint64_t netns,
-                    const char *run, struct error *error)
+                    const char *run, const char *project, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer body = buffer_growing(CHANNEL_BODY_MAX);
 	struct packet packet = {.type = FROM_OWNER_ATTACH, .fd_count = NETNS_SOCKET_COUNT};
 
 	buffer_add_number(&body, netns, 8);
 	buffer_add_counted(&body, slice_of(run), 1);
+	buffer_add_counted(&body, slice_of(project), 2);
 	packet.body = buffer_slice(&body);
 	memcpy(packet.fds, sockets, NETNS_SOCKET_COUNT * sizeof *sockets);
 	/* If the daemon has ended, expect() reports that. */
@@ -86,8 +87,10 @@ bool private_attach(const struct private_daemon *daemon, const int *sockets, uin
 
 void private_stop(struct private_daemon *daemon)
 {
-	fd_close(&daemon->channel);
+	/* With a message unread, closing would look like an error to the daemon. */
+	shutdown(daemon->channel, SHUT_WR);
 	if (daemon->pid > 0)
 		TEMP_FAILURE_RETRY(waitpid(daemon->pid, NULL, 0));
+	fd_close(&daemon->channel);
 	daemon->pid = 0;
 }

@@ -8,7 +8,7 @@
 /* The owner's handle on the daemon. All calls on it block. Start with `{.channel = -1}`. */
 struct private_daemon {
 	pid_t pid;
-	int channel; /* once attached, it becomes readable only when the daemon ends */
+	int channel; /* once attached, its only message is TO_OWNER_PENDING */
 };
 
 /*
@@ -27,7 +27,8 @@ MUST_USE bool private_await(const struct private_daemon *daemon, struct snapshot
 
 /* Sends copies of the sockets that are bound in the sandbox, and waits until they are served. */
 MUST_USE bool private_attach(const struct private_daemon *daemon, const int *sockets,
-                             uint64_t netns, const char *run, struct error *error);
+                             uint64_t netns, const char *run, const char *project,
+                             struct error *error);
 
 /* Waits until the daemon has written its last record. May be called twice. */
 void private_stop(struct private_daemon *daemon);

@@ -18,6 +18,7 @@ struct runtime {
 	char *user;              /* who runs the daemon, as the audit log names users */
 	int64_t started;         /* by the wall clock */
 	bool is_private;         /* it belongs to one `keymoat run`; see private.h */
+	char *run, *project;     /* that run's id and its project's root; NULL until it is attached */
 	enum keeper_phase phase;
 	struct state *state;
 	struct snapshot *snapshot; /* the one in force */

@@ -18,6 +18,7 @@ daemon_files += files(
   'probe/challenge.c',
   'probe/exposure.c',
   'probe/reach.c',
+  'run/alert.c',
   'run/confine.c',
   'run/init.c',
   'run/jail.c',

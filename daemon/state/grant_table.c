@@ -39,20 +39,47 @@ static void on_timer(struct timer *timer)
 		active->table->expire(active);
 }
 
-struct active_grant *active_grant_new(struct slice text, struct error *error)
+static bool read_exceptions(struct active_grant *active, struct rule_set *set, struct error *error)
+{
+	struct arena *arena = &active->store.arena;
+	struct slice line;
+	size_t count = 0;
+
+	for (struct slice rest = active->except; rest.length; count++)
+		slice_cut(&rest, '\n', &line);
+	if (count == 0)
+		return true;
+
+	struct rule *rules = ARENA_NEW(arena, struct rule, count), *rule = rules;
+	for (struct slice rest = active->except; rest.length; rule++) {
+		slice_cut(&rest, '\n', &line);
+		if (!rule_parse(line, RULE_DENY, arena, rule, error))
+			return error_prefix(error, "except");
+		rule->source = "grant";
+	}
+	set->except = rule_set_new(&active->store, RULE_DENY, rules, count);
+	return true;
+}
+
+struct active_grant *active_grant_new(struct slice text, struct slice except, struct error *error)
 {
 	SCOPED(active_grant_release) struct active_grant *active = NEW(struct active_grant);
 	struct rule *rule = STORE_NEW(&active->store, struct rule);
 
 	timer_init(&active->timer, on_timer);
-	if (text.length > GRANT_RULE_MAX) {
+	if (text.length + except.length > GRANT_RULE_MAX) {
 		error_write(error, "a grant's rule has at most %d bytes", GRANT_RULE_MAX);
 		return NULL;
 	}
 	if (!rule_parse_grant(text, &active->store.arena, rule, error))
 		return NULL;
 	rule->source = "grant";
-	active->grant.rules = rule_set_new(&active->store, RULE_ALLOW, rule, 1);
+
+	struct rule_set *set = rule_set_new(&active->store, RULE_ALLOW, rule, 1);
+	active->grant.rules = set;
+	active->except = arena_copy(&active->store.arena, except);
+	if (!read_exceptions(active, set, error))
+		return NULL;
 	if (protocol_of(rule->scheme)->needs_alias && !rule->is_address)
 		(void)!host_parse(rule->host, &active->grant.alias_name);
 	return STEAL(active);
@@ -74,6 +101,7 @@ void active_grant_encode(struct buffer *out, const struct active_grant *active)
 {
 	buffer_add(out, slice_make(&active->terms, sizeof active->terms));
 	buffer_add_counted(out, slice_of(active->grant.rules->rules->text), 2);
+	buffer_add_counted(out, active->except, 2);
 }
 
 struct active_grant *active_grant_decode(struct reader *body)
@@ -83,8 +111,9 @@ struct active_grant *active_grant_decode(struct reader *body)
 
 	reader_copy(body, &terms, sizeof terms);
 	struct slice rule = reader_counted(body, 2);
+	struct slice except = reader_counted(body, 2);
 	struct active_grant *active = reader_finished(body) && terms.balance < GRANT_BALANCE_SLOTS
-	                                  ? active_grant_new(rule, &unused)
+	                                  ? active_grant_new(rule, except, &unused)
 	                                  : NULL;
 	if (active)
 		active->terms = terms;
@@ -103,7 +132,14 @@ static void describe_bound(struct buffer *out, const char *key, const char *left
 void active_grant_describe_bounds(struct buffer *out, const struct active_grant *active)
 {
 	const struct grant_terms *terms = &active->terms;
+	const struct rule_set *except = active->grant.rules->except;
 
+	if (except) {
+		jsonw_open(out, "except", '[');
+		for (size_t i = 0; i < except->count; i++)
+			jsonw_text(out, NULL, except->rules[i].text);
+		jsonw_close(out, ']');
+	}
 	jsonw_time(out, "expires", clock_wall() + (terms->ends - clock_boot()));
 	describe_bound(out, "uses", "uses_left", terms->uses, atomic_load(&active->balance->uses));
 	describe_bound(out, "bytes", "bytes_left", terms->bytes, atomic_load(&active->balance->bytes));

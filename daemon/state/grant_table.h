@@ -29,6 +29,7 @@ struct active_grant {
 	struct grant_terms terms;
 	struct grant_balance *balance;
 	struct store store;
+	struct slice except; /* as active_grant_new() got it */
 	struct grant_table *table;
 	struct link link; /* in its table's `all`, while it is in force */
 	struct timer timer;
@@ -55,8 +56,12 @@ static inline bool active_grant_is_in_force(const struct active_grant *active)
 /* Chooses twelve random hexadecimal digits that are not a key in `taken`. */
 void short_id_choose(char (*id)[SHORT_ID_SIZE], const struct table *taken);
 
-/* The new grant is in no table, and has no terms. Returns NULL for a bad rule. */
-MUST_USE struct active_grant *active_grant_new(struct slice rule, struct error *error);
+/*
+ * `except` has a rule on each line, for the calls that the grant leaves out. The new grant is in no
+ * table, and has no terms. Returns NULL for a bad rule.
+ */
+MUST_USE struct active_grant *active_grant_new(struct slice rule, struct slice except,
+                                               struct error *error);
 
 /* Also removes the grant from its table. Accepts NULL. */
 void active_grant_free(struct active_grant *active);

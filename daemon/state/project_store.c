@@ -183,3 +183,21 @@ bool project_store_add(const struct project *project, const char *kind, struct w
 	}
 	return write_list(path_of(project, kind, &arena), project->root, all, error);
 }
+
+bool project_store_remove(const struct project *project, const char *kind, const char *item,
+                          bool *was_there, struct error *error)
+{
+	SCOPED(arena_release) struct arena arena = {0};
+	SCOPED(fd_close) int lock = lock_folder(project, &arena, error);
+	struct word_list old;
+
+	if (lock < 0 || !project_store_read(project, kind, &arena, &old, error))
+		return false;
+
+	struct word_list rest = {ARENA_NEW(&arena, const char *, old.count + 1), 0};
+	for (size_t i = 0; i < old.count; i++)
+		if (strcmp(old.words[i], item) != 0)
+			rest.words[rest.count++] = old.words[i];
+	*was_there = rest.count < old.count;
+	return !*was_there || write_list(path_of(project, kind, &arena), project->root, rest, error);
+}

@@ -44,3 +44,7 @@ MUST_USE bool project_store_write(const struct project *project, const char *kin
 /* Appends the items that the list lacks. Several processes may do so at once. */
 MUST_USE bool project_store_add(const struct project *project, const char *kind,
                                 struct word_list items, struct error *error);
+
+/* Removes one item, and sets `*was_there`. Several processes may do so at once. */
+MUST_USE bool project_store_remove(const struct project *project, const char *kind,
+                                   const char *item, bool *was_there, struct error *error);

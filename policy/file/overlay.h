@@ -16,6 +16,7 @@ enum overlay_kind {
 	OVERLAY_SECRET,
 	OVERLAY_USE,
 	OVERLAY_QUIET,
+	OVERLAY_KEPT,         /* an allow rule that the user has kept for the project */
 	OVERLAY_PROJECT_PATH, /* see overlay_add_project() */
 	OVERLAY_PROJECT_TEXT,
 	OVERLAY_OFFER,   /* see offer_add() */

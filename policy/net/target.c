@@ -80,3 +80,13 @@ void target_format_rule(struct buffer *out, const struct target *target)
 	if (is_request)
 		add_path(out, target->path);
 }
+
+void target_format_host_rule(struct buffer *out, const struct target *target)
+{
+	struct target root = *target;
+
+	root.path = SLICE("/");
+	target_format_rule(out, &root);
+	if (slice_ends_with(buffer_slice(out), root.path))
+		buffer_truncate(out, buffer_length(out) - 1);
+}

@@ -36,3 +36,6 @@ void origin_format_authority(struct buffer *out, const struct origin *origin);
  * possible rule would allow more, as for an ambiguous path or a method that no rule can name.
  */
 void target_format_rule(struct buffer *out, const struct target *target);
+
+/* The same, but the rule allows the target's method on every path. `out` must be empty. */
+void target_format_host_rule(struct buffer *out, const struct target *target);

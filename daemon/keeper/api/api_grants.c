@@ -24,14 +24,33 @@ static bool read_bound(struct control_request *request, const char *key, const j
 	return true;
 }
 
-static bool read_parameters(struct control_request *request, struct grant_request *wanted)
+static bool read_exceptions(struct control_request *request, const json_t *list,
+                            struct buffer *lines)
+{
+	bool is_valid = !list || json_is_array(list);
+
+	for (size_t i = 0; is_valid && i < json_array_size(list); i++) {
+		const char *rule = json_string_value(json_array_get(list, i));
+		is_valid = rule && !strchr(rule, '\n');
+		if (is_valid)
+			buffer_format(lines, "%s\n", rule);
+	}
+	return is_valid || api_malformed(request, "`except` needs a list of rules");
+}
+
+/* `wanted` borrows from `except`. */
+static bool read_parameters(struct control_request *request, struct grant_request *wanted,
+                            struct buffer *except)
 {
 	const char *sandbox, *rule, *duration;
-	json_t *uses = NULL, *bytes = NULL;
+	json_t *uses = NULL, *bytes = NULL, *exceptions = NULL;
 
-	if (!api_unpack(request, "a grant", "{s:s, s:s, s:s, s?o, s?o}", "sandbox", &sandbox, "rule",
-	                &rule, "for", &duration, "uses", &uses, "bytes", &bytes))
+	if (!api_unpack(request, "a grant", "{s:s, s:s, s:s, s?o, s?o, s?o}", "sandbox", &sandbox,
+	                "rule", &rule, "for", &duration, "uses", &uses, "bytes", &bytes, "except",
+	                &exceptions) ||
+	    !read_exceptions(request, exceptions, except))
 		return false;
+	wanted->except = buffer_slice(except);
 	wanted->rule = slice_of(rule);
 	return api_read_duration(request, "for", duration, &wanted->duration) &&
 	       read_bound(request, "uses", uses, &wanted->uses) &&
@@ -54,10 +73,12 @@ const struct active_grant *api_grant(struct control_request *request,
 void api_post_grant(struct control_request *request)
 {
 	SCOPED(buffer_release) struct buffer out = api_buffer();
+	SCOPED(buffer_release) struct buffer except = api_buffer();
 	struct grant_request wanted = {0};
-	const struct active_grant *grant = api_is_serving(request) && read_parameters(request, &wanted)
-	                                       ? api_grant(request, &wanted)
-	                                       : NULL;
+	const struct active_grant *grant =
+		api_is_serving(request) && read_parameters(request, &wanted, &except)
+			? api_grant(request, &wanted)
+			: NULL;
 
 	if (!grant)
 		return;

@@ -91,6 +91,10 @@ static void answer_status(struct control_request *request, bool with_warnings)
 	jsonw_boolean(&out, "private", runtime->is_private);
 	if (policy->private_sandbox)
 		jsonw_text(&out, "sandbox", policy->private_sandbox->name);
+	if (runtime->run) {
+		jsonw_text(&out, "run", runtime->run);
+		jsonw_text(&out, "project", runtime->project);
+	}
 	jsonw_text(&out, "config", runtime->config_path ? runtime->snapshot->input.path.data : NULL);
 	jsonw_text(&out, "policy", policy->digest);
 	write_workers(&out, services->workers);

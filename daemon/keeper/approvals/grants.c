@@ -101,14 +101,32 @@ static void on_expired(struct active_grant *active)
 	grants_end(active, NULL, "time");
 }
 
-const struct active_grant *grants_add(struct grants *grants, const struct grant_request *wanted,
-                                      const char *user, struct error *error)
+static struct active_grant *new_checked(const struct grants *grants,
+                                        const struct grant_request *wanted, struct error *error)
 {
 	SCOPED(active_grant_release)
-	struct active_grant *active = active_grant_new(wanted->rule, error);
+	struct active_grant *active = active_grant_new(wanted->rule, wanted->except, error);
 
 	if (!active || !check_tunnel(wanted->sandbox, active->grant.rules->rules, error) ||
 	    !check_room(grants, wanted->sandbox, error))
+		return NULL;
+	return STEAL(active);
+}
+
+bool grants_can_add(const struct grants *grants, const struct grant_request *wanted,
+                    struct error *error)
+{
+	SCOPED(active_grant_release) struct active_grant *active = new_checked(grants, wanted, error);
+
+	return active != NULL;
+}
+
+const struct active_grant *grants_add(struct grants *grants, const struct grant_request *wanted,
+                                      const char *user, struct error *error)
+{
+	struct active_grant *active = new_checked(grants, wanted, error);
+
+	if (!active)
 		return NULL;
 
 	struct grant_terms *terms = &active->terms;
@@ -125,7 +143,7 @@ const struct active_grant *grants_add(struct grants *grants, const struct grant_
 	atomic_store(&active->balance->uses, wanted->uses);
 	atomic_store(&active->balance->bytes, wanted->bytes);
 	record(active, "grant", user, NULL);
-	return STEAL(active);
+	return active;
 }
 
 void grants_announce(const struct active_grant *active)

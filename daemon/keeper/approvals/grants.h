@@ -23,7 +23,12 @@ struct grant_request {
 	struct slice rule;
 	int64_t duration;
 	uint64_t uses, bytes; /* 0 for no bound */
+	struct slice except;  /* see active_grant_new() */
 };
+
+/* Whether grants_add() would succeed. */
+MUST_USE bool grants_can_add(const struct grants *grants, const struct grant_request *wanted,
+                             struct error *error);
 
 /*
  * Returns NULL, and changes nothing, if the rule is bad, if it is a tunnel that would hide calls

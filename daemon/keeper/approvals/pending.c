@@ -40,6 +40,7 @@ static void close_request(struct pending_request *entry, enum reply outcome, con
 	list_remove(&entry->notification.link);
 	timer_release(&entry->deadline);
 	free(entry->rule);
+	wider_approval_release(&entry->wider);
 	free(entry->json);
 	free(entry);
 	if (queue->pending_requests.count == 0) {
@@ -95,6 +96,7 @@ static char *describe(const struct pending_request *entry, const struct approval
 	                                    [APPROVAL_REQUEST_OPERATION] = "operation",
 	                                    [APPROVAL_REQUEST_REQUEST] = "request"};
 	SCOPED(buffer_release) struct buffer out = buffer_growing(DESCRIPTION_MAX);
+	const struct runtime *runtime = entry->queue->pending->runtime;
 
 	jsonw_open(&out, NULL, '{');
 	jsonw_text(&out, "id", entry->id);
@@ -103,6 +105,11 @@ static char *describe(const struct pending_request *entry, const struct approval
 	if (sandbox->labels.length)
 		jsonw_raw(&out, "labels", sandbox->labels);
 	jsonw_text(&out, "rule", *entry->rule ? entry->rule : NULL);
+	write_unless_empty(&out, "host_rule", slice_of(entry->wider.host_rule));
+	write_unless_empty(&out, "run", slice_of(runtime->run));
+	write_unless_empty(&out, "project", slice_of(runtime->project));
+	if (runtime->project)
+		jsonw_boolean(&out, "can_keep", !entry->wider.why_not_kept);
 	jsonw_time(&out, "time", clock_wall());
 	jsonw_time(&out, "expires", clock_wall() + timeout);
 	if (entry->kind == APPROVAL_REQUEST_REQUEST)
@@ -147,6 +154,7 @@ static struct pending_request *add_request(struct pending_queue *queue,
 
 	*entry =
 		(struct pending_request){.kind = request->kind, .rule = rule_of(request), .queue = queue};
+	entry->wider = wider_approval_of(sandbox, request);
 	short_id_choose(&entry->id, &pending->by_id);
 	entry->json = describe(entry, request, sandbox, timeout);
 	table_put(&pending->by_id, slice_of(entry->id), entry);
@@ -158,6 +166,8 @@ static struct pending_request *add_request(struct pending_queue *queue,
 		record(entry, "request", NULL, SLICE(""), request->reason);
 	entry->notification.json = entry->json;
 	ask_hook_notify(&pending->ask_hook, &entry->notification);
+	if (pending->observer)
+		pending->observer->added(pending->observer, host_slice(&request->target.origin.host));
 	return entry;
 }
 

@@ -3,6 +3,7 @@
 
 #include "daemon/ipc/approval_request.h"
 #include "daemon/keeper/approvals/ask_hook.h"
+#include "daemon/keeper/approvals/wider_approval.h"
 #include "daemon/keeper/audit/audit_signer.h"
 #include "daemon/keeper/runtime.h"
 #include "daemon/keeper/workers/workers.h"
@@ -12,6 +13,7 @@ struct pending_request {
 	char id[SHORT_ID_SIZE];
 	enum approval_request_kind kind;
 	char *rule; /* empty if every rule would allow more than this call */
+	struct wider_approval wider;
 	char *json; /* all that the operator is shown */
 	struct pending_queue *queue;
 	struct channel *worker; /* the worker that holds the call; NULL if a rule is requested */
@@ -28,11 +30,17 @@ struct pending_queue {
 	struct list pending_requests;
 };
 
+/* Is told of each new request, with the host of a held call. */
+struct pending_observer {
+	void (*added)(struct pending_observer *observer, struct slice host);
+};
+
 struct pending {
 	const struct runtime *runtime;
 	struct audit_signer *audit_signer;
 	struct workers *workers;
 	struct ask_hook ask_hook;
+	struct pending_observer *observer; /* or NULL */
 
 	struct list all; /* oldest first */
 	struct table by_id, queues;

@@ -32,7 +32,9 @@ struct session {
 	struct signal_watch signal_watches[COUNT_OF(watched_signals)];
 	bool stopping; /* we passed on a SIGTSTP */
 	struct watch daemon;
-	struct task daemon_ended;
+	int daemon_channel;
+	struct task daemon_readable;
+	struct alert alert;
 	struct timer linger;
 };
 
@@ -143,11 +145,17 @@ static void on_linger_over(struct timer *timer)
 	loop_stop();
 }
 
-/* The command keeps running, so that no work is lost. */
-static void on_daemon_end(struct task *task)
+/* If the daemon has ended, the command keeps running, so that no work is lost. */
+static void on_daemon_readable(struct task *task)
 {
-	struct session *session = CONTAINER_OF(task, struct session, daemon_ended);
+	struct session *session = CONTAINER_OF(task, struct session, daemon_readable);
+	char storage[CHANNEL_BODY_MAX];
+	struct packet packet;
 
+	if (packet_receive(session->daemon_channel, &storage, &packet)) {
+		alert_raise(&session->alert, packet.body);
+		return;
+	}
 	watch_stop(&session->daemon);
 	terminal_pause(&session->terminal);
 	notice("the daemon has ended, so the sandbox has no network");
@@ -192,7 +200,8 @@ static void finish(struct session *session)
 	channel_close(&session->init);
 	timer_release(&session->linger);
 	watch_stop(&session->daemon);
-	task_cancel(&session->daemon_ended);
+	task_cancel(&session->daemon_readable);
+	alert_close(&session->alert);
 	for (size_t i = 0; i < COUNT_OF(session->signal_watches); i++) {
 		watch_stop(&session->signal_watches[i].watch);
 		task_cancel(&session->signal_watches[i].task);
@@ -209,13 +218,15 @@ bool session_run(struct jail *jail, const struct session_plan *plan, struct erro
 	static const struct channel_owner owner = {routes, COUNT_OF(routes), on_sandbox_end};
 	struct session session = {
 		.publisher = {.init = &session.init, .idle = on_publisher_idle},
-		.daemon_ended.run = on_daemon_end,
+		.daemon_channel = plan->daemon,
+		.daemon_readable.run = on_daemon_readable,
 	};
 
 	loop_open();
 	channel_open(&session.init, fd_steal(&jail->channel), &owner);
 	timer_init(&session.linger, on_linger_over);
-	watch_start(&session.daemon, plan->daemon, EV_READ, &session.daemon_ended);
+	watch_start(&session.daemon, plan->daemon, EV_READ, &session.daemon_readable);
+	alert_open(&session.alert, plan->alert, &session.terminal);
 	watch_signals(&session);
 	bool started = remasker_open(plan->remasker, plan->view, jail->mountns, error) &&
 	               start(&session, jail->pty, plan, error);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/sandbox/mounts/remask.h"
+#include "daemon/sandbox/run/alert.h"
 #include "daemon/sandbox/run/jail.h"
 
 struct session_plan {
@@ -10,7 +11,8 @@ struct session_plan {
 	struct slice environment;   /* "NAME=VALUE", each ended by NUL; a later one wins */
 	const char *const *command; /* followed by NULL */
 	const struct settings *settings;
-	int daemon; /* borrowed; becomes readable when the daemon has ended */
+	int daemon; /* a borrowed channel; each packet has the host for one alert_raise() */
+	struct alert_plan alert;
 };
 
 /* Blocks until the sandbox ends. Fails if the command never started, or if remasking failed. */

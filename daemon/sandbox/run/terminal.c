@@ -62,6 +62,14 @@ void terminal_resize(const struct terminal *terminal)
 		ioctl(terminal->master, TIOCSWINSZ, &size);
 }
 
+bool terminal_is_drained(const struct terminal *terminal)
+{
+	int unread = 0;
+
+	ioctl(terminal->master, FIONREAD, &unread);
+	return unread == 0 && terminal->output.start == terminal->output.end;
+}
+
 void terminal_resume(struct terminal *terminal)
 {
 	terminal_resize(terminal);

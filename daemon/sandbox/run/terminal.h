@@ -31,6 +31,12 @@ MUST_USE bool terminal_open(struct terminal *terminal, int master, int standard[
 
 void terminal_resize(const struct terminal *terminal);
 
+/*
+ * Whether all that the command has written so far has reached the user's terminal. Bytes that are
+ * written there now are then unlikely to split a character or an escape sequence.
+ */
+bool terminal_is_drained(const struct terminal *terminal);
+
 /* Pausing restores the terminal's modes. Resuming takes effect only in the foreground. */
 void terminal_pause(struct terminal *terminal);
 void terminal_resume(struct terminal *terminal);

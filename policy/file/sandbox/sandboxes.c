@@ -277,6 +277,10 @@ static bool read_flags(struct loader *loader, struct draft *draft)
 		return false;
 	shared_list_append(loader, &draft->lists[DRAFT_SECRETS], secrets);
 	shared_list_append(loader, &draft->lists[DRAFT_ALLOW], allow);
+	loader->key = "keymoat approved";
+	if (!read_rules(loader, overlay_items(loader, OVERLAY_KEPT), RULE_ALLOW, &allow))
+		return false;
+	shared_list_append(loader, &draft->lists[DRAFT_ALLOW], allow);
 	loader->key = "--quiet";
 	if (!read_quiet(loader, overlay_items(loader, OVERLAY_QUIET), draft))
 		return false;

@@ -2,35 +2,15 @@
 
 import pytest
 
-from harness import API, wait_until
-
-
-class Screen:
-    def __init__(self, runner):
-        self.runner = runner
-        runner.environment |= {"SHELL": "/bin/sh", "PS1": "host> ", "K": str(runner.program)}
-        self.tmux("new-session", "-d", "-x", 100, "-y", 40, "sh -i")
-
-    def tmux(self, *words):
-        return self.runner.outside("tmux", "-S", self.runner.folder / "tmux", *words).stdout
-
-    def press(self, *keys):
-        self.tmux("send-keys", *keys)
-
-    def expect(self, text):
-        wait_until(lambda: text in self.tmux("capture-pane", "-pJ"), f"{text!r} on the screen")
-
-    def enter(self, line, expected):
-        self.press(line, "Enter")
-        self.expect(expected)
+from harness import API
+from harness.screen import Screen
 
 
 @pytest.fixture
 def screen(runner):
     made = Screen(runner)
     yield made
-    print(made.tmux("capture-pane", "-pJ"))
-    made.tmux("kill-server")
+    made.close()
 
 
 def test_ctrl_c_and_a_resize_reach_an_interactive_shell(screen):

@@ -6,15 +6,19 @@ static int run(const struct invocation *invocation)
 {
 	SCOPED(json_decrefp) json_t *requests = NULL;
 	const char *grant_for = invocation_value(invocation, "for");
+	const struct approval_scope scope = {grant_for, invocation_has(invocation, "host"),
+	                                     invocation_has(invocation, "always")};
 	int64_t duration;
 
+	if (grant_for && scope.always)
+		return command_fail_with(STATUS_USAGE, "--always has no end, so it cannot go with --for");
 	if (grant_for && (!number_parse_duration(slice_of(grant_for), &duration) || duration == 0))
 		return command_fail_with(STATUS_USAGE, "--for takes " NUMBER_DURATION_WANTED);
 	int status = pending_requests_get(invocation, &requests);
 	const json_t *request = daemon_find(requests, "id", invocation->arguments[0]);
 	if (request)
 		return invocation->command == &approve_command
-		           ? pending_request_approve(invocation, request, grant_for)
+		           ? pending_request_approve(invocation, request, scope)
 		           : pending_request_refuse(invocation, request);
 	if (status != STATUS_DONE)
 		return status;
@@ -24,6 +28,8 @@ static int run(const struct invocation *invocation)
 
 static const struct option_spec options[] = {
 	{.name = "for", .value = "DURATION", .help = "also grant its rule for this long"},
+	{.name = "host", .help = "grant the call's method on its whole host, until the run ends"},
+	{.name = "always", .help = "grant the rule, and keep it for later runs in the project"},
 };
 
 const struct command approve_command = {
@@ -35,7 +41,7 @@ const struct command approve_command = {
 	.description = "Lets this one call go. With --for it also grants exactly the rule that\n"
 				   "`pending` shows, and prints the grant's id. A sandbox's request for a rule is\n"
 				   "always granted, by default for 10 minutes.",
-	.example = "keymoat approve 7be04c91d35a --for 10m",
+	.example = "keymoat approve 7be04c91d35a --host --always",
 	.options = options,
 	.option_count = COUNT_OF(options),
 	.run = run,

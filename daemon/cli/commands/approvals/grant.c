@@ -3,9 +3,20 @@
 #include "base/memory.h"
 #include "base/text/number.h"
 #include "daemon/api/routes.h"
-#include "daemon/cli/daemons.h"
+#include "daemon/cli/commands/approvals/grant_targets.h"
+#include "daemon/cli/config.h"
+#include "daemon/keeper/gather.h"
+#include "policy/file/overlay.h"
 
 #include <stdio.h>
+
+/* The sandbox in which --use is loaded, only to learn the services' rules. */
+#define SCRATCH_SANDBOX "_keymoat_grant"
+
+struct bounds {
+	const char *duration;
+	uint64_t uses, bytes; /* 0 for no bound */
+};
 
 static int print_id(const struct invocation *invocation, const struct daemon_answer *answer)
 {
@@ -17,83 +28,115 @@ static int print_id(const struct invocation *invocation, const struct daemon_ans
 	return STATUS_DONE;
 }
 
-static bool write_terms(struct buffer *body, const struct invocation *invocation,
+static bool read_bounds(const struct invocation *invocation, struct bounds *bounds,
                         struct error *error)
 {
-	const char *grant_for = invocation_value(invocation, "for");
 	const char *uses = invocation_value(invocation, "uses");
 	const char *bytes = invocation_value(invocation, "bytes");
-	uint64_t use_count = 0, byte_count = 0;
+	bool has_use = invocation_has(invocation, "use");
 	int64_t duration;
 
-	if (!number_parse_duration(slice_of(grant_for), &duration) || duration == 0)
+	*bounds = (struct bounds){.duration = invocation_value(invocation, "for")};
+	if (has_use == (invocation->argument_count == 2))
+		return error_set(error, "grant needs SANDBOX RULE, or else SANDBOX --use SERVICE");
+	if (!number_parse_duration(slice_of(bounds->duration), &duration) || duration == 0)
 		return error_set(error, "a grant needs --for, with " NUMBER_DURATION_WANTED);
-	if (uses && (!number_parse(slice_of(uses), INT64_MAX, &use_count) || use_count == 0))
+	if (has_use && (uses || bytes))
+		return error_set(error, "--use makes a grant for each of the service's rules, and they "
+		                        "cannot share --uses or --bytes");
+	if (uses && (!number_parse(slice_of(uses), INT64_MAX, &bounds->uses) || bounds->uses == 0))
 		return error_set(error, "--uses takes a whole number above 0");
-	if (bytes && (!number_parse_size(slice_of(bytes), &byte_count) || byte_count == 0 ||
-	              byte_count > INT64_MAX))
+	if (bytes && (!number_parse_size(slice_of(bytes), &bounds->bytes) || bounds->bytes == 0 ||
+	              bounds->bytes > INT64_MAX))
 		return error_set(error, "--bytes takes a size above 0, such as 4096 or 50MiB");
-	jsonw_open(body, NULL, '{');
-	jsonw_text(body, "sandbox", invocation->arguments[0]);
-	jsonw_text(body, "rule", invocation->arguments[1]);
-	jsonw_text(body, "for", grant_for);
-	if (uses)
-		jsonw_number(body, "uses", use_count);
-	if (bytes)
-		jsonw_number(body, "bytes", byte_count);
-	jsonw_close(body, '}');
-	return !body->overflowed || error_set(error, "the rule is too long");
+	return true;
 }
 
-static bool serves(const json_t *daemon, const char *sandbox)
-{
-	if (json_is_true(json_object_get(daemon, "private")))
-		return strcmp(daemon_text(daemon, "sandbox"), sandbox) == 0;
-	return daemon_find(json_object_get(daemon, "sandboxes"), "name", sandbox) != NULL;
-}
-
-static void keep_chosen(json_t *daemons, const struct invocation *invocation)
-{
-	const char *pid = invocation_value(invocation, "daemon");
-
-	for (size_t i = json_array_size(daemons); i--;) {
-		const json_t *daemon = json_array_get(daemons, i);
-		SCOPED(memory_release) char *own = memory_format("%lld", daemon_number(daemon, "pid"));
-		if (!serves(daemon, invocation->arguments[0]) || (pid && strcmp(pid, own) != 0) ||
-		    strcmp(daemon_text(daemon, "phase"), "stopping") == 0)
-			json_array_remove(daemons, i);
-	}
-}
-
-static int run_grant(const struct invocation *invocation)
+/* `except` may be NULL. */
+static int grant_rule(const struct invocation *invocation, const json_t *daemons,
+                      const struct bounds *bounds, const char *rule, const struct rule_set *except)
 {
 	SCOPED(buffer_release) struct buffer body = buffer_growing(15 * (size_t)1024);
-	SCOPED(json_decrefp) json_t *daemons = NULL;
-	struct error error;
+	int status = STATUS_DONE;
 
-	if (!write_terms(&body, invocation, &error))
-		return command_fail(STATUS_USAGE, &error);
+	jsonw_open(&body, NULL, '{');
+	jsonw_text(&body, "sandbox", invocation->arguments[0]);
+	jsonw_text(&body, "rule", rule);
+	jsonw_text(&body, "for", bounds->duration);
+	if (bounds->uses)
+		jsonw_number(&body, "uses", bounds->uses);
+	if (bounds->bytes)
+		jsonw_number(&body, "bytes", bounds->bytes);
+	if (except) {
+		jsonw_open(&body, "except", '[');
+		for (size_t i = 0; i < except->count; i++)
+			jsonw_text(&body, NULL, except->rules[i].text);
+		jsonw_close(&body, ']');
+	}
+	jsonw_close(&body, '}');
+	if (body.overflowed)
+		return command_fail_with(STATUS_USAGE, "the rule is too long");
 
-	int status = daemons_survey(invocation, &daemons);
-	if (status != STATUS_DONE)
-		return status;
-	keep_chosen(daemons, invocation);
-	if (json_array_size(daemons) == 0)
-		return command_fail_with(
-			STATUS_FAILED, "%s serves sandbox \"%s\"; `keymoat status` lists them",
-			invocation_has(invocation, "daemon") ? "no daemon with that pid" : "no daemon",
-			invocation->arguments[0]);
-	if (json_array_size(daemons) > 1 &&
-	    (invocation_has(invocation, "uses") || invocation_has(invocation, "bytes")))
-		return command_fail_with(
-			STATUS_USAGE,
-			"several daemons serve %s, and each would count for itself: choose one with "
-			"--daemon and a pid from `keymoat status`",
-			invocation->arguments[0]);
 	struct daemon_request request = {"POST", API_GRANTS, buffer_slice(&body), .callback = print_id};
 	for (size_t i = 0; status == STATUS_DONE && i < json_array_size(daemons); i++)
 		status = daemon_ask(invocation, json_array_get(daemons, i), &request);
 	return status;
+}
+
+static struct snapshot *load_services(const struct invocation *invocation, struct error *error)
+{
+	SCOPED(buffer_release) struct buffer overlay = buffer_growing(SIZE_MAX / 2);
+	struct error no_file;
+	SCOPED(memory_release) char *config = config_locate(invocation, &no_file);
+
+	overlay_add(&overlay, OVERLAY_NEW_SANDBOX, SLICE(SCRATCH_SANDBOX));
+	overlay_add(&overlay, OVERLAY_USE, slice_of(invocation_value(invocation, "use")));
+	return gather_policy(config, buffer_slice(&overlay), error);
+}
+
+static int grant_services(const struct invocation *invocation, const json_t *daemons,
+                          const struct bounds *bounds)
+{
+	struct error error;
+	SCOPED(snapshot_release) struct snapshot *snapshot = load_services(invocation, &error);
+	int status = STATUS_DONE;
+
+	if (!snapshot)
+		return command_fail(STATUS_USAGE, &error);
+
+	const struct sandbox *sandbox = snapshot->policy->private_sandbox;
+	for (size_t i = 0; i < sandbox->use_count; i++) {
+		const struct service_use *use = sandbox->uses[i];
+		if (use->service->is_model || (use->bindings && use->bindings->count))
+			return command_fail_with(
+				STATUS_USAGE,
+				"the service %s needs checks on the bodies of its calls, which a grant cannot add; "
+				"grant a rule, or give the sandbox the service with `use` or `run --use`",
+				use->text);
+	}
+	for (size_t i = 0; i < sandbox->use_count; i++) {
+		const struct rule_set *set = sandbox->uses[i]->rules;
+		for (size_t j = 0; status == STATUS_DONE && j < set->count; j++)
+			status = grant_rule(invocation, daemons, bounds, set->rules[j].text, set->except);
+	}
+	return status;
+}
+
+static int run_grant(const struct invocation *invocation)
+{
+	SCOPED(json_decrefp) json_t *daemons = NULL;
+	struct bounds bounds;
+	struct error error;
+
+	if (!read_bounds(invocation, &bounds, &error))
+		return command_fail(STATUS_USAGE, &error);
+
+	int status = grant_targets_choose(invocation, &daemons);
+	if (status != STATUS_DONE)
+		return status;
+	return invocation_has(invocation, "use")
+	           ? grant_services(invocation, daemons, &bounds)
+	           : grant_rule(invocation, daemons, &bounds, invocation->arguments[1], NULL);
 }
 
 static void print_grant(const json_t *grant)
@@ -141,14 +184,16 @@ static const struct option_spec grant_options[] = {
 	{.name = "for", .value = "DURATION", .help = "how long it lasts, such as 10m; required"},
 	{.name = "uses", .value = "N", .help = "the most calls or tunnels that it admits"},
 	{.name = "bytes", .value = "SIZE", .help = "the most body bytes, sent and received together"},
+	{.name = "use", .value = "SERVICE,...", .help = "grant the rules of these services, not RULE"},
+	{.name = "run", .value = "ID", .help = "only this run, where several have the sandbox's name"},
 	{.name = "daemon", .value = "PID", .help = "only this daemon, where several serve the sandbox"},
 	{.name = "json", .help = "print the grant as one JSON object"},
 };
 
 const struct command grant_command = {
 	.name = "grant",
-	.arguments = "SANDBOX RULE",
-	.least_arguments = 2,
+	.arguments = "SANDBOX [RULE]",
+	.least_arguments = 1,
 	.most_arguments = 2,
 	.summary = "allow a sandbox one more rule for a while",
 	.description =

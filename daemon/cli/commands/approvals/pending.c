@@ -1,6 +1,7 @@
 /* `keymoat pending`: lists the requests that await approval, or asks about each. */
 #include "base/memory.h"
 #include "base/os/clock.h"
+#include "daemon/api/routes.h"
 #include "daemon/cli/commands/approvals/pending_requests.h"
 
 #include <poll.h>
@@ -12,11 +13,38 @@
 /* Input typed this soon after a call appears was meant for something else, and is discarded. */
 #define TYPE_AHEAD_TIME (SECOND / 2)
 
+enum {
+	/* A daemon that is just ending may fail to answer, so one failure does not end --follow. */
+	FAILURES_MAX = 3
+};
+
 enum typing {
 	TYPED_NOTHING,
 	TYPED_LINE,
 	TYPED_END
 };
+
+/* One answer to the question about a request. */
+struct choice {
+	char key;
+	const char *label;
+	struct approval_scope scope;
+};
+
+struct choices {
+	struct choice items[5];
+	size_t count;
+};
+
+/* Whether --run names a run that no daemon serves. */
+static bool run_has_ended(const struct invocation *invocation)
+{
+	SCOPED(json_decrefp) json_t *daemons = NULL;
+	const char *run = invocation_value(invocation, "run");
+
+	return run && daemons_collect_if_any(invocation, API_STATUS, NULL, &daemons) == STATUS_DONE &&
+	       !daemon_find(daemons, "run", run);
+}
 
 static void print(const struct invocation *invocation, const json_t *request)
 {
@@ -28,7 +56,7 @@ static int stream(const struct invocation *invocation)
 {
 	SCOPED(json_decrefp) json_t *seen = memory_require(json_object());
 
-	for (;; poll(NULL, 0, POLL_INTERVAL)) {
+	for (int failures = 0; !run_has_ended(invocation); poll(NULL, 0, POLL_INTERVAL)) {
 		SCOPED(json_decrefp) json_t *requests = NULL;
 		SCOPED(json_decrefp) json_t *before = seen;
 		int status = pending_requests_get(invocation, &requests);
@@ -40,9 +68,11 @@ static int stream(const struct invocation *invocation)
 				print(invocation, request);
 			json_object_set_new(seen, daemon_text(request, "id"), json_true());
 		}
-		if (fflush(stdout) != 0 || status != STATUS_DONE)
+		failures = status == STATUS_DONE ? 0 : failures + 1;
+		if (fflush(stdout) != 0 || failures == FAILURES_MAX)
 			return STATUS_FAILED;
 	}
+	return STATUS_DONE;
 }
 
 /* Waits briefly for a line. Sets `*key` to the line's only character, or else to 0. */
@@ -71,43 +101,73 @@ static bool is_waiting(const struct invocation *invocation, const json_t *reques
 }
 
 /* The user may be typing an answer for the call that has gone. It must not decide the next call. */
-static bool discard_next_line(void)
+static bool discard_next_line(const struct invocation *invocation)
 {
 	enum typing typing;
 	char key;
 
 	printf("\nIt is no longer waiting. Press Enter to go on. ");
-	while ((typing = await_line(&key)) == TYPED_NOTHING)
+	while ((typing = await_line(&key)) == TYPED_NOTHING && !run_has_ended(invocation))
 		continue;
 	return typing == TYPED_LINE;
 }
 
+static void offer(struct choices *choices, char key, const char *label, struct approval_scope scope)
+{
+	choices->items[choices->count++] = (struct choice){key, label, scope};
+}
+
+static struct choices choices_for(const json_t *request)
+{
+	const char *kind = daemon_text(request, "kind");
+	bool has_host = *daemon_text(request, "run") && *daemon_text(request, "host_rule");
+	bool can_keep = json_is_true(json_object_get(request, "can_keep"));
+	struct choices choices = {{{.key = 'y', .label = "[y]es"}, {.key = 'n', .label = "[n]o"}}, 2};
+
+	if (has_host)
+		offer(&choices, 'h', "this [h]ost for this run", (struct approval_scope){.host = true});
+	if (has_host && can_keep)
+		offer(&choices, 'a', "this host [a]lways in this project",
+		      (struct approval_scope){.host = true, .always = true});
+	else if (can_keep && strcmp(kind, "request") == 0)
+		offer(&choices, 'a', "[a]lways in this project", (struct approval_scope){.always = true});
+	if (strcmp(kind, "call") == 0 && *daemon_text(request, "rule"))
+		offer(&choices, 'g', "[g]rant the rule for 10 minutes",
+		      (struct approval_scope){.duration = "10m"});
+	return choices;
+}
+
 static bool act_on(const struct invocation *invocation, const json_t *request, char key)
 {
-	if (key == 'n')
-		(void)!pending_request_refuse(invocation, request);
-	else if (key == 'y' || key == 'g')
-		(void)!pending_request_approve(invocation, request, key == 'g' ? "10m" : NULL);
-	else
-		return false;
-	return true;
+	const struct choices choices = choices_for(request);
+
+	for (size_t i = 0; i < choices.count; i++) {
+		if (choices.items[i].key != key)
+			continue;
+		(void)!(key == 'n' ? pending_request_refuse(invocation, request)
+		                   : pending_request_approve(invocation, request, choices.items[i].scope));
+		return true;
+	}
+	return false;
 }
 
 /* Repeats what is being decided, since the sandbox's own text can scroll that off the screen. */
 static void print_question(const json_t *request)
 {
-	const char *kind = daemon_text(request, "kind"), *rule = daemon_text(request, "rule");
+	const struct choices choices = choices_for(request);
 	const char *method = daemon_text(request, "method");
 
-	if (strcmp(kind, "request") == 0) {
+	if (strcmp(daemon_text(request, "kind"), "request") == 0) {
 		printf("Grant %s the rule ", daemon_text(request, "sandbox"));
-		command_print_escaped(rule);
-		printf(" for 10 minutes? [y]es, [n]o: ");
-		return;
+		command_print_escaped(daemon_text(request, "rule"));
+		printf(" for 10 minutes?");
+	} else {
+		printf("Approve this %s from %s to %s?", *method ? method : "tunnel",
+		       daemon_text(request, "sandbox"), daemon_text(request, "host"));
 	}
-	printf("Approve this %s from %s to %s? [y]es, [n]o%s: ", *method ? method : "tunnel",
-	       daemon_text(request, "sandbox"), daemon_text(request, "host"),
-	       strcmp(kind, "call") == 0 && *rule ? ", [g]rant the rule for 10 minutes" : "");
+	for (size_t i = 0; i < choices.count; i++)
+		printf("%s %s", i ? "," : "", choices.items[i].label);
+	printf(": ");
 }
 
 /* The answer applies only to this request. Returns false at the end of the input. */
@@ -128,24 +188,26 @@ static bool ask_about(const struct invocation *invocation, const json_t *request
 		if (typing == TYPED_LINE)
 			print_question(request);
 		else if (!is_waiting(invocation, request))
-			return discard_next_line();
+			return discard_next_line(invocation);
 	}
 }
 
 static int ask_about_each(const struct invocation *invocation)
 {
 	notice("waiting for held calls; Ctrl-C ends this");
-	for (;;) {
+	for (int failures = 0; !run_has_ended(invocation);) {
 		SCOPED(json_decrefp) json_t *requests = NULL;
 		int status = pending_requests_get(invocation, &requests);
 		char key;
 
-		if (json_array_size(requests) == 0 && status != STATUS_DONE)
+		failures = status == STATUS_DONE || json_array_size(requests) ? 0 : failures + 1;
+		if (failures == FAILURES_MAX)
 			return status;
 		if (json_array_size(requests) ? !ask_about(invocation, json_array_get(requests, 0))
 		                              : await_line(&key) == TYPED_END)
-			return STATUS_DONE;
+			break;
 	}
+	return STATUS_DONE;
 }
 
 static int run(const struct invocation *invocation)
@@ -154,6 +216,8 @@ static int run(const struct invocation *invocation)
 	bool is_interactive =
 		isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && !invocation_has(invocation, "json");
 
+	if (run_has_ended(invocation))
+		return command_fail_with(STATUS_FAILED, "no run has this id; `keymoat status` lists them");
 	if (invocation_has(invocation, "follow"))
 		return is_interactive ? ask_about_each(invocation) : stream(invocation);
 
@@ -165,6 +229,10 @@ static int run(const struct invocation *invocation)
 
 static const struct option_spec options[] = {
 	{.name = "follow", .letter = 'f', .help = "wait for more, and on a terminal ask about each"},
+	{.name = "run", .value = "ID", .help = "only those of this run; with -f, end when it ends"},
+	{.name = "state",
+     .value = "FOLDER",
+     .help = "the state folder, in place of the configured one"},
 	{.name = "json", .help = "one JSON object for each"},
 };
 

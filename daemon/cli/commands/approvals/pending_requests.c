@@ -1,5 +1,6 @@
 #include "daemon/cli/commands/approvals/pending_requests.h"
 
+#include "base/json/writer.h"
 #include "base/memory.h"
 #include "daemon/api/routes.h"
 
@@ -7,7 +8,15 @@
 
 int pending_requests_get(const struct invocation *invocation, json_t **requests)
 {
-	return daemons_collect(invocation, API_PENDING, "pending", requests);
+	const char *run = invocation_value(invocation, "run");
+	int status = invocation_has(invocation, "follow")
+	                 ? daemons_collect_if_any(invocation, API_PENDING, "pending", requests)
+	                 : daemons_collect(invocation, API_PENDING, "pending", requests);
+
+	for (size_t i = json_array_size(*requests); run && i--;)
+		if (strcmp(daemon_text(json_array_get(*requests, i), "run"), run) != 0)
+			json_array_remove(*requests, i);
+	return status;
 }
 
 static void print_call(const json_t *request)
@@ -23,6 +32,7 @@ void pending_request_print(const json_t *request)
 	static const struct {
 		const char *key, *label;
 	} notes[] = {
+		{"project", "project"},
 		{"method_override", "a header makes the method"},
 		{"operation", "operation"},
 		{"reason", "the sandbox says"},
@@ -47,34 +57,45 @@ void pending_request_print(const json_t *request)
 
 static int print_grant(const struct invocation *invocation, const struct daemon_answer *answer)
 {
+	const struct approval_scope *scope = answer->context;
+	const char *rule = daemon_text(answer->json, "rule");
+
 	(void)invocation;
 	daemon_print_warnings(answer);
+	if (scope->always)
+		notice("kept \"%s\" for this project; `keymoat approved` lists such rules", rule);
+	else if (scope->host)
+		notice("granted \"%s\"", rule);
 	if (*daemon_text(answer->json, "grant"))
 		puts(daemon_text(answer->json, "grant"));
 	return STATUS_DONE;
 }
 
-static int decide(const struct invocation *invocation, const json_t *request, const char *verb,
-                  const char *body)
-{
-	SCOPED(memory_release)
-	char *path = memory_format(API_PENDING "/%s/%s", daemon_text(request, "id"), verb);
-
-	return daemon_ask(
-		invocation, request,
-		&(struct daemon_request){"POST", path, slice_of(body), .callback = print_grant});
-}
-
 int pending_request_approve(const struct invocation *invocation, const json_t *request,
-                            const char *grant_for)
+                            struct approval_scope scope)
 {
+	SCOPED(buffer_release) struct buffer body = buffer_growing(SIZE_MAX / 2);
 	SCOPED(memory_release)
-	char *body = grant_for ? memory_format("{\"for\":\"%s\"}", grant_for) : NULL;
+	char *path = memory_format(API_PENDING "/%s/approve", daemon_text(request, "id"));
 
-	return decide(invocation, request, "approve", body);
+	jsonw_open(&body, NULL, '{');
+	if (scope.duration)
+		jsonw_text(&body, "for", scope.duration);
+	if (scope.host)
+		jsonw_boolean(&body, "host", true);
+	if (scope.always)
+		jsonw_boolean(&body, "always", true);
+	jsonw_close(&body, '}');
+	return daemon_ask(invocation, request,
+	                  &(struct daemon_request){"POST", path, buffer_slice(&body),
+	                                           .callback = print_grant, .context = &scope});
 }
 
 int pending_request_refuse(const struct invocation *invocation, const json_t *request)
 {
-	return decide(invocation, request, "refuse", NULL);
+	SCOPED(memory_release)
+	char *path = memory_format(API_PENDING "/%s/refuse", daemon_text(request, "id"));
+
+	return daemon_ask(invocation, request,
+	                  &(struct daemon_request){.method = "POST", .path = path});
 }

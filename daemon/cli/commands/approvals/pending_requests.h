@@ -3,13 +3,22 @@
 
 #include "daemon/cli/daemons.h"
 
-/* Collects the requests of every daemon. Those of one daemon come oldest first. */
+/*
+ * Collects the requests of every daemon, or of the one that --run names. Those of one daemon come
+ * oldest first. With --follow, no daemon need be running.
+ */
 MUST_USE int pending_requests_get(const struct invocation *invocation, json_t **requests);
 
-/* Prints one line, plus a line each for a method override, an operation and a reason. */
+/* Prints one line, plus a line each for a project, a method override, an operation and a reason. */
 void pending_request_print(const json_t *request);
 
-/* These print the grant's id if a grant results. `grant_for` is a valid duration, or NULL. */
+/* What an approval allows besides the one call. The zero value allows nothing more. */
+struct approval_scope {
+	const char *duration; /* valid, or NULL */
+	bool host, always;
+};
+
+/* These print the grant's id if a grant results. */
 MUST_USE int pending_request_approve(const struct invocation *invocation, const json_t *request,
-                                     const char *grant_for);
+                                     struct approval_scope scope);
 MUST_USE int pending_request_refuse(const struct invocation *invocation, const json_t *request);

@@ -106,6 +106,11 @@ static int print_status(const struct invocation *invocation, const struct daemon
 	       daemon_text(daemon, "phase"), daemon_text(daemon, "started"));
 	printf("  %-11s %s, policy %s\n", "config", *config ? config : "none",
 	       daemon_text(daemon, "policy"));
+	if (*daemon_text(daemon, "run")) {
+		printf("  %-11s %s, in ", "run", daemon_text(daemon, "run"));
+		command_print_escaped(daemon_text(daemon, "project"));
+		putchar('\n');
+	}
 	for (size_t i = 0; i < COUNT_OF(lists); i++) {
 		const json_t *items = json_object_get(daemon, lists[i].key);
 		for (size_t j = 0; j < json_array_size(items); j++) {

@@ -64,6 +64,17 @@ static void add_options(struct buffer *overlay, const struct invocation *invocat
 	}
 }
 
+static bool add_kept_rules(struct run *run, struct buffer *overlay, struct error *error)
+{
+	struct word_list rules;
+
+	if (!project_store_read(&run->project, PROJECT_RULES, &run->arena, &rules, error))
+		return false;
+	for (size_t i = 0; i < rules.count; i++)
+		overlay_add(overlay, OVERLAY_KEPT, slice_of(rules.words[i]));
+	return true;
+}
+
 static bool load_policy(struct run *run, struct error *error)
 {
 	const struct run_plan *plan = run->plan;
@@ -74,6 +85,8 @@ static bool load_policy(struct run *run, struct error *error)
 	overlay_add(&overlay, named && run->config ? OVERLAY_SANDBOX : OVERLAY_NEW_SANDBOX,
 	            named ? slice_of(named) : name_after_folder(run));
 	add_options(&overlay, run->invocation);
+	if (!add_kept_rules(run, &overlay, error))
+		return false;
 	if ((needs_project || plan->reads_project) &&
 	    !run_project_add(&run->project, needs_project, &overlay, error))
 		return false;
@@ -173,7 +186,8 @@ static bool connect_network(struct run *run, struct error *error)
 	if (!bound.redirected)
 		notice("%s", bound.warning.text);
 	run_environment_add(&run->environment, run->snapshot, bound.proxy_port);
-	return private_attach(&run->daemon, bound.sockets, bound.netns, run->id, error);
+	return private_attach(&run->daemon, bound.sockets, bound.netns, run->id, run->project.root,
+	                      error);
 }
 
 static bool run_session(struct run *run, struct error *error)
@@ -185,6 +199,8 @@ static bool run_session(struct run *run, struct error *error)
 		.command = run->plan->command,
 		.settings = run->settings,
 		.daemon = run->daemon.channel,
+		.alert = {run->snapshot->policy->private_sandbox->name, run->id, run->state,
+	              layout_trusted_path(&run->layout)},
 	};
 
 	if (run->plan->starting)

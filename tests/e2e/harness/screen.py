@@ -1,0 +1,28 @@
+"""A terminal for a Runner's user, which tmux plays."""
+
+from .system import wait_until
+
+
+class Screen:
+    def __init__(self, runner):
+        self.runner = runner
+        runner.environment |= {"SHELL": "/bin/sh", "PS1": "host> ", "K": str(runner.program)}
+        self.tmux("new-session", "-d", "-x", 100, "-y", 40, "sh -i")
+
+    def tmux(self, *words):
+        return self.runner.outside("tmux", "-S", self.runner.folder / "tmux", *words).stdout
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+    def expect(self, text, *target):
+        wait_until(lambda: text in self.tmux("capture-pane", "-pJ", *target),
+                   f"{text!r} on the screen")
+
+    def enter(self, line, expected):
+        self.press(line, "Enter")
+        self.expect(expected)
+
+    def close(self):
+        print(self.tmux("capture-pane", "-pJ"))
+        self.tmux("kill-server")
