@@ -7,6 +7,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum {
+	/* From this size on realloc() is worth trying, since it can often grow a block without a copy.
+	 */
+	RESIZED_MIN = 256 * 1024
+};
+
 static void free_storage(struct buffer *buffer)
 {
 	if (buffer->sensitive && buffer->data)
@@ -44,6 +50,11 @@ static void make_room(struct buffer *buffer, size_t needed)
 	if (!data || needed > capacity) {
 		capacity =
 			size_min(block_round(needed > 2 * capacity ? needed : 2 * capacity), buffer->limit);
+		if (buffer->capacity >= RESIZED_MIN && buffer->start == 0 && !buffer->sensitive) {
+			buffer->data = memory_resize(data, capacity, 1);
+			buffer->capacity = capacity;
+			return;
+		}
 		data = block_take(capacity);
 	}
 	if (kept.data)

@@ -9,8 +9,8 @@
  * must cover what the origin gets. Scrubbing comes last, so that no filter can undo it.
  */
 enum filter_order {
-	FILTER_INSPECT,
 	FILTER_GUARD,
+	FILTER_INSPECT,
 	FILTER_SWAP,
 	FILTER_SIGN,
 	FILTER_SCRUB,

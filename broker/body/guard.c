@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 enum {
-	DECODE_STEP = 16 * 1024,
+	STEP_MAX = 1024,
 	DECODED_MAX = 16 * 1024 * 1024,
 };
 
@@ -36,7 +36,9 @@ struct guard {
 	struct guarded_name *names;
 	unsigned formats, running; /* all formats to check, and those of the running reader */
 	uint64_t left;             /* bytes still to come, if the body's length is known */
-	bool has_ended;
+	bool is_sized, has_ended;
+	bool (*must_yield)(void);
+	size_t taken;            /* of the data that waits while the filter is paused */
 	struct decoder *decoder; /* NULL unless the body is in gzip */
 	size_t decoded_length;
 	struct form_reader form;
@@ -161,50 +163,88 @@ static enum reason run_readers(struct guard *guard, const struct slice *data)
 }
 
 /* Only the JSON reader gets a compressed body, so decoding stops when that reader is done. */
-static enum reason read_piece(struct guard *guard, struct slice data)
+static enum reason read_coded(struct guard *guard, struct slice *data, bool *has_more)
 {
-	char room[DECODE_STEP];
-	enum reason reason = REASON_NONE;
+	char room[STEP_MAX];
+	struct buffer out = buffer_fixed(room, sizeof room);
+	enum decoder_result result = decoder_read(guard->decoder, data, &out, sizeof room);
+	struct slice decoded = buffer_slice(&out);
 
-	if (!guard->decoder)
-		return run_readers(guard, &data);
-	for (enum decoder_result result = DECODER_HAS_MORE; result != DECODER_NEEDS_INPUT &&
-	                                                    reason == REASON_NONE &&
-	                                                    guard->json.state != JSON_BODY_DONE;) {
-		if (result == DECODER_FAILED)
-			return REASON_MALFORMED;
+	guard->decoded_length += decoded.length;
+	if (guard->decoded_length > DECODED_MAX)
+		return REASON_TOO_LARGE;
 
-		struct buffer out = buffer_fixed(room, sizeof room);
-		result = decoder_read(guard->decoder, &data, &out, sizeof room);
-		struct slice decoded = buffer_slice(&out);
-		guard->decoded_length += decoded.length;
-		reason =
-			guard->decoded_length > DECODED_MAX ? REASON_TOO_LARGE : run_readers(guard, &decoded);
-	}
-	return reason;
+	enum reason reason = run_readers(guard, &decoded);
+	if (reason != REASON_NONE || guard->json.state == JSON_BODY_DONE)
+		return reason;
+	*has_more = result == DECODER_HAS_MORE;
+	return result == DECODER_FAILED ? REASON_MALFORMED : REASON_NONE;
 }
 
-enum reason body_guard_read(struct filter *filter, const struct slice *data)
+static enum reason end_body(struct guard *guard)
 {
-	struct guard *guard = (struct guard *)filter;
-	enum reason reason = data ? read_piece(guard, *data) : REASON_NONE;
-	/* If the length is known, the last byte completes the request, so judge before it leaves. */
-	bool is_end = !data || (guard->left && data->length >= guard->left);
-
-	guard->left = is_end || guard->left == 0 ? 0 : guard->left - data->length;
-	if (reason != REASON_NONE || !is_end || guard->has_ended)
-		return reason;
+	if (guard->has_ended)
+		return REASON_NONE;
 	guard->has_ended = true;
 	return run_readers(guard, NULL);
 }
 
+enum reason body_guard_step(struct filter *filter, struct slice *data, bool *has_more)
+{
+	struct guard *guard = (struct guard *)filter;
+	struct slice piece = slice_head(*data, STEP_MAX), rest = SLICE("");
+	enum reason reason = REASON_NONE;
+
+	*has_more = false;
+	if (!guard->decoder) {
+		reason = run_readers(guard, &piece);
+	} else if (guard->json.state != JSON_BODY_DONE) {
+		rest = piece;
+		reason = read_coded(guard, &rest, has_more);
+	}
+	*data = slice_skip(*data, piece.length - rest.length);
+	*has_more |= data->length > 0;
+	guard->left -= size_min(piece.length - rest.length, guard->left);
+	/* If the length is known, the last byte completes the request, so judge before it leaves. */
+	return reason == REASON_NONE && guard->is_sized && guard->left == 0 && !*has_more
+	           ? end_body(guard)
+	           : reason;
+}
+
+enum reason body_guard_read(struct filter *filter, const struct slice *data)
+{
+	enum reason reason = REASON_NONE;
+
+	if (!data)
+		return end_body((struct guard *)filter);
+
+	struct slice rest = *data;
+	for (bool has_more = true; has_more && reason == REASON_NONE;)
+		reason = body_guard_step(filter, &rest, &has_more);
+	return reason;
+}
+
+void body_guard_pause_when(struct filter *filter, bool (*must_yield)(void))
+{
+	((struct guard *)filter)->must_yield = must_yield;
+}
+
+/* None of the data is passed on until all of it is checked. */
 static enum reason feed(struct filter *filter, struct slice data, struct buffer *out)
 {
-	enum reason reason = body_guard_read(filter, &data);
+	struct guard *guard = (struct guard *)filter;
+	struct slice rest = slice_skip(data, guard->taken);
 
-	if (reason == REASON_NONE)
-		buffer_add(out, data);
-	return reason;
+	for (bool has_more = true; has_more;) {
+		enum reason reason = body_guard_step(filter, &rest, &has_more);
+		if (reason != REASON_NONE)
+			return reason;
+		guard->taken = has_more ? data.length - rest.length : 0;
+		if (has_more && guard->must_yield && guard->must_yield())
+			return filter_pause(filter, data);
+	}
+	buffer_add(out, data);
+	return REASON_NONE;
 }
 
 static enum reason finish(struct filter *filter, struct buffer *out)
@@ -309,6 +349,7 @@ struct filter *body_guard_new(const struct secret_set *local, const struct body_
 	guard->judge = (struct parameter_judge){wants, judge_value};
 	guard->formats = formats_of_head(head) & formats_of_places(local);
 	guard->left = head->length;
+	guard->is_sized = head->length > 0;
 	guard->json.is_declared = guard->formats & FORMAT_DECLARED_JSON;
 	copy_secrets(guard, local);
 	*cause = read_head(guard, head);

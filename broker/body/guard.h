@@ -29,3 +29,12 @@ MUST_USE struct filter *body_guard_new(const struct secret_set *local, const str
 
 /* Checks bytes that the caller holds, without copying them. NULL for `data` ends the body. */
 MUST_USE enum reason body_guard_read(struct filter *guard, const struct slice *data);
+
+/*
+ * The same, but takes only a bounded step from the front of `*data`. `*has_more` says to call it
+ * again, even if no data is left.
+ */
+MUST_USE enum reason body_guard_step(struct filter *guard, struct slice *data, bool *has_more);
+
+/* Makes the filter ask this function between its steps, and pause if it returns true. */
+void body_guard_pause_when(struct filter *guard, bool (*must_yield)(void));

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "broker/filter.h"
+#include "daemon/inspect/json/json_pass.h"
 #include "daemon/wire/http/message.h"
 #include "daemon/wire/http/refusal.h"
 #include "daemon/wire/progress.h"
@@ -13,8 +14,9 @@
 #include "policy/policy.h"
 
 /*
- * Set the first five members, and zero the rest. Pointers are borrowed. Call inspection_release()
- * at the end.
+ * One inspector's work on one call. Set the first five members and `next`, and zero the rest.
+ * Pointers are borrowed. The inspections of a call form a list and share one reading of its body,
+ * so the functions that drive them take the first. Call inspection_release() at the end.
  */
 struct inspection {
 	enum intent_kind kind;
@@ -22,12 +24,20 @@ struct inspection {
 	const struct message *request;
 	const struct target *target;
 	struct arena *arena; /* the call's */
+	struct inspection *next;
 
 	struct intent intent; /* the inspector adds the acts */
 	void *state;          /* the inspector's own, in the arena */
+	size_t held;          /* the inspector's heap memory, if a sandbox can make that large */
 	bool drains;          /* the client reads no refusal until it has sent the whole body */
-	bool has_begun;
-	struct decoding *decoding;
+
+	/* Counts of the body's bytes as they were sent. Only the first inspection has them. */
+	size_t taken;
+	size_t cleared; /* an origin that has only these bytes has no whole document */
+
+	/* Private. */
+	bool has_begun, is_done;
+	struct body_reader *reader;
 };
 
 /* A refusal that an inspector may reword. */
@@ -42,16 +52,33 @@ struct answer_filters {
 	struct filter *to_client, *to_origin;
 };
 
-/* The callbacks of one inspector. All but `read` may be NULL. */
+/*
+ * The callbacks of one inspector. All but `begin` and `finish` may be NULL. No call may take much
+ * over 50 microseconds, whatever the body. The first three return PARSE_DONE once every act is
+ * added, and are then not called again. With PARSE_INVALID they set `failure`.
+ */
 struct inspector {
-	/*
-	 * Receives the decompressed body so far: first an empty one, then all of it again each time
-	 * that it has grown, up to HELD_BODY_MAX. The bytes move in memory between calls. It may return
-	 * PARSE_DONE at any point, and the rest of the body is then streamed. With PARSE_INVALID it
-	 * sets `failure`. PARSE_INCOMPLETE for a whole body refuses the body as cut short.
-	 */
-	enum progress (*read)(struct inspection *inspection, struct slice body, bool is_whole,
+	/* Judges the head. To read the body as JSON, it adds a listener to inspection_json(). */
+	enum progress (*begin)(struct inspection *inspection, struct failure *failure);
+
+	/* Receives the next piece of the decompressed body, of up to 16 KiB. */
+	enum progress (*read)(struct inspection *inspection, struct slice piece,
 	                      struct failure *failure);
+
+	/*
+	 * The body has ended. If there is a listener, the body was either empty or a document with one
+	 * meaning. With PARSE_INCOMPLETE this is called again, for the next step of its work.
+	 */
+	enum progress (*finish)(struct inspection *inspection, struct failure *failure);
+
+	/* Frees what the reading needed. The callbacks below may still follow. */
+	void (*release)(struct inspection *inspection);
+
+	/* After a reload, which has freed the old policy. False refuses the call. */
+	bool (*review)(struct inspection *inspection, struct failure *failure);
+
+	/* A long body may be passed on while it is read. Such an inspector's acts are never held. */
+	bool streams;
 
 	/*
 	 * Whether this refusal must have the status 200, because the client would not show it
@@ -59,7 +86,7 @@ struct inspector {
 	 */
 	bool (*needs_success)(const struct inspection *inspection, enum reason reason);
 
-	/* May reword a refusal that precedes the origin's answer, even if `read` failed. */
+	/* May reword a refusal that precedes the origin's answer, even if the reading failed. */
 	void (*reword)(struct inspection *inspection, struct inspection_refusal *refusal);
 
 	/* May change the copy of the head that is sent to the origin, allocating from `arena`. */
@@ -78,16 +105,33 @@ INSPECTORS(DECLARE_INSPECTOR)
 
 const struct inspector *inspection_inspector(const struct inspection *inspection);
 
+enum inspection_result {
+	INSPECTION_NEEDS_INPUT, /* all input is read */
+	INSPECTION_HAS_MORE,    /* call again, even if no input is left */
+	INSPECTION_DONE,        /* every inspector has added its acts, maybe before the body's end */
+	INSPECTION_FAILED,
+};
+
 /*
- * Runs the inspector on the body so far, as it was sent. Call it again only after PARSE_INCOMPLETE.
+ * Does a bounded step of work, and takes what it has read from the front of `*sent`. `is_whole`
+ * says that the body ends with `*sent`. It must not be called after the last two results.
  */
-MUST_USE enum progress inspection_read(struct inspection *inspection, struct slice sent,
-                                       bool is_whole, struct failure *failure);
+MUST_USE enum inspection_result inspection_step(struct inspection *first, struct slice *sent,
+                                                bool is_whole, struct failure *failure);
 
-/* Returns the bytes of memory that the inspection uses for decompressing. */
-size_t inspection_held(const struct inspection *inspection);
+/* Takes all the steps for the whole body so far. Call it again only after PARSE_INCOMPLETE. */
+MUST_USE enum progress inspection_read(struct inspection *first, struct slice sent, bool is_whole,
+                                       struct failure *failure);
 
-void inspection_release(struct inspection *inspection);
+/* Whether each inspector that is still reading has `streams`. */
+bool inspection_may_stream(const struct inspection *first);
+
+/* The bytes of memory that the reading uses. Both of these take NULL too. */
+size_t inspection_held(const struct inspection *first);
+void inspection_release(struct inspection *first);
+
+/* For an inspector's `begin`: the pass over the body as JSON, which all inspectors share. */
+struct json_pass *inspection_json(struct inspection *inspection);
 
 /* For inspectors. Like intent_add(), but sets `failure`. */
 MUST_USE bool inspection_add(struct inspection *inspection, const struct act_kind *kind,

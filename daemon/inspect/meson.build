@@ -1,4 +1,5 @@
 daemon_files += files(
+  'body_reader.c',
   'git/git_inspector.c',
   'git/git_push.c',
   'git/pkt_line.c',
@@ -7,6 +8,8 @@ daemon_files += files(
   'graphql/graphql_lexer.c',
   'graphql/graphql_syntax.c',
   'inspection.c',
+  'json/json_pass.c',
+  'json/key_set.c',
   'json/strict_json.c',
   'mcp/mcp_inspector.c',
   'mcp/mcp_listing.c',

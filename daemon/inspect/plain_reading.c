@@ -20,9 +20,10 @@ static bool starts_as_json(struct slice text)
 {
 	struct json_reader reader = {0};
 	enum json_token last = JSON_TOKEN_NONE;
+	bool may_go_on = text.length >= PLAIN_READING_START;
 
 	text = skip_all(text, blanks);
-	if (!text.length || !slice_has(SLICE("[{"), text.data[0]))
+	if (text.length && !slice_has(SLICE("[{"), text.data[0]))
 		return false;
 	for (; text.length; text = skip_all(text, blanks)) {
 		struct json_event event = json_reader_skim(&reader, &text);
@@ -32,7 +33,7 @@ static bool starts_as_json(struct slice text)
 			return false;
 		last = event.token;
 	}
-	return false;
+	return may_go_on;
 }
 
 /* Whether the text starts with a length in four hexadecimal digits, followed by printable text. */
@@ -51,11 +52,13 @@ static bool starts_as_packet_line(struct slice text)
 static bool starts_as_graphql(struct slice text)
 {
 	size_t letters = 0;
+	bool may_go_on = text.length >= PLAIN_READING_START;
 
 	text = skip_all(text, SLICE(" \t\r\n,\xef\xbb\xbf"));
 	while (letters < text.length && islower((uint8_t)text.data[letters]))
 		letters++;
-	return letters >= 4 || (text.length && slice_has(SLICE("#{\""), text.data[0]));
+	return letters >= 4 || (may_go_on && letters == text.length) ||
+	       (text.length && slice_has(SLICE("#{\""), text.data[0]));
 }
 
 bool plain_reading_exists(const struct message *request, struct slice sent)

@@ -7,5 +7,11 @@
 
 #include "daemon/wire/http/message.h"
 
+enum {
+	/* This much of a body is enough. A start so long that leaves the question open counts as one.
+	 */
+	PLAIN_READING_START = 4096
+};
+
 /* Whether these compressed bytes also start as JSON, a git request or a GraphQL document does. */
 bool plain_reading_exists(const struct message *request, struct slice sent);

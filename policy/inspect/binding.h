@@ -73,5 +73,8 @@ struct weighing {
 	const struct intent_act *act;
 };
 
-/* The strictest ruling of any of the entries on any of the acts. */
+/*
+ * The strictest ruling of any of the entries. Each rules on the acts of the intent of its own kind,
+ * and refuses if the list has none.
+ */
 struct weighing bindings_weigh(const struct bound *bound, const struct intent *intent);

@@ -9,6 +9,9 @@ enum ruling binding_weigh_act(const struct binding *binding, const struct intent
 
 static struct weighing weigh_intent(const struct binding *binding, const struct intent *intent)
 {
+	while (intent->kind != binding->kind && intent->next)
+		intent = intent->next;
+
 	struct weighing strictest = {intent->kind == binding->kind ? RULING_ALLOW : RULING_REFUSE,
 	                             binding, NULL};
 

@@ -25,6 +25,7 @@ struct intent {
 	struct slice service; /* for a provider fetch: the service whose `fetches` found it */
 	struct intent_act *acts;
 	size_t count, capacity;
+	const struct intent *next; /* what another inspector read from the same call, or NULL */
 };
 
 /* Copies the name into `arena`. Returns false beyond ACT_NAME_MAX or INTENT_ACTS_MAX. */

@@ -25,6 +25,8 @@ static void check_spacing(struct slice document, const struct intent *intent)
 
 	for (graphql_advance(&lexer); lexer.token != GRAPHQL_END; graphql_advance(&lexer)) {
 		REQUIRE(lexer.token != GRAPHQL_INVALID);
+		if (lexer.token == GRAPHQL_PAUSED)
+			continue;
 		buffer_add(spaced, lexer.text);
 		buffer_add_text(spaced, chance_below(&fuzz_chance, 2) ? " " : ", # } \"\n");
 	}

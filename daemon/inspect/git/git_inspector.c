@@ -1,8 +1,8 @@
 /* The inspector of git's HTTP protocols, and of LFS. */
 #include "base/codec/encoding.h"
+#include "base/text/name.h"
 #include "daemon/inspect/git/git_push.h"
 #include "daemon/inspect/git/pkt_line.h"
-#include "daemon/inspect/json/strict_json.h"
 #include "daemon/wire/http/content.h"
 #include "policy/inspect/git_route.h"
 #include "policy/inspect/specs/git.h"
@@ -17,9 +17,16 @@ enum {
 struct git_call {
 	enum git_route route;
 	struct git_push push;
+	struct buffer unread; /* of a push: the start of a line whose end has not come */
+
+	/* An LFS request. */
+	struct json_listener listener;
+	struct arena *arena;
+	struct slice operation, ref;
+	bool has_body, forces;
 };
 
-static struct git_call *begin(struct inspection *inspection)
+static struct git_call *find_route(struct inspection *inspection)
 {
 	const struct target *target = inspection->target;
 	SCOPED(buffer_release) struct buffer path = buffer_growing(target->path.length + 1);
@@ -42,26 +49,61 @@ static enum progress conclude(struct inspection *inspection, const struct act_ki
 	return inspection_add(inspection, kind, name, failure) ? PARSE_DONE : PARSE_INVALID;
 }
 
-static enum progress read_lfs(struct inspection *inspection, enum git_route route,
-                              struct slice body, struct failure *failure)
+static enum json_interest begin_lfs_value(struct json_listener *listener,
+                                          const struct json_value *value)
 {
-	struct arena *arena = inspection->arena;
-	struct slice root;
+	struct git_call *git = CONTAINER_OF(listener, struct git_call, listener);
+	bool is_object = value->kind == STRICT_OBJECT, is_string = value->kind == STRICT_STRING;
+	bool is_wanted = is_object;
+
+	git->has_body = true;
+	if (value->depth == 1 && name_equal_folded(value->key, SLICE("force"))) {
+		git->forces = true;
+		is_wanted = value->kind == STRICT_OTHER;
+	} else if (value->depth == 1) {
+		is_wanted = (is_object && name_equal_folded(value->key, SLICE("ref"))) ||
+		            (is_string && name_equal_folded(value->key, SLICE("operation")));
+	} else if (value->depth == 2) {
+		is_wanted = is_string && name_equal_folded(value->key, SLICE("name"));
+	}
+	return is_wanted ? JSON_READ : JSON_SKIP;
+}
+
+static void end_lfs_value(struct json_listener *listener, const struct json_value *value)
+{
+	struct git_call *git = CONTAINER_OF(listener, struct git_call, listener);
+	struct slice *kept = value->depth == 1 ? &git->operation : &git->ref;
+
+	if (value->kind == STRICT_OTHER)
+		git->forces = !slice_equal(value->text, SLICE("false"));
+	else if (value->kind == STRICT_STRING && !kept->data)
+		*kept = arena_copy(git->arena, value->text);
+}
+
+static enum progress begin_lfs(struct inspection *inspection, struct failure *failure)
+{
+	struct git_call *git = inspection->state;
 
 	if (content_type_of(inspection->request) != CONTENT_JSON || inspection->request->query.length)
 		return inspection_malformed(failure, "an LFS request is JSON, and has no query");
-	if (!strict_json_read(body, &root, failure) || !strict_json_is_clear(root, failure) ||
-	    !strict_json_is_clear(strict_json_get(root, "ref"), failure))
-		return PARSE_INVALID;
+	git->arena = inspection->arena;
+	git->listener = (struct json_listener){.begin = begin_lfs_value, .end = end_lfs_value};
+	json_pass_listen(inspection_json(inspection), &git->listener);
+	return PARSE_INCOMPLETE;
+}
 
-	struct slice operation = strict_json_text(strict_json_get(root, "operation"), arena);
-	struct slice ref =
-		strict_json_text(strict_json_get(strict_json_get(root, "ref"), "name"), arena);
-	struct slice force = strict_json_get(root, "force");
+static enum progress finish_lfs(struct inspection *inspection, struct failure *failure)
+{
+	const struct git_call *git = inspection->state;
+	enum git_route route = git->route;
+	struct slice operation = git->operation, ref = git->ref;
+
+	if (!git->has_body)
+		return inspection_malformed(failure, "the body is not JSON in UTF-8");
 	/* A client may send only "HEAD" or a commit id, which counts as naming no ref. */
 	if (!git_ref_is_valid(ref))
 		ref = SLICE("");
-	if (route == GIT_ROUTE_LFS_LOCK && force.length && !slice_equal(force, SLICE("false"))) {
+	if (route == GIT_ROUTE_LFS_LOCK && git->forces) {
 		*failure = failure_of(REASON_GIT_REF, "no entry allows breaking a lock by force");
 		return PARSE_INVALID;
 	}
@@ -74,21 +116,55 @@ static enum progress read_lfs(struct inspection *inspection, enum git_route rout
 	return inspection_malformed(failure, "an LFS batch is a download or an upload");
 }
 
-static enum progress read_git(struct inspection *inspection, struct slice body, bool is_whole,
-                              struct failure *failure)
+static enum progress read_push(struct inspection *inspection, bool is_whole,
+                               struct failure *failure)
+{
+	struct git_call *git = inspection->state;
+	enum progress progress =
+		git_push_read(&git->push, inspection, buffer_slice(&git->unread), is_whole, failure);
+
+	buffer_consume(&git->unread, git->push.offset);
+	git->push.offset = 0;
+	inspection->held = git->unread.capacity;
+	inspection->drains = progress == PARSE_DONE;
+	return is_whole && progress == PARSE_INCOMPLETE
+	           ? inspection_malformed(failure, "its body is cut short")
+	           : progress;
+}
+
+static enum progress read_piece(struct inspection *inspection, struct slice piece,
+                                struct failure *failure)
+{
+	struct git_call *git = inspection->state;
+
+	if (git->route != GIT_ROUTE_PUSH)
+		return PARSE_INCOMPLETE;
+	buffer_add(&git->unread, piece);
+	return read_push(inspection, false, failure);
+}
+
+static enum progress finish(struct inspection *inspection, struct failure *failure)
+{
+	const struct git_call *git = inspection->state;
+
+	return git->route == GIT_ROUTE_PUSH ? read_push(inspection, true, failure)
+	                                    : finish_lfs(inspection, failure);
+}
+
+static void release(struct inspection *inspection)
+{
+	buffer_release(&((struct git_call *)inspection->state)->unread);
+}
+
+static enum progress begin(struct inspection *inspection, struct failure *failure)
 {
 	struct slice query = inspection->request->query;
+	struct git_call *git = inspection->state = find_route(inspection);
 
-	if (!inspection->state)
-		inspection->state = begin(inspection);
-
-	struct git_call *git = inspection->state;
-	enum progress progress;
 	switch (git->route) {
 	case GIT_ROUTE_PUSH:
-		progress = git_push_read(&git->push, inspection, body, is_whole, failure);
-		inspection->drains = progress == PARSE_DONE;
-		return progress;
+		git->unread = buffer_growing(HELD_BODY_MAX);
+		return PARSE_INCOMPLETE;
 	case GIT_ROUTE_REFS:
 		return conclude(inspection,
 		                slice_ends_with(query, SLICE("receive-pack")) ? &act_push_start
@@ -98,7 +174,7 @@ static enum progress read_git(struct inspection *inspection, struct slice body, 
 		return conclude(inspection, &act_fetch, SLICE(""), failure);
 	case GIT_ROUTE_LFS_BATCH:
 	case GIT_ROUTE_LFS_LOCK:
-		return is_whole ? read_lfs(inspection, git->route, body, failure) : PARSE_INCOMPLETE;
+		return begin_lfs(inspection, failure);
 	case GIT_ROUTE_LFS_DOWNLOAD:
 		return conclude(inspection, &act_lfs_download, SLICE(""), failure);
 	case GIT_ROUTE_LFS_UPLOAD:
@@ -180,5 +256,9 @@ static void reword(struct inspection *inspection, struct inspection_refusal *ref
 		inspection_reword(inspection, refusal, "text/plain; charset=utf-8", buffer_slice(&message));
 }
 
-const struct inspector git_inspector = {
-	.read = read_git, .needs_success = needs_success, .reword = reword};
+const struct inspector git_inspector = {.begin = begin,
+                                        .read = read_piece,
+                                        .finish = finish,
+                                        .release = release,
+                                        .needs_success = needs_success,
+                                        .reword = reword};

@@ -24,7 +24,7 @@ struct git_push {
 	bool wants_report, wants_band;
 };
 
-/* Works like an inspector's `read`. Adds each ref and option to the inspection. */
+/* Reads the whole lines of `body` from `offset` on. Adds each ref and option to the inspection. */
 MUST_USE enum progress git_push_read(struct git_push *push, struct inspection *inspection,
                                      struct slice body, bool is_whole, struct failure *failure);
 

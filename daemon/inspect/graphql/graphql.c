@@ -1,8 +1,16 @@
 #include "daemon/inspect/graphql/graphql.h"
 
+#include "base/memory.h"
 #include "base/table.h"
 #include "daemon/inspect/graphql/graphql_syntax.h"
 #include "policy/inspect/specs/graphql.h"
+
+#include <stdlib.h>
+
+enum {
+	STEP_MOVES = 1024,
+	STEP_BYTES = 2048,
+};
 
 struct definition {
 	enum graphql_kind kind;
@@ -11,53 +19,103 @@ struct definition {
 	struct definition *next, *next_to_visit;
 };
 
-struct document {
+struct graphql_document {
 	struct intent *intent;
 	struct arena *arena;
 	struct failure *failure;
+	size_t earlier_acts;
+
+	/* All definitions are checked first. Then those that an operation reaches are read again. */
+	enum {
+		BETWEEN_DEFINITIONS,
+		IN_HEADING,
+		IN_SELECTIONS,
+		ADDING_ROOTS,
+		FINISHED,
+	} stage;
+	struct graphql_parser parser;
+	size_t bytes_read; /* in this step */
+
 	struct arena scratch;
-	struct definition *first, **end, *to_visit;
+	struct definition *first, *last;
+	size_t count;
 	struct table fragments;
+
+	enum graphql_kind sought; /* the kind of operation whose roots are being added */
+	struct definition *next_start, *to_visit;
 };
 
-static void document_release(struct document *document)
-{
-	table_release(&document->fragments);
-	arena_release(&document->scratch);
-}
-
-static bool add(struct document *document, const struct act_kind *kind, struct slice name)
+static bool add(struct graphql_document *document, const struct act_kind *kind, struct slice name)
 {
 	return intent_add(document->intent, document->arena, kind, name) ||
 	       failure_set(document->failure, REASON_TOO_LARGE,
 	                   "the GraphQL request has too many operations, or too long a name");
 }
 
-static bool take_definition(struct document *document, struct graphql_lexer *lexer)
+static bool parse(struct graphql_document *document)
+{
+	struct graphql_parser *parser = &document->parser;
+	size_t before = parser->lexer.rest.length;
+	bool is_sound = true;
+
+	parser->root = (struct graphql_root){0};
+	if (parser->lexer.token == GRAPHQL_PAUSED)
+		graphql_advance(&parser->lexer);
+	else
+		is_sound = graphql_parse(parser);
+	document->bytes_read += before - parser->lexer.rest.length;
+	return is_sound ||
+	       failure_malformed(document->failure,
+	                         "the GraphQL document is not valid, could be read in two ways, "
+	                         "or is more than 128 levels deep");
+}
+
+static void seek(struct graphql_document *document, enum graphql_kind kind)
+{
+	document->stage = ADDING_ROOTS;
+	document->sought = kind;
+	document->next_start = document->first;
+}
+
+static bool begin_definition(struct graphql_document *document)
+{
+	if (document->parser.lexer.token == GRAPHQL_END) {
+		seek(document, GRAPHQL_MUTATION);
+		return true;
+	}
+	document->stage = IN_HEADING;
+	graphql_begin_heading(&document->parser);
+	return document->count++ < GRAPHQL_DEFINITIONS_MAX ||
+	       failure_set(document->failure, REASON_TOO_LARGE,
+	                   "the GraphQL document has more than 16384 definitions");
+}
+
+static void end_heading(struct graphql_document *document)
 {
 	struct definition *definition = ARENA_NEW(&document->scratch, struct definition, 1);
-	struct graphql_selections selections = {.lexer = lexer};
-	struct graphql_root root;
-	struct slice name;
-	bool is_sound = graphql_take_heading(lexer, &definition->kind, &name);
 
-	definition->selections = *lexer;
-	do
-		is_sound = is_sound && graphql_take_selection(&selections, &root);
-	while (is_sound && selections.depth);
-	if (!is_sound)
-		return failure_malformed(document->failure,
-		                         "the GraphQL document is not valid, could be read in two ways, "
-		                         "or is more than 128 levels deep");
-	*document->end = definition;
-	document->end = &definition->next;
+	definition->kind = document->parser.kind;
+	definition->selections = document->parser.lexer;
+	*(document->last ? &document->last->next : &document->first) = definition;
+	document->last = definition;
+	document->stage = IN_SELECTIONS;
+	graphql_begin_selections(&document->parser);
+}
+
+static bool end_definition(struct graphql_document *document)
+{
+	struct definition *definition = document->last;
+	struct slice name = document->parser.name;
+
+	document->stage = BETWEEN_DEFINITIONS;
 	if (definition->kind != GRAPHQL_FRAGMENT)
 		return definition->kind != GRAPHQL_QUERY || add(document, &act_query, name);
 	return table_add(&document->fragments, name, definition) ||
 	       failure_malformed(document->failure, "two GraphQL fragments have one name");
 }
 
-static void reach(struct document *document, struct definition *definition, enum graphql_kind kind)
+static void reach(struct graphql_document *document, struct definition *definition,
+                  enum graphql_kind kind)
 {
 	if (definition->reached_from == kind)
 		return;
@@ -66,7 +124,8 @@ static void reach(struct document *document, struct definition *definition, enum
 	document->to_visit = definition;
 }
 
-static bool add_root(struct document *document, struct graphql_root root, enum graphql_kind kind)
+static bool add_root(struct graphql_document *document, struct graphql_root root,
+                     enum graphql_kind kind)
 {
 	if (root.spread.length) {
 		struct definition *fragment = table_get(&document->fragments, root.spread);
@@ -81,42 +140,89 @@ static bool add_root(struct document *document, struct graphql_root root, enum g
 }
 
 /* Visits each definition at most once, however the fragments refer to each other. */
-static bool add_roots(struct document *document, enum graphql_kind kind)
+static void find_next_definition(struct graphql_document *document)
 {
-	for (struct definition *start = document->first; start; start = start->next) {
-		if (start->kind == kind)
-			reach(document, start, kind);
-		while (document->to_visit) {
-			struct graphql_lexer lexer = document->to_visit->selections;
-			struct graphql_selections selections = {.lexer = &lexer};
-			struct graphql_root root;
+	struct definition *start = document->next_start;
 
-			document->to_visit = document->to_visit->next_to_visit;
-			while (graphql_take_selection(&selections, &root) && selections.depth)
-				if (!add_root(document, root, kind))
-					return false;
-		}
+	if (document->to_visit) {
+		document->parser.lexer = document->to_visit->selections;
+		document->to_visit = document->to_visit->next_to_visit;
+		graphql_begin_selections(&document->parser);
+	} else if (start) {
+		if (start->kind == document->sought)
+			reach(document, start, start->kind);
+		document->next_start = start->next;
+	} else if (document->sought == GRAPHQL_MUTATION) {
+		seek(document, GRAPHQL_SUBSCRIPTION);
+	} else {
+		document->stage = FINISHED;
 	}
+}
+
+static bool move(struct graphql_document *document)
+{
+	const struct graphql_parser *parser = &document->parser;
+
+	if (!graphql_has_ended(parser) || parser->lexer.token == GRAPHQL_PAUSED)
+		return parse(document) && (document->stage != ADDING_ROOTS ||
+		                           add_root(document, parser->root, document->sought));
+	if (document->stage == BETWEEN_DEFINITIONS)
+		return begin_definition(document);
+	if (document->stage == IN_SELECTIONS)
+		return end_definition(document);
+	if (document->stage == IN_HEADING)
+		end_heading(document);
+	else
+		find_next_definition(document);
 	return true;
+}
+
+struct graphql_document *graphql_document_new(struct slice text, struct intent *intent,
+                                              struct arena *arena)
+{
+	struct graphql_document *document = NEW(struct graphql_document);
+
+	document->intent = intent;
+	document->arena = arena;
+	document->earlier_acts = intent->count;
+	document->parser.lexer = (struct graphql_lexer){.rest = text, .token = GRAPHQL_PAUSED};
+	return document;
+}
+
+void graphql_document_free(struct graphql_document *document)
+{
+	if (!document)
+		return;
+	table_release(&document->fragments);
+	arena_release(&document->scratch);
+	free(document);
+}
+
+enum progress graphql_document_step(struct graphql_document *document, struct failure *failure)
+{
+	document->failure = failure;
+	document->bytes_read = 0;
+	for (size_t moves = 0; document->stage != FINISHED; moves++) {
+		if (moves == STEP_MOVES || document->bytes_read >= STEP_BYTES)
+			return PARSE_INCOMPLETE;
+		if (!move(document))
+			return PARSE_INVALID;
+	}
+	if (document->intent->count > document->earlier_acts)
+		return PARSE_DONE;
+	*failure = failure_of(REASON_MALFORMED, "the GraphQL document has no operation");
+	return PARSE_INVALID;
 }
 
 bool graphql_read(struct slice text, struct intent *intent, struct arena *arena,
                   struct failure *failure)
 {
-	SCOPED(document_release) struct document document = {intent, arena, failure, .first = NULL};
-	struct graphql_lexer lexer = {.rest = text};
-	size_t earlier = intent->count;
+	struct graphql_document *document = graphql_document_new(text, intent, arena);
+	enum progress progress;
 
-	document.end = &document.first;
-	graphql_advance(&lexer);
-	for (size_t count = 0; lexer.token != GRAPHQL_END; count++) {
-		if (count == GRAPHQL_DEFINITIONS_MAX)
-			return failure_set(failure, REASON_TOO_LARGE,
-			                   "the GraphQL document has more than 16384 definitions");
-		if (!take_definition(&document, &lexer))
-			return false;
-	}
-	return add_roots(&document, GRAPHQL_MUTATION) && add_roots(&document, GRAPHQL_SUBSCRIPTION) &&
-	       (intent->count > earlier ||
-	        failure_malformed(failure, "the GraphQL document has no operation"));
+	do
+		progress = graphql_document_step(document, failure);
+	while (progress == PARSE_INCOMPLETE);
+	graphql_document_free(document);
+	return progress == PARSE_DONE;
 }

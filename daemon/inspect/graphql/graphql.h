@@ -5,12 +5,25 @@
 #pragma once
 
 #include "daemon/wire/failure.h"
+#include "daemon/wire/progress.h"
 #include "policy/inspect/intent.h"
 
 enum {
 	GRAPHQL_DEFINITIONS_MAX = 16384
 };
 
-/* Adds each query, and each field at the root of a mutation or a subscription. */
+/*
+ * Adds each query, and each field at the root of a mutation or a subscription, to `intent`. The
+ * arguments are borrowed. graphql_document_free() takes NULL too.
+ */
+MUST_USE struct graphql_document *graphql_document_new(struct slice text, struct intent *intent,
+                                                       struct arena *arena);
+void graphql_document_free(struct graphql_document *document);
+
+/* Does a bounded step of that work. Call it again only after PARSE_INCOMPLETE. */
+MUST_USE enum progress graphql_document_step(struct graphql_document *document,
+                                             struct failure *failure);
+
+/* Takes all the steps. */
 MUST_USE bool graphql_read(struct slice text, struct intent *intent, struct arena *arena,
                            struct failure *failure);

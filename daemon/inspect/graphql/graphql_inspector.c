@@ -3,10 +3,10 @@
  * which a server could find a further document.
  */
 #include "base/codec/form.h"
+#include "base/reader.h"
 #include "base/text/number.h"
 #include "daemon/inspect/graphql/graphql.h"
 #include "daemon/inspect/inspection.h"
-#include "daemon/inspect/json/strict_json.h"
 #include "daemon/wire/http/content.h"
 
 enum member {
@@ -17,10 +17,25 @@ enum member {
 	MEMBER_COUNT
 };
 
+enum {
+	LENGTH_WIDTH = 4
+};
+
 struct reading {
+	struct json_listener listener;
 	struct inspection *inspection;
-	struct failure *failure;
-	struct arena scratch;
+	bool is_json, is_batch;
+	unsigned members; /* flags for those that the current request has had */
+
+	/* The documents are parsed after the body has ended, since that takes steps of its own. */
+	struct buffer texts;               /* one after the other */
+	struct buffer lengths;             /* of each whole document in `texts` */
+	size_t start;                      /* of the document that is being added */
+	struct graphql_document *document; /* the one that is being parsed, or NULL */
+
+	/* What was wrong with the request that follows the last of the documents. */
+	bool has_failed;
+	struct failure failure;
 };
 
 static const char persisted[] =
@@ -33,75 +48,86 @@ static bool refuse(struct failure *failure, const char *cause)
 }
 
 /* Servers accept the id of a stored document under many names, so unknown names are refused. */
-static bool put_member(struct reading *reading, struct slice *members, struct field given)
+static enum member take_member(struct reading *reading, struct slice name)
 {
 	static const char *const names[] = {"query", "operationName", "variables", "extensions"};
+	enum member member = 0;
 
-	for (enum member member = 0; member < MEMBER_COUNT; member++) {
-		if (!slice_equal(given.name, slice_of(names[member])))
-			continue;
-		if (members[member].data)
-			return failure_malformed(reading->failure, "a GraphQL parameter is repeated");
-		members[member] = given.value;
-		return true;
-	}
-	return refuse(reading->failure, persisted);
+	while (member < MEMBER_COUNT && !slice_equal(name, slice_of(names[member])))
+		member++;
+	if (member == MEMBER_COUNT)
+		reading->has_failed = !refuse(&reading->failure, persisted);
+	else if (reading->members & 1U << member)
+		reading->has_failed =
+			!failure_malformed(&reading->failure, "a GraphQL parameter is repeated");
+	reading->members |= 1U << member;
+	return reading->has_failed ? MEMBER_COUNT : member;
+}
+
+static void add_text(struct json_listener *listener, struct slice text)
+{
+	struct reading *reading = CONTAINER_OF(listener, struct reading, listener);
+
+	buffer_add(&reading->texts, text);
+	reading->inspection->held = buffer_length(&reading->texts) + buffer_length(&reading->lengths);
+}
+
+static void end_request(struct reading *reading)
+{
+	size_t length = buffer_length(&reading->texts) - reading->start;
+
+	if (!reading->has_failed && length == 0)
+		reading->has_failed = !refuse(&reading->failure, persisted);
+	if (!reading->has_failed)
+		buffer_add_number(&reading->lengths, length, LENGTH_WIDTH);
+	reading->start += length;
+	reading->members = 0;
 }
 
 /*
  * Apollo's client always sends its name as an extension. Any other extension is refused, since it
  * may name a stored document.
  */
-static bool check_extensions(struct reading *reading, struct slice extensions)
+static enum json_interest begin_extension(struct reading *reading, const struct json_value *value)
 {
-	enum strict_json_kind kind = strict_json_kind(extensions);
-
-	if (kind != STRICT_ABSENT && kind != STRICT_NULL && kind != STRICT_OBJECT)
-		return refuse(reading->failure, persisted);
-	for (struct strict_json_walk walk = {.rest = extensions}; strict_json_next(&walk);)
-		if (!slice_equal(walk.key, SLICE("\"clientLibrary\"")))
-			return refuse(reading->failure, persisted);
-	return true;
+	if (!value->has_key && value->kind == STRICT_OBJECT)
+		return JSON_READ;
+	if (value->has_key ? !slice_equal(value->key, SLICE("clientLibrary"))
+	                   : value->kind != STRICT_NULL)
+		reading->has_failed = !refuse(&reading->failure, persisted);
+	return JSON_SKIP;
 }
 
-static bool read_document(struct reading *reading, struct slice document)
+static enum json_interest begin_value(struct json_listener *listener,
+                                      const struct json_value *value)
 {
-	struct inspection *inspection = reading->inspection;
+	struct reading *reading = CONTAINER_OF(listener, struct reading, listener);
+	size_t depth = value->depth - reading->is_batch;
 
-	return document.length
-	           ? graphql_read(document, &inspection->intent, inspection->arena, reading->failure)
-	           : refuse(reading->failure, persisted);
+	if (reading->has_failed)
+		return JSON_SKIP;
+	if (!reading->is_json || depth == 2)
+		return begin_extension(reading, value);
+	if (depth == 1) {
+		enum member member = take_member(reading, value->key);
+		if (member == EXTENSIONS)
+			return begin_extension(reading, &(struct json_value){.kind = value->kind});
+		return member == QUERY && value->kind == STRICT_STRING ? JSON_PIECES : JSON_SKIP;
+	}
+	if (value->depth == 0 && value->kind == STRICT_ARRAY)
+		reading->is_batch = true;
+	else if (value->kind != STRICT_OBJECT)
+		reading->has_failed =
+			!failure_malformed(&reading->failure, "a GraphQL request is a JSON object");
+	return reading->has_failed ? JSON_SKIP : JSON_READ;
 }
 
-static bool read_object(struct reading *reading, struct slice object)
+static void end_value(struct json_listener *listener, const struct json_value *value)
 {
-	struct slice members[MEMBER_COUNT] = {0};
+	struct reading *reading = CONTAINER_OF(listener, struct reading, listener);
 
-	if (strict_json_kind(object) != STRICT_OBJECT)
-		return failure_malformed(reading->failure, "a GraphQL request is a JSON object");
-	if (!strict_json_is_clear(object, reading->failure))
-		return false;
-	for (struct strict_json_walk walk = {.rest = object}; strict_json_next(&walk);)
-		if (!put_member(reading, members,
-		                (struct field){strict_json_text(walk.key, &reading->scratch), walk.value}))
-			return false;
-	return check_extensions(reading, members[EXTENSIONS]) &&
-	       read_document(reading, strict_json_text(members[QUERY], &reading->scratch));
-}
-
-static bool read_json(struct reading *reading, struct slice body)
-{
-	struct strict_json_walk batch = {0};
-
-	if (!strict_json_read(body, &body, reading->failure))
-		return false;
-	if (strict_json_kind(body) != STRICT_ARRAY)
-		return read_object(reading, body);
-	for (batch.rest = body; strict_json_next(&batch);)
-		if (!read_object(reading, batch.value))
-			return false;
-	return reading->inspection->intent.count ||
-	       failure_malformed(reading->failure, "the batch is empty");
+	if (reading->is_json && value->kind == STRICT_OBJECT && value->depth == reading->is_batch)
+		end_request(reading);
 }
 
 /* Some servers also end a parameter at a semicolon, or know other escapes. */
@@ -114,30 +140,38 @@ static bool is_plain_query(struct slice query)
 	return !slice_has(query, ';');
 }
 
-static struct slice decode_parameter(struct slice text, struct arena *arena)
+static void read_extensions(struct reading *reading, struct slice text)
 {
-	SCOPED(buffer_release) struct buffer room = {0};
+	struct json_pass *json = json_pass_new();
+	bool is_json = true;
 
-	return arena_copy(arena, form_decode(text, &room));
+	json_pass_listen(json, &reading->listener);
+	while (is_json && text.length)
+		is_json = json_pass_step(json, &text, &reading->failure);
+	if (!is_json || !json_pass_finish(json, &reading->failure))
+		reading->has_failed = true;
+	json_pass_free(json);
 }
 
-static bool read_query_string(struct reading *reading, struct slice query)
+static bool read_query_string(struct reading *reading, struct slice query, struct failure *failure)
 {
-	struct slice members[MEMBER_COUNT] = {0}, *extensions = &members[EXTENSIONS];
-
 	if (!is_plain_query(query))
-		return failure_malformed(reading->failure,
+		return failure_malformed(failure,
 		                         "a semicolon or percent sign in the query is not escaped");
-	for (struct field given; query.length;) {
-		slice_cut(&query, '&', &given.value);
-		slice_cut(&given.value, '=', &given.name);
-		given.value = decode_parameter(given.value, &reading->scratch);
-		if (!put_member(reading, members, given))
-			return false;
+	for (struct slice name, value; query.length && !reading->has_failed;) {
+		SCOPED(buffer_release) struct buffer room = {0};
+
+		slice_cut(&query, '&', &value);
+		slice_cut(&value, '=', &name);
+		value = form_decode(value, &room);
+
+		enum member member = take_member(reading, name);
+		if (member == QUERY)
+			add_text(&reading->listener, value);
+		else if (member == EXTENSIONS && value.length)
+			read_extensions(reading, value);
 	}
-	return (extensions->length == 0 ||
-	        strict_json_read(*extensions, extensions, reading->failure)) &&
-	       check_extensions(reading, *extensions) && read_document(reading, members[QUERY]);
+	return true;
 }
 
 static bool is_get(const struct message *request)
@@ -163,25 +197,82 @@ static bool check_head(const struct inspection *inspection, struct failure *fail
 	       refuse(failure, "send it with one Content-Type, application/json in UTF-8");
 }
 
-static enum progress read_request(struct inspection *inspection, struct slice body, bool is_whole,
-                                  struct failure *failure)
+static enum progress begin(struct inspection *inspection, struct failure *failure)
 {
 	const struct message *request = inspection->request;
-	struct reading reading = {inspection, failure, {0}};
-	bool is_read;
 
 	if (!check_head(inspection, failure))
 		return PARSE_INVALID;
-	if (is_get(request))
-		is_read = read_query_string(&reading, slice_skip(request->query, 1));
-	else if (!is_whole)
-		return PARSE_INCOMPLETE;
-	else if (content_type_of(request) == CONTENT_JSON)
-		is_read = read_json(&reading, body);
-	else
-		is_read = read_document(&reading, body);
-	arena_release(&reading.scratch);
-	return is_read ? PARSE_DONE : PARSE_INVALID;
+
+	struct reading *reading = inspection->state = ARENA_NEW(inspection->arena, struct reading, 1);
+	reading->listener =
+		(struct json_listener){.begin = begin_value, .end = end_value, .piece = add_text};
+	reading->inspection = inspection;
+	reading->texts = reading->lengths = buffer_growing(HELD_BODY_MAX);
+	reading->is_json = !is_get(request) && content_type_of(request) == CONTENT_JSON;
+	if (reading->is_json)
+		json_pass_listen(inspection_json(inspection), &reading->listener);
+	if (is_get(request) && !read_query_string(reading, slice_skip(request->query, 1), failure))
+		return PARSE_INVALID;
+	return PARSE_INCOMPLETE;
 }
 
-const struct inspector graphql_inspector = {.read = read_request};
+static enum progress read_piece(struct inspection *inspection, struct slice piece,
+                                struct failure *failure)
+{
+	struct reading *reading = inspection->state;
+
+	(void)failure;
+	if (!reading->is_json)
+		add_text(&reading->listener, piece);
+	return PARSE_INCOMPLETE;
+}
+
+/* The text stays in place, since nothing is added any more. */
+static void begin_document(struct reading *reading)
+{
+	struct reader lengths = {.rest = buffer_slice(&reading->lengths)};
+	struct slice text =
+		slice_head(buffer_slice(&reading->texts), reader_number(&lengths, LENGTH_WIDTH));
+
+	buffer_consume(&reading->lengths, LENGTH_WIDTH);
+	buffer_consume(&reading->texts, text.length);
+	reading->document =
+		graphql_document_new(text, &reading->inspection->intent, reading->inspection->arena);
+}
+
+static enum progress finish(struct inspection *inspection, struct failure *failure)
+{
+	struct reading *reading = inspection->state;
+
+	if (!reading->is_json && !reading->document && inspection->intent.count == 0)
+		end_request(reading);
+	if (!reading->document && buffer_length(&reading->lengths))
+		begin_document(reading);
+	if (reading->document) {
+		enum progress progress = graphql_document_step(reading->document, failure);
+		if (progress == PARSE_DONE)
+			graphql_document_free(STEAL(reading->document));
+		return progress == PARSE_INVALID ? PARSE_INVALID : PARSE_INCOMPLETE;
+	}
+	if (reading->has_failed) {
+		*failure = reading->failure;
+		return PARSE_INVALID;
+	}
+	if (inspection->intent.count)
+		return PARSE_DONE;
+	return inspection_malformed(failure, reading->is_batch ? "the batch is empty"
+	                                                       : "the body is not JSON in UTF-8");
+}
+
+static void release(struct inspection *inspection)
+{
+	struct reading *reading = inspection->state;
+
+	graphql_document_free(STEAL(reading->document));
+	buffer_release(&reading->texts);
+	buffer_release(&reading->lengths);
+}
+
+const struct inspector graphql_inspector = {
+	.begin = begin, .read = read_piece, .finish = finish, .release = release};

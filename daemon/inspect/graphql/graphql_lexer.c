@@ -5,6 +5,12 @@
 
 #define TRIPLE "\"\"\""
 
+enum {
+	STEP_CHARACTERS = 1024,
+	ESCAPE_DIGITS_MAX = 32,
+	WORD_MAX = 64 * 1024, /* for a name, or a run of digits */
+};
+
 static char peek(struct slice text)
 {
 	return (char)(text.length ? text.data[0] : '\0');
@@ -22,10 +28,10 @@ static bool take_run(struct slice *text, bool (*belongs)(char))
 {
 	size_t length = 0;
 
-	while (length < text->length && belongs(text->data[length]))
+	while (length < text->length && length <= WORD_MAX && belongs(text->data[length]))
 		length++;
 	*text = slice_skip(*text, length);
-	return length > 0;
+	return length > 0 && length <= WORD_MAX;
 }
 
 static bool is_of_name(char c)
@@ -45,26 +51,15 @@ static bool take_character(struct slice *text, uint32_t *c)
 }
 
 /* Some servers end a comment at a lone CR or at Unicode's line ends, and others do not. */
-static bool take_comment(struct slice *text)
+static bool take_from_comment(struct graphql_lexer *lexer)
 {
+	struct slice *text = &lexer->rest;
 	uint32_t c;
 
-	while (text->length && peek(*text) != '\n' && !slice_starts_with(*text, SLICE("\r\n")))
-		if (!take_character(text, &c) || c == 0x85 || c == 0x2028 || c == 0x2029)
-			return false;
+	if (text->length && peek(*text) != '\n' && !slice_starts_with(*text, SLICE("\r\n")))
+		return take_character(text, &c) && c != 0x85 && c != 0x2028 && c != 0x2029;
+	lexer->state = GRAPHQL_BETWEEN_TOKENS;
 	return true;
-}
-
-static bool take_ignored(struct slice *text)
-{
-	for (;;) {
-		if (take_one_of(text, " \t\r\n,") || slice_take_prefix(text, SLICE("\xef\xbb\xbf")))
-			continue;
-		if (!take_one_of(text, "#"))
-			return true;
-		if (!take_comment(text))
-			return false;
-	}
 }
 
 static bool take_number(struct slice *text)
@@ -89,7 +84,8 @@ static bool take_escape(struct slice *text)
 	uint64_t value;
 
 	if (slice_take_prefix(text, SLICE("u{")))
-		return slice_cut(text, '}', &digits) && number_parse_hex(digits, UINT32_MAX, &value);
+		return slice_cut(text, '}', &digits) && digits.length <= ESCAPE_DIGITS_MAX &&
+		       number_parse_hex(digits, UINT32_MAX, &value);
 	if (!take_one_of(text, "u"))
 		return take_one_of(text, "\"\\/bfnrt");
 	digits = slice_head(*text, 4);
@@ -97,55 +93,88 @@ static bool take_escape(struct slice *text)
 	return digits.length == 4 && number_parse_hex(digits, UINT16_MAX, &value);
 }
 
-static bool take_string(struct slice *text)
+/* Some servers count a further quote as part of the string. */
+static enum graphql_token end_string(struct graphql_lexer *lexer)
 {
+	lexer->state = GRAPHQL_BETWEEN_TOKENS;
+	return peek(lexer->rest) == '"' ? GRAPHQL_INVALID : GRAPHQL_STRING;
+}
+
+static enum graphql_token go_on_if(bool is_sound)
+{
+	return is_sound ? GRAPHQL_PAUSED : GRAPHQL_INVALID;
+}
+
+static enum graphql_token take_from_string(struct graphql_lexer *lexer)
+{
+	struct slice *text = &lexer->rest;
 	uint32_t c;
 
-	while (!take_one_of(text, "\""))
-		if (!take_character(text, &c) || (c == '\\' && !take_escape(text)))
-			return false;
-	return true;
+	if (take_one_of(text, "\""))
+		return end_string(lexer);
+	return go_on_if(take_character(text, &c) && (c != '\\' || take_escape(text)));
 }
 
 /* Servers disagree on a backslash before an escaped triple quote, and on a quote after one. */
-static bool take_block_string(struct slice *text)
+static enum graphql_token take_from_block_string(struct graphql_lexer *lexer)
 {
+	struct slice *text = &lexer->rest;
 	uint32_t c;
 
-	while (!slice_take_prefix(text, SLICE(TRIPLE))) {
-		if (slice_starts_with(*text, SLICE("\\\\" TRIPLE)) ||
-		    slice_starts_with(*text, SLICE("\\" TRIPLE "\"")))
-			return false;
-		if (!slice_take_prefix(text, SLICE("\\" TRIPLE)) && !take_one_of(text, "\r\n") &&
-		    !take_character(text, &c))
-			return false;
-	}
-	return true;
+	if (slice_take_prefix(text, SLICE(TRIPLE)))
+		return end_string(lexer);
+	if (slice_starts_with(*text, SLICE("\\\\" TRIPLE)) ||
+	    slice_starts_with(*text, SLICE("\\" TRIPLE "\"")))
+		return GRAPHQL_INVALID;
+	return go_on_if(slice_take_prefix(text, SLICE("\\" TRIPLE)) || take_one_of(text, "\r\n") ||
+	                take_character(text, &c));
 }
 
-static enum graphql_token take_token(struct slice *text)
+static enum graphql_token begin_token(struct graphql_lexer *lexer)
 {
+	struct slice *text = &lexer->rest;
+
+	lexer->text = *text;
 	if (text->length == 0)
 		return GRAPHQL_END;
+	if (take_one_of(text, " \t\r\n,") || slice_take_prefix(text, SLICE("\xef\xbb\xbf")))
+		return GRAPHQL_PAUSED;
 	if (take_one_of(text, "!$():=@[]{}") || slice_take_prefix(text, SLICE("...")))
 		return GRAPHQL_PUNCTUATOR;
 	if (peek(*text) == '-' || ascii_is_digit(peek(*text)))
 		return take_number(text) ? GRAPHQL_NUMBER : GRAPHQL_INVALID;
-	if (take_run(text, is_of_name))
-		return GRAPHQL_NAME;
+	if (take_one_of(text, "#"))
+		lexer->state = GRAPHQL_IN_COMMENT;
+	else if (slice_take_prefix(text, SLICE(TRIPLE)))
+		lexer->state = GRAPHQL_IN_BLOCK_STRING;
+	else if (take_one_of(text, "\""))
+		lexer->state = GRAPHQL_IN_STRING;
+	else
+		return take_run(text, is_of_name) ? GRAPHQL_NAME : GRAPHQL_INVALID;
+	return GRAPHQL_PAUSED;
+}
 
-	bool is_closed = slice_take_prefix(text, SLICE(TRIPLE))
-	                     ? take_block_string(text)
-	                     : take_one_of(text, "\"") && take_string(text);
-	/* Some servers count a further quote as part of the string. */
-	return is_closed && peek(*text) != '"' ? GRAPHQL_STRING : GRAPHQL_INVALID;
+static enum graphql_token take_some(struct graphql_lexer *lexer)
+{
+	switch (lexer->state) {
+	case GRAPHQL_IN_COMMENT:
+		return go_on_if(take_from_comment(lexer));
+	case GRAPHQL_IN_STRING:
+		return take_from_string(lexer);
+	case GRAPHQL_IN_BLOCK_STRING:
+		return take_from_block_string(lexer);
+	default:
+		return begin_token(lexer);
+	}
 }
 
 void graphql_advance(struct graphql_lexer *lexer)
 {
-	bool is_sound = lexer->token != GRAPHQL_INVALID && take_ignored(&lexer->rest);
-
-	lexer->text = lexer->rest;
-	lexer->token = is_sound ? take_token(&lexer->rest) : GRAPHQL_INVALID;
-	lexer->text.length -= lexer->rest.length;
+	if (lexer->token == GRAPHQL_INVALID)
+		return;
+	lexer->token = GRAPHQL_PAUSED;
+	for (size_t count = 0; count < STEP_CHARACTERS && lexer->token == GRAPHQL_PAUSED; count++)
+		lexer->token = take_some(lexer);
+	if (lexer->token != GRAPHQL_END)
+		lexer->text.length = (size_t)(lexer->rest.data - lexer->text.data);
 }

@@ -9,6 +9,7 @@
 enum graphql_token {
 	GRAPHQL_END,
 	GRAPHQL_INVALID, /* every later token is invalid too */
+	GRAPHQL_PAUSED,  /* within a long string, comment or blank space: advance again */
 	GRAPHQL_PUNCTUATOR,
 	GRAPHQL_NAME,
 	GRAPHQL_NUMBER,
@@ -20,6 +21,14 @@ struct graphql_lexer {
 	struct slice rest;
 	enum graphql_token token;
 	struct slice text;
+
+	/* Private. */
+	enum {
+		GRAPHQL_BETWEEN_TOKENS,
+		GRAPHQL_IN_COMMENT,
+		GRAPHQL_IN_STRING,
+		GRAPHQL_IN_BLOCK_STRING,
+	} state;
 };
 
 void graphql_advance(struct graphql_lexer *lexer);

@@ -1,181 +1,232 @@
+/* The grammar is a table, and the parser keeps its own stack, so that it can stop at any token. */
 #include "daemon/inspect/graphql/graphql_syntax.h"
 
+#include <assert.h>
+
+enum goal {
+	NO_GOAL,
+	NAME,
+	COLON,
+	HEADING,
+	KEYWORD,
+	OPERATION_NAME,
+	FRAGMENT_NAME,
+	CONDITION,
+	VARIABLES,
+	MORE_VARIABLES,
+	VARIABLE,
+	DECLARATION,
+	TYPE,
+	TYPE_END,
+	NON_NULL,
+	DEFAULT,
+	VALUE,
+	MEMBERS,
+	ITEMS,
+	ARGUMENTS,
+	MORE_ARGUMENTS,
+	DIRECTIVES,
+	SELECTIONS,
+	MORE_SELECTIONS,
+	SELECTION,
+	AFTER_ALIAS,
+	FIELD_NAME,
+	FIELD,
+	FIELD_SELECTIONS,
+	FRAGMENT,
+	GOAL_COUNT
+};
+
+/* What the parser does besides taking a rule's token. */
+enum action {
+	NO_ACTION,
+	SET_MUTATION,
+	SET_SUBSCRIPTION,
+	SET_FRAGMENT,
+	SET_NAME,
+	TOGGLE_CONSTANT,
+	USE_VARIABLE,
+	NEST,
+	UNNEST,
+	OPEN,
+	OPEN_FIELD,
+	CLOSE,
+	SET_FIELD,
+	REPORT_FIELD,
+	REPORT_SPREAD,
+};
+
+enum {
+	RULES_MAX = 6,
+	THEN_MAX = 5,
+};
+
+/* One way to meet a goal. The first rule that fits the current token is used. */
+struct rule {
+	enum {
+		UNUSED,
+		BY_TEXT,
+		BY_TOKEN,
+		BY_DEFAULT /* fits any token, and leaves it for the next goal */
+	} fits;
+	struct slice text;
+	enum graphql_token token;
+	enum action action;
+	uint8_t then[THEN_MAX]; /* the goals that follow, in order */
+};
+
+#define AT(literal) .fits = BY_TEXT, .text = SLICE_INIT(literal)
+#define ANY(TOKEN) .fits = BY_TOKEN, .token = GRAPHQL_##TOKEN
+#define OTHERWISE .fits = BY_DEFAULT
+#define OPERATION .then = {OPERATION_NAME, VARIABLES, DIRECTIVES}
+
+static const struct rule grammar[GOAL_COUNT][RULES_MAX] = {
+	[NAME] = {{ANY(NAME)}},
+	[COLON] = {{AT(":")}},
+	[HEADING] = {{ANY(STRING), .then = {KEYWORD}}, {OTHERWISE, .then = {KEYWORD}}},
+	[KEYWORD] = {{AT("query"), OPERATION},
+                 {AT("mutation"), .action = SET_MUTATION, OPERATION},
+                 {AT("subscription"), .action = SET_SUBSCRIPTION, OPERATION},
+                 {AT("fragment"), .action = SET_FRAGMENT, .then = {FRAGMENT_NAME, CONDITION}}},
+	[OPERATION_NAME] = {{ANY(NAME), .action = SET_NAME}, {OTHERWISE}},
+	[FRAGMENT_NAME] = {{ANY(NAME), .action = SET_NAME}},
+	[CONDITION] = {{AT("on"), .then = {NAME, DIRECTIVES}}},
+
+	[VARIABLES] = {{AT("("), .action = TOGGLE_CONSTANT, .then = {VARIABLE, MORE_VARIABLES}},
+                   {OTHERWISE}},
+	[MORE_VARIABLES] = {{AT(")"), .action = TOGGLE_CONSTANT},
+                        {OTHERWISE, .then = {VARIABLE, MORE_VARIABLES}}},
+	[VARIABLE] = {{ANY(STRING), .then = {DECLARATION}}, {OTHERWISE, .then = {DECLARATION}}},
+	[DECLARATION] = {{AT("$"), .then = {NAME, COLON, TYPE, DEFAULT, DIRECTIVES}}},
+	[TYPE] = {{AT("["), .action = NEST, .then = {TYPE, TYPE_END}}, {ANY(NAME), .then = {NON_NULL}}},
+	[TYPE_END] = {{AT("]"), .action = UNNEST, .then = {NON_NULL}}},
+	[NON_NULL] = {{AT("!")}, {OTHERWISE}},
+	[DEFAULT] = {{AT("="), .then = {VALUE}}, {OTHERWISE}},
+
+	[VALUE] = {{ANY(NAME)},
+               {ANY(NUMBER)},
+               {ANY(STRING)},
+               {AT("{"), .action = NEST, .then = {MEMBERS}},
+               {AT("["), .action = NEST, .then = {ITEMS}},
+               {AT("$"), .action = USE_VARIABLE, .then = {NAME}}},
+	[MEMBERS] = {{AT("}"), .action = UNNEST}, {ANY(NAME), .then = {COLON, VALUE, MEMBERS}}},
+	[ITEMS] = {{AT("]"), .action = UNNEST}, {OTHERWISE, .then = {VALUE, ITEMS}}},
+	[ARGUMENTS] = {{AT("("), .then = {NAME, COLON, VALUE, MORE_ARGUMENTS}}, {OTHERWISE}},
+	[MORE_ARGUMENTS] = {{AT(")")}, {ANY(NAME), .then = {COLON, VALUE, MORE_ARGUMENTS}}},
+	[DIRECTIVES] = {{AT("@"), .then = {NAME, ARGUMENTS, DIRECTIVES}}, {OTHERWISE}},
+
+	[SELECTIONS] = {{AT("{"), .action = OPEN, .then = {SELECTION, MORE_SELECTIONS}}},
+	[MORE_SELECTIONS] = {{AT("}"), .action = CLOSE},
+                         {OTHERWISE, .then = {SELECTION, MORE_SELECTIONS}}},
+	[SELECTION] = {{ANY(NAME), .action = SET_FIELD, .then = {AFTER_ALIAS, FIELD}},
+                   {AT("..."), .then = {FRAGMENT}}},
+	[AFTER_ALIAS] = {{AT(":"), .then = {FIELD_NAME}}, {OTHERWISE}},
+	[FIELD_NAME] = {{ANY(NAME), .action = SET_FIELD}},
+	[FIELD] = {{OTHERWISE, .action = REPORT_FIELD,
+                .then = {ARGUMENTS, DIRECTIVES, FIELD_SELECTIONS}}},
+	[FIELD_SELECTIONS] = {{AT("{"), .action = OPEN_FIELD, .then = {SELECTION, MORE_SELECTIONS}},
+                          {OTHERWISE}},
+	[FRAGMENT] = {{AT("on"), .then = {NAME, DIRECTIVES, SELECTIONS}},
+                  {ANY(NAME), .action = REPORT_SPREAD, .then = {DIRECTIVES}},
+                  {OTHERWISE, .then = {DIRECTIVES, SELECTIONS}}},
+};
+
 /* No other token's text can equal a punctuator or a name. */
-static bool is_at(const struct graphql_lexer *lexer, const char *text)
+static bool is_at(const struct graphql_lexer *lexer, struct slice text)
 {
-	return lexer->token != GRAPHQL_INVALID && slice_equal(lexer->text, slice_of(text));
+	return lexer->token != GRAPHQL_INVALID && slice_equal(lexer->text, text);
 }
 
-static bool take(struct graphql_lexer *lexer, const char *text)
+static const struct rule *find_rule(enum goal goal, const struct graphql_lexer *lexer)
 {
-	bool is_there = is_at(lexer, text);
-
-	if (is_there)
-		graphql_advance(lexer);
-	return is_there;
-}
-
-static bool take_any(struct graphql_lexer *lexer, enum graphql_token token)
-{
-	bool is_there = lexer->token == token;
-
-	if (is_there)
-		graphql_advance(lexer);
-	return is_there;
-}
-
-/* Returns the empty slice if the current token is not a name. */
-static struct slice take_name(struct graphql_lexer *lexer)
-{
-	struct slice name = lexer->text;
-
-	return take_any(lexer, GRAPHQL_NAME) ? name : (struct slice){0};
-}
-
-static bool take_label(struct graphql_lexer *lexer)
-{
-	return take_any(lexer, GRAPHQL_NAME) && take(lexer, ":");
-}
-
-static bool take_scalar(struct graphql_lexer *lexer, bool is_constant)
-{
-	if (!is_constant && take(lexer, "$"))
-		return take_any(lexer, GRAPHQL_NAME);
-	return take_any(lexer, GRAPHQL_NAME) || take_any(lexer, GRAPHQL_NUMBER) ||
-	       take_any(lexer, GRAPHQL_STRING);
-}
-
-static bool take_value(struct graphql_lexer *lexer, bool is_constant)
-{
-	bool is_object[GRAPHQL_DEPTH_MAX];
-	size_t depth = 0;
-
-	do {
-		if (depth && is_object[depth - 1] && !take_label(lexer))
-			return false;
-		if (depth < GRAPHQL_DEPTH_MAX && (is_at(lexer, "{") || is_at(lexer, "["))) {
-			is_object[depth++] = is_at(lexer, "{");
-			graphql_advance(lexer);
-		} else if (!take_scalar(lexer, is_constant)) {
-			return false;
-		}
-		while (depth && take(lexer, is_object[depth - 1] ? "}" : "]"))
-			depth--;
-	} while (depth);
-	return true;
-}
-
-static bool take_arguments(struct graphql_lexer *lexer, bool is_constant)
-{
-	if (!take(lexer, "("))
-		return true;
-	do {
-		if (!take_label(lexer) || !take_value(lexer, is_constant))
-			return false;
-	} while (!take(lexer, ")"));
-	return true;
-}
-
-static bool take_directives(struct graphql_lexer *lexer, bool is_constant)
-{
-	while (take(lexer, "@"))
-		if (!take_any(lexer, GRAPHQL_NAME) || !take_arguments(lexer, is_constant))
-			return false;
-	return true;
-}
-
-static bool take_type(struct graphql_lexer *lexer)
-{
-	size_t depth = 0;
-
-	while (depth < GRAPHQL_DEPTH_MAX && take(lexer, "["))
-		depth++;
-	if (!take_any(lexer, GRAPHQL_NAME))
-		return false;
-	for (take(lexer, "!"); depth && take(lexer, "]"); take(lexer, "!"))
-		depth--;
-	return depth == 0;
-}
-
-static bool take_variables(struct graphql_lexer *lexer)
-{
-	if (!take(lexer, "("))
-		return true;
-	do {
-		take_any(lexer, GRAPHQL_STRING);
-		if (!take(lexer, "$") || !take_label(lexer) || !take_type(lexer) ||
-		    (take(lexer, "=") && !take_value(lexer, true)) || !take_directives(lexer, true))
-			return false;
-	} while (!take(lexer, ")"));
-	return true;
-}
-
-bool graphql_take_heading(struct graphql_lexer *lexer, enum graphql_kind *kind, struct slice *name)
-{
-	static const char *const keywords[] = {"query", "mutation", "subscription", "fragment"};
-
-	*kind = GRAPHQL_QUERY;
-	*name = (struct slice){0};
-	if (is_at(lexer, "{"))
-		return true;
-	take_any(lexer, GRAPHQL_STRING);
-	for (; !take(lexer, keywords[*kind]); ++*kind)
-		if (*kind == GRAPHQL_FRAGMENT)
-			return false;
-	*name = take_name(lexer);
-
-	bool is_sound = *kind != GRAPHQL_FRAGMENT
-	                    ? take_variables(lexer)
-	                    : !slice_equal(*name, SLICE("on")) && take(lexer, "on") &&
-	                          take_any(lexer, GRAPHQL_NAME);
-	return is_sound && take_directives(lexer, false) && is_at(lexer, "{");
-}
-
-static bool open_selections(struct graphql_selections *selections)
-{
-	return take(selections->lexer, "{") && !is_at(selections->lexer, "}") &&
-	       ++selections->depth <= GRAPHQL_DEPTH_MAX;
-}
-
-static bool take_fragment(struct graphql_selections *selections, struct slice *spread)
-{
-	struct graphql_lexer *lexer = selections->lexer;
-
-	if (!take(lexer, "on"))
-		*spread = take_name(lexer);
-	else if (!take_any(lexer, GRAPHQL_NAME))
-		return false;
-	return take_directives(lexer, false) && (spread->length || open_selections(selections));
-}
-
-static bool take_field(struct graphql_selections *selections, struct slice *field)
-{
-	struct graphql_lexer *lexer = selections->lexer;
-
-	*field = take_name(lexer);
-	if (field->length && take(lexer, ":"))
-		*field = take_name(lexer);
-	if (field->length == 0 || !take_arguments(lexer, false) || !take_directives(lexer, false))
-		return false;
-	if (!is_at(lexer, "{"))
-		return true;
-	if (selections->root_depth == 0)
-		selections->root_depth = selections->depth;
-	return open_selections(selections);
-}
-
-bool graphql_take_selection(struct graphql_selections *selections, struct graphql_root *root)
-{
-	struct graphql_root inner = {0}, *found = selections->root_depth ? &inner : root;
-
-	*root = inner;
-	if (selections->depth == 0)
-		return open_selections(selections);
-	if (take(selections->lexer, "}")) {
-		if (--selections->depth == selections->root_depth)
-			selections->root_depth = 0;
-		return true;
+	for (size_t i = 0; i < RULES_MAX; i++) {
+		const struct rule *rule = &grammar[goal][i];
+		if (rule->fits == BY_DEFAULT || (rule->fits == BY_TOKEN && lexer->token == rule->token) ||
+		    (rule->fits == BY_TEXT && is_at(lexer, rule->text)))
+			return rule;
 	}
-	return take(selections->lexer, "...") ? take_fragment(selections, &found->spread)
-	                                      : take_field(selections, &found->field);
+	return NULL;
+}
+
+static bool act(struct graphql_parser *parser, enum action action)
+{
+	switch (action) {
+	case NO_ACTION:
+		break;
+	case SET_MUTATION:
+		parser->kind = GRAPHQL_MUTATION;
+		break;
+	case SET_SUBSCRIPTION:
+		parser->kind = GRAPHQL_SUBSCRIPTION;
+		break;
+	case SET_FRAGMENT:
+		parser->kind = GRAPHQL_FRAGMENT;
+		break;
+	case SET_NAME:
+		parser->name = parser->lexer.text;
+		return parser->kind != GRAPHQL_FRAGMENT || !slice_equal(parser->name, SLICE("on"));
+	case TOGGLE_CONSTANT:
+		parser->is_constant = !parser->is_constant;
+		break;
+	case USE_VARIABLE:
+		return !parser->is_constant;
+	case NEST:
+		return ++parser->nesting <= GRAPHQL_DEPTH_MAX;
+	case UNNEST:
+		parser->nesting--;
+		break;
+	case OPEN:
+	case OPEN_FIELD:
+		if (action == OPEN_FIELD && parser->root_depth == 0)
+			parser->root_depth = parser->depth;
+		return ++parser->depth <= GRAPHQL_DEPTH_MAX;
+	case CLOSE:
+		if (--parser->depth == parser->root_depth)
+			parser->root_depth = 0;
+		break;
+	case SET_FIELD:
+		parser->field = parser->lexer.text;
+		break;
+	case REPORT_FIELD:
+		parser->root.field = parser->root_depth ? SLICE("") : parser->field;
+		break;
+	case REPORT_SPREAD:
+		parser->root.spread = parser->root_depth ? SLICE("") : parser->lexer.text;
+		break;
+	}
+	return true;
+}
+
+static void push(struct graphql_parser *parser, enum goal goal)
+{
+	assert(parser->goal_count < COUNT_OF(parser->goals));
+	parser->goals[parser->goal_count++] = (uint8_t)goal;
+}
+
+void graphql_begin_heading(struct graphql_parser *parser)
+{
+	parser->kind = GRAPHQL_QUERY;
+	parser->name = (struct slice){0};
+	if (!is_at(&parser->lexer, SLICE("{")))
+		push(parser, HEADING);
+}
+
+void graphql_begin_selections(struct graphql_parser *parser)
+{
+	push(parser, SELECTIONS);
+}
+
+bool graphql_parse(struct graphql_parser *parser)
+{
+	const struct rule *rule = find_rule(parser->goals[--parser->goal_count], &parser->lexer);
+
+	parser->root = (struct graphql_root){0};
+	if (!rule || !act(parser, rule->action))
+		return false;
+	for (size_t i = THEN_MAX; i-- > 0;)
+		if (rule->then[i] != NO_GOAL)
+			push(parser, rule->then[i]);
+	if (rule->fits != BY_DEFAULT)
+		graphql_advance(&parser->lexer);
+	return true;
 }

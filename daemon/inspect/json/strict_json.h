@@ -1,32 +1,19 @@
 /*
- * Reads JSON that a verdict depends on, and refuses any text in which an origin could find another
- * meaning. No tree is built: a value is a slice of the text, and the empty slice is an absent
- * value. The functions that take a value need one that came from strict_json_read().
- *
- * A repeated key is refused anywhere. Keys that differ only in letter case are common in what users
- * pass through an API (http_proxy beside HTTP_PROXY), so they are refused only in the objects that
- * an inspector looks into. It calls strict_json_is_clear() on each of those.
+ * Looks into a JSON text that is in memory as a whole. No tree is built: a value is a slice of the
+ * text, and the empty slice is an absent value. The functions that take a value need one that came
+ * from strict_json_read(). A request's body is read with json_pass.h instead, which works in steps.
  */
 #pragma once
 
 #include "base/arena.h"
 #include "base/buffer.h"
-#include "daemon/wire/failure.h"
+#include "daemon/inspect/json/json_pass.h"
 
 enum {
 	STRICT_JSON_MAX = 16 << 20
 };
 
-enum strict_json_kind {
-	STRICT_ABSENT,
-	STRICT_NULL,
-	STRICT_STRING,
-	STRICT_ARRAY,
-	STRICT_OBJECT,
-	STRICT_OTHER /* a number, true or false */
-};
-
-/* Checks all of `text`, and sets `value` to it without the white space around it. */
+/* Checks `text` as a json_pass does, and sets `value` to it without the white space around it. */
 MUST_USE bool strict_json_read(struct slice text, struct slice *value, struct failure *failure);
 
 /* Fails for an object with a key that holds NUL, or with keys that differ only in letter case. */
@@ -40,24 +27,6 @@ struct strict_json_walk {
 };
 
 MUST_USE bool strict_json_next(struct strict_json_walk *walk);
-
-/* Where a visited value stands. An object or array is given as all the text from its bracket on. */
-struct strict_json_place {
-	struct slice key, value; /* an array's item has no key */
-	struct slice owner;      /* the nearest object around the value */
-	size_t depth;            /* how many objects are around the value */
-};
-
-/* For an object or an array, returns whether to visit its members. */
-typedef bool strict_json_visitor(const struct strict_json_place *place, void *context);
-
-/*
- * Checks `text` as strict_json_read() does, and visits its values in the same pass. Each object
- * whose members are visited must also be clear. A visitor may iterate over `owner`, though the text
- * after the value is not checked yet. What the visitor found counts only if this succeeds.
- */
-MUST_USE bool strict_json_visit(struct slice text, strict_json_visitor *visit, void *context,
-                                struct failure *failure);
 
 /* The member whose key is `name` in any letter case, as Go reads keys. `name` is ASCII. */
 struct slice strict_json_get(struct slice object, const char *name);

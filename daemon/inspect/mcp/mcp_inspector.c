@@ -4,7 +4,7 @@
  */
 #include "base/codec/encoding.h"
 #include "base/json/writer.h"
-#include "daemon/inspect/json/strict_json.h"
+#include "base/text/name.h"
 #include "daemon/inspect/mcp/mcp_listing.h"
 #include "daemon/wire/http/content.h"
 #include "policy/inspect/specs/mcp.h"
@@ -12,7 +12,6 @@
 enum {
 	/* These limit the size of a refusal, which has an error for each request in a batch. */
 	BATCH_MAX = 1024,
-	ID_MAX = 1024,
 	SENTENCE_MAX = 2048,
 };
 
@@ -21,9 +20,23 @@ struct request_id {
 	struct request_id *next;
 };
 
+/* What has been read of one message. Only the first of two equal keys is kept. */
+struct rpc_message {
+	struct arena arena;
+	struct slice id, method, tool;
+	bool has_method, has_outcome;
+};
+
 struct exchange {
-	struct request_id *ids, **end;
+	struct json_listener listener;
+	struct inspection *inspection;
+	struct rpc_message message;
+	size_t count;
 	bool is_batch, may_list;
+	/* Reading goes on after the first failure, so that a refusal can answer all the requests. */
+	bool has_failed;
+	struct failure failure;
+	struct request_id *ids, *ids_so_far, **end; /* `ids` is set at the end of the document */
 };
 
 static bool refuse(struct failure *failure, const char *cause)
@@ -75,12 +88,10 @@ static bool mirrors(const struct message *request, const char *name, struct slic
 	return true;
 }
 
-static bool add_act(struct inspection *inspection, struct slice method, struct slice parameters,
+static bool add_act(struct inspection *inspection, struct slice method, struct slice tool,
                     struct failure *failure)
 {
-	SCOPED(arena_release) struct arena scratch = {0};
 	bool calls = slice_equal(method, SLICE("tools/call"));
-	struct slice tool = strict_json_text(strict_json_get(parameters, "name"), &scratch);
 
 	if (!mirrors(inspection->request, "Mcp-Method", method) ||
 	    (calls && !mirrors(inspection->request, "Mcp-Name", tool)))
@@ -91,61 +102,106 @@ static bool add_act(struct inspection *inspection, struct slice method, struct s
 	                      calls ? tool : method, failure);
 }
 
-static bool read_message(struct inspection *inspection, struct slice message,
-                         struct failure *failure)
+static bool judge_message(struct exchange *exchange, struct failure *failure)
 {
-	SCOPED(arena_release) struct arena scratch = {0};
-	struct exchange *exchange = inspection->state;
-	struct slice parameters = strict_json_get(message, "params");
-	struct slice given = strict_json_get(message, "method");
-	struct slice method = strict_json_text(given, &scratch);
+	const struct rpc_message *message = &exchange->message;
 
-	if (!strict_json_is_clear(message, failure) || !strict_json_is_clear(parameters, failure))
-		return false;
-	if (given.length == 0 && !strict_json_get(message, "result").length &&
-	    !strict_json_get(message, "error").length)
+	if (!message->has_method && !message->has_outcome)
 		return failure_malformed(failure, "a JSON-RPC message has a method, a result or an error");
-	if (given.length && !is_known(method))
+	if (message->has_method && !is_known(message->method))
 		return refuse(failure, "the method is not one of MCP's");
-	exchange->may_list |= slice_equal(method, SLICE("tools/list"));
-	return add_act(inspection, method, parameters, failure);
+	exchange->may_list |= slice_equal(message->method, SLICE("tools/list"));
+	return add_act(exchange->inspection, message->method, message->tool, failure);
 }
 
-static void keep_id(struct inspection *inspection, struct slice message)
+static void end_message(struct exchange *exchange)
 {
-	struct exchange *exchange = inspection->state;
-	struct slice json = strict_json_get(message, "id");
+	struct rpc_message *message = &exchange->message;
+	struct arena *arena = exchange->inspection->arena;
 
-	if (json.length == 0 || json.length > ID_MAX || !strict_json_get(message, "method").length)
-		return;
-	struct request_id *id = ARENA_NEW(inspection->arena, struct request_id, 1);
-	id->json = arena_copy(inspection->arena, json);
-	*exchange->end = id;
-	exchange->end = &id->next;
+	if (message->id.length && message->has_method) {
+		struct request_id *id = ARENA_NEW(arena, struct request_id, 1);
+		id->json = arena_copy(arena, message->id);
+		*exchange->end = id;
+		exchange->end = &id->next;
+	}
+	exchange->has_failed = exchange->has_failed || !judge_message(exchange, &exchange->failure);
+	arena_release(&message->arena);
+	*message = (struct rpc_message){0};
 }
 
-/* Every id is kept first, so that a refusal can answer all the requests. */
-static bool read_body(struct inspection *inspection, struct slice body, struct failure *failure)
+static bool has_key(const struct json_value *value, const char *name)
 {
-	struct exchange *exchange = inspection->state;
-	struct slice messages[BATCH_MAX];
-	size_t count = 0;
+	return name_equal_folded(value->key, slice_of(name));
+}
 
-	if (!strict_json_read(body, &body, failure))
+static bool wants_member(struct rpc_message *message, const struct json_value *value)
+{
+	message->has_method |= has_key(value, "method");
+	message->has_outcome |= has_key(value, "result") || has_key(value, "error");
+	if (value->kind == STRICT_OBJECT || value->kind == STRICT_ARRAY)
+		return value->kind == STRICT_OBJECT && has_key(value, "params");
+	return has_key(value, "id") || (value->kind == STRICT_STRING && has_key(value, "method"));
+}
+
+static bool wants_message(struct exchange *exchange, const struct json_value *value)
+{
+	if (++exchange->count > BATCH_MAX)
 		return false;
-	exchange->is_batch = strict_json_kind(body) == STRICT_ARRAY;
-	if (!exchange->is_batch)
-		messages[count++] = body;
-	for (struct strict_json_walk walk = {.rest = body};
-	     exchange->is_batch && strict_json_next(&walk); messages[count++] = walk.value)
-		if (count == BATCH_MAX)
-			return failure_set(failure, REASON_TOO_LARGE, "a batch has at most 1024 messages");
-	for (size_t i = 0; i < count; i++)
-		keep_id(inspection, messages[i]);
-	for (size_t i = 0; i < count; i++)
-		if (!read_message(inspection, messages[i], failure))
-			return false;
-	return count || failure_malformed(failure, "the batch is empty");
+	if (value->kind != STRICT_OBJECT)
+		end_message(exchange);
+	return value->kind == STRICT_OBJECT;
+}
+
+static enum json_interest begin_value(struct json_listener *listener,
+                                      const struct json_value *value)
+{
+	struct exchange *exchange = CONTAINER_OF(listener, struct exchange, listener);
+	bool is_wanted;
+
+	if (value->depth == 0 && value->kind == STRICT_ARRAY)
+		is_wanted = exchange->is_batch = true;
+	else if (value->depth - exchange->is_batch == 0)
+		is_wanted = wants_message(exchange, value);
+	else if (value->depth - exchange->is_batch == 1)
+		is_wanted = wants_member(&exchange->message, value);
+	else
+		is_wanted = value->kind == STRICT_STRING && has_key(value, "name");
+	return is_wanted ? JSON_READ : JSON_SKIP;
+}
+
+static void keep_text(struct rpc_message *message, struct slice *kept, struct slice text)
+{
+	if (!kept->data)
+		*kept = arena_copy(&message->arena, text);
+}
+
+static void keep_id(struct rpc_message *message, const struct json_value *value)
+{
+	SCOPED(buffer_release) struct buffer json = buffer_growing(JSON_TEXT_MAX);
+
+	if (value->kind == STRICT_STRING)
+		jsonw_string(&json, NULL, value->text);
+	else
+		buffer_add(&json, value->text);
+	if (!json.overflowed)
+		keep_text(message, &message->id, buffer_slice(&json));
+}
+
+static void end_value(struct json_listener *listener, const struct json_value *value)
+{
+	struct exchange *exchange = CONTAINER_OF(listener, struct exchange, listener);
+	struct rpc_message *message = &exchange->message;
+
+	if (value->kind == STRICT_OBJECT && value->depth == exchange->is_batch)
+		end_message(exchange);
+	else if (has_key(value, "id"))
+		keep_id(message, value);
+	else if (value->has_key)
+		keep_text(message, has_key(value, "method") ? &message->method : &message->tool,
+		          value->text);
+	if (value->depth == 0)
+		exchange->ids = exchange->ids_so_far;
 }
 
 static bool check_head(const struct inspection *inspection, struct failure *failure)
@@ -163,25 +219,46 @@ static bool check_head(const struct inspection *inspection, struct failure *fail
 	       refuse(failure, "MCP takes POST, and GET or DELETE without a body");
 }
 
-static enum progress read_request(struct inspection *inspection, struct slice body, bool is_whole,
-                                  struct failure *failure)
+static enum progress begin(struct inspection *inspection, struct failure *failure)
 {
 	struct slice method = inspection->request->method;
 
 	if (!check_head(inspection, failure))
 		return PARSE_INVALID;
-	if (!is_whole && inspection->request->body != BODY_NONE)
-		return PARSE_INCOMPLETE;
 
 	struct exchange *exchange = inspection->state =
 		ARENA_NEW(inspection->arena, struct exchange, 1);
-	exchange->end = &exchange->ids;
+	exchange->inspection = inspection;
+	exchange->end = &exchange->ids_so_far;
 	/* A GET may resume the stream of any earlier request. */
 	exchange->may_list = slice_equal_caseless(method, SLICE("GET"));
-	bool is_read = slice_equal(method, SLICE("POST"))
-	                   ? read_body(inspection, body, failure)
-	                   : add_act(inspection, (struct slice){0}, (struct slice){0}, failure);
-	return is_read ? PARSE_DONE : PARSE_INVALID;
+	if (!slice_equal(method, SLICE("POST")))
+		return add_act(inspection, (struct slice){0}, (struct slice){0}, failure) ? PARSE_DONE
+		                                                                          : PARSE_INVALID;
+	exchange->listener = (struct json_listener){.begin = begin_value, .end = end_value};
+	json_pass_listen(inspection_json(inspection), &exchange->listener);
+	return PARSE_INCOMPLETE;
+}
+
+static enum progress finish(struct inspection *inspection, struct failure *failure)
+{
+	const struct exchange *exchange = inspection->state;
+
+	if (exchange->count == 0)
+		return inspection_malformed(failure, exchange->is_batch ? "the batch is empty"
+		                                                        : "the body is not JSON in UTF-8");
+	if (exchange->count > BATCH_MAX)
+		*failure = failure_of(REASON_TOO_LARGE, "a batch has at most 1024 messages");
+	else if (exchange->has_failed)
+		*failure = exchange->failure;
+	else
+		return PARSE_DONE;
+	return PARSE_INVALID;
+}
+
+static void release(struct inspection *inspection)
+{
+	arena_release(&((struct exchange *)inspection->state)->message.arena);
 }
 
 /*
@@ -264,7 +341,9 @@ static bool receive(struct inspection *inspection, const struct message *respons
 	return true;
 }
 
-const struct inspector mcp_inspector = {.read = read_request,
+const struct inspector mcp_inspector = {.begin = begin,
+                                        .finish = finish,
+                                        .release = release,
                                         .needs_success = needs_success,
                                         .reword = reword,
                                         .prepare = prepare,

@@ -1,12 +1,19 @@
 /* Searches a request to a model service for features that make the provider fetch an address. */
 #pragma once
 
-#include "daemon/wire/failure.h"
+#include "daemon/inspect/json/json_pass.h"
 #include "policy/inspect/fetches.h"
 
+/* Listens to `pass`. `fetches` is borrowed. */
+MUST_USE struct fetch_search *fetch_search_new(const struct fetches *fetches,
+                                               struct json_pass *pass);
+void fetch_search_free(struct fetch_search *search);
+
+/* After a reload: the rest of the document is searched for these fetches. */
+void fetch_search_renew(struct fetch_search *search, const struct fetches *fetches);
+
 /*
- * Adds the name of the first such feature to `feature`: "mcp_servers", "tools.type=web_search". The
- * name never holds an address. Returns false for JSON that cannot be judged.
+ * The name of the first such feature, or nothing: "mcp_servers", "tools.type=web_search". The name
+ * never holds an address.
  */
-MUST_USE bool provider_fetch_find(const struct fetches *fetches, struct slice body,
-                                  struct buffer *feature, struct failure *failure);
+struct slice fetch_search_feature(const struct fetch_search *search);

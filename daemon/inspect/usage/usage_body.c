@@ -194,36 +194,46 @@ static bool count_messages(struct usage_body *body, struct slice data)
 	return has_data || body->has_broken_request;
 }
 
-/* A sandbox chooses these bytes, so no more is decoded than an inspected body may have. */
-static void read_compressed_request(struct usage_body *body, struct slice data)
+/* A sandbox chooses these bytes, so no more is decoded than a prompt may have. */
+static bool decode_request(struct usage_body *body, struct slice *data)
 {
 	char room[ROOM_SIZE];
-	enum decoder_result result;
+	struct buffer decoded = buffer_fixed(room, sizeof room);
+	enum decoder_result result = decoder_read(body->request_decoder, data, &decoded, sizeof room);
 
-	do {
-		struct buffer decoded = buffer_fixed(room, sizeof room);
-		result = decoder_read(body->request_decoder, &data, &decoded, sizeof room);
-		usage_read_request(&body->usage, buffer_slice(&decoded));
-		body->request_decoded += buffer_length(&decoded);
-		body->is_request_unreadable =
-			result == DECODER_FAILED || body->request_decoded > HELD_BODY_MAX;
-	} while (result == DECODER_HAS_MORE && !body->is_request_unreadable);
+	usage_read_request(&body->usage, buffer_slice(&decoded));
+	body->request_decoded += buffer_length(&decoded);
+	if (result != DECODER_FAILED && body->request_decoded <= STREAMED_BODY_MAX)
+		return result == DECODER_HAS_MORE;
+	body->is_request_unreadable = true;
+	decoder_free(STEAL(body->request_decoder));
+	return false;
+}
+
+bool usage_body_step_request(struct usage_body *body, struct slice *data)
+{
+	struct slice piece = slice_head(*data, ROOM_SIZE), rest = SLICE("");
+	bool has_more = false;
+
 	if (body->is_request_unreadable) {
-		body->usage.turn.asked_bytes += CODED_BYTE_WORTH * data.length;
-		decoder_free(STEAL(body->request_decoder));
+		piece = *data;
+		body->usage.turn.asked_bytes += CODED_BYTE_WORTH * piece.length;
+	} else if (body->request_decoder) {
+		rest = piece;
+		has_more = decode_request(body, &rest);
+	} else {
+		usage_read_request(&body->usage, piece);
 	}
+	*data = slice_skip(*data, piece.length - rest.length);
+	return has_more || data->length;
 }
 
 bool usage_body_read_request(struct usage_body *body, struct slice data)
 {
 	if (body->usage.is_session)
 		return count_messages(body, data);
-	if (body->is_request_unreadable)
-		body->usage.turn.asked_bytes += CODED_BYTE_WORTH * data.length;
-	else if (body->request_decoder)
-		read_compressed_request(body, data);
-	else
-		usage_read_request(&body->usage, data);
+	while (usage_body_step_request(body, &data))
+		continue;
 	return true;
 }
 

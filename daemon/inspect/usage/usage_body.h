@@ -51,6 +51,12 @@ bool usage_body_is_compressed(const struct usage_body *body);
  */
 MUST_USE bool usage_body_step_answer(struct usage_body *body, struct slice *data);
 
+/*
+ * Takes bytes of a request from the front of `*data`, and reads a few KiB of them or of what they
+ * decode to. True means that it must be called again, even if no data is left.
+ */
+MUST_USE bool usage_body_step_request(struct usage_body *body, struct slice *data);
+
 /* Returns the bytes of memory that the decoders use. */
 size_t usage_body_held(const struct usage_body *body);
 

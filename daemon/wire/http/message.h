@@ -15,7 +15,8 @@ enum {
 	REQUEST_FIELDS_MAX = 200,
 	RESPONSE_HEAD_MAX = 256 * 1024,
 	RESPONSE_FIELDS_MAX = 2000,
-	HELD_BODY_MAX = 16 * 1024 * 1024, /* for a body that is inspected */
+	HELD_BODY_MAX = 16 * 1024 * 1024,      /* for a body that is inspected */
+	STREAMED_BODY_MAX = 256 * 1024 * 1024, /* for one that is passed on while it is inspected */
 };
 
 enum body {

@@ -1,6 +1,8 @@
 #include "daemon/worker/call/call_admit.h"
 
+#include "base/memory.h"
 #include "daemon/io/http2/http2.h"
+#include "daemon/io/time_share.h"
 #include "daemon/wire/http/request.h"
 #include "daemon/wire/http/traceparent.h"
 #include "daemon/worker/call/call_end.h"
@@ -15,10 +17,15 @@ enum {
 	CALLS_FOR_EACH_CONNECTION = 2,
 	/* The piece that completes what an inspector reads may reach past HELD_BODY_MAX. */
 	INSPECTED_MAX = 2 * HELD_BODY_MAX,
+	/* A longer body is passed on while it is inspected, if nothing else needs all of it. */
+	UNSTREAMED_MAX = 1024 * 1024,
 };
 
 static const struct failure held_body_too_large = {
 	REASON_TOO_LARGE, "a body that may hold a credential has at most 16 MiB", 413, 0};
+
+static const struct failure unstreamed_body_too_large = {
+	REASON_TOO_LARGE, "a prompt that needs approval or a signature has at most 16 MiB", 413, 0};
 
 static struct call *call_of(struct admission *admission)
 {
@@ -48,14 +55,58 @@ static struct admission_cost cost_of(const struct call *call)
 	return cost;
 }
 
-static void record(struct call *call)
+/* Saves the work on a body that admission_record() would refuse anyway. */
+static bool has_budget(struct call *call, struct failure *failure)
 {
-	struct gathered_body body = {buffer_slice(&call->kept), call_is_received(call)};
+	const struct tenant *tenant = call->client->tenant;
+	struct admission_cost cost = cost_of(call);
+	const struct demand demand = {
+		cost.sent, cost.to_send,
+		metered_kind_of(&tenant->sandbox->policy->metered, &call->admission.target)};
+
+	return call->request.body == BODY_NONE || quota_has_room(tenant, &demand, failure);
+}
+
+static void await_more(struct call *call)
+{
+	call_await_body(call);
+	call_send_continue(call);
+	if (call->front->stalled)
+		call->front->kind->wake(call->front);
+}
+
+static void go_on_later(struct call *call)
+{
+	call_await_body(call);
+	call_resume_later(call);
+}
+
+static void guard(struct call *call)
+{
 	struct failure failure;
 
+	while (call->secrets.guard) {
+		if (!call_secrets_guard(&call->secrets, &call->unread, call_is_received(call), &failure)) {
+			call_fail(call, &failure);
+			return;
+		}
+		if (call->secrets.guard && time_share_must_yield()) {
+			go_on_later(call);
+			return;
+		}
+	}
 	call->state = CALL_RECORDING;
-	if (call_secrets_plan(&call->secrets, &call->request, body, &call->arena, &failure))
-		admission_record(&call->admission, cost_of(call));
+	admission_record(&call->admission, cost_of(call));
+}
+
+static void record(struct call *call)
+{
+	struct failure failure;
+
+	call->state = CALL_GUARDING;
+	call->unread = buffer_slice(&call->kept);
+	if (call_secrets_plan(&call->secrets, &call->request, call->unread, &call->arena, &failure))
+		guard(call);
 	else
 		call_fail(call, &failure);
 }
@@ -63,8 +114,12 @@ static void record(struct call *call)
 /* An inspector may have gathered some or all of the body already. */
 static void hold_body(struct call *call)
 {
-	if (call->request.length > HELD_BODY_MAX || buffer_length(&call->kept) > HELD_BODY_MAX) {
-		call_fail(call, &held_body_too_large);
+	struct failure failure = held_body_too_large;
+
+	/* After a reload, a body that was to be streamed may be needed whole. It is not all read. */
+	if (call->streams || call->request.length > HELD_BODY_MAX ||
+	    buffer_length(&call->kept) > HELD_BODY_MAX || !has_budget(call, &failure)) {
+		call_fail(call, &failure);
 		return;
 	}
 	call->kept.limit = HELD_BODY_MAX;
@@ -73,10 +128,7 @@ static void hold_body(struct call *call)
 		return;
 	}
 	call->state = CALL_HOLDING_BODY;
-	call_await_body(call);
-	call_send_continue(call);
-	if (call->front->stalled)
-		call->front->kind->wake(call->front);
+	await_more(call);
 }
 
 static void on_held(struct admission *admission)
@@ -102,16 +154,38 @@ static bool begin_metering(struct admission *admission, enum meter_kind meter,
 {
 	struct call *call = call_of(admission);
 
+	(void)failure;
 	if (!meter_is_format(meter))
 		return true;
 	call->metering = metering_new(&call->arena, call->client->tenant, meter, &call->request);
 	call->secrets.is_metered = true;
-	return metering_read_request(call->metering, buffer_slice(&call->kept), failure);
+	return true;
+}
+
+static void meter(struct call *call)
+{
+	while (call->metering && metering_step_request(call->metering, &call->unread)) {
+		if (time_share_must_yield()) {
+			go_on_later(call);
+			return;
+		}
+	}
+	/* Metering has seen all of `kept`, so it must come before the inspectors' filter. */
+	if (call->metering && !call_is_received(call))
+		filter_chain_add(&call->filters.to_origin, FILTER_INSPECT,
+		                 metering_request_filter(call->metering));
+	if (call->streams)
+		inspect_as_filter(call);
+	call_connect(call);
 }
 
 static void on_recorded(struct admission *admission)
 {
-	call_connect(call_of(admission));
+	struct call *call = call_of(admission);
+
+	call->state = CALL_METERING;
+	call->unread = buffer_slice(&call->kept);
+	meter(call);
 }
 
 static void on_refused(struct admission *admission, const struct failure *failure)
@@ -127,32 +201,68 @@ const struct admission_owner call_admission_owner = {
 	.refused = on_refused,
 };
 
-/* Shows the inspectors the body so far. True if they need more. */
-static bool inspect(struct call *call)
+static bool should_stream(struct call *call)
+{
+	return (call->request.length > UNSTREAMED_MAX || buffer_length(&call->kept) > UNSTREAMED_MAX) &&
+	       inspection_may_stream(call->inspections) && verdict_allows(&call->admission.verdict) &&
+	       !call_secrets_needs_body(&call->secrets, &call->request);
+}
+
+/* Shows the inspectors the body so far. */
+static void inspect(struct call *call)
 {
 	struct failure failure;
-	enum progress progress = inspect_read(call, &failure);
+	enum inspection_result result = inspect_read(call, &failure);
 
-	if (progress != PARSE_INCOMPLETE)
-		call->kept.limit = buffer_length(&call->kept) + REPLAY_MAX;
-	if (progress == PARSE_INVALID || !call_may_hold(call, &failure)) {
+	call->is_behind = result == INSPECTION_HAS_MORE;
+	call->streams = result == INSPECTION_NEEDS_INPUT && should_stream(call);
+	if (result == INSPECTION_FAILED || !call_may_hold(call, &failure)) {
 		call_fail(call, &failure);
-	} else if (progress == PARSE_DONE) {
+	} else if (result == INSPECTION_DONE || call->streams) {
+		call->kept.limit = buffer_length(&call->kept) + REPLAY_MAX;
 		inspect_decide(call);
 		admission_proceed(&call->admission);
+	} else if (call->inspections->taken > HELD_BODY_MAX &&
+	           inspection_may_stream(call->inspections)) {
+		call_fail(call, &unstreamed_body_too_large);
+	} else if (call->is_behind) {
+		go_on_later(call);
 	} else {
-		call_await_body(call);
+		await_more(call);
 	}
-	return progress == PARSE_INCOMPLETE && call->state != CALL_OVER;
 }
 
 static void begin_inspecting(struct call *call)
 {
+	struct failure failure;
+
 	call->state = CALL_INSPECTING;
 	call->kept.limit = INSPECTED_MAX;
-	inspect_add(call, call->admission.verdict.binding->kind);
-	if (inspect(call))
-		call_send_continue(call);
+	inspect_begin(call);
+	if (has_budget(call, &failure))
+		inspect(call);
+	else
+		call_fail(call, &failure);
+}
+
+static void add_to_inspected_body(struct call *call, struct slice data)
+{
+	/* Room for all of a body of usual length saves copying it as it grows. */
+	if (!call->kept.data && call->request.length > data.length &&
+	    call->request.length <= UNSTREAMED_MAX)
+		memory_require(buffer_reserve(&call->kept, (size_t)call->request.length));
+	buffer_add(&call->kept, data);
+	inspect(call);
+}
+
+void call_take_steps(struct call *call)
+{
+	if (call->state == CALL_INSPECTING && call->is_behind)
+		inspect(call);
+	else if (call->state == CALL_GUARDING)
+		guard(call);
+	else if (call->state == CALL_METERING)
+		meter(call);
 }
 
 static void add_to_held_body(struct call *call, struct slice data)
@@ -173,8 +283,7 @@ void call_take_body(struct call *call, struct slice data)
 		internal_body(call, data);
 		break;
 	case CALL_INSPECTING:
-		buffer_add(&call->kept, data);
-		inspect(call);
+		add_to_inspected_body(call, data);
 		break;
 	case CALL_HOLDING_BODY:
 		add_to_held_body(call, data);

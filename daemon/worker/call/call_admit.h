@@ -15,3 +15,6 @@ void call_take_end(struct call *call);
 
 /* The policy or a grant changed: ends the call unless all that it relies on is still allowed. */
 void call_review(struct call *call);
+
+/* Goes on with the work on a body that the call keeps, if that had to wait for a later turn. */
+void call_take_steps(struct call *call);

@@ -1,17 +1,33 @@
 #include "daemon/worker/call/call_inspect.h"
 
+#include "base/memory.h"
+#include "daemon/io/time_share.h"
+
+#include <stdlib.h>
+
 enum {
 	WORDS_MAX = 256 * 1024
 };
 
-void inspect_add(struct call *call, enum intent_kind kind)
-{
-	struct call_inspection **last = &call->inspections;
+/* Passes on a body while the inspectors read it. */
+struct stream_filter {
+	struct filter filter;
+	struct call *call;
+	size_t taken;          /* of the data that waits while the filter is paused */
+	size_t passed;         /* of the body */
+	struct buffer waiting; /* read, but not cleared */
+	bool is_judged;
+};
 
-	while (*last)
-		last = &(*last)->next;
-	*last = ARENA_NEW(&call->arena, struct call_inspection, 1);
-	(*last)->inspection = (struct inspection){
+static void add_inspector(struct call *call, enum intent_kind kind)
+{
+	struct inspection **last = &call->inspections;
+
+	for (; *last; last = &(*last)->next)
+		if ((*last)->kind == kind)
+			return;
+	*last = ARENA_NEW(&call->arena, struct inspection, 1);
+	**last = (struct inspection){
 		.kind = kind,
 		.sandbox = call->client->tenant->sandbox,
 		.request = &call->request,
@@ -20,22 +36,33 @@ void inspect_add(struct call *call, enum intent_kind kind)
 	};
 }
 
-enum progress inspect_read(struct call *call, struct failure *failure)
+void inspect_begin(struct call *call)
 {
-	enum progress result = PARSE_DONE;
-
-	for (struct call_inspection *each = call->inspections; each; each = each->next) {
-		if (each->is_done)
-			continue;
-		enum progress progress = inspection_read(&each->inspection, buffer_slice(&call->kept),
-		                                         call_is_received(call), failure);
-		if (progress == PARSE_INVALID)
-			return PARSE_INVALID;
-		if (progress == PARSE_INCOMPLETE)
-			result = PARSE_INCOMPLETE;
-		each->is_done = progress == PARSE_DONE;
+	add_inspector(call, call->admission.verdict.binding->kind);
+	for (const struct sandbox *each = call->client->tenant->sandbox; each; each = each->parent) {
+		struct bound bound = bindings_find(each->bindings, &call->admission.target);
+		for (size_t i = 0; i < bound.count; i++)
+			if (bound.bindings[i]->spec->only_checks)
+				add_inspector(call, bound.bindings[i]->kind);
 	}
+}
+
+static enum inspection_result take_steps(struct call *call, struct slice *sent, bool is_whole,
+                                         struct failure *failure)
+{
+	enum inspection_result result;
+
+	do
+		result = inspection_step(call->inspections, sent, is_whole, failure);
+	while (result == INSPECTION_HAS_MORE && !time_share_must_yield());
 	return result;
+}
+
+enum inspection_result inspect_read(struct call *call, struct failure *failure)
+{
+	struct slice sent = slice_skip(buffer_slice(&call->kept), call->inspections->taken);
+
+	return take_steps(call, &sent, call_is_received(call), failure);
 }
 
 void inspect_decide(struct call *call)
@@ -43,18 +70,113 @@ void inspect_decide(struct call *call)
 	SCOPED(buffer_release) struct buffer detail = buffer_growing(WORDS_MAX);
 	struct admission *admission = &call->admission;
 
-	admission->target.intent = &call->inspections->inspection.intent;
+	admission->target.intent = &call->inspections->intent;
 	admission_decide(admission);
 	intent_write_detail(&detail, admission->target.intent, admission->verdict.act);
 	admission->log.detail = arena_copy(&call->arena, buffer_slice(&detail));
+}
+
+static enum reason refuse(struct call *call, struct failure failure)
+{
+	call->filter_failure = ARENA_NEW(&call->arena, struct failure, 1);
+	*call->filter_failure = failure;
+	return failure.reason;
+}
+
+/* The call is recorded already, so what it did goes into the record's end. */
+static enum reason judge_stream(struct stream_filter *stream, struct buffer *out)
+{
+	struct admission *admission = &stream->call->admission;
+
+	stream->is_judged = true;
+	inspect_decide(stream->call);
+	if (!verdict_allows(&admission->verdict)) {
+		admission->log.outcome.detail = admission->log.detail;
+		return admission->verdict.reason;
+	}
+	buffer_add(out, buffer_slice(&stream->waiting));
+	buffer_release(&stream->waiting);
+	return REASON_NONE;
+}
+
+static enum reason pass_cleared(struct stream_filter *stream, struct slice data, struct buffer *out)
+{
+	size_t count = stream->call->inspections->cleared - stream->passed;
+	struct slice waited = slice_head(buffer_slice(&stream->waiting), count);
+
+	buffer_add(out, waited);
+	buffer_add(out, slice_head(data, count - waited.length));
+	buffer_consume(&stream->waiting, waited.length);
+	buffer_add(&stream->waiting, slice_skip(data, count - waited.length));
+	stream->passed += count;
+	stream->filter.held = buffer_length(&stream->waiting);
+	return stream->waiting.overflowed ? REASON_TOO_LARGE : REASON_NONE;
+}
+
+static enum reason feed_stream(struct filter *filter, struct slice data, struct buffer *out)
+{
+	struct stream_filter *stream = (struct stream_filter *)filter;
+	struct slice rest = slice_skip(data, stream->taken);
+	struct failure failure;
+	enum inspection_result result =
+		stream->is_judged ? INSPECTION_DONE : take_steps(stream->call, &rest, false, &failure);
+
+	stream->taken = result == INSPECTION_HAS_MORE ? data.length - rest.length : 0;
+	if (result == INSPECTION_FAILED)
+		return refuse(stream->call, failure);
+	if (result == INSPECTION_HAS_MORE)
+		return filter_pause(filter, data);
+	if (result == INSPECTION_NEEDS_INPUT)
+		return pass_cleared(stream, data, out);
+
+	enum reason reason = stream->is_judged ? REASON_NONE : judge_stream(stream, out);
+	if (reason == REASON_NONE)
+		buffer_add(out, data);
+	return reason;
+}
+
+static enum reason finish_stream(struct filter *filter, struct buffer *out)
+{
+	struct stream_filter *stream = (struct stream_filter *)filter;
+	struct failure failure;
+
+	if (stream->is_judged)
+		return REASON_NONE;
+	return inspection_read(stream->call->inspections, SLICE(""), true, &failure) == PARSE_DONE
+	           ? judge_stream(stream, out)
+	           : refuse(stream->call, failure);
+}
+
+static void free_stream(struct filter *filter)
+{
+	buffer_release(&((struct stream_filter *)filter)->waiting);
+	free(filter);
+}
+
+void inspect_as_filter(struct call *call)
+{
+	static const struct filter_kind kind = {feed_stream, finish_stream, free_stream};
+	struct stream_filter *stream = NEW(struct stream_filter);
+
+	*stream = (struct stream_filter){{.kind = &kind},
+	                                 call,
+	                                 .passed = call->inspections->cleared,
+	                                 .waiting = buffer_growing(HELD_BODY_MAX)};
+	buffer_add(&stream->waiting, slice_skip(buffer_slice(&call->kept), stream->passed));
+	buffer_truncate(&call->kept, stream->passed);
+	filter_chain_add(&call->filters.to_origin, FILTER_INSPECT, &stream->filter);
 }
 
 bool inspect_review(struct call *call, struct failure *failure)
 {
 	const struct binding *binding = call->admission.verdict.binding;
 
-	for (struct call_inspection *each = call->inspections; each; each = each->next)
-		each->inspection.sandbox = call->client->tenant->sandbox;
+	for (struct inspection *each = call->inspections; each; each = each->next) {
+		const struct inspector *inspector = inspection_inspector(each);
+		each->sandbox = call->client->tenant->sandbox;
+		if (inspector->review && !inspector->review(each, failure))
+			return false;
+	}
 	return call->inspections || !binding ||
 	       failure_set(failure, binding->spec->reason,
 	                   "it began before the entry that now binds it");
@@ -78,7 +200,7 @@ void inspect_amend(struct call *call, struct failure *failure)
 	if (!call->inspections)
 		return;
 
-	const struct inspection *inspection = &call->inspections->inspection;
+	const struct inspection *inspection = call->inspections;
 	const struct inspector *inspector = inspection_inspector(inspection);
 	const struct verdict *verdict = &call->admission.verdict;
 
@@ -95,7 +217,7 @@ bool inspect_reword(struct call *call, enum reason reason, struct refusal_answer
 	if (!call->inspections)
 		return false;
 
-	struct inspection *inspection = &call->inspections->inspection;
+	struct inspection *inspection = call->inspections;
 	const struct inspector *inspector = inspection_inspector(inspection);
 	struct inspection_refusal refusal = {reason, call->admission.log.id.text, *answer};
 
@@ -109,10 +231,10 @@ bool inspect_reword(struct call *call, enum reason reason, struct refusal_answer
 
 void inspect_prepare(struct call *call, struct message *request, struct arena *arena)
 {
-	for (struct call_inspection *each = call->inspections; each; each = each->next) {
-		const struct inspector *inspector = inspection_inspector(&each->inspection);
+	for (struct inspection *each = call->inspections; each; each = each->next) {
+		const struct inspector *inspector = inspection_inspector(each);
 		if (inspector->prepare)
-			inspector->prepare(&each->inspection, request, arena);
+			inspector->prepare(each, request, arena);
 	}
 }
 
@@ -123,12 +245,12 @@ bool inspect_receive(struct call *call, const struct message *response, struct m
 
 	if (response->status < 200 && response->status != 101)
 		return true;
-	for (struct call_inspection *each = call->inspections; each && is_readable; each = each->next) {
-		const struct inspector *inspector = inspection_inspector(&each->inspection);
+	for (struct inspection *each = call->inspections; each && is_readable; each = each->next) {
+		const struct inspector *inspector = inspection_inspector(each);
 		struct answer_filters filters = {0};
 
 		if (inspector->receive)
-			is_readable = inspector->receive(&each->inspection, response, &filters, failure);
+			is_readable = inspector->receive(each, response, &filters, failure);
 		filter_chain_add(&call->filters.to_client, FILTER_INSPECT, filters.to_client);
 		filter_chain_add(&call->filters.to_origin, FILTER_INSPECT, filters.to_origin);
 		if (filters.to_client && passed->body == BODY_SIZED) {
@@ -141,6 +263,5 @@ bool inspect_receive(struct call *call, const struct message *response, struct m
 
 void inspect_release(struct call *call)
 {
-	for (struct call_inspection *each = call->inspections; each; each = each->next)
-		inspection_release(&each->inspection);
+	inspection_release(call->inspections);
 }

@@ -1,23 +1,30 @@
 /*
  * Runs a call's inspectors. They read as much of the request's body as they need, and the call is
- * judged again by what it does. No function here ends the call, and all but inspect_decide() accept
- * a call that has no inspector.
+ * judged again by what it does. No function here ends the call, and those from inspect_review() on
+ * accept a call that has no inspector.
  */
 #pragma once
 
 #include "daemon/worker/call/call_state.h"
 
 /*
- * Inspectors run in the order in which they were added, and each may refuse a body that it cannot
- * read. Only the first one's acts are judged and recorded, and it words the refusals.
+ * Adds the inspector of the verdict's entry, and that of each `only_checks` entry that covers the
+ * call, for the sandbox or an ancestor. All of them read the body and are judged. The first one's
+ * acts are recorded, and it words the refusals.
  */
-void inspect_add(struct call *call, enum intent_kind kind);
+void inspect_begin(struct call *call);
 
-/* Shows the body so far to each inspector that is not done. PARSE_DONE once all are. */
-MUST_USE enum progress inspect_read(struct call *call, struct failure *failure);
+/* Shows the inspectors what they have not seen of `kept`, until the sandbox's slice is used up. */
+MUST_USE enum inspection_result inspect_read(struct call *call, struct failure *failure);
 
-/* After PARSE_DONE: sets the verdict and the record's detail from what the call does. */
+/* Sets the verdict and the record's detail from what the call is known to do. */
 void inspect_decide(struct call *call);
+
+/*
+ * Lets the inspectors read the rest of the body as a filter. The bytes that would complete the
+ * document, some of which may be in `kept`, then wait for the verdict.
+ */
+void inspect_as_filter(struct call *call);
 
 /* After a new verdict. False if an entry now binds a call that began without an inspector. */
 MUST_USE bool inspect_review(struct call *call, struct failure *failure);

@@ -13,20 +13,26 @@ enum {
 
 void call_send_queued(struct call *call, const struct fields *trailers)
 {
+	const struct filter_chain *chain = &call->filters.to_origin;
 	struct side *back = call->back;
 
 	back->sends_secret = call->queued.sensitive;
-	while (buffer_length(&call->queued) && back->kind->has_room(back)) {
-		struct slice piece = slice_head(buffer_slice(&call->queued), PIECE_MAX);
+	while (call_has_queued(call) && back->kind->has_room(back)) {
+		bool is_kept = call->unsent.length > 0;
+		struct slice piece =
+			slice_head(is_kept ? call->unsent : buffer_slice(&call->queued), PIECE_MAX);
 		back->kind->body(back, piece);
-		buffer_consume(&call->queued, piece.length);
+		if (is_kept)
+			call->unsent = slice_skip(call->unsent, piece.length);
+		else
+			buffer_consume(&call->queued, piece.length);
 		call_note_progress(call);
 	}
-	if (buffer_length(&call->queued))
+	if (call_has_queued(call))
 		return;
 	buffer_release(&call->queued);
-	if (call->request_state == REQUEST_RECEIVED &&
-	    !filter_chain_is_paused(&call->filters.to_origin)) {
+	if (call->request_state == REQUEST_RECEIVED && (!chain->first || chain->has_ended) &&
+	    !filter_chain_is_paused(chain)) {
 		call->request_state = REQUEST_SENT;
 		back->kind->end(back, trailers);
 	}
@@ -68,7 +74,12 @@ static bool send_head(struct call *call, struct failure *failure)
 		call->request_state = REQUEST_RECEIVED; /* this is a retry */
 	buffer_release(&call->queued);
 	call->queued.sensitive = is_held && request.holds_secret;
-	buffer_add(&call->queued, is_held ? body : kept);
+	call->unsent = kept;
+	/* Only a body in which a placeholder was swapped needs a copy. */
+	if (is_held && body.data != kept.data) {
+		call->unsent = SLICE("");
+		buffer_add(&call->queued, body);
+	}
 	return true;
 }
 
@@ -93,6 +104,8 @@ static void on_connection(struct pool_request *connection, struct side *side,
 	call_send_queued(call, &(struct fields){0});
 	if (!call_is_received(call))
 		call->front->kind->wake(call->front);
+	else if (call->filters.to_origin.first)
+		call_resume_later(call); /* the filters have not been given the end yet */
 }
 
 static void acquire_connection(struct call *call, bool fresh)

@@ -21,13 +21,15 @@ static const struct fields no_trailers;
 
 static bool origin_has_room(const struct call *call)
 {
-	return call->back && !buffer_length(&call->queued) && call->back->kind->has_room(call->back);
+	return call->back && !call_has_queued(call) && call->back->kind->has_room(call->back);
 }
 
 /* One task may pass many pieces of many calls, so a piece that is costly waits for the next. */
 static bool must_wait(struct side *from, const struct filter_chain *chain)
 {
-	if (!chain->first ||
+	bool is_metered = from == from->call->front && from->call->metering;
+
+	if ((!chain->first && !is_metered) ||
 	    (!filter_chain_is_paused(chain) && (from->has_yielded || !time_share_must_yield())))
 		return false;
 	from->has_yielded = true;
@@ -42,6 +44,8 @@ bool call_has_room(struct side *from)
 	if (from == call->back)
 		from->stalled =
 			!call->front->kind->has_room(call->front) || must_wait(from, &call->filters.to_client);
+	else if (call->state == CALL_INSPECTING)
+		from->stalled = call->is_behind;
 	else
 		from->stalled = !call_takes_body(call) &&
 		                (!origin_has_room(call) || must_wait(from, &call->filters.to_origin));
@@ -61,7 +65,7 @@ void call_wake_other(const struct side *side)
 	struct call *call = side->call;
 	struct side *other = side == call->front ? call->back : call->front;
 
-	if (side == call->back && buffer_length(&call->queued))
+	if (side == call->back && call_has_queued(call))
 		call_send_queued(call, &no_trailers);
 	if (filter_chain_is_paused(side == call->back ? &call->filters.to_origin
 	                                              : &call->filters.to_client))
@@ -92,6 +96,8 @@ static bool run_chain(struct call *call, struct filter_chain *chain, const struc
 
 	if (filter_chain_is_paused(chain))
 		call_resume_later(call);
+	if (reason != REASON_NONE && call->filter_failure)
+		return fail(call, call->filter_failure);
 	return reason == REASON_NONE ||
 	       fail(call, &(struct failure){.reason = reason,
 	                                    .status = reason == REASON_TOO_LARGE ? 413 : 0});
@@ -212,7 +218,8 @@ static void pass_head(struct call *call, const struct message *response)
 	}
 	if (response->status >= 200 || is_upgrade) {
 		call->state = is_upgrade ? CALL_UPGRADED : CALL_ANSWERING;
-		buffer_release(&call->kept);
+		if (call->unsent.length == 0)
+			buffer_release(&call->kept);
 		call_count_held(call);
 		if (call->metering)
 			filter_chain_add(&call->filters.to_client, FILTER_INSPECT,
@@ -362,6 +369,9 @@ static void resume_request(struct call *call)
 {
 	struct filter_chain *chain = &call->filters.to_origin;
 
+	if (call->back && call_is_received(call) && chain->first && !chain->has_ended &&
+	    run_chain(call, chain, NULL, &call->queued))
+		call_send_queued(call, &no_trailers);
 	if (filter_chain_is_paused(chain) && origin_has_room(call) &&
 	    run_chain(call, chain, &SLICE(""), &call->queued) && count_held(call))
 		call_send_queued(call, &no_trailers);
@@ -388,6 +398,10 @@ static void resume_response(struct call *call)
 
 void call_resume(struct call *call)
 {
+	if (call->state < CALL_CONNECTING) {
+		call_take_steps(call);
+		return;
+	}
 	resume_request(call);
 	if (call->state != CALL_OVER)
 		resume_response(call);

@@ -45,8 +45,7 @@ void call_count_held(struct call *call)
 
 	if (call->metering)
 		held += metering_held(call->metering);
-	for (const struct call_inspection *each = call->inspections; each; each = each->next)
-		held += inspection_held(&each->inspection);
+	held += inspection_held(call->inspections);
 	call->counted_by->held_bytes = call->counted_by->held_bytes - call->counted_bytes + held;
 	call->counted_bytes = held;
 }

@@ -23,7 +23,9 @@ enum call_state {
 	CALL_INSPECTING,        /* an inspector needs more of the body */
 	CALL_AWAITING_APPROVAL, /* the operator has been asked */
 	CALL_HOLDING_BODY,      /* the whole body is needed, to check it for credentials or sign it */
+	CALL_GUARDING,          /* the body so far is being checked for foreign credentials */
 	CALL_RECORDING,         /* its record is not in the file yet */
+	CALL_METERING,          /* the body so far is being read to count its tokens */
 	CALL_AWAITING_KEY,      /* the keeper derives an AWS signing key */
 	CALL_CONNECTING,
 	CALL_SENDING,   /* the origin has the request's head, and the client has no final head yet */
@@ -40,13 +42,6 @@ enum request_state {
 	REQUEST_SENT,     /* the origin's side has been given all of it */
 };
 
-/* One of the inspectors that read a call. */
-struct call_inspection {
-	struct inspection inspection;
-	bool is_done;
-	struct call_inspection *next;
-};
-
 struct call {
 	struct arena arena;
 	enum call_state state;
@@ -55,8 +50,8 @@ struct call {
 	struct side *front, *back; /* the client's side and the origin's */
 	struct message request;
 	struct admission admission;
-	struct call_inspection *inspections; /* the first is that of the entry that binds the call */
-	struct metering *metering;           /* NULL unless a call to a model is under way */
+	struct inspection *inspections; /* the first is that of the entry that binds the call */
+	struct metering *metering;      /* NULL unless a call to a model is under way */
 	struct call_secrets secrets;
 	struct body_filters filters;
 	struct pool_request connection;
@@ -65,6 +60,10 @@ struct call {
 	int64_t last_progress;
 
 	struct buffer kept;   /* the request's body so far; `overflowed` if it cannot be sent again */
+	struct slice unread;  /* in CALL_GUARDING and CALL_METERING, the end of `kept` that is left */
+	bool is_behind;       /* the inspectors have work left on `kept`, so the client waits */
+	bool streams;         /* the inspectors go on reading while the body is passed on */
+	struct slice unsent;  /* the end of `kept` that the origin must be given before `queued` */
 	struct buffer queued; /* bytes that wait for room on the origin's side */
 	struct tenant *counted_by; /* the tenant whose `calls` and `held_bytes` include this call */
 	size_t counted_bytes;
@@ -75,6 +74,7 @@ struct call {
 	struct frames frames_to_client;    /* shows where a close frame can be put in */
 	struct task resumption;            /* takes the next steps of work on a body that was paused */
 	struct response_end *response_end; /* set if the origin is done while a filter is paused */
+	struct failure *filter_failure;    /* set by a filter that can say more than its reason */
 	struct task disposal;
 };
 
@@ -93,6 +93,11 @@ static inline bool call_takes_body(const struct call *call)
 {
 	return call->state == CALL_INTERNAL || call->state == CALL_INSPECTING ||
 	       call->state == CALL_HOLDING_BODY || call->state == CALL_DRAINING;
+}
+
+static inline bool call_has_queued(const struct call *call)
+{
+	return call->unsent.length || buffer_length(&call->queued);
 }
 
 /* Schedules call_resume() in the sandbox's time share. */

@@ -15,6 +15,7 @@ struct metering {
 	struct usage_body body;
 	unsigned status; /* of the answer; 0 until it comes */
 	uint64_t charged;
+	bool filters_request; /* a filter reads it, in place of metering_read_request() */
 	char detail[MODEL_NAME_MAX + 128];
 };
 
@@ -86,6 +87,8 @@ bool metering_read_request(struct metering *metering, struct slice data, struct 
 	struct usage *usage = &metering->body.usage;
 	uint64_t asked = usage->turn.asked_bytes;
 
+	if (metering->filters_request && !usage->is_session)
+		return true;
 	if (!usage_body_read_request(&metering->body, data) || !usage->is_session ||
 	    charge(metering, failure))
 		return true;
@@ -110,15 +113,15 @@ bool metering_read_answer(struct metering *metering, struct slice data, struct f
 	return charge(metering, failure) || turns == usage->turns_begun || !usage->turn.began;
 }
 
-/* Reads a compressed answer a step at a time, and passes on the bytes that it has read. */
-struct answer_filter {
+/* Reads a compressed body a step at a time, and passes on the bytes that it has read. */
+struct metering_filter {
 	struct filter filter;
 	struct metering *metering;
 };
 
 static enum reason feed_answer(struct filter *filter, struct slice data, struct buffer *out)
 {
-	struct metering *metering = ((struct answer_filter *)filter)->metering;
+	struct metering *metering = ((struct metering_filter *)filter)->metering;
 	struct slice rest = data;
 	struct failure spent;
 
@@ -133,22 +136,49 @@ static enum reason feed_answer(struct filter *filter, struct slice data, struct 
 	return has_more ? filter_pause(filter, rest) : REASON_NONE;
 }
 
-static void free_answer_filter(struct filter *filter)
+static void free_metering_filter(struct filter *filter)
 {
 	free(filter);
 }
 
 struct filter *metering_receive(struct metering *metering, const struct message *response)
 {
-	static const struct filter_kind kind = {feed_answer, NULL, free_answer_filter};
+	static const struct filter_kind kind = {feed_answer, NULL, free_metering_filter};
 
 	metering->status = response->status;
 	usage_body_begin_answer(&metering->body, response);
 	if (was_turned_down(metering) || !usage_body_is_compressed(&metering->body))
 		return NULL;
 
-	struct answer_filter *reading = NEW(struct answer_filter);
-	*reading = (struct answer_filter){{.kind = &kind}, metering};
+	struct metering_filter *reading = NEW(struct metering_filter);
+	*reading = (struct metering_filter){{.kind = &kind}, metering};
+	return &reading->filter;
+}
+
+bool metering_step_request(struct metering *metering, struct slice *data)
+{
+	return usage_body_step_request(&metering->body, data);
+}
+
+static enum reason feed_request(struct filter *filter, struct slice data, struct buffer *out)
+{
+	struct slice rest = data;
+	bool has_more = metering_step_request(((struct metering_filter *)filter)->metering, &rest);
+
+	buffer_add(out, slice_head(data, data.length - rest.length));
+	return has_more ? filter_pause(filter, rest) : REASON_NONE;
+}
+
+struct filter *metering_request_filter(struct metering *metering)
+{
+	static const struct filter_kind kind = {feed_request, NULL, free_metering_filter};
+
+	if (!metering->body.request_decoder)
+		return NULL;
+
+	struct metering_filter *reading = NEW(struct metering_filter);
+	*reading = (struct metering_filter){{.kind = &kind}, metering};
+	metering->filters_request = true;
 	return &reading->filter;
 }
 

@@ -17,6 +17,15 @@ struct tenant;
 struct metering *metering_new(struct arena *arena, const struct tenant *tenant,
                               enum meter_kind format, const struct message *request);
 
+/* Reads a step from the front of `*data`, which is of the request. True if steps are left. */
+MUST_USE bool metering_step_request(struct metering *metering, struct slice *data);
+
+/*
+ * For a compressed request, returns a filter that reads the rest of it in place of
+ * metering_read_request(). It must not be fed after metering_end().
+ */
+MUST_USE struct filter *metering_request_filter(struct metering *metering);
+
 /* The request's head has left, so the model may be at work. */
 void metering_note_sent(struct metering *metering);
 

@@ -58,6 +58,29 @@ bool quota_applies(const struct tenant *tenant, enum limit limit)
 	return false;
 }
 
+static void add_demand(struct bill *bill, const struct tenant *tenant, const struct demand *demand)
+{
+	for (const struct tenant *payer = tenant; payer; payer = payer->parent) {
+		add_line(bill, payer, LIMIT_REQUESTS, 1, 0);
+		add_line(bill, payer, LIMIT_SENT, demand->sent, demand->to_send);
+		add_line(bill, payer, LIMIT_RECEIVED, 0, 1);
+		if (demand->meter != METER_FREE)
+			add_line(bill, payer, LIMIT_MODEL_TOKENS, 0, 1);
+	}
+}
+
+bool quota_has_room(const struct tenant *tenant, const struct demand *demand,
+                    struct failure *failure)
+{
+	struct bill bill = {0};
+
+	add_demand(&bill, tenant, demand);
+	for (const struct charge *charge = bill.charges; charge < bill.charges + bill.count; charge++)
+		if (charge_left(charge, loop_now()) < charge->amount + charge->room)
+			return refuse(&bill, charge, failure);
+	return true;
+}
+
 bool quota_admit(const struct tenant *tenant, const struct demand *demand, struct failure *failure)
 {
 	bool needs_tokens = demand->meter != METER_FREE && quota_applies(tenant, LIMIT_MODEL_TOKENS);
@@ -73,13 +96,7 @@ bool quota_admit(const struct tenant *tenant, const struct demand *demand, struc
 		return true;
 
 	struct bill bill = {0};
-	for (const struct tenant *payer = tenant; payer; payer = payer->parent) {
-		add_line(&bill, payer, LIMIT_REQUESTS, 1, 0);
-		add_line(&bill, payer, LIMIT_SENT, demand->sent, demand->to_send);
-		add_line(&bill, payer, LIMIT_RECEIVED, 0, 1);
-		if (needs_tokens)
-			add_line(&bill, payer, LIMIT_MODEL_TOKENS, 0, 1);
-	}
+	add_demand(&bill, tenant, demand);
 	return pay(&bill, failure);
 }
 

@@ -24,6 +24,10 @@ struct demand {
 MUST_USE bool quota_admit(const struct tenant *tenant, const struct demand *demand,
                           struct failure *failure);
 
+/* Whether the budgets could meet the demand now. It takes nothing. */
+MUST_USE bool quota_has_room(const struct tenant *tenant, const struct demand *demand,
+                             struct failure *failure);
+
 /* Takes as much of `data` as is left, and cuts it to that. False if it had to be cut. */
 MUST_USE bool quota_take(const struct tenant *tenant, enum limit limit, struct slice *data,
                          struct failure *failure);

@@ -2,6 +2,7 @@
 
 #include "broker/body/guard.h"
 #include "broker/swap/foreign.h"
+#include "daemon/io/time_share.h"
 #include "daemon/wire/http/content.h"
 #include "daemon/worker/secrets/websocket_filters.h"
 
@@ -121,10 +122,8 @@ static bool refuse(struct failure *failure, enum reason reason)
 	return false;
 }
 
-/* Checks the body so far. If more is to come, the guard joins the filter chain to check that. */
-static bool guard_body(struct call_secrets *secrets, const struct secret_set *guarded,
-                       const struct message *request, struct gathered_body body,
-                       struct failure *failure)
+static bool begin_guard(struct call_secrets *secrets, const struct secret_set *guarded,
+                        const struct message *request, struct failure *failure)
 {
 	struct body_head head = body_head_of(request);
 	const char *cause;
@@ -133,17 +132,25 @@ static bool guard_body(struct call_secrets *secrets, const struct secret_set *gu
 	    !body_guard_is_needed(guarded, &head))
 		return true;
 
-	struct filter *guard = body_guard_new(guarded, &head, &cause);
-	if (!guard)
+	secrets->guard = body_guard_new(guarded, &head, &cause);
+	if (!secrets->guard)
 		return failure_malformed(failure, cause);
+	body_guard_pause_when(secrets->guard, time_share_must_yield);
+	return true;
+}
 
-	enum reason reason = body_guard_read(guard, &body.bytes);
-	if (reason == REASON_NONE && body.is_whole)
-		reason = body_guard_read(guard, NULL);
-	if (body.is_whole)
-		filter_free(guard);
-	else
-		filter_chain_add(&secrets->filters->to_origin, FILTER_GUARD, guard);
+bool call_secrets_guard(struct call_secrets *secrets, struct slice *rest, bool is_whole,
+                        struct failure *failure)
+{
+	bool has_more;
+	enum reason reason = body_guard_step(secrets->guard, rest, &has_more);
+
+	if (reason == REASON_NONE && !has_more && is_whole) {
+		reason = body_guard_read(secrets->guard, NULL);
+		filter_free(STEAL(secrets->guard));
+	} else if (reason == REASON_NONE && !has_more) {
+		filter_chain_add(&secrets->filters->to_origin, FILTER_GUARD, STEAL(secrets->guard));
+	}
 	if (reason == REASON_FOREIGN_CREDENTIAL)
 		return failure_set(
 			failure, reason,
@@ -158,9 +165,9 @@ static bool guard_body(struct call_secrets *secrets, const struct secret_set *gu
 }
 
 bool call_secrets_plan(struct call_secrets *secrets, const struct message *request,
-                       struct gathered_body gathered, struct arena *arena, struct failure *failure)
+                       struct slice gathered, struct arena *arena, struct failure *failure)
 {
-	struct slice body = secrets->holds_body ? gathered.bytes : SLICE("");
+	struct slice body = secrets->holds_body ? gathered : SLICE("");
 	SCOPED(arena_release) struct arena scratch = {0};
 	struct capture_context capturing = call_secrets_capture_context(secrets);
 	struct parts parts = parts_of(secrets, request, body);
@@ -180,7 +187,7 @@ bool call_secrets_plan(struct call_secrets *secrets, const struct message *reque
 		reason = foreign_check(&guarded, &parts);
 	secrets->bars_cookies = foreign_bars_cookies(&guarded);
 	secrets->reads_messages = request->websocket && swap_looks_into(&local, PLACE_WEBSOCKET);
-	return reason == REASON_NONE ? guard_body(secrets, &guarded, request, gathered, failure)
+	return reason == REASON_NONE ? begin_guard(secrets, &guarded, request, failure)
 	                             : refuse(failure, reason);
 }
 
@@ -297,6 +304,7 @@ bool call_secrets_receive(struct call_secrets *secrets, struct message *response
 
 void call_secrets_release(struct call_secrets *secrets)
 {
+	filter_free(STEAL(secrets->guard));
 	held_answer_release(&secrets->answer);
 	signing_release(&secrets->signing);
 	scanner_drop(STEAL(secrets->scanner));

@@ -21,6 +21,7 @@ struct call_secrets {
 
 	struct swap_plan plan;
 	struct signing signing;
+	struct filter *guard;      /* from the plan until call_secrets_guard() is done, or NULL */
 	bool holds_body;           /* what call_secrets_needs_body() said */
 	enum place_kind body_kind; /* the format of a held body */
 	bool bars_cookies, reads_messages;
@@ -34,16 +35,20 @@ struct call_secrets {
 /* Whether the whole of the request's body must be gathered before call_secrets_plan(). */
 bool call_secrets_needs_body(struct call_secrets *secrets, const struct message *request);
 
-/* As much of a request's body as has come before its record. */
-struct gathered_body {
-	struct slice bytes;
-	bool is_whole;
-};
-
-/* Decides which secrets the call is given, or refuses it. The plan lives in `arena`. */
+/*
+ * Decides which secrets the call is given, or refuses it. `gathered` is as much of the body as has
+ * come. The plan lives in `arena`.
+ */
 MUST_USE bool call_secrets_plan(struct call_secrets *secrets, const struct message *request,
-                                struct gathered_body gathered, struct arena *arena,
+                                struct slice gathered, struct arena *arena,
                                 struct failure *failure);
+
+/*
+ * Checks a step of the gathered body for foreign credentials, and takes it from the front of
+ * `*rest`. Call it for as long as `guard` is set. Unless `is_whole`, a filter checks what follows.
+ */
+MUST_USE bool call_secrets_guard(struct call_secrets *secrets, struct slice *rest, bool is_whole,
+                                 struct failure *failure);
 
 /* Refuses a request whose trailers hold a foreign credential, since some servers merge them. */
 MUST_USE bool call_secrets_check_trailers(const struct call_secrets *secrets,

@@ -16,8 +16,8 @@ bool explain_read_body(const char *path, struct buffer *body, struct error *erro
 	int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 	ssize_t count = fd < 0 ? -1 : 1;
 
-	*body = buffer_growing(HELD_BODY_MAX + PIECE_MAX);
-	while (count > 0 && buffer_length(body) <= HELD_BODY_MAX) {
+	*body = buffer_growing(STREAMED_BODY_MAX + PIECE_MAX);
+	while (count > 0 && buffer_length(body) <= STREAMED_BODY_MAX) {
 		count = read(fd, buffer_reserve(body, PIECE_MAX), PIECE_MAX);
 		buffer_commit(body, count > 0 ? (size_t)count : 0);
 	}
@@ -91,8 +91,7 @@ struct verdict explain_inspect(const struct sandbox *sandbox, struct target *tar
 	                                  .request = &request,
 	                                  .target = target,
 	                                  .arena = arena};
-	enum progress progress =
-		inspection_read(inspection, body, body.length <= HELD_BODY_MAX, &failure);
+	enum progress progress = inspection_read(inspection, body, true, &failure);
 	inspection->request = NULL;
 	if (progress != PARSE_DONE) {
 		*cause = failure.cause;
