@@ -34,7 +34,9 @@ def zeros():
 
 
 def keys():
-    return b"{" + b"".join(b'"%07d":0,' % number for number in range(SIZE // 12)) + b'"":0}'
+    """Objects with nearly as many keys as one may have."""
+    one = b"{" + b",".join(b'"%07d":0' % number for number in range(260000)) + b"}"
+    return b"[" + b",".join([one] * (SIZE // len(one))) + b"]"
 
 
 def escapes():

@@ -9,6 +9,7 @@ foreach name : [
   'audit/write/writer',
   'cli/commands',
   'cli/parse',
+  'inspect/body_reader',
   'inspect/git/git_inspector',
   'inspect/graphql/graphql',
   'inspect/json/strict_json',
