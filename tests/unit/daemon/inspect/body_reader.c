@@ -143,6 +143,15 @@ START_TEST(stacked_inspectors_share_the_body_and_each_has_its_acts)
 	ck_assert_ptr_eq(policy_decide(policy->sandboxes, &target).act, first->next->intent.acts);
 }
 
+START_TEST(a_second_inspector_can_refuse_what_the_first_accepts)
+{
+	struct inspection *first = begin(PROMPT, PLAIN);
+
+	first->next = begin(MCP, PLAIN);
+	ck_assert_str_eq(outcome_of(first, SLICE("{\"method\":\"run\"}"), NULL),
+	                 "the method is not one of MCP's");
+}
+
 START_TEST(the_cleared_bytes_never_hold_a_whole_document)
 {
 	SCOPED(buffer_release) struct buffer text = buffer_growing(ROOM), seen = buffer_growing(ROOM);
@@ -225,6 +234,7 @@ void unit_suite(TCase *tests)
 	tcase_set_timeout(tests, 60);
 	unit_add_rows(tests, the_outcome_does_not_depend_on_cuts_or_coding, bodies);
 	tcase_add_test(tests, stacked_inspectors_share_the_body_and_each_has_its_acts);
+	tcase_add_test(tests, a_second_inspector_can_refuse_what_the_first_accepts);
 	tcase_add_loop_test(tests, the_cleared_bytes_never_hold_a_whole_document, 0, PLAIN + 1);
 	unit_add_rows(tests, a_small_compressed_body_is_read_in_many_steps, costly);
 	tcase_add_loop_test(tests, the_keys_of_open_objects_are_limited, 0, 2);

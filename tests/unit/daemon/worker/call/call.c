@@ -1,6 +1,6 @@
 /* Drives a call into each of its states, between two fake sides, and ends it there in each way. */
 #include "daemon/worker/call/call.h"
-#include "daemon/worker/call/call_inspect.h"
+#include "daemon/worker/call/call_state.h"
 #include "tests/unit/daemon/worker/admission/fixture.h"
 
 #include <time.h>
@@ -373,23 +373,12 @@ START_TEST(a_refused_push_is_answered_after_its_body)
 	ck_assert_ptr_nonnull(strstr(buffer_text(&front.body), "ng refs/heads/main"));
 }
 
-START_TEST(a_push_that_every_inspector_accepts_goes_on)
+START_TEST(a_push_that_is_allowed_goes_on)
 {
 	begin(PUSH);
-	inspect_add(call, INTENT_GIT);
 	call_pass_body(&front.side, SLICE(PUSH_TO("ours")));
 	connect_origin();
 	assert_bytes(&back.body, SLICE(PUSH_TO("ours")));
-}
-
-START_TEST(a_second_inspector_can_refuse_what_the_first_accepts)
-{
-	begin(PUSH);
-	inspect_add(call, INTENT_GRAPHQL);
-	call_pass_body(&front.side, SLICE(PUSH_TO("ours")));
-	ck_assert_int_eq(call->state, CALL_DRAINING);
-	turn();
-	ck_assert(dials == 0 && count_in_log("graphql_operation") == 1);
 }
 
 START_TEST(a_retry_sends_the_whole_request_again)
@@ -419,7 +408,6 @@ void unit_suite(TCase *tests)
 	tcase_add_test(tests, a_held_body_is_counted_and_swapped_and_the_answer_is_scrubbed);
 	tcase_add_test(tests, an_approved_call_goes_on);
 	tcase_add_test(tests, a_refused_push_is_answered_after_its_body);
-	tcase_add_test(tests, a_push_that_every_inspector_accepts_goes_on);
-	tcase_add_test(tests, a_second_inspector_can_refuse_what_the_first_accepts);
+	tcase_add_test(tests, a_push_that_is_allowed_goes_on);
 	tcase_add_test(tests, a_retry_sends_the_whole_request_again);
 }
