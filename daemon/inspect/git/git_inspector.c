@@ -10,6 +10,8 @@
 
 enum {
 	REPORT_MAX = 2 * HELD_BODY_MAX,
+	/* Beyond this, a report does not say which refs are at fault, since that would take long. */
+	EXPLAINED_REFS_MAX = 256,
 	DATA_BAND = 1,
 	PROGRESS_BAND = 2,
 };
@@ -189,7 +191,7 @@ static enum progress begin(struct inspection *inspection, struct failure *failur
 static const char *cause_of(const struct inspection *inspection, const struct intent_act *act,
                             enum reason reason)
 {
-	if (reason != REASON_GIT_REF)
+	if (reason != REASON_GIT_REF || inspection->intent.count > EXPLAINED_REFS_MAX)
 		return "the push was refused";
 	if (inspection_permits(inspection, act))
 		return "another part of this push is not allowed";
@@ -208,8 +210,13 @@ static void write_report(struct buffer *out, const struct inspection *inspection
 		struct buffer line = buffer_fixed(storage, sizeof storage);
 		if (act->kind == &act_push_option)
 			continue;
-		buffer_format(&line, "ng %.*s keymoat: %s: %s\n", SLICE_ARGS(act->name),
-		              reason_info(reason)->name, cause_of(inspection, act, reason));
+		buffer_add_text(&line, "ng ");
+		buffer_add(&line, act->name);
+		buffer_add_text(&line, " keymoat: ");
+		buffer_add_text(&line, reason_info(reason)->name);
+		buffer_add_text(&line, ": ");
+		buffer_add_text(&line, cause_of(inspection, act, reason));
+		buffer_add_byte(&line, '\n');
 		pkt_line_add(out, buffer_slice(&line));
 	}
 	buffer_add_text(out, PKT_FLUSH);
