@@ -22,13 +22,14 @@ struct secret_set swap_local_secrets(const struct permit *permit, const struct s
                                      struct arena *arena)
 {
 	const struct host *host = &permit->target->origin.host;
-	uint64_t bit = secrets->count > FEW_SECRETS ? rule_set_host_bit(host_slice(host)) : UINT64_MAX;
+	uint64_t bits =
+		secrets->count > FEW_SECRETS ? rule_set_host_bits(host_slice(host)) : UINT64_MAX;
 	struct held_secret *local = NULL;
 	size_t count = 0;
 
 	for (size_t i = 0; i < secrets->count; i++) {
 		const struct secret_spec *spec = secrets->items[i].spec;
-		if (!(spec->to->host_bits & bit) || !policy_secret_names_host(spec, host))
+		if (!(spec->to->host_bits & bits) || !policy_secret_names_host(spec, host))
 			continue;
 		local = local ? local : ARENA_NEW(arena, struct held_secret, secrets->count - i);
 		local[count++] = secrets->items[i];

@@ -62,16 +62,40 @@ static struct host_rules *add_host_rules(struct store *store, struct rule_set *s
 	return host_rules;
 }
 
-uint64_t rule_set_host_bit(struct slice host)
+static uint64_t bit_of(struct slice name)
 {
-	return UINT64_C(1) << hash_bytes(host) % 64;
+	return UINT64_C(1) << hash_bytes(name) % 64;
+}
+
+static struct slice last_two_labels(struct slice name)
+{
+	size_t start = name.length;
+
+	for (unsigned dots = 0; start; start--)
+		if (name.data[start - 1] == '.' && ++dots == 2)
+			break;
+	return slice_skip(name, start);
+}
+
+uint64_t rule_set_host_bits(struct slice host)
+{
+	return bit_of(host) | bit_of(last_two_labels(host));
+}
+
+static uint64_t bits_of_rule(const struct rule *rule)
+{
+	if (rule->reach == RULE_EXACT)
+		return bit_of(rule->host);
+	if (rule->reach == RULE_BELOW && slice_has(rule->host, '.'))
+		return bit_of(last_two_labels(rule->host));
+	return UINT64_MAX;
 }
 
 static void add_rule(struct store *store, struct rule_set *set, const struct rule *rule)
 {
 	struct origin_rules *group = add_origin_rules(store, add_host_rules(store, set, rule), rule);
 
-	set->host_bits |= rule->reach == RULE_EXACT ? rule_set_host_bit(rule->host) : UINT64_MAX;
+	set->host_bits |= bits_of_rule(rule);
 	set->has_tunnel |= scheme_is_tunnel(rule->scheme);
 	set->limits_requests |= rule_limits_requests(rule);
 	group->narrowest = rule_narrower(group->narrowest, rule);

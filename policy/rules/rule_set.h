@@ -9,7 +9,7 @@ struct rule_set {
 	size_t count;
 	bool has_tunnel, limits_requests; /* each is true if it holds for any rule */
 	struct pattern_map hosts;
-	uint64_t host_bits;            /* the rule_set_host_bit() of every host that the rules cover */
+	uint64_t host_bits;            /* has one of the rule_set_host_bits() of each covered host */
 	const struct rule_set *except; /* exceptions to this set alone, as deny rules; or NULL */
 };
 
@@ -23,8 +23,11 @@ struct rule_sets {
 MUST_USE struct rule_set *rule_set_new(struct store *store, enum rule_use use,
                                        const struct rule *rules, size_t count);
 
-/* Hashes a host to one bit of 64. A set whose `host_bits` lacks that bit need not be searched. */
-uint64_t rule_set_host_bit(struct slice host);
+/*
+ * Hashes a host to one bit of 64, and its last two labels to another, which serves wildcards. A set
+ * whose `host_bits` has neither bit need not be searched.
+ */
+uint64_t rule_set_host_bits(struct slice host);
 
 struct rule_query {
 	const struct origin *origin;

@@ -17,6 +17,7 @@ foreach name : [
   'net/host',
   'rules/rule',
   'rules/rule_index',
+  'rules/rule_set',
   'secrets/shape',
   'services/catalogue',
   'warn/warn',
