@@ -85,7 +85,7 @@ def main():
                         help=", ".join(MEASURES))
     parser.add_argument("--quick", action="store_true", help="leave out Squid and mitmproxy")
     parser.add_argument("--write", action="store_true",
-                        help="put the figures into the manual's tables, and draw its chart")
+                        help="put the figures into the manual, its chart and the README")
     options = parser.parse_args()
     if not is_isolated():
         sys.exit("The benchmark needs a network of its own: start it with tests/bench/run.")

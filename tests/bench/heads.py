@@ -12,7 +12,7 @@ from sides import keymoat
 
 CONNECTIONS = 4000
 HEAD = f"GET http://{API}/ HTTP/1.1\r\n".encode() + b"X-Field: %s\r\n" % (b"v" * 989) * 60
-PAUSE = 60
+PAUSE = 10  # seconds; a worker returns its free memory every five
 
 
 def has_read_everything(port):

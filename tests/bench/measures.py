@@ -209,8 +209,8 @@ MEASURES = {
         {"keymoat": prompts.with_mcp}, prompts.added_by_held_bodies,
         [Target("keymoat", [], round(LEVEL * 256))], origin=model.origin, fresh=True, rounds=1),
     "heads": Measure(
-        f"Memory a minute after {heads.CONNECTIONS:,} unfinished heads, MiB", heads.SIDES,
-        heads.memory, [Target("afterwards", ["idle"], 2)], fresh=True, rounds=1),
+        f"Memory {heads.PAUSE} s after {heads.CONNECTIONS:,} unfinished heads, MiB",
+        heads.SIDES, heads.memory, [Target("afterwards", ["idle"], 2)], fresh=True, rounds=1),
     "spread": Measure(
         f"Share of the calls on the busiest of {spread.WORKERS} workers, %",
         {"shared listener": spread.shared, "attached listener": spread.attached},

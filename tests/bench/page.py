@@ -3,6 +3,8 @@
 A result's row starts with the measure's name in backquotes. If the measure has several targets, a
 comma and the side's label follow, except for the side "keymoat". A colon may then begin a
 description. The heading of each column says which figure it gets.
+
+The README's table repeats some rows, each under its description alone.
 """
 
 import re
@@ -13,6 +15,7 @@ from chart import draw, figure
 from harness import ROOT
 
 PAGE = ROOT / "docs/reference/performance.md"
+README = ROOT / "README.md"
 PROXIES = ["nginx", "HAProxy", "Squid", "mitmproxy", "keymoat"]
 RIVALS = [*PROXIES[:-1], "bwrap"]
 CHARTED = ["turn", "prompt-2mb", "keep-alive", "latency", "new-connection", "download", "http2",
@@ -65,6 +68,20 @@ def draw_chart(lines):
     PAGE.with_suffix(".svg").write_text(draw(panels))
 
 
+def copy_to_readme(lines):
+    shown = {row["Measure"].partition(": ")[2].lower(): row for _, row in rows_of(lines)
+             if row.get("keymoat")}
+
+    def fill(match):
+        row = shown.get(match[1].lower())
+        if not row:
+            return match[0]
+        cells = [match[1], row["nginx"], row["HAProxy"], row["keymoat"], row["Ratio"].split()[0]]
+        return re.sub(" +", " ", f"| {' | '.join(cells)} |")
+
+    README.write_text(re.sub(r"^\| (.+?) \|.*$", fill, README.read_text(), flags=re.M))
+
+
 def write(results):
     lines = PAGE.read_text().split("\n")
     for result in results:
@@ -80,3 +97,4 @@ def write(results):
             lines[number] = re.sub(" +", " ", line) + "|"
     PAGE.write_text("\n".join(lines))
     draw_chart(lines)
+    copy_to_readme(lines)
