@@ -7,6 +7,7 @@
 #include "policy/dotenv/redact.h"
 #include "policy/find/npmrc.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 
 char *source_path(const struct source_spec *local, struct error *error)
@@ -45,11 +46,29 @@ static bool load_variable(const struct source_spec *local, struct buffer *out, s
 	return true;
 }
 
+/* A sandbox can change links at any time, so this checks the very file that it reads. */
+static bool read_beneath(const char *root, const char *path, struct buffer *out,
+                         struct error *error)
+{
+	SCOPED(fd_close) int fd = open(path, O_PATH | O_CLOEXEC);
+
+	if (fd < 0)
+		return error_set_errno(error, "cannot read %s", path);
+
+	SCOPED(memory_release) char *opened = memory_format("/proc/self/fd/%d", fd);
+	SCOPED(memory_release) char *real = realpath(opened, NULL);
+	if (!slice_starts_with(slice_of(real), slice_of(root)))
+		return error_set(error, "a link leads %s out of the project", path);
+	return file_read(opened, out, error) || error_prefix(error, "%s", path);
+}
+
 static bool load_file(const struct source_spec *local, struct buffer *out, struct error *error)
 {
 	SCOPED(memory_release) char *path = source_path(local, error);
 
-	return path && file_read(path, out, error);
+	if (!path)
+		return false;
+	return local->root ? read_beneath(local->root, path, out, error) : file_read(path, out, error);
 }
 
 bool source_load(const struct source_spec *local, struct buffer *text, struct error *error)

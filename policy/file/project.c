@@ -160,9 +160,18 @@ static bool define_secret(struct loader *loader, const struct item *secret)
 	const struct node one = {NODE_MAP, .items = secret, .count = 1};
 
 	loader->key = secret->key->text.data;
-	return loader_expect_map(loader, secret->value) &&
-	       (secret->value->count == 0 ||
-	        (check_definition(loader, secret) && read_secrets(loader, &one, NULL)));
+	if (!loader_expect_map(loader, secret->value))
+		return false;
+	if (secret->value->count == 0)
+		return true;
+	if (!check_definition(loader, secret) || !read_secrets(loader, &one, NULL))
+		return false;
+
+	struct secret_spec *defined = table_get(&loader->secrets, secret->key->text);
+	const char *path = loader->project->path;
+	if (defined)
+		defined->from.root = arena_format(loader->kept, "%.*s", (int)(basename(path) - path), path);
+	return true;
 }
 
 /* Replaces a map of definitions with the list of their names. */

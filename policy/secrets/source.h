@@ -31,6 +31,7 @@ struct source_spec {
 	bool is_npmrc;              /* the file is an .npmrc, and `pointer` is one of its keys */
 	bool is_dotenv;             /* `pointer` is a key for redact_pick() */
 	bool is_redacted;           /* `run` shows the file with placeholders, instead of masking it */
+	const char *root; /* if set, no link may lead the file out of this folder, which ends in / */
 	const struct fetch_spec *fetch; /* NULL for a local source: a variable or a file */
 };
 

@@ -24,6 +24,8 @@ static bool read_text(struct loader *loader, const struct node *node, struct set
 		return false;
 	if (spec->check && !spec->check(loader->key, node->text, loader->error))
 		return node->line && loader_place(loader, node);
+	if (setting->id == SETTING_DOTENV && slice_equal(node->text, SLICE(SETTING_DOTENV_AUTO)))
+		return true;
 	if ((setting->origin == SETTING_BY_FILE && spec->path == SETTING_PATH_FROM_FILE) ||
 	    (setting->origin == SETTING_BY_PROJECT && spec->path != SETTING_NO_PATH))
 		return loader_path(loader, node, node->text, &setting->text);

@@ -80,7 +80,8 @@ static bool read_offer(struct loader *loader, const struct node *item, void *int
 	secret->has_own_from = true;
 	secret->is_file_only = offer.adds_secret;
 	secret->from = (struct source_spec){
-		SOURCE_FILE, offer.path, offer.digest, .is_dotenv = true, .is_redacted = true,
+		SOURCE_FILE,       offer.path,          offer.digest,
+		.is_dotenv = true, .is_redacted = true, .root = secret->from.root,
 	};
 	if (offer.adds_secret)
 		shared_list_append(loader, &draft->lists[DRAFT_SECRETS],

@@ -160,6 +160,33 @@ def test_a_service_gives_no_secret_a_new_destination(runner):
     runner.run(*held, "true")
 
 
+OWN_SECRET = f"allow: {OTHER}\nsecrets: {{SHOP_KEY: {{from: {{dotenv: .env}}, to: {OTHER}}}}}\n"
+SEND = f'curl -fsS -H "Authorization: Bearer $SHOP_KEY" https://{OTHER}/'
+
+
+def test_it_gives_a_destination_to_a_value_of_the_project(runner, origin):
+    value, other = "made-up-shop-4c1d9e7b3a5f8062", "made-up-mail-9b2e6d1f7c3a5048"
+    runner.write("project/.env", f"SHOP_KEY={value}\n")
+    runner.write("project/.env.local", f"MAIL_PASSWORD={other}\nPORT=80\n")
+    runner.write("project/notes", "private")
+    shown = trusted(runner, OWN_SECRET + "dotenv: auto\nhide: notes\n").stdout
+    assert f"The project's secret SHOP_KEY may go to: {OTHER}" in shown
+    seen = runner.shell(f"cat .env .env.local notes; {SEND}", "--project").stdout
+    assert "PORT=80" in seen and not any(text in seen for text in (value, other, "private"))
+    assert [request["Authorization"] for request in origin.requests] == [f"Bearer {value}"]
+
+
+def test_no_link_brings_in_a_value_from_outside(runner, origin):
+    outside = runner.write("other/.env", "SHOP_KEY=made-up-other-4c1d9e7b3a5f8062\n")
+    trusted(runner, OWN_SECRET)
+    process = runner.hold(OBEY, "--project")
+    ask(process, f"ln -s {outside} .env")
+    runner.outside(runner.program, "reload")
+    assert ask(process, f"{SEND} || echo refused") == "refused"
+    assert origin.requests == []
+    assert "out of the project" in runner.run("--project", "true", status=125).stderr
+
+
 def test_options_and_the_users_denials_win(runner):
     runner.keymoat.agent["deny"] = [UNLISTED]
     trusted(runner, f"allow: {UNLISTED}\nenv: [A=project, B=project]\n")
