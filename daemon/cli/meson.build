@@ -42,6 +42,8 @@ daemon_files += files(
   'commands/run/probe.c',
   'commands/run/run.c',
   'commands/run/run_environment.c',
+  'commands/run/run_git.c',
+  'commands/run/run_git_config.c',
   'commands/run/run_guard.c',
   'commands/run/run_project.c',
   'commands/sandboxes/attach.c',

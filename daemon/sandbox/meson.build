@@ -1,6 +1,12 @@
 daemon_files += files(
+  'changes/changed_files.c',
+  'changes/runnable.c',
   'firewall/ruleset.c',
   'firewall/segment.c',
+  'git/git_config.c',
+  'git/git_settings.c',
+  'git/repository.c',
+  'git/stand_in.c',
   'mounts/layout.c',
   'mounts/layout_git.c',
   'mounts/layout_logins.c',

@@ -24,6 +24,7 @@
 	  .path = SETTING_PATH_FROM_WORK)                                                              \
 	X(REVEAL, "reveal", "NAME", true, "leave this variable's value in dotenv files",               \
 	  .check = NULL)                                                                               \
+	X(REPO, "repo", NULL, false, "show the whole git repository, and set git up", .check = NULL)   \
 	X(ENV, "env", "NAME[=VALUE]", true, "pass on or set a variable", .check = setting_check_env)   \
 	X(PUBLISH, "publish", "[HOST_PORT:]PORT", true, "show this port on the host's loopback",       \
 	  .check = setting_check_publish)                                                              \

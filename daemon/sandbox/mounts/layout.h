@@ -13,10 +13,20 @@
 #define LAYOUT_PROGRAM "/.keymoat/keymoat"
 #define LAYOUT_BUNDLE "/.keymoat/bundle.pem"
 
+struct layout_path {
+	const struct layout_path *next;
+	const char *path;
+};
+
 struct layout {
 	struct view view;
 	const char *work;      /* the working folder */
 	const char *user_home; /* on the host, free of links; "/" if there is none */
+
+	/* For layout_protect_git(). */
+	const char *git_folder;                /* the project's, wherever it is; or NULL */
+	bool protects_links;                   /* instead of refusing them */
+	const struct layout_path *git_configs; /* the configuration files that it has found */
 };
 
 /* Adds the system folders, the working folder and `home`. Release the view even after a failure. */
@@ -57,6 +67,13 @@ void layout_add_stores(struct layout *layout, const char *state, const char *hom
 void layout_add_logins(struct layout *layout, const struct sandbox *sandbox,
                        const struct slice *placeholders, const char *home,
                        struct buffer *environment);
+
+/*
+ * Appends `text` to the login file that `variable` names. If no login has made that file, it starts
+ * with `start`, and the variable is appended to `environment`.
+ */
+void layout_extend_named_file(struct layout *layout, const char *variable, const char *start,
+                              const char *text, struct buffer *environment);
 
 /* Copies Chromium's trust store into the home. Call it in the sandbox, before the command runs. */
 void layout_prepare_home(void);

@@ -134,3 +134,16 @@ void layout_add_logins(struct layout *layout, const struct sandbox *sandbox,
 			add_secret(&(struct login_plan){&layout->view, home, environment, placeholders[i]},
 			           sandbox, sandbox->secrets[i]);
 }
+
+void layout_extend_named_file(struct layout *layout, const char *variable, const char *start,
+                              const char *text, struct buffer *environment)
+{
+	struct view *view = &layout->view;
+	const char *path = arena_format(&view->arena, NAMED_FILES "%s", variable);
+	const struct view_entry *earlier = table_remove(&view->entries, slice_of(path));
+
+	view_add(view, VIEW_TEXT, path,
+	         arena_format(&view->arena, "%s\n%s", earlier ? earlier->source : start, text));
+	if (!earlier)
+		buffer_format(environment, "%s=%s%c", variable, path, '\0');
+}

@@ -5,6 +5,7 @@
 #include "daemon/io/channel.h"
 #include "daemon/io/socket.h"
 #include "daemon/ipc/messages.h"
+#include "daemon/sandbox/git/stand_in.h"
 #include "daemon/sandbox/mounts/layout.h"
 #include "daemon/sandbox/run/confine.h"
 
@@ -66,6 +67,7 @@ static _Noreturn void exec_command(const struct init *init, int words_fd)
 	char **command = take_words(&words);
 	if (!command[0])
 		_exit(RUN_FAILED);
+	stand_ins_prepare();
 	execvp(command[0], command);
 	int cause = errno;
 	notice("cannot run %s: %s%s", command[0], strerror(cause),
@@ -143,8 +145,10 @@ static void reap(struct task *task)
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
 		if (pid != init->command)
 			continue;
-		if (!WIFSTOPPED(status))
+		if (!WIFSTOPPED(status)) {
+			stand_ins_finish();
 			_exit(WIFEXITED(status) ? WEXITSTATUS(status) : RUN_SIGNALLED + WTERMSIG(status));
+		}
 		channel_send(&init->channel, &(struct packet){.type = FROM_INIT_STOPPED});
 	}
 }

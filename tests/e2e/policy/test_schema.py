@@ -83,6 +83,7 @@ sandboxes:
     dotenv: [auto, config/keys]
     reveal: DATABASE_URL
     env: [A, B=1]
+    repo: true
     publish: [5173, "8080:80"]
     forward: "5432:15432"
     limits: {connections: "9", requests: 600/min, sent: 50MiB/h, received: 2 GB / 12h,

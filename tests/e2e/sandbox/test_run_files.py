@@ -122,7 +122,7 @@ def test_a_mask_returns_when_the_host_replaces_the_file(each_runner):
     process = runner.hold(OBEY)
     runner.write("project/next", "rotated").rename(key)
     runner.outside("git", "config", "user.name", "new")
-    script = "cat key || touch .git/config || git config user.name"
+    script = "cat key || ! test -L .git/config || git config user.name"
     wait_until(lambda: ask(process, script) == "new", "the masks to return")
 
 
@@ -230,10 +230,11 @@ def test_git_works_but_its_hooks_and_config_are_read_only(each_runner):
     runner.outside("git", "init", "-q", "--template=")
     assert runner.can(f"touch a && git add a && {GIT} commit -m a")
     assert not runner.can("mkdir -p .git/hooks && touch .git/hooks/pre-commit || "
-                          "git config a.b c || echo >>.git/config || mv .git/hooks .git/old || "
-                          "mv .git old")
-    assert runner.can("touch .git/hooks/a && ! echo >>.git/config", "--rw", ".git/hooks")
-    assert runner.can("echo >>.git/config", "--rw", ".git/config")
+                          "rm .git/config || mv .git/hooks .git/old || mv .git old")
+    assert runner.can("touch .git/hooks/a && echo '#a' >>.git/config", "--rw", ".git/hooks")
+    assert runner.can("echo '#b' >>.git/config", "--rw", ".git/config")
+    config = (runner.work / ".git/config").read_text()
+    assert "#a" not in config and "#b" in config
     assert "removed" in runner.shell("echo ../mine >.git/commondir").stderr
     assert not (runner.work / ".git/commondir").exists()
 
@@ -242,8 +243,9 @@ def test_git_works_but_its_hooks_and_config_are_read_only(each_runner):
 def test_a_submodules_hooks_and_config_are_read_only(runner, name):
     git = f".git/modules/{name}"
     runner.outside("sh", "-c", f"git init -q && git init -q --bare {git}")
-    assert runner.can(f"touch {git}/HEAD")
-    assert not runner.can(f"touch {git}/config || touch {git}/hooks/a || mv {git} old")
+    assert runner.can(f"touch {git}/HEAD && git config -f {git}/config a.b c")
+    assert "[a]" not in (runner.work / git / "config").read_text()
+    assert not runner.can(f"rm {git}/config || touch {git}/hooks/a || mv {git} old")
 
 
 def test_a_worktree_cannot_be_led_elsewhere(runner):

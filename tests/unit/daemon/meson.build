@@ -23,6 +23,7 @@ foreach name : [
   'ipc/confine',
   'ipc/snapshot',
   'keeper/workers/workers',
+  'sandbox/changes/runnable',
   'sandbox/firewall/ruleset',
   'sandbox/probe/challenge',
   'sandbox/probe/exposure',

@@ -6,6 +6,7 @@
 #include "base/os/file.h"
 #include "daemon/cli/commands/run/dotenv/run_dotenv.h"
 #include "daemon/cli/commands/run/run_environment.h"
+#include "daemon/cli/commands/run/run_git.h"
 #include "daemon/cli/commands/run/run_guard.h"
 #include "daemon/cli/commands/run/run_project.h"
 #include "daemon/cli/config.h"
@@ -159,6 +160,8 @@ static bool build_layout(struct run *run, struct error *error)
 		    !layout_add_named(layout, path->text, path->id == SETTING_RW, error))
 			return error_prefix(error, "%s %s", path->label, path->text);
 	}
+	if (!run_git_open(run, error))
+		return false;
 	layout_add_tools(layout, &run->environment);
 	if (!private_start(&run->daemon, run->snapshot, layout_trusted_path(layout), error))
 		return false;
@@ -173,7 +176,8 @@ static bool build_layout(struct run *run, struct error *error)
 	add_logins(run, home);
 	if (!run_dotenv_layout(run, error))
 		return false;
-	return !run->plan->extend_layout || run->plan->extend_layout(run, error);
+	return (!run->plan->extend_layout || run->plan->extend_layout(run, error)) &&
+	       run_git_add(run, error);
 }
 
 /* Closes our copies of the sockets on return, so that the sockets close when the daemon exits. */
@@ -224,6 +228,7 @@ static void run_release(struct run *run)
 {
 	jail_close(&run->jail);
 	private_stop(&run->daemon);
+	run_git_release(&run->git);
 	buffer_release(&run->environment);
 	view_release(&run->layout.view);
 	run_dotenv_release(run);
@@ -259,7 +264,7 @@ int run_start(const struct invocation *invocation, const struct run_plan *plan)
 	}
 
 	int status = jail_close(&run.jail);
-	layout_clean_git(&run.layout);
+	run_git_finish(&run);
 	private_stop(&run.daemon);
 	print_summary(&run);
 	if (plan->ended)

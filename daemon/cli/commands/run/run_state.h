@@ -3,8 +3,15 @@
 
 #include "daemon/cli/command.h"
 #include "daemon/keeper/private.h"
+#include "daemon/sandbox/git/repository.h"
 #include "daemon/sandbox/run/session.h"
 #include "daemon/state/project_store.h"
+
+struct run_git {
+	struct repository repository;
+	const char *folder; /* in the state folder, for this run alone; made when it is needed */
+	struct config_copy *copies;
+};
 
 struct run {
 	const struct invocation *invocation;
@@ -21,6 +28,7 @@ struct run {
 	struct dotenv *dotenv; /* the project's files with secrets: see dotenv/dotenv_state.h */
 	struct private_daemon daemon;
 	struct layout layout;
+	struct run_git git;
 	struct buffer environment;
 	struct jail jail;
 	struct remasker remasker;

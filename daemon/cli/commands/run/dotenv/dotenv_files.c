@@ -244,7 +244,8 @@ static bool add_named(struct search *search, struct error *error)
 bool dotenv_files_find(struct run *run, struct error *error)
 {
 	const struct policy *policy = run->snapshot->policy;
-	const char *top = run->work;
+	const char *root = repository_find_root(run->work, &run->arena);
+	const char *top = root && settings_is_on(run->settings, SETTING_REPO) ? root : run->work;
 	struct search search = {.run = run, .end = &run->dotenv->files};
 
 	if (!add_named(&search, error))

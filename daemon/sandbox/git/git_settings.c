@@ -1,0 +1,149 @@
+#include "daemon/sandbox/git/git_settings.h"
+
+#include "base/os/file.h"
+#include "daemon/sandbox/git/git_config.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define SETTINGS_FOLDER "/.keymoat/git/"
+#define VARIABLE "GIT_CONFIG_SYSTEM"
+
+static const struct forge {
+	const char *ssh, *https;
+	const char *port;
+} forges[] = {
+	{"github.com", "github.com", "22"},       {"ssh.github.com", "github.com", "443"},
+	{"gitlab.com", "gitlab.com", "22"},       {"altssh.gitlab.com", "gitlab.com", "443"},
+	{"bitbucket.org", "bitbucket.org", "22"}, {"codeberg.org", "codeberg.org", "22"},
+	{"hf.co", "huggingface.co", "22"},
+};
+
+static const char *const identity[] = {"user.name",    "user.email",     "author.name",
+                                       "author.email", "committer.name", "committer.email"};
+
+static void add_personal(struct buffer *out, struct word_list user, struct arena *arena)
+{
+	for (size_t i = 0; i < COUNT_OF(identity); i++)
+		if (git_config_get(user, identity[i]))
+			git_config_write(out, slice_of(identity[i]), git_config_get(user, identity[i]));
+	for (const struct forge *forge = forges; forge < forges + COUNT_OF(forges); forge++) {
+		struct slice key = slice_of(arena_format(arena, "url.https://%s/.insteadOf", forge->https));
+
+		git_config_write(out, key, arena_format(arena, "git@%s:", forge->ssh));
+		git_config_write(out, key, arena_format(arena, "git@%s:/", forge->ssh));
+		git_config_write(out, key, arena_format(arena, "ssh://git@%s/", forge->ssh));
+		git_config_write(out, key,
+		                 arena_format(arena, "ssh://git@%s:%s/", forge->ssh, forge->port));
+	}
+}
+
+static const char *locate_ignore_file(struct layout *layout, const char *root, const char *named)
+{
+	struct view *view = &layout->view;
+	const char *base = getenv("XDG_CONFIG_HOME");
+
+	if (!named && base && base[0] == '/')
+		return view_join(view, base, "git/ignore");
+	if (!named)
+		return view_join(view, layout->user_home, ".config/git/ignore");
+	if (slice_starts_with(slice_of(named), SLICE("~/")))
+		return view_join(view, layout->user_home, named + 2);
+	return named[0] == '/' ? named : view_join(view, root, named);
+}
+
+/* A link that a sandbox could have written must not show it a file that it cannot see anyway. */
+static void read_ignore_file(struct view *view, const char *path, struct buffer *out)
+{
+	struct resolved_path resolved = view_resolve(view, path);
+	struct error error;
+
+	if (!resolved.exists)
+		return;
+	if (resolved.via_writable_link && !view_entry_shows_host(view_cover(view, resolved.path)))
+		notice("git will not ignore what %s lists: the sandbox can redirect that path", path);
+	else if (!file_read(resolved.path, out, &error) && errno != EINVAL)
+		notice("git will not ignore what your global ignore file lists: %s", error.text);
+}
+
+/* Returns a pattern that matches only `path`, in ignore files, attribute files and includeIf. */
+static const char *pattern_of(const char *path, struct arena *arena)
+{
+	SCOPED(buffer_release) struct buffer pattern = buffer_growing(SIZE_MAX / 2);
+
+	for (; *path; path++) {
+		if (strchr(" \t\r\n", *path))
+			buffer_add_text(&pattern, "[[:space:]]");
+		else
+			buffer_format(&pattern, strchr("*?[\\", *path) ? "\\%c" : "%c", *path);
+	}
+	return arena_copy(arena, buffer_slice(&pattern)).data;
+}
+
+static void add_file(struct view *view, struct buffer *settings, const char *key, const char *name,
+                     struct buffer *text)
+{
+	const char *path = arena_format(&view->arena, SETTINGS_FOLDER "%s", name);
+
+	view_add(view, VIEW_TEXT, path, buffer_text(text));
+	git_config_write(settings, slice_of(key), path);
+}
+
+/*
+ * git ignores such a file if it is untracked. If it is tracked, a filter gives git the version that
+ * the index already has. For a file that is added by force, the filter fails, and so does git.
+ */
+static void exclude_covered_files(struct view *view, const struct repository *repository,
+                                  struct slice global_ignore, struct buffer *out)
+{
+	SCOPED(buffer_release) struct buffer ignore = buffer_growing(SIZE_MAX / 2);
+	SCOPED(buffer_release) struct buffer attributes = buffer_growing(SIZE_MAX / 2);
+	SCOPED(buffer_release) struct buffer settings = buffer_growing(SIZE_MAX / 2);
+	struct arena *arena = &view->arena;
+
+	buffer_format(&ignore, "%.*s\n", SLICE_ARGS(global_ignore));
+	for (const struct view_entry **entry = repository_list_covered(repository, view); *entry;
+	     entry++) {
+		const char *pattern = pattern_of((*entry)->path + strlen(repository->root), arena);
+
+		buffer_format(&ignore, "%s\n", pattern);
+		buffer_format(&attributes, "%s filter=keymoat\n", pattern);
+	}
+	if (!buffer_length(&attributes) || !repository->folder)
+		return;
+	add_file(view, &settings, "core.excludesFile", "project-ignore", &ignore);
+	add_file(view, &settings, "core.attributesFile", "project-attributes", &attributes);
+	git_config_write(&settings, SLICE("filter.keymoat.clean"), "git cat-file blob :0:%f");
+	git_config_write(&settings, SLICE("filter.keymoat.smudge"), "cat");
+	git_config_write(&settings, SLICE("filter.keymoat.required"), "true");
+	add_file(view, out,
+	         arena_format(arena, "includeIf.gitdir:%s.path", pattern_of(repository->folder, arena)),
+	         "project-config", &settings);
+}
+
+void git_settings_add(struct layout *layout, const struct repository *repository, bool personal,
+                      struct buffer *environment)
+{
+	SCOPED(buffer_release) struct buffer settings = buffer_growing(SIZE_MAX / 2);
+	SCOPED(buffer_release) struct buffer ignore = buffer_growing(GIT_CONFIG_MAX);
+	struct view *view = &layout->view;
+	struct word_list user = {0};
+
+	/* git also fails if only the repository is damaged. */
+	if (repository->git &&
+	    !git_config_read_user(repository->git, layout->work, &view->arena, &user) &&
+	    !git_config_read_user(repository->git, "/", &view->arena, &user))
+		notice("cannot read your git settings: `git config --list --show-scope` fails");
+	read_ignore_file(
+		view,
+		locate_ignore_file(layout, repository->root, git_config_get(user, "core.excludesfile")),
+		&ignore);
+	if (buffer_length(&ignore))
+		add_file(view, &settings, "core.excludesFile", "ignore", &ignore);
+	exclude_covered_files(view, repository, buffer_slice(&ignore), &settings);
+	if (personal)
+		add_personal(&settings, user, &view->arena);
+	if (buffer_length(&settings))
+		layout_extend_named_file(layout, VARIABLE, "[include]\n\tpath = /etc/gitconfig\n",
+		                         buffer_text(&settings), environment);
+}
