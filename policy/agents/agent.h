@@ -36,8 +36,8 @@ enum agent_mcp_style {
 struct agent_file {
 	const char *path;
 	enum agent_format format;
-	struct word_list only, drop; /* top-level keys */
-	const char *set;             /* a JSON object to merge in, or NULL */
+	struct word_list only, drop; /* each is keys with slashes between them */
+	struct word_list set;        /* JSON objects to merge in */
 	const char *mcp_key;         /* the top-level key of the MCP list, or NULL */
 	enum agent_mcp_style mcp_style;
 };

@@ -40,10 +40,11 @@ static bool read_command_words(struct loader *loader, const struct node *value,
 	return loader_words(loader, value, words);
 }
 
-static bool read_json_object(struct loader *loader, const struct node *value, const char **text)
+static bool check_json_object(struct loader *loader, const struct node *value, void *into)
 {
 	json_error_t fault;
 
+	(void)into;
 	if (value->kind != NODE_TEXT)
 		return loader_fail(loader, value, "set takes a JSON object in quotes");
 
@@ -51,7 +52,14 @@ static bool read_json_object(struct loader *loader, const struct node *value, co
 	if (!json_is_object(object))
 		return loader_fail(loader, value, "set takes a JSON object in quotes%s%s",
 		                   object ? "" : ": ", object ? "" : fault.text);
-	return loader_text(loader, value, text);
+	return true;
+}
+
+static bool read_json_objects(struct loader *loader, const struct node *value,
+                              struct word_list *texts)
+{
+	return loader_each(loader, value, check_json_object, NULL) &&
+	       loader_words(loader, value, texts);
 }
 
 static bool read_format_name(struct loader *loader, const struct node *value,
@@ -154,7 +162,7 @@ MEMBER_READER(read_file_path, agent_file, path, read_home_path)
 MEMBER_READER(read_format, agent_file, format, read_format_name)
 MEMBER_READER(read_only, agent_file, only, loader_words)
 MEMBER_READER(read_drop, agent_file, drop, loader_words)
-MEMBER_READER(read_set, agent_file, set, read_json_object)
+MEMBER_READER(read_set, agent_file, set, read_json_objects)
 
 static bool read_file(struct loader *loader, const struct node *node, void *into)
 {

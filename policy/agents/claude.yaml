@@ -17,7 +17,7 @@ logins:
     use: anthropic
     # /usage is answered without the model.
     renew: {command: [claude, --print, --strict-mcp-config, --no-session-persistence, /usage]}
-env: [DISABLE_AUTOUPDATER=1]
+env: [DISABLE_AUTOUPDATER=1, SHELL]
 quiet: ["*.datadoghq.com", browser-intake-us5-datadoghq.com, POST api.anthropic.com/api/event_logging/**,
         POST api.anthropic.com/api/eval/**, POST api.anthropic.com/api/claude_code/metrics]
 files:
@@ -37,7 +37,7 @@ files:
     set: '{"sandbox": {"enabled": false}}'
   - path: ~/.claude.json
     format: json
-    only: [mcpServers, theme, editorMode]
+    only: [mcpServers, projects/<root>/mcpServers, projects/<work>/mcpServers, theme, editorMode]
     set: |
       {"hasCompletedOnboarding": true,
        "customApiKeyResponses": {"approved": ["<placeholder-end>"], "rejected": []},

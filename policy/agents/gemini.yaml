@@ -21,8 +21,9 @@ files:
   - ~/.agents/skills
   - path: ~/.gemini/settings.json
     format: json
-    # The Gemini CLI's own sandbox cannot start inside keymoat's.
-    set: |
-      {"security": {"auth": {"selectedType": "<method>"}}, "tools": {"sandbox": false},
-       "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}}
+    set:
+      - '{"security": {"auth": {"selectedType": "<method>"}}}'
+      - '{"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}}'
+      # The Gemini CLI's own sandbox cannot start inside keymoat's.
+      - '{"tools": {"sandbox": false}}'
     mcp: {key: mcpServers, style: command-and-args}

@@ -9,6 +9,9 @@ endforeach
 agent_files = files(
   'agent.c',
   'agent_load.c',
+  'agent_settings.c',
+  'toml_read.c',
+  'toml_write.c',
 )
 agent_files += configure_file(
   input: 'builtin.c.in',

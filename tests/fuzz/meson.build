@@ -1,5 +1,6 @@
 # A target's name, then what it links, its other files, and the functions that it REPLACES.
 fuzz_targets = {
+  'agents': [[], [], []],
   'audit': [[daemon], [], ['notice']],
   'bodies': [[broker], [], []],
   'connection': [

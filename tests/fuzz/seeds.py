@@ -343,7 +343,15 @@ DOTENV = [
     b'[url "https://a:b@g.example/"]\n\textraHeader = "Authorization: c"\n',
 ]
 
+AGENTS = [
+    *map(Path.read_bytes, sorted(Path(__file__).parents[2].glob("policy/agents/*.yaml"))),
+    b'{"env": {"KEY": "k", /* a */}, // b\n"args": ["--token", "k", "x://a:k@b/", 1.5, null,]}',
+    b'a."b c" = [1, {d = \'k\'}, """\n\\u00e9\\\n"""] # e\n[[f]]\n[f.env]\nTOKEN = "k"\n',
+    b"Use ghp_x7Kq2Lm9Zt4Vb8Nc1Rd5 or key=x7Kq2Lm9Zt4Vb8Nc1Rd5.",
+]
+
 SEEDS = {
+    "agents": AGENTS,
     "audit": AUDIT,
     "bodies": BODIES,
     "connection": CONNECTION,

@@ -110,3 +110,9 @@ def test_an_agent_file_in_the_project_is_refused(runner):
     runner.path = runner.work / "keymoat.yaml"
     runner.write("project/agents.d/mine.yaml", "command: [echo, ran]")
     assert "is in the project" in agent(runner, "mine", status=125).stderr
+
+
+def test_no_sandbox_can_write_the_agent_files(runner):
+    path = define_agent(runner, "mine", command=["true"])
+    assert not runner.can(f"echo x >>{path}", "--rw", runner.folder)
+    assert runner.can(f"echo x >{runner.folder}/other", "--rw", runner.folder)

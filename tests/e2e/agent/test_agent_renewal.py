@@ -13,6 +13,7 @@ CLIENT = """#!/bin/sh
 for last; do :; done
 [ "$KEYMOAT_SANDBOX" ] && eval "$last" && exit
 pwd >>~/renewals
+[ -z "$ANTHROPIC_API_KEY" ] || exit
 mv ~/renewed ~/.claude/.credentials.json
 """
 
@@ -52,7 +53,8 @@ def test_a_login_is_renewed_during_a_run_and_outside_the_project(user, origin):
 def test_an_expired_login_is_renewed_before_the_agent_starts(user, origin):
     log_in(user, -60)
     log_in(user, 7200, "renewed", f"{KEY}-renewed")
-    agent(user, "claude", CALL)
+    user.environment["ANTHROPIC_API_KEY"] = f"{KEY}-unused"
+    agent(user, "claude", CALL, flags=["--secret", "CLAUDE_CODE_OAUTH_TOKEN"])
     assert [request["X-Api-Key"] for request in origin.requests] == [f"{KEY}-renewed"]
 
 

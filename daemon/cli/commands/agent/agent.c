@@ -53,7 +53,7 @@ static bool extend_layout(struct run *run, struct error *error)
 {
 	struct agent_run *self = run->plan->context;
 
-	return agent_renewal_check(self, run, error);
+	return agent_renewal_check(self, run, error) && agent_files_copy(self, run, error);
 }
 
 static void starting(struct run *run)

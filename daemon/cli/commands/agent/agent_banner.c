@@ -51,7 +51,9 @@ static void list_allowed(struct listing *listing, struct run *run, const struct 
 
 static void list_hidden(struct listing *listing, const struct agent_run *self, struct run *run)
 {
-	list(listing, "your home folder");
+	bool sees_home = view_entry_shows_host(view_cover(&run->layout.view, run->layout.user_home));
+
+	list(listing, sees_home ? "the usual credentials in your home folder" : "your home folder");
 	if (self->hidden_count)
 		list(listing, arena_format(&run->arena, "%zu secret%s in the agent's settings",
 		                           self->hidden_count, self->hidden_count == 1 ? "" : "s"));

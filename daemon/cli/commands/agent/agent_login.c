@@ -6,25 +6,44 @@
 
 #include <stdlib.h>
 
+/* Returns the file's path, or NULL if the file does not have the key. */
+static const char *read_key(struct agent_run *self, const struct agent_key_source *key,
+                            struct secret *value)
+{
+	const struct source_spec source = {
+		.kind = SOURCE_FILE,
+		.name = agent_host_path(self->agent, key->path, &self->arena),
+		.pointer = key->pointer,
+	};
+	struct error missing;
+
+	return source.name && source_read(&source, value, &missing) ? source.name : NULL;
+}
+
 /* The daemon takes the key from the variable, as if the user had set it. */
 static bool take_from_files(struct agent_run *self, const struct agent_login *login)
 {
-	for (size_t i = 0; i < login->source_count; i++) {
-		const struct source_spec source = {
-			.kind = SOURCE_FILE,
-			.name = agent_host_path(self->agent, login->sources[i].path, &self->arena),
-			.pointer = login->sources[i].pointer,
-		};
-		SCOPED(secret_release) struct secret value = {0};
-		SCOPED(buffer_release) struct buffer text = source_buffer();
-		struct error missing;
+	SCOPED(secret_release) struct secret value = {0};
 
-		if (!source.name || !source_read(&source, &value, &missing))
-			continue;
-		buffer_add(&text, secret_reveal(&value));
-		return setenv(login->secret, buffer_text(&text), true) == 0;
-	}
+	for (size_t i = 0; i < login->source_count; i++)
+		if (read_key(self, &login->sources[i], &value))
+			return setenv(login->secret, arena_copy(&self->arena, secret_reveal(&value)).data,
+			              true) == 0;
 	return false;
+}
+
+void agent_login_hide_files(struct agent_run *self, struct view *view)
+{
+	SCOPED(secret_release) struct secret value = {0};
+
+	for (size_t i = 0; i < self->agent->login_count; i++) {
+		const struct agent_login *login = &self->agent->logins[i];
+		for (size_t j = 0; j < login->source_count; j++) {
+			const char *path = read_key(self, &login->sources[j], &value);
+			if (path)
+				view_guard(view, VIEW_HIDDEN, path);
+		}
+	}
 }
 
 static bool holds_model_secret(const struct agent *agent, const struct policy *policy)

@@ -92,10 +92,14 @@ static void describe(const struct renewal *renewal, int64_t expiry, struct error
 			: "replace it");
 }
 
-/* The client runs outside the sandbox, so it must not come from a folder that the sandbox writes.
+/*
+ * The client runs outside the sandbox, so it must not come from a folder that the sandbox writes.
+ * With a key in its environment, it would use that and leave the login alone.
  */
-static bool use_trusted_path(struct run *run)
+static bool prepare_environment(const struct renewal *renewal, struct run *run)
 {
+	for (size_t i = 0; renewal->can_renew && i < renewal->agent->login_count; i++)
+		unsetenv(renewal->agent->logins[i].secret);
 	return setenv("PATH", layout_trusted_path(&run->layout), true) == 0;
 }
 
@@ -111,7 +115,7 @@ bool agent_renewal_check(struct agent_run *self, struct run *run, struct error *
 
 		pid_t child = fork();
 		if (child == 0) {
-			if (use_trusted_path(run))
+			if (prepare_environment(&renewal, run))
 				renew(&renewal);
 			_exit(EXIT_SUCCESS);
 		}
@@ -163,7 +167,7 @@ void agent_renewal_start(struct agent_run *self, struct run *run)
 		return;
 	/* In a session of its own, it gets no signal that is meant for the agent. */
 	if (setsid() < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent ||
-	    !use_trusted_path(run))
+	    !prepare_environment(&renewal, run))
 		_exit(EXIT_FAILURE);
 	closefrom(STDERR_FILENO + 1);
 	keep_fresh(&renewal);

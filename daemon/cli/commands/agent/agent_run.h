@@ -18,8 +18,14 @@ struct agent_run {
 MUST_USE bool agent_login_add(struct agent_run *self, struct run *run, struct buffer *overlay,
                               struct error *error);
 
+/* Masks the agent's own files that hold a key, in case the sandbox sees their folder. */
+void agent_login_hide_files(struct agent_run *self, struct view *view);
+
 /* Adds the services that the project calls for and that the user has accepted. It may ask. */
 MUST_USE bool agent_offer_add(struct run *run, struct buffer *overlay, struct error *error);
+
+/* Copies the user's files into the home. A file that cannot be copied only prints a notice. */
+MUST_USE bool agent_files_copy(struct agent_run *self, struct run *run, struct error *error);
 
 /* Renews a login that is about to expire. Fails if the login has expired and stays so. */
 MUST_USE bool agent_renewal_check(struct agent_run *self, struct run *run, struct error *error);

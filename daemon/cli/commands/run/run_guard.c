@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "broker/sources/source.h"
 #include "daemon/keeper/secrets/fetch_process.h"
+#include "policy/agents/agent.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,6 +23,11 @@ static bool forbid_inputs(struct layout *layout, const struct source_spec *sourc
 	return true;
 }
 
+static bool forbid_if_present(struct layout *layout, const char *folder, struct error *error)
+{
+	return !folder || access(folder, F_OK) != 0 || layout_forbid(layout, folder, error);
+}
+
 static bool forbid_all(struct layout *layout, const struct snapshot *snapshot, const char *state,
                        struct error *error)
 {
@@ -34,10 +40,9 @@ static bool forbid_all(struct layout *layout, const struct snapshot *snapshot, c
 	for (size_t i = 0; i < policy->included.count; i++)
 		if (!layout_forbid(layout, policy->included.words[i], error))
 			return false;
-	if (policy->services_folder && access(policy->services_folder, F_OK) == 0 &&
-	    !layout_forbid(layout, policy->services_folder, error))
-		return false;
-	return layout_forbid(layout, state, error) &&
+	return forbid_if_present(layout, policy->services_folder, error) &&
+	       forbid_if_present(layout, agent_folder(config, &layout->view.arena), error) &&
+	       layout_forbid(layout, state, error) &&
 	       (strcmp(config, POLICY_NO_FILE) == 0 || layout_forbid(layout, config, error));
 }
 

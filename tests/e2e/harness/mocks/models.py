@@ -1,4 +1,4 @@
-"""Mocks of the APIs that Claude Code, Codex and the Gemini CLI call.
+"""Mocks of the APIs that Claude Code, Codex, the Gemini CLI and opencode call.
 
 Each plays one turn: it has the agent run a shell command, keeps what the agent reports of it, and
 then says CLOSING, a word at a time.
@@ -40,12 +40,13 @@ def _send_events(peer, events):
 
 
 class Model:
-    """`calls` are the requests for the model, and `reports` the outputs of the command. Each
-    answer reports one input token and one output token."""
+    """`calls` are the requests for the model, `questions` their JSON, and `reports` the outputs of
+    the command. Each answer reports one input token and one output token."""
 
     def __init__(self, keymoat, command):
         self.command = command
         self.calls = []
+        self.questions = []
         self.reports = []
         keymoat.hosts |= dict.fromkeys(self.HOSTS, keymoat.origin.address)
         keymoat.origin.script(None, self._know_nothing)
@@ -61,7 +62,11 @@ class Model:
         if request["Upgrade"]:
             self._converse(peer, request)
         else:
-            self._respond(peer, request, _read_json(peer, request))
+            self._respond(peer, request, self._note(_read_json(peer, request)))
+
+    def _note(self, asked):
+        self.questions.append(asked)
+        return asked
 
     def _respond(self, peer, request, asked):
         _send_events(peer, self._answer(asked))
@@ -71,13 +76,14 @@ class Model:
         socket = accept(peer, request)
         while True:
             opcode, data = socket.read()
-            for event in self._answer(json.loads(data)) if opcode == TEXT else ():
+            for event in self._answer(self._note(json.loads(data))) if opcode == TEXT else ():
                 socket.send(json.dumps(event))
 
 
 class Anthropic(Model):
     HOSTS = ["api.anthropic.com", "platform.claude.com"]
     PATHS = ["/v1/messages"]
+    SHELL_TOOL = "Bash"
 
     def _answer(self, asked):
         results = [block["content"] for message in asked["messages"] for block in message["content"]
@@ -87,7 +93,7 @@ class Anthropic(Model):
             block, reason = {"type": "text", "text": ""}, "end_turn"
             deltas = [{"type": "text_delta", "text": word} for word in _words()]
         else:
-            block = {"type": "tool_use", "id": "toolu_1", "name": "Bash", "input": {}}
+            block = {"type": "tool_use", "id": "toolu_1", "name": self.SHELL_TOOL, "input": {}}
             reason = "tool_use"
             deltas = [{"type": "input_json_delta",
                        "partial_json": json.dumps({"command": self.command})}]
@@ -101,6 +107,11 @@ class Anthropic(Model):
         yield {"type": "content_block_stop", "index": 0}
         yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
         yield {"type": "message_stop"}
+
+
+class AnthropicForOpencode(Anthropic):
+    HOSTS = [*Anthropic.HOSTS, "models.opencode.ai"]
+    SHELL_TOOL = "bash"
 
 
 class AnthropicWithBrokenStreams(Anthropic):
