@@ -107,8 +107,8 @@ static bool begin(struct inspection *first, struct failure *failure)
 	for (struct inspection *each = first; each; each = each->next)
 		if (!note_progress(each, inspection_inspector(each)->begin(each, failure)))
 			return false;
-	return are_done(first) || !inspection_may_stream(first) ||
-	       check_length(first, request->length, failure);
+	/* JSON is read to its end, so its announced length can be refused at once. */
+	return are_done(first) || !first->reader->json || check_length(first, request->length, failure);
 }
 
 static bool show_bytes(struct inspection *first, struct slice piece, struct failure *failure)
