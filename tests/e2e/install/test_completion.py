@@ -43,7 +43,7 @@ def test_choices(keymoat):
         "sandbox ": ["create", "list", "rm"], "-c x sandbox l": ["list"], "wrong ": [],
         "help audit v": ["verify"], "help audit verify ": [], "--v": ["--version"],
         "env ": ["agent"], "env --json ": ["agent"], "env --proxy ": [], "env agent ": [],
-        "env --json --j": [], "run --ro x --r": ["--ro", "--rw"], "log --sandbox=a": ["agent"],
+        "env --json --j": [], "run --ro x --ro": ["--ro"], "log --sandbox=a": ["agent"],
         "check -c ": [":files"], "audit verify ": [":files"], "run --use pyp": ["pypi"],
         "run -- ": [":programs"], "run ls --": [":files"], "run ls --use ": [":files"],
     }.items():
