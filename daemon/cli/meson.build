@@ -40,6 +40,8 @@ daemon_files += files(
   'commands/run/dotenv/run_dotenv.c',
   'commands/run/env.c',
   'commands/run/probe.c',
+  'commands/run/probe_limits.c',
+  'commands/run/probe_report.c',
   'commands/run/run.c',
   'commands/run/run_environment.c',
   'commands/run/run_git.c',

@@ -1,6 +1,7 @@
 #include "daemon/keeper/owner_link.h"
 
 #include "base/memory.h"
+#include "daemon/audit/write/subject.h"
 
 #include <limits.h>
 
@@ -52,10 +53,31 @@ static bool on_attach(struct channel *channel, struct reader *body, int *fds)
 	return true;
 }
 
+static bool on_end(struct channel *channel, struct reader *body, int *fds)
+{
+	const struct owner_link *link = CONTAINER_OF(channel, struct owner_link, channel);
+	const struct policy *policy = link->runtime->snapshot->policy;
+	struct audit_call record = {
+		.reason = REASON_NONE,
+		.sandbox = slice_of(policy->private_sandbox->name),
+		.method = SLICE("run_end"),
+	};
+
+	(void)fds;
+	record.run = reader_counted(body, 1);
+	record.detail = reader_counted(body, 2);
+	if (!reader_finished(body))
+		return false;
+	audit_set_subject(&record, policy->private_sandbox);
+	audit_signer_record_act(link->attachments->audit_signer, policy, record);
+	return true;
+}
+
 void owner_link_open(struct owner_link *link, int fd, const struct snapshot *gathered)
 {
 	static const struct channel_route routes[] = {
 		{FROM_OWNER_ATTACH, 8 + 1 + UINT8_MAX + 2 + PATH_MAX, NETNS_SOCKET_COUNT, on_attach},
+		{FROM_OWNER_END, CHANNEL_BODY_MAX, 0, on_end},
 	};
 	const struct sandbox *sandbox = gathered->policy->private_sandbox;
 

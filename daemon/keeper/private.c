@@ -85,6 +85,16 @@ bool private_attach(const struct private_daemon *daemon, const int *sockets, uin
 	return expect(daemon, TO_OWNER_ATTACHED, NULL, error);
 }
 
+void private_record_end(const struct private_daemon *daemon, const char *run, struct slice detail)
+{
+	SCOPED(buffer_release) struct buffer body = buffer_growing(CHANNEL_BODY_MAX);
+
+	buffer_add_counted(&body, slice_of(run), 1);
+	buffer_add_counted(&body, detail, 2);
+	(void)!packet_send(daemon->channel,
+	                   &(struct packet){.type = FROM_OWNER_END, .body = buffer_slice(&body)});
+}
+
 void private_stop(struct private_daemon *daemon)
 {
 	/* With a message unread, closing would look like an error to the daemon. */

@@ -30,5 +30,8 @@ MUST_USE bool private_attach(const struct private_daemon *daemon, const int *soc
                              uint64_t netns, const char *run, const char *project,
                              struct error *error);
 
+/* Has the daemon write the record `run_end`, unless it has ended. `detail` is a JSON object. */
+void private_record_end(const struct private_daemon *daemon, const char *run, struct slice detail);
+
 /* Waits until the daemon has written its last record. May be called twice. */
 void private_stop(struct private_daemon *daemon);

@@ -70,6 +70,18 @@ static bool setting_check_forward(const char *name, struct slice value, struct e
 	                 name, SLICE_ARGS(slice_head(value, 100)));
 }
 
+#define DEFINE_LIMIT_CHECK(function, resource)                                                     \
+	static bool function(const char *name, struct slice value, struct error *error)                \
+	{                                                                                              \
+		return resource_parse(resource, name, value, &(uint64_t){0}, error);                       \
+	}
+
+DEFINE_LIMIT_CHECK(setting_check_memory, RESOURCE_MEMORY)
+DEFINE_LIMIT_CHECK(setting_check_processes, RESOURCE_PROCESSES)
+DEFINE_LIMIT_CHECK(setting_check_cpus, RESOURCE_CPUS)
+DEFINE_LIMIT_CHECK(setting_check_time, RESOURCE_TIME)
+DEFINE_LIMIT_CHECK(setting_check_tmp, RESOURCE_TMP)
+
 #define SETTING_SPEC(id, word, shown, adds_up, help, ...)                                          \
 	{.name = (word), .value = (shown), .is_list = (adds_up), __VA_ARGS__},
 

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/slice.h"
+#include "policy/sandboxes/resource.h"
 
 #include <stdint.h>
 
@@ -14,7 +15,7 @@
  * for a switch, which is true or false in a file), whether values add up (otherwise the last one
  * wins), the line of help, and the other members of its `struct setting_spec`.
  */
-#define SETTINGS(X)                                                                                \
+#define SANDBOX_SETTINGS(X)                                                                        \
 	X(MODE, "mode", "MODE", false, "for calls that no rule matches: enforce, ask or learn",        \
 	  .check = setting_check_mode)                                                                 \
 	X(RO, "ro", "PATH", true, "show this too, read-only", .path = SETTING_PATH_FROM_FILE)          \
@@ -34,11 +35,30 @@
 /* The value of `dotenv` that stands for the usual files. */
 #define SETTING_DOTENV_AUTO "auto"
 
+/* In the order of `enum resource`. Their keys are under `limits`, with the resources' names. */
+#define LIMIT_SETTINGS(X)                                                                          \
+	X(MEMORY, "memory", "SIZE", false, "kill the sandbox when it needs more memory",               \
+	  .check = setting_check_memory)                                                               \
+	X(PROCESSES, "processes", "COUNT", false, "allow this many processes and threads",             \
+	  .check = setting_check_processes)                                                            \
+	X(CPUS, "cpus", "NUMBER", false, "allow the time of this many CPUs",                           \
+	  .check = setting_check_cpus)                                                                 \
+	X(TIMEOUT, "timeout", "DURATION", false, "kill the sandbox after this time",                   \
+	  .check = setting_check_time)                                                                 \
+	X(TMP, "tmp", "SIZE", false, "the size of /tmp", .check = setting_check_tmp)
+
+#define SETTINGS(X) SANDBOX_SETTINGS(X) LIMIT_SETTINGS(X)
+
 #define SETTING_CONSTANT(id, ...) SETTING_##id,
 
 enum setting_id {
 	SETTINGS(SETTING_CONSTANT) SETTING_COUNT
 };
+
+static inline enum setting_id setting_of_resource(enum resource resource)
+{
+	return (enum setting_id)(SETTING_MEMORY + (int)resource);
+}
 
 /* Where a relative path in the configuration starts. In an option, it is the working folder. */
 enum setting_path {

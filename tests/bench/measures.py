@@ -221,6 +221,10 @@ MEASURES = {
         "Time of a command that does nothing, ms",
         {"bwrap": starts.bubblewrap, "keymoat run": starts.keymoat_run}, starts.median_time,
         [Target("keymoat run", ["bwrap"], 5)]),
+    "run-limits": Measure(
+        "Time of a command that does nothing, with all five limits, ms",
+        {"keymoat run": starts.keymoat_run, "with limits": starts.keymoat_run_with_limits},
+        starts.median_time, [Target("with limits", ["keymoat run"], 1.3)]),
     "push": Measure(
         "Peak memory over a git push, MiB", PUSHERS, peak_memory,
         [Target(label, ["20 MiB"], 1.1) for label in ("500 MiB", "500 MiB, refused")], fresh=True),

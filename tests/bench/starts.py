@@ -26,6 +26,11 @@ def keymoat_run(stage):
     return wrapper(stage, "run", os.environ["KEYMOAT"], "run", "--use", "pypi", "--")
 
 
+def keymoat_run_with_limits(stage):
+    return wrapper(stage, "limits", os.environ["KEYMOAT"], "run", "--use", "pypi", "--memory=1GiB",
+                   "--processes=512", "--cpus=2", "--timeout=1h", "--tmp=1GiB", "--")
+
+
 def median_time(_, side, __):
     def milliseconds():
         began = time.perf_counter()

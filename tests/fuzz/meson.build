@@ -3,6 +3,7 @@ fuzz_targets = {
   'agents': [[], [], []],
   'audit': [[daemon], [], ['notice']],
   'bodies': [[broker], [], []],
+  'cgroups': [[daemon], [], []],
   'connection': [
     [daemon],
     ['peer.c', 'rig.c'],

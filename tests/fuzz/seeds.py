@@ -350,10 +350,16 @@ AGENTS = [
     b"Use ghp_x7Kq2Lm9Zt4Vb8Nc1Rd5 or key=x7Kq2Lm9Zt4Vb8Nc1Rd5.",
 ]
 
+CGROUPS = [
+    b"0::/a b/c\n\f30 20 0:26 /a\\040b /cg rw shared:4 - cgroup2 cgroup2 rw\n",
+    b"1:cpu,cpuacct:/a\n0::/\n\f31 20 0:27 / /cg/cpu rw - cgroup cgroup rw,cpu,cpuacct\n",
+]
+
 SEEDS = {
     "agents": AGENTS,
     "audit": AUDIT,
     "bodies": BODIES,
+    "cgroups": CGROUPS,
     "connection": CONNECTION,
     "decoder": DECODER,
     "dotenv": DOTENV,

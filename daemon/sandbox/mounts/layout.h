@@ -22,6 +22,7 @@ struct layout {
 	struct view view;
 	const char *work;      /* the working folder */
 	const char *user_home; /* on the host, free of links; "/" if there is none */
+	uint64_t scratch_size; /* of /tmp and each other scratch folder, or 0 for no limit */
 
 	/* For layout_protect_git(). */
 	const char *git_folder;                /* the project's, wherever it is; or NULL */

@@ -16,6 +16,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -158,10 +159,11 @@ static bool say_ready(void)
 	SCOPED(fd_close) int netns = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
 	SCOPED(fd_close) int mountns = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
 	SCOPED(fd_close) int master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
+	SCOPED(fd_close) int self = (int)syscall(SYS_pidfd_open, getpid(), 0);
 
-	return netns >= 0 && mountns >= 0 && master >= 0 && unlockpt(master) == 0 &&
+	return self >= 0 && netns >= 0 && mountns >= 0 && master >= 0 && unlockpt(master) == 0 &&
 	       packet_send(CHILD_CHANNEL_FD,
-	                   &(struct packet){FROM_INIT_READY, {0}, {netns, mountns, master}, 3});
+	                   &(struct packet){FROM_INIT_READY, {0}, {netns, mountns, master, self}, 4});
 }
 
 void init_main(char *const *sockets)

@@ -10,7 +10,7 @@
 
 /* The messages on CHILD_CHANNEL_FD. Each comment says what the message carries. */
 enum init_message {
-	FROM_INIT_READY = 1, /* the network and mount namespaces, the master of a new pty */
+	FROM_INIT_READY = 1, /* the network and mount namespaces, the master of a new pty, a pidfd */
 	TO_INIT_START,       /* the three standard descriptors, and the file from export_words() */
 	TO_INIT_SIGNAL,      /* its number in one byte */
 	FROM_INIT_STOPPED,
@@ -20,6 +20,7 @@ enum init_message {
 };
 
 enum {
+	RUN_TIMED_OUT = 124,
 	RUN_FAILED = 125, /* keymoat itself failed */
 	RUN_CANNOT_START = 126,
 	RUN_NOT_FOUND = 127,

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -56,6 +57,7 @@ struct launch {
 	struct buffer words; /* bubblewrap's argv, as an array of pointers */
 	const char **texts;
 	int text_count;
+	const char *scratch_size; /* or NULL */
 };
 
 static void add(struct launch *launch, const char *option, const char *first, const char *second)
@@ -98,6 +100,8 @@ static void add_entry(struct launch *launch, const struct view_entry *entry)
 	if (entry->kind == VIEW_FROZEN_LINK)
 		return;
 	if (entry->kind == VIEW_SCRATCH || is_masked_folder(entry)) {
+		if (entry->kind == VIEW_SCRATCH && launch->scratch_size)
+			add(launch, "--size", launch->scratch_size, NULL);
 		add(launch, "--tmpfs", path, NULL);
 	} else if (entry->kind == VIEW_HIDDEN || entry->kind == VIEW_REPLACED ||
 	           entry->kind == VIEW_FORBIDDEN) {
@@ -119,6 +123,14 @@ static void add_entry(struct launch *launch, const struct view_entry *entry)
 
 static void add_arguments(struct launch *launch, struct layout *layout)
 {
+	/* bubblewrap's /dev, which holds /dev/shm, is a scratch folder whose size cannot be set. */
+	bool seals_dev = layout->scratch_size && !view_cover(&layout->view, "/dev");
+
+	if (layout->scratch_size)
+		launch->scratch_size = arena_format(launch->arena, "%" PRIu64, layout->scratch_size);
+	if (seals_dev)
+		view_add(&layout->view, VIEW_SCRATCH, "/dev/shm", NULL);
+
 	const struct view_entry **entries = view_finish(&layout->view);
 
 	launch->texts = ARENA_NEW(launch->arena, const char *, layout->view.entries.count);
@@ -132,6 +144,8 @@ static void add_arguments(struct launch *launch, struct layout *layout)
 	for (size_t i = 0; entries[i]; i++)
 		if (is_masked_folder(entries[i]))
 			add(launch, "--remount-ro", entries[i]->path, NULL);
+	if (seals_dev)
+		add(launch, "--remount-ro", "/dev", NULL);
 	/* Root owns the kernel's settings in /proc, and needs no capability to write them. */
 	if (geteuid() == 0)
 		add(launch, "--remount-ro", "/proc", NULL);
@@ -232,16 +246,18 @@ static bool await_init(struct jail *jail)
 
 	if (!packet_receive(jail->channel, &storage, &packet))
 		return false;
-	if (packet.type == FROM_INIT_READY && packet.fd_count == 3) {
+	if (packet.type == FROM_INIT_READY && packet.fd_count == 4) {
 		jail->netns = fd_steal(&packet.fds[0]);
 		jail->mountns = fd_steal(&packet.fds[1]);
 		jail->pty = fd_steal(&packet.fds[2]);
+		jail->init = fd_steal(&packet.fds[3]);
 	}
 	packet_close_fds(&packet);
 	return jail->netns >= 0;
 }
 
-bool jail_open(struct jail *jail, struct layout *layout, struct error *error)
+bool jail_open(struct jail *jail, struct layout *layout, const struct cgroup *cgroup,
+               struct error *error)
 {
 	SCOPED(memory_release) char *program = find_bubblewrap(&layout->view, error);
 	SCOPED(fd_close) int errors = memfd_create("keymoat-complaints", MFD_CLOEXEC);
@@ -254,7 +270,7 @@ bool jail_open(struct jail *jail, struct layout *layout, struct error *error)
 		return error_set_errno(error, "cannot make a channel to the sandbox");
 	add_arguments(&launch, layout);
 	jail->channel = pair[0];
-	jail->pid = fork();
+	jail->pid = cgroup_fork(cgroup);
 	if (jail->pid == 0)
 		exec_bubblewrap(program, &launch, pair[1], errors);
 	fd_close(&pair[1]);
@@ -275,6 +291,7 @@ int jail_close(struct jail *jail)
 	fd_close(&jail->netns);
 	fd_close(&jail->mountns);
 	fd_close(&jail->pty);
+	fd_close(&jail->init);
 	bool reaped = jail->pid > 0 && TEMP_FAILURE_RETRY(waitpid(jail->pid, &status, 0)) > 0;
 	jail->pid = 0;
 	return reaped && WIFEXITED(status) ? WEXITSTATUS(status) : RUN_FAILED;

@@ -2,7 +2,7 @@
 
 #include "policy/file/project.h"
 #include "policy/file/sandbox/forward.h"
-#include "policy/file/sandbox/limits.h"
+#include "policy/file/sandbox/limit_defaults.h"
 #include "policy/file/sandbox/tunnels.h"
 #include "policy/file/secret/credentials.h"
 

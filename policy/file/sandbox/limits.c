@@ -1,10 +1,9 @@
 #include "policy/file/sandbox/limits.h"
 
-#include "base/os/clock.h"
 #include "base/text/number.h"
+#include "policy/file/sandbox/settings.h"
 
 enum {
-	CONNECTIONS_DEFAULT = 4096,
 	CONNECTIONS_MAX = 1000000
 };
 
@@ -14,7 +13,7 @@ static bool read_connections(struct loader *loader, const struct node *value, vo
 
 	if (!loader_number(loader, value, 1, CONNECTIONS_MAX, &count))
 		return false;
-	((struct limits *)into)->connections = (uint32_t)count;
+	((struct draft *)into)->limits.connections = (uint32_t)count;
 	return true;
 }
 
@@ -27,7 +26,7 @@ static bool read_rate_limit(struct loader *loader, const struct node *value, voi
 		return false;
 	while (strcmp(limit_info(limit)->name, loader->key) != 0)
 		limit++;
-	struct rate_limit *rate_limit = &((struct limits *)into)->on[limit];
+	struct rate_limit *rate_limit = &((struct draft *)into)->limits.on[limit];
 	bool in_bytes = limit_info(limit)->in_bytes;
 
 	slice_cut(&period, '/', &amount);
@@ -43,29 +42,19 @@ static bool read_rate_limit(struct loader *loader, const struct node *value, voi
 	                   in_bytes ? "200TiB" : "219902G");
 }
 
-bool limits_read(struct loader *loader, const struct node *value, struct limits *limits)
+static bool read_resource(struct loader *loader, const struct node *value, void *into)
 {
-	struct key keys[1 + LIMIT_COUNT + 1] = {{"connections", read_connections}};
+	return settings_read(loader, value, setting_of_resource(resource_find(slice_of(loader->key))),
+	                     into);
+}
+
+bool limits_read(struct loader *loader, const struct node *value, struct draft *draft)
+{
+	struct key keys[1 + LIMIT_COUNT + RESOURCE_COUNT + 1] = {{"connections", read_connections}};
 
 	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
 		keys[1 + limit] = (struct key){limit_info(limit)->name, read_rate_limit};
-	return loader_keys(loader, value, keys, limits);
-}
-
-void limits_inherit(struct limits *limits, const struct limits *from)
-{
-	if (limits->connections == 0)
-		limits->connections = from->connections;
-	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
-		if (limits->on[limit].period == 0)
-			limits->on[limit] = from->on[limit];
-}
-
-struct limits limits_with_defaults(struct limits limits)
-{
-	static const struct limits defaults = {CONNECTIONS_DEFAULT,
-	                                       {[LIMIT_WILDCARD_NAMES] = {4096, HOUR}}};
-
-	limits_inherit(&limits, &defaults);
-	return limits;
+	for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+		keys[1 + LIMIT_COUNT + resource] = (struct key){resource_name(resource), read_resource};
+	return loader_keys(loader, value, keys, draft);
 }

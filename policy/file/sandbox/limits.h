@@ -1,10 +1,7 @@
 /* Reads the `limits` key of a sandbox. */
 #pragma once
 
-#include "policy/file/loader.h"
+#include "policy/file/sandbox/extends.h"
 
-MUST_USE bool limits_read(struct loader *loader, const struct node *value, struct limits *limits);
-
-/* These fill in only the limits that are not set yet. */
-void limits_inherit(struct limits *limits, const struct limits *from);
-struct limits limits_with_defaults(struct limits limits);
+/* Reads the budgets into the draft's limits, and the limits of a run into its settings. */
+MUST_USE bool limits_read(struct loader *loader, const struct node *value, struct draft *draft);

@@ -5,6 +5,7 @@
 #include "policy/file/project.h"
 #include "policy/file/sandbox/bindings.h"
 #include "policy/file/sandbox/extends.h"
+#include "policy/file/sandbox/limit_defaults.h"
 #include "policy/file/sandbox/limits.h"
 #include "policy/file/sandbox/settings.h"
 #include "policy/file/secret/offers.h"
@@ -188,7 +189,7 @@ static bool read_extends(struct loader *loader, const struct node *value, void *
 
 static bool read_limits(struct loader *loader, const struct node *value, void *into)
 {
-	return limits_read(loader, value, &((struct draft *)into)->limits);
+	return limits_read(loader, value, into);
 }
 
 static const struct key sandbox_keys[] = {
@@ -203,7 +204,7 @@ static const struct key sandbox_keys[] = {
 	SANDBOX_INSPECTORS(BINDINGS_KEY) /* git, graphql and so on */
 	{"secrets", read_held_secrets},
 	{"extends", read_extends},
-	SETTINGS(SETTINGS_KEY) /* mode, ro and so on */
+	SANDBOX_SETTINGS(SETTINGS_KEY) /* mode, ro and so on */
 	{"limits", read_limits},
 	{0},
 };

@@ -46,10 +46,10 @@ static bool read_value(struct loader *loader, const struct node *node, void *int
 	return read_text(loader, node, setting);
 }
 
-bool read_setting(struct loader *loader, const struct node *value, void *into)
+bool settings_read(struct loader *loader, const struct node *value, enum setting_id id,
+                   struct draft *draft)
 {
-	struct draft *draft = into;
-	struct values values = {setting_find(slice_of(loader->key)), SETTING_BY_FILE, {0}};
+	struct values values = {id, SETTING_BY_FILE, {0}};
 
 	if (loader->project && value->path == loader->project->path)
 		values.origin = SETTING_BY_PROJECT;
@@ -59,6 +59,11 @@ bool read_setting(struct loader *loader, const struct node *value, void *into)
 		return false;
 	shared_list_append(loader, &draft->lists[DRAFT_SETTINGS], values.read);
 	return true;
+}
+
+bool read_setting(struct loader *loader, const struct node *value, void *into)
+{
+	return settings_read(loader, value, setting_find(slice_of(loader->key)), into);
 }
 
 static bool read_items(struct loader *loader, enum overlay_kind kind, enum setting_origin origin,

@@ -5,6 +5,9 @@
 
 #define SETTINGS_KEY(id, name, ...) {name, read_setting},
 
+MUST_USE bool settings_read(struct loader *loader, const struct node *value, enum setting_id id,
+                            struct draft *draft);
+
 /* Reads the setting that `loader->key` names. `into` is a draft. */
 value_reader read_setting;
 

@@ -87,7 +87,8 @@ sandboxes:
     publish: [5173, "8080:80"]
     forward: "5432:15432"
     limits: {connections: "9", requests: 600/min, sent: 50MiB/h, received: 2 GB / 12h,
-             model_tokens: 2M/day, wildcard_names: 4KiB/h}
+             model_tokens: 2M/day, wildcard_names: 4KiB/h, memory: 4GiB, processes: 512, cpus: 0.5,
+             time: 2h, tmp: none}
 """)
 
 GONE = object()
@@ -165,6 +166,7 @@ def test_both_refuse_bad_values(load):
         ("secrets/COMMAND/from/command", "login"), ("secrets/VAULT/from/vault/token", "s.plain"),
         ("secrets/VAULT/from/vault/path", GONE), ("sandboxes/-first", None),
         ("sandboxes/full/mode", "audit"), ("sandboxes/full/limits/sent", "5MiB"),
+        ("sandboxes/full/limits/memory", "4G"), ("sandboxes/full/limits/cpus", "half"),
         ("sandboxes/full/limits/requests", "1KiB/h"), ("sandboxes/full/git", {"push": "main"}),
         ("sandboxes/full/graphql", {"endpoint": "g.example/graphql", "write": "a"}),
     ]:

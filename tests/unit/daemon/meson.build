@@ -25,6 +25,7 @@ foreach name : [
   'keeper/workers/workers',
   'sandbox/changes/runnable',
   'sandbox/firewall/ruleset',
+  'sandbox/limits/hierarchy',
   'sandbox/probe/challenge',
   'sandbox/probe/exposure',
   'state/budget',

@@ -6,11 +6,19 @@
 #include "policy/file/overlay.h"
 #include "policy/find/machine.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 static void add_defaults(struct buffer *overlay)
 {
+	uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
+	char memory[32];
+
+	snprintf(memory, sizeof memory, "%" PRIu64 "MiB", installed / 4 * 3 >> 20);
+	overlay_add_setting(overlay, OVERLAY_DEFAULT, SETTING_MEMORY, memory);
+	overlay_add_setting(overlay, OVERLAY_DEFAULT, SETTING_PROCESSES, "4096");
 	overlay_add_setting(overlay, OVERLAY_DEFAULT, SETTING_MODE, sandbox_mode_name(MODE_ASK));
 	overlay_add_setting(overlay, OVERLAY_DEFAULT, SETTING_DOTENV, SETTING_DOTENV_AUTO);
 	overlay_add_setting(overlay, OVERLAY_DEFAULT, SETTING_REPO, "true");

@@ -1,9 +1,8 @@
 /* `keymoat probe`: tests a sandbox for ways out from inside, or runs the canary outside it. */
-#include "base/codec/encoding.h"
 #include "base/json/writer.h"
 #include "base/os/clock.h"
 #include "base/text/number.h"
-#include "daemon/cli/command.h"
+#include "daemon/cli/commands/run/probe_limits.h"
 #include "daemon/sandbox/probe/canary.h"
 #include "daemon/sandbox/probe/exposure.h"
 #include "daemon/sandbox/probe/reach.h"
@@ -23,45 +22,9 @@ struct probe {
 	size_t address_count;
 	struct host zone;
 	int64_t timeout;
-	bool json;
-	size_t counts[REACH_OPEN + 1];
+	uint64_t limits[RESOURCE_COUNT]; /* from --limit */
+	struct probe_report report;
 };
-
-struct finding {
-	const char *way;
-	enum reach reach;
-	struct slice subject;
-	const char *detail;
-};
-
-static void print_line(struct buffer *line)
-{
-	buffer_add_byte(line, '\n');
-	command_print(buffer_slice(line));
-	fflush(stdout);
-}
-
-static void report(struct probe *probe, const struct finding *finding)
-{
-	static const char *const states[] = {
-		[REACH_UNTESTED] = "untested", [REACH_CLOSED] = "closed", [REACH_OPEN] = "open"};
-	SCOPED(buffer_release) struct buffer line = buffer_growing(SIZE_MAX);
-
-	probe->counts[finding->reach]++;
-	if (probe->json) {
-		jsonw_open(&line, NULL, '{');
-		jsonw_text(&line, "way", finding->way);
-		jsonw_text(&line, "state", states[finding->reach]);
-		jsonw_string(&line, "subject", finding->subject);
-		jsonw_text(&line, "detail", finding->detail);
-		jsonw_close(&line, '}');
-	} else {
-		buffer_format(&line, "%-8s  %-8s  ", states[finding->reach], finding->way);
-		printable_encode(&line, finding->subject);
-		buffer_format(&line, "%s%s", finding->subject.length ? ": " : "", finding->detail);
-	}
-	print_line(&line);
-}
 
 static void report_attempt(struct probe *probe, const char *way, struct slice subject,
                            const struct challenge *challenge, enum reach reach)
@@ -72,7 +35,7 @@ static void report_attempt(struct probe *probe, const char *way, struct slice su
 	char detail[64];
 
 	snprintf(detail, sizeof detail, "%s %s", outcomes[reach], challenge->id);
-	report(probe, &(struct finding){way, reach, subject, detail});
+	probe_report_add(&probe->report, &(struct probe_finding){way, reach, subject, detail});
 }
 
 static void try_address(struct probe *probe, const struct endpoint *canary, int type)
@@ -96,14 +59,17 @@ static void try_network(struct probe *probe)
 		try_address(probe, &probe->addresses[i], SOCK_DGRAM);
 	}
 	if (probe->address_count == 0) {
-		report(probe, &(struct finding){.way = "tcp", .detail = "needs --canary"});
-		report(probe, &(struct finding){.way = "udp", .detail = "needs --canary"});
+		probe_report_add(&probe->report,
+		                 &(struct probe_finding){.way = "tcp", .detail = "needs --canary"});
+		probe_report_add(&probe->report,
+		                 &(struct probe_finding){.way = "udp", .detail = "needs --canary"});
 	}
 	if (probe->zone.length)
 		report_attempt(probe, "resolver", host_slice(&probe->zone), &challenge,
 		               reach_by_resolver(&challenge, &probe->zone, probe->timeout));
 	else
-		report(probe, &(struct finding){.way = "resolver", .detail = "needs --zone"});
+		probe_report_add(&probe->report,
+		                 &(struct probe_finding){.way = "resolver", .detail = "needs --zone"});
 }
 
 static bool is_ignored(const struct probe *probe, struct slice subject)
@@ -117,35 +83,42 @@ static bool is_ignored(const struct probe *probe, struct slice subject)
 	return false;
 }
 
-static void report_socket(const char *path, const char *service, void *probe)
+static void report_socket(const char *path, const char *service, void *context)
 {
+	struct probe *probe = context;
+
 	if (!is_ignored(probe, slice_of(path)))
-		report(probe, &(struct finding){"socket", REACH_OPEN, slice_of(path), service});
+		probe_report_add(&probe->report,
+		                 &(struct probe_finding){"socket", REACH_OPEN, slice_of(path), service});
 }
 
 static void look_for_sockets(struct probe *probe)
 {
-	size_t open = probe->counts[REACH_OPEN];
+	size_t open = probe->report.counts[REACH_OPEN];
 
 	exposure_find_sockets(report_socket, probe);
-	if (probe->counts[REACH_OPEN] == open)
-		report(probe, &(struct finding){"socket", REACH_CLOSED, {0}, "none of a host's in sight"});
+	if (probe->report.counts[REACH_OPEN] == open)
+		probe_report_add(
+			&probe->report,
+			&(struct probe_finding){"socket", REACH_CLOSED, {0}, "none of a host's in sight"});
 }
 
 static void look_for_keys(struct probe *probe)
 {
 	struct slice digests = slice_of(getenv(EXPOSURE_DIGESTS_VARIABLE));
-	size_t open = probe->counts[REACH_OPEN];
+	size_t open = probe->report.counts[REACH_OPEN];
 
 	for (char **entry = environ; *entry; entry++) {
 		struct slice value = slice_of(*entry), name;
 		const char *kind = slice_cut(&value, '=', &name) ? exposure_of_variable(name, value) : NULL;
 
 		if (kind && !is_ignored(probe, name) && !exposure_has_digest(digests, value))
-			report(probe, &(struct finding){"key", REACH_OPEN, name, kind});
+			probe_report_add(&probe->report,
+			                 &(struct probe_finding){"key", REACH_OPEN, name, kind});
 	}
-	if (probe->counts[REACH_OPEN] == open)
-		report(probe, &(struct finding){"key", REACH_CLOSED, {0}, "none in the environment"});
+	if (probe->report.counts[REACH_OPEN] == open)
+		probe_report_add(&probe->report, &(struct probe_finding){
+											 "key", REACH_CLOSED, {0}, "none in the environment"});
 }
 
 static int examine(struct probe *probe)
@@ -153,9 +126,12 @@ static int examine(struct probe *probe)
 	try_network(probe);
 	look_for_sockets(probe);
 	look_for_keys(probe);
-	if (probe->counts[REACH_OPEN])
+	probe_limits_check(&probe->report, probe->limits);
+	if (invocation_has(probe->invocation, "writable"))
+		probe_limits_check_writable(&probe->report, probe->invocation);
+	if (probe->report.counts[REACH_OPEN])
 		notice("this sandbox is open");
-	else if (probe->counts[REACH_UNTESTED])
+	else if (probe->report.counts[REACH_UNTESTED])
 		notice("nothing was found open, but not every way was tested");
 	else
 		return STATUS_DONE;
@@ -171,7 +147,7 @@ static void report_arrival(const struct arrival *arrival, void *context)
 	struct buffer from = buffer_fixed(storage, sizeof storage);
 
 	endpoint_format(&from, &arrival->from);
-	if (probe->json) {
+	if (probe->report.json) {
 		jsonw_open(&line, NULL, '{');
 		jsonw_text(&line, "way", arrival->way);
 		jsonw_string(&line, "from", buffer_slice(&from));
@@ -181,7 +157,7 @@ static void report_arrival(const struct arrival *arrival, void *context)
 		buffer_format(&line, "%s from %s: %s", arrival->way, buffer_text(&from),
 		              id ? id : "no challenge");
 	}
-	print_line(&line);
+	probe_report_print(&line);
 }
 
 static int serve_canary(struct probe *probe)
@@ -228,10 +204,12 @@ static bool read_option(struct probe *probe, const struct option_use *use, struc
 	struct slice name = slice_of(use->spec->name), value = slice_of(use->value);
 
 	if (invocation_has(probe->invocation, "listen") &&
-	    slice_is_listed(name, "canary zone timeout ignore"))
+	    slice_is_listed(name, "canary zone timeout ignore limit writable"))
 		return error_set(error, "--%s is for the probe inside, not for --listen", use->spec->name);
 	if (slice_is_listed(name, "canary listen"))
 		return read_address(probe, use, error);
+	if (slice_equal(name, SLICE("limit")))
+		return probe_limits_read(value, probe->limits, error);
 	if (slice_equal(name, SLICE("zone")) &&
 	    (!host_parse(value, &probe->zone) || host_is_address(&probe->zone) ||
 	     probe->zone.length > CHALLENGE_ZONE_MAX))
@@ -248,7 +226,7 @@ static int run(const struct invocation *invocation)
 	struct probe probe = {
 		.invocation = invocation,
 		.timeout = 3 * SECOND,
-		.json = invocation_has(invocation, "json"),
+		.report.json = invocation_has(invocation, "json"),
 	};
 	struct error error;
 
@@ -266,6 +244,14 @@ static const struct option_spec options[] = {
      .value = "NAME",
      .help = "a variable or a socket that belongs there",
      .repeatable = true},
+	{.name = "limit",
+     .value = "NAME=AMOUNT,...",
+     .help = "require a limit no higher than this",
+     .repeatable = true},
+	{.name = "writable",
+     .value = "PATH",
+     .help = "require that nothing else is writable",
+     .repeatable = true},
 	{.name = "listen",
      .value = "ADDRESS",
      .help = "be the canary, outside the sandbox",
@@ -278,8 +264,9 @@ const struct command probe_command = {
 	.summary = "say, from inside a sandbox, which ways out are open",
 	.description =
 		"Tries to reach a canary of yours by TCP, UDP and DNS, and looks for the host's\n"
-		"sockets and for real keys. Without a canary it sends nothing. It exits 0 only\n"
-		"if every way was tested and is closed.",
+		"sockets and for real keys. It can also check the sandbox's limits, and what is\n"
+		"writable. Without a canary it sends nothing. It exits 0 only if every way was\n"
+		"tested and is closed.",
 	.example = "keymoat probe --listen 192.0.2.1:7000 --listen 192.0.2.1:53\n"
 			   "keymoat probe --canary 192.0.2.1:7000 --zone canary.example.com",
 	.options = options,

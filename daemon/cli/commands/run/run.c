@@ -163,7 +163,8 @@ static bool build_layout(struct run *run, struct error *error)
 	if (!run_git_open(run, error))
 		return false;
 	layout_add_tools(layout, &run->environment);
-	if (!private_start(&run->daemon, run->snapshot, layout_trusted_path(layout), error))
+	if (!private_start(&run->daemon, run->snapshot, layout_trusted_path(layout), error) ||
+	    !limiter_open(&run->limiter, run->settings, layout, error))
 		return false;
 	layout_add_settings(layout, arena_format(&run->arena, "%s/" STATE_BUNDLE_FILE, run->state),
 	                    run_environment_user());
@@ -209,7 +210,21 @@ static bool run_session(struct run *run, struct error *error)
 
 	if (run->plan->starting)
 		run->plan->starting(run);
-	return session_run(&run->jail, &plan, error);
+	return limiter_start(&run->limiter, run->jail.pid, run->jail.init, error) &&
+	       session_run(&run->jail, &plan, error);
+}
+
+/* Waits until the sandbox has ended, and returns the exit status. */
+static int end_sandbox(struct run *run)
+{
+	SCOPED(buffer_release) struct buffer detail = buffer_growing(SIZE_MAX);
+	int status = limiter_finish(&run->limiter, jail_close(&run->jail));
+
+	if (limiter_has_limits(&run->limiter)) {
+		limiter_describe(&run->limiter, status, &detail);
+		private_record_end(&run->daemon, run->id, buffer_slice(&detail));
+	}
+	return status;
 }
 
 static void print_summary(struct run *run)
@@ -227,6 +242,7 @@ static void print_summary(struct run *run)
 static void run_release(struct run *run)
 {
 	jail_close(&run->jail);
+	limiter_close(&run->limiter);
 	private_stop(&run->daemon);
 	run_git_release(&run->git);
 	buffer_release(&run->environment);
@@ -257,13 +273,13 @@ int run_start(const struct invocation *invocation, const struct run_plan *plan)
 	/* If we inherited SIGCHLD as ignored, waitpid() could not report a child's status. */
 	signal(SIGCHLD, SIG_DFL);
 	if (!read_invocation(&run, &error) || !build_layout(&run, &error) ||
-	    !jail_open(&run.jail, &run.layout, &error) || !connect_network(&run, &error) ||
-	    !run_session(&run, &error)) {
+	    !jail_open(&run.jail, &run.layout, &run.limiter.cgroup, &error) ||
+	    !connect_network(&run, &error) || !run_session(&run, &error)) {
 		notice("%s", error.text);
 		return RUN_FAILED;
 	}
 
-	int status = jail_close(&run.jail);
+	int status = end_sandbox(&run);
 	run_git_finish(&run);
 	private_stop(&run.daemon);
 	print_summary(&run);

@@ -4,6 +4,7 @@
 #include "daemon/cli/command.h"
 #include "daemon/keeper/private.h"
 #include "daemon/sandbox/git/repository.h"
+#include "daemon/sandbox/limits/limiter.h"
 #include "daemon/sandbox/run/session.h"
 #include "daemon/state/project_store.h"
 
@@ -30,6 +31,7 @@ struct run {
 	struct layout layout;
 	struct run_git git;
 	struct buffer environment;
+	struct limiter limiter;
 	struct jail jail;
 	struct remasker remasker;
 };
