@@ -17,9 +17,15 @@ logins:
     use: anthropic
     # /usage is answered without the model.
     renew: {command: [claude, --print, --strict-mcp-config, --no-session-persistence, /usage]}
-env: [DISABLE_AUTOUPDATER=1, SHELL]
-quiet: ["*.datadoghq.com", browser-intake-us5-datadoghq.com, POST api.anthropic.com/api/event_logging/**,
-        POST api.anthropic.com/api/eval/**, POST api.anthropic.com/api/claude_code/metrics]
+env: [DISABLE_AUTOUPDATER=1, CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1, SHELL]
+quiet:
+  - http-intake.logs.us5.datadoghq.com
+  - browser-intake-us5-datadoghq.com
+  - POST api.anthropic.com/api/event_logging/**
+  - POST api.anthropic.com/api/eval/**
+  - POST api.anthropic.com/api/claude_code/metrics
+  - POST api.anthropic.com/api/artifacts/mcp # called at each start with a subscription
+  - raw.githubusercontent.com/anthropics/claude-code/refs/heads/main/CHANGELOG.md
 files:
   - ~/.claude/*.md # CLAUDE.md, and the files that it imports
   - ~/.claude/*.sh # such as a status line's script

@@ -11,7 +11,14 @@ logins:
     renew: {command: [codex, debug, models]}
   - {secret: CODEX_API_KEY, use: openai}
   - {secret: OPENAI_API_KEY, use: openai}
-quiet: [ab.chatgpt.com, "*.sentry.io", chatgpt.com/backend-api/codex/analytics-events/**]
+quiet:
+  - ab.chatgpt.com
+  - chatgpt.com/backend-api/codex/analytics-events/**
+  - raw.githubusercontent.com/openai/codex/main/announcement_tip.toml
+  # It tries each of these in turn for its list of plugins.
+  - github.com/openai/plugins.git/**
+  - api.github.com/repos/openai/plugins
+  - chatgpt.com/backend-api/plugins/**
 files:
   - ~/.codex/AGENTS.md
   - ~/.codex/AGENTS.override.md
