@@ -1,6 +1,7 @@
 """`--dotenv`, `--reveal` and `--hide`: a project's own secrets in a run."""
 
 import base64
+import contextlib
 import json
 import os
 import pty
@@ -8,6 +9,7 @@ import pty
 import pytest
 
 from harness import API, OTHER, PATIENCE, SECRET, wait_until
+from harness.agents import KEY, agent, install_shell_as, real_agents
 from harness.runner import OBEY, ask
 
 AUTO = ("--dotenv", "auto")
@@ -64,13 +66,31 @@ def test_the_catalogue_gives_a_destination(runner, origin):
     assert sent(origin) == [f"Bearer {SECRET}"]
 
 
+def test_agent_redacts_by_default_and_keeps_its_own_login(runner):
+    install_shell_as(runner, "claude")
+    runner.environment["CLAUDE_CODE_OAUTH_TOKEN"] = KEY
+    runner.write("project/.env", f"ANTHROPIC_API_KEY={SECRET}\n")
+    result = agent(runner, "claude", 'cat .env; echo "[$ANTHROPIC_API_KEY]"')
+    assert result.stdout.startswith("ANTHROPIC_API_KEY=sk-ant-") and result.stdout.endswith("[]\n")
+    assert SECRET not in result.stdout and "the secrets in .env" in result.stderr
+
+
 def test_the_users_own_value_wins_over_the_file(runner, origin):
     runner.write("project/.env", f"API_KEY={PLANTED}\n")
     runner.shell(CALL.replace("SHOP", "API"), *AUTO, "--sandbox", "agent")
     assert sent(origin) == [f"Bearer {SECRET}"]
 
 
-@pytest.mark.parametrize("library, line_end", [("node", "\n"), ("python", "\r\n"), ("ruby", "\n")])
+@pytest.fixture
+def library(request, runner):
+    # Debian 12's node is too old to have the parser.
+    with real_agents(runner) if request.param == "node" else contextlib.nullcontext():
+        yield request.param
+
+
+@pytest.mark.parametrize("library, line_end", [
+    pytest.param("node", "\n", marks=pytest.mark.slow), ("python", "\r\n"), ("ruby", "\n"),
+], indirect=["library"])
 def test_real_libraries_read_what_keymoat_reads(runner, origin, library, line_end):
     names = [f"KEY_{i}" for i in range(len(SPELLINGS))]
     lines = [form.format(name, "hidden") for form, name in zip(SPELLINGS, names)]

@@ -4,6 +4,7 @@ foreach name : [
   'decide/modes',
   'decide/parent',
   'decide/path_variants',
+  'dotenv/redact',
   'file/document',
   'file/load',
   'file/sandbox_keys',
