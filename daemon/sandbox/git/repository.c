@@ -111,6 +111,14 @@ static bool worktree_agrees(const struct repository *repository, struct view *vi
 	       is_same(find_worktree(view, repository->folder), repository->root);
 }
 
+const char *repository_find_main(const char *root, struct view *view)
+{
+	struct repository repository = {.root = root};
+
+	find_folders(&repository, view);
+	return repository.common && worktree_agrees(&repository, view) ? repository.common : NULL;
+}
+
 /* A submodule's folder names its working tree in core.worktree. */
 static bool configuration_agrees(const struct repository *repository, struct view *view)
 {

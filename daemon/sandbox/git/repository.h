@@ -14,6 +14,9 @@ struct repository {
 /* Returns the nearest folder with .git, from `work` upward, or NULL. */
 const char *repository_find_root(const char *work, struct arena *arena);
 
+/* If `root` is a linked worktree, and its repository agrees, returns that .git folder; or NULL. */
+const char *repository_find_main(const char *root, struct view *view);
+
 /*
  * With `show`, this adds the repository to the view, and fails if .git points to a repository that
  * does not point back. Without it, this prints a notice if git will not work. Call it after

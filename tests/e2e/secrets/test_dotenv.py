@@ -193,6 +193,28 @@ def test_the_hosts_file_stays_and_is_covered_again_when_replaced(each_runner):
     wait_until(lambda: ask(process, "grep -c keymoat_ .env") == "2", "the placeholders to return")
 
 
+@pytest.mark.parametrize("is_tracked", [False, True])
+def test_no_placeholder_is_committed(shop, is_tracked):
+    commit = "git add -A && git -c user.name=a -c user.email=a@example.com commit -qm a"
+    shop.write("project/.env", "SHOP_KEY=\n")
+    shop.outside("sh", "-c", f"git init -q && {commit if is_tracked else 'true'}")
+    shop.write("project/.env", FILE)
+    shop.shell(f"echo 1 >work && {commit}", *AUTO)
+    history = shop.outside("git", "log", "-p").stdout
+    assert "+++ b/work" in history and "keymoat_" not in history and SECRET not in history
+    assert (shop.work / ".env").read_text() == FILE
+
+
+def test_a_worktree_brokers_the_token_of_its_repository(runner, origin):
+    runner.outside("sh", "-ec", f"""git init -q; git remote add origin https://me:{SECRET}@{API}/a
+        git -c user.name=a -c user.email=a@example.com commit -qm a --allow-empty
+        git worktree add -q ../tree""")
+    output = runner.shell("git remote -v; curl -s $(git remote get-url origin)/info/refs", *AUTO,
+                          "--repo", "--allow", API, cwd=runner.home / "tree").stdout
+    assert SECRET not in output
+    assert sent(origin) == ["Basic " + base64.b64encode(f"me:{SECRET}".encode()).decode()]
+
+
 def test_tokens_of_git_and_npm_go_only_to_their_addresses(runner, origin):
     runner.outside("git", "init", "-q")
     runner.outside("git", "remote", "add", "origin", f"https://me:{SECRET}@{API}/a.git")

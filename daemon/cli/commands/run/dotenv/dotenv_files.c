@@ -203,8 +203,15 @@ static void search_folders(struct search *search, const char *top)
 
 static void add_git(struct search *search, const char *top)
 {
-	add_found(search, join(search, top, ".git/config"), REDACT_GIT_CONFIG,
-	          treatment_of(search, REDACT_GIT_CONFIG));
+	enum treatment treatment = treatment_of(search, REDACT_GIT_CONFIG);
+	const char *common = settings_is_on(search->run->settings, SETTING_REPO)
+	                         ? repository_find_main(top, &search->run->layout.view)
+	                         : NULL;
+
+	if (common)
+		add(search, join(search, common, "config"), REDACT_GIT_CONFIG, treatment);
+	else
+		add_found(search, join(search, top, ".git/config"), REDACT_GIT_CONFIG, treatment);
 }
 
 /* A sandbox could otherwise make so many folders that the next search stops before these files. */
