@@ -197,8 +197,7 @@ def test_an_agent_in_a_subfolder_commits_no_placeholder(repo):
     define_agent(repo, "mine", command=["sh", "-ec"])
     output = agent(repo, "mine", "cat ../.env ../.env.local ../.git/config >&2; git config a.b c;"
                    "git status --short; touch new; git add -A; git commit -qm third;"
-                   "git rebase -qf HEAD~; ! git add -f ../.env.local", cwd=repo.work / "sub",
-                   flags=["--repo"])
+                   "git rebase -qf HEAD~; ! git add -f ../.env.local", cwd=repo.work / "sub")
     assert output.stdout == "" and "SHOP_KEY=" in output.stderr
     assert host(repo, "git show --name-only --format=; git status --short") == (
         "sub/new\n?? .env.local\n")
