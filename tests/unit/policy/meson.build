@@ -19,6 +19,7 @@ foreach name : [
   'rules/rule',
   'rules/rule_index',
   'rules/rule_set',
+  'sandboxes/resource',
   'secrets/shape',
   'services/catalogue',
   'warn/warn',
