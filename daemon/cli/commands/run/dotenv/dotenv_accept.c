@@ -20,7 +20,7 @@ static bool load_from(struct run *run, const char *folder, bool *has_none, struc
 		if (!project_store_read(&project, PROJECT_DOTENV, &dotenv->arena, &items, error))
 			return false;
 		*has_none &= !items.words;
-		for (size_t i = 0; i < items.count; i++)
+		for (size_t i = 0; items.words && i < items.count; i++)
 			table_put(&dotenv->stored, slice_of(items.words[i]), (void *)items.words[i]);
 		if (!project.root[1])
 			return true;
