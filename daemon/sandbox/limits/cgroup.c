@@ -100,7 +100,7 @@ void cgroup_create(struct cgroup *cgroup)
 	for (struct cgroup_part *part = cgroup->parts; part < end; part++) {
 		const char *folder = part->folder;
 
-		if (!part->is_first || create_locked(part))
+		if (!folder || !part->is_first || create_locked(part))
 			continue;
 		error_write_errno(&error, "cannot make the cgroup %s", folder);
 		for (struct cgroup_part *same = part; same < end; same++)
