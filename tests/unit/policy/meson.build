@@ -1,4 +1,5 @@
 foreach name : [
+  'agents/agent_settings',
   'decide/address_guard',
   'decide/decide',
   'decide/modes',
