@@ -110,6 +110,13 @@ bool file_rename(const char *from, const char *to, struct error *error)
 	       error_set_errno(error, "cannot rename %s to %s", from, to);
 }
 
+int file_from_bytes(struct slice bytes)
+{
+	SCOPED(fd_close) int fd = memfd_create("keymoat", MFD_CLOEXEC);
+
+	return fd >= 0 && file_write_all(fd, bytes) && lseek(fd, 0, SEEK_SET) == 0 ? fd_steal(&fd) : -1;
+}
+
 int file_create_shared(const char *name, size_t size, struct error *error)
 {
 	SCOPED(fd_close) int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);

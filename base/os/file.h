@@ -29,6 +29,9 @@ MUST_USE bool file_replace(const char *path, struct slice contents, mode_t mode,
 /* Renames a file within its folder, durably. */
 MUST_USE bool file_rename(const char *from, const char *to, struct error *error);
 
+/* Returns a memfd that holds `bytes`, positioned at its start. */
+MUST_USE int file_from_bytes(struct slice bytes);
+
 /* Creates a memfd of `size` zero bytes, sealed so that its size cannot change. */
 MUST_USE int file_create_shared(const char *name, size_t size, struct error *error);
 

@@ -1,9 +1,9 @@
-/* Starts a command that the configuration names. */
+/* Starts a command on the host. */
 #pragma once
 
-#include "base/macros.h"
+#include "base/buffer.h"
+#include "base/error.h"
 
-#include <stdbool.h>
 #include <sys/types.h>
 
 /*
@@ -13,3 +13,14 @@
  * `input` or `output` of -1 also means /dev/null. On failure, this returns false and sets errno.
  */
 MUST_USE bool launch_command(const char *const *words, int input, int output, pid_t *pid);
+
+/*
+ * Runs a command whose errors hold no secret, in the same way but in our process group, and waits
+ * for it. `output` may be NULL. Returns the exit status, or -1. Unless that is 0, it sets the
+ * error.
+ */
+MUST_USE int launch_and_wait(const char *const *words, int input, struct buffer *output,
+                             struct error *error);
+
+/* Sets the error to the first line in the file `errors`, or to the status, and returns false. */
+bool launch_explain(int errors, int status, struct error *error);

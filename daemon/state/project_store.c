@@ -26,7 +26,7 @@ enum {
 /* Items are percent-encoded, since a JSON string cannot hold every byte. These stay readable. */
 #define UNESCAPED " !\"#$&'()*+,/:;<=>?@[\\]^`{|}\n"
 
-static const char *folder_of(const struct project *project, struct arena *arena)
+const char *project_store_folder(const struct project *project, struct arena *arena)
 {
 	unsigned char digest[SHA256_DIGEST_LENGTH];
 	char storage[2 * NAME_BYTES + 1];
@@ -40,7 +40,7 @@ static const char *folder_of(const struct project *project, struct arena *arena)
 
 static const char *path_of(const struct project *project, const char *kind, struct arena *arena)
 {
-	return arena_format(arena, "%s/%s.json", folder_of(project, arena), kind);
+	return arena_format(arena, "%s/%s.json", project_store_folder(project, arena), kind);
 }
 
 static bool is_root(const struct project *project, struct arena *arena)
@@ -95,11 +95,10 @@ static bool parse(json_t *json, struct arena *arena, struct word_list *items, st
 	return true;
 }
 
-bool project_store_read(const struct project *project, const char *kind, struct arena *arena,
-                        struct word_list *items, struct error *error)
+bool project_store_read_file(const char *path, struct arena *arena, struct word_list *items,
+                             struct error *error)
 {
 	SCOPED(buffer_release) struct buffer text = buffer_growing(FILE_MAX);
-	const char *path = path_of(project, kind, arena);
 
 	*items = (struct word_list){0};
 	if (!file_read(path, &text, error))
@@ -111,10 +110,16 @@ bool project_store_read(const struct project *project, const char *kind, struct 
 	return parse(json, arena, items, error) || error_prefix(error, "cannot use %s", path);
 }
 
+bool project_store_read(const struct project *project, const char *kind, struct arena *arena,
+                        struct word_list *items, struct error *error)
+{
+	return project_store_read_file(path_of(project, kind, arena), arena, items, error);
+}
+
 /* Returns a descriptor, which holds the lock until it is closed. */
 static int lock_folder(const struct project *project, struct arena *arena, struct error *error)
 {
-	const char *path = folder_of(project, arena);
+	const char *path = project_store_folder(project, arena);
 
 	if (!file_make_folders(path, 0700, error))
 		return -1;
@@ -127,8 +132,8 @@ static int lock_folder(const struct project *project, struct arena *arena, struc
 	return fd_steal(&folder);
 }
 
-static bool write_list(const char *path, const char *root, struct word_list items,
-                       struct error *error)
+bool project_store_write_file(const char *path, const char *root, struct word_list items,
+                              struct error *error)
 {
 	SCOPED(buffer_release) struct buffer out = buffer_growing(FILE_MAX);
 
@@ -160,7 +165,7 @@ bool project_store_write(const struct project *project, const char *kind, struct
 	if (lock < 0)
 		return false;
 	if (items.words)
-		return write_list(path, project->root, items, error);
+		return project_store_write_file(path, project->root, items, error);
 	return unlink(path) == 0 || errno == ENOENT || error_set_errno(error, "cannot remove %s", path);
 }
 
@@ -181,7 +186,7 @@ bool project_store_add(const struct project *project, const char *kind, struct w
 		if (table_add(&seen, slice_of(item), &all))
 			all.words[all.count++] = item;
 	}
-	return write_list(path_of(project, kind, &arena), project->root, all, error);
+	return project_store_write_file(path_of(project, kind, &arena), project->root, all, error);
 }
 
 bool project_store_remove(const struct project *project, const char *kind, const char *item,
@@ -199,5 +204,6 @@ bool project_store_remove(const struct project *project, const char *kind, const
 		if (strcmp(old.words[i], item) != 0)
 			rest.words[rest.count++] = old.words[i];
 	*was_there = rest.count < old.count;
-	return !*was_there || write_list(path_of(project, kind, &arena), project->root, rest, error);
+	return !*was_there ||
+	       project_store_write_file(path_of(project, kind, &arena), project->root, rest, error);
 }

@@ -48,3 +48,12 @@ MUST_USE bool project_store_add(const struct project *project, const char *kind,
 /* Removes one item, and sets `*was_there`. Several processes may do so at once. */
 MUST_USE bool project_store_remove(const struct project *project, const char *kind,
                                    const char *item, bool *was_there, struct error *error);
+
+/* Returns the folder of all that is stored for a project. It need not exist yet. */
+const char *project_store_folder(const struct project *project, struct arena *arena);
+
+/* These read and write a list in the same format at any path. The caller does the locking. */
+MUST_USE bool project_store_read_file(const char *path, struct arena *arena,
+                                      struct word_list *items, struct error *error);
+MUST_USE bool project_store_write_file(const char *path, const char *root, struct word_list items,
+                                       struct error *error);

@@ -222,7 +222,7 @@ MEASURES = {
         {"bwrap": starts.bubblewrap, "keymoat run": starts.keymoat_run}, starts.median_time,
         [Target("keymoat run", ["bwrap"], 5)]),
     "run-limits": Measure(
-        "Time of a command that does nothing, with all five limits, ms",
+        "Time of a command that does nothing, with all five limits and a draft, ms",
         {"keymoat run": starts.keymoat_run, "with limits": starts.keymoat_run_with_limits},
         starts.median_time, [Target("with limits", ["keymoat run"], 1.3)]),
     "push": Measure(

@@ -28,13 +28,14 @@ def keymoat_run(stage):
 
 def keymoat_run_with_limits(stage):
     return wrapper(stage, "limits", os.environ["KEYMOAT"], "run", "--use", "pypi", "--memory=1GiB",
-                   "--processes=512", "--cpus=2", "--timeout=1h", "--tmp=1GiB", "--")
+                   "--processes=512", "--cpus=2", "--timeout=1h", "--tmp=1GiB",
+                   "--draft=try", "--")
 
 
 def median_time(_, side, __):
     def milliseconds():
         began = time.perf_counter()
         subprocess.run(side.command, cwd=side.folder, env=side.environment, check=True,
-                       stdin=subprocess.DEVNULL)
+                       stdin=subprocess.DEVNULL, capture_output=True)
         return (time.perf_counter() - began) * 1000
     return statistics.median(milliseconds() for _ in range(RUNS))

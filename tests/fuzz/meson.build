@@ -26,6 +26,7 @@ fuzz_targets = {
   ],
   'decoder': [[], [], []],
   'dotenv': [[], [], []],
+  'drafts': [[daemon], [], []],
   'filters': [[daemon], [], []],
   'git': [[daemon], ['inspect.c'], []],
   'graphql': [[daemon], ['inspect.c'], []],

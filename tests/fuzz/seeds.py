@@ -363,6 +363,8 @@ SEEDS = {
     "connection": CONNECTION,
     "decoder": DECODER,
     "dotenv": DOTENV,
+    "drafts": [b"1767225600000 12 folder src/a b",
+               b"%s refs/heads/a\n%s*refs/heads/b\n%s*HEAD\n" % (b"a" * 40, b"0" * 40, b"f" * 64)],
     "filters": FILTERS,
     "git": GIT,
     "graphql": GRAPHQL,

@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -64,10 +63,9 @@ bool git_config_parse(const char *git, struct slice text, struct arena *arena,
                       struct word_list *entries)
 {
 	const char *const words[] = {git, "config", "--file=-", "--no-includes", "-z", "--list", NULL};
-	SCOPED(fd_close) int input = memfd_create("keymoat-git-config", MFD_CLOEXEC);
+	SCOPED(fd_close) int input = file_from_bytes(text);
 
-	return input >= 0 && file_write_all(input, text) && lseek(input, 0, SEEK_SET) == 0 &&
-	       run_git(words, input, arena, entries);
+	return input >= 0 && run_git(words, input, arena, entries);
 }
 
 bool git_config_read_user(const char *git, const char *folder, struct arena *arena,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "daemon/sandbox/mounts/overlayfs.h"
 #include "daemon/sandbox/mounts/view.h"
 #include "policy/policy.h"
 
@@ -20,9 +21,10 @@ struct layout_path {
 
 struct layout {
 	struct view view;
-	const char *work;      /* the working folder */
-	const char *user_home; /* on the host, free of links; "/" if there is none */
-	uint64_t scratch_size; /* of /tmp and each other scratch folder, or 0 for no limit */
+	const char *work;             /* the working folder */
+	const char *user_home;        /* on the host, free of links; "/" if there is none */
+	uint64_t scratch_size;        /* of /tmp and each other scratch folder, or 0 for no limit */
+	struct overlayfs overlays[2]; /* mounted in this order */
 
 	/* For layout_protect_git(). */
 	const char *git_folder;                /* the project's, wherever it is; or NULL */

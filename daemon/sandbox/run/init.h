@@ -11,8 +11,8 @@
 /* The messages on CHILD_CHANNEL_FD. Each comment says what the message carries. */
 enum init_message {
 	FROM_INIT_READY = 1, /* the network and mount namespaces, the master of a new pty, a pidfd */
-	TO_INIT_START,       /* the three standard descriptors, and the file from export_words() */
-	TO_INIT_SIGNAL,      /* its number in one byte */
+	TO_INIT_START,  /* the three standard descriptors, and the file from jail_command_export() */
+	TO_INIT_SIGNAL, /* its number in one byte */
 	FROM_INIT_STOPPED,
 	TO_INIT_CONNECT,     /* a port on loopback in two bytes; each is answered, in order */
 	FROM_INIT_CONNECTED, /* the socket */

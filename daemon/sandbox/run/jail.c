@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -37,6 +38,9 @@ static const struct {
 	struct slice symptom;
 	const char *hint;
 } hints[] = {
+	{SLICE_INIT("mount overlayfs"),
+     "a draft needs overlayfs of Linux 5.11 or later, a project with no mount inside it, and a "
+     "state folder on a local file system that is not an overlay itself"},
 	{SLICE_INIT("Unknown option"), "install bubblewrap 0.8 or later"},
 	{SLICE_INIT("mount proc"), "in a container, start that with --privileged"},
 	{SLICE_INIT("amespace"), NULL},
@@ -57,6 +61,7 @@ struct launch {
 	struct buffer words; /* bubblewrap's argv, as an array of pointers */
 	const char **texts;
 	int text_count;
+	const struct layout *layout;
 	const char *scratch_size; /* or NULL */
 };
 
@@ -201,6 +206,21 @@ static bool place_text(const char *text, int number)
 	return fd == number && file_write_all(fd, slice_of(text)) && lseek(fd, 0, SEEK_SET) == 0;
 }
 
+/* bubblewrap starts below the overlays, so it must not come from a folder that has one. */
+static bool prepare_overlays(struct layout *layout, const char *program, struct error *error)
+{
+	for (size_t i = 0; i < COUNT_OF(layout->overlays); i++) {
+		const struct overlayfs *overlay = &layout->overlays[i];
+
+		if (overlay->lower && !overlayfs_prepare(overlay, &layout->view, error))
+			return false;
+		if (overlay->lower && view_is_within(program, overlay->lower))
+			return error_set(error, "%s is in the project, where a draft could replace it",
+			                 program);
+	}
+	return true;
+}
+
 /* bubblewrap inherits no variables, no terminal, and only the descriptors that are set up here. */
 static _Noreturn void exec_bubblewrap(const char *program, const struct launch *launch, int channel,
                                       int errors)
@@ -209,9 +229,14 @@ static _Noreturn void exec_bubblewrap(const char *program, const struct launch *
 	bool ready = setsid() >= 0 && dup2(null, STDIN_FILENO) >= 0 && dup2(null, STDOUT_FILENO) >= 0 &&
 	             dup2(errors, STDERR_FILENO) >= 0 && dup2(channel, CHILD_CHANNEL_FD) >= 0 &&
 	             fcntl(CHILD_CHANNEL_FD, F_SETFD, 0) == 0;
+	struct error error;
 	sigset_t none;
 
 	closefrom(FIRST_TEXT_FD);
+	if (!overlayfs_enter(launch->layout->overlays, COUNT_OF(launch->layout->overlays), &error)) {
+		dprintf(STDERR_FILENO, "%s\n", error.text);
+		_exit(RUN_FAILED);
+	}
 	for (int i = 0; ready && i < launch->text_count; i++)
 		ready = place_text(launch->texts[i], FIRST_TEXT_FD + i);
 	sigemptyset(&none);
@@ -261,10 +286,11 @@ bool jail_open(struct jail *jail, struct layout *layout, const struct cgroup *cg
 {
 	SCOPED(memory_release) char *program = find_bubblewrap(&layout->view, error);
 	SCOPED(fd_close) int errors = memfd_create("keymoat-complaints", MFD_CLOEXEC);
-	struct launch launch = {.arena = &layout->view.arena, .words = buffer_growing(SIZE_MAX / 2)};
+	struct launch launch = {
+		.arena = &layout->view.arena, .words = buffer_growing(SIZE_MAX / 2), .layout = layout};
 	int pair[2];
 
-	if (!program)
+	if (!program || !prepare_overlays(layout, program, error))
 		return false;
 	if (errors < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
 		return error_set_errno(error, "cannot make a channel to the sandbox");

@@ -3,12 +3,12 @@
 #include "base/os/clock.h"
 #include "base/os/file.h"
 #include "daemon/sandbox/run/init.h"
+#include "daemon/sandbox/run/jail_command.h"
 #include "daemon/sandbox/run/publish.h"
 #include "daemon/sandbox/run/terminal.h"
 
 #include <event2/event.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 /* How long to keep forwarding after the sandbox ends, so that a server's last response arrives. */
@@ -162,22 +162,6 @@ static void on_daemon_readable(struct task *task)
 	terminal_resume(&session->terminal);
 }
 
-/* Returns a file of NUL-terminated words: the variables, an empty word, and the command. */
-static int export_words(const struct session_plan *plan, struct error *error)
-{
-	SCOPED(buffer_release) struct buffer words = buffer_growing(SIZE_MAX / 2);
-	SCOPED(fd_close) int fd = memfd_create("keymoat-command", MFD_CLOEXEC);
-
-	buffer_add(&words, plan->environment);
-	buffer_add_byte(&words, '\0');
-	for (const char *const *word = plan->command; *word; word++)
-		buffer_add(&words, slice_make(*word, strlen(*word) + 1));
-	if (fd >= 0 && file_write_all(fd, buffer_slice(&words)))
-		return fd_steal(&fd);
-	error_write_errno(error, "cannot pass the command to the sandbox");
-	return -1;
-}
-
 static bool start(struct session *session, int pty, const struct session_plan *plan,
                   struct error *error)
 {
@@ -186,7 +170,7 @@ static bool start(struct session *session, int pty, const struct session_plan *p
 	SETTINGS_EACH (port, plan->settings, SETTING_PUBLISH)
 		if (!publisher_add(&session->publisher, setting_ports(port), error))
 			return false;
-	packet.fds[3] = export_words(plan, error);
+	packet.fds[3] = jail_command_export(plan->environment, plan->command, error);
 	if (packet.fds[3] < 0 || !terminal_open(&session->terminal, pty, packet.fds, error))
 		return false;
 	channel_send(&session->init, &packet);

@@ -60,7 +60,8 @@ class Runner:
                 self.path.write_text(text)
             self.environment["KEYMOAT_CONFIG"] = str(self.path)
         # Unchecked, since a daemon that is starting may remove a file meanwhile.
-        subprocess.run(["chown", "-fhR", f"{self.owner}:{self.owner}", self.folder])
+        subprocess.run(["find", self.folder, "!", "-uid", str(self.owner), "-exec", "chown", "-fh",
+                        f"{self.owner}:{self.owner}", "{}", "+"], stderr=subprocess.DEVNULL)
 
     def start(self, *words, cwd=None, **options):
         """Starts any program as the user, on the host."""

@@ -5,6 +5,7 @@
 #include "base/os/clock.h"
 #include "base/os/file.h"
 #include "daemon/cli/commands/run/dotenv/run_dotenv.h"
+#include "daemon/cli/commands/run/run_draft.h"
 #include "daemon/cli/commands/run/run_environment.h"
 #include "daemon/cli/commands/run/run_git.h"
 #include "daemon/cli/commands/run/run_guard.h"
@@ -160,7 +161,7 @@ static bool build_layout(struct run *run, struct error *error)
 		    !layout_add_named(layout, path->text, path->id == SETTING_RW, error))
 			return error_prefix(error, "%s %s", path->label, path->text);
 	}
-	if (!run_git_open(run, error))
+	if (!run_git_open(run, error) || !run_draft_open(run, error))
 		return false;
 	layout_add_tools(layout, &run->environment);
 	if (!private_start(&run->daemon, run->snapshot, layout_trusted_path(layout), error) ||
@@ -210,7 +211,8 @@ static bool run_session(struct run *run, struct error *error)
 
 	if (run->plan->starting)
 		run->plan->starting(run);
-	return limiter_start(&run->limiter, run->jail.pid, run->jail.init, error) &&
+	return run_draft_begin(run, error) &&
+	       limiter_start(&run->limiter, run->jail.pid, run->jail.init, error) &&
 	       session_run(&run->jail, &plan, error);
 }
 
@@ -245,6 +247,7 @@ static void run_release(struct run *run)
 	limiter_close(&run->limiter);
 	private_stop(&run->daemon);
 	run_git_release(&run->git);
+	draft_close(&run->draft);
 	buffer_release(&run->environment);
 	view_release(&run->layout.view);
 	run_dotenv_release(run);
@@ -265,6 +268,7 @@ int run_start(const struct invocation *invocation, const struct run_plan *plan)
 		.started = clock_wall(),
 		.daemon.channel = -1,
 		.environment = buffer_growing(SIZE_MAX / 2),
+		.draft = DRAFT_NONE,
 		.jail = JAIL_NONE,
 		.remasker = REMASKER_NONE,
 	};
@@ -283,6 +287,7 @@ int run_start(const struct invocation *invocation, const struct run_plan *plan)
 	run_git_finish(&run);
 	private_stop(&run.daemon);
 	print_summary(&run);
+	run_draft_finish(&run);
 	if (plan->ended)
 		plan->ended(&run);
 	return status;

@@ -34,5 +34,6 @@ int run_start(const struct invocation *invocation, const struct run_plan *plan);
 		{"allow", "RULE", "allow this as well", .repeatable = true},                               \
 		{"quiet", "RULE", "refuse this without any notice", .repeatable = true},                   \
 		{"secret", "VAR", "hold this secret of the file or the catalogue", .repeatable = true},    \
+		{"draft", "NAME", .help = "write to this draft, and not to the project"},                  \
 		{.name = "project", .help = "use the project's trusted .keymoat.yaml"},                    \
 		SETTINGS(RUN_SETTING_OPTION)

@@ -1,20 +1,18 @@
 #include "daemon/cli/commands/run/run_git.h"
 
+#include "base/os/tree.h"
 #include "daemon/cli/commands/run/run_git_config.h"
 #include "daemon/sandbox/changes/changed_files.h"
 #include "daemon/sandbox/git/git_settings.h"
 #include "daemon/sandbox/git/stand_in.h"
 
-#include <ftw.h>
 #include <limits.h>
-#include <stdio.h>
 
 #define GIT_FOLDER "git"
 
 enum {
 	/* Without `repo`, the working folder may be a whole disk. This reaches .claude/hooks/NAME. */
 	SHALLOW_DEPTH = 3,
-	OPEN_FOLDERS_MAX = 16,
 };
 
 bool run_git_open(struct run *run, struct error *error)
@@ -48,22 +46,16 @@ void run_git_finish(struct run *run)
 
 	layout_clean_git(&run->layout);
 	run_git_config_save(run);
-	changed_files_report(&run->layout.view, is_whole ? run->git.repository.root : run->work,
-	                     is_whole && run->git.repository.common ? INT_MAX : SHALLOW_DEPTH,
-	                     run->started);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	(void)status;
-	(void)type;
-	(void)place;
-	remove(path);
-	return 0;
+	if (!run->draft.name)
+		changed_files_report(&run->layout.view, is_whole ? run->git.repository.root : run->work,
+		                     is_whole && run->git.repository.common ? INT_MAX : SHALLOW_DEPTH,
+		                     run->started);
 }
 
 void run_git_release(struct run_git *git)
 {
-	if (git->folder)
-		nftw(git->folder, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS);
+	struct error error;
+
+	if (git->folder && !tree_remove(git->folder, &error))
+		notice("%s", error.text);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/cli/command.h"
+#include "daemon/draft/draft.h"
 #include "daemon/keeper/private.h"
 #include "daemon/sandbox/git/repository.h"
 #include "daemon/sandbox/limits/limiter.h"
@@ -29,6 +30,7 @@ struct run {
 	struct dotenv *dotenv; /* the project's files with secrets: see dotenv/dotenv_state.h */
 	struct private_daemon daemon;
 	struct layout layout;
+	struct project_draft draft; /* its name is NULL without --draft */
 	struct run_git git;
 	struct buffer environment;
 	struct limiter limiter;

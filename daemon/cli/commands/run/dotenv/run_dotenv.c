@@ -181,6 +181,14 @@ void run_dotenv_redact_git(const struct run *run, struct slice text, struct buff
 	redact_write(out, text, secrets);
 }
 
+void run_dotenv_list_placeholders(const struct run *run, struct buffer *out)
+{
+	for (const struct dotenv_file *file = run->dotenv->files; file; file = file->next)
+		for (const struct found_secret *found = file->is_redacted ? file->secrets : NULL; found;
+		     found = found->next)
+			buffer_format(out, "%.*s\n", SLICE_ARGS(found->placeholder));
+}
+
 void run_dotenv_release(struct run *run)
 {
 	SCOPED(memory_release) struct dotenv *dotenv = STEAL(run->dotenv);

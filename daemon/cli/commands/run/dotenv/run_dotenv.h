@@ -15,4 +15,7 @@ MUST_USE bool run_dotenv_layout(struct run *run, struct error *error);
 /* Adds the text of git's configuration to `out`, with placeholders if the run redacts any file. */
 void run_dotenv_redact_git(const struct run *run, struct slice text, struct buffer *out);
 
+/* Adds a line to `out` for each placeholder in the files that the sandbox sees. */
+void run_dotenv_list_placeholders(const struct run *run, struct buffer *out);
+
 void run_dotenv_release(struct run *run);

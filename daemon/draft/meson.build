@@ -1,0 +1,10 @@
+daemon_files += files(
+  'apply.c',
+  'bases.c',
+  'changes.c',
+  'commits.c',
+  'draft.c',
+  'draft_git.c',
+  'host_git.c',
+  'layers.c',
+)
