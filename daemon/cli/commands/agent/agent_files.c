@@ -83,7 +83,7 @@ static void queue_first(struct agent_copy *copy, struct buffer *queue, const cha
 static void copy_tree(struct agent_copy *copy, const char *path)
 {
 	SCOPED(buffer_release) struct buffer queue = buffer_growing(SIZE_MAX / 2);
-	struct entry entry;
+	struct entry entry = {0};
 	struct stat status;
 
 	queue_first(copy, &queue, path);
