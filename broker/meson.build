@@ -26,6 +26,7 @@ broker = declare_dependency(
     'sources/post.c',
     'sources/source.c',
     'swap/basic.c',
+    'swap/body_index.c',
     'swap/elements.c',
     'swap/foreign.c',
     'swap/swap.c',

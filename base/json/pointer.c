@@ -3,6 +3,12 @@
 #include "base/text/name.h"
 #include "base/text/number.h"
 
+enum {
+	STEP_BYTES = 16 * 1024,
+	STEP_EVENTS = 256,
+	ESCAPED_BYTE_MAX = sizeof "\\u0000" - 1,
+};
+
 enum likeness {
 	UNLIKE,
 	SIMILAR,
@@ -21,7 +27,11 @@ struct level {
 	uint64_t index;
 };
 
-struct scan {
+struct json_scanner {
+	struct json_reader reader;
+	struct slice unread;
+	const char *token_start; /* of the token that the last step ended in, or NULL */
+	enum json_token fault;
 	struct level levels[JSON_DEPTH_MAX];
 	struct position next; /* of the value that comes next */
 	size_t found;
@@ -51,7 +61,8 @@ static enum likeness compare_key(struct slice raw_key, struct slice token)
 }
 
 /* Returns the position of the next member of an object or array. */
-static struct position enter_member(const struct scan *scan, struct level *level, struct slice key)
+static struct position enter_member(const struct json_scanner *scanner, struct level *level,
+                                    struct slice key)
 {
 	struct position outer = level->position;
 	struct slice after = slice_skip(outer.rest, 1);
@@ -61,73 +72,114 @@ static struct position enter_member(const struct scan *scan, struct level *level
 
 	if (outer.likeness == UNLIKE || outer.rest.length == 0)
 		return (struct position){.likeness = UNLIKE};
-	if (scan->visit && slice_equal(token, SLICE("*")))
+	if (scanner->visit && slice_equal(token, SLICE("*")))
 		likeness = SAME;
 	else if (level->is_array)
 		likeness = number_parse(token, UINT64_MAX, &wanted) && wanted == index ? SAME : UNLIKE;
 	else
-		likeness = compare_key(key, token);
+		likeness = key.length > ESCAPED_BYTE_MAX * token.length ? UNLIKE : compare_key(key, token);
 	return (struct position){likeness == SAME ? outer.likeness : likeness,
 	                         slice_skip(after, token.length)};
 }
 
-static void note_value(struct scan *scan, struct json_event event)
+static void note_value(struct json_scanner *scanner, struct json_event event)
 {
 	bool is_string = event.token == JSON_TOKEN_STRING;
 
-	scan->found++;
-	scan->is_exact = scan->next.likeness == SAME;
-	scan->value = is_string ? slice_make(event.text.data - 1, event.text.length + 2) : event.text;
-	if (scan->visit)
-		scan->visit(scan->value, scan->context);
+	scanner->found++;
+	scanner->is_exact = scanner->next.likeness == SAME;
+	scanner->value =
+		is_string ? slice_make(event.text.data - 1, event.text.length + 2) : event.text;
+	if (scanner->visit)
+		scanner->visit(scanner->value, scanner->context);
 }
 
 /* `depth` counts the objects and arrays that are open after the event. */
-static void take_event(struct scan *scan, struct json_event event, size_t depth)
+static void take_event(struct json_scanner *scanner, struct json_event event, size_t depth)
 {
 	bool opens = event.token == JSON_TOKEN_OBJECT || event.token == JSON_TOKEN_ARRAY;
-	struct level *around = depth > opens ? &scan->levels[depth - opens - 1] : NULL;
+	struct level *around = depth > opens ? &scanner->levels[depth - opens - 1] : NULL;
 
 	if (around && (around->is_array || event.token == JSON_TOKEN_KEY))
-		scan->next = enter_member(scan, around, event.text);
-	if (event.token != JSON_TOKEN_KEY && scan->next.likeness != UNLIKE &&
-	    scan->next.rest.length == 0)
-		note_value(scan, event);
+		scanner->next = enter_member(scanner, around, event.text);
+	if (event.token != JSON_TOKEN_KEY && scanner->next.likeness != UNLIKE &&
+	    scanner->next.rest.length == 0)
+		note_value(scanner, event);
 	if (opens)
-		scan->levels[depth - 1] = (struct level){scan->next, event.token == JSON_TOKEN_ARRAY, 0};
+		scanner->levels[depth - 1] =
+			(struct level){scanner->next, event.token == JSON_TOKEN_ARRAY, 0};
 }
 
-static enum json_search scan_all(struct scan *scan, struct slice text, struct slice *value)
+/* Joins the parts of a token that steps have cut. False if more of it is to come. */
+static bool join_parts(struct json_scanner *scanner, struct json_event *event, bool is_last)
 {
-	struct json_reader reader = {0};
+	const char *start = scanner->token_start ? scanner->token_start : event->text.data;
 
-	for (struct json_event event;
-	     (event = json_reader_next(&reader, &text)).token != JSON_TOKEN_NONE;) {
-		if (event.token == JSON_TOKEN_TOO_DEEP)
-			return JSON_TOO_DEEP;
-		if (event.token == JSON_TOKEN_INVALID ||
-		    (event.is_partial && !json_reader_is_whole(&reader)))
-			return JSON_INVALID;
-		if (event.token != JSON_TOKEN_CLOSE)
-			take_event(scan, event, reader.depth);
+	scanner->token_start = event->is_partial && !is_last ? start : NULL;
+	event->text = slice_make(start, (size_t)(event->text.data - start) + event->text.length);
+	return !scanner->token_start;
+}
+
+bool json_scanner_step(struct json_scanner *scanner)
+{
+	struct json_reader *reader = &scanner->reader;
+	struct slice piece = slice_head(scanner->unread, STEP_BYTES);
+	size_t length = piece.length;
+	bool is_last = length == scanner->unread.length;
+
+	for (size_t count = 0; count < STEP_EVENTS && piece.length; count++) {
+		struct json_event event = json_reader_next(reader, &piece);
+		if (event.token == JSON_TOKEN_TOO_DEEP || event.token == JSON_TOKEN_INVALID) {
+			scanner->fault = event.token;
+			return false;
+		}
+		if (event.token != JSON_TOKEN_NONE && event.token != JSON_TOKEN_CLOSE &&
+		    join_parts(scanner, &event, is_last) &&
+		    (!event.is_partial || json_reader_is_whole(reader)))
+			take_event(scanner, event, reader->depth);
 	}
-	if (!json_reader_is_whole(&reader))
+	scanner->unread = slice_skip(scanner->unread, length - piece.length);
+	return scanner->unread.length > 0;
+}
+
+enum json_search json_scanner_result(const struct json_scanner *scanner, struct slice *value)
+{
+	if (scanner->fault == JSON_TOKEN_TOO_DEEP)
+		return JSON_TOO_DEEP;
+	if (!json_reader_is_whole(&scanner->reader))
 		return JSON_INVALID;
-	*value = scan->value;
-	if (scan->found != 1)
-		return scan->found ? JSON_REPEATED : JSON_ABSENT;
-	return scan->is_exact ? JSON_FOUND : JSON_SIMILAR;
+	*value = scanner->value;
+	if (scanner->found != 1)
+		return scanner->found ? JSON_REPEATED : JSON_ABSENT;
+	return scanner->is_exact ? JSON_FOUND : JSON_SIMILAR;
+}
+
+struct json_scanner *json_scanner_new(struct slice text, struct slice pointer, struct arena *arena)
+{
+	struct json_scanner *scanner = ARENA_NEW(arena, struct json_scanner, 1);
+
+	scanner->unread = text;
+	scanner->next = (struct position){SAME, pointer};
+	return scanner;
+}
+
+static enum json_search scan_all(struct json_scanner *scanner, struct slice text,
+                                 struct slice *value)
+{
+	for (scanner->unread = text; json_scanner_step(scanner);)
+		continue;
+	return json_scanner_result(scanner, value);
 }
 
 enum json_search json_scan(struct slice text, struct slice pointer, struct slice *value)
 {
-	return scan_all(&(struct scan){.next = {SAME, pointer}}, text, value);
+	return scan_all(&(struct json_scanner){.next = {SAME, pointer}}, text, value);
 }
 
 enum json_search json_scan_each(struct slice text, struct slice pointer, json_visitor *visit,
                                 void *context)
 {
-	struct scan scan = {.next = {SAME, pointer}, .visit = visit, .context = context};
+	struct json_scanner scanner = {.next = {SAME, pointer}, .visit = visit, .context = context};
 
-	return scan_all(&scan, text, &(struct slice){0});
+	return scan_all(&scanner, text, &(struct slice){0});
 }

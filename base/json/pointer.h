@@ -18,6 +18,12 @@ enum json_search {
  */
 MUST_USE enum json_search json_scan(struct slice text, struct slice pointer, struct slice *value);
 
+/* json_scan() in bounded steps. The scanner lives in `arena`, and borrows both slices. */
+struct json_scanner *json_scanner_new(struct slice text, struct slice pointer, struct arena *arena);
+MUST_USE bool json_scanner_step(struct json_scanner *scanner); /* true if steps are left */
+MUST_USE enum json_search json_scanner_result(const struct json_scanner *scanner,
+                                              struct slice *value);
+
 typedef void json_visitor(struct slice value, void *context);
 
 /*

@@ -65,10 +65,24 @@ static enum reason visit_pairs(const struct walk *walk, enum place_kind kind, st
 	return reason;
 }
 
+static enum reason visit_form(const struct walk *walk)
+{
+	const struct body_index *index = walk->parts->index;
+	enum reason reason = REASON_NONE;
+
+	if (!index)
+		return visit_pairs(walk, PLACE_FORM, walk->parts->body);
+	for (size_t i = 0; i < index->pair_count && reason == REASON_NONE; i++)
+		reason = visit_pairs(walk, PLACE_FORM, index->pairs[i]);
+	return reason;
+}
+
 static enum reason visit_pointer(const struct walk *walk, const struct place *place)
 {
 	struct slice value;
-	enum json_search search = json_scan(walk->parts->body, place->name, &value);
+	const struct parts *parts = walk->parts;
+	enum json_search search = parts->index ? body_index_find(parts->index, place->name, &value)
+	                                       : json_scan(parts->body, place->name, &value);
 
 	/* A WebSocket's text need not be JSON at all. */
 	if (search == JSON_ABSENT || (search == JSON_INVALID && place->kind == PLACE_WEBSOCKET))
@@ -126,7 +140,7 @@ enum reason elements_visit(const struct parts *parts, const struct secret_set *s
 	if (reason != REASON_NONE || parts->body.length == 0)
 		return reason;
 	if (parts->body_kind == PLACE_FORM)
-		return visit_pairs(&walk, PLACE_FORM, parts->body);
+		return visit_form(&walk);
 	if (parts->body_kind == PLACE_JSON || parts->body_kind == PLACE_WEBSOCKET)
 		return visit_pointers(&walk, secrets);
 	return REASON_NONE;

@@ -6,6 +6,7 @@
 
 #include "base/fields.h"
 #include "broker/secret_set.h"
+#include "broker/swap/body_index.h"
 
 enum {
 	ELEMENT_TEXT_MAX = 128 * 1024
@@ -14,9 +15,11 @@ enum {
 /* The borrowed parts of a request. A WebSocket message has only a body. */
 struct parts {
 	struct fields fields;
-	struct slice path, query;  /* the query with its '?' */
-	struct slice body;         /* empty unless it was held */
-	enum place_kind body_kind; /* PLACE_NONE, PLACE_FORM, PLACE_JSON or PLACE_WEBSOCKET */
+	struct slice path, query;       /* the query with its '?' */
+	struct slice body;              /* empty unless it was held */
+	enum place_kind body_kind;      /* PLACE_NONE, PLACE_FORM, PLACE_JSON or PLACE_WEBSOCKET */
+	const struct body_index *index; /* optional: only what it has found is visited of the body */
+	struct swapped_body *swapped; /* optional: swap_apply() fills it in, and leaves `body` alone */
 };
 
 struct element {

@@ -12,6 +12,15 @@ enum {
 	SWAPS_MAX = 8
 };
 
+/*
+ * A body after the swap, without a copy of it. The pieces at even indexes point into the body as it
+ * was sent, and the others hold secrets. There are none if nothing was swapped.
+ */
+struct swapped_body {
+	struct slice pieces[2 * SWAPS_MAX + 1];
+	size_t count;
+};
+
 /* A plan has no pointers into the secret set, so it stays valid across a reload. */
 struct swap_plan {
 	struct slice *names, *placeholders; /* of the secrets that the call will get */

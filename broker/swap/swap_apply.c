@@ -120,24 +120,35 @@ static int compare_edits(const void *a, const void *b)
  * Applies the edits of one kind, which must be sorted by address. It skips an edit that overlaps
  * the previous one: two JSON pointers that differ in letter case can name the same value.
  */
+static void split(const struct editor *editor, enum place_kind kind, struct slice part,
+                  struct swapped_body *out)
+{
+	size_t done = 0;
+
+	out->count = 0;
+	for (size_t i = 0; i < editor->count; i++) {
+		const struct edit *edit = &editor->edits[i];
+		size_t start = edit->kind == kind ? (size_t)(edit->old.data - part.data) : 0;
+		if (edit->kind != kind || start < done)
+			continue;
+		out->pieces[out->count++] = slice_skip(slice_head(part, start), done);
+		out->pieces[out->count++] = edit->new;
+		done = start + edit->old.length;
+	}
+	if (out->count)
+		out->pieces[out->count++] = slice_skip(part, done);
+}
+
 static void splice(const struct editor *editor, enum place_kind kind, struct slice *part)
 {
 	SCOPED(buffer_release) struct buffer whole = secret_buffer();
-	size_t done = 0;
+	struct swapped_body swapped;
 
-	for (size_t i = 0; i < editor->count; i++) {
-		const struct edit *edit = &editor->edits[i];
-		size_t start = edit->kind == kind ? (size_t)(edit->old.data - part->data) : 0;
-		if (edit->kind != kind || start < done)
-			continue;
-		buffer_add(&whole, slice_skip(slice_head(*part, start), done));
-		buffer_add(&whole, edit->new);
-		done = start + edit->old.length;
-	}
-	if (done == 0)
-		return;
-	buffer_add(&whole, slice_skip(*part, done));
-	*part = arena_copy(editor->arena, buffer_slice(&whole));
+	split(editor, kind, *part, &swapped);
+	for (size_t i = 0; i < swapped.count; i++)
+		buffer_add(&whole, swapped.pieces[i]);
+	if (swapped.count)
+		*part = arena_copy(editor->arena, buffer_slice(&whole));
 }
 
 static bool inject(const struct editor *editor, const struct held_secret *held,
@@ -190,7 +201,9 @@ bool swap_apply(const struct permit *permit, const struct secret_set *secrets,
 	qsort(editor.edits, editor.count, sizeof *editor.edits, compare_edits);
 	splice(&editor, PLACE_PATH, &parts->path);
 	splice(&editor, PLACE_QUERY, &parts->query);
-	if (parts->body_kind != PLACE_NONE)
+	if (parts->swapped)
+		split(&editor, parts->body_kind, parts->body, parts->swapped);
+	else if (parts->body_kind != PLACE_NONE)
 		splice(&editor, parts->body_kind, &parts->body);
 	return parts->body_kind == PLACE_WEBSOCKET || edit_fields(&editor, &parts->fields);
 }

@@ -4,6 +4,7 @@
 #include "base/text/name.h"
 #include "daemon/inspect/inspection.h"
 #include "daemon/inspect/plain_reading.h"
+#include "policy/decide/decide.h"
 
 #include <stdlib.h>
 
@@ -20,7 +21,6 @@ struct body_reader {
 	struct buffer decoded; /* not read yet */
 	struct buffer start;   /* of a compressed body, as it was sent */
 	bool is_start_checked, has_ended;
-	size_t length; /* of the decoded body so far */
 };
 
 static bool find_coding(struct body_reader *reader, const struct fields *fields,
@@ -107,8 +107,11 @@ static bool begin(struct inspection *first, struct failure *failure)
 	for (struct inspection *each = first; each; each = each->next)
 		if (!note_progress(each, inspection_inspector(each)->begin(each, failure)))
 			return false;
+	first->reads_json = first->reader->json && !are_done(first);
+	if (first->reads_json && first->listener)
+		json_pass_listen(first->reader->json, first->listener);
 	/* JSON is read to its end, so its announced length can be refused at once. */
-	return are_done(first) || !first->reader->json || check_length(first, request->length, failure);
+	return !first->reads_json || check_length(first, request->length, failure);
 }
 
 static bool show_bytes(struct inspection *first, struct slice piece, struct failure *failure)
@@ -127,14 +130,14 @@ static bool read_decoded(struct inspection *first, struct slice *text, struct fa
 {
 	struct body_reader *reader = first->reader;
 	struct slice piece =
-		slice_head(*text, size_min(STEP_MAX, HELD_BODY_MAX - reader->length % HELD_BODY_MAX));
+		slice_head(*text, size_min(STEP_MAX, HELD_BODY_MAX - first->decoded % HELD_BODY_MAX));
 	struct slice rest = reader->json ? piece : SLICE("");
 
-	if (!check_length(first, reader->length + 1, failure) ||
+	if (!check_length(first, first->decoded + 1, failure) ||
 	    (reader->json && !json_pass_step(reader->json, &rest, failure)))
 		return false;
 	piece.length -= rest.length;
-	reader->length += piece.length;
+	first->decoded += piece.length;
 	*text = slice_skip(*text, piece.length);
 	return show_bytes(first, piece, failure);
 }
@@ -188,7 +191,7 @@ static bool read_plain(struct inspection *first, struct slice *sent, struct fail
 {
 	bool is_read = read_decoded(first, sent, failure);
 
-	first->taken = first->reader->length;
+	first->taken = first->decoded;
 	return is_read;
 }
 
@@ -199,7 +202,7 @@ static bool end_body(struct inspection *first, struct failure *failure)
 	reader->has_ended = true;
 	if (reader->decoder && !decoder_is_complete(reader->decoder))
 		return failure_malformed(failure, "its compressed body is cut short");
-	return !reader->json || reader->length == 0 || json_pass_finish(reader->json, failure);
+	return !reader->json || first->decoded == 0 || json_pass_finish(reader->json, failure);
 }
 
 static bool finish(struct inspection *first, struct failure *failure)
@@ -237,9 +240,19 @@ static bool work(struct inspection *first, struct slice *sent, bool is_whole,
 	return !is_whole || finish(first, failure);
 }
 
+static enum inspection_result weigh(struct inspection *first)
+{
+	for (struct inspection *each = first; each; each = each->next)
+		if (policy_weigh_step(each->sandbox, each->target, &each->intent))
+			return INSPECTION_HAS_MORE;
+	return INSPECTION_DONE;
+}
+
 enum inspection_result inspection_step(struct inspection *first, struct slice *sent, bool is_whole,
                                        struct failure *failure)
 {
+	if (are_done(first))
+		return weigh(first);
 	if (!work(first, sent, is_whole, failure) ||
 	    (are_done(first) && !check_start(first, failure))) {
 		if (failure->reason == REASON_TOO_LARGE)
@@ -249,7 +262,7 @@ enum inspection_result inspection_step(struct inspection *first, struct slice *s
 	}
 	if (are_done(first)) {
 		inspection_release(first);
-		return INSPECTION_DONE;
+		return weigh(first);
 	}
 	if (is_whole || has_unread(first->reader, *sent))
 		return INSPECTION_HAS_MORE;

@@ -25,6 +25,7 @@ struct inspection {
 	const struct target *target;
 	struct arena *arena; /* the call's */
 	struct inspection *next;
+	struct json_listener *listener; /* optional, for the first: it joins the pass if `reads_json` */
 
 	struct intent intent; /* the inspector adds the acts */
 	void *state;          /* the inspector's own, in the arena */
@@ -34,6 +35,10 @@ struct inspection {
 	/* Counts of the body's bytes as they were sent. Only the first inspection has them. */
 	size_t taken;
 	size_t cleared; /* an origin that has only these bytes has no whole document */
+
+	/* Only the first inspection has these too. */
+	size_t decoded;  /* how many bytes are read, after decompression */
+	bool reads_json; /* the whole body goes through the JSON pass; known after the first step */
 
 	/* Private. */
 	bool has_begun, is_done;

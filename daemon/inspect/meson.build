@@ -21,4 +21,5 @@ daemon_files += files(
   'usage/usage.c',
   'usage/usage_body.c',
   'usage/usage_fields.c',
+  'usage/usage_listener.c',
 )

@@ -239,6 +239,23 @@ bool policy_permits_act(const struct sandbox *sandbox, const struct target *targ
 	return true;
 }
 
+bool policy_weigh_step(const struct sandbox *sandbox, const struct target *target,
+                       struct intent *intent)
+{
+	size_t done = INTENT_ACTS_FEW + intent->weighed.count;
+
+	if (done >= intent->count)
+		return false;
+
+	size_t count = size_min(intent->count - done, INTENT_ACTS_FEW);
+	for (; sandbox; sandbox = sandbox->parent) {
+		struct bound bound = bindings_find(sandbox->bindings, target);
+		bindings_weigh_ahead(&bound, intent, count);
+	}
+	intent->weighed.count += count;
+	return done + count < intent->count;
+}
+
 static struct verdict refuse(enum reason reason, const struct rule *rule)
 {
 	return (struct verdict){.reason = reason, .rule = rule};

@@ -58,6 +58,14 @@ MUST_USE struct verdict policy_decide(const struct sandbox *sandbox, const struc
 bool policy_permits_act(const struct sandbox *sandbox, const struct target *target,
                         const struct intent_act *act);
 
+/*
+ * Weighs a few more acts of an intent that has all its acts, and returns true if others are left.
+ * Calling it is optional. It changes no verdict's outcome, but bounds the time that a verdict
+ * takes.
+ */
+bool policy_weigh_step(const struct sandbox *sandbox, const struct target *target,
+                       struct intent *intent);
+
 /* What has been decided for a call since it was first judged. */
 struct prior_decisions {
 	bool approved;

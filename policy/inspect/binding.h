@@ -78,3 +78,6 @@ struct weighing {
  * and refuses if the list has none.
  */
 struct weighing bindings_weigh(const struct bound *bound, const struct intent *intent);
+
+/* For policy_weigh_step(): notes how the entries rule on the next `count` acts. */
+void bindings_weigh_ahead(const struct bound *bound, struct intent *intent, size_t count);

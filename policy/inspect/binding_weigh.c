@@ -7,6 +7,16 @@ enum ruling binding_weigh_act(const struct binding *binding, const struct intent
 	return act->kind->weigh(binding->lists, act->name);
 }
 
+static void weigh(struct weighing *strictest, const struct intent_act *act)
+{
+	if (!act || strictest->ruling == RULING_REFUSE)
+		return;
+
+	enum ruling ruling = binding_weigh_act(strictest->binding, act);
+	if (ruling < strictest->ruling)
+		*strictest = (struct weighing){ruling, strictest->binding, act};
+}
+
 static struct weighing weigh_intent(const struct binding *binding, const struct intent *intent)
 {
 	while (intent->kind != binding->kind && intent->next)
@@ -15,12 +25,29 @@ static struct weighing weigh_intent(const struct binding *binding, const struct 
 	struct weighing strictest = {intent->kind == binding->kind ? RULING_ALLOW : RULING_REFUSE,
 	                             binding, NULL};
 
-	for (size_t i = 0; i < intent->count && strictest.ruling != RULING_REFUSE; i++) {
-		enum ruling ruling = binding_weigh_act(binding, &intent->acts[i]);
-		if (ruling < strictest.ruling)
-			strictest = (struct weighing){ruling, binding, &intent->acts[i]};
-	}
+	for (size_t i = 0; i < size_min(intent->count, INTENT_ACTS_FEW); i++)
+		weigh(&strictest, &intent->acts[i]);
+	weigh(&strictest, intent->weighed.asked);
+	weigh(&strictest, intent->weighed.refused);
+	for (size_t i = INTENT_ACTS_FEW + intent->weighed.count; i < intent->count; i++)
+		weigh(&strictest, &intent->acts[i]);
 	return strictest;
+}
+
+void bindings_weigh_ahead(const struct bound *bound, struct intent *intent, size_t count)
+{
+	struct weighed_acts *weighed = &intent->weighed;
+
+	for (size_t i = 0; i < bound->count; i++) {
+		for (size_t j = 0; j < count && bound->bindings[i]->kind == intent->kind; j++) {
+			const struct intent_act *act = &intent->acts[INTENT_ACTS_FEW + weighed->count + j];
+			enum ruling ruling = binding_weigh_act(bound->bindings[i], act);
+			if (ruling == RULING_ASK && !weighed->asked)
+				weighed->asked = act;
+			if (ruling == RULING_REFUSE && !weighed->refused)
+				weighed->refused = act;
+		}
+	}
 }
 
 struct weighing bindings_weigh(const struct bound *bound, const struct intent *intent)

@@ -66,15 +66,19 @@ void intent_write_detail(struct buffer *out, const struct intent *intent,
 
 	if (intent->count == 0)
 		return;
+
+	/* The decisive act may be one of another intent. */
+	size_t position = ((uintptr_t)decisive - (uintptr_t)intent->acts) / sizeof *decisive;
+	bool adds_decisive = decisive && position >= fitting && position < intent->count;
 	jsonw_open(out, NULL, '{');
 	jsonw_open(out, spec->name, '{');
 	if (intent->place.length)
 		jsonw_string(out, spec->place_key, slice_head(intent->place, ACT_NAME_MAX));
 	for (const struct act_kind *const *kind = spec->acts; *kind; kind++) {
 		size_t before = written;
-		for (size_t i = 0; i < intent->count; i++) {
-			const struct intent_act *act = &intent->acts[i];
-			if (act->kind != *kind || (i >= fitting && act != decisive))
+		for (size_t i = 0; i < fitting + adds_decisive; i++) {
+			const struct intent_act *act = i < fitting ? &intent->acts[i] : decisive;
+			if (act->kind != *kind)
 				continue;
 			if (written++ == before)
 				jsonw_open(out, (*kind)->key, '[');

@@ -11,11 +11,21 @@
 enum {
 	ACT_NAME_MAX = NAME_MATCHED_MAX,
 	INTENT_ACTS_MAX = 65536,
+	INTENT_ACTS_FEW = 256, /* so many can be weighed, or reported, in one step */
 };
 
 struct intent_act {
 	const struct act_kind *kind;
 	struct slice name;
+};
+
+/*
+ * What policy_weigh_step() has learned of the acts after the first INTENT_ACTS_FEW, which saves
+ * each verdict from weighing them again. Zero it when the policy changes.
+ */
+struct weighed_acts {
+	size_t count;
+	const struct intent_act *asked, *refused; /* the first of each among them, or NULL */
 };
 
 /* A call passes only if each of its acts does. Set `kind`, and zero the rest. */
@@ -25,6 +35,7 @@ struct intent {
 	struct slice service; /* for a provider fetch: the service whose `fetches` found it */
 	struct intent_act *acts;
 	size_t count, capacity;
+	struct weighed_acts weighed;
 	const struct intent *next; /* what another inspector read from the same call, or NULL */
 };
 

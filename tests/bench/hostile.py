@@ -1,7 +1,7 @@
 """What a body that is costly to inspect does to another sandbox, and costs once a budget is spent.
 
-Each body is small once compressed, and ends in something that is forbidden. So the reason for its
-refusal shows that keymoat read all of it.
+Each body ends in something that is forbidden, so the reason for its refusal shows that keymoat read
+all of it. It is small once compressed, unless it has a secret's place and so may not be compressed.
 """
 
 import contextlib
@@ -25,6 +25,7 @@ STREAMS = 14
 SECONDS_LEAST = 0.3
 REFUSALS = 100
 JSON = {"Content-Type": "application/json", "Content-Encoding": "gzip"}
+FOREIGN = b"another-accounts-made-up-key-0123456789"
 ENTRIES = {"graphql": f"{HOST}/graphql", "mcp": [{"endpoint": f"{HOST}/mcp", "tools": ["read"]}],
            "git": [{"repo": f"{HOST}/acme/app", "push": ["agent/*"]}]}
 
@@ -60,20 +61,23 @@ class Body:
     form: bytes
     filling: object  # a function that gives what stands for %s in `form`
     content_type: str = "application/json"
+    place: str = None
 
     @functools.cached_property
-    def compressed(self):
-        return gzip.compress(self.form % self.filling(), 6)
+    def sent(self):
+        text = self.form % self.filling()
+        return text if self.place else gzip.compress(text, 6)
 
     def send(self, side, streams=1):
         """Some of many streams may be refused early, because of the cap on held bodies."""
-        headers = JSON | {"Content-Type": self.content_type} | bearer(side.token)
+        headers = {"Content-Type": self.content_type} | bearer(side.token)
+        headers = headers if self.place else JSON | headers
         if streams == 1:
             with contextlib.closing(side.connect()) as client:
-                answers = [client.request(self.path, "POST", headers, self.compressed)]
+                answers = [client.request(self.path, "POST", headers, self.sent)]
         else:
             with contextlib.closing(Http2Client(side, HOST)) as client:
-                flows = [client.send_request(self.path, "POST", headers, self.compressed)
+                flows = [client.send_request(self.path, "POST", headers, self.sent)
                          for _ in range(streams)]
                 answers = [flow.read_response() for flow in flows]
         reasons = {answer["Keymoat-Reason"] for answer in answers}
@@ -106,6 +110,12 @@ OTHERS = {
     "GraphQL document": GRAPHQL(b"%s", long_document),
     "push of many refs": Body("/acme/app.git/git-receive-pack", "git_ref", b"%s", many_refs,
                               "application/x-git-receive-pack-request"),
+    "form with a secret's place": Body(
+        "/held", "foreign_credential", b"%skey=" + FOREIGN, lambda: b"a&" * (SIZE // 2),
+        "application/x-www-form-urlencoded", "form:key"),
+    "JSON with a secret's place": Body(
+        "/held", "foreign_credential", b'{"a":%s,"key":"' + FOREIGN + b'"}', zeros,
+        place="json:/key"),
 }
 
 
@@ -117,11 +127,14 @@ def neighbours(stage, body=None, work=None):
         quiet={"listen": [{"proxy": quiet}], "allow": [API], "secrets": ["API_KEY"]})
     config["upstream"]["hosts"] = {API: stage.origin, HOST: model.origin(stage)}
     config["secrets"]["API_KEY"] = {"to": [API]}
+    if body and body.place:
+        config["secrets"]["ANTHROPIC_API_KEY"]["in"] = ["header:Authorization", body.place]
+        config["sandboxes"]["loud"]["allow"] = [HOST + body.path]
     side = serve(stage, quiet, config, {"API_KEY": SECRET, "ANTHROPIC_API_KEY": SECRET})
     side.token = variables(side, "quiet")["API_KEY"]
     side.loud, side.work = model.side_of(side, "loud", loud), work
     # Compressing takes a while, and must not fall into the measured time.
-    assert not body or body.compressed
+    assert not body or body.sent
     return side
 
 
@@ -160,7 +173,7 @@ def spent(stage, budget, body):
         side.send(client, model.prompt(1500))
         model.read_answer(client)
     wait_until(side.metered, "the call to be metered")
-    side.body = body.compressed
+    side.body = body.sent
     return side
 
 

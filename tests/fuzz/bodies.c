@@ -1,7 +1,8 @@
 /*
  * Fuzzes the check for foreign credentials. The input is a Content-Type and then a body. The result
  * must not depend on how the body is split, and no byte may change. The check must refuse every
- * body in which the search of a held body finds a foreign credential.
+ * body in which the search of a held body finds a foreign credential. That search must give the
+ * same result with an index as without.
  */
 #include "broker/body/guard.h"
 #include "broker/swap/foreign.h"
@@ -24,6 +25,21 @@ static bool is_found_when_held(struct slice type, struct slice body)
 	       foreign_check(&local, &parts) == REASON_FOREIGN_CREDENTIAL;
 }
 
+static void compare_with_index(enum place_kind kind, struct slice body)
+{
+	SCOPED(arena_release) struct arena arena = {0};
+	struct body_index *index = body_index_new(kind, body, &arena);
+	struct parts parts = {.body = body, .body_kind = kind};
+	enum reason reason = foreign_check(&local, &parts);
+
+	body_index_look_for(index, spec.places);
+	for (bool has_more = true; has_more;)
+		if (body_index_step(index, &has_more) != REASON_NONE)
+			return;
+	parts.index = index;
+	REQUIRE(foreign_check(&local, &parts) == reason);
+}
+
 void fuzz_one(struct slice input)
 {
 	struct field type = {SLICE("Content-Type"), fuzz_part(&input)};
@@ -32,6 +48,8 @@ void fuzz_one(struct slice input)
 	const char *cause;
 	struct filter *guard = body_guard_new(&local, &head, &cause);
 
+	compare_with_index(PLACE_FORM, input);
+	compare_with_index(PLACE_JSON, input);
 	if (!guard)
 		return;
 	enum reason reason = fuzz_filter(guard, input, false, whole);

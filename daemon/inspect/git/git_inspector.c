@@ -10,8 +10,6 @@
 
 enum {
 	REPORT_MAX = 2 * HELD_BODY_MAX,
-	/* Beyond this, a report does not say which refs are at fault, since that would take long. */
-	EXPLAINED_REFS_MAX = 256,
 	DATA_BAND = 1,
 	PROGRESS_BAND = 2,
 };
@@ -191,7 +189,7 @@ static enum progress begin(struct inspection *inspection, struct failure *failur
 static const char *cause_of(const struct inspection *inspection, const struct intent_act *act,
                             enum reason reason)
 {
-	if (reason != REASON_GIT_REF || inspection->intent.count > EXPLAINED_REFS_MAX)
+	if (reason != REASON_GIT_REF)
 		return "the push was refused";
 	if (inspection_permits(inspection, act))
 		return "another part of this push is not allowed";
@@ -199,12 +197,15 @@ static const char *cause_of(const struct inspection *inspection, const struct in
 	                                : "pushing to this ref is not allowed";
 }
 
-/* gitprotocol-pack, "Report Status". The second version of the report includes the first. */
+/*
+ * gitprotocol-pack, "Report Status". The second version of the report includes the first. Listing
+ * every ref of a huge push would take long, and git counts a ref that is left out as failed.
+ */
 static void write_report(struct buffer *out, const struct inspection *inspection,
                          enum reason reason)
 {
 	pkt_line_add(out, SLICE("unpack ok\n"));
-	for (size_t i = 0; i < inspection->intent.count; i++) {
+	for (size_t i = 0; i < size_min(inspection->intent.count, INTENT_ACTS_FEW); i++) {
 		const struct intent_act *act = &inspection->intent.acts[i];
 		char storage[ACT_NAME_MAX + 128];
 		struct buffer line = buffer_fixed(storage, sizeof storage);

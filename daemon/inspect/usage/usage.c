@@ -161,9 +161,14 @@ static void take(struct usage *usage, enum usage_field field, const struct json_
 		take_word(usage, field, find->text);
 }
 
-static void take_from_request(const struct json_find *find, void *usage)
+void usage_take_from_request(struct usage *usage, const struct json_find *find)
 {
 	take(usage, usage_field_of_request(find->path), find);
+}
+
+static void take_from_request(const struct json_find *find, void *usage)
+{
+	usage_take_from_request(usage, find);
 }
 
 void usage_read_request(struct usage *usage, struct slice json)

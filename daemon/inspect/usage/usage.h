@@ -51,6 +51,9 @@ void usage_name_model(struct usage *usage, struct slice name);
 void usage_read_request(struct usage *usage, struct slice json);
 void usage_read_answer(struct usage *usage, struct slice json);
 
+/* Takes one value of a request that is not read with usage_read_request(). */
+void usage_take_from_request(struct usage *usage, const struct json_find *find);
+
 /* Takes counts from the answer's head. They include everything that its JSON will show. */
 void usage_report_ahead(struct usage *usage, struct tokens tokens);
 

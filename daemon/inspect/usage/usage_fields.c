@@ -153,3 +153,13 @@ enum usage_field usage_field_of_request(struct slice path)
 {
 	return look_up(request, path);
 }
+
+bool usage_request_has_field_below(struct slice path)
+{
+	for (const struct row *row = request; row->path.length; row++) {
+		struct slice rest = row->path;
+		if (slice_take_prefix(&rest, path) && slice_starts_with(rest, SLICE("/")))
+			return true;
+	}
+	return false;
+}

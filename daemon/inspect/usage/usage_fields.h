@@ -28,3 +28,6 @@ enum usage_field {
 /* meter_is_format() holds for `format`. `path` is as json_stream gives it. */
 enum usage_field usage_field_of_answer(enum meter_kind format, struct slice path);
 enum usage_field usage_field_of_request(struct slice path);
+
+/* Whether the object at this path of a request may hold a field, at any depth. */
+bool usage_request_has_field_below(struct slice path);

@@ -55,16 +55,20 @@ static struct admission_cost cost_of(const struct call *call)
 	return cost;
 }
 
+static enum meter_kind meter_of(const struct call *call)
+{
+	return metered_kind_of(&call->client->tenant->sandbox->policy->metered,
+	                       &call->admission.target);
+}
+
 /* Saves the work on a body that admission_record() would refuse anyway. */
 static bool has_budget(struct call *call, struct failure *failure)
 {
-	const struct tenant *tenant = call->client->tenant;
 	struct admission_cost cost = cost_of(call);
-	const struct demand demand = {
-		cost.sent, cost.to_send,
-		metered_kind_of(&tenant->sandbox->policy->metered, &call->admission.target)};
+	const struct demand demand = {cost.sent, cost.to_send, meter_of(call)};
 
-	return call->request.body == BODY_NONE || quota_has_room(tenant, &demand, failure);
+	return call->request.body == BODY_NONE ||
+	       quota_has_room(call->client->tenant, &demand, failure);
 }
 
 static void await_more(struct call *call)
@@ -99,7 +103,7 @@ static void guard(struct call *call)
 	admission_record(&call->admission, cost_of(call));
 }
 
-static void record(struct call *call)
+static void plan(struct call *call)
 {
 	struct failure failure;
 
@@ -109,6 +113,30 @@ static void record(struct call *call)
 		guard(call);
 	else
 		call_fail(call, &failure);
+}
+
+static void index_body(struct call *call)
+{
+	struct failure failure;
+
+	for (bool has_more = call->secrets.index != NULL; has_more;) {
+		if (!call_secrets_index(&call->secrets, &has_more, &failure)) {
+			call_fail(call, &failure);
+			return;
+		}
+		if (has_more && time_share_must_yield()) {
+			go_on_later(call);
+			return;
+		}
+	}
+	plan(call);
+}
+
+static void record(struct call *call)
+{
+	call->state = CALL_INDEXING;
+	call_secrets_begin_index(&call->secrets, buffer_slice(&call->kept), &call->arena);
+	index_body(call);
 }
 
 /* An inspector may have gathered some or all of the body already. */
@@ -157,7 +185,8 @@ static bool begin_metering(struct admission *admission, enum meter_kind meter,
 	(void)failure;
 	if (!meter_is_format(meter))
 		return true;
-	call->metering = metering_new(&call->arena, call->client->tenant, meter, &call->request);
+	call->metering = call->early_metering ? call->early_metering : metering_new(&call->arena);
+	metering_begin(call->metering, call->client->tenant, meter, &call->request);
 	call->secrets.is_metered = true;
 	return true;
 }
@@ -239,6 +268,10 @@ static void begin_inspecting(struct call *call)
 	call->state = CALL_INSPECTING;
 	call->kept.limit = INSPECTED_MAX;
 	inspect_begin(call);
+	if (meter_is_format(meter_of(call))) {
+		call->early_metering = metering_new(&call->arena);
+		metering_listen(call->early_metering, call->inspections);
+	}
 	if (has_budget(call, &failure))
 		inspect(call);
 	else
@@ -259,6 +292,8 @@ void call_take_steps(struct call *call)
 {
 	if (call->state == CALL_INSPECTING && call->is_behind)
 		inspect(call);
+	else if (call->state == CALL_INDEXING)
+		index_body(call);
 	else if (call->state == CALL_GUARDING)
 		guard(call);
 	else if (call->state == CALL_METERING)
@@ -370,6 +405,9 @@ void call_review(struct call *call)
 
 	if (call->state == CALL_INTERNAL)
 		return;
+	inspect_forget_rulings(call);
+	if (call->state == CALL_INDEXING) /* the places may have changed */
+		call_secrets_begin_index(&call->secrets, buffer_slice(&call->kept), &call->arena);
 	admission_decide_again(&call->admission);
 	if (!inspect_review(call, &failure)) {
 		call_fail(call, &failure);

@@ -167,6 +167,12 @@ void inspect_as_filter(struct call *call)
 	filter_chain_add(&call->filters.to_origin, FILTER_INSPECT, &stream->filter);
 }
 
+void inspect_forget_rulings(struct call *call)
+{
+	for (struct inspection *each = call->inspections; each; each = each->next)
+		each->intent.weighed = (struct weighed_acts){0};
+}
+
 bool inspect_review(struct call *call, struct failure *failure)
 {
 	const struct binding *binding = call->admission.verdict.binding;

@@ -1,7 +1,7 @@
 /*
  * Runs a call's inspectors. They read as much of the request's body as they need, and the call is
- * judged again by what it does. No function here ends the call, and those from inspect_review() on
- * accept a call that has no inspector.
+ * judged again by what it does. No function here ends the call, and those from
+ * inspect_forget_rulings() on accept a call that has no inspector.
  */
 #pragma once
 
@@ -25,6 +25,9 @@ void inspect_decide(struct call *call);
  * document, some of which may be in `kept`, then wait for the verdict.
  */
 void inspect_as_filter(struct call *call);
+
+/* After a reload, and before the new verdict. */
+void inspect_forget_rulings(struct call *call);
 
 /* After a new verdict. False if an entry now binds a call that began without an inspector. */
 MUST_USE bool inspect_review(struct call *call, struct failure *failure);

@@ -11,6 +11,13 @@ enum {
 	RETRIES_MAX = 4,
 };
 
+static void skip_unsent(struct call *call, size_t count)
+{
+	call->unsent = slice_skip(call->unsent, count);
+	while (call->unsent.length == 0 && call->swapped && call->pieces_taken < call->swapped->count)
+		call->unsent = call->swapped->pieces[call->pieces_taken++];
+}
+
 void call_send_queued(struct call *call, const struct fields *trailers)
 {
 	const struct filter_chain *chain = &call->filters.to_origin;
@@ -23,7 +30,7 @@ void call_send_queued(struct call *call, const struct fields *trailers)
 			slice_head(is_kept ? call->unsent : buffer_slice(&call->queued), PIECE_MAX);
 		back->kind->body(back, piece);
 		if (is_kept)
-			call->unsent = slice_skip(call->unsent, piece.length);
+			skip_unsent(call, piece.length);
 		else
 			buffer_consume(&call->queued, piece.length);
 		call_note_progress(call);
@@ -39,12 +46,34 @@ void call_send_queued(struct call *call, const struct fields *trailers)
 }
 
 /* A held body is sent with its new length, and without waiting for a "100 Continue". */
-static void frame_held_body(struct message *request, struct slice body, struct arena *arena)
+static void frame_held_body(struct message *request, size_t length, struct arena *arena)
 {
 	request->fields = fields_without(&request->fields, "Expect Trailer", arena);
-	request->body = body.length ? BODY_SIZED : BODY_NONE;
+	request->body = length ? BODY_SIZED : BODY_NONE;
 	request->has_length = true;
-	request->length = body.length;
+	request->length = length;
+}
+
+/* Makes `kept`, or the pieces that replace it, the next bytes to send. Returns their length. */
+static size_t queue_kept(struct call *call, const struct swapped_body *swapped)
+{
+	size_t length = 0;
+
+	call->swapped = NULL;
+	call->unsent = buffer_slice(&call->kept);
+	if (swapped->count == 0)
+		return call->unsent.length;
+	call->arena.sensitive = true;
+	call->swapped = ARENA_NEW(&call->arena, struct swapped_body, 1);
+	*call->swapped = *swapped;
+	for (size_t i = 0; i < swapped->count; i++) {
+		if (i % 2)
+			call->swapped->pieces[i] = arena_copy(&call->arena, swapped->pieces[i]);
+		length += swapped->pieces[i].length;
+	}
+	call->pieces_taken = 0;
+	skip_unsent(call, call->unsent.length);
+	return length;
 }
 
 /* Also queues the body so far. */
@@ -55,16 +84,19 @@ static bool send_head(struct call *call, struct failure *failure)
 	struct buffer host = buffer_fixed(storage, sizeof storage);
 	struct message request = call->request;
 	bool is_held = call->secrets.holds_body;
-	struct slice kept = buffer_slice(&call->kept), body = is_held ? kept : SLICE("");
+	struct slice body = is_held ? buffer_slice(&call->kept) : SLICE("");
+	struct swapped_body swapped = {0};
 
 	request_format_host(&host, &request, &call->admission.target.origin);
 	request.host = buffer_slice(&host);
 	inspect_prepare(call, &request, &arena);
-	if (!call_secrets_prepare(&call->secrets, &request, &body, &arena, failure) ||
+	if (!call_secrets_prepare(&call->secrets, &request, body, &swapped, &arena, failure) ||
 	    (call->secrets.scanner_bytes && !call_may_hold(call, failure)))
 		return false;
+
+	size_t length = queue_kept(call, &swapped);
 	if (is_held)
-		frame_held_body(&request, body, &arena);
+		frame_held_body(&request, length, &arena);
 	call->back->kind->head(call->back, &request);
 	call->state = CALL_SENDING;
 	if (call->metering)
@@ -74,12 +106,6 @@ static bool send_head(struct call *call, struct failure *failure)
 		call->request_state = REQUEST_RECEIVED; /* this is a retry */
 	buffer_release(&call->queued);
 	call->queued.sensitive = is_held && request.holds_secret;
-	call->unsent = kept;
-	/* Only a body in which a placeholder was swapped needs a copy. */
-	if (is_held && body.data != kept.data) {
-		call->unsent = SLICE("");
-		buffer_add(&call->queued, body);
-	}
 	return true;
 }
 

@@ -23,6 +23,7 @@ enum call_state {
 	CALL_INSPECTING,        /* an inspector needs more of the body */
 	CALL_AWAITING_APPROVAL, /* the operator has been asked */
 	CALL_HOLDING_BODY,      /* the whole body is needed, to check it for credentials or sign it */
+	CALL_INDEXING,          /* the held body is being searched for secrets' places */
 	CALL_GUARDING,          /* the body so far is being checked for foreign credentials */
 	CALL_RECORDING,         /* its record is not in the file yet */
 	CALL_METERING,          /* the body so far is being read to count its tokens */
@@ -50,8 +51,9 @@ struct call {
 	struct side *front, *back; /* the client's side and the origin's */
 	struct message request;
 	struct admission admission;
-	struct inspection *inspections; /* the first is that of the entry that binds the call */
-	struct metering *metering;      /* NULL unless a call to a model is under way */
+	struct inspection *inspections;  /* the first is that of the entry that binds the call */
+	struct metering *metering;       /* NULL unless a call to a model is under way */
+	struct metering *early_metering; /* listens to the inspection, and then becomes `metering` */
 	struct call_secrets secrets;
 	struct body_filters filters;
 	struct pool_request connection;
@@ -59,12 +61,14 @@ struct call {
 	struct timer timer;
 	int64_t last_progress;
 
-	struct buffer kept;   /* the request's body so far; `overflowed` if it cannot be sent again */
-	struct slice unread;  /* in CALL_GUARDING and CALL_METERING, the end of `kept` that is left */
-	bool is_behind;       /* the inspectors have work left on `kept`, so the client waits */
-	bool streams;         /* the inspectors go on reading while the body is passed on */
-	struct slice unsent;  /* the end of `kept` that the origin must be given before `queued` */
-	struct buffer queued; /* bytes that wait for room on the origin's side */
+	struct buffer kept;  /* the request's body so far; `overflowed` if it cannot be sent again */
+	struct slice unread; /* in CALL_GUARDING and CALL_METERING, the end of `kept` that is left */
+	bool is_behind;      /* the inspectors have work left on `kept`, so the client waits */
+	bool streams;        /* the inspectors go on reading while the body is passed on */
+	struct slice unsent; /* the end of `kept` that the origin must be given before `queued` */
+	struct swapped_body *swapped; /* if set, `unsent` is each of its pieces in turn */
+	size_t pieces_taken;
+	struct buffer queued;      /* bytes that wait for room on the origin's side */
 	struct tenant *counted_by; /* the tenant whose `calls` and `held_bytes` include this call */
 	size_t counted_bytes;
 

@@ -4,7 +4,9 @@
 #include "base/json/writer.h"
 #include "base/memory.h"
 #include "broker/scrub/scrub.h"
+#include "daemon/inspect/inspection.h"
 #include "daemon/inspect/usage/usage_body.h"
+#include "daemon/inspect/usage/usage_listener.h"
 #include "daemon/io/loop.h"
 #include "daemon/worker/core/quota.h"
 
@@ -13,6 +15,8 @@
 struct metering {
 	const struct tenant *tenant;
 	struct usage_body body;
+	const struct inspection *inspection; /* NULL if the call has none */
+	struct usage_listener listener;
 	unsigned status; /* of the answer; 0 until it comes */
 	uint64_t charged;
 	bool filters_request; /* a filter reads it, in place of metering_read_request() */
@@ -41,20 +45,40 @@ static void name_bedrock_model(struct usage *usage, struct slice path)
 	usage_name_model(usage, name);
 }
 
-struct metering *metering_new(struct arena *arena, const struct tenant *tenant,
-                              enum meter_kind format, const struct message *request)
+struct metering *metering_new(struct arena *arena)
 {
-	struct metering *metering = ARENA_NEW(arena, struct metering, 1);
+	return ARENA_NEW(arena, struct metering, 1);
+}
+
+void metering_listen(struct metering *metering, struct inspection *first)
+{
+	usage_listener_init(&metering->listener, &metering->body.usage);
+	first->listener = &metering->listener.listener;
+	metering->inspection = first;
+}
+
+/* Whether the inspection's pass reads the request, so that nothing here has to. */
+static bool listens(const struct metering *metering)
+{
+	return metering->inspection && metering->inspection->reads_json;
+}
+
+void metering_begin(struct metering *metering, const struct tenant *tenant, enum meter_kind format,
+                    const struct message *request)
+{
+	struct usage *usage = &metering->body.usage;
 
 	metering->tenant = tenant;
-	metering->body.usage.format = format;
-	metering->body.usage.turn.asked_bytes = request->query.length;
-	usage_body_begin_request(&metering->body, request);
+	usage->format = format;
+	usage->turn.asked_bytes = request->query.length;
+	if (!listens(metering))
+		usage_body_begin_request(&metering->body, request);
+	if (usage->model[0])
+		return;
 	if (format == METER_BEDROCK)
-		name_bedrock_model(&metering->body.usage, request->path);
+		name_bedrock_model(usage, request->path);
 	else
-		usage_name_model(&metering->body.usage, model_in(request->path));
-	return metering;
+		usage_name_model(usage, model_in(request->path));
 }
 
 void metering_note_sent(struct metering *metering)
@@ -87,7 +111,7 @@ bool metering_read_request(struct metering *metering, struct slice data, struct 
 	struct usage *usage = &metering->body.usage;
 	uint64_t asked = usage->turn.asked_bytes;
 
-	if (metering->filters_request && !usage->is_session)
+	if ((metering->filters_request || listens(metering)) && !usage->is_session)
 		return true;
 	if (!usage_body_read_request(&metering->body, data) || !usage->is_session ||
 	    charge(metering, failure))
@@ -157,7 +181,7 @@ struct filter *metering_receive(struct metering *metering, const struct message 
 
 bool metering_step_request(struct metering *metering, struct slice *data)
 {
-	return usage_body_step_request(&metering->body, data);
+	return !listens(metering) && usage_body_step_request(&metering->body, data);
 }
 
 static enum reason feed_request(struct filter *filter, struct slice data, struct buffer *out)
@@ -215,6 +239,8 @@ void metering_end(struct metering *metering, enum metering_end end, const struct
 	usage_body_release(&metering->body);
 	if (was_turned_down(metering) || (end == METERING_UNASKED && metering->status == 0))
 		return;
+	if (listens(metering))
+		metering->body.usage.turn.asked_bytes += metering->inspection->decoded;
 	metering->body.usage.now = loop_now();
 	usage_finish(&metering->body.usage, end == METERING_WHOLE);
 	charge(metering, &spent);

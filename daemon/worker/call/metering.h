@@ -6,16 +6,20 @@
 #include "daemon/wire/http/message.h"
 #include "policy/inspect/metered.h"
 
+struct inspection;
 struct metering;
 struct scanner;
 struct tenant;
 
-/*
- * The result lives in `arena`, borrows the tenant, and needs metering_end(). meter_is_format() must
- * be true for `format`.
- */
-struct metering *metering_new(struct arena *arena, const struct tenant *tenant,
-                              enum meter_kind format, const struct message *request);
+/* The result lives in `arena`, and needs no release unless metering_begin() is called. */
+struct metering *metering_new(struct arena *arena);
+
+/* Before metering_begin(): asks to be told of the request by an inspection that has not begun. */
+void metering_listen(struct metering *metering, struct inspection *first);
+
+/* Borrows the tenant, and needs metering_end(). meter_is_format() must be true for `format`. */
+void metering_begin(struct metering *metering, const struct tenant *tenant, enum meter_kind format,
+                    const struct message *request);
 
 /* Reads a step from the front of `*data`, which is of the request. True if steps are left. */
 MUST_USE bool metering_step_request(struct metering *metering, struct slice *data);

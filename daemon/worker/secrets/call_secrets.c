@@ -107,7 +107,37 @@ bool call_secrets_needs_body(struct call_secrets *secrets, const struct message 
 static struct parts parts_of(const struct call_secrets *secrets, const struct message *request,
                              struct slice body)
 {
-	return (struct parts){request->fields, request->path, request->query, body, secrets->body_kind};
+	return (struct parts){request->fields,    request->path,          request->query, body,
+	                      secrets->body_kind, .index = secrets->index};
+}
+
+void call_secrets_begin_index(struct call_secrets *secrets, struct slice body, struct arena *arena)
+{
+	if (!secrets->holds_body || secrets->body_kind == PLACE_NONE)
+		return;
+
+	SCOPED(arena_release) struct arena scratch = {0};
+	struct secret_set local = guarded_secrets(secrets, &scratch);
+	const struct capture *capture;
+
+	secrets->index = body_index_new(secrets->body_kind, body, arena);
+	for (size_t i = 0; i < local.count; i++) {
+		body_index_look_for(secrets->index, local.items[i].spec->places);
+		body_index_look_for(secrets->index, local.items[i].spec->known_places);
+	}
+	for (size_t i = 0; (capture = capture_at(secrets->permit->sandbox, i)); i++)
+		if (policy_secret_names_host(capture->secret, &secrets->permit->target->origin.host))
+			body_index_look_for(secrets->index, capture->secret->places);
+}
+
+bool call_secrets_index(struct call_secrets *secrets, bool *has_more, struct failure *failure)
+{
+	if (body_index_step(secrets->index, has_more) == REASON_NONE)
+		return true;
+	*failure = (struct failure){
+		REASON_TOO_LARGE, "it has over 64 fields, or over 128 KiB, in the places of credentials",
+		413, 0};
+	return false;
 }
 
 static bool refuse(struct failure *failure, enum reason reason)
@@ -218,19 +248,20 @@ static void restrict_request(const struct call_secrets *secrets, struct fields *
 	}
 }
 
-bool call_secrets_prepare(struct call_secrets *secrets, struct message *request, struct slice *body,
-                          struct arena *arena, struct failure *failure)
+bool call_secrets_prepare(struct call_secrets *secrets, struct message *request, struct slice body,
+                          struct swapped_body *swapped, struct arena *arena,
+                          struct failure *failure)
 {
-	struct parts parts = parts_of(secrets, request, *body);
+	struct parts parts = parts_of(secrets, request, body);
 	struct secret_set captured, secret_set = planned_secrets(secrets, arena, &captured);
 
+	parts.swapped = swapped;
 	if (!swap_apply(secrets->permit, &secret_set, &secrets->plan, arena, &parts))
 		return failure_set(failure, REASON_SECRET_UNAVAILABLE, NULL);
 	request->fields = parts.fields;
 	request->path = parts.path;
 	request->query = parts.query;
 	request->holds_secret = secrets->plan.count > 0;
-	*body = parts.body;
 
 	/* A scanner taken now knows the values that were sent, even if they rotate later. */
 	scanner_drop(secrets->scanner);
@@ -244,7 +275,7 @@ bool call_secrets_prepare(struct call_secrets *secrets, struct message *request,
 		held_answer_ask(&request->fields, arena);
 	if (secrets->signing.wanted)
 		filter_chain_add(&secrets->filters->to_origin, FILTER_SIGN,
-		                 signing_apply(&secrets->signing, request, *body, arena));
+		                 signing_apply(&secrets->signing, request, body, arena));
 	return true;
 }
 

@@ -24,6 +24,7 @@ struct call_secrets {
 	struct filter *guard;      /* from the plan until call_secrets_guard() is done, or NULL */
 	bool holds_body;           /* what call_secrets_needs_body() said */
 	enum place_kind body_kind; /* the format of a held body */
+	struct body_index *index;  /* of a held form or JSON body, or NULL */
 	bool bars_cookies, reads_messages;
 	bool is_metered;         /* the call sets it: metering needs an answer that can be decoded */
 	struct scanner *scanner; /* NULL on a host with no secret */
@@ -34,6 +35,16 @@ struct call_secrets {
 
 /* Whether the whole of the request's body must be gathered before call_secrets_plan(). */
 bool call_secrets_needs_body(struct call_secrets *secrets, const struct message *request);
+
+/*
+ * If the held body may have a secret's place, sets `index`, which lives in `arena` and borrows the
+ * body. Call this again if there is a reload before call_secrets_plan().
+ */
+void call_secrets_begin_index(struct call_secrets *secrets, struct slice body, struct arena *arena);
+
+/* Takes a step of `index`. `*has_more` says to call it again. */
+MUST_USE bool call_secrets_index(struct call_secrets *secrets, bool *has_more,
+                                 struct failure *failure);
 
 /*
  * Decides which secrets the call is given, or refuses it. `gathered` is as much of the body as has
@@ -63,11 +74,11 @@ struct capture_context call_secrets_capture_context(const struct call_secrets *s
 /*
  * Turns a copy of the request, and its held body, into what the origin is sent. This is the only
  * place where a secret's value enters a head, and it runs after the origin is verified. The changed
- * parts live in `arena`. It runs again for a retry.
+ * parts live in `arena`, and `*swapped` must be zero. It runs again for a retry.
  */
 MUST_USE bool call_secrets_prepare(struct call_secrets *secrets, struct message *request,
-                                   struct slice *body, struct arena *arena,
-                                   struct failure *failure);
+                                   struct slice body, struct swapped_body *swapped,
+                                   struct arena *arena, struct failure *failure);
 
 /* Scrubs a copy of a response's head. For a final head, also adds the filters for its body. */
 MUST_USE bool call_secrets_receive(struct call_secrets *secrets, struct message *response,

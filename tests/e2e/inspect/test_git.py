@@ -69,6 +69,30 @@ def test_push_only_to_matching_branches(keymoat, forge):
         "git": {"repo": f"{API}/acme/app", "push": ["refs/heads/agent/a"]}}
 
 
+def test_a_push_of_many_refs_is_refused_for_its_last(keymoat, forge):
+    git = Clone(keymoat.start(git=[ENTRY]))
+    output = git("push", "origin", *(f"HEAD:agent/{number}" for number in range(600)), "HEAD:main",
+                 status=1)
+    assert "push refs/heads/main is not allowed by the entry" in output
+    assert output.count(" ! [remote ") == 601
+    assert forge.pushes == []
+    assert "refs/heads/main" in keymoat.record(verdict="deny")["detail"]["git"]["push"]
+
+
+def test_a_reload_judges_every_ref_of_an_open_push_again(keymoat):
+    keymoat.origin.script(None, lambda peer, request: peer.read_rest())
+    proxy = keymoat.start(git=[ENTRY | {"delete": ["agent/*", "main"]}])
+    refs = [f"agent/{number}" for number in range(600)] + ["main"]
+    lines = [f"{'1' * 40} {'0' * 40} refs/heads/{ref}".encode() for ref in refs]
+    client = proxy.tunnel()
+    client.send_request("/acme/app/git-receive-pack", "POST",
+                        PUSH_TYPE | {"Transfer-Encoding": "chunked"})
+    client.send(chunk(b"".join(b"%04x%s" % (len(line) + 4, line) for line in lines) + b"0000PACK"))
+    wait_until(lambda: b"PACK" in proxy.origin.received, "the push to stream")
+    proxy.reload(git=[ENTRY | {"delete": ["agent/*"]}])
+    assert client.read_response()["Keymoat-Reason"] == "git_ref"
+
+
 def test_fetch_only_from_named_repositories(keymoat, forge):
     forge.create("acme/other")
     git = Clone(keymoat.start(allow=[], git=[ENTRY]))

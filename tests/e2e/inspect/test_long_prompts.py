@@ -8,6 +8,7 @@ import random
 import pytest
 
 from harness import chunk, wait_until
+from harness.protocols.http2 import Http2Client
 
 MIB = 1 << 20
 HOST = "api.anthropic.com"
@@ -72,6 +73,32 @@ def test_the_origin_never_has_the_whole_of_a_refused_prompt(keymoat, origin, siz
     if reason == "provider_fetch":
         assert "mcp_servers" in response.json()["message"]
         assert record["detail"] == {"provider": {"fetch": ["mcp_servers"]}}
+
+
+@pytest.mark.parametrize("begun", [b'{"system":"a', START], ids=["held", "streamed"])
+@pytest.mark.parametrize("compressed", [False, True])
+def test_metering_learns_the_request_from_the_same_pass(keymoat, begun, compressed):
+    """The answer reports nothing, so the record has estimates. Only the pass decodes keys."""
+    proxy = start(keymoat)
+    body = begun + b'","metadata":{"model":"b"},"m\\u006fdel":"a","background":true,"max_tokens":7}'
+    headers = JSON | ({"Content-Encoding": "gzip"} if compressed else {})
+    assert proxy.call(URL, "POST", headers,
+                      gzip.compress(body, 1) if compressed else body).status == 200
+    assert keymoat.record(status=200)["detail"] == {
+        "model": "a", "input_tokens": (len(body) + 3) // 4, "output_tokens": 7}
+
+
+@pytest.mark.parametrize("body", [START, b'{"messages":[' + b"0," * 400000],
+                         ids=["streamed", "paused"])
+def test_streams_that_are_reset_in_mid_prompt_harm_no_other(keymoat, body):
+    proxy = start(keymoat)
+    with contextlib.closing(Http2Client(proxy, HOST)) as client:
+        for _ in range(3):
+            flow = client.begin("/v1/messages", "POST", JSON | {"Content-Encoding": "gzip"})
+            flow.send(gzip.compress(body, 1))
+            proxy.reload(use=["anthropic"])
+            flow.reset()
+        assert client.request("/v1/messages", "POST", JSON, "{}").status == 200
 
 
 def test_the_check_goes_on_after_a_reload(keymoat):

@@ -103,6 +103,20 @@ def test_a_long_body_leaves_no_copy_of_its_secret(keymoat, placed, origin):
     assert not any(swapped in mapping for mapping in memory)
 
 
+def test_the_size_of_what_is_in_a_place(keymoat, placed, origin):
+    for headers, body in [(FORM, "key=&" * 65), (FORM, f"key={placed}" + "+a" * 65536),
+                          (JSON, document(placed + " a" * 65536))]:
+        response = keymoat.call(URL, "POST", headers, body)
+        keymoat.assert_refused(response, 413, "too_large")
+        assert "in the places of credentials" in response.json()["message"]
+    assert origin.requests == []
+
+
+def test_a_foreign_credential_far_into_a_pair(keymoat, placed):
+    for body in [f"a={'x' * 20000};key={FOREIGN}", f"{'+' * 20000}key={FOREIGN}"]:
+        keymoat.assert_refused(keymoat.call(URL, "POST", FORM, body), 403, "foreign_credential")
+
+
 def test_the_depth_of_json(keymoat, placed, origin):
     def call(depth):
         inner = "[" * (depth - 1) + "]" * (depth - 1)

@@ -9,6 +9,7 @@ foreach name : [
   'sources/job',
   'sources/post',
   'sources/source',
+  'swap/body_index',
   'swap/places',
   'swap/swap',
 ]

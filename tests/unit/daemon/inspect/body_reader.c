@@ -212,6 +212,29 @@ START_TEST(a_small_compressed_body_is_read_in_many_steps)
 	ck_assert_uint_gt(steps, buffer_length(&text) / 4096);
 }
 
+START_TEST(many_acts_are_weighed_in_steps_with_the_same_verdict)
+{
+	SCOPED(buffer_release) struct buffer text = buffer_growing(ROOM);
+	const char *allowed = "{\"method\":\"tools/call\",\"params\":{\"name\":\"a\"}},";
+	struct inspection *inspection = begin(MCP, PLAIN);
+	struct intent *intent = &inspection->intent;
+	struct target target = fixture_target(MCP);
+	size_t before = (size_t)_i * INTENT_ACTS_FEW / 2;
+	struct failure failure;
+
+	buffer_add_text(&text, "[");
+	fixture_repeat(&text, allowed, before);
+	buffer_add_text(&text, "{\"method\":\"tools/call\",\"params\":{\"name\":\"b\"}},");
+	fixture_repeat(&text, allowed, 3 * (size_t)INTENT_ACTS_FEW - before);
+	buffer_add_text(&text, "{\"method\":\"ping\"}]");
+	ck_assert(inspection_read(inspection, buffer_slice(&text), true, &failure) == PARSE_DONE);
+	ck_assert_uint_eq(INTENT_ACTS_FEW + intent->weighed.count, intent->count);
+	target.intent = intent;
+	ck_assert_ptr_eq(policy_decide(policy->sandboxes, &target).act, &intent->acts[before]);
+	intent->weighed = (struct weighed_acts){0};
+	ck_assert_ptr_eq(policy_decide(policy->sandboxes, &target).act, &intent->acts[before]);
+}
+
 START_TEST(the_keys_of_open_objects_are_limited)
 {
 	SCOPED(buffer_release) struct buffer text = buffer_growing(ROOM);
@@ -237,5 +260,6 @@ void unit_suite(TCase *tests)
 	tcase_add_test(tests, a_second_inspector_can_refuse_what_the_first_accepts);
 	tcase_add_loop_test(tests, the_cleared_bytes_never_hold_a_whole_document, 0, PLAIN + 1);
 	unit_add_rows(tests, a_small_compressed_body_is_read_in_many_steps, costly);
+	tcase_add_loop_test(tests, many_acts_are_weighed_in_steps_with_the_same_verdict, 0, 7);
 	tcase_add_loop_test(tests, the_keys_of_open_objects_are_limited, 0, 2);
 }
