@@ -6,6 +6,8 @@
 #include "daemon/ipc/libraries.h"
 #include "daemon/ipc/messages.h"
 #include "daemon/sandbox/run/init.h"
+#include "daemon/tools/bridge.h"
+#include "daemon/tools/protocol.h"
 #include "daemon/worker/worker.h"
 
 #include <fcntl.h>
@@ -36,6 +38,7 @@ int main(int count, char **words)
 		{ROLE_SWEEPER, sweeper_main},
 		{ROLE_METRICS_SERVER, metrics_server_main},
 		{ROLE_NETNS_BINDER, netns_binder_main},
+		{ROLE_TOOL_BRIDGE, tool_bridge_main},
 	};
 
 	if (count < 1 || !hold_standard_descriptors())

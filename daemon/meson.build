@@ -12,6 +12,7 @@ subdir('ipc')
 subdir('keeper')
 subdir('sandbox')
 subdir('state')
+subdir('tools')
 subdir('wire')
 subdir('worker')
 

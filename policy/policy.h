@@ -87,6 +87,7 @@ struct policy {
 	size_t source_count;
 	const struct sandbox *sandboxes;
 	size_t sandbox_count;
+	struct tool_list tools;
 	const struct sandbox *private_sandbox; /* the sandbox that the overlay names, or NULL */
 	const char *services_folder;           /* the user's service files; may not exist, or be NULL */
 	const struct service_spec *services; /* sorted by name; only policy_load_catalogue() fills it */

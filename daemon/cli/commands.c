@@ -4,6 +4,7 @@
 const struct command *const commands[] = {
 	&agent_command,
 	&run_command,
+	&tool_command,
 	&trust_command,
 	&draft_list_command,
 	&draft_diff_command,

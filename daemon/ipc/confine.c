@@ -98,27 +98,39 @@ static bool add_shared_rules(scmp_filter_ctx filter)
 	       allow_if(filter, SCMP_SYS(tgkill), itself);
 }
 
-/* Without Unix sockets of its own, a worker cannot reach a control socket. */
-static bool add_worker_rules(scmp_filter_ctx filter)
+static bool allow_sockets(scmp_filter_ctx filter, int call, scmp_datum_t family, scmp_datum_t type)
 {
-	static const scmp_datum_t families[] = {AF_INET, AF_INET6};
-	static const scmp_datum_t types[] = {SOCK_STREAM, SOCK_DGRAM};
-	static const scmp_datum_t commands[] = {F_GETFD, F_SETFD, F_GETFL, F_SETFL};
 	const scmp_datum_t type_mask = 0xf;
-	bool added = add_each(filter, SCMP_ACT_ALLOW, of_workers, COUNT_OF(of_workers));
 
-	for (size_t i = 0; i < COUNT_OF(families); i++)
-		for (size_t j = 0; j < COUNT_OF(types); j++) {
-			const struct scmp_arg_cmp family = {0, SCMP_CMP_EQ, families[i], 0};
-			const struct scmp_arg_cmp type = {1, SCMP_CMP_MASKED_EQ, type_mask, types[j]};
-			added = added && seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), 2, family,
-			                                  type) == 0;
-		}
+	return seccomp_rule_add(filter, SCMP_ACT_ALLOW, call, 2,
+	                        (struct scmp_arg_cmp){0, SCMP_CMP_EQ, family, 0},
+	                        (struct scmp_arg_cmp){1, SCMP_CMP_MASKED_EQ, type_mask, type}) == 0;
+}
+
+/* A socket from a pair of these types cannot connect again, so it reaches no control socket. */
+static bool add_bridge_rules(scmp_filter_ctx filter)
+{
+	static const scmp_datum_t commands[] = {F_GETFD, F_SETFD, F_GETFL, F_SETFL};
+	bool added = add_each(filter, SCMP_ACT_ALLOW, of_workers, COUNT_OF(of_workers)) &&
+	             allow_sockets(filter, SCMP_SYS(socketpair), AF_UNIX, SOCK_STREAM) &&
+	             allow_sockets(filter, SCMP_SYS(socketpair), AF_UNIX, SOCK_SEQPACKET);
+
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
 		const struct scmp_arg_cmp command = {1, SCMP_CMP_EQ, commands[i], 0};
 		added = added && allow_if(filter, SCMP_SYS(fcntl), command) &&
 		        allow_if(filter, SCMP_SYS(fcntl64), command);
 	}
+	return added;
+}
+
+static bool add_worker_rules(scmp_filter_ctx filter)
+{
+	static const scmp_datum_t families[] = {AF_INET, AF_INET6};
+	bool added = add_bridge_rules(filter);
+
+	for (size_t i = 0; i < COUNT_OF(families); i++)
+		added = added && allow_sockets(filter, SCMP_SYS(socket), families[i], SOCK_STREAM) &&
+		        allow_sockets(filter, SCMP_SYS(socket), families[i], SOCK_DGRAM);
 	return added;
 }
 
@@ -138,6 +150,8 @@ static bool add_rules(scmp_filter_ctx filter, enum confinement kind)
 		return false;
 	if (kind == CONFINE_WORKER)
 		return add_worker_rules(filter);
+	if (kind == CONFINE_TOOL_BRIDGE)
+		return add_bridge_rules(filter);
 	if (kind == CONFINE_METRICS_SERVER)
 		return add_each(filter, SCMP_ACT_ALLOW, of_workers, COUNT_OF(of_workers));
 	return add_each(filter, SCMP_ACT_ALLOW, of_the_syncer, COUNT_OF(of_the_syncer));

@@ -9,6 +9,7 @@ MUST_USE bool confine_memory(struct error *error);
 enum confinement {
 	CONFINE_WORKER, /* may use the descriptors that it has or is sent, and open IP sockets */
 	CONFINE_METRICS_SERVER, /* as a worker, but may make no socket */
+	CONFINE_TOOL_BRIDGE,    /* as a worker, but may make only socket pairs */
 	CONFINE_SYNCER,         /* may write and sync the descriptors that it is sent */
 };
 

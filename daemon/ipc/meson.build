@@ -4,4 +4,5 @@ daemon_files += files(
   'libraries.c',
   'messages.c',
   'snapshot.c',
+  'tool_channels.c',
 )

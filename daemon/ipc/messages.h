@@ -43,6 +43,7 @@ enum message_type {
 	TO_WORKER_LISTENER, /* the address as a blob; the socket */
 	TO_WORKER_ATTACH,   /* id, sandbox, run; the four sockets in the order of `enum netns_socket` */
 	TO_WORKER_DETACH,   /* id */
+	TO_WORKER_TOOL,     /* the tool's name, uncounted; the channel to its bridge */
 	TO_WORKER_ADD_SANDBOX, /* what snapshot_encode_dynamic_sandbox() writes; its listeners follow */
 	TO_WORKER_REMOVE_SANDBOX, /* name */
 	TO_WORKER_GRANT,          /* what active_grant_encode() writes */

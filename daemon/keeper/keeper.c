@@ -338,6 +338,7 @@ static void finish(struct keeper *keeper)
 	snapshot_free(keeper->runtime.snapshot);
 	leaf_mint_free(keeper->issuer.mint);
 	state_free(keeper->runtime.state);
+	tool_channels_close(&keeper->runtime.tools);
 	free(keeper->runtime.user);
 	free(keeper->runtime.run);
 	free(keeper->runtime.project);

@@ -53,6 +53,15 @@ static bool on_attach(struct channel *channel, struct reader *body, int *fds)
 	return true;
 }
 
+static bool on_tool(struct channel *channel, struct reader *body, int *fds)
+{
+	struct owner_link *link = CONTAINER_OF(channel, struct owner_link, channel);
+
+	workers_send(link->attachments->workers,
+	             &(struct packet){TO_WORKER_TOOL, body->rest, {fds[0]}, 1});
+	return tool_channels_add(&link->runtime->tools, body->rest, &fds[0]);
+}
+
 static bool on_end(struct channel *channel, struct reader *body, int *fds)
 {
 	const struct owner_link *link = CONTAINER_OF(channel, struct owner_link, channel);
@@ -77,6 +86,7 @@ void owner_link_open(struct owner_link *link, int fd, const struct snapshot *gat
 {
 	static const struct channel_route routes[] = {
 		{FROM_OWNER_ATTACH, 8 + 1 + UINT8_MAX + 2 + PATH_MAX, NETNS_SOCKET_COUNT, on_attach},
+		{FROM_OWNER_TOOL, TOOL_NAME_MAX, 1, on_tool},
 		{FROM_OWNER_END, CHANNEL_BODY_MAX, 0, on_end},
 	};
 	const struct sandbox *sandbox = gathered->policy->private_sandbox;

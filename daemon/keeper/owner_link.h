@@ -10,6 +10,7 @@ enum private_message {
 	FROM_OWNER_ATTACH, /* the namespace's inode, the run's id, its project; the namespace's sockets
 	                    */
 	TO_OWNER_ATTACHED,
+	FROM_OWNER_TOOL,  /* a tool's name; the channel to its bridge. It comes before attaching. */
 	FROM_OWNER_END,   /* the run's id, and the detail of its record */
 	TO_OWNER_PENDING, /* a request awaits approval; the host of a held call, or else nothing */
 };

@@ -68,6 +68,12 @@ bool private_await(const struct private_daemon *daemon, struct snapshot *gathere
 	return expect(daemon, TO_OWNER_STARTED, NULL, error);
 }
 
+void private_add_tool(const struct private_daemon *daemon, const char *name, int channel)
+{
+	(void)!packet_send(daemon->channel,
+	                   &(struct packet){FROM_OWNER_TOOL, slice_of(name), {channel}, 1});
+}
+
 bool private_attach(const struct private_daemon *daemon, const int *sockets, uint64_t netns,
                     const char *run, const char *project, struct error *error)
 {

@@ -25,6 +25,9 @@ MUST_USE bool private_start(struct private_daemon *daemon, struct snapshot *gath
 MUST_USE bool private_await(const struct private_daemon *daemon, struct snapshot *gathered,
                             struct error *error);
 
+/* Sends a copy of the channel to a tool's bridge. private_attach() reports a failure. */
+void private_add_tool(const struct private_daemon *daemon, const char *name, int channel);
+
 /* Sends copies of the sockets that are bound in the sandbox, and waits until they are served. */
 MUST_USE bool private_attach(const struct private_daemon *daemon, const int *sockets,
                              uint64_t netns, const char *run, const char *project,

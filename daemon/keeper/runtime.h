@@ -6,6 +6,7 @@
 
 #include "certs/state.h"
 #include "daemon/ipc/snapshot.h"
+#include "daemon/ipc/tool_channels.h"
 
 enum keeper_phase {
 	KEEPER_STARTING,
@@ -19,6 +20,7 @@ struct runtime {
 	int64_t started;         /* by the wall clock */
 	bool is_private;         /* it belongs to one `keymoat run`; see private.h */
 	char *run, *project;     /* that run's id and its project's root; NULL until it is attached */
+	struct tool_channels tools; /* of that run */
 	enum keeper_phase phase;
 	struct state *state;
 	struct snapshot *snapshot; /* the one in force */

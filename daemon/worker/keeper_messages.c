@@ -97,6 +97,15 @@ static bool on_attach(struct channel *channel, struct reader *body, int *fds)
 	return true;
 }
 
+/* The keeper sends each tool again at a reload. */
+static bool on_tool(struct channel *channel, struct reader *body, int *fds)
+{
+	struct tool_channels *tools = &worker_of(channel)->connector.tools;
+
+	return tool_channels_find(tools, body->rest) >= 0 ||
+	       tool_channels_add(tools, body->rest, &fds[0]);
+}
+
 static bool on_detach(struct channel *channel, struct reader *body, int *fds)
 {
 	struct slice id = reader_counted(body, 1);
@@ -285,6 +294,7 @@ static const struct channel_route routes[] = {
 	{TO_WORKER_LISTENER, CHANNEL_BODY_MAX, 1, on_listener},
 	{TO_WORKER_ATTACH, CHANNEL_BODY_MAX, NETNS_SOCKET_COUNT, on_attach},
 	{TO_WORKER_DETACH, CHANNEL_BODY_MAX, 0, on_detach},
+	{TO_WORKER_TOOL, TOOL_NAME_MAX, 1, on_tool},
 	{TO_WORKER_ADD_SANDBOX, CHANNEL_BODY_MAX, 0, on_add_sandbox},
 	{TO_WORKER_REMOVE_SANDBOX, CHANNEL_BODY_MAX, 0, on_remove_sandbox},
 	{TO_WORKER_GRANT, CHANNEL_BODY_MAX, 0, on_grant},

@@ -7,8 +7,8 @@ struct joined {
 	struct table keys;
 };
 
-/* These two sections are joined name by name. Any other key belongs to one file. */
-static const char *const sections[] = {"secrets", "sandboxes"};
+/* These sections are joined name by name. Any other key belongs to one file. */
+static const char *const sections[] = {"secrets", "tools", "sandboxes"};
 
 struct join {
 	struct joined root, sections[COUNT_OF(sections)];

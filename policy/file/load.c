@@ -84,6 +84,14 @@ static bool read_services(struct loader *loader, const struct node *value, void 
 	return loader_expect_text(loader, value);
 }
 
+/* Tools and sandboxes name each other, so read_sandboxes() reads the value. */
+static bool read_tools(struct loader *loader, const struct node *value, void *into)
+{
+	(void)into;
+	loader->tools = value;
+	return true;
+}
+
 /* include_join() has read it, before any other key. */
 static bool read_include(struct loader *loader, const struct node *value, void *into)
 {
@@ -128,6 +136,7 @@ static bool read_file(struct loader *loader, const struct node *root)
 		{"upstream", read_upstream},
 		{"services", read_services},
 		{"secrets", read_secrets},
+		{"tools", read_tools},
 		{"sandboxes", read_sandboxes}, /* after the secrets that they name */
 		{0},
 	};

@@ -26,6 +26,7 @@ struct loader {
 
 	const struct node *includes; /* the value of `include`, or NULL */
 	const struct node *project;  /* the root of the project's file, or NULL */
+	const struct node *tools;    /* the value of the top-level `tools`, or NULL */
 
 	struct buffer listeners;   /* of struct listener_spec */
 	struct table secrets;      /* by name */

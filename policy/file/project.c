@@ -20,6 +20,7 @@ static const struct {
 	{"git", "allow git at"},
 	{"graphql", "allow GraphQL at"},
 	{"mcp", "allow MCP at"},
+	{"tools", "use your tool"},
 	{"secrets", "hold the secret"},
 	{"mode", "set the mode to"},
 	{"limits", "set the limit"},

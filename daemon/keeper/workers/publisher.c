@@ -28,6 +28,10 @@ void publisher_send_all(const struct publisher *publisher, struct channel *worke
 	channel_send(worker, &(struct packet){TO_WORKER_SNAPSHOT, {0}, {publisher->snapshot_fd}, 1});
 	POLICY_EACH_LISTENER (listener, publisher->runtime->snapshot->policy)
 		send_listener(publisher, worker, listener);
+	for (size_t i = 0; i < publisher->runtime->tools.count; i++) {
+		const struct tool_channel *tool = &publisher->runtime->tools.items[i];
+		channel_send(worker, &(struct packet){TO_WORKER_TOOL, slice_of(tool->name), {tool->fd}, 1});
+	}
 	attachments_send_all(publisher->attachments, worker);
 }
 

@@ -8,6 +8,7 @@
 #include "daemon/sandbox/run/terminal.h"
 
 #include <event2/event.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -171,7 +172,10 @@ static bool start(struct session *session, int pty, const struct session_plan *p
 		if (!publisher_add(&session->publisher, setting_ports(port), error))
 			return false;
 	packet.fds[3] = jail_command_export(plan->environment, plan->command, error);
-	if (packet.fds[3] < 0 || !terminal_open(&session->terminal, pty, packet.fds, error))
+	for (int i = 0; plan->standard && i <= STDERR_FILENO; i++)
+		packet.fds[i] = fcntl(plan->standard[i], F_DUPFD_CLOEXEC, 0);
+	if (packet.fds[3] < 0 ||
+	    (!plan->standard && !terminal_open(&session->terminal, pty, packet.fds, error)))
 		return false;
 	channel_send(&session->init, &packet);
 	return true;

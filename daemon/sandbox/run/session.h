@@ -10,6 +10,7 @@ struct session_plan {
 	struct remasker *remasker;  /* opened and stopped here, and closed by the caller */
 	struct slice environment;   /* "NAME=VALUE", each ended by NUL; a later one wins */
 	const char *const *command; /* followed by NULL */
+	const int *standard;        /* the command's three standard descriptors, or NULL for ours */
 	const struct settings *settings;
 	int daemon; /* a borrowed channel; each packet has the host for one alert_raise() */
 	struct alert_plan alert;

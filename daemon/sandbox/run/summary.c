@@ -182,7 +182,7 @@ bool summary_write(struct buffer *out, const struct sandbox *sandbox, const char
 	if (audit_reader_refresh(reader, error))
 		while ((step = audit_reader_next(reader, &call, error)) == AUDIT_STEP_CALL)
 			if (slice_equal(call->run, slice_of(run)) && audit_entry_is_denied(call) &&
-			    !is_quiet(sandbox, call))
+			    slice_equal(call->sandbox, slice_of(sandbox->name)) && !is_quiet(sandbox, call))
 				add_refusal(&summary, call);
 	if (summary.total)
 		buffer_format(out, "keymoat: refused %" PRIu64 " call%s\n", summary.total,

@@ -1,11 +1,15 @@
 #include "daemon/worker/dial/upstream.h"
 
 #include "base/memory.h"
+#include "base/os/file.h"
+#include "daemon/io/channel.h"
+#include "daemon/io/socket.h"
 #include "daemon/io/stream_tls.h"
 #include "daemon/worker/core/tls.h"
 #include "daemon/worker/dial/dial.h"
 
 #include <stdlib.h>
+#include <sys/socket.h>
 
 static struct upstream *upstream_of(const struct pool_connection *connection)
 {
@@ -102,12 +106,37 @@ static void await_dial(struct upstream *upstream)
 	shake_hands(upstream);
 }
 
+static void connect_to_tool(struct upstream *upstream)
+{
+	const struct upstream_connector *connector = connector_of(upstream);
+	const struct host *host = &upstream->pooled.request->permit->target->origin.host;
+	int bridge = tool_channels_find(&connector->tools, tool_name_of_host(host));
+	int pair[2] = {-1, -1};
+	bool is_sent = bridge >= 0 &&
+	               socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, pair) == 0 &&
+	               (pair[0] = socket_admit(pair[0])) >= 0 &&
+	               packet_send(bridge, &(struct packet){TO_BRIDGE_CONNECTION, {0}, {pair[1]}, 1});
+
+	fd_close(&pair[1]);
+	if (is_sent) {
+		stream_open(&upstream->stream, pair[0], &upstream->task);
+		finish_opening(upstream, connector->http1);
+		return;
+	}
+	fd_close(&pair[0]);
+	fail_opening(upstream, failure_of(REASON_CONNECT_FAILED,
+	                                  bridge < 0 ? "only `run` and `agent` start tools"
+	                                             : "the tool's bridge is busy or has ended"));
+}
+
 static void advance(struct task *task)
 {
 	struct upstream *upstream = CONTAINER_OF(task, struct upstream, task);
 
 	if (upstream->dial) {
 		await_dial(upstream);
+	} else if (upstream->is_to_tool && !upstream->driver) {
+		connect_to_tool(upstream);
 	} else if (!upstream->driver) {
 		shake_hands(upstream);
 	} else {
@@ -135,8 +164,12 @@ static struct pool_connection *open_connection(struct pool_request *request)
 	upstream->tenant = tenant;
 	upstream->task = (struct task){.run = advance, .gate = &tenant->share.gate};
 	upstream->disposal = (struct task){.run = dispose, .phase = PHASE_FREE};
-	upstream->dial = dial_start(connector_of(upstream)->resolver, request->permit, tenant,
-	                            is_plain ? DIAL_REQUESTS : DIAL_BYTES, &upstream->task);
+	upstream->is_to_tool = tool_name_of_host(&request->permit->target->origin.host).length > 0;
+	if (upstream->is_to_tool)
+		task_schedule(&upstream->task);
+	else
+		upstream->dial = dial_start(connector_of(upstream)->resolver, request->permit, tenant,
+		                            is_plain ? DIAL_REQUESTS : DIAL_BYTES, &upstream->task);
 	return &upstream->pooled;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/io/stream.h"
+#include "daemon/ipc/tool_channels.h"
 #include "daemon/worker/core/tenant.h"
 
 struct upstream;
@@ -24,6 +25,7 @@ struct upstream_connector {
 	struct resolver *resolver;
 	struct tls *tls;
 	const struct driver *http1, *http2;
+	struct tool_channels tools;
 };
 
 extern const struct pool_connector upstream_connector_base;
@@ -36,6 +38,7 @@ struct upstream {
 	const struct driver *driver; /* NULL until the connection is open */
 	void *state;                 /* the driver allocates it, and this module frees it */
 	bool asks_parent;            /* its requests go to the parent proxy, with absolute URLs */
+	bool is_to_tool;             /* the origin is a tool's bridge, which is not dialled */
 	bool reused;
 
 	struct dial *dial;

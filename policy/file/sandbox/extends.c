@@ -147,6 +147,9 @@ static bool complete(struct loader *loader, struct draft *drafts, struct draft *
 	sandbox->secret_count = draft->lists[DRAFT_SECRETS].count;
 	sandbox->uses = (const struct service_use *const *)draft->lists[DRAFT_USES].items;
 	sandbox->use_count = draft->lists[DRAFT_USES].count;
+	sandbox->tools =
+		(struct tool_list){(const struct tool_spec *const *)draft->lists[DRAFT_TOOLS].items,
+	                       draft->lists[DRAFT_TOOLS].count};
 	sandbox->settings = complete_settings(loader, draft);
 	sandbox->mode = settings_mode(&sandbox->settings);
 	sandbox->limits = limits_with_defaults(draft->limits);

@@ -8,6 +8,7 @@
 #include "policy/file/sandbox/limit_defaults.h"
 #include "policy/file/sandbox/limits.h"
 #include "policy/file/sandbox/settings.h"
+#include "policy/file/sandbox/tools.h"
 #include "policy/file/secret/offers.h"
 #include "policy/file/secret/secrets.h"
 #include "policy/file/service/uses.h"
@@ -135,6 +136,17 @@ static bool read_uses(struct loader *loader, const struct node *value, void *int
 	return loader_each(loader, value, read_use, into);
 }
 
+static bool read_tools(struct loader *loader, const struct node *value, void *into)
+{
+	struct draft *draft = into;
+	const struct binding_set *set;
+
+	if (!tools_read_choices(loader, value, draft->sandbox, &draft->lists[DRAFT_TOOLS], &set))
+		return false;
+	add_bindings(loader, draft, set);
+	return true;
+}
+
 static bool read_names(struct loader *loader, const struct node *value, value_reader *read,
                        struct shared_list *list)
 {
@@ -197,7 +209,8 @@ static const struct key sandbox_keys[] = {
 	{"source", read_sources},
 	{"generation", read_generation},
 	{"allow", read_allow},
-	{"use", read_uses}, /* after the list that it adds to */
+	{"use", read_uses},    /* after the list that it adds to */
+	{"tools", read_tools}, /* likewise */
 	{"ask", read_ask},
 	{"deny", read_deny},
 	{"quiet", read_quiet},           /* after the list that it adds to */
@@ -332,6 +345,8 @@ bool read_sandboxes(struct loader *loader, const struct node *value, void *into)
 	for (size_t i = 0; i < value->count; i++)
 		if (!declare(loader, value->items[i].key, &sandboxes[i]))
 			return false;
+	if (loader->tools && !tools_read(loader, loader->tools) && !loader_recover(loader))
+		return false;
 	for (size_t i = 0; i < value->count; i++) {
 		drafts[i] = (struct draft){.sandbox = &sandboxes[i], .name = value->items[i].key};
 		loader->key = arena_format(&loader->scratch, "sandbox %s", sandboxes[i].name);

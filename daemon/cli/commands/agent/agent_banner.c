@@ -83,6 +83,10 @@ void agent_banner_print(const struct agent_run *self, struct run *run)
 		                      ? " (your login)"
 		                      : ""));
 	print("brokered:", &listing);
+	for (size_t i = 0; i < sandbox->tools.count; i++)
+		list(&listing, sandbox->tools.items[i]->name);
+	if (sandbox->tools.count)
+		print("tools:", &listing);
 	list_hidden(&listing, self, run);
 	print("hidden:", &listing);
 	notice("other calls %s", other_calls[sandbox->mode]);

@@ -209,6 +209,41 @@ static void merge_user_settings(struct agent_copy *copy, const struct agent_file
 	}
 }
 
+static bool runs_a_tool(json_t *server)
+{
+	json_t *command = json_object_get(server, "command");
+	const char *program =
+		json_string_value(json_is_array(command) ? json_array_get(command, 0) : command);
+
+	return program && strcmp(program, LAYOUT_PROGRAM) == 0;
+}
+
+/* The sandbox's tools replace those of the last run, and any server of the same name. */
+static void list_tools(const struct agent_file *file, struct tool_list tools, json_t *settings)
+{
+	json_t *servers = json_object_get(settings, file->mcp_key), *server;
+	const char *key;
+	void *next;
+
+	json_object_foreach_safe(servers, next, key, server)
+	{
+		if (runs_a_tool(server))
+			json_object_del(servers, key);
+	}
+	if (tools.count && !json_is_object(servers))
+		json_object_set_new(settings, file->mcp_key, servers = json_object());
+	for (size_t i = 0; i < tools.count; i++) {
+		const char *name = tools.items[i]->name;
+
+		json_object_set_new(
+			servers, name,
+			file->mcp_style == AGENT_MCP_COMMAND_LIST
+				? json_pack("{s:s, s:[s, s, s]}", "type", "local", "command", LAYOUT_PROGRAM,
+		                    "tool", name)
+				: json_pack("{s:s, s:[s, s]}", "command", LAYOUT_PROGRAM, "args", "tool", name));
+	}
+}
+
 void agent_copy_settings(struct agent_copy *copy, const struct agent_file *file)
 {
 	SCOPED(buffer_release) struct buffer text = buffer_growing(SIZE_MAX / 2);
@@ -217,12 +252,16 @@ void agent_copy_settings(struct agent_copy *copy, const struct agent_file *file)
 	struct home_file target = home_file_open(copy->run->home, file->path + strlen("~/"));
 	int cause = errno;
 	SCOPED(json_decrefp) json_t *settings = read_kept_settings(&target, file, &copy->self->arena);
+	const struct tool_list tools = copy->run->snapshot->policy->private_sandbox->tools;
 
-	if (!user && !file->set.count && json_object_size(settings) == 0)
+	if (!user && !file->set.count && json_object_size(settings) == 0 &&
+	    !(file->mcp_key && tools.count))
 		return;
 	merge_user_settings(copy, file, user, settings);
 	for (size_t i = 0; i < file->set.count; i++)
 		merge_needs(copy, file->set.words[i], settings);
+	if (file->mcp_key)
+		list_tools(file, tools, settings);
 	agent_settings_write(&text, file->format, settings);
 	if (!home_file_write(&target, slice_of(point_at_copies(copy, buffer_text(&text))), NULL))
 		notice("cannot write %s in the sandbox: %s", file->path,

@@ -10,6 +10,7 @@
 #include "daemon/cli/commands/run/run_git.h"
 #include "daemon/cli/commands/run/run_guard.h"
 #include "daemon/cli/commands/run/run_project.h"
+#include "daemon/cli/commands/run/tools/run_tools.h"
 #include "daemon/cli/config.h"
 #include "daemon/keeper/gather.h"
 #include "daemon/sandbox/netns/netns_bind.h"
@@ -103,19 +104,27 @@ static bool load_policy(struct run *run, struct error *error)
 
 static bool read_invocation(struct run *run, struct error *error)
 {
+	const struct run *parent = run->plan->parent;
 	struct error no_file;
 	uint64_t random;
 
+	if (access(LAYOUT_PROGRAM, F_OK) == 0)
+		return error_set(error, "this is a sandbox already, and cannot hold another. To give an "
+		                        "MCP server a sandbox of its own, list it under `tools` in the "
+		                        "configuration outside, and run `keymoat tool NAME` here");
 	random_fill(&random, sizeof random);
-	run->id = arena_format(&run->arena, "%016" PRIx64, random);
-	run->layout.work = run->work = getcwd(NULL, 0);
+	run->id = parent ? parent->id : arena_format(&run->arena, "%016" PRIx64, random);
+	/* A tool works in its home, because npx, node and python load code from the working folder. */
+	run->layout.work = run->work = parent ? strdup(LAYOUT_HOME) : getcwd(NULL, 0);
 	if (!run->work)
 		return error_set_errno(error, "cannot find the working folder");
 	run->config = config_locate(run->invocation, &no_file);
 	run->project.state = run->state = config_state(run->invocation, error);
 	if (!run->state)
 		return false;
-	run->project.root = project_find_root(run->state, run->work, &run->arena);
+	run->project.root = parent ? arena_format(&run->arena, "%s/" HOMES_FOLDER "/%s", run->state,
+	                                          invocation_value(run->invocation, "sandbox"))
+	                           : project_find_root(run->state, run->work, &run->arena);
 	if (!load_policy(run, error))
 		return false;
 	policy_warn_rules(run->snapshot->policy, warning_print, NULL);
@@ -161,7 +170,7 @@ static bool build_layout(struct run *run, struct error *error)
 		    !layout_add_named(layout, path->text, path->id == SETTING_RW, error))
 			return error_prefix(error, "%s %s", path->label, path->text);
 	}
-	if (!run_git_open(run, error) || !run_draft_open(run, error))
+	if (!run->plan->parent && (!run_git_open(run, error) || !run_draft_open(run, error)))
 		return false;
 	layout_add_tools(layout, &run->environment);
 	if (!private_start(&run->daemon, run->snapshot, layout_trusted_path(layout), error) ||
@@ -179,7 +188,7 @@ static bool build_layout(struct run *run, struct error *error)
 	if (!run_dotenv_layout(run, error))
 		return false;
 	return (!run->plan->extend_layout || run->plan->extend_layout(run, error)) &&
-	       run_git_add(run, error);
+	       (run->plan->parent || run_git_add(run, error));
 }
 
 /* Closes our copies of the sockets on return, so that the sockets close when the daemon exits. */
@@ -203,6 +212,7 @@ static bool run_session(struct run *run, struct error *error)
 		.remasker = &run->remasker,
 		.environment = buffer_slice(&run->environment),
 		.command = run->plan->command,
+		.standard = run->plan->standard,
 		.settings = run->settings,
 		.daemon = run->daemon.channel,
 		.alert = {run->snapshot->policy->private_sandbox->name, run->id, run->state,
@@ -246,6 +256,7 @@ static void run_release(struct run *run)
 	jail_close(&run->jail);
 	limiter_close(&run->limiter);
 	private_stop(&run->daemon);
+	run_tools_await(run);
 	run_git_release(&run->git);
 	draft_close(&run->draft);
 	buffer_release(&run->environment);
@@ -277,6 +288,7 @@ int run_start(const struct invocation *invocation, const struct run_plan *plan)
 	/* If we inherited SIGCHLD as ignored, waitpid() could not report a child's status. */
 	signal(SIGCHLD, SIG_DFL);
 	if (!read_invocation(&run, &error) || !build_layout(&run, &error) ||
+	    !run_tools_start(&run, run_start, &error) ||
 	    !jail_open(&run.jail, &run.layout, &run.limiter.cgroup, &error) ||
 	    !connect_network(&run, &error) || !run_session(&run, &error)) {
 		notice("%s", error.text);
@@ -284,8 +296,10 @@ int run_start(const struct invocation *invocation, const struct run_plan *plan)
 	}
 
 	int status = end_sandbox(&run);
-	run_git_finish(&run);
+	if (!plan->parent)
+		run_git_finish(&run);
 	private_stop(&run.daemon);
+	run_tools_await(&run);
 	print_summary(&run);
 	run_draft_finish(&run);
 	if (plan->ended)

@@ -35,5 +35,7 @@ struct run {
 	struct buffer environment;
 	struct limiter limiter;
 	struct jail jail;
+	pid_t launchers[SANDBOX_TOOLS_MAX]; /* see tools/tool_launcher.h */
+	size_t launcher_count;
 	struct remasker remasker;
 };
