@@ -41,6 +41,7 @@ fuzz_targets = {
   'openings': [[daemon], [], []],
   'rules': [[], [], []],
   'strings': [[], [], []],
+  'tools': [[daemon], [], []],
   'websocket': [[daemon], [], []],
 }
 

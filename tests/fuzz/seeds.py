@@ -375,6 +375,7 @@ SEEDS = {
     "openings": OPENINGS,
     "rules": RULES,
     "strings": STRINGS,
+    "tools": [b'banner\r\n{"id": 1,\r"result": "keymoat_0123456789abcdef"}\n\ndata: [1]'],
     "websocket": WEBSOCKET,
 }
 

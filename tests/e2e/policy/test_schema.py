@@ -60,6 +60,8 @@ secrets:
   GOOGLE:
     from: {google: {key: {env: A}, scopes: a, subject: a@a.example}}
     to: a.example
+tools:
+  jira: {command: [jira-mcp], sandbox: empty, project: ro, timeout: 1m}
 sandboxes:
   empty:
   full:
@@ -74,6 +76,7 @@ sandboxes:
     git: [{repo: g.example/a/b, push: ["agent/**"], ask: main, delete: [old], options: [ci.skip]}]
     graphql: [{endpoint: g.example/graphql, mutations: [a], ask: [b]}, h.example/graphql]
     mcp: {endpoint: m.example/mcp, tools: [a], ask: [b]}
+    tools: [{name: jira, allow: [a], ask: b}]
     secrets: [FILE]
     extends: empty
     mode: learn

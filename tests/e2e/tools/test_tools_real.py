@@ -34,8 +34,8 @@ def user(runner):
         runner.environment |= dict.fromkeys(
             ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"), KEY) | {"JIRA_KEY": TOOL_KEY}
         runner.config["secrets"]["JIRA_KEY"] = {"to": [OTHER]}
-        runner.config["tools"] = {
-            "jira": {"command": ["node", str(server), f"https://{OTHER}/issues"], "sandbox": "jira"}}
+        runner.config["tools"] = {"jira": {
+            "command": ["node", str(server), f"https://{OTHER}/issues"], "sandbox": "jira"}}
         runner.config["sandboxes"] = {
             "jira": {"allow": [OTHER], "secrets": ["JIRA_KEY"],
                      "ro": [str(server.parent), str(sdks.parent)]},
@@ -65,6 +65,7 @@ def test_claude_code_calls_the_tool(user, keymoat, origin):
     ("opencode", ["mcp", "list"], "connected"),
 ])
 def test_the_other_agents_find_the_tool(user, name, words, shown):
-    result = agent(user, name, *words, flags=["--sandbox", "coder", "--quiet", "models.opencode.ai"])
+    result = agent(user, name, *words,
+                   flags=["--sandbox", "coder", "--quiet", "models.opencode.ai"])
     output = result.stdout + result.stderr
     assert "tool jira" in output and shown in output

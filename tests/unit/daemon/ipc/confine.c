@@ -27,6 +27,17 @@ static bool unix_socket(void)
 	return socket(AF_UNIX, SOCK_STREAM, 0) >= 0;
 }
 
+static bool stream_pair(void)
+{
+	return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, (int[2]){0}) == 0;
+}
+
+/* Such a socket could connect again, to any address. */
+static bool datagram_pair(void)
+{
+	return socketpair(AF_UNIX, SOCK_DGRAM, 0, (int[2]){0}) == 0;
+}
+
 static bool tcp_socket(void)
 {
 	return socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0) >= 0;
@@ -69,13 +80,14 @@ static bool start_process(void)
 
 static const struct {
 	bool (*attempt)(void);
-	enum outcome outcomes[2]; /* by `enum confinement` */
+	enum outcome outcomes[3]; /* by `enum confinement` */
 } rows[] = {
-	{map_data, {WORKS, WORKS}},         {tcp_socket, {WORKS, REFUSED}},
-	{open_file, {REFUSED, REFUSED}},    {unix_socket, {REFUSED, REFUSED}},
-	{map_code, {REFUSED, REFUSED}},     {turn_data_into_code, {REFUSED, REFUSED}},
-	{probe_parent, {REFUSED, REFUSED}}, {run_program, {KILLED, KILLED}},
-	{start_process, {KILLED, KILLED}},
+	{map_data, {WORKS, WORKS, WORKS}},           {tcp_socket, {WORKS, REFUSED, REFUSED}},
+	{open_file, {REFUSED, REFUSED, REFUSED}},    {unix_socket, {REFUSED, REFUSED, REFUSED}},
+	{map_code, {REFUSED, REFUSED, REFUSED}},     {turn_data_into_code, {REFUSED, REFUSED, REFUSED}},
+	{probe_parent, {REFUSED, REFUSED, REFUSED}}, {run_program, {KILLED, KILLED, KILLED}},
+	{stream_pair, {WORKS, REFUSED, WORKS}},      {datagram_pair, {REFUSED, REFUSED, REFUSED}},
+	{start_process, {KILLED, KILLED, KILLED}},
 };
 
 static enum outcome outcome_of(bool (*attempt)(void), enum confinement kind)
