@@ -345,6 +345,16 @@ static bool variants_agree(const struct sandbox *sandbox, const struct target *t
 	return verdict_allows(verdict) || verdict->asks;
 }
 
+/* No rule, grant or mode reaches a tool: only `tools` does, which also makes its entry. */
+static bool is_unchosen_tool(const struct sandbox *sandbox, const struct origin *origin)
+{
+	struct slice name = tool_name_of_host(&origin->host);
+
+	return name.length &&
+	       (origin->scheme != SCHEME_HTTP || origin->port != scheme_default_port(SCHEME_HTTP) ||
+	        !tool_find(sandbox->tools, name));
+}
+
 struct verdict policy_decide_again(const struct sandbox *sandbox, const struct target *target,
                                    struct prior_decisions prior)
 {
@@ -354,6 +364,8 @@ struct verdict policy_decide_again(const struct sandbox *sandbox, const struct t
 	    (is_request && !is_well_formed(target)))
 		return refuse(REASON_MALFORMED, NULL);
 	if (is_request && (method_echoes(target->method) || method_echoes(target->override)))
+		return refuse(REASON_DENIED, NULL);
+	if (is_unchosen_tool(sandbox, &target->origin))
 		return refuse(REASON_DENIED, NULL);
 
 	struct rule_query query = query_for(target);

@@ -185,7 +185,7 @@ def test_they_agree_on_each_kind_of_value_in_each_place(load, value):
         document = changed(path, value)
         error = load(document)
         # A schema cannot follow names, nor tell what the catalogue knows.
-        if not re.search('unknown (secret|sandbox)|needs "to"', error or ""):
+        if not re.search('unknown (secret|sandbox|tool)|needs "to"', error or ""):
             disputes += [(path, error)] * (VALIDATOR.is_valid(document) != (error is None))
     assert not disputes, "\n".join(map(str, disputes))
 

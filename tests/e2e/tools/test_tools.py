@@ -134,7 +134,7 @@ def test_only_the_key_tools_reaches_a_tool(user):
                         input="")
     status, other_path, other_port = filter(None, result.stdout.splitlines())
     assert status == "1" and "other.tool.keymoat.internal" in result.stderr
-    assert "mcp_tool" in other_path and "mcp_tool" in other_port
+    assert "mcp_tool" in other_path and json.loads(other_port)["error"] == "denied"
     assert "only inside" in user.outside(user.program, "tool", "jira", status=2).stderr
 
 
