@@ -10,7 +10,16 @@ logins:
     use: gemini
     method: oauth-personal
     renew: {command: [gemini, --list-sessions]}
-env: [GEMINI_CLI_TRUST_WORKSPACE=true, GOOGLE_CLOUD_PROJECT]
+env:
+  - GEMINI_CLI_TRUST_WORKSPACE=true
+  - GOOGLE_CLOUD_PROJECT
+  # Its shell tool turns off git's system file, which has keymoat's settings, and then empties the
+  # list of credential helpers. So git gets that file as its global one, and one helper, which
+  # git reads last and which asks the helpers in that file for their placeholders.
+  - GIT_CONFIG_GLOBAL=/.keymoat/logins/named/GIT_CONFIG_SYSTEM
+  - >-
+    GIT_CONFIG_PARAMETERS='credential.helper=!env -i PATH="$PATH" GIT_TERMINAL_PROMPT=0
+    GIT_CONFIG_SYSTEM="$GIT_CONFIG_GLOBAL" git -C / credential fill 2>/dev/null; :'
 quiet: [play.googleapis.com, "cloudcode-pa.googleapis.com/v1internal:recordCodeAssistMetrics"]
 files:
   - ~/.gemini/*.md
