@@ -1,6 +1,6 @@
 """A terminal for a Runner's user, which tmux plays."""
 
-from .system import wait_until
+from .system import run, wait_until
 
 
 class Screen:
@@ -11,6 +11,11 @@ class Screen:
 
     def tmux(self, *words):
         return self.runner.outside("tmux", "-S", self.runner.folder / "tmux", *words).stdout
+
+    def text(self, pane, *options):
+        """Empty if there is no such pane."""
+        return run(["tmux", "-S", self.runner.folder / "tmux", "capture-pane", "-pJ", "-t", pane,
+                    *options], self.runner.folder, status=None).stdout
 
     def press(self, *keys):
         self.tmux("send-keys", *keys)

@@ -25,17 +25,18 @@ GEMINI_SERVICE = "google.ai.generativelanguage.v1beta.GenerativeService"
 class Site:
     """Many hosts on one origin. `seen` has each call's "METHOD host/path" and its headers."""
 
-    def __init__(self, keymoat, folder, cleanups):
+    def __init__(self, keymoat, folder, cleanups, origin=None):
         self.keymoat = keymoat
+        self.origin = origin or keymoat.origin
         self.folder = folder
         self.cleanups = cleanups
         self.seen = []
         self._pages = {}
-        keymoat.origin.script(None, self._serve)
+        self.origin.script(None, self._serve)
 
     def script(self, url, function):
         """`url` has no scheme and no query. Calls `function(peer, request)`, with the body read."""
-        self.keymoat.hosts[url.partition("/")[0]] = self.keymoat.origin.address
+        self.keymoat.hosts[url.partition("/")[0]] = self.origin.address
         self._pages[url] = function
 
     def put(self, url, body, media="application/octet-stream", status=200, **headers):

@@ -1,7 +1,7 @@
 """Mocks of the APIs that Claude Code, Codex, the Gemini CLI and opencode call.
 
-Each plays one turn: it has the agent run a shell command, keeps what the agent reports of it, and
-then says CLOSING, a word at a time.
+Each plays one turn: it has the agent run shell commands in order, keeps what the agent reports of
+them, and then says CLOSING, a word at a time.
 """
 
 import json
@@ -41,10 +41,10 @@ def _send_events(peer, events):
 
 class Model:
     """`calls` are the requests for the model, `questions` their JSON, and `reports` the outputs of
-    the command. Each answer reports one input token and one output token."""
+    the commands. Each answer reports one input token and one output token."""
 
-    def __init__(self, keymoat, command):
-        self.command = command
+    def __init__(self, keymoat, *commands):
+        self.commands = commands
         self.calls = []
         self.questions = []
         self.reports = []
@@ -89,14 +89,15 @@ class Anthropic(Model):
         results = [block["content"] for message in asked["messages"] for block in message["content"]
                    if isinstance(block, dict) and block["type"] == "tool_result"]
         self.reports += results
-        if results or not asked.get("tools"):
+        if len(results) >= len(self.commands) or not asked.get("tools"):
             block, reason = {"type": "text", "text": ""}, "end_turn"
             deltas = [{"type": "text_delta", "text": word} for word in _words()]
         else:
-            block = {"type": "tool_use", "id": "toolu_1", "name": self.SHELL_TOOL, "input": {}}
+            block = {"type": "tool_use", "id": f"toolu_{len(results)}", "name": self.SHELL_TOOL,
+                     "input": {}}
             reason = "tool_use"
             deltas = [{"type": "input_json_delta",
-                       "partial_json": json.dumps({"command": self.command})}]
+                       "partial_json": json.dumps({"command": self.commands[len(results)]})}]
         usage = {"input_tokens": 1, "output_tokens": 1}
         yield {"type": "message_start", "message": {
             "id": f"msg_{len(self.calls)}", "type": "message", "role": "assistant",
@@ -105,7 +106,12 @@ class Anthropic(Model):
         for delta in deltas:
             yield {"type": "content_block_delta", "index": 0, "delta": delta}
         yield {"type": "content_block_stop", "index": 0}
-        yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
+        ending = {"stop_reason": reason}
+        if asked.get("safeguards"):  # Claude Code's default mode has the API judge each command.
+            verdict = {"type": "evaluated", "outcome": "not_flagged"}
+            ending["safeguard_results"] = [{"type": "dangerous_tool_use", "status": {
+                "type": "available", "tool_uses": {block["id"]: verdict} if "id" in block else {}}}]
+        yield {"type": "message_delta", "delta": ending, "usage": usage}
         yield {"type": "message_stop"}
 
 
@@ -135,11 +141,16 @@ class OpenAI(Model):
     PATHS = ["/v1/responses", "/backend-api/codex/responses"]
 
     def _answer(self, asked):
-        results = [item["output"] for item in asked["input"]
-                   if item.get("type") == "function_call_output"]
-        self.reports += results
+        results = [item for item in asked["input"] if item.get("type") == "function_call_output"]
+        self.reports += [item["output"] for item in results]
+        # On a WebSocket, a request has only the new items, so a call's id counts the commands.
+        begun = int(results[-1]["call_id"].split("_")[1]) if results else 0
+        running = results and re.search(r"running with session ID (\d+)", str(results[-1]))
         yield {"type": "response.created", "response": {"id": "resp_1"}}
-        if results:
+        if running:
+            yield self._call(begun, {"name": "write_stdin", "arguments": json.dumps(
+                {"session_id": int(running[1]), "yield_time_ms": 30000})})
+        elif begun == len(self.commands):
             item = {"type": "message", "id": "msg_1", "role": "assistant", "content": []}
             yield {"type": "response.output_item.added", "item": item}
             for word in _words():
@@ -147,14 +158,17 @@ class OpenAI(Model):
             yield {"type": "response.output_item.done",
                    "item": item | {"content": [{"type": "output_text", "text": CLOSING}]}}
         elif asked.get("generate", True):  # Codex first warms its connection up
-            yield {"type": "response.output_item.done",
-                   "item": {"type": "function_call", "call_id": "call_1"} | self._tool_call()}
+            yield self._call(begun + 1, self._tool_call(self.commands[begun]))
         usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
         yield {"type": "response.completed", "response": {"id": "resp_1", "usage": usage}}
 
-    def _tool_call(self):
+    def _call(self, begun, tool_call):
+        call = {"type": "function_call", "call_id": f"call_{begun}_{len(self.questions)}"}
+        return {"type": "response.output_item.done", "item": call | tool_call}
+
+    def _tool_call(self, command):
         return {"name": "exec_command",
-                "arguments": json.dumps({"cmd": self.command, "yield_time_ms": 30000})}
+                "arguments": json.dumps({"cmd": command, "yield_time_ms": 30000})}
 
 
 class OpenAIWithoutWebSocket(OpenAI):
@@ -177,9 +191,9 @@ class OpenAIThatSearches(OpenAI):
         self.searches.append(_read_json(peer, request))
         _send_json(peer, {"encrypted_output": self.FOUND, "output": self.FOUND})
 
-    def _tool_call(self):
+    def _tool_call(self, command):
         return {"namespace": "web", "name": "run",
-                "arguments": json.dumps({"open": [{"ref_id": self.command}]})}
+                "arguments": json.dumps({"open": [{"ref_id": command}]})}
 
 
 class Gemini(Model):
@@ -188,8 +202,8 @@ class Gemini(Model):
     HOSTS = ["generativelanguage.googleapis.com"]
     PATHS: list[str] = []
 
-    def __init__(self, keymoat, command):
-        super().__init__(keymoat, command)
+    def __init__(self, keymoat, *commands):
+        super().__init__(keymoat, *commands)
         keymoat.origin.script(None, self._route)
 
     def _route(self, peer, request):
@@ -207,8 +221,9 @@ class Gemini(Model):
         results = [part["functionResponse"]["response"]["output"] for content in asked["contents"]
                    for part in content["parts"] if "functionResponse" in part]
         self.reports += results
-        call = {"functionCall": {"name": "run_shell_command", "args": {"command": self.command}}}
-        *first, last = [{"text": word} for word in _words()] if results else [call]
+        calls = [{"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
+                 for command in self.commands[len(results):]]
+        *first, last = calls[:1] or [{"text": word} for word in _words()]
         return [*map(self._piece, first), self._piece(last, finishReason="STOP")]
 
     def _piece(self, part, **more):
