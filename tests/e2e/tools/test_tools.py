@@ -123,6 +123,25 @@ def test_neither_side_has_the_other_s_secrets(user, origin):
         request["Authorization"] for request in origin.requests}
 
 
+def test_a_tool_s_secret_in_the_project_s_dotenv_file_stays_the_tool_s(user, origin):
+    del user.environment["JIRA_KEY"]
+    path = user.write("project/.env", f"JIRA_KEY={TOOL_KEY}\n")
+    user.config["secrets"]["JIRA_KEY"]["from"] = {"dotenv": str(path)}
+    call = f'curl -s https://{OTHER}/ -H "Authorization: Bearer $JIRA_KEY"'
+    session = Session(user, "--dotenv", "auto", before=f". ./.env; {call} >/dev/null")
+    assert session.shell(call) == "ok"
+    session.finish()
+    by_agent, by_tool = (request["Authorization"] for request in origin.requests)
+    assert TOOL_KEY not in by_agent and by_tool == f"Bearer {TOOL_KEY}"
+
+
+def test_a_tool_s_refusals_are_summed_up_apart(user):
+    session = Session(user)
+    assert "not_allowed" in session.shell(f"curl -s http://{API}/")
+    errors = session.finish()
+    assert errors.count("refused 1 call") == 1 and "about a tool's sandbox, jira" in errors
+
+
 def test_only_the_key_tools_reaches_a_tool(user):
     user.config["tools"]["other"] = user.config["tools"]["jira"]
     user.config["sandboxes"]["agent"]["mode"] = "learn"

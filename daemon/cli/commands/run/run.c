@@ -248,6 +248,10 @@ static void print_summary(struct run *run)
 	if (!summary_write(&text, run->snapshot->policy->private_sandbox, folder, run->id, run->started,
 	                   &error))
 		notice("cannot sum up the refusals: %s", error.text);
+	if (run->plan->parent && buffer_length(&text))
+		notice(
+			"the next lines are about a tool's sandbox, %s, whose rules are in the configuration",
+			run->snapshot->policy->private_sandbox->name);
 	(void)!file_write_all(STDERR_FILENO, buffer_slice(&text));
 }
 

@@ -47,6 +47,19 @@ static const struct secret_spec *find_defined(const struct policy *policy, const
 	return NULL;
 }
 
+static bool holds(const struct sandbox *sandbox, const char *name)
+{
+	return dotenv_offers_find_held(sandbox, slice_of(name)) < sandbox->secret_count;
+}
+
+static bool belongs_to_a_tool(const struct sandbox *sandbox, const char *name)
+{
+	for (size_t i = 0; i < sandbox->tools.count; i++)
+		if (holds(sandbox->tools.items[i]->sandbox, name))
+			return !holds(sandbox, name);
+	return false;
+}
+
 /* The file never takes the place of a value that the user has given the sandbox in another way. */
 static bool may_supply(const struct offers *offers, const struct dotenv_file *file,
                        const char *name)
@@ -55,6 +68,8 @@ static bool may_supply(const struct offers *offers, const struct dotenv_file *fi
 
 	if (!defined)
 		return file->is_offered;
+	if (belongs_to_a_tool(offers->policy->private_sandbox, name))
+		return false;
 	if (defined->has_own_from)
 		return defined->from.is_dotenv && (file->is_offered || !defined->withheld) &&
 		       dotenv_files_get(offers->run->dotenv, defined->from.name) == file;
@@ -103,11 +118,9 @@ static void offer_found(struct offers *offers, const struct dotenv_file *file,
 	if (!name || !table_add(&offers->names, slice_of(name), offers))
 		return;
 	table_put(&offers->digests, digest, offers);
-	offer_add(&offers->overlay,
-	          &(struct offer){name, file->path, found->digest, found->to,
-	                          .adds_secret = dotenv_offers_find_held(sandbox, slice_of(name)) ==
-	                                         sandbox->secret_count,
-	                          .is_used = is_used(sandbox, name)});
+	offer_add(&offers->overlay, &(struct offer){name, file->path, found->digest, found->to,
+	                                            .adds_secret = !holds(sandbox, name),
+	                                            .is_used = is_used(sandbox, name)});
 }
 
 /* Without this, the daemon would take whatever value the sandbox writes into such a source. */

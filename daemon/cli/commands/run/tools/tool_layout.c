@@ -48,7 +48,6 @@ bool tool_layout_extend(struct layout *layout, const struct run *parent,
 {
 	struct view *view = &layout->view;
 	const char *real = view_resolve(view, program).path;
-	const char *root = parent->git.repository.root;
 
 	if (tool->project &&
 	    !layout_add_named(layout, parent->work, tool->project == TOOL_PROJECT_WRITE, error))
@@ -56,7 +55,8 @@ bool tool_layout_extend(struct layout *layout, const struct run *parent,
 	if (real && !view_entry_shows_host(view_cover(view, real)))
 		view_add(view, VIEW_SYSTEM, real, NULL);
 	inherit_guards(view, &parent->layout.view);
-	if (parent->draft.name)
-		make_project_read_only(view, root ? root : parent->work);
+	for (size_t i = 0; i < COUNT_OF(parent->layout.overlays); i++)
+		if (parent->layout.overlays[i].lower)
+			make_project_read_only(view, parent->layout.overlays[i].lower);
 	return true;
 }
