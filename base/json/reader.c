@@ -45,10 +45,10 @@ static struct json_event fail(struct json_reader *reader, enum state state)
 static struct json_event take_event(enum json_token token, struct slice *input, size_t length,
                                     bool is_partial)
 {
-	struct json_event event = {token, slice_head(*input, length), is_partial};
+	const char *start = input->data;
 
 	*input = slice_skip(*input, length);
-	return event;
+	return (struct json_event){token, {.data = start, .length = length}, is_partial};
 }
 
 static struct json_event read_string(struct json_reader *reader, struct slice *input)
@@ -60,14 +60,13 @@ static struct json_event read_string(struct json_reader *reader, struct slice *i
 	if (reader->string.is_invalid)
 		return fail(reader, IS_INVALID);
 
-	struct json_event event = take_event(token, input, length, is_partial);
+	const char *start = input->data;
+	*input = slice_skip(*input, length + !is_partial);
+	if (!is_partial)
+		reader->state = token == JSON_TOKEN_KEY ? WANTS_COLON : AFTER_VALUE;
 	if (token == JSON_TOKEN_STRING && reader->skips_strings)
-		event = (struct json_event){is_partial ? JSON_TOKEN_NONE : token, SLICE(""), false};
-	if (is_partial)
-		return event;
-	*input = slice_skip(*input, 1);
-	reader->state = token == JSON_TOKEN_KEY ? WANTS_COLON : AFTER_VALUE;
-	return event;
+		return (struct json_event){is_partial ? JSON_TOKEN_NONE : token, SLICE(""), false};
+	return (struct json_event){token, {.data = start, .length = length}, is_partial};
 }
 
 static enum number_step step_number(enum number_step step, char c)

@@ -26,6 +26,17 @@ const struct fetch_path *fetches_find(const struct fetches *fetches, const struc
 	return NULL;
 }
 
+uint64_t fetches_last_key_bits(const struct fetches *fetches)
+{
+	uint64_t bits = 0;
+
+	for (size_t i = 0; i < fetches->count; i++) {
+		struct slice last = fetches->paths[i].keys[fetches->paths[i].key_count - 1];
+		bits |= slice_equal(last, SLICE("*")) ? UINT64_MAX : fetch_key_bit(last);
+	}
+	return bits;
+}
+
 bool fetch_rule_passes(const struct fetch_rule *rule, struct slice value)
 {
 	if (rule->refused.count)

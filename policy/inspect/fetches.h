@@ -37,6 +37,17 @@ void fetch_key_add(struct buffer *out, struct slice key);
 const struct fetch_path *fetches_find(const struct fetches *fetches, const struct slice *keys,
                                       size_t count);
 
+/*
+ * A quick test for the many keys that end no path: fetches_find() gives NULL unless the bit of the
+ * last key is among the bits of the paths.
+ */
+uint64_t fetches_last_key_bits(const struct fetches *fetches);
+
+static inline uint64_t fetch_key_bit(struct slice key)
+{
+	return UINT64_C(1) << (key.length ? 5 * key.length + (uint8_t)key.data[0] : 0) % 64;
+}
+
 /* Whether the rule allows this string, which has at most ACT_NAME_MAX bytes. */
 bool fetch_rule_passes(const struct fetch_rule *rule, struct slice value);
 

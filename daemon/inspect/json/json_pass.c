@@ -83,14 +83,14 @@ static size_t decodable_length(struct slice text)
 }
 
 /* The result lasts until the next call. */
-static struct slice decode(struct json_pass *pass, struct json_event event)
+static struct slice decode(struct json_pass *pass, const struct json_event *event)
 {
-	if (buffer_length(&pass->escaped) == 0 && !slice_has(event.text, '\\'))
-		return event.text;
-	buffer_add(&pass->escaped, event.text);
+	if (buffer_length(&pass->escaped) == 0 && !slice_has(event->text, '\\'))
+		return event->text;
+	buffer_add(&pass->escaped, event->text);
 
 	struct slice text = buffer_slice(&pass->escaped);
-	if (event.is_partial)
+	if (event->is_partial)
 		text.length = decodable_length(text);
 	buffer_truncate(&pass->decoded, 0);
 	json_unescape(&pass->decoded, text);
@@ -108,7 +108,7 @@ static void note_fault(struct json_pass *pass, const char *fault)
 	pass->fault = pass->fault ? pass->fault : fault;
 }
 
-static void take_key(struct json_pass *pass, struct json_event event)
+static void take_key(struct json_pass *pass, const struct json_event *event)
 {
 	struct level *level = &pass->levels[pass->reader.depth - 1];
 
@@ -116,7 +116,7 @@ static void take_key(struct json_pass *pass, struct json_event event)
 		buffer_truncate(&pass->key, 0);
 	if (room_in(&pass->key))
 		buffer_add(&pass->key, slice_head(decode(pass, event), room_in(&pass->key)));
-	if (event.is_partial)
+	if (event->is_partial)
 		return;
 
 	struct slice key = buffer_slice(&pass->key);
@@ -183,19 +183,19 @@ static void take_text(struct json_pass *pass, struct slice text)
 			each->piece(each, text);
 }
 
-static void take_scalar(struct json_pass *pass, struct json_event event)
+static void take_scalar(struct json_pass *pass, const struct json_event *event)
 {
 	if (!pass->is_in_token) {
 		begin_value(pass,
-		            event.token == JSON_TOKEN_STRING ? STRICT_STRING
-		            : event.text.data[0] == 'n'      ? STRICT_NULL
-		                                             : STRICT_OTHER,
+		            event->token == JSON_TOKEN_STRING ? STRICT_STRING
+		            : event->text.data[0] == 'n'      ? STRICT_NULL
+		                                              : STRICT_OTHER,
 		            pass->reader.depth);
 		buffer_truncate(&pass->text, 0);
 	}
 	if (pass->wants_pieces || (pass->wants_text && room_in(&pass->text)))
 		take_text(pass, decode(pass, event));
-	if (event.is_partial)
+	if (event->is_partial)
 		return;
 	pass->value.text = buffer_slice(&pass->text);
 	for (struct json_listener *each = pass->listeners; each; each = each->next)
@@ -204,14 +204,15 @@ static void take_scalar(struct json_pass *pass, struct json_event event)
 	pass->value = (struct json_value){0};
 }
 
-static bool take_event(struct json_pass *pass, struct json_event event, struct failure *failure)
+static bool take_event(struct json_pass *pass, const struct json_event *event,
+                       struct failure *failure)
 {
-	switch (event.token) {
+	switch (event->token) {
 	case JSON_TOKEN_NONE:
 		return true;
 	case JSON_TOKEN_OBJECT:
 	case JSON_TOKEN_ARRAY:
-		open_container(pass, event.token == JSON_TOKEN_OBJECT);
+		open_container(pass, event->token == JSON_TOKEN_OBJECT);
 		return true;
 	case JSON_TOKEN_CLOSE:
 		close_container(pass);
@@ -228,8 +229,8 @@ static bool take_event(struct json_pass *pass, struct json_event event, struct f
 	default:
 		return failure_malformed(failure, not_json);
 	}
-	pass->is_in_token = event.is_partial;
-	if (!event.is_partial)
+	pass->is_in_token = event->is_partial;
+	if (!event->is_partial)
 		buffer_truncate(&pass->escaped, 0);
 	return pass->open_keys <= JSON_OPEN_KEYS_MAX ||
 	       failure_set(failure, REASON_TOO_LARGE,
@@ -238,9 +239,11 @@ static bool take_event(struct json_pass *pass, struct json_event event, struct f
 
 bool json_pass_step(struct json_pass *pass, struct slice *input, struct failure *failure)
 {
-	for (size_t count = 0; count < STEP_EVENTS && input->length; count++)
-		if (!take_event(pass, json_reader_next(&pass->reader, input), failure))
+	for (size_t count = 0; count < STEP_EVENTS && input->length; count++) {
+		const struct json_event event = json_reader_next(&pass->reader, input);
+		if (!take_event(pass, &event, failure))
 			return false;
+	}
 	return true;
 }
 
@@ -255,7 +258,7 @@ bool json_pass_finish(struct json_pass *pass, struct failure *failure)
 		return failure_malformed(failure, not_json);
 	/* A number that is the whole document ends only here. */
 	if (pass->is_in_token)
-		take_scalar(pass, (struct json_event){.token = JSON_TOKEN_WORD, .text = SLICE("")});
+		take_scalar(pass, &(struct json_event){.token = JSON_TOKEN_WORD, .text = SLICE("")});
 	return !pass->fault || failure_malformed(failure, pass->fault);
 }
 

@@ -25,6 +25,7 @@ struct fetch_switch {
 struct fetch_search {
 	struct json_listener listener;
 	const struct fetches *fetches;
+	uint64_t last_key_bits;
 	struct buffer feature;
 	size_t objects;                /* how many are open */
 	struct fetch_switch *switches; /* those of the innermost object come first */
@@ -54,7 +55,9 @@ static void enter_member(struct fetch_search *search, struct slice key)
 		length += member->folded[length] != '_';
 	}
 	search->keys[level] = slice_make(member->folded, length);
-	member->path = fetches_find(search->fetches, search->keys, level + 1);
+	member->path = fetch_key_bit(search->keys[level]) & search->last_key_bits
+	                   ? fetches_find(search->fetches, search->keys, level + 1)
+	                   : NULL;
 }
 
 static struct fetch_switch *find_switch(struct fetch_search *search, struct slice key)
@@ -183,7 +186,7 @@ struct fetch_search *fetch_search_new(const struct fetches *fetches, struct json
 	struct fetch_search *search = NEW(struct fetch_search);
 
 	search->listener = (struct json_listener){.begin = begin, .end = end};
-	search->fetches = fetches;
+	fetch_search_renew(search, fetches);
 	search->feature = buffer_growing(ACT_NAME_MAX);
 	json_pass_listen(pass, &search->listener);
 	return search;
@@ -200,6 +203,7 @@ void fetch_search_free(struct fetch_search *search)
 void fetch_search_renew(struct fetch_search *search, const struct fetches *fetches)
 {
 	search->fetches = fetches;
+	search->last_key_bits = fetches_last_key_bits(fetches);
 	for (size_t level = 0; level < search->objects; level++)
 		search->members[level].path = fetches_find(fetches, search->keys, level + 1);
 }
