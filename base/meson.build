@@ -23,6 +23,7 @@ base = declare_dependency(
     'os/clock.c',
     'os/file.c',
     'os/launch.c',
+  'os/question.c',
   'os/tree.c',
     'reader.c',
     'secret.c',

@@ -15,9 +15,19 @@
 MUST_USE bool launch_command(const char *const *words, int input, int output, pid_t *pid);
 
 /*
- * Runs a command whose errors hold no secret, in the same way but in our process group, and waits
- * for it. `output` may be NULL. Returns the exit status, or -1. Unless that is 0, it sets the
- * error.
+ * Starts a command in the same way, waits for it, and adds what it prints to `output`, which may be
+ * NULL. `errors` is its standard error, or -1. With a `timeout`, its process group is killed when
+ * it ends or the time is up. With 0, it stays in our group, so that Ctrl-C reaches it.
+ *
+ * Returns the status as a shell would, or -1 and sets errno: ETIMEDOUT for the time, and EFBIG for
+ * the buffer's limit.
+ */
+MUST_USE int launch_run(const char *const *words, int input, struct buffer *output, int errors,
+                        int64_t timeout);
+
+/*
+ * Like launch_run() without a timeout, for a command whose errors hold no secret. Unless the status
+ * is 0, it sets the error.
  */
 MUST_USE int launch_and_wait(const char *const *words, int input, struct buffer *output,
                              struct error *error);

@@ -3,6 +3,7 @@ daemon_files += files(
   'changes/runnable.c',
   'firewall/ruleset.c',
   'firewall/segment.c',
+  'git/forge.c',
   'git/git_config.c',
   'git/git_settings.c',
   'git/repository.c',

@@ -56,18 +56,10 @@ const char *project_find_root(const char *state, const char *work, struct arena 
 {
 	SCOPED(memory_release) char *home = machine_home() ? realpath(machine_home(), NULL) : NULL;
 	struct project project = {state, work};
-	struct stat status;
 
-	while (!is_root(&project, arena)) {
-		const char *slash = strrchr(project.root, '/');
-
-		project.root =
-			arena_copy(arena, slice_make(project.root, (size_t)(slash - project.root))).data;
-		if (stat(project.root, &status) < 0 || status.st_uid != geteuid() ||
-		    status.st_mode & S_IWOTH || (home && strcmp(project.root, home) == 0))
-			return work;
-	}
-	return project.root;
+	while (project.root && !is_root(&project, arena))
+		project.root = machine_climb(project.root, home, arena);
+	return project.root ? project.root : work;
 }
 
 static bool parse(json_t *json, struct arena *arena, struct word_list *items, struct error *error)

@@ -29,7 +29,7 @@ static bool read_file(struct search *search, const char *path)
 {
 	struct slice text;
 
-	if (!path || path[0] != '/' || machine_is_in_working_folder(path))
+	if (!path || path[0] != '/' || machine_is_in_project(path))
 		return true;
 	return machine_read(path, &search->arena, &text, search->error) &&
 	       condarc_add_file(&search->condarc, text, path, search->error);

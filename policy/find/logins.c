@@ -24,7 +24,7 @@ static const char *find_program(const char *name, struct arena *arena)
 {
 	const char *path = machine_find_program(name, arena);
 
-	return path && !machine_is_in_working_folder(path) ? path : NULL;
+	return path && !machine_is_in_project(path) ? path : NULL;
 }
 
 /* Only npm's settings say which host a token is for, so no other login goes to a mirror. */

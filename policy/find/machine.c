@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <pwd.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 const char *machine_home(void)
@@ -23,19 +24,61 @@ const char *machine_home(void)
 	return home[0] == '/' ? home : NULL;
 }
 
-static bool is_within(const char *path, const char *folder)
+/* Whether `path` is `folder` or lies below it. */
+static bool starts_at(const char *path, const char *folder)
 {
-	SCOPED(memory_release) char *real = path ? realpath(path, NULL) : NULL;
-	struct slice rest = slice_of(real);
+	struct slice rest = slice_of(path);
 
 	return slice_take_prefix(&rest, slice_of(folder)) && (rest.length == 0 || rest.data[0] == '/');
 }
 
-bool machine_is_in_working_folder(const char *path)
+const char *machine_climb(const char *folder, const char *home, struct arena *arena)
 {
-	SCOPED(memory_release) char *folder = getcwd(NULL, 0);
+	const char *above =
+		arena_copy(arena, slice_make(folder, (size_t)(strrchr(folder, '/') - folder))).data;
+	struct stat status;
 
-	return folder && folder[1] && is_within(path, folder) && !is_within(machine_home(), folder);
+	return stat(above, &status) < 0 || status.st_uid != geteuid() || status.st_mode & S_IWOTH ||
+	               (home && starts_at(home, above))
+	           ? NULL
+	           : above;
+}
+
+const char *machine_find_repository(const char *work, struct arena *arena)
+{
+	SCOPED(memory_release) char *home = machine_home() ? realpath(machine_home(), NULL) : NULL;
+	const char *root = work;
+	struct stat status;
+
+	while (root && lstat(arena_format(arena, "%s/.git", root), &status) < 0)
+		root = machine_climb(root, home, arena);
+	return root;
+}
+
+/* The nearest repository would not do, since a sandbox can create one in a subfolder. */
+const char *machine_find_project(struct arena *arena)
+{
+	SCOPED(memory_release) char *home = machine_home() ? realpath(machine_home(), NULL) : NULL;
+	SCOPED(memory_release) char *work = getcwd(NULL, 0);
+	struct stat status;
+
+	if (!work || !work[1] || (home && starts_at(home, work)))
+		return NULL;
+
+	const char *top = arena_copy(arena, slice_of(work)).data;
+	for (const char *above = top; (above = machine_climb(above, home, arena));)
+		if (lstat(arena_format(arena, "%s/.git", above), &status) == 0)
+			top = above;
+	return top;
+}
+
+bool machine_is_in_project(const char *path)
+{
+	SCOPED(arena_release) struct arena arena = {0};
+	SCOPED(memory_release) char *real = path ? realpath(path, NULL) : NULL;
+	const char *project = real ? machine_find_project(&arena) : NULL;
+
+	return project && starts_at(real, project);
 }
 
 const char *machine_find_program(const char *name, struct arena *arena)
@@ -46,7 +89,7 @@ const char *machine_find_program(const char *name, struct arena *arena)
 		const char *place = arena_copy(arena, folder).data;
 		const char *path = arena_format(arena, "%s/%s", place, name);
 		if (place[0] == '/' && !strstr(place, "/node_modules/.bin") && access(path, F_OK) == 0 &&
-		    !machine_is_in_working_folder(place))
+		    !machine_is_in_project(place))
 			return path;
 	}
 	return NULL;

@@ -8,10 +8,23 @@
 const char *machine_home(void);
 
 /*
- * Whether an existing path leads into the working folder, where an agent may write. The home folder
- * and those above it do not count as working folders.
+ * Returns the folder above `folder`, or NULL where the search for a project's root stops: at
+ * `home`, which some keep in git, and at a folder that others can write. Both paths are free of
+ * links.
  */
-bool machine_is_in_working_folder(const char *path);
+MUST_USE const char *machine_climb(const char *folder, const char *home, struct arena *arena);
+
+/* Returns the nearest folder with .git, from `work` upward, or NULL. */
+MUST_USE const char *machine_find_repository(const char *work, struct arena *arena);
+
+/*
+ * Returns the folder in which an agent may have written: the outermost repository around the
+ * working folder, or else that folder. Returns NULL in the home folder and those above it.
+ */
+MUST_USE const char *machine_find_project(struct arena *arena);
+
+/* Whether an existing path leads into that folder. */
+bool machine_is_in_project(const char *path);
 
 /* Returns the first program with this name on PATH, outside the project's folders; or NULL. */
 MUST_USE const char *machine_find_program(const char *name, struct arena *arena);

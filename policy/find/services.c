@@ -60,7 +60,7 @@ bool find_services(struct buffer *findings, const char *folder, bool is_named, s
 		return true;
 	if (!paths)
 		return error_set_errno(error, "cannot read the services in %s", folder);
-	if (!is_named && !is_usual(folder) && machine_is_in_working_folder(folder))
+	if (!is_named && !is_usual(folder) && machine_is_in_project(folder))
 		return error_set(error,
 		                 "%s is in the working folder, where an agent could have written it: to "
 		                 "use it, add \"services: " FOLDER_NAME "\" to the configuration",

@@ -1,52 +1,20 @@
 #include "daemon/sandbox/git/git_config.h"
 
+#include "base/os/clock.h"
 #include "base/os/file.h"
 #include "base/os/launch.h"
 #include "base/table.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-enum {
-	PATIENCE_MS = 5000 /* git would wait for ever if a sandbox had left a FIFO for it to read */
-};
-
-static bool read_output(int fd, struct buffer *out)
-{
-	char chunk[4096];
-	ssize_t count = -1;
-
-	while (!out->overflowed && poll(&(struct pollfd){fd, POLLIN, 0}, 1, PATIENCE_MS) > 0 &&
-	       (count = read(fd, chunk, sizeof chunk)) > 0)
-		buffer_add(out, slice_make(chunk, (size_t)count));
-	return count == 0;
-}
+/* git would wait for ever if a sandbox had left a FIFO for it to read. */
+#define GIT_TIMEOUT (5 * SECOND)
 
 /* Runs git, and splits its output at each NUL. */
 static bool run_git(const char *const *words, int input, struct arena *arena,
                     struct word_list *items)
 {
 	SCOPED(buffer_release) struct buffer out = buffer_growing(GIT_CONFIG_MAX);
-	int ends[2], status;
-	pid_t pid;
 
-	if (!words[0] || pipe2(ends, O_CLOEXEC) < 0)
-		return false;
-
-	SCOPED(fd_close) int output = ends[0];
-	bool started = launch_command(words, input, ends[1], &pid);
-	fd_close(&ends[1]);
-	if (!started)
-		return false;
-
-	bool complete = read_output(output, &out);
-	if (!complete)
-		kill(pid, SIGKILL);
-	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 || !complete || status != 0)
+	if (!words[0] || launch_run(words, input, &out, -1, GIT_TIMEOUT) != 0)
 		return false;
 
 	struct slice all = arena_copy(arena, buffer_slice(&out)), item;

@@ -3,21 +3,12 @@
 #include "base/os/file.h"
 #include "daemon/sandbox/git/git_config.h"
 
+#include "daemon/sandbox/git/forge.h"
 #include <errno.h>
 #include <stdlib.h>
 
 #define SETTINGS_FOLDER "/.keymoat/git/"
 #define VARIABLE "GIT_CONFIG_SYSTEM"
-
-static const struct forge {
-	const char *ssh, *https;
-	const char *port;
-} forges[] = {
-	{"github.com", "github.com", "22"},       {"ssh.github.com", "github.com", "443"},
-	{"gitlab.com", "gitlab.com", "22"},       {"altssh.gitlab.com", "gitlab.com", "443"},
-	{"bitbucket.org", "bitbucket.org", "22"}, {"codeberg.org", "codeberg.org", "22"},
-	{"hf.co", "huggingface.co", "22"},
-};
 
 static const char *const identity[] = {"user.name",    "user.email",     "author.name",
                                        "author.email", "committer.name", "committer.email"};
@@ -27,7 +18,7 @@ static void add_personal(struct buffer *out, struct word_list user, struct arena
 	for (size_t i = 0; i < COUNT_OF(identity); i++)
 		if (git_config_get(user, identity[i]))
 			git_config_write(out, slice_of(identity[i]), git_config_get(user, identity[i]));
-	for (const struct forge *forge = forges; forge < forges + COUNT_OF(forges); forge++) {
+	for (const struct forge *forge = forges; forge->ssh; forge++) {
 		struct slice key = slice_of(arena_format(arena, "url.https://%s/.insteadOf", forge->https));
 
 		git_config_write(out, key, arena_format(arena, "git@%s:", forge->ssh));

@@ -43,22 +43,6 @@ static const char *read_pointer(struct view *view, const char *folder, const cha
 	           : NULL;
 }
 
-/* Stops before the home, which some keep in git, and before a folder that others can write. */
-const char *repository_find_root(const char *work, struct arena *arena)
-{
-	SCOPED(memory_release) char *home = machine_home() ? realpath(machine_home(), NULL) : NULL;
-	const char *root = work;
-	struct stat status;
-
-	while (lstat(arena_format(arena, "%s/.git", root), &status) < 0) {
-		root = arena_copy(arena, slice_make(root, (size_t)(strrchr(root, '/') - root))).data;
-		if (stat(root, &status) < 0 || status.st_uid != geteuid() || status.st_mode & S_IWOTH ||
-		    (home && view_is_within(home, root)))
-			return NULL;
-	}
-	return root;
-}
-
 static void find_folders(struct repository *repository, struct view *view)
 {
 	const char *pointer = read_pointer(view, repository->root, ".git", "gitdir: ");
@@ -185,7 +169,7 @@ bool repository_open(struct repository *repository, struct layout *layout, bool 
                      struct error *error)
 {
 	struct view *view = &layout->view;
-	const char *root = repository_find_root(layout->work, &view->arena);
+	const char *root = machine_find_repository(layout->work, &view->arena);
 
 	*repository = (struct repository){.root = root ? root : layout->work};
 	if (root && show && !is_visible(view, root))

@@ -11,9 +11,6 @@ struct repository {
 	const char *git;    /* the host's program, which the sandbox cannot write; or NULL */
 };
 
-/* Returns the nearest folder with .git, from `work` upward, or NULL. */
-const char *repository_find_root(const char *work, struct arena *arena);
-
 /* If `root` is a linked worktree, and its repository agrees, returns that .git folder; or NULL. */
 const char *repository_find_main(const char *root, struct view *view);
 

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 /* Inside, these folders have numbered links to the paths. Each stand-in is beside its link. */
@@ -94,11 +93,9 @@ static void run_for_each(const char *links, const char *script)
 		const char *link = arena_format(&arena, "%s%u", links, number);
 		char path[PATH_MAX] = "";
 		const char *const words[] = {"/bin/sh", "-c", script, "sh", path, link, NULL};
-		pid_t pid;
 
-		if (readlink(link, path, sizeof path - 1) <= 0 || !launch_command(words, -1, -1, &pid))
+		if (readlink(link, path, sizeof path - 1) <= 0 || launch_run(words, -1, NULL, -1, 0) < 0)
 			return;
-		(void)TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
 	}
 }
 

@@ -1,6 +1,7 @@
 /* Shows tools from outside the system folders: enough for each to run, but not its neighbours. */
 #include "daemon/sandbox/mounts/layout.h"
 
+#include "policy/find/machine.h"
 #include <dirent.h>
 #include <glob.h>
 #include <stdlib.h>
@@ -210,10 +211,24 @@ void layout_add_tools(struct layout *layout, struct buffer *environment)
 	set_python_user_base(&search);
 }
 
+/* Whether the path leads into the folder, or through a link in it. */
+static bool crosses(struct slice path, const char *folder)
+{
+	SCOPED(view_release) struct view links = {0};
+	const char *real = view_resolve(&links, arena_copy(&links.arena, path).data).path;
+	const struct view_entry *link;
+
+	TABLE_EACH (link, &links.entries)
+		if (view_is_within(link->path, folder))
+			return true;
+	return !real || view_is_within(real, folder);
+}
+
+/* An earlier sandbox may have seen more of the project than this one does. */
 const char *layout_trusted_path(struct layout *layout)
 {
 	struct view *view = &layout->view;
-	const char *path = getenv("PATH");
+	const char *path = getenv("PATH"), *project = machine_find_project(&view->arena);
 	SCOPED(buffer_release) struct buffer kept = buffer_growing(SIZE_MAX);
 
 	for (struct slice rest = slice_of(path ? path : "/usr/bin:/bin"), entry; rest.length;) {
@@ -223,7 +238,9 @@ const char *layout_trusted_path(struct layout *layout)
 
 		struct resolved_path resolved = view_resolve(view, arena_copy(&view->arena, entry).data);
 		if (resolved.path && !resolved.via_writable_link &&
-		    !view_entry_is_writable(view_cover(view, resolved.path)))
+		    !view_entry_is_writable(view_cover(view, resolved.path)) &&
+		    !(project && !view_entry_is_writable(view_cover(view, project)) &&
+		      crosses(entry, project)))
 			buffer_format(&kept, "%s%.*s", buffer_length(&kept) ? ":" : "", SLICE_ARGS(entry));
 	}
 	return arena_format(&view->arena, "%s", buffer_text(&kept));

@@ -5,14 +5,12 @@
 #include "base/text/number.h"
 #include "daemon/sandbox/netns/netns_bind.h"
 
+#include "base/os/launch.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <spawn.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -42,31 +40,13 @@ bool netns_target_of_process(struct netns_target *target, pid_t pid, struct erro
 	       error_set(error, "process %d has ended", pid);
 }
 
-/* Returns an errno. */
-static int start_inspect(const char *engine, const char *name, int output, int errors, pid_t *child)
-{
-	const char *words[] = {engine, "container", "inspect", "--format={{.State.Pid}}",
-	                       "--",   name,        NULL};
-	posix_spawn_file_actions_t actions;
-	int code;
-
-	posix_spawn_file_actions_init(&actions);
-	if (!(code = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO)) &&
-	    !(code = posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO)))
-		code = posix_spawnp(child, engine, &actions, NULL, (char *const *)words, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	return code;
-}
-
 /* Only the last line matters, because a container engine prints its warnings first. */
-static struct slice last_line(int file, struct buffer *storage)
+static struct slice last_line(struct slice text)
 {
 	struct slice last = {0}, line;
 
-	if (lseek(file, 0, SEEK_SET) < 0 || !file_read_all(file, storage))
-		return last;
-	for (struct slice rest = buffer_slice(storage); rest.length;) {
-		slice_cut(&rest, '\n', &line);
+	while (text.length) {
+		slice_cut(&text, '\n', &line);
 		last = line.length ? line : last;
 	}
 	return last;
@@ -74,18 +54,20 @@ static struct slice last_line(int file, struct buffer *storage)
 
 static bool inspect(const char *engine, const char *name, pid_t *pid, struct error *error)
 {
-	SCOPED(fd_close) int output = memfd_create("output", MFD_CLOEXEC);
-	SCOPED(fd_close) int errors = memfd_create("errors", MFD_CLOEXEC);
+	const char *words[] = {engine, "container", "inspect", "--format={{.State.Pid}}",
+	                       "--",   name,        NULL};
+	SCOPED(fd_close) int errors = file_from_bytes(SLICE(""));
 	SCOPED(buffer_release) struct buffer text = buffer_growing(ENGINE_OUTPUT_MAX);
+	int status = errors < 0 ? -1 : launch_run(words, -1, &text, errors, 0);
 	uint64_t number;
-	pid_t child;
-	int status;
 
-	if (output < 0 || errors < 0 || (errno = start_inspect(engine, name, output, errors, &child)) ||
-	    TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+	if (status < 0)
 		return errno == ENOENT ? error_set(error, "not on PATH")
 		                       : error_set_errno(error, "cannot run it");
-	struct slice line = last_line(status ? errors : output, &text);
+	if (status && lseek(errors, 0, SEEK_SET) == 0)
+		(void)!file_read_all(errors, &text);
+
+	struct slice line = last_line(buffer_slice(&text));
 	if (status || !number_parse(line, INT_MAX, &number))
 		return error_set(error, "\"%.*s\"", SLICE_ARGS(slice_head(line, 300)));
 	*pid = (pid_t)number;

@@ -33,20 +33,40 @@ static bool is_running(pid_t *child)
 }
 
 /* OSC 9 asks the terminal for a notification. A terminal that does not know it ignores it. */
-static void ring(const struct alert *alert)
+static void ring(int terminal, const char *text)
 {
-	SCOPED(memory_release) char *bytes = memory_format("\033]9;keymoat: %s\033\\\a", alert->text);
+	SCOPED(memory_release) char *bytes = memory_format("\033]9;keymoat: %s\033\\\a", text);
 
-	(void)!file_write_all(alert->terminal->outer, slice_of(bytes));
+	(void)!file_write_all(terminal, slice_of(bytes));
 }
 
-static void notify_desktop(struct alert *alert, const char *path)
+/* `path` is an assignment to PATH, and `child` is the last notify-send, or 0. */
+static void notify_desktop(const char *text, const char *path, pid_t *child)
 {
-	const char *const words[] = {ENV_PROGRAM, path,        "notify-send", "--",
-	                             "keymoat",   alert->text, NULL};
+	const char *const words[] = {ENV_PROGRAM, path, "notify-send", "--", "keymoat", text, NULL};
 
-	if (getenv("DBUS_SESSION_BUS_ADDRESS") && !is_running(&alert->notify_send))
-		(void)!launch_command(words, -1, -1, &alert->notify_send);
+	if (getenv("DBUS_SESSION_BUS_ADDRESS") && !is_running(child))
+		(void)!launch_command(words, -1, -1, child);
+}
+
+void alert_announce(const char *text, const char *path)
+{
+	SCOPED(memory_release) char *assignment = memory_format("PATH=%s", path);
+	/* tmux does not pass OSC 9 on. Its message stays until a key is pressed. */
+	const char *const words[] = {ENV_PROGRAM, assignment, "tmux", "display-message", "-d", "0",
+	                             "--",        text,       NULL};
+	pid_t child = 0;
+
+	if (isatty(STDERR_FILENO)) {
+		/* In raw mode, the last line's end has left the cursor in its column. */
+		(void)!file_write_all(STDERR_FILENO, SLICE("\r"));
+		ring(STDERR_FILENO, text);
+		if (getenv("TMUX"))
+			(void)!launch_run(words, -1, NULL, -1, LEAST_INTERVAL);
+	}
+	notify_desktop(text, assignment, &child);
+	if (child)
+		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
 }
 
 static bool has_pane(const struct alert *alert)
@@ -98,10 +118,10 @@ static void on_timer(struct timer *timer)
 		return;
 	}
 	if (has_terminal) {
-		ring(alert);
+		ring(alert->terminal->outer, alert->text);
 		open_pane(alert, path);
 	}
-	notify_desktop(alert, path);
+	notify_desktop(alert->text, path, &alert->notify_send);
 	*alert->text = '\0';
 	alert->delays = 0;
 	timer_set(timer, LEAST_INTERVAL);

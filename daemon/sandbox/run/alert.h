@@ -34,3 +34,9 @@ void alert_open(struct alert *alert, struct alert_plan plan, const struct termin
 void alert_raise(struct alert *alert, struct slice host);
 
 void alert_close(struct alert *alert);
+
+/*
+ * Gives the user a warning in ways that a full-screen command cannot draw over. It blocks. The
+ * sandbox must have chosen no part of `text`, and `path` is as in the plan.
+ */
+void alert_announce(const char *text, const char *path);

@@ -74,3 +74,28 @@ def test_the_forge_s_token_is_offered_only_if_gh_is_logged_in(user, status, offe
     user.write("bin/gh", f"#!/bin/sh\necho {KEY}; exit {status}", 0o755)
     user.environment["PATH"] = f"{user.home}/bin:{user.environment['PATH']}"
     assert ("brokered: GH_TOKEN (your login)" in in_terminal(user, "\n")) == offered
+
+
+def test_a_forge_s_other_ssh_host_calls_for_it(user):
+    user.outside("git", "remote", "add", "origin", "ssh://git@ssh.github.com:443/acme/app")
+    assert "github    for a git remote" in agent(user, "mine").stderr
+
+
+@pytest.mark.parametrize("folder, flags, inner_repository", [
+    ("project/.venv/bin", [], False),
+    ("project/.venv/bin", [], True),
+    ("shared/bin", ["--rw", "../../shared"], False),
+])
+def test_no_program_that_a_sandbox_could_write_runs_on_the_host(user, folder, flags,
+                                                                inner_repository):
+    sub = user.write("project/sub/file").parent
+    if inner_repository:
+        user.outside("git", "init", "-q", cwd=sub)
+    user.outside("git", "remote", "add", "origin", "https://github.com/acme/app", cwd=sub)
+    for name in "git", "gh", "interpreter":
+        user.write(f"{folder}/{name}", f"#!/bin/sh\necho {name} >>{user.home}/ran", 0o755)
+    user.write("bin/gh", "#!/usr/bin/env interpreter\n", 0o755)
+    user.environment["PATH"] = f"{user.home}/{folder}:{user.home}/bin:{user.environment['PATH']}"
+    assert "github    for a git remote" in agent(user, "mine", flags=flags, cwd=sub).stderr
+    user.run(*flags, "true", cwd=sub)
+    assert not (user.home / "ran").exists()

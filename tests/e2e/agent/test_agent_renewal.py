@@ -75,3 +75,12 @@ def test_a_token_that_no_client_can_renew_gets_a_warning(user):
     user.environment["CLAUDE_CODE_OAUTH_TOKEN"] = jwt(time.time() + 600)
     warning = next(line for line in start(user).stderr if "expires" in line)
     assert "min: replace it" in warning and not (user.home / "renewals").exists()
+
+
+def test_the_warning_also_goes_where_the_agent_cannot_draw_over_it(user):
+    user.write("bin/notify-send", '#!/bin/sh\necho "$@" >~/part; mv ~/part ~/shown', 0o755)
+    user.environment |= {"CLAUDE_CODE_OAUTH_TOKEN": jwt(time.time() + 600),
+                         "DBUS_SESSION_BUS_ADDRESS": "disabled:"}
+    start(user)
+    wait_until((user.home / "shown").exists, "the notification")
+    assert "CLAUDE_CODE_OAUTH_TOKEN expires in" in (user.home / "shown").read_text()

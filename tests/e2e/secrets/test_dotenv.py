@@ -176,7 +176,8 @@ def test_the_user_accepts_a_new_value_once(shop, origin, answer):
     process = shop.start(shop.program, "run", *AUTO, "true", stdin=terminal, stderr=terminal)
     os.close(terminal)
     with open(master, "r+b", buffering=0) as screen:
-        assert b"Is it yours?" in screen.readline()
+        assert b"could have planted it" in screen.readline()
+        assert screen.read(100) == b"Is it yours? [y/N] "
         screen.write(f"{answer}\n".encode())
         assert process.wait(PATIENCE) == 0
     shop.shell(CALL, *AUTO, "--allow", API)

@@ -3,23 +3,17 @@
  * files, so nothing is added until the user accepts it. In the project store, an item is
  * "SERVICE", or "SERVICE SECRET" for a secret that goes with it.
  */
-#include "base/os/clock.h"
-#include "base/os/file.h"
 #include "daemon/cli/commands/agent/agent_run.h"
 #include "daemon/cli/commands/agent/agent_trial.h"
-#include "daemon/cli/commands/agent/host_command.h"
 #include "daemon/cli/config.h"
 #include "policy/file/overlay.h"
 #include "policy/find/machine.h"
 
+#include "base/os/question.h"
+#include "daemon/sandbox/git/forge.h"
 #include <dirent.h>
 #include <fnmatch.h>
 #include <stdio.h>
-#include <sys/mman.h>
-#include <termios.h>
-#include <unistd.h>
-
-#define GIT_TIMEOUT (5 * SECOND)
 
 enum {
 	SUBFOLDERS_MAX = 200,
@@ -70,21 +64,6 @@ static void match_files(struct offers *offers, const struct run *run)
 		match_folder(offers, paths[i]);
 }
 
-/* Takes "https://user@host/path", "ssh://git@host:22/path" and "git@host:path". */
-static struct slice host_of(struct slice url)
-{
-	size_t scheme = slice_find(url, SLICE("://"));
-	struct slice authority, host;
-
-	if (scheme < url.length)
-		url = slice_skip(url, scheme + strlen("://"));
-	slice_cut(&url, '/', &authority);
-	while (slice_has(authority, '@'))
-		slice_cut(&authority, '@', &host);
-	slice_cut(&authority, ':', &host);
-	return host;
-}
-
 /* A forge's file allows git's fetches with a rule that ends in git-upload-pack. */
 static bool is_forge_at(const struct service_spec *service, const char *word)
 {
@@ -99,22 +78,19 @@ static bool is_forge_at(const struct service_spec *service, const char *word)
 	return false;
 }
 
-static void match_remotes(struct offers *offers, const struct run *run)
+static void match_remotes(struct offers *offers, const struct run *run, const struct policy *given)
 {
-	const char *git = machine_find_program("git", offers->arena);
-	const char *words[] = {git, "-C", run->work, "config", "--get-regexp", "^remote\\..*\\.url$",
+	const char *words[] = {"git", "-C", run->work, "config", "--get-regexp", "^remote\\..*\\.url$",
 	                       NULL};
 	SCOPED(buffer_release) struct buffer text = {.limit = REMOTES_TEXT_MAX, .sensitive = true};
-	SCOPED(fd_close) int output = memfd_create("keymoat-remotes", MFD_CLOEXEC);
 
-	if (!git || output < 0 || !host_command_run(words, output, GIT_TIMEOUT) ||
-	    lseek(output, 0, SEEK_SET) < 0 || !file_read_all(output, &text))
+	if (!agent_trial_run(run, given, words, &text))
 		return;
 	for (struct slice rest = buffer_slice(&text), key; rest.length;) {
 		struct slice url = machine_take_line(&rest);
 		slice_cut(&url, ' ', &key);
 
-		const char *word = arena_format(offers->arena, " %.*s/", SLICE_ARGS(host_of(url)));
+		const char *word = arena_format(offers->arena, " %.*s/", SLICE_ARGS(forge_host_of(url)));
 		for (size_t i = 0; i < offers->count; i++)
 			if (is_forge_at(offers->items[i].service, word))
 				offers->items[i].cause = "a git remote";
@@ -173,21 +149,11 @@ static struct word_list list_new(const struct offers *offers, struct buffer *lin
 	return items;
 }
 
-/* Discards what was typed ahead, which is no answer to this question. */
 static bool ask(const char *lines)
 {
-	char answer[64];
-
-	tcflush(STDIN_FILENO, TCIFLUSH);
 	notice("this project calls for these services, to download but not to push or publish:");
-	fprintf(stderr, "%sAllow them in this project from now on? [Y/n] ", lines);
-
-	ssize_t length = read(STDIN_FILENO, answer, sizeof answer);
-	if (length <= 0)
-		return false;
-
-	struct slice rest = slice_make(answer, (size_t)length), word = machine_take_line(&rest);
-	return word.length == 0 || slice_is_listed(word, "y yes");
+	fputs(lines, stderr);
+	return question_ask("Allow them in this project from now on?", true);
 }
 
 static bool settle(struct offers *offers, const struct project *project, struct error *error)
@@ -200,7 +166,7 @@ static bool settle(struct offers *offers, const struct project *project, struct 
 	struct word_list items = list_new(offers, &lines);
 	if (items.count == 0)
 		return true;
-	if (!isatty(STDIN_FILENO) || !isatty(STDERR_FILENO)) {
+	if (!question_can_ask()) {
 		notice("these services are left out until you accept them in a terminal, or name them "
 		       "with --use and --secret:");
 		fputs(buffer_text(&lines), stderr);
@@ -242,7 +208,7 @@ bool agent_offer_add(struct run *run, struct buffer *overlay, struct error *erro
 	for (size_t i = 0; i < catalogue->service_count; i++)
 		offers.items[offers.count++].service = &catalogue->services[i];
 	match_files(&offers, run);
-	match_remotes(&offers, run);
+	match_remotes(&offers, run, given);
 	for (size_t i = 0; i < offers.count; i++)
 		if (offers.items[i].cause && !find_secret(&offers.items[i], run, overlay, given, error))
 			return false;

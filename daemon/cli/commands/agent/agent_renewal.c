@@ -3,13 +3,14 @@
  * token and rewrites its file, and the daemon then reads the new access token from that file.
  */
 #include "base/os/clock.h"
-#include "base/os/file.h"
 #include "broker/sources/expiry.h"
 #include "broker/sources/source.h"
 #include "daemon/cli/commands/agent/agent_run.h"
 #include "daemon/cli/commands/agent/agent_trial.h"
-#include "daemon/cli/commands/agent/host_command.h"
 
+#include "base/os/file.h"
+#include "base/os/launch.h"
+#include "daemon/sandbox/run/alert.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -45,7 +46,7 @@ static struct renewal renewal_of(const struct agent_run *self, struct run *run)
 
 	if (self->login) {
 		renewal.secret = agent_held_secret(run->snapshot->policy, self->login->secret);
-		renewal.can_renew = renewal.secret->is_login && self->login->renew.count;
+		renewal.can_renew = renewal.secret && renewal.secret->is_login && self->login->renew.count;
 	}
 	return renewal;
 }
@@ -74,7 +75,7 @@ static void renew(const struct renewal *renewal)
 	SCOPED(fd_close) int lock = open(renewal->lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
 	if (flock(lock, LOCK_EX) == 0 && is_due(renewal, read_expiry(renewal)))
-		host_command_run(renewal->login->renew.words, -1, CLIENT_TIMEOUT);
+		(void)!launch_run(renewal->login->renew.words, -1, NULL, -1, CLIENT_TIMEOUT);
 }
 
 static void describe(const struct renewal *renewal, int64_t expiry, struct error *text)
@@ -147,9 +148,8 @@ static _Noreturn void keep_fresh(const struct renewal *renewal)
 		warned_of = expiry;
 		describe(renewal, expiry, &warning);
 		notice("%s", warning.text);
-		/* The terminal may be in raw mode, under an agent that draws over the line. */
-		if (isatty(STDERR_FILENO))
-			(void)!file_write_all(STDERR_FILENO, SLICE("\r\a"));
+		/* A full-screen agent may draw over that line. */
+		alert_announce(warning.text, getenv("PATH"));
 	}
 }
 

@@ -9,5 +9,4 @@ daemon_files += files(
   'agent_renewal.c',
   'agent_trial.c',
   'home_file.c',
-  'host_command.c',
 )

@@ -8,8 +8,8 @@
 #include "policy/file/project.h"
 #include "policy/warn/warn.h"
 
+#include "base/os/question.h"
 #include <stdio.h>
-#include <termios.h>
 #include <unistd.h>
 
 struct review {
@@ -105,21 +105,14 @@ static void print_effects(struct review *review)
 
 static bool is_accepted(const struct review *review)
 {
-	char answer[16] = "";
-
 	if (invocation_has(review->invocation, "yes"))
 		return true;
 	fflush(stdout);
-	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
+	if (!question_can_ask() || !isatty(STDOUT_FILENO)) {
 		notice("nothing was accepted: run this in a terminal, or add --yes");
 		return false;
 	}
-	/* What was typed before the question is no answer to it. */
-	tcflush(STDIN_FILENO, TCIFLUSH);
-	fputs("Accept this? [y/N] ", stdout);
-	fflush(stdout);
-	if (fgets(answer, sizeof answer, stdin) &&
-	    slice_is_listed(slice_trim(slice_make(answer, strcspn(answer, "\n"))), "y Y yes Yes YES"))
+	if (question_ask("Accept this?", false))
 		return true;
 	notice("nothing was accepted");
 	return false;

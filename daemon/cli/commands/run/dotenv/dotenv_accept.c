@@ -1,7 +1,5 @@
 #include "daemon/cli/commands/run/dotenv/dotenv_accept.h"
-
-#include <termios.h>
-#include <unistd.h>
+#include "base/os/question.h"
 
 enum {
 	SHOWN_END = 4,         /* how many of a value's last characters the question shows */
@@ -45,14 +43,6 @@ bool dotenv_accept_load_files(struct run *run, struct error *error)
 	return true;
 }
 
-static bool read_yes(void)
-{
-	char line[64];
-
-	ssize_t length = read(STDIN_FILENO, line, sizeof line);
-	return length > 0 && slice_is_listed(slice_make(line, (size_t)length - 1), "y yes");
-}
-
 bool dotenv_accept(struct run *run, const struct dotenv_file *file,
                    const struct found_secret *secret)
 {
@@ -66,19 +56,17 @@ bool dotenv_accept(struct run *run, const struct dotenv_file *file,
 	const char *what =
 		arena_format(&dotenv->arena, "%.*s in %s%s%s", SLICE_ARGS(secret->name), file->label,
 	                 secret->to ? ", for " : "", secret->to ? secret->to : "");
-	if (!isatty(STDIN_FILENO) || !isatty(STDERR_FILENO)) {
+	if (!question_can_ask()) {
 		notice("%s has a new value, which a sandbox could have planted, so it is not brokered: run "
 		       "this once in a terminal to accept it",
 		       what);
 	} else {
 		struct slice end = slice_skip(value, value.length - SHOWN_END);
 
-		/* Keys that were typed before the question do not answer it. */
-		tcflush(STDIN_FILENO, TCIFLUSH);
-		notice("%s has a new value%s%.*s. A sandbox could have planted it. Is it yours? [y/N]",
-		       what, value.length < SHOWN_LENGTH_MIN ? "" : ", which ends in ",
+		notice("%s has a new value%s%.*s. A sandbox could have planted it.", what,
+		       value.length < SHOWN_LENGTH_MIN ? "" : ", which ends in ",
 		       value.length < SHOWN_LENGTH_MIN ? 0 : SHOWN_END, end.data);
-		if (read_yes()) {
+		if (question_ask("Is it yours?", false)) {
 			table_put(&dotenv->accepted, digest, dotenv);
 			return true;
 		}

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "broker/sources/source.h"
 
+#include "policy/find/machine.h"
 #include <dirent.h>
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -251,7 +252,7 @@ static bool add_named(struct search *search, struct error *error)
 bool dotenv_files_find(struct run *run, struct error *error)
 {
 	const struct policy *policy = run->snapshot->policy;
-	const char *root = repository_find_root(run->work, &run->arena);
+	const char *root = machine_find_repository(run->work, &run->arena);
 	const char *top = root && settings_is_on(run->settings, SETTING_REPO) ? root : run->work;
 	struct search search = {.run = run, .end = &run->dotenv->files};
 
