@@ -8,4 +8,5 @@ daemon_files += files(
   'recent_refusals.c',
   'sandbox_spec_json.c',
   'sandbox_store.c',
+  'writable_paths.c',
 )

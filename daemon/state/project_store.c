@@ -43,13 +43,18 @@ static const char *path_of(const struct project *project, const char *kind, stru
 	return arena_format(arena, "%s/%s.json", project_store_folder(project, arena), kind);
 }
 
+bool project_store_has(const struct project *project, const char *kind, struct arena *arena)
+{
+	return access(path_of(project, kind, arena), F_OK) == 0;
+}
+
 static bool is_root(const struct project *project, struct arena *arena)
 {
 	struct stat status;
 
 	return lstat(arena_format(arena, "%s/.git", project->root), &status) == 0 ||
 	       lstat(arena_format(arena, "%s/" POLICY_PROJECT_FILE, project->root), &status) == 0 ||
-	       lstat(path_of(project, PROJECT_TRUSTED, arena), &status) == 0;
+	       project_store_has(project, PROJECT_TRUSTED, arena);
 }
 
 const char *project_find_root(const char *state, const char *work, struct arena *arena)

@@ -15,6 +15,7 @@
 #define PROJECT_RULES "rules"       /* from `approve --always` */
 #define PROJECT_SERVICES "services" /* the package services and forges that `agent` offered */
 #define PROJECT_DOTENV "dotenv"     /* digests of the known values in dotenv files */
+#define PROJECT_WRITABLE "writable" /* an empty list, if a sandbox has been able to write here */
 
 /* Both paths are absolute and borrowed. */
 struct project {
@@ -36,6 +37,9 @@ MUST_USE const char *project_find_root(const char *state, const char *work, stru
  */
 MUST_USE bool project_store_read(const struct project *project, const char *kind,
                                  struct arena *arena, struct word_list *items, struct error *error);
+
+/* Whether the list was ever written. */
+bool project_store_has(const struct project *project, const char *kind, struct arena *arena);
 
 /* Replaces a list, durably. If `items.words` is NULL, it is as if none had ever been written. */
 MUST_USE bool project_store_write(const struct project *project, const char *kind,

@@ -61,7 +61,7 @@ static bool is_git_file(struct slice path)
 	while (slice_cut(&path, '/', &name))
 		if (slice_is_listed(name, "hooks refs logs"))
 			return slice_is_listed(name, "hooks");
-	return slice_is_listed(name, "config config.worktree hooks");
+	return slice_is_listed(name, "commondir config config.worktree hooks");
 }
 
 const char *runnable_find_tool(struct slice path, bool is_link)

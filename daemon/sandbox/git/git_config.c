@@ -36,18 +36,22 @@ bool git_config_parse(const char *git, struct slice text, struct arena *arena,
 	return input >= 0 && run_git(words, input, arena, entries);
 }
 
-bool git_config_read_user(const char *git, const char *folder, struct arena *arena,
-                          struct word_list *entries)
+bool git_config_read(const char *git, const char *folder, struct arena *arena,
+                     struct git_scopes *scopes)
 {
 	const char *const words[] = {git, "-C", folder, "config", "--show-scope", "-z", "--list", NULL};
 	struct word_list pairs;
 
 	if (!run_git(words, -1, arena, &pairs))
 		return false;
-	*entries = (struct word_list){ARENA_NEW(arena, const char *, pairs.count + 1), 0};
-	for (size_t i = 0; i + 1 < pairs.count; i += 2)
-		if (slice_is_listed(slice_of(pairs.words[i]), "system global command"))
-			entries->words[entries->count++] = pairs.words[i + 1];
+	*scopes = (struct git_scopes){{ARENA_NEW(arena, const char *, pairs.count + 1), 0},
+	                              {ARENA_NEW(arena, const char *, pairs.count + 1), 0}};
+	for (size_t i = 0; i + 1 < pairs.count; i += 2) {
+		bool is_users = slice_is_listed(slice_of(pairs.words[i]), "system global command");
+		struct word_list *list = is_users ? &scopes->user : &scopes->repository;
+
+		list->words[list->count++] = pairs.words[i + 1];
+	}
 	return true;
 }
 
@@ -69,6 +73,15 @@ const char *git_config_get(struct word_list entries, const char *key)
 		if (slice_equal(key_of(entries.words[i]), slice_of(key)))
 			return value_of(entries.words[i]);
 	return NULL;
+}
+
+const char *git_config_get_include(const char *entry)
+{
+	struct slice key = key_of(entry);
+
+	return slice_starts_with(key, SLICE("include")) && slice_ends_with(key, SLICE(".path"))
+	           ? value_of(entry)
+	           : NULL;
 }
 
 /* The entries of one key in a list, from the last to the first. */

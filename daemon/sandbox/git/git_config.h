@@ -22,12 +22,17 @@ enum {
 MUST_USE bool git_config_parse(const char *git, struct slice text, struct arena *arena,
                                struct word_list *entries);
 
-/*
- * Reads the user's and the system's settings, as they apply in `folder`. It leaves out the
- * repository's own, which a sandbox may have written.
- */
-MUST_USE bool git_config_read_user(const char *git, const char *folder, struct arena *arena,
-                                   struct word_list *entries);
+struct git_scopes {
+	struct word_list user;       /* with the system's */
+	struct word_list repository; /* a sandbox may have written these */
+};
+
+/* Reads the settings that apply in `folder`. */
+MUST_USE bool git_config_read(const char *git, const char *folder, struct arena *arena,
+                              struct git_scopes *scopes);
+
+/* Returns the path, if the entry includes a file; or NULL. */
+const char *git_config_get_include(const char *entry);
 
 /* Returns the last value of a key in lower case, or NULL. */
 const char *git_config_get(struct word_list entries, const char *key);

@@ -3,9 +3,12 @@
 #include "base/os/file.h"
 #include "daemon/sandbox/git/git_config.h"
 
+#include "base/os/tree.h"
 #include "daemon/sandbox/git/forge.h"
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #define SETTINGS_FOLDER "/.keymoat/git/"
 #define VARIABLE "GIT_CONFIG_SYSTEM"
@@ -81,6 +84,32 @@ static void add_file(struct view *view, struct buffer *settings, const char *key
 }
 
 /*
+ * Only info/attributes outranks the project's .gitattributes, which may give a file another filter.
+ * It is created if it is missing, since a mount needs a target. A link there is not followed.
+ */
+static void override_attributes(struct view *view, const char *git, struct slice attributes)
+{
+	SCOPED(buffer_release) struct buffer text = buffer_growing(GIT_CONFIG_MAX);
+	const char *path = view_join(view, git, "info/attributes");
+	SCOPED(fd_close) int folder = open(git, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (!view_entry_is_writable(view_cover(view, path)))
+		return;
+	mkdirat(folder, "info", 0777);
+
+	SCOPED(fd_close) int info = tree_open(folder, "info", O_PATH | O_DIRECTORY);
+	mknodat(info, "attributes", S_IFREG | 0666, 0);
+
+	SCOPED(fd_close) int file = tree_open(info, "attributes", O_RDONLY | O_NONBLOCK);
+	if (file < 0 || !file_read_all(file, &text))
+		return;
+	view_add(view, VIEW_TEXT, SETTINGS_FOLDER "info-attributes",
+	         arena_format(&view->arena, "%s\n%.*s", buffer_text(&text), SLICE_ARGS(attributes)));
+	view_guard(view, VIEW_FROZEN, path); /* for the pins */
+	view_add(view, VIEW_REPLACED, path, SETTINGS_FOLDER "info-attributes");
+}
+
+/*
  * git ignores such a file if it is untracked. If it is tracked, a filter gives git the version that
  * the index already has. For a file that is added by force, the filter fails, and so does git.
  */
@@ -102,6 +131,8 @@ static void exclude_covered_files(struct view *view, const struct repository *re
 	}
 	if (!buffer_length(&attributes) || !repository->folder)
 		return;
+	if (repository->common)
+		override_attributes(view, repository->common, buffer_slice(&attributes));
 	add_file(view, &settings, "core.excludesFile", "project-ignore", &ignore);
 	add_file(view, &settings, "core.attributesFile", "project-attributes", &attributes);
 	git_config_write(&settings, SLICE("filter.keymoat.clean"), "git cat-file blob :0:%f");
@@ -112,28 +143,47 @@ static void exclude_covered_files(struct view *view, const struct repository *re
 	         "project-config", &settings);
 }
 
-void git_settings_add(struct layout *layout, const struct repository *repository, bool personal,
+static void note_path(struct view *view, struct word_list *paths, const char *folder,
+                      const char *path)
+{
+	if (path && folder)
+		paths->words[paths->count++] = path[0] == '/' ? path : view_join(view, folder, path);
+}
+
+static void note_named_paths(struct view *view, struct repository *repository,
+                             const struct git_scopes *scopes)
+{
+	struct word_list *paths = &repository->named_paths, own = scopes->repository;
+
+	*paths = (struct word_list){ARENA_NEW(&view->arena, const char *, own.count + 3), 0};
+	note_path(view, paths, repository->root, git_config_get(scopes->user, "core.hookspath"));
+	note_path(view, paths, repository->root, git_config_get(own, "core.hookspath"));
+	for (size_t i = 0; i < own.count; i++)
+		note_path(view, paths, repository->common, git_config_get_include(own.words[i]));
+}
+
+void git_settings_add(struct layout *layout, struct repository *repository, bool personal,
                       struct buffer *environment)
 {
 	SCOPED(buffer_release) struct buffer settings = buffer_growing(SIZE_MAX / 2);
 	SCOPED(buffer_release) struct buffer ignore = buffer_growing(GIT_CONFIG_MAX);
 	struct view *view = &layout->view;
-	struct word_list user = {0};
+	struct git_scopes scopes = {0};
 
 	/* git also fails if only the repository is damaged. */
-	if (repository->git &&
-	    !git_config_read_user(repository->git, layout->work, &view->arena, &user) &&
-	    !git_config_read_user(repository->git, "/", &view->arena, &user))
+	if (repository->git && !git_config_read(repository->git, layout->work, &view->arena, &scopes) &&
+	    !git_config_read(repository->git, "/", &view->arena, &scopes))
 		notice("cannot read your git settings: `git config --list --show-scope` fails");
-	read_ignore_file(
-		view,
-		locate_ignore_file(layout, repository->root, git_config_get(user, "core.excludesfile")),
-		&ignore);
+	read_ignore_file(view,
+	                 locate_ignore_file(layout, repository->root,
+	                                    git_config_get(scopes.user, "core.excludesfile")),
+	                 &ignore);
 	if (buffer_length(&ignore))
 		add_file(view, &settings, "core.excludesFile", "ignore", &ignore);
 	exclude_covered_files(view, repository, buffer_slice(&ignore), &settings);
+	note_named_paths(view, repository, &scopes);
 	if (personal)
-		add_personal(&settings, user, &view->arena);
+		add_personal(&settings, scopes.user, &view->arena);
 	if (buffer_length(&settings))
 		layout_extend_named_file(layout, VARIABLE, "[include]\n\tpath = /etc/gitconfig\n",
 		                         buffer_text(&settings), environment);

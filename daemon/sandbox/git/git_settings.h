@@ -7,7 +7,7 @@
  * Adds the user's global ignore file, and keeps the masked and replaced files of the repository out
  * of commits. With `personal`, it also adds the user's name and email, and sends the SSH remotes of
  * known forges over HTTPS. Call it when the view has all of those files. It appends a variable to
- * `environment`.
+ * `environment`, and fills in the repository's `named_paths`.
  */
-void git_settings_add(struct layout *layout, const struct repository *repository, bool personal,
+void git_settings_add(struct layout *layout, struct repository *repository, bool personal,
                       struct buffer *environment);

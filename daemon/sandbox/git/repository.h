@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/sandbox/mounts/layout.h"
+#include "policy/secrets/source.h"
 
 /* The paths are free of links, and the layout's view owns them. */
 struct repository {
@@ -9,6 +10,8 @@ struct repository {
 	const char *folder; /* what .git is or points to; NULL if the pointer leads nowhere */
 	const char *common; /* has the objects, the hooks and the configuration; or NULL */
 	const char *git;    /* the host's program, which the sandbox cannot write; or NULL */
+	/* The hooks and included files that the configuration names. These paths may have links. */
+	struct word_list named_paths;
 };
 
 /* If `root` is a linked worktree, and its repository agrees, returns that .git folder; or NULL. */

@@ -3,6 +3,7 @@
 
 #include "base/os/file.h"
 
+#include "policy/find/machine.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
@@ -88,6 +89,17 @@ static void freeze_submodules(struct layout *layout, const char *git)
 		fts_close(walk);
 }
 
+/* Each linked worktree keeps its own submodules. */
+static void freeze_all_submodules(struct layout *layout, const char *git)
+{
+	const char **worktrees =
+		machine_list(view_join(&layout->view, git, "worktrees"), &layout->view.arena);
+
+	freeze_submodules(layout, git);
+	for (; worktrees && *worktrees; worktrees++)
+		freeze_submodules(layout, *worktrees);
+}
+
 /*
  * Creates the hooks and the configuration if they are missing, since a mount needs an existing
  * target. If we cannot create them, neither can the sandbox.
@@ -111,7 +123,7 @@ static bool freeze_folder(struct layout *layout, const char *git, struct error *
 		for (size_t i = 0; i < found.gl_pathc; i++)
 			view_guard(view, VIEW_FROZEN, found.gl_pathv[i]);
 	globfree(&found);
-	freeze_submodules(layout, git);
+	freeze_all_submodules(layout, git);
 	return frozen;
 }
 

@@ -130,13 +130,18 @@ bool view_entry_shows_host(const struct view_entry *entry)
 	                  entry->kind == VIEW_NAMED_READ));
 }
 
+/* A sandbox's link can have any path frozen, which must not make it count as visible. */
 static const struct view_entry *find_cover(const struct view *view, struct slice path)
 {
+	const struct view_entry *frozen = NULL;
+
 	for (; path.length; path = parent_of(path)) {
 		const struct view_entry *entry = table_get(&view->entries, path);
-		if (entry && entry->kind != VIEW_PINNED && entry->kind != VIEW_LINK &&
-		    entry->kind != VIEW_FROZEN_LINK)
-			return entry;
+		if (entry && entry->kind == VIEW_FROZEN)
+			frozen = frozen ? frozen : entry;
+		else if (entry && entry->kind != VIEW_PINNED && entry->kind != VIEW_LINK &&
+		         entry->kind != VIEW_FROZEN_LINK)
+			return frozen && view_entry_shows_host(entry) ? frozen : entry;
 	}
 	return NULL;
 }

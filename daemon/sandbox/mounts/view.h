@@ -61,7 +61,10 @@ struct resolved_path {
 /* Resolves an absolute path, and adds each link that it crosses, so that the path works inside. */
 struct resolved_path view_resolve(struct view *view, const char *path);
 
-/* Returns the deepest entry at or above `path` that is neither a pin nor a link, or NULL. */
+/*
+ * Returns the deepest entry at or above `path` that is neither a pin nor a link, or NULL. A frozen
+ * entry counts only in a visible folder.
+ */
 const struct view_entry *view_cover(const struct view *view, const char *path);
 
 /* Both return false for NULL. */

@@ -6,6 +6,7 @@
 #include "base/os/launch.h"
 #include "base/text/number.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>

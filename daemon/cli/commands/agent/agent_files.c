@@ -28,7 +28,9 @@ static void copy_file(struct agent_copy *copy, const struct entry *entry, const 
 	SCOPED(home_file_close) struct home_file target = home_file_open(copy->run->home, entry->to);
 	struct error error;
 
-	if (target.folder >= 0 && home_file_is_copy_of(&target, status)) {
+	/* The sandbox can forge the copy's size and time, so they never decide about a mask. */
+	if (target.folder >= 0 && !view_entry_shows_host(view_cover(&copy->run->layout.view, real)) &&
+	    home_file_is_copy_of(&target, status)) {
 		copy->bytes += (size_t)status->st_size;
 		agent_copy_note(copy, entry->to);
 		return;

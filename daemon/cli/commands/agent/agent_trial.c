@@ -1,5 +1,6 @@
 #include "daemon/cli/commands/agent/agent_trial.h"
 
+#include "base/memory.h"
 #include "base/os/clock.h"
 #include "base/os/launch.h"
 #include "broker/sources/source.h"

@@ -30,7 +30,7 @@ static void on_remasked(void *run)
 
 bool run_git_add(struct run *run, struct error *error)
 {
-	const struct repository *repository = &run->git.repository;
+	struct repository *repository = &run->git.repository;
 
 	git_settings_add(&run->layout, repository, settings_is_on(run->settings, SETTING_REPO),
 	                 &run->environment);
@@ -49,7 +49,7 @@ void run_git_finish(struct run *run)
 	if (!run->draft.name)
 		changed_files_report(&run->layout.view, is_whole ? run->git.repository.root : run->work,
 		                     is_whole && run->git.repository.common ? INT_MAX : SHALLOW_DEPTH,
-		                     run->started);
+		                     run->started, run->git.repository.named_paths);
 }
 
 void run_git_release(struct run_git *git)

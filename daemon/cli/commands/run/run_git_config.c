@@ -6,6 +6,7 @@
 #include "daemon/cli/commands/run/run_state.h"
 #include "daemon/sandbox/git/git_config.h"
 
+#include "daemon/cli/commands/run/dotenv/dotenv_files.h"
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -77,6 +78,15 @@ static const char *name_changes(struct run *run, const char *path)
 	                    hash_keyed(fixed_key, slice_of(owner)));
 }
 
+/* A sandbox could link a repository's configuration to a file whose secrets are of another kind. */
+static bool is_free_for_copy(const struct run *run, const struct view_entry *entry)
+{
+	const struct dotenv_file *file = dotenv_files_get(run->dotenv, entry->path);
+
+	return entry->kind == VIEW_FROZEN ||
+	       (entry->kind == VIEW_REPLACED && file && file->format == REDACT_GIT_CONFIG);
+}
+
 bool run_git_config_add(struct run *run, struct error *error)
 {
 	struct view *view = &run->layout.view;
@@ -90,7 +100,7 @@ bool run_git_config_add(struct run *run, struct error *error)
 
 		*copy = (struct config_copy){run->git.copies, file->path, view_join(view, folder, name),
 		                             .kind = name_changes(run, file->path)};
-		if (!entry || (entry->kind != VIEW_FROZEN && entry->kind != VIEW_REPLACED) ||
+		if (!entry || !is_free_for_copy(run, entry) ||
 		    !view_entry_is_writable(view_cover(view, view_parent(view, file->path))) ||
 		    !read_host(run, file->path, &copy->host))
 			continue;

@@ -5,6 +5,7 @@
 #include "daemon/keeper/secrets/fetch_process.h"
 #include "policy/agents/agent.h"
 
+#include "daemon/state/writable_paths.h"
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -67,6 +68,16 @@ static void freeze_programs(struct view *view)
 	view_guard(view, VIEW_FROZEN, fetcher);
 }
 
+static bool note_writable(const struct view *view, const char *state, struct error *error)
+{
+	const struct view_entry *entry;
+
+	TABLE_EACH (entry, &view->entries)
+		if (view_entry_is_writable(entry) && !writable_paths_add(state, entry->path, error))
+			return false;
+	return true;
+}
+
 bool run_guard(struct layout *layout, const struct snapshot *snapshot, const char *state,
                struct error *error)
 {
@@ -74,7 +85,7 @@ bool run_guard(struct layout *layout, const struct snapshot *snapshot, const cha
 	struct view *view = &layout->view;
 
 	/* Forbid first, or layout_forbid() would take a frozen file as one the user asked for. */
-	if (!forbid_all(layout, snapshot, state, error))
+	if (!forbid_all(layout, snapshot, state, error) || !note_writable(view, state, error))
 		return false;
 	for (size_t i = 0; i < policy->source_count; i++)
 		freeze_command(view, policy->sources[i]->from.fetch);

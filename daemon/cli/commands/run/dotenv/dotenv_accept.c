@@ -1,5 +1,6 @@
 #include "daemon/cli/commands/run/dotenv/dotenv_accept.h"
 #include "base/os/question.h"
+#include "daemon/state/writable_paths.h"
 
 enum {
 	SHOWN_END = 4,         /* how many of a value's last characters the question shows */
@@ -7,17 +8,15 @@ enum {
 };
 
 /* Loads the list of each folder that a sandbox could have written `folder` from. */
-static bool load_from(struct run *run, const char *folder, bool *has_none, struct error *error)
+static bool load_from(struct run *run, const char *folder, struct error *error)
 {
 	struct dotenv *dotenv = run->dotenv;
 	struct project project = {run->state, folder};
 	struct word_list items;
 
-	*has_none = true;
 	for (;; project.root = view_parent(&run->layout.view, project.root)) {
 		if (!project_store_read(&project, PROJECT_DOTENV, &dotenv->arena, &items, error))
 			return false;
-		*has_none &= !items.words;
 		for (size_t i = 0; items.words && i < items.count; i++)
 			table_put(&dotenv->stored, slice_of(items.words[i]), (void *)items.words[i]);
 		if (!project.root[1])
@@ -27,7 +26,7 @@ static bool load_from(struct run *run, const char *folder, bool *has_none, struc
 
 bool dotenv_accept_load(struct run *run, struct error *error)
 {
-	return load_from(run, run->work, &run->dotenv->is_first_run, error);
+	return load_from(run, run->work, error);
 }
 
 bool dotenv_accept_load_files(struct run *run, struct error *error)
@@ -35,10 +34,11 @@ bool dotenv_accept_load_files(struct run *run, struct error *error)
 	for (struct dotenv_file *file = run->dotenv->files; file; file = file->next) {
 		if (!file->secrets)
 			continue;
-		if (!load_from(run, view_parent(&run->layout.view, file->path), &file->is_original, error))
+		if (!load_from(run, view_parent(&run->layout.view, file->path), error))
 			return false;
 		/* An earlier sandbox could have made a link to a file elsewhere. */
-		file->is_original &= run->dotenv->is_first_run;
+		file->is_original = !writable_paths_find(run->state, file->path, &run->arena) &&
+		                    !writable_paths_find(run->state, run->work, &run->arena);
 	}
 	return true;
 }
@@ -96,6 +96,5 @@ bool dotenv_accept_save(struct run *run, struct error *error)
 
 	struct word_list list = {(const char **)(void *)items.data,
 	                         buffer_length(&items) / sizeof(char *)};
-	return (list.count == 0 && !dotenv->is_first_run) ||
-	       project_store_add(&run->project, PROJECT_DOTENV, list, error);
+	return list.count == 0 || project_store_add(&run->project, PROJECT_DOTENV, list, error);
 }

@@ -7,7 +7,7 @@
 
 #include "daemon/cli/commands/run/dotenv/dotenv_state.h"
 
-/* Fills in `is_first_run` and `stored`. */
+/* Fills in `stored`. */
 MUST_USE bool dotenv_accept_load(struct run *run, struct error *error);
 
 /* Sets `is_original` in each file. */

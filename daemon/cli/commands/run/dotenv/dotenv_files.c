@@ -121,6 +121,11 @@ static bool add(struct search *search, const char *path, enum redact_format form
 		if (!is_hidden(search, real))
 			read_file(dotenv, file);
 	}
+	/* Through a link, a sandbox could have a file searched for the wrong kind of secrets. */
+	if (file->format != format) {
+		file->secrets = NULL;
+		file->fault = arena_format(&dotenv->arena, "%s leads to it, and has another syntax", path);
+	}
 	if (strcmp(path, real) != 0)
 		file->link = path;
 	file->is_redacted |= treatment >= TREAT_AS_REDACTED;

@@ -24,7 +24,6 @@ struct dotenv {
 	struct dotenv_file *files; /* of two values for one name, the earlier file's is brokered */
 	struct table paths;        /* the same files */
 
-	bool is_first_run;     /* no sandbox can have written in this project yet */
 	struct table stored;   /* the items of the project store: digests and paths */
 	struct table accepted; /* the digests of the values that the user has just accepted */
 	struct table declined; /* the digests of the values that the user did not accept */
