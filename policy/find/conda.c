@@ -1,6 +1,6 @@
 /*
  * Finds the channels in conda's and mamba's settings. It skips the active environment's settings
- * and any file in the working folder, because an agent may have written them.
+ * and any file in the project, because an agent may have written them.
  */
 #include "policy/find/condarc.h"
 #include "policy/find/machine.h"

@@ -34,7 +34,7 @@ MUST_USE char *find_services_folder(const char *config_path);
 
 /*
  * `is_named` says that the configuration names the folder. Otherwise the folder need not exist, and
- * is refused if it is in the working folder.
+ * is refused if it is in the project.
  */
 MUST_USE bool find_services(struct buffer *findings, const char *folder, bool is_named,
                             struct error *error);

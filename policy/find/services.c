@@ -62,8 +62,9 @@ bool find_services(struct buffer *findings, const char *folder, bool is_named, s
 		return error_set_errno(error, "cannot read the services in %s", folder);
 	if (!is_named && !is_usual(folder) && machine_is_in_project(folder))
 		return error_set(error,
-		                 "%s is in the working folder, where an agent could have written it: to "
-		                 "use it, add \"services: " FOLDER_NAME "\" to the configuration",
+		                 "%s is in the working folder or its repository, where an agent could have "
+		                 "written it: to use it, add \"services: " FOLDER_NAME
+		                 "\" to the configuration",
 		                 folder);
 	for (; *paths; paths++)
 		if (!add_file(findings, *paths, error))

@@ -1,6 +1,5 @@
 #include "daemon/sandbox/git/stand_in.h"
 
-#include "base/os/file.h"
 #include "base/os/launch.h"
 
 #include <errno.h>
@@ -55,8 +54,6 @@ static bool add(struct view *view, const char *path, const char *folder, unsigne
 	const char *inside = arena_format(&view->arena, MASKED "%u" STAND_IN, number);
 	struct stat status;
 
-	if (!file_make_folders(folder, 0700, error))
-		return false;
 	if (stat(path, &status) < 0 ||
 	    (S_ISDIR(status.st_mode) ? mkdir(host, 0700)
 	                             : mknod(host, S_IFREG | 0600 | (status.st_mode & S_IXUSR), 0)) < 0)

@@ -2,8 +2,9 @@
 
 import pytest
 
-from harness import API, SECRET
+from harness import API, SECRET, wait_until
 from harness.agents import KEY, agent, install_shell_as
+from harness.runner import OBEY, ask
 
 AUTO = ("--dotenv", "auto")
 PLANTED = "planted-q7Rk2ZpX9vLm4TnB8cWy3HsD"
@@ -91,3 +92,27 @@ def test_hooks_and_files_that_git_s_settings_name_are_listed(runner):
     result = runner.shell("mkdir -p tools/on-git; touch tools/on-git/pre-commit tools/a team.conf")
     assert result.stderr.replace("keymoat:   ", "").splitlines()[1:] == [
         "team.conf (git)", "tools/on-git/pre-commit (git)"]
+
+
+@pytest.mark.parametrize("folder, text", [
+    ("agents.d", "command: [sh]"),
+    ("services.d", "version: 1"),
+])
+def test_files_beside_a_configuration_in_the_repository_are_refused(runner, folder, text):
+    install_shell_as(runner, "claude")
+    runner.write("project/sub/file")
+    runner.write(f"project/{folder}/claude.yaml", text)
+    host(runner, "git init -q; git init -q sub")
+    config = runner.write("project/keymoat.yaml", f"state: {runner.state}")
+    result = agent(runner, "claude", ":", flags=["-c", config], cwd=runner.work / "sub", status=125)
+    assert "where an agent could have written it" in result.stderr
+
+
+def test_a_killed_run_s_folder_is_removed_by_the_next(runner):
+    host(runner, "git init -q")
+    killed, running = runner.hold(OBEY), runner.hold(OBEY)
+    killed.kill()
+    killed.wait()
+    wait_until(lambda: runner.run("true") and len(list((runner.state / "git").iterdir())) == 1,
+               "the folder to go")
+    assert ask(running, "git config a.b c && git config a.b") == "c"

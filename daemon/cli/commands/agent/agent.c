@@ -35,9 +35,11 @@ static bool check_origin(const struct agent *agent, const struct run *run, struc
 {
 	SCOPED(memory_release) char *real = agent->path ? realpath(agent->path, NULL) : NULL;
 	SCOPED(memory_release) char *home = machine_home() ? realpath(machine_home(), NULL) : NULL;
+	bool is_in_root = real && view_is_within(real, run->project.root) &&
+	                  !(home && view_is_within(home, run->project.root));
 
-	return !real || !view_is_within(real, run->project.root) ||
-	       (home && view_is_within(home, run->project.root)) ||
+	/* A sandbox can move the root down, by making a subfolder a project. */
+	return (!is_in_root && !machine_is_in_project(real)) ||
 	       error_set(error, "%s is in the project, where an agent could have written it: move it",
 	                 agent->path);
 }
