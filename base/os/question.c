@@ -1,6 +1,5 @@
 #include "base/os/question.h"
 
-#include <stdio.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -8,18 +7,19 @@ enum {
 	TERMINAL_LINE_MAX = 4096 /* so that one read leaves no part of the line for the next reader */
 };
 
-bool question_can_ask(void)
+bool question_can_ask(FILE *screen)
 {
-	return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+	return isatty(STDIN_FILENO) && isatty(fileno(screen));
 }
 
-bool question_ask(const char *question, bool usual)
+bool question_ask(FILE *screen, const char *question, bool usual)
 {
 	char line[TERMINAL_LINE_MAX];
 
-	fflush(stdout);
+	fflush(screen);
 	tcflush(STDIN_FILENO, TCIFLUSH);
-	fprintf(stderr, "%s [%s] ", question, usual ? "Y/n" : "y/N");
+	fprintf(screen, "%s [%s] ", question, usual ? "Y/n" : "y/N");
+	fflush(screen);
 
 	ssize_t length = read(STDIN_FILENO, line, sizeof line);
 	if (length <= 0 || line[length - 1] != '\n')

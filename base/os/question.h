@@ -3,11 +3,13 @@
 
 #include "base/slice.h"
 
-/* Whether the standard input and the standard error are terminals. */
-bool question_can_ask(void);
+#include <stdio.h>
+
+/* Whether the standard input and `screen` are terminals. */
+bool question_can_ask(FILE *screen);
 
 /*
- * Prints the question on the standard error, and reads one line. What was typed earlier is
+ * Prints the question on `screen`, and reads one line. What was typed earlier is
  * discarded. An empty line means `usual`, and the end of the input means no.
  */
-MUST_USE bool question_ask(const char *question, bool usual);
+MUST_USE bool question_ask(FILE *screen, const char *question, bool usual);

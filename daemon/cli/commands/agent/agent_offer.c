@@ -153,7 +153,7 @@ static bool ask(const char *lines)
 {
 	notice("this project calls for these services, to download but not to push or publish:");
 	fputs(lines, stderr);
-	return question_ask("Allow them in this project from now on?", true);
+	return question_ask(stderr, "Allow them in this project from now on?", true);
 }
 
 static bool settle(struct offers *offers, const struct project *project, struct error *error)
@@ -166,7 +166,7 @@ static bool settle(struct offers *offers, const struct project *project, struct 
 	struct word_list items = list_new(offers, &lines);
 	if (items.count == 0)
 		return true;
-	if (!question_can_ask()) {
+	if (!question_can_ask(stderr)) {
 		notice("these services are left out until you accept them in a terminal, or name them "
 		       "with --use and --secret:");
 		fputs(buffer_text(&lines), stderr);

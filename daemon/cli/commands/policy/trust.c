@@ -10,7 +10,6 @@
 
 #include "base/os/question.h"
 #include <stdio.h>
-#include <unistd.h>
 
 struct review {
 	const struct invocation *invocation;
@@ -108,11 +107,11 @@ static bool is_accepted(const struct review *review)
 	if (invocation_has(review->invocation, "yes"))
 		return true;
 	fflush(stdout);
-	if (!question_can_ask() || !isatty(STDOUT_FILENO)) {
+	if (!question_can_ask(stdout)) {
 		notice("nothing was accepted: run this in a terminal, or add --yes");
 		return false;
 	}
-	if (question_ask("Accept this?", false))
+	if (question_ask(stdout, "Accept this?", false))
 		return true;
 	notice("nothing was accepted");
 	return false;

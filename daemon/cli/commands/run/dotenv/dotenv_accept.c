@@ -56,7 +56,7 @@ bool dotenv_accept(struct run *run, const struct dotenv_file *file,
 	const char *what =
 		arena_format(&dotenv->arena, "%.*s in %s%s%s", SLICE_ARGS(secret->name), file->label,
 	                 secret->to ? ", for " : "", secret->to ? secret->to : "");
-	if (!question_can_ask()) {
+	if (!question_can_ask(stderr)) {
 		notice("%s has a new value, which a sandbox could have planted, so it is not brokered: run "
 		       "this once in a terminal to accept it",
 		       what);
@@ -66,7 +66,7 @@ bool dotenv_accept(struct run *run, const struct dotenv_file *file,
 		notice("%s has a new value%s%.*s. A sandbox could have planted it.", what,
 		       value.length < SHOWN_LENGTH_MIN ? "" : ", which ends in ",
 		       value.length < SHOWN_LENGTH_MIN ? 0 : SHOWN_END, end.data);
-		if (question_ask("Is it yours?", false)) {
+		if (question_ask(stderr, "Is it yours?", false)) {
 			table_put(&dotenv->accepted, digest, dotenv);
 			return true;
 		}
