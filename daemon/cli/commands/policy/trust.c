@@ -10,6 +10,7 @@
 
 #include "base/os/question.h"
 #include <stdio.h>
+#include <unistd.h>
 
 struct review {
 	const struct invocation *invocation;
