@@ -57,10 +57,11 @@ def test_a_link_that_another_sandbox_left_in_the_dotfiles_is_not_followed(runner
                  cwd=runner.home / "dotfiles")
     result = agent(runner, "claude", "cat ~/.claude/skills/*")
     assert result.stdout == "own\nown\n" and f"if it is yours, add --ro {notes}" in result.stderr
-    assert "diary" in agent(runner, "claude", "cat ~/.claude/skills/*", flags=["--ro", notes]).stdout
+    assert "diary" in agent(runner, "claude", "cd; cat .claude/*/*", flags=["--ro", notes]).stdout
 
 
 @pytest.mark.parametrize("tree", ["project", "tree"])
+@pytest.mark.slow
 def test_a_submodule_s_settings_are_protected_and_hold_no_token(runner, tree):
     host(runner, "git init -q ../inner; git -C ../inner commit -q --allow-empty -m a; git init -q;"
                  "git submodule -q add ../inner; git commit -qm a; git worktree add -q ../tree;"
@@ -108,6 +109,7 @@ def test_files_beside_a_configuration_in_the_repository_are_refused(runner, fold
     assert "where an agent could have written it" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_killed_run_s_folder_is_removed_by_the_next(runner):
     host(runner, "git init -q")
     killed, running = runner.hold(OBEY), runner.hold(OBEY)

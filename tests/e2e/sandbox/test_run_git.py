@@ -43,6 +43,7 @@ def test_a_repositorys_own_settings_show_nothing(repo):
     assert repo.shell("cat /.keymoat/git/ignore").stdout == "usual"
 
 
+@pytest.mark.slow
 def test_a_subfolder_needs_repo(repo):
     sub = repo.work / "sub"
     assert "--repo" in repo.shell("git status", cwd=sub, status=128).stderr
@@ -56,6 +57,7 @@ def test_a_subfolder_needs_repo(repo):
 
 
 @pytest.mark.parametrize("main", ["project", "bare.git"])
+@pytest.mark.slow
 def test_a_worktree_needs_repo(repo, main):
     host(repo, f"git clone -q --bare . ../bare.git; cd ../{main};"
                "git worktree add -q ../tree; git worktree add -q ../other")
@@ -69,6 +71,7 @@ def test_a_worktree_needs_repo(repo, main):
                         "--repo", cwd=tree)
 
 
+@pytest.mark.slow
 def test_a_submodule_works_as_the_project(repo):
     host(repo, "git init -q ../outer; cd ../outer;"
                "git -c protocol.file.allow=always submodule -q add ../project inner")
@@ -105,6 +108,7 @@ def test_a_link_is_protected_under_repo(repo, link, script):
                         "mv real old || mv store old", "--repo")
 
 
+@pytest.mark.slow
 def test_an_ssh_remote_goes_over_https_and_push_sets_the_upstream(repo, keymoat, origin, tmp_path):
     forge = Forge(origin, tmp_path / "forge")
     forge.create("acme/app")
@@ -122,6 +126,7 @@ def test_an_ssh_remote_goes_over_https_and_push_sets_the_upstream(repo, keymoat,
     assert (repo.work / ".git/config").read_text() == before
 
 
+@pytest.mark.slow
 def test_the_sandboxs_settings_last_until_the_host_changes_the_same_key(each_runner):
     runner = each_runner
     host(runner, "git init -q; git config a.gone 1; git config a.both 1")
@@ -136,6 +141,7 @@ def test_the_sandboxs_settings_last_until_the_host_changes_the_same_key(each_run
     assert not list((runner.state / "git").iterdir())
 
 
+@pytest.mark.slow
 def test_the_hosts_changes_arrive_during_a_run(repo):
     process = repo.hold(OBEY)
     assert ask(process, "git config a.inside 1 && echo set") == "set"
@@ -152,6 +158,7 @@ def test_a_damaged_copy_is_dropped(repo, script):
 
 
 @pytest.mark.parametrize("tracked", [True, False])
+@pytest.mark.slow
 def test_a_masked_file_does_not_break_git(repo, tracked):
     repo.path = repo.write("project/sub/key moat[1].yaml", "# as committed\n")
     if tracked:
@@ -180,6 +187,7 @@ def test_changed_files_that_the_host_would_run_are_listed(repo):
     assert repo.shell("echo >code.c").stderr == ""
 
 
+@pytest.mark.slow
 def test_a_masked_folder_shows_only_what_git_tracks(repo):
     repo.write(".ssh/config", "tracked\n")
     host(repo, "git init -q; git add .ssh; git commit -qm first", cwd=repo.home)
