@@ -26,12 +26,12 @@ static bool spawn(const char *const *words, const int standard[3], short flags, 
 	sigset_t all, none;
 	int code;
 
+	flags |= POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK;
 	sigfillset(&all);
 	sigemptyset(&none);
 	posix_spawn_file_actions_init(&actions);
 	posix_spawnattr_init(&attributes);
-	if (!(code = posix_spawnattr_setflags(&attributes, flags | POSIX_SPAWN_SETSIGDEF |
-	                                                       POSIX_SPAWN_SETSIGMASK)) &&
+	if (!(code = posix_spawnattr_setflags(&attributes, flags)) &&
 	    !(code = posix_spawnattr_setsigdefault(&attributes, &all)) &&
 	    !(code = posix_spawnattr_setsigmask(&attributes, &none)) &&
 	    !(code = redirect(&actions, standard[0], STDIN_FILENO)) &&

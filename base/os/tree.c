@@ -2,7 +2,6 @@
 
 #include "base/os/file.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
@@ -18,6 +17,16 @@ int tree_open(int folder, const char *path, int flags)
 	return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
 }
 
+DIR *tree_list(int folder)
+{
+	int fd = tree_open(folder, ".", O_RDONLY | O_DIRECTORY);
+	DIR *entries = fd < 0 ? NULL : fdopendir(fd);
+
+	if (!entries)
+		fd_close(&fd);
+	return entries;
+}
+
 bool tree_set_mode(int folder, const char *name, mode_t mode)
 {
 	return fchmodat(folder, name, mode, AT_SYMLINK_NOFOLLOW) == 0;
@@ -26,13 +35,11 @@ bool tree_set_mode(int folder, const char *name, mode_t mode)
 /* Deletes entries until it meets a folder that is not empty, and then opens that in `*inner`. */
 static bool remove_entries(int folder, int *inner)
 {
-	SCOPED(fd_close) int fd = tree_open(folder, ".", O_RDONLY | O_DIRECTORY);
-	DIR *entries = fd < 0 ? NULL : fdopendir(fd);
+	DIR *entries = tree_list(folder);
 	bool has_failed = false;
 
 	if (!entries)
 		return false;
-	fd = -1;
 	for (const struct dirent *entry; !has_failed && *inner < 0 && (entry = readdir(entries));) {
 		const char *name = entry->d_name;
 

@@ -37,4 +37,4 @@ MUST_USE enum reason body_guard_read(struct filter *guard, const struct slice *d
 MUST_USE enum reason body_guard_step(struct filter *guard, struct slice *data, bool *has_more);
 
 /* Makes the filter ask this function between its steps, and pause if it returns true. */
-void body_guard_pause_when(struct filter *guard, bool (*must_yield)(void));
+void body_guard_pause_when(struct filter *filter, bool (*must_yield)(void));

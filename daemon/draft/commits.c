@@ -237,7 +237,7 @@ bool commits_apply(const struct commits *commits, struct error *error)
 		}
 	}
 	/* An interrupted application may have made the branch and not yet switched to it. */
-	if (!head ||
+	if (!commits->head || !head ||
 	    (!is_head_new && is_ancestor(commits, commits->head->commit, find_on_host(commits, NULL))))
 		return true;
 

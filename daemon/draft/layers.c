@@ -3,7 +3,6 @@
 #include "base/os/file.h"
 #include "base/os/tree.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -128,11 +127,9 @@ static bool visit_names(struct walk *walk, const struct folder *folder, int list
 	if (listed < 0)
 		return true;
 
-	SCOPED(fd_close) int fd = openat(listed, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	SCOPED(close_listing) DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+	SCOPED(close_listing) DIR *listing = tree_list(listed);
 	if (!listing)
 		return error_set_errno(error, "cannot list %s", path);
-	fd = -1;
 	for (const struct dirent *item; (errno = 0, item = readdir(listing));) {
 		if (slice_is_listed(slice_of(item->d_name), ". .. " LAYERS_TEMPORARY) ||
 		    (except >= 0 && faccessat(except, item->d_name, F_OK, AT_SYMLINK_NOFOLLOW) == 0))
@@ -172,7 +169,7 @@ bool layers_walk(const struct layers *layers, struct arena *arena, layers_visito
 	bool is_read = visit_folder(&walk, NULL, error);
 
 	while (is_read && buffer_length(&walk.queue)) {
-		const struct layer_entry *entry;
+		const struct layer_entry *entry = NULL;
 
 		slice_copy(&entry, slice_head(buffer_slice(&walk.queue), sizeof(struct layer_entry *)));
 		buffer_consume(&walk.queue, sizeof(struct layer_entry *));

@@ -73,7 +73,7 @@ static size_t decodable_length(struct slice text)
 {
 	for (size_t at = 0;;) {
 		at += slice_find(slice_skip(text, at), SLICE("\\"));
-		if (text.length - at < PAIR_LENGTH)
+		if (!text.data || text.length - at < PAIR_LENGTH)
 			return at;
 		if (text.data[at + 1] != 'u')
 			at += 2;
