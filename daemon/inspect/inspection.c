@@ -10,6 +10,30 @@ const struct inspector *inspection_inspector(const struct inspection *inspection
 	return inspectors[inspection->kind];
 }
 
+static void add_inspection(struct inspection **list, struct inspection model, enum intent_kind kind)
+{
+	for (; *list; list = &(*list)->next)
+		if ((*list)->kind == kind)
+			return;
+	*list = ARENA_NEW(model.arena, struct inspection, 1);
+	**list = model;
+	(*list)->kind = kind;
+}
+
+struct inspection *inspection_list_new(struct inspection model)
+{
+	struct inspection *first = NULL;
+
+	add_inspection(&first, model, model.kind);
+	for (const struct sandbox *each = model.sandbox; each; each = each->parent) {
+		struct bound bound = bindings_find(each->bindings, model.target);
+		for (size_t i = 0; i < bound.count; i++)
+			if (bound.bindings[i]->spec->only_checks)
+				add_inspection(&first, model, bound.bindings[i]->kind);
+	}
+	return first;
+}
+
 enum progress inspection_read(struct inspection *first, struct slice sent, bool is_whole,
                               struct failure *failure)
 {

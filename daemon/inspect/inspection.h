@@ -110,6 +110,12 @@ INSPECTORS(DECLARE_INSPECTOR)
 
 const struct inspector *inspection_inspector(const struct inspection *inspection);
 
+/*
+ * Returns the inspections of a call, in `model.arena`. The first is a copy of `model`. One follows
+ * for each other kind of `only_checks` binding that covers the call, in the sandbox or an ancestor.
+ */
+struct inspection *inspection_list_new(struct inspection model);
+
 enum inspection_result {
 	INSPECTION_NEEDS_INPUT, /* all input is read */
 	INSPECTION_HAS_MORE,    /* call again, even if no input is left */

@@ -199,7 +199,7 @@ static struct sandbox_verdict sandbox_verdict_of(const struct sandbox *sandbox,
                                                  struct rule_query query,
                                                  const struct grant *const *kept_grant)
 {
-	if (sandbox->bindings.count == 0 || scheme_is_tunnel(target->origin.scheme))
+	if (sandbox->bindings.count == 0)
 		return sandbox_verdict_on_route(sandbox, target, query, kept_grant, NULL);
 
 	struct bound bound = bindings_find(sandbox->bindings, target);
@@ -283,7 +283,9 @@ static struct verdict decide_with_ancestors(const struct sandbox *sandbox,
 		else if (own.reason != REASON_NOT_APPROVED && refusal.reason == REASON_NONE)
 			refusal = own;
 		verdict.rule = level ? verdict.rule : own.rule;
-		verdict.binding = verdict.binding ? verdict.binding : own.binding;
+		/* An entry goes before a content rule, because its inspector words the refusals. */
+		if (own.binding && (!verdict.binding || verdict.binding->spec->covers))
+			verdict.binding = own.binding;
 		verdict.learned |= own.learned;
 		verdict.used_grants.grants[level] = own.grant;
 		verdict.used_grants.count += own.grant != NULL;

@@ -134,9 +134,9 @@ static bool is_same_place(const struct rule *a, const struct rule *b)
 
 static bool inherits(const struct binding_set *set, const struct binding_set *other)
 {
-	for (size_t i = 0; set->inherited && i < set->inherited->count; i++)
+	for (size_t i = 0; set->inherited && set->inherited->sets[i] != set; i++)
 		if (set->inherited->sets[i] == other)
-			return set != other;
+			return true;
 	return false;
 }
 
@@ -240,7 +240,7 @@ static struct bound refuse_route(const struct binding *binding, enum reason reas
 	return (struct bound){.bindings = {binding}, .count = 1, .reason = reason};
 }
 
-struct bound bindings_find(struct binding_sets sets, const struct target *target)
+static struct bound find_entries(struct binding_sets sets, const struct target *target)
 {
 	const struct origin *origin = &target->origin;
 	const struct binding *endpoint = touch(sets, false, origin), *repo = touch(sets, true, origin);
@@ -271,4 +271,35 @@ struct bound bindings_find(struct binding_sets sets, const struct target *target
 	drop_replaced(&found, replaces_same_kind, origin->port);
 	drop_replaced(&found, replaces_other_kind, origin->port);
 	return bound_by(&found, target);
+}
+
+static bool is_replaced(struct binding_sets sets, const struct binding_set *set)
+{
+	const struct binding *rule = set->content_rules;
+
+	for (size_t i = 0; rule->spec->replaces_inherited && i < sets.count; i++)
+		if (sets.sets[i]->content_rule_count && sets.sets[i]->content_rules->kind == rule->kind &&
+		    inherits(sets.sets[i], set))
+			return true;
+	return false;
+}
+
+struct bound bindings_find(struct binding_sets sets, const struct target *target)
+{
+	bool is_tunnel = scheme_is_tunnel(target->origin.scheme);
+	struct bound bound =
+		is_tunnel ? (struct bound){.reason = REASON_NONE} : find_entries(sets, target);
+
+	for (size_t i = 0; i < sets.count && bound.reason == REASON_NONE; i++) {
+		const struct binding_set *set = sets.sets[i];
+		for (size_t j = 0; j < set->content_rule_count; j++) {
+			const struct binding *rule = &set->content_rules[j];
+			if (!rule->spec->covers(rule, target) || is_replaced(sets, set))
+				continue;
+			if (is_tunnel || bound.count == BOUND_MAX)
+				return refuse_route(rule, is_tunnel ? rule->spec->reason : REASON_TOO_LARGE);
+			bound.bindings[bound.count++] = rule;
+		}
+	}
+	return bound;
 }

@@ -2,6 +2,9 @@
  * A binding is an entry under `git`, `graphql`, `mcp` or a model service's `prompts`. It names an
  * endpoint whose calls are judged by what they do. It applies to every call there, even if a rule
  * allows the call.
+ *
+ * A content rule is a binding too. It allows nothing, its description says which calls it covers,
+ * and it applies beside any entry and any other content rule.
  */
 #pragma once
 
@@ -24,6 +27,7 @@ struct binding {
 	const struct rule *pattern; /* its repository or endpoint, in lower case */
 	struct entry_list lists[ENTRY_LISTS_MAX];
 	const char *fetch; /* if every call to this prompt endpoint is a fetch, its name; else NULL */
+	const void *settings; /* of a content rule; its kind defines the type */
 };
 
 /* The entries of one sandbox or service, without those that it extends. */
@@ -35,9 +39,11 @@ struct binding_set {
 	/* Patterns, which match as broadly as deny rules do. */
 	const struct rule_set *repos, *endpoints;
 	struct table by_rule; /* maps the address of a pattern to its entry */
+	const struct binding *content_rules;
+	size_t content_rule_count;
 };
 
-/* The order of the sets has no effect. */
+/* A sandbox's own sets follow those that it extends. Otherwise the order has no effect. */
 struct binding_sets {
 	const struct binding_set *const *sets;
 	size_t count;
@@ -49,9 +55,10 @@ enum {
 
 /* The entries that judge one call. The call must satisfy each of them. */
 struct bound {
-	const struct binding *bindings[BOUND_MAX]; /* the narrowest first, and all of one kind */
-	size_t count;                              /* 0 if no entry covers the call */
-	enum reason reason;                        /* REASON_NONE unless the route itself is refused */
+	/* Entries of one kind with the narrowest first, and then content rules. */
+	const struct binding *bindings[BOUND_MAX];
+	size_t count;                /* 0 if no entry covers the call */
+	enum reason reason;          /* REASON_NONE unless the route itself is refused */
 	const struct rule *allowing; /* the rule of an entry that allows this exact endpoint, or NULL */
 };
 
@@ -61,13 +68,14 @@ struct bound {
  */
 struct bound bindings_find(struct binding_sets sets, const struct target *target);
 
+/* Allows an act of another inspector. */
 enum ruling binding_weigh_act(const struct binding *binding, const struct intent_act *act);
 
 struct weighing {
 	enum ruling ruling;
 	/*
-	 * Unless the ruling allows, these are the entry and the first act that led to it. `act` may be
-	 * NULL.
+	 * Unless the ruling allows, these are the entry and the first act that led to it. `act` is
+	 * NULL if the intent lacks something that the entry needs.
 	 */
 	const struct binding *binding;
 	const struct intent_act *act;

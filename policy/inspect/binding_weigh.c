@@ -4,7 +4,10 @@
 
 enum ruling binding_weigh_act(const struct binding *binding, const struct intent_act *act)
 {
-	return act->kind->weigh(binding->lists, act->name);
+	for (const struct act_kind *const *kind = binding->spec->acts; *kind; kind++)
+		if (*kind == act->kind)
+			return act->kind->weigh(binding->lists, act->name);
+	return RULING_ALLOW;
 }
 
 static void weigh(struct weighing *strictest, const struct intent_act *act)
@@ -19,12 +22,11 @@ static void weigh(struct weighing *strictest, const struct intent_act *act)
 
 static struct weighing weigh_intent(const struct binding *binding, const struct intent *intent)
 {
-	while (intent->kind != binding->kind && intent->next)
-		intent = intent->next;
+	struct weighing strictest = {RULING_ALLOW, binding, NULL};
 
-	struct weighing strictest = {intent->kind == binding->kind ? RULING_ALLOW : RULING_REFUSE,
-	                             binding, NULL};
-
+	intent = intent_of_kind(intent, binding->kind);
+	if (!intent)
+		return (struct weighing){RULING_REFUSE, binding, NULL};
 	for (size_t i = 0; i < size_min(intent->count, INTENT_ACTS_FEW); i++)
 		weigh(&strictest, &intent->acts[i]);
 	weigh(&strictest, intent->weighed.asked);
@@ -60,7 +62,8 @@ struct weighing bindings_weigh(const struct bound *bound, const struct intent *i
 		/* Every model service refuses a fetch. The refusal should name the one that found it. */
 		bool is_finder =
 			binding->service && slice_equal(intent->service, slice_of(binding->service->name));
-		if (weighing.ruling < strictest.ruling || (weighing.ruling == RULING_REFUSE && is_finder))
+		bool says_more = weighing.act && (is_finder || !strictest.act);
+		if (weighing.ruling < strictest.ruling || (weighing.ruling == RULING_REFUSE && says_more))
 			strictest = weighing;
 	}
 	return strictest;

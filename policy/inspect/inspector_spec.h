@@ -18,8 +18,11 @@
 	X(GRAPHQL, graphql)                                                                            \
 	X(MCP, mcp)
 
-/* All inspectors. Only a model service has entries for the last, under "prompts". */
-#define INSPECTORS(X) SANDBOX_INSPECTORS(X) X(PROVIDER, provider)
+/* The inspectors of content rules. Each has `covers` in its description, and reads its own key. */
+#define CONTENT_INSPECTORS(X)
+
+/* All inspectors. Only a model service has entries for `provider`, under "prompts". */
+#define INSPECTORS(X) SANDBOX_INSPECTORS(X) X(PROVIDER, provider) CONTENT_INSPECTORS(X)
 
 #define INTENT_KIND(KIND, name) INTENT_##KIND,
 enum intent_kind {
@@ -73,6 +76,9 @@ struct act_kind {
 	void (*explain_refusal)(struct buffer *out, const char *source);
 };
 
+struct binding;
+struct target;
+
 struct inspector_spec {
 	const char *name;   /* the key in a record's `detail` */
 	enum reason reason; /* for refusing an act */
@@ -87,6 +93,13 @@ struct inspector_spec {
 	const char *methods; /* the HTTP methods that an entry allows, separated by spaces */
 	bool is_repo;        /* an entry covers git's routes below a repository, not an endpoint */
 	bool only_checks;    /* an entry allows nothing, but checks the calls that a rule allows */
+
+	/*
+	 * Only for a content rule, which must set `only_checks` too: whether it applies to the call.
+	 * A tunnel that it covers is refused, because its calls cannot be read.
+	 */
+	bool (*covers)(const struct binding *binding, const struct target *target);
+	bool replaces_inherited; /* a sandbox's content rule replaces those that it gets by `extends` */
 
 	/* Optional: for a rule whose path ends so, `suggest` says that an entry would be narrower. */
 	const char *usual_path_end;

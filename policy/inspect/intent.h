@@ -43,6 +43,9 @@ struct intent {
 MUST_USE bool intent_add(struct intent *intent, struct arena *arena, const struct act_kind *kind,
                          struct slice name);
 
+/* The intent of this kind in the list that starts with `first`, or NULL. */
+const struct intent *intent_of_kind(const struct intent *first, enum intent_kind kind);
+
 /* For a person: "push refs/heads/main", "mutation addComment". */
 void act_format(struct buffer *out, const struct intent_act *act);
 
@@ -51,7 +54,8 @@ void act_explain_refusal(struct buffer *out, const struct intent_act *act,
                          const struct rule *entry);
 
 /*
- * Writes a record's `detail`, which is empty if there is no act:
+ * Writes a record's `detail`, with a key for each intent of the list that has an act. It is empty
+ * if none has:
  *
  *     {"git":{"repo":"github.com/acme/app","push":["refs/heads/a"],"delete":["refs/heads/b"]}}
  *
@@ -64,5 +68,5 @@ void intent_write_detail(struct buffer *out, const struct intent *intent,
 /* Whether `detail` would omit nothing. */
 bool intent_fits_detail(const struct intent *intent);
 
-/* Parses a `detail` into `arena`, without its omitted acts. Returns false if it lists no act. */
+/* Parses a `detail` into a list in `arena`, without its omitted acts. False if it has no act. */
 MUST_USE bool intent_read_detail(struct slice detail, struct arena *arena, struct intent *intent);

@@ -76,11 +76,31 @@ static struct judgement decide(const struct sandbox *sandbox, const struct targe
 	return judgement;
 }
 
-/* Whether an entry would let the call pass, whatever its body held. */
-static bool is_harmless(const struct binding *binding, const struct audit_entry *call)
+/*
+ * Returns the recorded intents, and an empty one for each other inspector that would let the call
+ * pass whatever its body held. NULL if there is neither.
+ */
+static const struct intent *recall_intents(const struct sandbox *sandbox,
+                                           const struct audit_entry *call,
+                                           const struct target *target, struct arena *arena)
 {
-	return !rejudge_was_bound(call) && binding->spec->passes_without_acts &&
-	       binding->spec->passes_without_acts(call->method, call->path);
+	struct bound bound = bindings_find(sandbox->bindings, target);
+	struct intent *recorded = ARENA_NEW(arena, struct intent, 1);
+	const struct intent *first =
+		intent_read_detail(call->detail, arena, recorded) ? recorded : NULL;
+
+	if (!first && rejudge_was_bound(call))
+		return NULL;
+	for (size_t i = 0; i < bound.count; i++) {
+		const struct binding *binding = bound.bindings[i];
+		if (intent_of_kind(first, binding->kind) || !binding->spec->passes_without_acts ||
+		    !binding->spec->passes_without_acts(call->method, call->path))
+			continue;
+		struct intent *empty = ARENA_NEW(arena, struct intent, 1);
+		*empty = (struct intent){.kind = binding->kind, .next = first};
+		first = empty;
+	}
+	return first;
 }
 
 /* If no entry applied when the call was made, its body was not read and its record has no acts. */
@@ -88,21 +108,20 @@ static struct judgement decide_request(const struct sandbox *sandbox,
                                        const struct audit_entry *call, struct target target)
 {
 	SCOPED(arena_release) struct arena arena = {0};
-	struct judgement judgement = decide(sandbox, &target);
-	struct intent intent;
-	bool is_known;
+	struct judgement route = decide(sandbox, &target);
 
-	if (!judgement.binding)
-		return judgement;
-	if (intent_read_detail(call->detail, &arena, &intent) &&
-	    intent.kind == judgement.binding->kind) {
-		target.intent = &intent;
-		judgement = decide(sandbox, &target);
-		is_known = judgement.kind == JUDGED_DENY || !facts_omit_acts(call);
-	} else {
-		is_known = is_harmless(judgement.binding, call);
-	}
-	if (!is_known)
+	if (!route.binding)
+		return route;
+	route.kind = JUDGED_UNKNOWN;
+	target.intent = recall_intents(sandbox, call, &target, &arena);
+	if (!target.intent)
+		return route;
+
+	struct judgement judgement = decide(sandbox, &target);
+	/* A refusal that names no act means that the record lacks what an entry needs. */
+	if (judgement.kind == JUDGED_DENY)
+		return judgement.act[0] ? judgement : route;
+	if (facts_omit_acts(call))
 		judgement.kind = JUDGED_UNKNOWN;
 	return judgement;
 }

@@ -19,32 +19,15 @@ struct stream_filter {
 	bool is_judged;
 };
 
-static void add_inspector(struct call *call, enum intent_kind kind)
+void inspect_begin(struct call *call)
 {
-	struct inspection **last = &call->inspections;
-
-	for (; *last; last = &(*last)->next)
-		if ((*last)->kind == kind)
-			return;
-	*last = ARENA_NEW(&call->arena, struct inspection, 1);
-	**last = (struct inspection){
-		.kind = kind,
+	call->inspections = inspection_list_new((struct inspection){
+		.kind = call->admission.verdict.binding->kind,
 		.sandbox = call->client->tenant->sandbox,
 		.request = &call->request,
 		.target = &call->admission.target,
 		.arena = &call->arena,
-	};
-}
-
-void inspect_begin(struct call *call)
-{
-	add_inspector(call, call->admission.verdict.binding->kind);
-	for (const struct sandbox *each = call->client->tenant->sandbox; each; each = each->parent) {
-		struct bound bound = bindings_find(each->bindings, &call->admission.target);
-		for (size_t i = 0; i < bound.count; i++)
-			if (bound.bindings[i]->spec->only_checks)
-				add_inspector(call, bound.bindings[i]->kind);
-	}
+	});
 }
 
 static enum inspection_result take_steps(struct call *call, struct slice *sent, bool is_whole,

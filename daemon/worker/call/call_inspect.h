@@ -9,8 +9,8 @@
 
 /*
  * Adds the inspector of the verdict's entry, and that of each `only_checks` entry that covers the
- * call, for the sandbox or an ancestor. All of them read the body and are judged. The first one's
- * acts are recorded, and it words the refusals.
+ * call, for the sandbox or an ancestor. All of them read the body, and are judged and recorded.
+ * The first one words the refusals.
  */
 void inspect_begin(struct call *call);
 

@@ -14,7 +14,10 @@ value_reader read_bindings_later;
 /* Makes a row of a section's table from a row of SANDBOX_INSPECTORS. */
 #define BINDINGS_KEY(KIND, name) {#name, read_bindings_later},
 
-/* `*set` is NULL if the section has no entry. Exactly one of `service` and `sandbox` is NULL. */
+/*
+ * `*set` is NULL if the section has no entry. `service` is NULL for a sandbox's entries. These
+ * replace the entries that `sandbox` inherits, unless that is NULL.
+ */
 MUST_USE bool bindings_read(struct loader *loader, const struct node *section,
                             enum binding_rank rank, const struct service_spec *service,
                             const struct sandbox *sandbox, const struct binding_set **set);

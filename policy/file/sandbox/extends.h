@@ -31,6 +31,8 @@ struct draft {
 	struct limits limits;        /* each is 0 until it is set or inherited */
 	struct shared_list defaults; /* the settings that come before all others */
 	bool has_identity;
+	bool
+		is_project; /* it holds what a project's file adds, which replaces no entry of the user's */
 	struct shared_list project_uses; /* not yet in `lists` */
 
 	struct shared_list parents; /* of struct sandbox */

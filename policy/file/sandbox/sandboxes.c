@@ -228,7 +228,8 @@ static bool read_sandbox(struct loader *loader, const struct node *section, stru
 
 	if (!loader_keys(loader, section, sandbox_keys, draft) && !loader_recover(loader))
 		return false;
-	if (!bindings_read(loader, section, BINDING_OF_SANDBOX, NULL, draft->sandbox, &set))
+	if (!bindings_read(loader, section, BINDING_OF_SANDBOX, NULL,
+	                   draft->is_project ? NULL : draft->sandbox, &set))
 		return loader_recover(loader);
 	add_bindings(loader, draft, set);
 	return true;
@@ -261,7 +262,7 @@ static const struct node *overlay_items(struct loader *loader, enum overlay_kind
 static bool read_project(struct loader *loader, struct draft *draft)
 {
 	const struct rule_set *own_allow = draft->sandbox->own_allow;
-	struct draft added = {.sandbox = draft->sandbox};
+	struct draft added = {.sandbox = draft->sandbox, .is_project = true};
 	const struct node *section;
 
 	if (!project_read(loader, &section) || !read_sandbox(loader, section, &added))

@@ -85,12 +85,13 @@ struct verdict explain_inspect(const struct sandbox *sandbox, struct target *tar
 		return route;
 
 	const struct message request = request_for(target, query, body, arena);
-	struct inspection *inspection = ARENA_NEW(arena, struct inspection, 1);
-	*inspection = (struct inspection){.kind = route.binding->kind,
-	                                  .sandbox = sandbox,
-	                                  .request = &request,
-	                                  .target = target,
-	                                  .arena = arena};
+	struct inspection *inspection = inspection_list_new((struct inspection){
+		.kind = route.binding->kind,
+		.sandbox = sandbox,
+		.request = &request,
+		.target = target,
+		.arena = arena,
+	});
 	enum progress progress = inspection_read(inspection, body, true, &failure);
 	inspection->request = NULL;
 	if (progress != PARSE_DONE) {
