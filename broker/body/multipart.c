@@ -153,9 +153,38 @@ static size_t find_end_of_head(struct slice text)
 	return at + slice_find(slice_skip(text, at), has_crlf ? SLICE("\r\n\r\n") : SLICE("\n\n"));
 }
 
+/* For `gives_values`: a wanted name is noted here, and its value is judged at the part's end. */
+struct deferring_judge {
+	struct parameter_judge judge;
+	const struct parameter_judge *caller;
+	struct multipart_reader *reader;
+};
+
+static bool defer(const struct parameter_judge *judge, struct slice name)
+{
+	const struct deferring_judge *deferring = (const struct deferring_judge *)judge;
+
+	deferring->reader->is_wanted |= deferring->caller->wants(deferring->caller, name);
+	return false;
+}
+
+/* `text` runs from the end of a part's head to the next delimiter, or as far as it has come. */
+static enum reason give_value(struct multipart_reader *reader, struct slice text,
+                              const struct parameter_judge *judge)
+{
+	bool is_plain = text.length <= PARAMETER_TEXT_MAX &&
+	                slice_take_prefix(&text, SLICE("\r\n\r\n")) &&
+	                slice_ends_with(text, SLICE("\r\n"));
+
+	reader->is_wanted = false;
+	text.length -= is_plain ? strlen("\r\n") : 0;
+	return judge->judge(judge, is_plain ? &text : NULL);
+}
+
 static enum reason read_pending(struct multipart_reader *reader,
                                 const struct parameter_judge *judge)
 {
+	const struct deferring_judge deferring = {{.wants = defer}, judge, reader};
 	struct slice delimiter = buffer_slice(&reader->delimiter);
 	enum reason reason = REASON_NONE;
 
@@ -164,13 +193,16 @@ static enum reason read_pending(struct multipart_reader *reader,
 		size_t end = reader->is_in_head ? find_end_of_head(text) : slice_find(text, delimiter);
 		if (reader->is_in_head && end > HEAD_MAX)
 			return REASON_MALFORMED;
+		if (reader->is_wanted && (end < text.length || end > PARAMETER_TEXT_MAX + BOUNDARY_MAX))
+			reason = give_value(reader, slice_head(text, end), judge);
 		if (end == text.length) {
-			if (!reader->is_in_head)
+			if (!reader->is_in_head && !reader->is_wanted)
 				buffer_consume(&reader->pending, end - size_min(end, delimiter.length - 1));
 			break;
 		}
 		if (reader->is_in_head)
-			reason = read_head(reader, slice_head(text, end), judge);
+			reason = read_head(reader, slice_head(text, end),
+			                   reader->gives_values ? &deferring.judge : judge);
 		buffer_consume(&reader->pending, reader->is_in_head ? end : end + delimiter.length);
 		reader->is_in_head = !reader->is_in_head;
 	}
@@ -182,6 +214,8 @@ enum reason multipart_reader_feed(struct multipart_reader *reader, const struct 
 {
 	enum reason reason = REASON_NONE;
 
+	if (!data && reader->is_wanted)
+		return judge->judge(judge, NULL);
 	if (!data)
 		return reader->is_in_head ? read_head(reader, buffer_slice(&reader->pending), judge)
 		                          : REASON_NONE;

@@ -79,8 +79,11 @@ MUST_USE enum reason json_parameter_reader_feed(struct json_parameter_reader *re
                                                 const struct parameter_judge *judge);
 void json_parameter_reader_release(struct json_parameter_reader *reader);
 
-/* Reads multipart/form-data. It parses only the parts' heads, so each value is reported as NULL. */
+/* Reads multipart/form-data. */
 struct multipart_reader {
+	bool gives_values; /* if this is not set, each value is reported as NULL */
+
+	bool is_wanted; /* the current part's value is to be given */
 	struct buffer delimiter;
 	struct buffer pending; /* a part's head so far, or the bytes that could begin a delimiter */
 	bool is_in_head;

@@ -257,6 +257,8 @@ enum inspection_result inspection_step(struct inspection *first, struct slice *s
 	    (are_done(first) && !check_start(first, failure))) {
 		if (failure->reason == REASON_TOO_LARGE)
 			failure->status = 413;
+		if (inspection_inspector(first)->amend_failure)
+			inspection_inspector(first)->amend_failure(first, failure);
 		inspection_release(first);
 		return INSPECTION_FAILED;
 	}

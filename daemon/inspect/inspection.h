@@ -76,6 +76,9 @@ struct inspector {
 	 */
 	enum progress (*finish)(struct inspection *inspection, struct failure *failure);
 
+	/* For the first inspector, if the reading has failed. `state` may still be NULL. */
+	void (*amend_failure)(struct inspection *inspection, struct failure *failure);
+
 	/* Frees what the reading needed. The callbacks below may still follow. */
 	void (*release)(struct inspection *inspection);
 

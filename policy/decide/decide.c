@@ -137,6 +137,7 @@ struct sandbox_verdict {
 	bool learned;
 	const struct binding *binding;
 	const struct intent_act *act;
+	const char *allowed;
 };
 
 static const struct grant *find_grant(const struct sandbox *sandbox, const struct target *target,
@@ -220,8 +221,10 @@ static struct sandbox_verdict sandbox_verdict_of(const struct sandbox *sandbox,
 		return own;
 	own.rule = weighing.binding->rule;
 	own.act = weighing.act;
+	own.allowed = weighing.allowed;
 	if (weighing.ruling == RULING_REFUSE)
-		own.reason = weighing.binding->spec->reason;
+		own.reason = own.act && act_is_of_value(own.act) ? REASON_VALUE_NOT_ALLOWED
+		                                                 : weighing.binding->spec->reason;
 	else /* Nobody is asked to approve more than can be shown. */
 		own.reason = intent_fits_detail(target->intent) ? REASON_NOT_APPROVED : REASON_TOO_LARGE;
 	return own;
@@ -295,13 +298,17 @@ static struct verdict decide_with_ancestors(const struct sandbox *sandbox,
 	if (sandbox)
 		return refuse(REASON_NOT_ALLOWED, NULL);
 	if (refusal.reason != REASON_NONE)
-		return (struct verdict){.reason = refusal.reason, .rule = refusal.rule, .act = refusal.act};
+		return (struct verdict){.reason = refusal.reason,
+		                        .rule = refusal.rule,
+		                        .act = refusal.act,
+		                        .allowed = refusal.allowed};
 	if (asking.reason != REASON_NONE && !prior.approved)
 		return (struct verdict){.reason = asking.reason,
 		                        .rule = asking.rule,
 		                        .asks = true,
 		                        .binding = verdict.binding,
-		                        .act = asking.act};
+		                        .act = asking.act,
+		                        .allowed = asking.allowed};
 	return verdict;
 }
 

@@ -44,6 +44,7 @@ struct verdict {
 	const struct binding *binding;
 	const struct intent_act
 		*act; /* the first act of the intent that is refused or needs approval, or NULL */
+	const char *allowed; /* for a person: what may stand in the place of that act; or NULL */
 };
 
 static inline bool verdict_allows(const struct verdict *verdict)

@@ -21,6 +21,8 @@ static const struct {
 	{"graphql", "allow GraphQL at"},
 	{"mcp", "allow MCP at"},
 	{"tools", "use your tool"},
+	{"require", "limit the values in"},
+	{"models", "limit the models to"},
 	{"secrets", "hold the secret"},
 	{"mode", "set the mode to"},
 	{"limits", "set the limit"},

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "policy/inspect/intent.h"
+#include "policy/inspect/value_rule.h"
 #include "policy/rules/rule_set.h"
 
 /* Where an entry was written. */
@@ -27,6 +27,8 @@ struct binding {
 	const struct rule *pattern; /* its repository or endpoint, in lower case */
 	struct entry_list lists[ENTRY_LISTS_MAX];
 	const char *fetch; /* if every call to this prompt endpoint is a fetch, its name; else NULL */
+	struct value_rules values;
+	const char *allowed;  /* optional: what its lists allow, for a refusal */
 	const void *settings; /* of a content rule; its kind defines the type */
 };
 
@@ -79,6 +81,7 @@ struct weighing {
 	 */
 	const struct binding *binding;
 	const struct intent_act *act;
+	const char *allowed; /* what the entry allows in the place of that act, or NULL */
 };
 
 /*

@@ -17,23 +17,39 @@ static void weigh(struct weighing *strictest, const struct intent_act *act)
 
 	enum ruling ruling = binding_weigh_act(strictest->binding, act);
 	if (ruling < strictest->ruling)
-		*strictest = (struct weighing){ruling, strictest->binding, act};
+		*strictest = (struct weighing){ruling, strictest->binding, act, NULL};
+}
+
+/* Adds the entry's value rules to its ruling on the acts themselves. */
+static struct weighing weigh_values(struct weighing strictest, const struct intent *intent)
+{
+	const struct binding *binding = strictest.binding;
+
+	strictest.allowed = binding->allowed;
+	for (size_t i = 0; i < binding->values.count; i++) {
+		const struct value_rule *rule = &binding->values.items[i];
+		const struct intent_act *act;
+		enum ruling ruling = value_rule_weigh(rule, binding->values.otherwise, intent, &act);
+		if (ruling < strictest.ruling || (ruling == RULING_REFUSE && !strictest.act))
+			strictest = (struct weighing){ruling, binding, act, rule->allowed};
+	}
+	return strictest;
 }
 
 static struct weighing weigh_intent(const struct binding *binding, const struct intent *intent)
 {
-	struct weighing strictest = {RULING_ALLOW, binding, NULL};
+	struct weighing strictest = {.ruling = RULING_ALLOW, .binding = binding};
 
 	intent = intent_of_kind(intent, binding->kind);
 	if (!intent)
-		return (struct weighing){RULING_REFUSE, binding, NULL};
+		return (struct weighing){.ruling = RULING_REFUSE, .binding = binding};
 	for (size_t i = 0; i < size_min(intent->count, INTENT_ACTS_FEW); i++)
 		weigh(&strictest, &intent->acts[i]);
 	weigh(&strictest, intent->weighed.asked);
 	weigh(&strictest, intent->weighed.refused);
 	for (size_t i = INTENT_ACTS_FEW + intent->weighed.count; i < intent->count; i++)
 		weigh(&strictest, &intent->acts[i]);
-	return strictest;
+	return weigh_values(strictest, intent);
 }
 
 void bindings_weigh_ahead(const struct bound *bound, struct intent *intent, size_t count)

@@ -19,7 +19,7 @@
 	X(MCP, mcp)
 
 /* The inspectors of content rules. Each has `covers` in its description, and reads its own key. */
-#define CONTENT_INSPECTORS(X)
+#define CONTENT_INSPECTORS(X) X(REQUIRE, require) X(MODELS, models)
 
 /* All inspectors. Only a model service has entries for `provider`, under "prompts". */
 #define INSPECTORS(X) SANDBOX_INSPECTORS(X) X(PROVIDER, provider) CONTENT_INSPECTORS(X)
@@ -57,6 +57,7 @@ struct entry_key {
 		ENTRY_REFS,        /* git's refs, where a short name means a branch */
 		ENTRY_WRITE_NAMES, /* names that count only in the -write form of a service */
 		ENTRY_FETCH_NAME,  /* one word for binding.fetch, and not a list */
+		ENTRY_ARGUMENTS,   /* for binding.values; it must follow the keys with names */
 	} type;
 	unsigned list; /* which of the entry's lists the names go into */
 };

@@ -54,6 +54,11 @@ static bool fits(struct slice pattern, struct slice name, bool has_segments)
 	return ends[name.length];
 }
 
+bool name_fits(struct slice pattern, struct slice name)
+{
+	return name.length <= NAME_MATCHED_MAX && fits(pattern, name, false);
+}
+
 bool names_match(const struct names *names, struct slice name)
 {
 	char room[NAME_MATCHED_MAX];

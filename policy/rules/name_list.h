@@ -19,5 +19,8 @@ struct names {
 /* Copies the pattern, which must have at most NAME_PATTERN_MAX bytes. */
 void names_add(struct store *store, struct names *names, struct slice pattern);
 
+/* Matches one pattern, in which a star stands for any text. */
+bool name_fits(struct slice pattern, struct slice name);
+
 /* Names without a star are looked up in constant time. Patterns are tried one by one. */
 bool names_match(const struct names *names, struct slice name);

@@ -6,12 +6,23 @@
 #include "policy/decide/decide.h"
 #include "tests/fuzz/fuzz.h"
 
-static const char policy_text[] = "sandboxes:\n"
-								  "  a:\n"
-								  "    use: [anthropic, gemini, openai]\n"
-								  "    git: [{repo: a.test/acme/*, push: ['ok/**']}]\n"
-								  "    graphql: [{endpoint: a.test/graphql, mutations: ['ok*']}]\n"
-								  "    mcp: [{endpoint: a.test/mcp, tools: ['ok*']}]\n";
+static const char policy_text[] =
+	"sandboxes:\n"
+	"  a:\n"
+	"    use: [anthropic, gemini, openai]\n"
+	"    git: [{repo: a.test/acme/*, push: ['ok/**']}]\n"
+	"    graphql:\n"
+	"      - {endpoint: a.test/graphql, mutations: ['ok*']}\n"
+	"      - {endpoint: a.test/fields, mutations: '*', arguments: &a {ok: {/to: 'ok*', /a/b: ok}}}\n"
+	"    mcp:\n"
+	"      - {endpoint: a.test/mcp, tools: ['ok*']}\n"
+	"      - {endpoint: a.test/tools, tools: '*', arguments: *a}\n"
+	"    allow: [a.test]\n"
+	"    models: ['ok*']\n"
+	"    require:\n"
+	"      - {call: a.test/json, values: {'json:/to': 'ok*'}}\n"
+	"      - {call: a.test/form, values: {'form:to': 'ok*', 'header:To': ok}}\n"
+	"      - {call: a.test/query, values: {'query:to': 'ok*'}}\n";
 
 static const struct sandbox *the_sandbox(void)
 {

@@ -42,6 +42,7 @@ fuzz_targets = {
   'rules': [[], [], []],
   'strings': [[], [], []],
   'tools': [[daemon], [], []],
+  'values': [[daemon], ['inspect.c'], []],
   'websocket': [[daemon], [], []],
 }
 

@@ -157,6 +157,23 @@ GRAPHQL = [
     request(b"GET /graphql?query=%7Ba+b%7D&extensions=%7B%7D", b"Host: a.test\r\n"),
 ]
 
+MODEL_PART = b'--b\r\nContent-Disposition: form-data; name="model"\r\n\r\nok\r\n--b--\r\n'
+
+VALUES = [
+    post(b"/json?a=1;b", b'{"to":"ok1","a":[{"to":null}]}'),
+    post(b"/json", b'[{"to":["ok",["ok"]]}]'),
+    post(b"/form", b"a=1;b=2&to=%6fk+1", b"application/x-www-form-urlencoded", b"To: ok\r\n"),
+    post(b"/query?to=ok", MODEL_PART, b"multipart/form-data; boundary=b"),
+    post(b"/tools", b'[{"method":"tools/call","params":{"arguments":{"to":"ok","a":[{"b":"ok"}]},'
+                    b'"name":"ok"}}]'),
+    post(b"/fields", b'[{"query":"mutation($v:T={b:ok},$w:U){ok(to:[$w,\\"ok\\"],a:$v) ...F}'
+                     b'fragment F on M{ok(a:{b:$w})}","variables":{"w":["ok",{"b":1}]}}]'),
+    post(b"https://api.openai.com/v1/embeddings?model=ok",
+         b'{"model":"ok","fallbacks":["ok",{"model":"models/ok"}],"tools":[{"model":null}]}'),
+    post(b"https://api.openai.com/v1/audio/transcriptions", MODEL_PART,
+         b"multipart/form-data; boundary=b"),
+]
+
 TOOLS = b'{"id":1,"result":{"tools":[{"name":"ok1"},{"name":"no"},{"name":"\\u006fk"}]}}'
 
 JSON = [
@@ -376,6 +393,7 @@ SEEDS = {
     "rules": RULES,
     "strings": STRINGS,
     "tools": [b'banner\r\n{"id": 1,\r"result": "keymoat_0123456789abcdef"}\n\ndata: [1]'],
+    "values": VALUES,
     "websocket": WEBSOCKET,
 }
 

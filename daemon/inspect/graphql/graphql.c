@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/table.h"
+#include "daemon/inspect/graphql/graphql_arguments.h"
 #include "daemon/inspect/graphql/graphql_syntax.h"
 #include "policy/inspect/specs/graphql.h"
 
@@ -24,6 +25,8 @@ struct graphql_document {
 	struct arena *arena;
 	struct failure *failure;
 	size_t earlier_acts;
+	struct graphql_arguments *arguments; /* NULL unless an entry limits them */
+	struct graphql_lexer heading;        /* at the start of the current definition */
 
 	/* All definitions are checked first. Then those that an operation reaches are read again. */
 	enum {
@@ -84,6 +87,7 @@ static bool begin_definition(struct graphql_document *document)
 		return true;
 	}
 	document->stage = IN_HEADING;
+	document->heading = document->parser.lexer;
 	graphql_begin_heading(&document->parser);
 	return document->count++ < GRAPHQL_DEFINITIONS_MAX ||
 	       failure_set(document->failure, REASON_TOO_LARGE,
@@ -98,6 +102,9 @@ static void end_heading(struct graphql_document *document)
 	definition->selections = document->parser.lexer;
 	*(document->last ? &document->last->next : &document->first) = definition;
 	document->last = definition;
+	if (document->arguments &&
+	    (definition->kind == GRAPHQL_MUTATION || definition->kind == GRAPHQL_SUBSCRIPTION))
+		graphql_arguments_add_operation(document->arguments, document->heading);
 	document->stage = IN_SELECTIONS;
 	graphql_begin_selections(&document->parser);
 }
@@ -135,6 +142,10 @@ static bool add_root(struct graphql_document *document, struct graphql_root root
 	}
 	if (kind == GRAPHQL_MUTATION && slice_equal(root.field, SLICE("__typename")))
 		return add(document, &act_query, (struct slice){0});
+	if (root.field.length && document->arguments &&
+	    !graphql_arguments_add_field(document->arguments, root.field, document->parser.lexer,
+	                                 document->failure))
+		return false;
 	return root.field.length == 0 ||
 	       add(document, kind == GRAPHQL_MUTATION ? &act_mutation : &act_subscription, root.field);
 }
@@ -189,6 +200,11 @@ struct graphql_document *graphql_document_new(struct slice text, struct intent *
 	return document;
 }
 
+void graphql_document_check(struct graphql_document *document, struct graphql_arguments *arguments)
+{
+	document->arguments = arguments;
+}
+
 void graphql_document_free(struct graphql_document *document)
 {
 	if (!document)
@@ -209,7 +225,8 @@ enum progress graphql_document_step(struct graphql_document *document, struct fa
 			return PARSE_INVALID;
 	}
 	if (document->intent->count > document->earlier_acts)
-		return PARSE_DONE;
+		return document->arguments ? graphql_arguments_step(document->arguments, failure)
+		                           : PARSE_DONE;
 	*failure = failure_of(REASON_MALFORMED, "the GraphQL document has no operation");
 	return PARSE_INVALID;
 }

@@ -20,6 +20,10 @@ MUST_USE struct graphql_document *graphql_document_new(struct slice text, struct
                                                        struct arena *arena);
 void graphql_document_free(struct graphql_document *document);
 
+/* Before the first step: makes the steps read the arguments too. `arguments` may be NULL. */
+struct graphql_arguments;
+void graphql_document_check(struct graphql_document *document, struct graphql_arguments *arguments);
+
 /* Does a bounded step of that work. Call it again only after PARSE_INCOMPLETE. */
 MUST_USE enum progress graphql_document_step(struct graphql_document *document,
                                              struct failure *failure);

@@ -6,6 +6,7 @@
 #include "base/reader.h"
 #include "base/text/number.h"
 #include "daemon/inspect/graphql/graphql.h"
+#include "daemon/inspect/graphql/graphql_arguments.h"
 #include "daemon/inspect/inspection.h"
 #include "daemon/wire/http/content.h"
 
@@ -24,6 +25,7 @@ enum {
 struct reading {
 	struct json_listener listener;
 	struct inspection *inspection;
+	struct graphql_arguments *arguments; /* NULL unless an entry limits them */
 	bool is_json, is_batch;
 	unsigned members; /* flags for those that the current request has had */
 
@@ -64,12 +66,19 @@ static enum member take_member(struct reading *reading, struct slice name)
 	return reading->has_failed ? MEMBER_COUNT : member;
 }
 
+static void count_memory(const struct reading *reading)
+{
+	reading->inspection->held = buffer_length(&reading->texts) + buffer_length(&reading->lengths);
+	if (reading->arguments)
+		reading->inspection->held += graphql_arguments_variables(reading->arguments)->size;
+}
+
 static void add_text(struct json_listener *listener, struct slice text)
 {
 	struct reading *reading = CONTAINER_OF(listener, struct reading, listener);
 
 	buffer_add(&reading->texts, text);
-	reading->inspection->held = buffer_length(&reading->texts) + buffer_length(&reading->lengths);
+	count_memory(reading);
 }
 
 static void end_request(struct reading *reading)
@@ -170,6 +179,8 @@ static bool read_query_string(struct reading *reading, struct slice query, struc
 			add_text(&reading->listener, value);
 		else if (member == EXTENSIONS && value.length)
 			read_extensions(reading, value);
+		else if (member == VARIABLES && value.length && reading->arguments)
+			graphql_arguments_variables(reading->arguments)->are_unread = true;
 	}
 	return true;
 }
@@ -212,6 +223,10 @@ static enum progress begin(struct inspection *inspection, struct failure *failur
 	reading->is_json = !is_get(request) && content_type_of(request) == CONTENT_JSON;
 	if (reading->is_json)
 		json_pass_listen(inspection_json(inspection), &reading->listener);
+	reading->arguments = graphql_arguments_new(inspection);
+	if (reading->is_json && reading->arguments)
+		graphql_variables_listen(graphql_arguments_variables(reading->arguments),
+		                         inspection_json(inspection));
 	if (is_get(request) && !read_query_string(reading, slice_skip(request->query, 1), failure))
 		return PARSE_INVALID;
 	return PARSE_INCOMPLETE;
@@ -225,6 +240,7 @@ static enum progress read_piece(struct inspection *inspection, struct slice piec
 	(void)failure;
 	if (!reading->is_json)
 		add_text(&reading->listener, piece);
+	count_memory(reading);
 	return PARSE_INCOMPLETE;
 }
 
@@ -239,6 +255,7 @@ static void begin_document(struct reading *reading)
 	buffer_consume(&reading->texts, text.length);
 	reading->document =
 		graphql_document_new(text, &reading->inspection->intent, reading->inspection->arena);
+	graphql_document_check(reading->document, reading->arguments);
 }
 
 static enum progress finish(struct inspection *inspection, struct failure *failure)
@@ -270,6 +287,7 @@ static void release(struct inspection *inspection)
 	struct reading *reading = inspection->state;
 
 	graphql_document_free(STEAL(reading->document));
+	graphql_arguments_release(reading->arguments);
 	buffer_release(&reading->texts);
 	buffer_release(&reading->lengths);
 }

@@ -5,6 +5,7 @@
 #include "base/codec/encoding.h"
 #include "base/json/writer.h"
 #include "base/text/name.h"
+#include "daemon/inspect/mcp/mcp_arguments.h"
 #include "daemon/inspect/mcp/mcp_listing.h"
 #include "daemon/wire/http/content.h"
 #include "policy/inspect/specs/mcp.h"
@@ -31,6 +32,7 @@ struct exchange {
 	struct json_listener listener;
 	struct inspection *inspection;
 	struct rpc_message message;
+	struct mcp_arguments *arguments; /* NULL unless an entry limits them */
 	size_t count;
 	bool is_batch, may_list;
 	/* Reading goes on after the first failure, so that a refusal can answer all the requests. */
@@ -237,6 +239,7 @@ static enum progress begin(struct inspection *inspection, struct failure *failur
 		                                                                          : PARSE_INVALID;
 	exchange->listener = (struct json_listener){.begin = begin_value, .end = end_value};
 	json_pass_listen(inspection_json(inspection), &exchange->listener);
+	exchange->arguments = mcp_arguments_new(inspection);
 	return PARSE_INCOMPLETE;
 }
 
@@ -251,14 +254,17 @@ static enum progress finish(struct inspection *inspection, struct failure *failu
 		*failure = failure_of(REASON_TOO_LARGE, "a batch has at most 1024 messages");
 	else if (exchange->has_failed)
 		*failure = exchange->failure;
-	else
+	else if (mcp_arguments_finish(exchange->arguments, failure))
 		return PARSE_DONE;
 	return PARSE_INVALID;
 }
 
 static void release(struct inspection *inspection)
 {
-	arena_release(&((struct exchange *)inspection->state)->message.arena);
+	struct exchange *exchange = inspection->state;
+
+	arena_release(&exchange->message.arena);
+	mcp_arguments_release(exchange->arguments);
 }
 
 /*
@@ -281,6 +287,12 @@ static void write_error(struct buffer *out, struct slice id,
 	jsonw_close(out, '}');
 }
 
+static bool is_about_content(enum reason reason)
+{
+	return reason == REASON_MCP_TOOL || reason == REASON_VALUE_NOT_ALLOWED ||
+	       reason == REASON_NOT_APPROVED;
+}
+
 /*
  * Clients show the model an error only if its status is 200. Otherwise they drop the call or the
  * session.
@@ -289,8 +301,7 @@ static bool needs_success(const struct inspection *inspection, enum reason reaso
 {
 	const struct exchange *exchange = inspection->state;
 
-	return exchange && exchange->ids &&
-	       (reason == REASON_MCP_TOOL || reason == REASON_NOT_APPROVED);
+	return exchange && exchange->ids && is_about_content(reason);
 }
 
 static void reword(struct inspection *inspection, struct inspection_refusal *refusal)
@@ -299,7 +310,7 @@ static void reword(struct inspection *inspection, struct inspection_refusal *ref
 	const struct exchange *exchange = inspection->state;
 	enum reason reason = refusal->reason;
 
-	if (reason != REASON_MCP_TOOL && reason != REASON_NOT_APPROVED && reason != REASON_MALFORMED)
+	if (!is_about_content(reason) && reason != REASON_MALFORMED)
 		return;
 	const struct request_id *ids = exchange ? exchange->ids : NULL;
 	if (!ids)

@@ -163,14 +163,6 @@ static bool has_field_path(struct slice query)
 	return slice_has(buffer_slice(&names), '.');
 }
 
-/* The providers read JSON under each of these types, and curl and fetch send them by default. */
-static bool has_json_type(const struct message *request)
-{
-	return !fields_find(&request->fields, SLICE("content-type")) ||
-	       content_is_utf8(request,
-	                       "application/json text/plain application/x-www-form-urlencoded");
-}
-
 static bool check_head(const struct inspection *inspection, struct failure *failure)
 {
 	const struct message *request = inspection->request;
@@ -178,7 +170,7 @@ static bool check_head(const struct inspection *inspection, struct failure *fail
 	if (inspection->target->override.length || has_system_parameter(request->query) ||
 	    has_field_path(request->query))
 		return refuse(failure, "a method override, or a parameter with $ or a dot, could hide one");
-	return request->body == BODY_NONE || has_json_type(request) ||
+	return request->body == BODY_NONE || content_could_be_json(request) ||
 	       refuse(failure, "send JSON in UTF-8, or use the service's -write form");
 }
 

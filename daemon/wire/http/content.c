@@ -42,18 +42,55 @@ bool content_is_events(const struct message *message)
 	return field && slice_is_listed(without_parameters(field->value), "text/event-stream");
 }
 
-bool content_is_utf8(const struct message *message, const char *types)
+/* Empty unless there is exactly one. */
+static struct slice only_type(const struct message *message)
 {
 	size_t count = 0;
-	struct slice rest = {0}, type;
+	struct slice value = {0};
 
 	for (size_t i = 0; i < message->fields.count; i++)
 		if (slice_equal_caseless(message->fields.items[i].name, SLICE("content-type")) && !count++)
-			rest = message->fields.items[i].value;
-	slice_cut(&rest, ';', &type);
-	return count == 1 && slice_is_listed(slice_trim(type), types) &&
-	       (rest.length == 0 ||
-	        slice_is_listed(slice_trim(rest), "charset=utf-8 charset=\"utf-8\" charset=utf8"));
+			value = message->fields.items[i].value;
+	return count == 1 ? value : SLICE("");
+}
+
+static bool is_utf8(struct slice value)
+{
+	struct slice type;
+
+	slice_cut(&value, ';', &type);
+	return type.length &&
+	       (value.length == 0 ||
+	        slice_is_listed(slice_trim(value), "charset=utf-8 charset=\"utf-8\" charset=utf8"));
+}
+
+bool content_is_utf8(const struct message *message, const char *types)
+{
+	struct slice value = only_type(message);
+
+	return is_utf8(value) && slice_is_listed(without_parameters(value), types);
+}
+
+bool content_is_utf8_json(const struct message *message)
+{
+	struct slice value = only_type(message);
+
+	/* Some servers take "a/b, c/json" for its first type, and others for its last. */
+	return is_utf8(value) && classify(value) == CONTENT_JSON && !slice_has(value, ',') &&
+	       !slice_has(without_parameters(value), ' ');
+}
+
+bool content_could_be_json(const struct message *message)
+{
+	return !fields_find(&message->fields, SLICE("content-type")) ||
+	       content_is_utf8(message,
+	                       "application/json text/plain application/x-www-form-urlencoded");
+}
+
+bool content_is_multipart(const struct message *message, struct slice *value)
+{
+	*value = only_type(message);
+	return slice_is_listed(without_parameters(*value), "multipart/form-data");
 }
 
 enum content_coding content_coding_of(const struct message *message)

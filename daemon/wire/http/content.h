@@ -21,6 +21,17 @@ bool content_is_events(const struct message *message);
  */
 bool content_is_utf8(const struct message *message, const char *types);
 
+/* The same for any JSON type, such as application/merge-patch+json. */
+bool content_is_utf8_json(const struct message *message);
+
+/* Whether it has no type, or one under which curl and fetch send JSON, and model providers read it.
+ */
+bool content_could_be_json(const struct message *message);
+
+/* Whether it has exactly one Content-Type, multipart/form-data. `*value` gets that field's value.
+ */
+bool content_is_multipart(const struct message *message, struct slice *value);
+
 /* Also returns CODING_OTHER for several codings, and for compression in gRPC or a WebSocket. */
 enum content_coding content_coding_of(const struct message *message);
 

@@ -73,10 +73,9 @@ static enum reason judge_stream(struct stream_filter *stream, struct buffer *out
 
 	stream->is_judged = true;
 	inspect_decide(stream->call);
-	if (!verdict_allows(&admission->verdict)) {
-		admission->log.outcome.detail = admission->log.detail;
+	admission->log.outcome.detail = admission->log.detail;
+	if (!verdict_allows(&admission->verdict))
 		return admission->verdict.reason;
-	}
 	buffer_add(out, buffer_slice(&stream->waiting));
 	buffer_release(&stream->waiting);
 	return REASON_NONE;
@@ -181,6 +180,8 @@ static const char *describe_act(struct call *call)
 		buffer_add_text(&words, " needs approval, and the call does more than can be shown");
 	else if (verdict->reason != REASON_NOT_APPROVED)
 		act_explain_refusal(&words, verdict->act, verdict->rule);
+	if (verdict->allowed)
+		buffer_format(&words, "; allowed: %s", verdict->allowed);
 	return arena_copy(&call->arena, buffer_slice(&words)).data;
 }
 

@@ -58,15 +58,30 @@ bool call_may_hold(struct call *call, struct failure *failure)
 	                   "too many of its bodies or tokens are being held");
 }
 
+/* Each is a JSON object with members, or empty. */
+static struct slice join_details(struct arena *arena, struct slice a, struct slice b)
+{
+	if (a.length == 0 || b.length == 0)
+		return a.length ? a : b;
+	return slice_of(arena_format(arena, "%.*s,%.*s", SLICE_ARGS(slice_head(a, a.length - 1)),
+	                             SLICE_ARGS(slice_skip(b, 1))));
+}
+
 void call_end_metering(struct call *call, bool is_whole)
 {
 	enum metering_end end = is_whole ? METERING_WHOLE : METERING_CUT;
 
 	if (call->request_state != REQUEST_SENT && !call_is_answered(call))
 		end = METERING_UNASKED;
-	if (call->metering)
-		metering_end(STEAL(call->metering), end, call->secrets.scanner,
-		             &call->admission.log.outcome);
+	if (!call->metering)
+		return;
+
+	/* The acts of a long prompt are known only after its record was begun. */
+	struct audit_outcome *outcome = &call->admission.log.outcome;
+	struct slice acts = outcome->detail;
+	outcome->detail = SLICE("");
+	metering_end(STEAL(call->metering), end, call->secrets.scanner, outcome);
+	outcome->detail = join_details(&call->arena, acts, outcome->detail);
 }
 
 void call_detach(struct side **held, enum ending ending)

@@ -1,5 +1,6 @@
 #include "policy/file/sandbox/bindings.h"
 
+#include "policy/file/sandbox/values.h"
 #include "policy/file/service/routes.h"
 #include "policy/inspect/git_route.h"
 #include "policy/net/path.h"
@@ -72,6 +73,8 @@ static bool read_entry_key(struct loader *loader, const struct node *value, void
 		key++;
 	if (key->type == ENTRY_FETCH_NAME)
 		return read_fetch_name(loader, value, binding);
+	if (key->type == ENTRY_ARGUMENTS)
+		return read_arguments(loader, value, binding);
 	if (key->type == ENTRY_WRITE_NAMES && !binding->service)
 		return loader_fail(loader, value, "%s is for a service's file; use \"%s\"", key->name,
 		                   binding->spec->keys[0].name);
@@ -219,6 +222,14 @@ static bool read_binding(struct loader *loader, const struct node *node, void *i
 	       (read_place(loader, draft, place) || loader_place(loader, place));
 }
 
+/* A content rule has a reader of its own, so its key is left alone here. */
+static const struct node *entries_in(const struct node *section, enum intent_kind kind)
+{
+	const struct inspector_spec *spec = inspector_spec(kind);
+
+	return spec->covers ? NULL : node_get(section, spec->key);
+}
+
 static bool read_all_kinds(struct loader *loader, const struct node *section,
                            struct binding_draft *draft)
 {
@@ -226,7 +237,7 @@ static bool read_all_kinds(struct loader *loader, const struct node *section,
 
 	for (draft->kind = 0; draft->kind < INTENT_KIND_COUNT; draft->kind++) {
 		loader->key = inspector_spec(draft->kind)->key;
-		const struct node *list = node_get(section, loader->key);
+		const struct node *list = entries_in(section, draft->kind);
 		if (list && !loader_each(loader, list, read_binding, draft))
 			return false;
 	}
@@ -242,7 +253,7 @@ bool bindings_read(struct loader *loader, const struct node *section, enum bindi
 
 	*set = NULL;
 	for (enum intent_kind kind = 0; kind < INTENT_KIND_COUNT; kind++) {
-		const struct node *list = node_get(section, inspector_spec(kind)->key);
+		const struct node *list = entries_in(section, kind);
 		count += list ? loader_count(list) : 0;
 	}
 	if (count == 0)

@@ -9,6 +9,7 @@
 #include "policy/file/sandbox/limits.h"
 #include "policy/file/sandbox/settings.h"
 #include "policy/file/sandbox/tools.h"
+#include "policy/file/sandbox/values.h"
 #include "policy/file/secret/offers.h"
 #include "policy/file/secret/secrets.h"
 #include "policy/file/service/uses.h"
@@ -215,6 +216,8 @@ static const struct key sandbox_keys[] = {
 	{"deny", read_deny},
 	{"quiet", read_quiet},           /* after the list that it adds to */
 	SANDBOX_INSPECTORS(BINDINGS_KEY) /* git, graphql and so on */
+	{"require", read_require},
+	{"models", read_models},
 	{"secrets", read_held_secrets},
 	{"extends", read_extends},
 	SANDBOX_SETTINGS(SETTINGS_KEY) /* mode, ro and so on */

@@ -75,7 +75,9 @@ sandboxes:
     quiet: [telemetry.example]
     git: [{repo: g.example/a/b, push: ["agent/**"], ask: main, delete: [old], options: [ci.skip]}]
     graphql: [{endpoint: g.example/graphql, mutations: [a], ask: [b]}, h.example/graphql]
-    mcp: {endpoint: m.example/mcp, tools: [a], ask: [b]}
+    mcp: {endpoint: m.example/mcp, tools: [a], ask: [b], arguments: {"*": {/to: [c]}}}
+    require: [{call: POST s.example/send, values: {"json:/to": [a, 1]}, else: ask}]
+    models: ["small-*"]
     tools: [{name: jira, allow: [a], ask: b}]
     secrets: [FILE]
     extends: empty

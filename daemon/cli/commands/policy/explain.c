@@ -157,6 +157,8 @@ static void add_intent(struct answer *answer, const struct verdict *verdict,
 		act_format(&operation, verdict->act);
 		add_field(answer, "operation", buffer_text(&operation));
 	}
+	if (verdict->allowed)
+		add_field(answer, "allowed", verdict->allowed);
 	if (target->intent)
 		intent_write_detail(&detail, target->intent, verdict->act);
 	if (buffer_length(&detail) && answer->as_json)
@@ -205,6 +207,17 @@ static void print_verdict(const struct sandbox *sandbox, const struct verdict *v
 	buffer_release(&answer.text);
 }
 
+static bool read_fields(const struct invocation *invocation, struct arena *arena,
+                        struct fields *fields, struct error *error)
+{
+	*fields = (struct fields){ARENA_NEW(arena, struct field, invocation->option_count), 0};
+	for (size_t i = 0; i < invocation->option_count; i++)
+		if (strcmp(invocation->options[i].spec->name, "header") == 0 &&
+		    !explain_add_field(fields, invocation->options[i].value, error))
+			return false;
+	return true;
+}
+
 static int run(const struct invocation *invocation)
 {
 	const char *const *arguments = invocation->arguments;
@@ -215,9 +228,11 @@ static int run(const struct invocation *invocation)
 	SCOPED(buffer_release) struct buffer body = {0};
 	SCOPED(arena_release) struct arena arena = {0};
 	struct target target = {0};
+	struct fields fields;
 	struct error error;
 
 	if (!parse_target(method, arguments[count - 1], &target, &error) ||
+	    !read_fields(invocation, &arena, &fields, &error) ||
 	    (body_path && !explain_read_body(body_path, &body, &error)))
 		return command_fail(STATUS_USAGE, &error);
 	if (!method && buffer_length(&body) && target.method.length)
@@ -231,9 +246,10 @@ static int run(const struct invocation *invocation)
 
 	prefer_tunnel(sandbox, &target);
 	struct verdict verdict =
-		body_path ? explain_inspect(sandbox, &target, query_of(slice_of(arguments[count - 1])),
-	                                buffer_slice(&body), &arena, &cause)
-				  : policy_decide(sandbox, &target);
+		body_path || fields.count
+			? explain_inspect(sandbox, &target, query_of(slice_of(arguments[count - 1])), fields,
+	                          buffer_slice(&body), &arena, &cause)
+			: policy_decide(sandbox, &target);
 	if (verdict_allows(&verdict) && is_known_private(&verdict.permit))
 		verdict = (struct verdict){.reason = REASON_PRIVATE_ADDRESS, .rule = verdict.rule};
 	print_verdict(sandbox, &verdict, &target, cause, invocation_has(invocation, "json"));
@@ -244,6 +260,10 @@ static const struct option_spec options[] = {
 	{.name = "body",
      .value = "FILE",
      .help = "judge what this request body does; - is standard input"},
+	{.name = "header",
+     .value = "LINE",
+     .help = "judge the call with this header, such as \"X-Team: ops\"",
+     .repeatable = true},
 	{.name = "json", .help = "print the answer as one JSON object"},
 };
 
@@ -255,7 +275,8 @@ const struct command explain_command = {
 	.summary = "say whether a call would be allowed, and by which rule",
 	.description = "Judges a call by the configuration alone: nothing is resolved or sent. The\n"
 				   "method defaults to GET, or to POST with a body, and the scheme to https.\n"
-				   "Without --body, only the route is judged. Exits with 0 only for allow.",
+				   "Without --body or --header, only the route is judged. Exits with 0 only for\n"
+				   "allow.",
 	.example = "keymoat explain coder POST https://api.example.com/v1/items",
 	.options = options,
 	.option_count = COUNT_OF(options),

@@ -2,6 +2,7 @@
 
 #include "base/codec/decoder.h"
 #include "base/os/file.h"
+#include "policy/net/method.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -54,28 +55,42 @@ static struct slice coding_of(struct slice body)
 	return SLICE("identity");
 }
 
-static struct message request_for(const struct target *target, struct slice query,
-                                  struct slice body, struct arena *arena)
+bool explain_add_field(struct fields *fields, const char *line, struct error *error)
 {
-	struct fields fields = {ARENA_NEW(arena, struct field, 2), 0};
+	struct slice value = slice_of(line), name;
 
-	if (body.length)
+	if (!slice_cut(&value, ':', &name) || !slice_is_token(name) || !field_text_is_valid(value))
+		return error_set(error, "--header takes a name and a value, as in \"X-Team: ops\"");
+	fields->items[fields->count++] = (struct field){name, slice_trim(value)};
+	return true;
+}
+
+static struct message request_for(const struct target *target, struct slice query,
+                                  struct fields given, struct slice body, struct arena *arena)
+{
+	struct fields fields = {ARENA_NEW(arena, struct field, given.count + 2), 0};
+
+	for (size_t i = 0; i < given.count; i++)
+		fields.items[fields.count++] = given.items[i];
+	if (body.length && !fields_find(&given, SLICE("content-type")))
 		fields.items[fields.count++] =
 			(struct field){SLICE("Content-Type"), SLICE("application/json")};
-	fields.items[fields.count++] = (struct field){SLICE("Content-Encoding"), coding_of(body)};
+	if (!fields_find(&given, SLICE("content-encoding")))
+		fields.items[fields.count++] = (struct field){SLICE("Content-Encoding"), coding_of(body)};
 	return (struct message){
 		.method = target->method,
 		.path = target->path,
 		.query = query,
 		.fields = fields,
+		.websocket = slice_equal(target->method, SLICE(METHOD_WEBSOCKET)),
 		.body = body.length ? BODY_SIZED : BODY_NONE,
 		.length = body.length,
 	};
 }
 
 struct verdict explain_inspect(const struct sandbox *sandbox, struct target *target,
-                               struct slice query, struct slice body, struct arena *arena,
-                               const char **cause)
+                               struct slice query, struct fields fields, struct slice body,
+                               struct arena *arena, const char **cause)
 {
 	struct verdict route = policy_decide(sandbox, target);
 	struct failure failure;
@@ -84,7 +99,7 @@ struct verdict explain_inspect(const struct sandbox *sandbox, struct target *tar
 	if (!route.binding)
 		return route;
 
-	const struct message request = request_for(target, query, body, arena);
+	const struct message request = request_for(target, query, fields, body, arena);
 	struct inspection *inspection = inspection_list_new((struct inspection){
 		.kind = route.binding->kind,
 		.sandbox = sandbox,
