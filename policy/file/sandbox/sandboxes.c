@@ -99,6 +99,12 @@ static bool read_quiet(struct loader *loader, const struct node *value, void *in
 	return true;
 }
 
+/* The sandbox whose inherited entries the draft's entries replace, or NULL if they replace none. */
+static const struct sandbox *heir_of(const struct draft *draft)
+{
+	return draft->is_project ? NULL : draft->sandbox;
+}
+
 static void add_bindings(struct loader *loader, struct draft *draft, const struct binding_set *set)
 {
 	if (!set)
@@ -142,7 +148,7 @@ static bool read_tools(struct loader *loader, const struct node *value, void *in
 	struct draft *draft = into;
 	const struct binding_set *set;
 
-	if (!tools_read_choices(loader, value, draft->sandbox, &draft->lists[DRAFT_TOOLS], &set))
+	if (!tools_read_choices(loader, value, heir_of(draft), &draft->lists[DRAFT_TOOLS], &set))
 		return false;
 	add_bindings(loader, draft, set);
 	return true;
@@ -231,8 +237,7 @@ static bool read_sandbox(struct loader *loader, const struct node *section, stru
 
 	if (!loader_keys(loader, section, sandbox_keys, draft) && !loader_recover(loader))
 		return false;
-	if (!bindings_read(loader, section, BINDING_OF_SANDBOX, NULL,
-	                   draft->is_project ? NULL : draft->sandbox, &set))
+	if (!bindings_read(loader, section, BINDING_OF_SANDBOX, NULL, heir_of(draft), &set))
 		return loader_recover(loader);
 	add_bindings(loader, draft, set);
 	return true;

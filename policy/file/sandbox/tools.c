@@ -111,6 +111,7 @@ static const struct node *make_entry(struct loader *loader, const struct node *c
 		{"endpoint", make_node(loader, choice, NODE_TEXT, endpoint)},
 		{"tools", node_get(choice, "allow")},
 		{"ask", node_get(choice, "ask")},
+		{"arguments", node_get(choice, "arguments")},
 	};
 	struct node *entry = make_node(loader, choice, NODE_MAP, "");
 	struct item *items = ARENA_NEW(&loader->scratch, struct item, COUNT_OF(members));
@@ -144,6 +145,7 @@ static bool read_choice(struct loader *loader, const struct node *node, void *in
 		{"name", read_bindings_later},
 		{"allow", read_bindings_later},
 		{"ask", read_bindings_later},
+		{"arguments", read_bindings_later},
 		{0},
 	};
 	struct choices *choices = into;

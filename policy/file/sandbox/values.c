@@ -202,8 +202,9 @@ static bool check_scope(struct loader *loader, const struct node *key,
 	return check_pattern(loader, key) &&
 	       (binding->service || slice_has(key->text, '*') ||
 	        act_weigh_name(binding->lists, key->text) != RULING_REFUSE ||
-	        loader_fail(loader, key, "\"%.100s\" has arguments, but is not in \"%s\" or \"ask\"",
-	                    key->text.data, binding->spec->keys[0].name));
+	        loader_fail(loader, key,
+	                    "\"%.100s\" has arguments, but is neither allowed nor in \"ask\"",
+	                    key->text.data));
 }
 
 static bool read_scope(struct loader *loader, const struct item *scope, struct binding *binding)

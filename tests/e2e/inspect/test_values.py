@@ -307,7 +307,7 @@ def test_a_mistake_in_a_rule_is_named(keymoat):
         ({"require": [requiring("json:/a", [])]}, "list the values"),
         ({"require": [requiring("json:/a", **{"else": "allow"})]}, "refuse or ask"),
         ({"require": [{"call": API, "values": {"json:/a": 1, "form:a": 1}}]}, "no body is both"),
-        ({"mcp": [MAIL | {"tools": ["send_mial"]}]}, 'is not in "tools"'),
+        ({"mcp": [MAIL | {"tools": ["send_mial"]}]}, "neither allowed"),
         ({"models": ["gpt-5, o3"]}, "not a model's name"),
     ]:
         keymoat.config["sandboxes"]["agent"] = keymoat.agent | keys

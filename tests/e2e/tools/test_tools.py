@@ -89,6 +89,15 @@ def test_calls_are_judged_and_recorded(user, origin):
         ("agent", "deny", "delete_all"), ("agent", "allow", "shell")]
 
 
+def test_arguments_are_judged(user):
+    user.config["sandboxes"]["agent"]["tools"][0]["arguments"] = {"echo": {"/to": "ops-*"}}
+    session = Session(user)
+    assert session.call("echo", to="dev")["error"]["data"]["reason"] == "value_not_allowed"
+    assert "result" in session.call("echo", to="ops-1")
+    assert session.request("ping")["result"]["ran"] == ["echo"]
+    session.finish()
+
+
 def test_a_held_call_lets_others_pass_and_can_be_cancelled(user):
     session = Session(user)
     session.request("ping")
