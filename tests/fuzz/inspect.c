@@ -13,7 +13,7 @@ static const char policy_text[] =
 	"    git: [{repo: a.test/acme/*, push: ['ok/**']}]\n"
 	"    graphql:\n"
 	"      - {endpoint: a.test/graphql, mutations: ['ok*']}\n"
-	"      - {endpoint: a.test/fields, mutations: '*', arguments: &a {ok: {/to: 'ok*', /a/b: ok}}}\n"
+	"      - {endpoint: a.test/q, mutations: '*', arguments: &a {ok: {/to: 'ok*', /a/b: ok}}}\n"
 	"    mcp:\n"
 	"      - {endpoint: a.test/mcp, tools: ['ok*']}\n"
 	"      - {endpoint: a.test/tools, tools: '*', arguments: *a}\n"

@@ -166,8 +166,8 @@ VALUES = [
     post(b"/query?to=ok", MODEL_PART, b"multipart/form-data; boundary=b"),
     post(b"/tools", b'[{"method":"tools/call","params":{"arguments":{"to":"ok","a":[{"b":"ok"}]},'
                     b'"name":"ok"}}]'),
-    post(b"/fields", b'[{"query":"mutation($v:T={b:ok},$w:U){ok(to:[$w,\\"ok\\"],a:$v) ...F}'
-                     b'fragment F on M{ok(a:{b:$w})}","variables":{"w":["ok",{"b":1}]}}]'),
+    post(b"/q", b'[{"query":"mutation($v:T={b:ok},$w:U){ok(to:[$w,\\"ok\\"],a:$v) ...F}'
+                b'fragment F on M{ok(a:{b:$w})}","variables":{"w":["ok",{"b":1}]}}]'),
     post(b"https://api.openai.com/v1/embeddings?model=ok",
          b'{"model":"ok","fallbacks":["ok",{"model":"models/ok"}],"tools":[{"model":null}]}'),
     post(b"https://api.openai.com/v1/audio/transcriptions", MODEL_PART,

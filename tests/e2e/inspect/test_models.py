@@ -19,7 +19,7 @@ SERVICES = ["anthropic-write", "openai-write", "gemini", "openrouter", "copilot"
 
 
 def form(*models, size=10):
-    parts = [('name="file"; filename="a"', "x" * size)] + [('name="model"', each) for each in models]
+    parts = [('name="file"; filename="a"', "x" * size)] + [('name="model"', one) for one in models]
     return "".join(f"--b\r\nContent-Disposition: form-data; {name}\r\n\r\n{value}\r\n"
                    for name, value in parts) + "--b--\r\n"
 
