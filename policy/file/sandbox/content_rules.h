@@ -10,3 +10,6 @@ struct binding *content_rules_add(struct loader *loader, struct draft *draft, en
 /* Sets the name in verdicts and records: the kind's key, and then `words` unless that is empty. */
 void content_rule_name(struct loader *loader, struct binding *binding, const struct node *node,
                        struct slice words);
+
+/* These take a draft. */
+value_reader read_require, read_models;

@@ -1,23 +1,20 @@
 #include "policy/file/sandbox/values.h"
 
 #include "base/text/name.h"
-#include "base/text/word.h"
-#include "policy/file/sandbox/content_rules.h"
 
 enum {
 	RULES_MAX = 64,     /* in one entry */
 	PATTERNS_SHOWN = 20 /* in a refusal */
 };
 
-static bool check_pattern(struct loader *loader, const struct node *node)
+bool values_check_pattern(struct loader *loader, const struct node *node)
 {
 	return loader_expect_text(loader, node) &&
 	       (node->text.length <= NAME_PATTERN_MAX ||
 	        loader_fail(loader, node, "a pattern has at most %d bytes", NAME_PATTERN_MAX));
 }
 
-/* Lists the patterns for a person. They must have been checked. */
-static const char *describe_patterns(struct loader *loader, const struct node *list)
+const char *values_describe_patterns(struct loader *loader, const struct node *list)
 {
 	SCOPED(buffer_release) struct buffer words = buffer_growing(SIZE_MAX / 2);
 	size_t count = loader_count(list);
@@ -34,7 +31,7 @@ static bool read_pattern(struct loader *loader, const struct node *node, void *i
 {
 	struct value_rule *rule = into;
 
-	if (!check_pattern(loader, node))
+	if (!values_check_pattern(loader, node))
 		return false;
 	rule->patterns[rule->pattern_count++] = arena_copy(loader->kept, node->text);
 	return true;
@@ -54,7 +51,7 @@ static bool add_rule(struct loader *loader, const struct item *item, struct valu
 	rule.patterns = ARENA_NEW(loader->kept, struct slice, loader_count(item->value));
 	if (!loader_each(loader, item->value, read_pattern, &rule))
 		return false;
-	rule.allowed = describe_patterns(loader, item->value);
+	rule.allowed = values_describe_patterns(loader, item->value);
 	rules->items[rules->count++] = rule;
 	return true;
 }
@@ -92,7 +89,7 @@ static bool read_place(struct loader *loader, const struct node *node, struct va
 	return rule->source != VALUE_IN_JSON || check_pointer(loader, node, rule->name);
 }
 
-static bool read_values(struct loader *loader, const struct node *map, void *into)
+bool read_values(struct loader *loader, const struct node *map, void *into)
 {
 	struct value_rules *rules = &((struct binding *)into)->values;
 	bool has_source[VALUE_IN_HEADER + 1] = {0};
@@ -111,95 +108,11 @@ static bool read_values(struct loader *loader, const struct node *map, void *int
 	       loader_fail(loader, map, "no body is both JSON and a form; use json: or form:");
 }
 
-/* Some frameworks answer /issues.json as they do /issues, so a second rule covers any ending. */
-static bool read_call(struct loader *loader, const struct node *node, void *into)
-{
-	struct binding *binding = into;
-	struct rule *rules = ARENA_NEW(loader->kept, struct rule, 2);
-	size_t count = 1;
-
-	if (!loader_expect_text(loader, node))
-		return false;
-	if (!rule_parse(node->text, RULE_DENY, loader->kept, rules, loader->error))
-		return loader_place(loader, node);
-	if (scheme_is_tunnel(rules->scheme))
-		return loader_fail(loader, node, "keymoat cannot read the values in a tunnel");
-	content_rule_name(loader, binding, node, node->text);
-	rules->source = binding->rule->source;
-
-	struct slice path = rules->path;
-	path.length -= slice_ends_with(path, SLICE("/"));
-	if (path.length && !slice_ends_with(path, SLICE("*"))) {
-		rules[count] = rules[0];
-		rules[count++].path = slice_of(arena_format(loader->kept, "%.*s.*", SLICE_ARGS(path)));
-	}
-	binding->settings = rule_set_new(&loader->policy->store, RULE_DENY, rules, count);
-	return true;
-}
-
-static bool read_else(struct loader *loader, const struct node *node, void *into)
-{
-	bool asks = slice_equal(node->text, SLICE("ask"));
-
-	((struct binding *)into)->values.otherwise = asks ? RULING_ASK : RULING_REFUSE;
-	return asks || slice_equal(node->text, SLICE("refuse")) ||
-	       loader_fail(loader, node, "else takes refuse or ask");
-}
-
-static bool read_requirement(struct loader *loader, const struct node *node, void *into)
-{
-	static const struct key keys[] = {
-		{"call", read_call},
-		{"values", read_values},
-		{"else", read_else},
-		{0},
-	};
-	struct binding **next = into, *binding = (*next)++;
-
-	return loader_keys(loader, node, keys, binding) &&
-	       ((binding->settings && binding->values.count) ||
-	        loader_fail(loader, node,
-	                    "an item of require needs \"call\" and \"values\", as in {call: POST "
-	                    "example.com/send, values: {json:/to: [ops]}}"));
-}
-
-bool read_require(struct loader *loader, const struct node *list, void *into)
-{
-	struct binding *next = content_rules_add(loader, into, INTENT_REQUIRE, loader_count(list));
-
-	return loader_each(loader, list, read_requirement, &next);
-}
-
-static bool read_model(struct loader *loader, const struct node *node, void *into)
-{
-	if (!check_pattern(loader, node))
-		return false;
-	if (!word_has_only(node->text, "-_.:/@[]~*"))
-		return loader_fail(loader, node,
-		                   "\"%.100s\" is not a model's name: give each an item of its own, with "
-		                   "no wildcard but *",
-		                   node->text.data);
-	names_add(&loader->policy->store, into, node->text);
-	return true;
-}
-
-bool read_models(struct loader *loader, const struct node *list, void *into)
-{
-	struct binding *binding = content_rules_add(loader, into, INTENT_MODELS, 1);
-
-	content_rule_name(loader, binding, list, SLICE(""));
-	binding->settings = &loader->policy->metered;
-	if (!loader_each(loader, list, read_model, &binding->lists[LIST_ALLOWED].names))
-		return false;
-	binding->allowed = describe_patterns(loader, list);
-	return true;
-}
-
 /* A misspelled name would otherwise limit nothing, and nobody would be told. */
 static bool check_scope(struct loader *loader, const struct node *key,
                         const struct binding *binding)
 {
-	return check_pattern(loader, key) &&
+	return values_check_pattern(loader, key) &&
 	       (binding->service || slice_has(key->text, '*') ||
 	        act_weigh_name(binding->lists, key->text) != RULING_REFUSE ||
 	        loader_fail(loader, key,
