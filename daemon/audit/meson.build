@@ -7,6 +7,7 @@ daemon_files += files(
   'export/protobuf.c',
   'export/tail.c',
   'read/calls.c',
+  'read/download.c',
   'read/ends.c',
   'read/entry.c',
   'read/filter.c',

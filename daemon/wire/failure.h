@@ -5,7 +5,7 @@
 
 struct failure {
 	enum reason reason;
-	const char *cause;      /* may be NULL; the only input that it may quote is an act's name */
+	const char *cause;      /* may be NULL; it may quote only the name of an act or a package */
 	unsigned status;        /* 0 for the reason's usual status */
 	unsigned retry_seconds; /* for REASON_OVER_BUDGET; 0 if a retry may succeed at any time */
 };

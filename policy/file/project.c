@@ -23,6 +23,7 @@ static const struct {
 	{"tools", "use your tool"},
 	{"require", "limit the values in"},
 	{"models", "limit the models to"},
+	{"packages", "restrict packages by"},
 	{"secrets", "hold the secret"},
 	{"mode", "set the mode to"},
 	{"limits", "set the limit"},

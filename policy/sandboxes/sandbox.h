@@ -49,6 +49,7 @@ struct sandbox {
 	struct rule_sets allow, ask, deny; /* including the rules of the sandboxes that it extends */
 	struct rule_sets quiet;            /* each of these sets is in `deny` too */
 	struct binding_sets bindings;
+	struct package_rule_sets packages;
 	struct tool_list tools;                /* each has an entry in `bindings` */
 	const struct sandbox *const *extended; /* the sandboxes that its `extends` names */
 	size_t extended_count;

@@ -4,6 +4,7 @@
 #include "policy/inspect/binding.h"
 #include "policy/inspect/fetches.h"
 #include "policy/inspect/metered.h"
+#include "policy/packages/package_rules.h"
 #include "policy/secrets/login.h"
 #include "policy/secrets/secret_spec.h"
 #include "policy/services/mirror.h"
@@ -137,6 +138,7 @@ struct service_use {
 	const struct rule_set *rules;
 	const struct rule_set *anonymous;   /* the rules whose calls should get no secret */
 	const struct binding_set *bindings; /* NULL for none */
+	const struct registry *registries;  /* NULL unless it is npm or pypi */
 	const struct capture *captures;
 	size_t capture_count;
 };

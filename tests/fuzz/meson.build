@@ -39,6 +39,7 @@ fuzz_targets = {
   ],
   'loader': [[daemon], [], []],
   'openings': [[daemon], [], []],
+  'packages': [[daemon], [], []],
   'rules': [[], [], []],
   'strings': [[], [], []],
   'tools': [[daemon], [], []],

@@ -367,6 +367,15 @@ AGENTS = [
     b"Use ghp_x7Kq2Lm9Zt4Vb8Nc1Rd5 or key=x7Kq2Lm9Zt4Vb8Nc1Rd5.",
 ]
 
+PACKAGES = [
+    b'0{"dist-tags": {"latest": "3.0.0", "a": "1.0.0"}, "versions": {"1.0.0": {"a": [1]}, '
+    b'"3.0.0": {}}, "time": {"created": "", "1.0.0": "2000-01-01T00:00:00Z"}}',
+    b'1{"files": [{"filename": "a-1.tar.gz", "upload-time": "2000-01-01T00:00:00Z"}, '
+    b'{"filename": "a-2-py3-none-any.whl", "hashes": {}}], "versions": ["1", "2"]}',
+    b'2<p><a href="/a-1.zip#b" data-upload-time=2000-01-01>a</a><A HREF=\'a-%32.zip\'>b</A>',
+    b"/n/@a%2fb/-/b-1.0.0.tgz", b"/p/b/a_b-1-py3-none-any.whl", b"/p/simple/a/", b"npm:@a/*@1",
+]
+
 CGROUPS = [
     b"0::/a b/c\n\f30 20 0:26 /a\\040b /cg rw shared:4 - cgroup2 cgroup2 rw\n",
     b"1:cpu,cpuacct:/a\n0::/\n\f31 20 0:27 / /cg/cpu rw - cgroup cgroup rw,cpu,cpuacct\n",
@@ -390,6 +399,7 @@ SEEDS = {
     "keeper": KEEPER,
     "loader": LOADER + PROJECT_FILES + documented_files(),
     "openings": OPENINGS,
+    "packages": PACKAGES,
     "rules": RULES,
     "strings": STRINGS,
     "tools": [b'banner\r\n{"id": 1,\r"result": "keymoat_0123456789abcdef"}\n\ndata: [1]'],

@@ -1,8 +1,9 @@
-/* Selects calls by sandbox, host, secret, label and time. A zeroed filter passes every call. */
+/* Selects calls by sandbox, host, secret, package, label and time. Zeroed, it passes every call. */
 #pragma once
 
 #include "daemon/audit/read/entry.h"
 #include "policy/net/target.h"
+#include "policy/packages/package_rules.h"
 
 enum {
 	AUDIT_FILTER_LABELS_MAX = 16
@@ -17,6 +18,7 @@ struct audit_filter {
 	struct slice sandbox, secret;
 	struct host host;
 	bool denied;
+	const struct package_list *packages; /* or NULL */
 	struct audit_label labels[AUDIT_FILTER_LABELS_MAX];
 	size_t label_count;
 	int64_t since, until; /* wall times, or 0 for no bound; `until` is exclusive */

@@ -1,6 +1,8 @@
 #include "daemon/audit/review/rejudge.h"
 
+#include "daemon/audit/read/download.h"
 #include "daemon/audit/review/facts.h"
+#include "policy/decide/package_verdict.h"
 
 static const struct judgement unknown = {.kind = JUDGED_UNKNOWN, .reason = REASON_NONE};
 
@@ -186,6 +188,27 @@ static bool misuses_secret(const struct sandbox *sandbox, const struct audit_ent
 	return false;
 }
 
+/* A version has the age that it had at the time of the call. */
+static enum judgement_kind judge_package(const struct sandbox *sandbox,
+                                         const struct audit_entry *call,
+                                         const struct target *target)
+{
+	SCOPED(arena_release) struct arena arena = {0};
+	struct package_route route = package_route_of(sandbox, target, &arena);
+	bool was_refused = facts_has_reason(call, REASON_PACKAGE_NOT_ALLOWED);
+	struct audit_download download;
+	int64_t age = audit_download_read(call, &download) ? package_age(download.published, call->wall)
+	                                                   : PACKAGE_AGE_UNKNOWN;
+	struct package_verdict verdict = package_judge_route(sandbox, &route, age);
+
+	/* Metadata is also refused if it would list no version. */
+	if (was_refused && route.kind == PACKAGE_ROUTE_METADATA)
+		verdict = package_judge(sandbox, &route.package, PACKAGE_AGE_UNKNOWN);
+	if (verdict.ruling == PACKAGE_NEEDS_AGE && !was_refused)
+		return JUDGED_UNKNOWN;
+	return verdict.ruling == PACKAGE_ALLOWED ? JUDGED_ALLOW : JUDGED_DENY;
+}
+
 struct judgement rejudge(const struct sandbox *sandbox, const struct audit_entry *call)
 {
 	struct target target;
@@ -213,5 +236,11 @@ struct judgement rejudge(const struct sandbox *sandbox, const struct audit_entry
 	if (judgement.kind != JUDGED_DENY && misuses_secret(sandbox, call, &target))
 		return (struct judgement){
 			.kind = JUDGED_DENY, .reason = REASON_SECRET_OUT_OF_SCOPE, .rule = judgement.rule};
+
+	enum judgement_kind package =
+		sandbox->packages.count ? judge_package(sandbox, call, &target) : JUDGED_ALLOW;
+	if (package == JUDGED_DENY && judgement.kind != JUDGED_DENY)
+		return (struct judgement){.kind = JUDGED_DENY, .reason = REASON_PACKAGE_NOT_ALLOWED};
+	judgement.kind = package > judgement.kind ? package : judgement.kind;
 	return judgement;
 }

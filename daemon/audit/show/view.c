@@ -1,6 +1,7 @@
 #include "daemon/audit/show/view.h"
 
 #include "base/json/writer.h"
+#include "daemon/audit/read/download.h"
 #include "daemon/audit/show/notes.h"
 #include "daemon/audit/show/values.h"
 #include "policy/policy.h"
@@ -165,6 +166,8 @@ static void add_notes(struct buffer *out, const struct audit_entry *call)
 	audit_add_note(out, "grant=", call->grant);
 	audit_add_note(out, "approved_by=", call->approved_by);
 	audit_add_detail(out, call->detail);
+	if (audit_download_read(call, &(struct audit_download){0}))
+		audit_add_note(out, "run=", call->run);
 	if (!slice_equal(call->ended, SLICE("complete")))
 		audit_add_note(out, "ended=", call->ended.length ? call->ended : SLICE("unknown"));
 }

@@ -1,6 +1,7 @@
 #include "daemon/worker/call/call.h"
 
 #include "daemon/wire/http/request.h"
+#include "daemon/worker/call/call_lookup.h"
 #include "daemon/worker/call/call_state.h"
 #include "daemon/worker/dial/upstream.h"
 
@@ -38,7 +39,14 @@ static void expire(struct timer *timer)
 
 static void resume(struct task *task)
 {
-	call_resume(CONTAINER_OF(task, struct call, resumption));
+	struct call *call = CONTAINER_OF(task, struct call, resumption);
+
+	if (call->state == CALL_LOOKING_UP && call->packages->needs_lookup) {
+		call_new(call->client, lookup_side(call));
+		lookup_begin(call);
+	} else {
+		call_resume(call);
+	}
 }
 
 static void dispose(struct task *task)

@@ -9,6 +9,7 @@
 #include "daemon/worker/call/call_inspect.h"
 #include "daemon/worker/call/call_internal.h"
 #include "daemon/worker/call/call_origin.h"
+#include "daemon/worker/call/call_packages.h"
 #include "daemon/worker/call/call_state.h"
 #include "daemon/worker/dial/dial.h"
 
@@ -167,14 +168,35 @@ static void on_held(struct admission *admission)
 	timer_clear(&call->timer);
 }
 
-static void on_allowed(struct admission *admission)
+static void go_on_allowed(struct call *call)
 {
-	struct call *call = call_of(admission);
-
 	if (call_secrets_needs_body(&call->secrets, &call->request))
 		hold_body(call);
 	else
 		record(call);
+}
+
+static void check_packages(struct call *call,
+                           enum packages_result (*step)(struct call *, struct failure *))
+{
+	struct failure failure;
+	enum packages_result result = step(call, &failure);
+
+	if (result == PACKAGES_PASS) {
+		go_on_allowed(call);
+	} else if (result == PACKAGES_REFUSE) {
+		call_fail(call, &failure);
+	} else {
+		/* The lookup has its own deadlines. */
+		call->state = CALL_LOOKING_UP;
+		timer_clear(&call->timer);
+		call_resume_later(call);
+	}
+}
+
+static void on_allowed(struct admission *admission)
+{
+	check_packages(call_of(admission), packages_begin);
 }
 
 static bool begin_metering(struct admission *admission, enum meter_kind meter,
@@ -294,6 +316,8 @@ void call_take_steps(struct call *call)
 		inspect(call);
 	else if (call->state == CALL_INDEXING)
 		index_body(call);
+	else if (call->state == CALL_LOOKING_UP && !call->lookup.call)
+		check_packages(call, packages_resume);
 	else if (call->state == CALL_GUARDING)
 		guard(call);
 	else if (call->state == CALL_METERING)
@@ -363,7 +387,8 @@ static bool check_head(struct call *call, struct failure *failure)
 	struct client *client = call->client;
 	struct admission *admission = &call->admission;
 	const struct verdict *verdict = &admission->verdict;
-	const struct origin *tunnel = client->tunnel ? &client->tunnel->origin : NULL;
+	const struct origin *of_client = client->tunnel ? &client->tunnel->origin : NULL;
+	const struct origin *tunnel = call->own_origin ? call->own_origin : of_client;
 	bool is_readable = request_target(&call->request, tunnel, &admission->target, failure);
 	bool is_identified = tunnel || client_identify_by(client, &call->request, failure);
 
@@ -398,7 +423,7 @@ void call_begin(struct call *call)
 		admission_proceed(admission);
 }
 
-void call_review(struct call *call)
+static void review(struct call *call)
 {
 	const struct verdict *verdict = &call->admission.verdict;
 	struct failure failure;
@@ -409,7 +434,7 @@ void call_review(struct call *call)
 	if (call->state == CALL_INDEXING) /* the places may have changed */
 		call_secrets_begin_index(&call->secrets, buffer_slice(&call->kept), &call->arena);
 	admission_decide_again(&call->admission);
-	if (!inspect_review(call, &failure)) {
+	if (!packages_review(call, &failure) || !inspect_review(call, &failure)) {
 		call_fail(call, &failure);
 		return;
 	}
@@ -421,4 +446,11 @@ void call_review(struct call *call)
 		call_refuse(call, REASON_SECRET_OUT_OF_SCOPE);
 	else if (!dial_is_permitted(&verdict->permit, pool_endpoint(&call->connection)))
 		call_refuse(call, REASON_PRIVATE_ADDRESS);
+}
+
+void call_review(struct call *call)
+{
+	if (call->lookup.call)
+		review(call->lookup.call);
+	review(call);
 }

@@ -1,6 +1,7 @@
 #include "daemon/worker/call/call_end.h"
 
 #include "daemon/worker/call/call_inspect.h"
+#include "daemon/worker/call/call_packages.h"
 #include "daemon/worker/call/call_state.h"
 
 /* Completes the outcome, just before the record ends. */
@@ -9,9 +10,10 @@ static void conclude(struct call *call, bool is_whole)
 	if (call->secrets.scrubbed)
 		call->admission.log.outcome.flags |= AUDIT_SECRET_SCRUBBED;
 	call_end_metering(call, is_whole);
+	packages_conclude(call);
 }
 
-void call_finish(struct call *call, enum ending for_client, enum ending for_origin)
+static void finish(struct call *call, enum ending for_client, enum ending for_origin)
 {
 	conclude(call, for_client != ENDING_BROKEN);
 	call->state = CALL_OVER;
@@ -27,6 +29,7 @@ void call_finish(struct call *call, enum ending for_client, enum ending for_orig
 	filter_chain_release(&call->filters.to_client);
 	call_secrets_release(&call->secrets);
 	inspect_release(call);
+	packages_release(call);
 	if (call->counted_by) {
 		call->counted_by->calls--;
 		call->counted_by->held_bytes -= call->counted_bytes;
@@ -34,6 +37,13 @@ void call_finish(struct call *call, enum ending for_client, enum ending for_orig
 	call_detach(&call->back, for_origin);
 	call_detach(&call->front, for_client);
 	task_schedule(&call->disposal);
+}
+
+void call_finish(struct call *call, enum ending for_client, enum ending for_origin)
+{
+	if (call->lookup.call)
+		finish(call->lookup.call, ENDING_BROKEN, ENDING_BROKEN);
+	finish(call, for_client, for_origin);
 }
 
 void call_abort(struct call *call)
@@ -98,6 +108,7 @@ void call_fail(struct call *call, const struct failure *failure)
 	struct failure told = *failure;
 	bool was_recorded = admission->log.open;
 
+	packages_note_failure(call, failure->reason);
 	if (call_is_answered(call) || call->state == CALL_DRAINING) {
 		cut_short(call, failure);
 		return;

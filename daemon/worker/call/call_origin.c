@@ -3,6 +3,7 @@
 #include "daemon/wire/http/request.h"
 #include "daemon/worker/call/call_end.h"
 #include "daemon/worker/call/call_inspect.h"
+#include "daemon/worker/call/call_packages.h"
 #include "daemon/worker/call/call_state.h"
 #include "daemon/worker/dial/dial.h"
 
@@ -90,6 +91,7 @@ static bool send_head(struct call *call, struct failure *failure)
 	request_format_host(&host, &request, &call->admission.target.origin);
 	request.host = buffer_slice(&host);
 	inspect_prepare(call, &request, &arena);
+	packages_prepare(call, &request, &arena);
 	if (!call_secrets_prepare(&call->secrets, &request, body, &swapped, &arena, failure) ||
 	    (call->secrets.scanner_bytes && !call_may_hold(call, failure)))
 		return false;

@@ -5,6 +5,7 @@
 #include "daemon/worker/call/call_end.h"
 #include "daemon/worker/call/call_inspect.h"
 #include "daemon/worker/call/call_origin.h"
+#include "daemon/worker/call/call_packages.h"
 #include "daemon/worker/call/call_state.h"
 
 enum {
@@ -150,7 +151,8 @@ static bool filter_response(struct call *call, const struct slice *data)
 	struct filter_chain *chain = &call->filters.to_client;
 
 	if (!run_chain(call, chain, data, &out) ||
-	    ((call->inspections || call->metering || filter_chain_held(chain)) && !count_held(call)))
+	    ((call->inspections || call->metering || call->packages || filter_chain_held(chain)) &&
+	     !count_held(call)))
 		return false;
 	if (buffer_length(&out))
 		give_to_client(call, buffer_slice(&out));
@@ -207,6 +209,7 @@ static void pass_head(struct call *call, const struct message *response)
 	struct failure failure;
 
 	if ((is_upgrade && !websocket_check_response(&call->request, response, &failure)) ||
+	    !packages_receive(call, &scrubbed, &arena, &failure) ||
 	    !call_secrets_receive(&call->secrets, &scrubbed, &arena, &failure) ||
 	    !inspect_receive(call, response, &scrubbed, &failure)) {
 		call_fail(call, &failure);

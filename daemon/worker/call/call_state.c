@@ -45,6 +45,8 @@ void call_count_held(struct call *call)
 
 	if (call->metering)
 		held += metering_held(call->metering);
+	if (call->packages && call->packages->selection.releases)
+		held += call->packages->selection.releases->bytes;
 	held += inspection_held(call->inspections);
 	call->counted_by->held_bytes = call->counted_by->held_bytes - call->counted_bytes + held;
 	call->counted_bytes = held;

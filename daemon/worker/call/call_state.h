@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/inspect/inspection.h"
+#include "daemon/inspect/packages/selection.h"
 #include "daemon/wire/websocket/websocket_frames.h"
 #include "daemon/worker/admission/admission.h"
 #include "daemon/worker/call/metering.h"
@@ -22,6 +23,7 @@ enum call_state {
 	CALL_INTERNAL,          /* keymoat.internal answers it, and nothing leaves */
 	CALL_INSPECTING,        /* an inspector needs more of the body */
 	CALL_AWAITING_APPROVAL, /* the operator has been asked */
+	CALL_LOOKING_UP,        /* it needs the ages of a package's versions */
 	CALL_HOLDING_BODY,      /* the whole body is needed, to check it for credentials or sign it */
 	CALL_INDEXING,          /* the held body is being searched for secrets' places */
 	CALL_GUARDING,          /* the body so far is being checked for foreign credentials */
@@ -41,6 +43,16 @@ enum request_state {
 	REQUEST_ARRIVING,
 	REQUEST_RECEIVED, /* the client has sent all of it */
 	REQUEST_SENT,     /* the origin's side has been given all of it */
+};
+
+/* What a call to a registry shares with its lookup (call_lookup.h). It is in the call's arena. */
+struct call_packages {
+	struct package_route route;
+	struct selection selection; /* its releases are NULL until the ages are needed */
+	bool is_filtered;
+	bool needs_lookup;  /* the releases are still to be asked for */
+	unsigned status;    /* of the lookup's answer, or 0 */
+	const char *reason; /* why keymoat refused the lookup or failed to make it, or NULL */
 };
 
 struct call {
@@ -71,6 +83,10 @@ struct call {
 	struct buffer queued;      /* bytes that wait for room on the origin's side */
 	struct tenant *counted_by; /* the tenant whose `calls` and `held_bytes` include this call */
 	size_t counted_bytes;
+
+	struct call_packages *packages;  /* NULL unless the call asks a registry for a package */
+	struct side lookup;              /* in CALL_LOOKING_UP, the client's side of the lookup */
+	const struct origin *own_origin; /* set only if the call is a lookup, which has no tunnel */
 
 	struct refusal_answer *refusal;    /* in CALL_DRAINING, what the client will be told */
 	struct approval_waiter filing;     /* in CALL_INTERNAL, for a request for a rule */

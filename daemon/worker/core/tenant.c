@@ -84,6 +84,7 @@ static void tenant_free(struct tenants *tenants, struct tenant *tenant)
 	audit_queue_close_fold(tenants->audit_queue, &tenant->queries);
 	pool_release(&tenant->pool);
 	lookups_release(&tenant->lookups);
+	release_cache_release(&tenant->release_cache);
 	time_share_release(&tenant->share);
 	free(tenant);
 }

@@ -10,6 +10,7 @@
 #include "daemon/worker/core/audit_queue.h"
 #include "daemon/worker/core/lookups.h"
 #include "daemon/worker/core/pool.h"
+#include "policy/packages/releases.h"
 
 struct tenant {
 	char name[POLICY_SANDBOX_NAME_MAX + 1];
@@ -24,6 +25,7 @@ struct tenant {
 	struct pool pool;
 	struct fold refusals, queries;
 	struct lookups lookups;
+	struct release_cache release_cache;
 };
 
 /* All the tenants of a worker, and what they are made from. The owner sets all but `by_name`. */

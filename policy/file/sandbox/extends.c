@@ -143,6 +143,9 @@ static bool complete(struct loader *loader, struct draft *drafts, struct draft *
 	sandbox->bindings =
 		(struct binding_sets){(const struct binding_set *const *)draft->lists[DRAFT_BINDINGS].items,
 	                          draft->lists[DRAFT_BINDINGS].count};
+	sandbox->packages = (struct package_rule_sets){
+		(const struct package_rules *const *)draft->lists[DRAFT_PACKAGES].items,
+		draft->lists[DRAFT_PACKAGES].count};
 	sandbox->secrets = (const struct secret_spec *const *)draft->lists[DRAFT_SECRETS].items;
 	sandbox->secret_count = draft->lists[DRAFT_SECRETS].count;
 	sandbox->uses = (const struct service_use *const *)draft->lists[DRAFT_USES].items;

@@ -8,6 +8,7 @@
 #include "policy/file/sandbox/extends.h"
 #include "policy/file/sandbox/limit_defaults.h"
 #include "policy/file/sandbox/limits.h"
+#include "policy/file/sandbox/packages.h"
 #include "policy/file/sandbox/settings.h"
 #include "policy/file/sandbox/tools.h"
 #include "policy/file/secret/offers.h"
@@ -224,6 +225,7 @@ static const struct key sandbox_keys[] = {
 	SANDBOX_INSPECTORS(BINDINGS_KEY) /* git, graphql and so on */
 	{"require", read_require},
 	{"models", read_models},
+	{"packages", read_packages},
 	{"secrets", read_held_secrets},
 	{"extends", read_extends},
 	SANDBOX_SETTINGS(SETTINGS_KEY) /* mode, ro and so on */

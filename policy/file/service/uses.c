@@ -3,6 +3,7 @@
 #include "policy/file/service/captures.h"
 #include "policy/file/service/catalogue.h"
 #include "policy/file/service/mirror_models.h"
+#include "policy/file/service/registries.h"
 #include "policy/secrets/aws.h"
 
 static bool make_rules(struct loader *loader, struct service_use *use)
@@ -187,6 +188,7 @@ const struct service_use *use_read(struct loader *loader, struct slice text,
 	if (!use->service || !(has_host ? name_mirror(loader, use, host) : find_hosts(loader, use)) ||
 	    !make_rules(loader, use) || !bind_entries(loader, use, node) || !captures_bind(loader, use))
 		return NULL;
+	use->registries = registries_of(loader, use);
 	table_put(&loader->uses, slice_of(use->text), use);
 	return use;
 }

@@ -75,6 +75,7 @@ sandboxes:
     quiet: [telemetry.example]
     git: [{repo: g.example/a/b, push: ["agent/**"], ask: main, delete: [old], options: [ci.skip]}]
     graphql: [{endpoint: g.example/graphql, mutations: [a], ask: [b]}, h.example/graphql]
+    packages: {min_age: 3d, except: ["npm:@a/*"], deny: ["pypi:a@1"]}
     mcp: {endpoint: m.example/mcp, tools: [a], ask: [b], arguments: {"*": {/to: [c]}}}
     require: [{call: POST s.example/send, values: {"json:/to": [a, 1]}, else: ask}]
     models: ["small-*"]

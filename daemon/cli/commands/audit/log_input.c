@@ -59,6 +59,25 @@ static bool read_labels(const struct invocation *invocation, struct audit_filter
 	return true;
 }
 
+static bool read_packages(const struct invocation *invocation, struct log_input *input,
+                          struct error *error)
+{
+	struct package_list *list = STORE_NEW(&input->store, struct package_list);
+
+	for (size_t i = 0; i < invocation->option_count; i++) {
+		const struct option_use *use = &invocation->options[i];
+		struct package pattern;
+
+		if (strcmp(use->spec->name, "package") != 0)
+			continue;
+		if (strlen(use->value) > NAME_PATTERN_MAX || !package_parse(slice_of(use->value), &pattern))
+			return error_set(error, "--package takes " PACKAGE_WANTED "; not \"%s\"", use->value);
+		package_list_add(&input->store, list, &pattern);
+		input->filter.packages = list;
+	}
+	return true;
+}
+
 static bool read_filter(const struct invocation *invocation, struct audit_filter *filter,
                         struct error *error)
 {
@@ -77,7 +96,7 @@ static bool read_filter(const struct invocation *invocation, struct audit_filter
 bool log_input_open(struct log_input *input, const struct invocation *invocation,
                     struct error *error)
 {
-	if (!read_filter(invocation, &input->filter, error))
+	if (!read_filter(invocation, &input->filter, error) || !read_packages(invocation, input, error))
 		return false;
 
 	SCOPED(memory_release) char *state = config_state(invocation, error);
@@ -152,4 +171,5 @@ void log_input_release(struct log_input *input)
 	progress_clear(&input->progress);
 	audit_reader_free(input->reader);
 	free(input->folder);
+	store_release(&input->store);
 }

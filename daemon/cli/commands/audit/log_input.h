@@ -26,6 +26,8 @@
 	{.name = "host", .value = "HOST", .help = "only calls to this name or address"}, \
 	{.name = "denied", .help = "only refused calls"}, \
 	{.name = "secret", .value = "VAR", .help = "only calls that were given this secret"}, \
+	{.name = "package", .value = "PACKAGE", .help = "only its downloads: npm:NAME@1.0", \
+	 .repeatable = true}, \
 	{.name = "label", .value = "KEY=VALUE", .help = "only sandboxes with this label", \
 	 .repeatable = true}, \
 	LOG_INPUT_OPTIONS_TIME
@@ -38,6 +40,7 @@ struct log_input {
 	bool is_loose; /* see `struct audit_reader_options` */
 
 	char *folder;
+	struct store store; /* for the filter's packages */
 	struct audit_reader *reader;
 	struct progress progress;
 	bool drained;

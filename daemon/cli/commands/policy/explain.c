@@ -6,6 +6,7 @@
 #include "daemon/cli/config.h"
 #include "daemon/wire/http/method_override.h"
 #include "policy/decide/address_guard.h"
+#include "policy/decide/package_verdict.h"
 #include "policy/inspect/providers.h"
 
 /* A person typed this URL: it may lack a scheme, and may spell its host as a rule would. */
@@ -104,6 +105,19 @@ static bool is_known_private(const struct permit *permit)
 	return known.count > 0;
 }
 
+/* A version of unknown age is not refused here, since a real call would look its age up. */
+static void judge_package(const struct sandbox *sandbox, const struct target *target,
+                          struct arena *arena, struct verdict *verdict, const char **cause)
+{
+	struct package_route route = package_route_of(sandbox, target, arena);
+	struct package_verdict package = package_judge_route(sandbox, &route, INT64_MAX);
+
+	if (package.ruling == PACKAGE_ALLOWED || (!verdict_allows(verdict) && !verdict->asks))
+		return;
+	*verdict = (struct verdict){.reason = REASON_PACKAGE_NOT_ALLOWED};
+	*cause = package_explain(package, &route.package, 0, arena);
+}
+
 struct answer {
 	bool as_json;
 	struct buffer text;
@@ -172,6 +186,26 @@ static bool is_served(const struct verdict *verdict)
 	return verdict_allows(verdict) || verdict->is_internal;
 }
 
+/* Only the registry knows a version's age, so this shows the age that it must have. */
+static void add_package(struct answer *answer, const struct sandbox *sandbox,
+                        const struct target *target)
+{
+	SCOPED(arena_release) struct arena arena = {0};
+	SCOPED(buffer_release) struct buffer name = buffer_growing(SIZE_MAX / 2);
+	struct package_route route = package_route_of(sandbox, target, &arena);
+
+	if (route.kind != PACKAGE_ROUTE_FILE && route.kind != PACKAGE_ROUTE_METADATA)
+		return;
+
+	struct package_verdict verdict = package_judge(sandbox, &route.package, PACKAGE_AGE_UNKNOWN);
+	package_format(&name, &route.package);
+	add_field(answer, "package", buffer_text(&name));
+	if (verdict.ruling == PACKAGE_NEEDS_AGE)
+		add_field(answer, "min_age", verdict.rules->min_age_text);
+	if (verdict.rules)
+		add_field(answer, "packages_source", verdict.rules->source);
+}
+
 static void print_verdict(const struct sandbox *sandbox, const struct verdict *verdict,
                           const struct target *target, const char *cause, bool as_json)
 {
@@ -198,6 +232,7 @@ static void print_verdict(const struct sandbox *sandbox, const struct verdict *v
 	add_field(&answer, "rule", verdict->rule ? verdict->rule->text : NULL);
 	add_field(&answer, "rule_source", verdict->rule ? verdict->rule->source : NULL);
 	add_intent(&answer, verdict, target, cause);
+	add_package(&answer, sandbox, target);
 	add_secrets(&answer, &verdict->permit);
 	add_field(&answer, "suggestion", buffer_length(&suggestion) ? buffer_text(&suggestion) : NULL);
 	add_field(&answer, "see_service", skipped);
@@ -250,6 +285,7 @@ static int run(const struct invocation *invocation)
 			? explain_inspect(sandbox, &target, query_of(slice_of(arguments[count - 1])), fields,
 	                          buffer_slice(&body), &arena, &cause)
 			: policy_decide(sandbox, &target);
+	judge_package(sandbox, &target, &arena, &verdict, &cause);
 	if (verdict_allows(&verdict) && is_known_private(&verdict.permit))
 		verdict = (struct verdict){.reason = REASON_PRIVATE_ADDRESS, .rule = verdict.rule};
 	print_verdict(sandbox, &verdict, &target, cause, invocation_has(invocation, "json"));

@@ -1,0 +1,7 @@
+/* Reads a sandbox's `packages` section. */
+#pragma once
+
+#include "policy/file/loader.h"
+
+/* Adds the section to a `struct draft`. */
+value_reader read_packages;
