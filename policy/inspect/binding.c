@@ -46,7 +46,10 @@ static bool add_matches(struct candidates *found, struct binding_sets sets, bool
 		const struct binding_set *set = sets.sets[i];
 		const struct rule_set *rules = is_repo ? set->repos : set->endpoints;
 		for (const struct rule *rule = NULL; (rule = rule_set_next_match(rules, &query, rule));) {
-			add_candidate(found, (struct candidate){binding_of(set, rule), set, false});
+			const struct binding *binding = binding_of(set, rule);
+			if (sets.is_in_ask_mode && binding->in_ask_mode)
+				binding = binding->in_ask_mode;
+			add_candidate(found, (struct candidate){binding, set, false});
 			has_match = true;
 		}
 	}

@@ -27,6 +27,11 @@ struct binding {
 	const struct rule *pattern; /* its repository or endpoint, in lower case */
 	struct entry_list lists[ENTRY_LISTS_MAX];
 	const char *fetch; /* if every call to this prompt endpoint is a fetch, its name; else NULL */
+	/*
+	 * In a service's reading form, a copy that also has the names of the -write form, in
+	 * LIST_WRITES. NULL if there are no such names.
+	 */
+	struct binding *in_ask_mode;
 	struct value_rules values;
 	const char *allowed;  /* optional: what its lists allow, for a refusal */
 	const void *settings; /* of a content rule; its kind defines the type */
@@ -49,6 +54,7 @@ struct binding_set {
 struct binding_sets {
 	const struct binding_set *const *sets;
 	size_t count;
+	bool is_in_ask_mode;
 };
 
 enum {

@@ -22,5 +22,7 @@ enum ruling act_weigh_name(const struct entry_list *lists, struct slice name)
 {
 	if (names_match(&lists[LIST_ASKED].names, name))
 		return RULING_ASK;
-	return names_match(&lists[LIST_ALLOWED].names, name) ? RULING_ALLOW : RULING_REFUSE;
+	if (names_match(&lists[LIST_ALLOWED].names, name))
+		return RULING_ALLOW;
+	return names_match(&lists[LIST_WRITES].names, name) ? RULING_ASK : RULING_REFUSE;
 }

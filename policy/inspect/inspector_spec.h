@@ -37,9 +37,10 @@ enum ruling {
 
 enum {
 	LIST_ALLOWED,
-	LIST_ASKED, /* matches names in any letter case */
-	LIST_OWN,   /* an inspector numbers its further lists from here */
-	ENTRY_LISTS_MAX = 4,
+	LIST_ASKED,  /* matches names in any letter case */
+	LIST_WRITES, /* names that are held, where the lists above would refuse them */
+	LIST_OWN,    /* an inspector numbers its further lists from here */
+	ENTRY_LISTS_MAX = 5,
 	ENTRY_KEYS_MAX = 8,
 };
 
@@ -55,7 +56,7 @@ struct entry_key {
 	enum {
 		ENTRY_NAMES,
 		ENTRY_REFS,        /* git's refs, where a short name means a branch */
-		ENTRY_WRITE_NAMES, /* names that count only in the -write form of a service */
+		ENTRY_WRITE_NAMES, /* names that only the -write form of a service allows */
 		ENTRY_FETCH_NAME,  /* one word for binding.fetch, and not a list */
 		ENTRY_ARGUMENTS,   /* for binding.values; it must follow the keys with names */
 	} type;
@@ -66,7 +67,7 @@ struct entry_key {
 typedef enum ruling act_weigher(const struct entry_list *lists, struct slice name);
 
 act_weigher act_weigh_allow; /* always allows */
-act_weigher act_weigh_name;  /* looks the name up in LIST_ASKED, and then in LIST_ALLOWED */
+act_weigher act_weigh_name;  /* looks the name up in LIST_ASKED, LIST_ALLOWED and LIST_WRITES */
 
 /* One kind of thing that a call can do, such as pushing to a ref. */
 struct act_kind {

@@ -77,7 +77,7 @@ static bool exceeds_reading(const struct service_spec *service, const struct aud
                             const struct target *target)
 {
 	SCOPED(arena_release) struct arena arena = {0};
-	struct binding_sets entries = {&service->bindings, service->bindings != NULL};
+	struct binding_sets entries = {.sets = &service->bindings, .count = service->bindings != NULL};
 	struct bound bound = bindings_find(entries, target);
 	struct intent intent;
 

@@ -78,10 +78,12 @@ static bool read_entry_key(struct loader *loader, const struct node *value, void
 	if (key->type == ENTRY_WRITE_NAMES && !binding->service)
 		return loader_fail(loader, value, "%s is for a service's file; use \"%s\"", key->name,
 		                   binding->spec->keys[0].name);
-	if (key->type == ENTRY_WRITE_NAMES && binding->rank != BINDING_OF_WRITE_SERVICE)
-		return true;
 
 	struct entry_list *list = &binding->lists[key->list];
+	if (key->type == ENTRY_WRITE_NAMES && binding->rank != BINDING_OF_WRITE_SERVICE) {
+		binding->in_ask_mode = ARENA_NEW(loader->kept, struct binding, 1);
+		list = &binding->in_ask_mode->lists[LIST_WRITES];
+	}
 	list->is_given = true;
 	list->names.any_case = key->list == LIST_ASKED;
 	return loader_each(loader, value, read_name,
@@ -198,6 +200,16 @@ static bool read_place(struct loader *loader, struct binding_draft *draft, const
 	return add_patterns(loader, draft, pattern);
 }
 
+/* Until now, the copy had only its own list. */
+static void complete_ask_mode_copy(const struct binding *binding)
+{
+	struct binding *copy = binding->in_ask_mode;
+	const struct entry_list writes = copy->lists[LIST_WRITES];
+
+	*copy = *binding;
+	copy->lists[LIST_WRITES] = writes;
+}
+
 /* An entry with no lists may be written as just its repository or endpoint. */
 static bool read_binding(struct loader *loader, const struct node *node, void *into)
 {
@@ -218,8 +230,13 @@ static bool read_binding(struct loader *loader, const struct node *node, void *i
 	if (!place)
 		return loader_fail(loader, node, "a %s entry needs \"%s\", such as %s", spec->key,
 		                   spec->place_key, spec->example);
-	return loader_expect_text(loader, place) &&
-	       (read_place(loader, draft, place) || loader_place(loader, place));
+	if (!loader_expect_text(loader, place))
+		return false;
+	if (!read_place(loader, draft, place))
+		return loader_place(loader, place);
+	if (draft->binding->in_ask_mode)
+		complete_ask_mode_copy(draft->binding);
+	return true;
 }
 
 /* A content rule has a reader of its own, so its key is left alone here. */

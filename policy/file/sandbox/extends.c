@@ -140,12 +140,6 @@ static bool complete(struct loader *loader, struct draft *drafts, struct draft *
 	sandbox->ask = as_rule_sets(draft->lists[DRAFT_ASK]);
 	sandbox->deny = as_rule_sets(draft->lists[DRAFT_DENY]);
 	sandbox->quiet = as_rule_sets(draft->lists[DRAFT_QUIET]);
-	sandbox->bindings =
-		(struct binding_sets){(const struct binding_set *const *)draft->lists[DRAFT_BINDINGS].items,
-	                          draft->lists[DRAFT_BINDINGS].count};
-	sandbox->packages = (struct package_rule_sets){
-		(const struct package_rules *const *)draft->lists[DRAFT_PACKAGES].items,
-		draft->lists[DRAFT_PACKAGES].count};
 	sandbox->secrets = (const struct secret_spec *const *)draft->lists[DRAFT_SECRETS].items;
 	sandbox->secret_count = draft->lists[DRAFT_SECRETS].count;
 	sandbox->uses = (const struct service_use *const *)draft->lists[DRAFT_USES].items;
@@ -155,6 +149,9 @@ static bool complete(struct loader *loader, struct draft *drafts, struct draft *
 	                       draft->lists[DRAFT_TOOLS].count};
 	sandbox->settings = complete_settings(loader, draft);
 	sandbox->mode = settings_mode(&sandbox->settings);
+	sandbox->bindings =
+		(struct binding_sets){(const struct binding_set *const *)draft->lists[DRAFT_BINDINGS].items,
+	                          draft->lists[DRAFT_BINDINGS].count, sandbox->mode == MODE_ASK};
 	sandbox->limits = limits_with_defaults(draft->limits);
 	draft->stage = DRAFT_DONE;
 	if (sandbox == loader->policy->private_sandbox &&

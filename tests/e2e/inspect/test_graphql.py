@@ -143,6 +143,19 @@ def test_gh_lists_pull_requests_and_merges_only_with_the_write_form(keymoat, ori
                          403, "graphql_operation")
 
 
+@pytest.mark.parametrize("mode, field, verdict", [
+    ("ask", "createPullRequest", "ask"), ("ask", "removeEnterpriseAdmin", "deny"),
+    ("ask", "createPullRequest removeEnterpriseAdmin", "deny"),
+    ("enforce", "createPullRequest", "deny"), ("learn", "createPullRequest", "deny")])
+def test_ask_mode_holds_what_only_the_write_form_allows(keymoat, mode, field, verdict):
+    keymoat.agent |= {"use": ["github"], "mode": mode}
+    body = keymoat.folder / "body.json"
+    body.write_text(json.dumps({"query": f"mutation {{ {field} }}"}))
+    answer = keymoat.command("explain", "agent", "POST", "https://api.github.com/graphql",
+                             "--body", body, "--json", status=None)
+    assert json.loads(answer.stdout)["verdict"] == verdict
+
+
 # What graphql-js takes and keymoat does not, since other servers read it otherwise.
 DISPUTED = re.compile(r'\0|#[^\n]*\r(?!\n)|"[^"]*"""|""""|\\\\"""')
 
