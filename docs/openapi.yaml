@@ -498,6 +498,12 @@ components:
         port: {type: integer}
         path: {type: string}
         operation: {type: string}
+        query: {type: string, description: "As it was sent, without the question mark."}
+        body: {type: string, description: "The first 64 KiB, as text."}
+        body_complete: {type: boolean, description: Whether `body` is all of the body.}
+        content_omitted:
+          type: boolean
+          description: The query and the body are left out, because older calls fill the list.
 
     Use:
       type: object

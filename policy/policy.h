@@ -38,6 +38,12 @@ struct timeouts {
 	int64_t head, origin, idle, ask;
 };
 
+/* The long-running command that decides held calls. */
+struct decider_spec {
+	struct word_list command; /* empty if there is none */
+	int64_t timeout;          /* for each answer */
+};
+
 /* The `audit` key. Zero means no limit. */
 struct retention_spec {
 	uint64_t max_size;
@@ -68,6 +74,7 @@ struct policy {
 	unsigned workers;  /* 0 for one per core */
 	struct timeouts timeouts;
 	struct word_list on_ask; /* the command that runs for each held call; may be empty */
+	struct decider_spec decider;
 	struct retention_spec audit;
 	/*
 	 * Maps a sandbox's name to its first grant. A daemon owns and changes the table. NULL outside a

@@ -117,5 +117,6 @@ extern const struct command sandbox_rm_command;
 extern const struct command serve_command;
 extern const struct command services_command;
 extern const struct command status_command;
+extern const struct command test_command;
 extern const struct command tool_command;
 extern const struct command trust_command;

@@ -13,6 +13,7 @@ const struct command *const commands[] = {
 	&init_command,
 	&check_command,
 	&explain_command,
+	&test_command,
 	&services_command,
 	&serve_command,
 	&reload_command,

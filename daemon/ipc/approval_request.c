@@ -19,6 +19,26 @@ static bool is_text(struct slice text, size_t most)
 	return text.length <= most && !slice_has(text, '\0');
 }
 
+void approval_content_add_field(struct buffer *fields, struct field field)
+{
+	buffer_add_counted(fields, field.name, 4);
+	buffer_add_counted(fields, field.value, 4);
+}
+
+bool approval_content_next_field(struct reader *fields, struct field *field)
+{
+	field->name = reader_counted(fields, 4);
+	field->value = reader_counted(fields, 4);
+	return !fields->failed;
+}
+
+static bool content_is_valid(const struct approval_content *content)
+{
+	return is_text(content->query, APPROVAL_HEAD_MAX) &&
+	       content->fields.length <= APPROVAL_HEAD_MAX - content->query.length &&
+	       content->body.length <= APPROVAL_BODY_MAX;
+}
+
 bool approval_request_is_valid(const struct approval_request *request)
 {
 	const struct target *target = &request->target;
@@ -31,7 +51,8 @@ bool approval_request_is_valid(const struct approval_request *request)
 	       is_text(target->path, APPROVAL_REQUEST_PATH_MAX) &&
 	       is_text(request->operation, APPROVAL_REQUEST_OPERATION_MAX) &&
 	       request->rule.length <= APPROVAL_REQUEST_RULE_MAX && is_plain_ascii(request->rule) &&
-	       is_text(request->reason, APPROVAL_REQUEST_REASON_MAX);
+	       is_text(request->reason, APPROVAL_REQUEST_REASON_MAX) &&
+	       content_is_valid(&request->content);
 }
 
 void approval_request_encode(struct buffer *out, const struct approval_request *request)
@@ -50,6 +71,10 @@ void approval_request_encode(struct buffer *out, const struct approval_request *
 	buffer_add_number(out, target->origin.port, 2);
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		buffer_add_counted(out, texts[i], 2);
+	buffer_add_counted(out, request->content.query, 4);
+	buffer_add_counted(out, request->content.fields, 4);
+	buffer_add_counted(out, request->content.body, 4);
+	buffer_add_number(out, request->content.has_more, 1);
 }
 
 bool approval_request_decode(struct reader *body, struct approval_request *request)
@@ -66,6 +91,10 @@ bool approval_request_decode(struct reader *body, struct approval_request *reque
 	target->origin.port = (uint16_t)reader_number(body, 2);
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		*texts[i] = reader_counted(body, 2);
+	request->content.query = reader_counted(body, 4);
+	request->content.fields = reader_counted(body, 4);
+	request->content.body = reader_counted(body, 4);
+	request->content.has_more = reader_number(body, 1);
 	if (!reader_finished(body) || kind >= APPROVAL_REQUEST_KIND_COUNT || scheme >= SCHEME_COUNT ||
 	    (host.length && !host_parse_bare(host, &target->origin.host)))
 		return false;

@@ -66,7 +66,8 @@ enum message_type {
 	FROM_WORKER_SIGNING_KEY,      /* sandbox, host, date, region, service */
 	FROM_WORKER_POSITION,         /* position, and one byte: an `enum position_mark` */
 	FROM_WORKER_GRANT_SPENT,      /* the id, uncounted, of a grant that has no byte left */
-	FROM_WORKER_APPROVAL_REQUEST, /* what approval_request_encode() writes */
+	FROM_WORKER_APPROVAL_REQUEST, /* what approval_request_encode() writes, or its last piece */
+	FROM_WORKER_APPROVAL_PIECE,   /* an earlier piece, if that is too long for one message */
 	FROM_WORKER_WITHDRAWAL,       /* the request's serial, sandbox */
 
 	/* Keeper to syncer. */

@@ -79,6 +79,7 @@ static bool adopt(struct keeper *keeper, struct snapshot **gathered, struct erro
 		attachments_prune(&keeper->attachments);
 		grants_prune(&keeper->grants);
 		pending_prune(&keeper->pending);
+		decider_restart(&keeper->pending.decider);
 		publisher_adopt(&keeper->publisher, fd_steal(&exported));
 	}
 	const struct policy *in_force =
@@ -173,6 +174,7 @@ static void on_child_signal(struct task *task)
 	workers_reap(&signalled(task)->workers);
 	fetch_processes_reap(&signalled(task)->refresher.services.fetch_processes);
 	ask_hook_reap(&signalled(task)->pending.ask_hook);
+	decider_reap(&signalled(task)->pending.decider);
 }
 
 static void watch_signals(struct keeper *keeper)
@@ -259,7 +261,8 @@ static void connect_components(struct keeper *keeper)
 	*issuer = (struct issuer){runtime, signer, .workers = workers};
 	*attachments = (struct attachments){runtime, signer, .workers = workers};
 	*grants = (struct grants){runtime, signer, workers, .slots = slots};
-	*pending = (struct pending){runtime, signer, workers, .ask_hook.runtime = runtime};
+	*pending = (struct pending){runtime, signer, workers, .ask_hook.runtime = runtime,
+	                            .decider.runtime = runtime};
 	*publisher = (struct publisher){runtime, attachments, ports, workers, .snapshot_fd = -1};
 	*refresher = (struct refresher){runtime, publisher, .workers = workers};
 	*manager = (struct sandbox_manager){runtime, attachments, signer,    grants,
@@ -323,7 +326,7 @@ static void finish(struct keeper *keeper)
 	control_close(&keeper->control);
 	owner_link_close(&keeper->owner_link);
 	attachments_close(&keeper->attachments);
-	pending_close(&keeper->pending);
+	pending_release(&keeper->pending);
 	grant_table_release(&keeper->grants.table);
 	sandbox_manager_close(&keeper->sandbox_manager);
 	workers_release(&keeper->workers);

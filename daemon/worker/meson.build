@@ -17,6 +17,7 @@ daemon_files += files(
   'call/call_origin.c',
   'call/call_packages.c',
   'call/call_pass.c',
+  'call/call_preview.c',
   'call/call_state.c',
   'call/metering.c',
   'call/self_view.c',

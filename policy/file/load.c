@@ -71,6 +71,32 @@ static bool read_on_ask(struct loader *loader, const struct node *value, void *i
 	                            &((struct policy *)into)->on_ask);
 }
 
+static bool read_decider_command(struct loader *loader, const struct node *value, void *into)
+{
+	return sources_read_command(loader, value, "[./decide]",
+	                            &((struct decider_spec *)into)->command);
+}
+
+static bool read_decider_timeout(struct loader *loader, const struct node *value, void *into)
+{
+	return loader_duration(loader, value, &((struct decider_spec *)into)->timeout);
+}
+
+static bool read_decider(struct loader *loader, const struct node *value, void *into)
+{
+	static const struct key keys[] = {
+		{"command", read_decider_command},
+		{"timeout", read_decider_timeout},
+		{0},
+	};
+	struct decider_spec *decider = &((struct policy *)into)->decider;
+
+	decider->timeout = 5 * SECOND;
+	return loader_keys(loader, value, keys, decider) &&
+	       (node_get(value, "command") ||
+	        loader_fail(loader, value, "decider needs a command, as in {command: [./decide]}"));
+}
+
 static bool read_shared_listeners(struct loader *loader, const struct node *value, void *into)
 {
 	(void)into;
@@ -131,6 +157,7 @@ static bool read_file(struct loader *loader, const struct node *root)
 		{"workers", read_workers},
 		{"timeouts", read_timeouts},
 		{"on_ask", read_on_ask},
+		{"decider", read_decider},
 		{"audit", read_audit},
 		{"listen", read_shared_listeners},
 		{"upstream", read_upstream},

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import checks
+import deciding
 import floods
 import heads
 import hostile
@@ -225,6 +226,10 @@ MEASURES = {
         "Time of a command that does nothing, with all five limits and a draft, ms",
         {"keymoat run": starts.keymoat_run, "with limits": starts.keymoat_run_with_limits},
         starts.median_time, [Target("with limits", ["keymoat run"], 1.3)]),
+    "decision": Measure(
+        "Time that a program's decision adds to a call, µs",
+        {"on_ask": deciding.with_on_ask, "decider": deciding.with_decider},
+        deciding.added_time(load), [Target("decider", [], 1000)], rounds=5),
     "push": Measure(
         "Peak memory over a git push, MiB", PUSHERS, peak_memory,
         [Target(label, ["20 MiB"], 1.1) for label in ("500 MiB", "500 MiB, refused")], fresh=True),

@@ -69,8 +69,8 @@ def variables(side, sandbox):
 
 
 def keymoat(stage, rules=10, secrets=1, secret_hosts="host{}.example.org", sandboxes=0, workers=1,
-            kind="proxy", **agent):
-    """`sandboxes` is how many share the listener, identified by token. `agent` sets keys."""
+            kind="proxy", top=(), **agent):
+    """`sandboxes` is how many share the listener, by token. `top` and `agent` set keys."""
     address = free_address()
     folder = stage.folder_for(address)
     held = secrets_for(secrets, secret_hosts)
@@ -86,7 +86,7 @@ def keymoat(stage, rules=10, secrets=1, secret_hosts="host{}.example.org", sandb
         "upstream": {"hosts": {API: stage.origin}, "ca": [str(stage.authority.path)]},
         "secrets": held,
         "sandboxes": {name: agent | ({} if sandboxes else listen) for name in names},
-    } | (listen if sandboxes else {}), indent=1))
+    } | dict(top) | (listen if sandboxes else {}), indent=1))
 
     program = [os.environ["KEYMOAT"], "-c", folder / "keymoat.yaml"]
     shown = [*program, "env", "--format", "json", "--proxy", address]

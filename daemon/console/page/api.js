@@ -49,7 +49,8 @@
  * A held call or a request for a rule, as the control API gives it, and the daemon that holds it.
  * @typedef {{daemon: string, id: string, kind: string, sandbox: string, rule: ?string,
  *   time: string, expires: string, method?: string, method_override?: string, scheme?: string,
- *   host?: string, port?: number, path?: string, operation?: string, reason?: string}} Held
+ *   host?: string, port?: number, path?: string, operation?: string, reason?: string,
+ *   query?: string, body?: string, body_complete?: boolean, content_omitted?: boolean}} Held
  */
 
 // Unlike a cookie, this storage belongs to one port.

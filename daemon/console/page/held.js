@@ -1,7 +1,7 @@
 // Calls that wait for a person, and the buttons that decide them.
 
 import * as api from "./api.js";
-import { button, byId, element, reconcile, say, toast } from "./dom.js";
+import { button, byId, element, reconcile, say, toast, visible } from "./dom.js";
 import * as words from "./words.js";
 
 /** @typedef {api.Held} Held */
@@ -57,7 +57,22 @@ async function decide(made, held, action, done) {
 function subject(held) {
   if (held.kind === "request") return element("p", "target", element("b", "", held.rule));
   return element("p", "target", element("span", "method", held.method),
-    element("b", "", words.origin(held)), words.path(held.path));
+    element("b", "", words.origin(held)), words.path(held.path),
+    held.query !== undefined && `?${held.query}`);
+}
+
+/** @param {Held} held */
+function content(held) {
+  if (held.content_omitted) {
+    return [element("p", "about", "Its query and body show once older calls are decided.")];
+  }
+  if (held.body === undefined) return [];
+  const lines = held.body.split(/\r?\n/).flatMap((line) => [line, element("br", "")]);
+  const body = element("pre", "body");
+  // A body can have more lines than a function can take arguments.
+  for (const part of lines) body.append(typeof part === "string" ? visible(part) : part);
+  body.tabIndex = 0;
+  return [body, !held.body_complete && element("p", "about", "Only the start of its body.")];
 }
 
 /** @param {Held} held */
@@ -74,13 +89,22 @@ function row(held) {
         isRequest ? " asks for this rule, and says: " : " is waiting",
         isRequest && element("q", "", held.reason),
         held.operation && ` to run ${held.operation}`,
-        held.method_override && `, with the method overridden to ${held.method_override}`)),
+        held.method_override && `, with the method overridden to ${held.method_override}`),
+      ...content(held)),
     element("span", "left"),
     element("div", "choices",
       choice("refuse", "Refuse", "Refused"),
       held.kind !== "operation" && held.rule && choice("grant", "Allow for 10 min", "Granted"),
       !isRequest && choice("approve", "Approve once", "Approved")));
   return made;
+}
+
+/**
+ * A row is made anew once its query and body can be shown.
+ * @param {Held} held
+ */
+function rowKey(held) {
+  return `${keyOf(held)} ${held.content_omitted}`;
 }
 
 /** @param {HTMLElement} child @param {Held} held */
@@ -100,7 +124,7 @@ export function showHeld(all, count) {
   const before = [...list.children];
 
   waiting.sort((a, b) => a.time.localeCompare(b.time));
-  reconcile(list, waiting.slice(0, SHOWN), { key: keyOf, make: row, update: countDown });
+  reconcile(list, waiting.slice(0, SHOWN), { key: rowKey, make: row, update: countDown });
 
   const firstMoved = [...list.children].findIndex((each, at) => each !== before[at]);
   if (firstMoved >= 0) unsettle([...list.children].slice(firstMoved));

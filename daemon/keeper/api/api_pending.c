@@ -13,18 +13,36 @@ struct approval {
 	int host, always; /* true or false */
 };
 
+/* Long bodies must not crowd other calls out of the list, so only the oldest calls keep theirs. */
+static void write_request(struct buffer *out, const struct pending_request *entry)
+{
+	struct slice json = slice_of(entry->json);
+	bool has_content = json.length > entry->summary_length + strlen("}");
+
+	if (!has_content || buffer_length(out) < out->limit / 4) {
+		jsonw_raw(out, NULL, json);
+		return;
+	}
+	jsonw_raw(out, NULL, slice_head(json, entry->summary_length));
+	jsonw_boolean(out, "content_omitted", true);
+	jsonw_close(out, '}');
+}
+
 void api_get_pending(struct control_request *request)
 {
 	SCOPED(buffer_release) struct buffer out = api_buffer();
 	const struct list *all = &request->services->pending->all;
+	size_t count = 0;
 
+	LIST_EACH (entry, struct pending_request, in_all, all)
+		count += !entry->decider_json;
 	jsonw_open(&out, NULL, '{');
-	jsonw_number(&out, "count", all->count);
+	jsonw_number(&out, "count", count);
 	jsonw_open(&out, "pending", '[');
 	/* If the list is too long for one answer, the oldest requests are still shown. */
 	LIST_EACH (entry, struct pending_request, in_all, all)
-		if (buffer_length(&out) < out.limit / 8 * 7)
-			jsonw_raw(&out, NULL, slice_of(entry->json));
+		if (!entry->decider_json && buffer_length(&out) < out.limit / 8 * 7)
+			write_request(&out, entry);
 	jsonw_close(&out, ']');
 	jsonw_close(&out, '}');
 	api_answer(request, &out);

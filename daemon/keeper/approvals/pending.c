@@ -3,6 +3,7 @@
 #include "base/json/writer.h"
 #include "base/memory.h"
 #include "base/os/clock.h"
+#include "daemon/keeper/approvals/held_content.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +16,14 @@
 enum {
 	/* Escaping can triple a path in a rule, and JSON can take six bytes for one. */
 	DESCRIPTION_MAX = 16 * APPROVAL_REQUEST_MAX
+};
+
+/* Who the log says has decided. */
+#define DECIDER_USER "decider"
+
+struct partial_request {
+	uintptr_t worker;
+	struct buffer bytes;
 };
 
 static void reply(struct channel *worker, uint64_t serial, enum reply outcome, const char *text)
@@ -38,10 +47,12 @@ static void close_request(struct pending_request *entry, enum reply outcome, con
 	list_remove(&entry->in_all);
 	list_remove(&entry->in_queue);
 	list_remove(&entry->notification.link);
+	decider_withdraw(&pending->decider, &entry->question);
 	timer_release(&entry->deadline);
 	free(entry->rule);
 	wider_approval_release(&entry->wider);
 	free(entry->json);
+	free(entry->decider_json);
 	free(entry);
 	if (queue->pending_requests.count == 0) {
 		table_remove(&pending->queues, slice_of(queue->sandbox));
@@ -89,8 +100,8 @@ static void write_call(struct buffer *out, const struct approval_request *reques
 	write_unless_empty(out, "operation", request->operation);
 }
 
-static char *describe(const struct pending_request *entry, const struct approval_request *request,
-                      const struct sandbox *sandbox, int64_t timeout)
+static void describe(struct pending_request *entry, const struct approval_request *request,
+                     const struct sandbox *sandbox, int64_t timeout)
 {
 	static const char *const kinds[] = {[APPROVAL_REQUEST_CALL] = "call",
 	                                    [APPROVAL_REQUEST_OPERATION] = "operation",
@@ -116,8 +127,45 @@ static char *describe(const struct pending_request *entry, const struct approval
 		jsonw_string(&out, "reason", request->reason);
 	else
 		write_call(&out, request);
+	entry->summary_length = buffer_length(&out);
+	held_content_write(&out, &request->content);
+
+	size_t shared_length = buffer_length(&out);
 	jsonw_close(&out, '}');
-	return slice_duplicate(buffer_slice(&out));
+	entry->json = slice_duplicate(buffer_slice(&out));
+	if (entry->kind == APPROVAL_REQUEST_REQUEST || sandbox->policy->decider.command.count == 0)
+		return;
+	buffer_truncate(&out, shared_length);
+	held_content_write_exact(&out, &request->content);
+	jsonw_close(&out, '}');
+	entry->decider_json = slice_duplicate(buffer_slice(&out));
+}
+
+static void tell_people(struct pending_request *entry)
+{
+	struct pending *pending = entry->queue->pending;
+
+	free(STEAL(entry->decider_json));
+	entry->notification.json = entry->json;
+	ask_hook_notify(&pending->ask_hook, &entry->notification);
+	if (pending->observer)
+		pending->observer->added(pending->observer, host_slice(&entry->host));
+}
+
+static void on_decided(struct decider_question *question, enum decision decision, const char *cause)
+{
+	static const enum reply replies[] = {[DECISION_ALLOW] = REPLY_APPROVED,
+	                                     [DECISION_REFUSE] = REPLY_DECIDER_REFUSED,
+	                                     [DECISION_FAILED] = REPLY_DECIDER_FAILED};
+	struct pending_request *entry = CONTAINER_OF(question, struct pending_request, question);
+
+	if (decision == DECISION_ASK) {
+		tell_people(entry);
+		return;
+	}
+	record(entry, decision == DECISION_ALLOW ? "approve" : "refuse", DECIDER_USER, SLICE(""),
+	       slice_of(cause));
+	close_request(entry, replies[decision], DECIDER_USER);
 }
 
 static char *rule_of(const struct approval_request *request)
@@ -156,7 +204,8 @@ static struct pending_request *add_request(struct pending_queue *queue,
 		(struct pending_request){.kind = request->kind, .rule = rule_of(request), .queue = queue};
 	entry->wider = wider_approval_of(sandbox, request);
 	short_id_choose(&entry->id, &pending->by_id);
-	entry->json = describe(entry, request, sandbox, timeout);
+	entry->host = request->target.origin.host;
+	describe(entry, request, sandbox, timeout);
 	table_put(&pending->by_id, slice_of(entry->id), entry);
 	list_append(&pending->all, &entry->in_all);
 	list_append(&queue->pending_requests, &entry->in_queue);
@@ -164,10 +213,12 @@ static struct pending_request *add_request(struct pending_queue *queue,
 	timer_set(&entry->deadline, timeout);
 	if (entry->kind == APPROVAL_REQUEST_REQUEST)
 		record(entry, "request", NULL, SLICE(""), request->reason);
-	entry->notification.json = entry->json;
-	ask_hook_notify(&pending->ask_hook, &entry->notification);
-	if (pending->observer)
-		pending->observer->added(pending->observer, host_slice(&request->target.origin.host));
+	entry->question = (struct decider_question){
+		.id = entry->id, .json = entry->decider_json, .decided = on_decided};
+	if (entry->decider_json)
+		decider_ask(&pending->decider, &entry->question);
+	else
+		tell_people(entry);
 	return entry;
 }
 
@@ -181,12 +232,43 @@ static struct pending_request *find_same_request(const struct pending_queue *que
 	return NULL;
 }
 
+bool pending_on_piece(struct pending *pending, const struct channel *worker, struct reader *body)
+{
+	uintptr_t key = (uintptr_t)worker;
+	struct partial_request *partial = table_get(&pending->partial, KEY_OF(key));
+
+	if (!partial) {
+		partial = NEW(struct partial_request);
+		*partial = (struct partial_request){key, buffer_growing(APPROVAL_REQUEST_MAX)};
+		table_put(&pending->partial, KEY_OF(partial->worker), partial);
+	}
+	buffer_add(&partial->bytes, body->rest);
+	return !partial->bytes.overflowed;
+}
+
+/* The caller releases the result. */
+static struct buffer take_pieces(struct pending *pending, const struct channel *worker)
+{
+	uintptr_t key = (uintptr_t)worker;
+	struct partial_request *partial = table_get(&pending->partial, KEY_OF(key));
+	struct buffer bytes = partial ? partial->bytes : buffer_growing(APPROVAL_REQUEST_MAX);
+
+	if (partial)
+		table_remove(&pending->partial, KEY_OF(key));
+	free(partial);
+	return bytes;
+}
+
 bool pending_on_approval_request(struct pending *pending, struct channel *worker,
                                  struct reader *body)
 {
+	SCOPED(buffer_release) struct buffer bytes = take_pieces(pending, worker);
 	struct approval_request request;
 
-	if (!approval_request_decode(body, &request))
+	buffer_add(&bytes, body->rest);
+
+	struct reader whole = reader_of(buffer_slice(&bytes));
+	if (bytes.overflowed || !approval_request_decode(&whole, &request))
 		return false;
 
 	const struct sandbox *sandbox =
@@ -255,6 +337,9 @@ void pending_prune(struct pending *pending)
 
 void pending_forget_worker(struct pending *pending, const struct channel *worker)
 {
+	struct buffer pieces = take_pieces(pending, worker);
+
+	buffer_release(&pieces);
 	LIST_EACH (entry, struct pending_request, in_all, &pending->all)
 		if (entry->worker == worker)
 			close_request(entry, REPLY_CLOSED, NULL);
@@ -267,4 +352,17 @@ void pending_close(struct pending *pending)
 	table_release(&pending->by_id);
 	table_release(&pending->queues);
 	ask_hook_release(&pending->ask_hook);
+	decider_release(&pending->decider);
+}
+
+void pending_release(struct pending *pending)
+{
+	struct partial_request *partial;
+
+	pending_close(pending);
+	TABLE_EACH (partial, &pending->partial) {
+		buffer_release(&partial->bytes);
+		free(partial);
+	}
+	table_release(&pending->partial);
 }

@@ -3,6 +3,7 @@
 
 #include "daemon/ipc/approval_request.h"
 #include "daemon/keeper/approvals/ask_hook.h"
+#include "daemon/keeper/approvals/decider.h"
 #include "daemon/keeper/approvals/wider_approval.h"
 #include "daemon/keeper/audit/audit_signer.h"
 #include "daemon/keeper/runtime.h"
@@ -14,12 +15,16 @@ struct pending_request {
 	enum approval_request_kind kind;
 	char *rule; /* empty if every rule would allow more than this call */
 	struct wider_approval wider;
-	char *json; /* all that the operator is shown */
+	char *json;            /* all that the operator is shown */
+	size_t summary_length; /* of the start of `json`, before the call's query and body */
+	char *decider_json;    /* NULL once it is for people to decide */
+	struct host host;
 	struct pending_queue *queue;
 	struct channel *worker; /* the worker that holds the call; NULL if a rule is requested */
 	uint64_t serial;
 	struct link in_all, in_queue;
 	struct ask_notification notification;
+	struct decider_question question;
 	struct timer deadline;
 };
 
@@ -40,13 +45,17 @@ struct pending {
 	struct audit_signer *audit_signer;
 	struct workers *workers;
 	struct ask_hook ask_hook;
+	struct decider decider;
 	struct pending_observer *observer; /* or NULL */
 
 	struct list all; /* oldest first */
 	struct table by_id, queues;
+	struct table partial; /* by worker, the pieces of a request that is not whole yet */
 };
 
 /* Each handles a worker's message, and returns false if the message is malformed. */
+MUST_USE bool pending_on_piece(struct pending *pending, const struct channel *worker,
+                               struct reader *body);
 MUST_USE bool pending_on_approval_request(struct pending *pending, struct channel *worker,
                                           struct reader *body);
 MUST_USE bool pending_on_withdrawal(struct pending *pending, struct channel *worker,
@@ -64,3 +73,6 @@ void pending_forget(struct pending *pending, struct slice sandbox);
 void pending_prune(struct pending *pending);
 void pending_forget_worker(struct pending *pending, const struct channel *worker);
 void pending_close(struct pending *pending);
+
+/* As pending_close(), once no worker can send any more. */
+void pending_release(struct pending *pending);

@@ -125,6 +125,12 @@ static bool on_approval_request(struct channel *channel, struct reader *body, in
 	return pending_on_approval_request(monitor_of(channel)->pending, channel, body);
 }
 
+static bool on_approval_piece(struct channel *channel, struct reader *body, int *fds)
+{
+	(void)fds;
+	return pending_on_piece(monitor_of(channel)->pending, channel, body);
+}
+
 static bool on_withdrawal(struct channel *channel, struct reader *body, int *fds)
 {
 	(void)fds;
@@ -137,7 +143,8 @@ static const struct channel_route routes[] = {
 	{FROM_WORKER_SIGNING_KEY, SIGNING_QUESTION_MAX, 0, on_signing_key},
 	{FROM_WORKER_POSITION, POSITION_SIZE + 1, 0, on_position},
 	{FROM_WORKER_GRANT_SPENT, SHORT_ID_SIZE, 0, on_grant_spent},
-	{FROM_WORKER_APPROVAL_REQUEST, APPROVAL_REQUEST_MAX, 0, on_approval_request},
+	{FROM_WORKER_APPROVAL_REQUEST, CHANNEL_BODY_MAX, 0, on_approval_request},
+	{FROM_WORKER_APPROVAL_PIECE, CHANNEL_BODY_MAX, 0, on_approval_piece},
 	{FROM_WORKER_WITHDRAWAL, 8 + 1 + POLICY_SANDBOX_NAME_MAX, 0, on_withdrawal},
 };
 

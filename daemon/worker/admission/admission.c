@@ -85,12 +85,18 @@ static void hold(struct admission *admission)
 		.target = admission->target,
 		.operation = admission->log.detail,
 	};
+	SCOPED(buffer_release) struct buffer fields = buffer_growing(SIZE_MAX / 2);
+	const struct admission_owner *owner = admission->owner;
 	struct failure failure;
 
+	if (!admission->approval.open && owner->preview &&
+	    !owner->preview(admission, &request.content, &fields)) {
+		admission->awaits_preview = true;
+		return;
+	}
 	admission->approval.replied = on_reply;
-	if (admission_is_held(admission) ||
-	    approval_requests_ask(admission->approval_requests, &admission->approval, &request,
-	                          &failure))
+	if (admission->approval.open || approval_requests_ask(admission->approval_requests,
+	                                                      &admission->approval, &request, &failure))
 		admission->owner->held(admission);
 	else
 		refuse(admission, failure);
@@ -100,6 +106,7 @@ void admission_proceed(struct admission *admission)
 {
 	const struct verdict *verdict = &admission->verdict;
 
+	admission->awaits_preview = false;
 	/* This loop ends: in each pass a grant has run out, and the next decision skips that grant. */
 	while (verdict->used_grants.count && !grant_use_take(&verdict->used_grants))
 		admission_decide_again(admission);
@@ -216,6 +223,7 @@ void admission_end(struct admission *admission, bool complete)
 	if (admission->state == ADMISSION_ALLOWED)
 		grant_use_return(&admission->verdict.used_grants);
 	admission->state = ADMISSION_ENDED;
+	admission->awaits_preview = false;
 	log->approved_by = (struct slice){0};
 	free(STEAL(admission->approver));
 }

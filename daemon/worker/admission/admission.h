@@ -21,6 +21,12 @@ struct admission;
 
 /* Each of these may end the admission. All but `recorded` may run before the cause returns. */
 struct admission_owner {
+	/*
+	 * Fills `content`, for which it may write into `fields`. If it must first read more, it returns
+	 * false, and calls admission_proceed() later. May be NULL.
+	 */
+	bool (*preview)(struct admission *admission, struct approval_content *content,
+	                struct buffer *fields);
 	/* The operator is being asked, and the keeper keeps the deadline. May run more than once. */
 	void (*held)(struct admission *admission);
 	/* The owner prepares what the record needs, and calls admission_record(). */
@@ -50,7 +56,8 @@ struct admission {
 	const struct swap_plan *plan; /* the secrets for the record, or NULL; the owner sets it */
 	struct approval_requests *approval_requests;
 	struct approval_waiter approval;
-	char *approver; /* NULL until the operator approves */
+	bool awaits_preview; /* it is held, but the operator has not been asked yet */
+	char *approver;      /* NULL until the operator approves */
 };
 
 /* `admission` must be zeroed. The caller's tenant must be set before the first decision. */
@@ -66,7 +73,7 @@ void admission_proceed(struct admission *admission);
 
 static inline bool admission_is_held(const struct admission *admission)
 {
-	return admission->approval.open != NULL;
+	return admission->approval.open != NULL || admission->awaits_preview;
 }
 
 /* The bytes that are charged before the record. */

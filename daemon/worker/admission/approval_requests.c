@@ -32,6 +32,8 @@ struct failure approval_requests_failure(enum reply reply)
 		[REPLY_LATE] = "nobody answered in time",
 		[REPLY_FULL] = "too many of its calls and requests await approval",
 		[REPLY_CLOSED] = "nobody can be asked any more",
+		[REPLY_DECIDER_REFUSED] = "the operator's decider refused it",
+		[REPLY_DECIDER_FAILED] = "the operator's decider gave no valid answer",
 	};
 
 	return failure_of(reply == REPLY_FULL ? REASON_OVER_BUDGET : REASON_NOT_APPROVED,
@@ -48,6 +50,14 @@ static struct queue *open_queue(struct approval_requests *requests, struct slice
 		table_put(&requests->queues, slice_of(queue->sandbox), queue);
 	}
 	return queue;
+}
+
+static void send_in_pieces(struct channel *keeper, struct slice rest)
+{
+	for (; rest.length > CHANNEL_BODY_MAX; rest = slice_skip(rest, CHANNEL_BODY_MAX))
+		channel_send(keeper, &(struct packet){.type = FROM_WORKER_APPROVAL_PIECE,
+		                                      .body = slice_head(rest, CHANNEL_BODY_MAX)});
+	channel_send(keeper, &(struct packet){.type = FROM_WORKER_APPROVAL_REQUEST, .body = rest});
 }
 
 bool approval_requests_ask(struct approval_requests *requests, struct approval_waiter *waiter,
@@ -70,8 +80,7 @@ bool approval_requests_ask(struct approval_requests *requests, struct approval_w
 		(struct open_approval_request){request->serial, requests->keeper, queue, waiter};
 	table_put(&requests->open, KEY_OF(waiter->open->serial), waiter->open);
 	approval_request_encode(&body, request);
-	channel_send(requests->keeper, &(struct packet){.type = FROM_WORKER_APPROVAL_REQUEST,
-	                                                .body = buffer_slice(&body)});
+	send_in_pieces(requests->keeper, buffer_slice(&body));
 	return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "daemon/wire/http/request.h"
 #include "daemon/worker/call/call_lookup.h"
+#include "daemon/worker/call/call_preview.h"
 #include "daemon/worker/call/call_state.h"
 #include "daemon/worker/dial/upstream.h"
 
@@ -19,6 +20,10 @@ static void expire(struct timer *timer)
 	struct call *call = CONTAINER_OF(timer, struct call, timer);
 	const struct timeouts *timeouts = client_timeouts(call->client);
 
+	if (call->state == CALL_PREVIEWING) {
+		call_preview_end(call);
+		return;
+	}
 	if (!call->back) {
 		struct failure failure =
 			call->admission.log.open

@@ -10,6 +10,7 @@
 #include "daemon/worker/call/call_internal.h"
 #include "daemon/worker/call/call_origin.h"
 #include "daemon/worker/call/call_packages.h"
+#include "daemon/worker/call/call_preview.h"
 #include "daemon/worker/call/call_state.h"
 #include "daemon/worker/dial/dial.h"
 
@@ -164,6 +165,7 @@ static void on_held(struct admission *admission)
 {
 	struct call *call = call_of(admission);
 
+	call_preview_stop(call);
 	call->state = CALL_AWAITING_APPROVAL;
 	timer_clear(&call->timer);
 }
@@ -196,7 +198,10 @@ static void check_packages(struct call *call,
 
 static void on_allowed(struct admission *admission)
 {
-	check_packages(call_of(admission), packages_begin);
+	struct call *call = call_of(admission);
+
+	call_preview_stop(call);
+	check_packages(call, packages_begin);
 }
 
 static bool begin_metering(struct admission *admission, enum meter_kind meter,
@@ -245,6 +250,7 @@ static void on_refused(struct admission *admission, const struct failure *failur
 }
 
 const struct admission_owner call_admission_owner = {
+	.preview = call_preview,
 	.held = on_held,
 	.allowed = on_allowed,
 	.charged = begin_metering,
@@ -344,6 +350,9 @@ void call_take_body(struct call *call, struct slice data)
 	case CALL_INSPECTING:
 		add_to_inspected_body(call, data);
 		break;
+	case CALL_PREVIEWING:
+		call_preview_add(call, data);
+		break;
 	case CALL_HOLDING_BODY:
 		add_to_held_body(call, data);
 		break;
@@ -360,6 +369,9 @@ void call_take_end(struct call *call)
 		break;
 	case CALL_INSPECTING:
 		inspect(call);
+		break;
+	case CALL_PREVIEWING:
+		call_preview_end(call);
 		break;
 	case CALL_HOLDING_BODY:
 		record(call);

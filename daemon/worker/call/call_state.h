@@ -22,6 +22,7 @@ enum call_state {
 	CALL_NEW,
 	CALL_INTERNAL,          /* keymoat.internal answers it, and nothing leaves */
 	CALL_INSPECTING,        /* an inspector needs more of the body */
+	CALL_PREVIEWING,        /* it is held, and the start of the body is read to be shown */
 	CALL_AWAITING_APPROVAL, /* the operator has been asked */
 	CALL_LOOKING_UP,        /* it needs the ages of a package's versions */
 	CALL_HOLDING_BODY,      /* the whole body is needed, to check it for credentials or sign it */
@@ -76,6 +77,7 @@ struct call {
 	struct buffer kept;  /* the request's body so far; `overflowed` if it cannot be sent again */
 	struct slice unread; /* in CALL_GUARDING and CALL_METERING, the end of `kept` that is left */
 	bool is_behind;      /* the inspectors have work left on `kept`, so the client waits */
+	bool is_previewed;   /* no more of the body is awaited before the operator is asked */
 	bool streams;        /* the inspectors go on reading while the body is passed on */
 	struct slice unsent; /* the end of `kept` that the origin must be given before `queued` */
 	struct swapped_body *swapped; /* if set, `unsent` is each of its pieces in turn */
@@ -112,7 +114,8 @@ static inline bool call_is_received(const struct call *call)
 static inline bool call_takes_body(const struct call *call)
 {
 	return call->state == CALL_INTERNAL || call->state == CALL_INSPECTING ||
-	       call->state == CALL_HOLDING_BODY || call->state == CALL_DRAINING;
+	       call->state == CALL_PREVIEWING || call->state == CALL_HOLDING_BODY ||
+	       call->state == CALL_DRAINING;
 }
 
 static inline bool call_has_queued(const struct call *call)

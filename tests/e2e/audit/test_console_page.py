@@ -128,8 +128,11 @@ def test_approving_and_refusing_held_calls(keymoat, page, console, origin):
     assert keymoat.record(path="/risky/1")["approved_by"]
     page.wait_for("#held", 0)
 
-    client.send_request("/risky/2", "POST")
+    client.send_request("/risky/2?all=true", "POST", body="<img src=x>\n\x1b")
     page.wait_for("#held li")
+    assert page.texts("#held .target")[0].endswith("/risky/2?all=true")
+    assert page.evaluate("document.querySelector('#held .body').innerText").split() == [
+        "<img", "src=x>", "\\u{1b}"]
     page.click(".refuse")
     keymoat.assert_refused(client.read_response(), 403, "not_approved")
     assert origin.targets == ["/risky/1"]

@@ -40,7 +40,9 @@ def test_approve_lets_one_call_go(keymoat, origin):
     held, = keymoat.objects("pending")
     assert held.items() >= {"kind": "call", "sandbox": "agent", "path": "/risky/1",
                             "rule": f"POST {API}/risky/1"}.items()
-    assert keymoat.command("pending").stdout == f"{held['id']}  agent  POST {API}/risky/1\n"
+    assert keymoat.command("pending").stdout == (
+        f"{held['id']}  agent  POST {API}/risky/1\n"
+        f"    query: q=private\n    body: {held['body']}\n")
     keymoat.reload()
     assert origin.peers == []
 
@@ -59,8 +61,7 @@ def test_approve_lets_one_call_go(keymoat, origin):
 
 def test_the_deadline_refuses_with_nothing_resolved(keymoat, dns):
     keymoat.config["timeouts"] = {"ask": "50ms"}
-    client = hold(keymoat.start(mode="ask"), body=None, host="new.example.com",
-                  headers={"Expect": "100-continue", "Content-Length": "4"})
+    client = hold(keymoat.start(mode="ask"), host="new.example.com")
     refusal = client.read_response()
     keymoat.assert_refused(refusal, 403, "not_approved")
     assert "nobody answered in time" in refusal.json()["message"]

@@ -20,6 +20,7 @@ include: []
 workers: 2
 timeouts: {head: 30s, origin: 15min, idle: 1h, ask: 250ms}
 on_ask: [./notify]
+decider: {command: [./decide], timeout: 5s}
 audit: {max_size: 10GiB, keep: 90d, when_full: drop_oldest}
 listen:
   - {proxy: "[::1]:1", transparent: ["127.0.0.1:2"], dns: "unix:dns", metrics: "127.0.0.1:3"}

@@ -118,6 +118,7 @@ def test_what_the_file_may_not_hold(runner):
         "env: [A=1, HOME]": "cannot pass on your variable HOME",
         "extends: agent": 'cannot have "extends"',
         "on_ask: [sh]": '"on_ask"',
+        "decider: {command: [sh]}": '"decider"',
         "include: [more.yaml]": 'cannot have "include"',
         "upstream: {hosts: {a.example: 127.0.0.1}}": 'cannot have "upstream"',
         "listen: {proxy: '127.0.0.1:1'}": '"listen"',

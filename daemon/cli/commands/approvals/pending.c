@@ -15,7 +15,9 @@
 
 enum {
 	/* A daemon that is just ending may fail to answer, so one failure does not end --follow. */
-	FAILURES_MAX = 3
+	FAILURES_MAX = 3,
+	/* A longer body can scroll the call out of a small pane, so the call is repeated below it. */
+	SHORT_BODY_MAX = 80
 };
 
 enum typing {
@@ -177,6 +179,11 @@ static bool ask_about(const struct invocation *invocation, const json_t *request
 
 	printf("\n\a");
 	pending_request_print(request);
+	if (strlen(daemon_text(request, "body")) > SHORT_BODY_MAX) {
+		pending_request_print_head(request);
+		printf("    body: above%s\n",
+		       json_is_true(json_object_get(request, "body_complete")) ? "" : ", only its start");
+	}
 	fflush(stdout);
 	poll(NULL, 0, TYPE_AHEAD_TIME);
 	tcflush(STDIN_FILENO, TCIFLUSH);

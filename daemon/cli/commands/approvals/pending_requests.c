@@ -27,13 +27,28 @@ static void print_call(const json_t *request)
 	command_print_escaped(daemon_text(request, "path"));
 }
 
-void pending_request_print(const json_t *request)
+/* The body is on one line, so that it cannot pass for another call or for a question. */
+static void print_body(const json_t *request)
+{
+	if (json_is_true(json_object_get(request, "content_omitted")))
+		puts("    its query and body are not shown until older calls are decided");
+	if (!json_object_get(request, "body"))
+		return;
+	printf("    %s: ", json_is_true(json_object_get(request, "body_complete"))
+	                       ? "body"
+	                       : "body, only its start");
+	command_print_escaped(daemon_text(request, "body"));
+	putchar('\n');
+}
+
+void pending_request_print_head(const json_t *request)
 {
 	static const struct {
 		const char *key, *label;
 	} notes[] = {
 		{"project", "project"},
 		{"method_override", "a header makes the method"},
+		{"query", "query"},
 		{"operation", "operation"},
 		{"reason", "the sandbox says"},
 	};
@@ -53,6 +68,12 @@ void pending_request_print(const json_t *request)
 		command_print_escaped(daemon_text(request, notes[i].key));
 		putchar('\n');
 	}
+}
+
+void pending_request_print(const json_t *request)
+{
+	pending_request_print_head(request);
+	print_body(request);
 }
 
 static int print_grant(const struct invocation *invocation, const struct daemon_answer *answer)

@@ -9,8 +9,11 @@
  */
 MUST_USE int pending_requests_get(const struct invocation *invocation, json_t **requests);
 
-/* Prints one line, plus a line each for a project, a method override, an operation and a reason. */
+/* Prints one line, and a further line for each other part, such as the query and the body. */
 void pending_request_print(const json_t *request);
+
+/* The same without the body. */
+void pending_request_print_head(const json_t *request);
 
 /* What an approval allows besides the one call. The zero value allows nothing more. */
 struct approval_scope {

@@ -51,6 +51,14 @@ static bool look_back(struct aggregator *aggregator, const struct invocation *in
 	return read_into(aggregator, &earlier, aggregator_remember, error);
 }
 
+static bool has_high_finding(const struct report *report)
+{
+	for (size_t i = 0; i < report->finding_count; i++)
+		if (strcmp(report_finding_info(report->findings[i]->kind)->severity, "high") == 0)
+			return true;
+	return false;
+}
+
 static int run(const struct invocation *invocation)
 {
 	SCOPED(log_input_release) struct log_input input = {0};
@@ -77,6 +85,8 @@ static int run(const struct invocation *invocation)
 		command_print(buffer_slice(&out));
 	else if (!file_replace(path, buffer_slice(&out), 0600, &error))
 		return command_fail(STATUS_FAILED, &error);
+	if (invocation_has(invocation, "strict") && has_high_finding(&report))
+		return command_fail_with(STATUS_FAILED, "the report has a finding of high severity");
 	return STATUS_DONE;
 }
 
@@ -84,6 +94,7 @@ static const struct option_spec options[] = {
 	{.name = "json", .help = "one JSON object"},
 	{.name = "html", .help = "one page with charts, which needs no other file"},
 	{.name = "top", .value = "N", .help = "rows in each list: 20; 100 in HTML; all in JSON"},
+	{.name = "strict", .help = "exit with 1 if a finding has high severity"},
 	LOG_INPUT_OPTIONS,
 };
 

@@ -168,12 +168,16 @@ static int run(const struct invocation *invocation)
 	policy_warn(policy, report_warning, &report);
 	for (size_t i = 0; i < policy->source_count; i++)
 		try_secret(&report, policy->sources[i]);
+	if (report.warning_count && invocation_has(invocation, "strict"))
+		return command_fail_with(STATUS_FAILED, "%zu warning%s, and --strict allows none",
+		                         report.warning_count, report.warning_count == 1 ? "" : "s");
 	report_success(&report, policy);
 	return STATUS_DONE;
 }
 
 static const struct option_spec options[] = {
 	{.name = "json", .help = "print each finding as one JSON object"},
+	{.name = "strict", .help = "exit with 1 if there is a warning"},
 };
 
 const struct command check_command = {
@@ -182,7 +186,7 @@ const struct command check_command = {
 	.description = "Loads the configuration as the daemon would, and tries to read the variables\n"
 				   "and files of each secret. It runs no command and calls no endpoint.\n"
 				   "Shows the logins that it found, and the mirrors in your package settings.\n"
-				   "Reports every error, and then exits with 2. Warnings leave the status at 0.",
+				   "Reports every error, and then exits with 2. A warning fails only --strict.",
 	.example = "keymoat check -c keymoat.yaml",
 	.options = options,
 	.option_count = COUNT_OF(options),

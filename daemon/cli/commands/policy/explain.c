@@ -1,122 +1,11 @@
 /* `keymoat explain`: prints the policy's verdict on a call, without sending the call. */
 #include "base/codec/encoding.h"
 #include "base/json/writer.h"
-#include "base/memory.h"
 #include "daemon/cli/commands/policy/explain_body.h"
+#include "daemon/cli/commands/policy/explain_call.h"
 #include "daemon/cli/config.h"
-#include "daemon/wire/http/method_override.h"
-#include "policy/decide/address_guard.h"
 #include "policy/decide/package_verdict.h"
 #include "policy/inspect/providers.h"
-
-/* A person typed this URL: it may lack a scheme, and may spell its host as a rule would. */
-static bool parse_url(struct slice url, struct target *target, struct error *error)
-{
-	struct origin *origin = &target->origin;
-	struct slice rest, host;
-	enum rule_reach reach;
-
-	slice_cut(&url, '#', &rest);
-	slice_cut(&rest, '?', &url);
-
-	size_t length = slice_find(url, SLICE("://"));
-	if (length < slice_find(url, SLICE("/"))) {
-		if (!scheme_parse(slice_head(url, length), &origin->scheme))
-			return scheme_fail_unknown(error);
-		url = slice_skip(url, length + strlen("://"));
-	}
-	length = slice_find(url, SLICE("/"));
-	target->path = length < url.length ? slice_skip(url, length) : SLICE("/");
-	url = slice_head(url, length);
-	if (slice_has(url, '@'))
-		return error_set(error, "leave out the user name and password");
-	if (!authority_split(url, &host, &origin->port))
-		return error_set(error, "the port is not a number from 1 to 65535");
-	if (!pattern_parse(host, &reach, &origin->host, error))
-		return false;
-	if (reach != RULE_EXACT)
-		return error_set(error, "name one host, not a wildcard");
-	origin->port = origin->port ? origin->port : scheme_default_port(origin->scheme);
-	return origin->port || error_set(error, "%s:// needs a port", scheme_name(origin->scheme));
-}
-
-static struct slice query_of(struct slice url)
-{
-	url = slice_head(url, slice_find(url, SLICE("#")));
-	return slice_skip(url, slice_find(url, SLICE("?")));
-}
-
-/* The target borrows `method`, which this turns to upper case. */
-static bool parse_target(char *method, const char *url, struct target *target, struct error *error)
-{
-	const struct message request = {.query = query_of(slice_of(url))};
-	struct failure failure;
-
-	if (!parse_url(slice_of(url), target, error))
-		return error_prefix(error, "bad URL");
-	if (scheme_is_tunnel(target->origin.scheme)) {
-		bool is_bare = !method && slice_equal(target->path, SLICE("/"));
-		target->path = SLICE("");
-		return is_bare || scheme_fail_tunnel(error, "", " shows no method or path");
-	}
-	if (!method_override_read(&request, &target->override, &failure))
-		return error_set(error, "bad URL: %s", failure.cause);
-	for (char *c = method; c && *c; c++)
-		*c = ascii_upper(*c);
-	target->method = slice_of(method ? method : "GET");
-	return slice_is_token(target->method) || error_set(error, "\"%s\" is not a method", method);
-}
-
-/* A client reaches an HTTPS URL by CONNECT, and there a tcp:// or tls:// rule takes precedence. */
-static void prefer_tunnel(const struct sandbox *sandbox, struct target *target)
-{
-	static const enum scheme tunnels[] = {SCHEME_TCP, SCHEME_TLS};
-
-	for (size_t i = 0; target->origin.scheme == SCHEME_HTTPS && i < COUNT_OF(tunnels); i++) {
-		struct target tunnel = {.origin = {tunnels[i], target->origin.host, target->origin.port}};
-		if (policy_decide_origin(sandbox, &tunnel.origin).reason == REASON_NONE)
-			*target = tunnel;
-	}
-}
-
-/* Whether the host's addresses are known without DNS, and the policy refuses all of them. */
-static bool is_known_private(const struct permit *permit)
-{
-	static const struct endpoint loopback[] = {{.address = {ADDRESS_V4, {127, 0, 0, 1}}},
-	                                           {.address = {ADDRESS_V6, {[15] = 1}}}};
-	const struct origin *origin = &permit->target->origin;
-	const struct fixed_host *fixed = policy_fixed_host(permit->sandbox->policy, &origin->host);
-	const struct endpoint literal = {.address = origin->host.address};
-	struct fixed_host known = {0};
-
-	if (fixed)
-		known = *fixed;
-	else if (host_is_address(&origin->host))
-		known = (struct fixed_host){&literal, 1};
-	else if (slice_equal(host_slice(&origin->host), SLICE("localhost")))
-		known = (struct fixed_host){loopback, COUNT_OF(loopback)};
-
-	for (size_t i = 0; i < known.count; i++) {
-		struct endpoint endpoint = known.endpoints[i];
-		endpoint.port = endpoint.port ? endpoint.port : origin->port;
-		if (policy_may_dial(permit, &endpoint, false))
-			return false;
-	}
-	return known.count > 0;
-}
-
-/* A version of unknown age is not refused here, since a real call would look its age up. */
-static void judge_package(const struct sandbox *sandbox, const struct target *target,
-                          struct arena *arena, struct verdict *verdict, const char **cause)
-{
-	struct package_route route = package_route_of(sandbox, target, arena);
-	struct package_verdict package = package_judge_route(sandbox, &route, INT64_MAX);
-
-	if (package.ruling == PACKAGE_ALLOWED || (!verdict_allows(verdict) && !verdict->asks))
-		return;
-	*verdict = (struct verdict){.reason = REASON_PACKAGE_NOT_ALLOWED};
-	*cause = package_explain(package, &route.package, 0, arena);
-}
 
 struct answer {
 	bool as_json;
@@ -181,11 +70,6 @@ static void add_intent(struct answer *answer, const struct verdict *verdict,
 		add_field(answer, "detail", buffer_text(&detail));
 }
 
-static bool is_served(const struct verdict *verdict)
-{
-	return verdict_allows(verdict) || verdict->is_internal;
-}
-
 /* Only the registry knows a version's age, so this shows the age that it must have. */
 static void add_package(struct answer *answer, const struct sandbox *sandbox,
                         const struct target *target)
@@ -211,8 +95,7 @@ static void print_verdict(const struct sandbox *sandbox, const struct verdict *v
 {
 	SCOPED(buffer_release) struct buffer suggestion = buffer_growing(SIZE_MAX / 2);
 	struct answer answer = {as_json, buffer_growing(SIZE_MAX / 2)};
-	const char *refusal = verdict->asks ? "ask" : "deny";
-	bool is_refused = !is_served(verdict) && !verdict->asks;
+	bool is_refused = !explain_is_served(verdict) && !verdict->asks;
 	bool lacks_rule =
 		(verdict->reason == REASON_NOT_ALLOWED || verdict->learned || verdict->asks) &&
 		!host_is_internal(&target->origin.host);
@@ -223,7 +106,7 @@ static void print_verdict(const struct sandbox *sandbox, const struct verdict *v
 		target_format_rule(&suggestion, target);
 	if (as_json)
 		jsonw_open(&answer.text, NULL, '{');
-	add_field(&answer, "verdict", is_served(verdict) ? "allow" : refusal);
+	add_field(&answer, "verdict", explain_verdict_name(verdict));
 	add_field(&answer, "reason", is_refused ? reason_info(verdict->reason)->name : NULL);
 	if (verdict->is_internal)
 		add_field(&answer, "answered_by", "keymoat");
@@ -257,21 +140,21 @@ static int run(const struct invocation *invocation)
 {
 	const char *const *arguments = invocation->arguments;
 	size_t count = invocation->argument_count;
-	SCOPED(memory_release)
-	char *method = count == 3 ? slice_duplicate(slice_of(arguments[1])) : NULL;
-	const char *body_path = invocation_value(invocation, "body"), *cause = NULL;
+	const char *body_path = invocation_value(invocation, "body"), *cause;
 	SCOPED(buffer_release) struct buffer body = {0};
 	SCOPED(arena_release) struct arena arena = {0};
-	struct target target = {0};
 	struct fields fields;
 	struct error error;
 
-	if (!parse_target(method, arguments[count - 1], &target, &error) ||
-	    !read_fields(invocation, &arena, &fields, &error) ||
+	if (!read_fields(invocation, &arena, &fields, &error) ||
 	    (body_path && !explain_read_body(body_path, &body, &error)))
 		return command_fail(STATUS_USAGE, &error);
-	if (!method && buffer_length(&body) && target.method.length)
-		target.method = SLICE("POST");
+
+	struct explained_call call = {fields, buffer_slice(&body),
+	                              .is_whole = body_path || fields.count};
+	if (!explain_parse(&call, slice_of(count == 3 ? arguments[1] : NULL),
+	                   slice_of(arguments[count - 1]), &arena, &error))
+		return command_fail(STATUS_USAGE, &error);
 
 	SCOPED(policy_release) struct policy *policy = config_load_all(invocation, &error);
 	const struct sandbox *sandbox =
@@ -279,17 +162,9 @@ static int run(const struct invocation *invocation)
 	if (!sandbox)
 		return command_fail(STATUS_USAGE, &error);
 
-	prefer_tunnel(sandbox, &target);
-	struct verdict verdict =
-		body_path || fields.count
-			? explain_inspect(sandbox, &target, query_of(slice_of(arguments[count - 1])), fields,
-	                          buffer_slice(&body), &arena, &cause)
-			: policy_decide(sandbox, &target);
-	judge_package(sandbox, &target, &arena, &verdict, &cause);
-	if (verdict_allows(&verdict) && is_known_private(&verdict.permit))
-		verdict = (struct verdict){.reason = REASON_PRIVATE_ADDRESS, .rule = verdict.rule};
-	print_verdict(sandbox, &verdict, &target, cause, invocation_has(invocation, "json"));
-	return is_served(&verdict) ? STATUS_DONE : STATUS_FAILED;
+	struct verdict verdict = explain_judge(sandbox, &call, &arena, &cause);
+	print_verdict(sandbox, &verdict, &call.target, cause, invocation_has(invocation, "json"));
+	return explain_is_served(&verdict) ? STATUS_DONE : STATUS_FAILED;
 }
 
 static const struct option_spec options[] = {

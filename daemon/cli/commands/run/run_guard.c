@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "broker/sources/source.h"
+#include "daemon/cli/commands/run/run_decider.h"
 #include "daemon/keeper/secrets/fetch_process.h"
 #include "policy/agents/agent.h"
 
@@ -85,7 +86,8 @@ bool run_guard(struct layout *layout, const struct snapshot *snapshot, const cha
 	struct view *view = &layout->view;
 
 	/* Forbid first, or layout_forbid() would take a frozen file as one the user asked for. */
-	if (!forbid_all(layout, snapshot, state, error) || !note_writable(view, state, error))
+	if (!run_decider_check(view, policy->decider.command, error) ||
+	    !forbid_all(layout, snapshot, state, error) || !note_writable(view, state, error))
 		return false;
 	for (size_t i = 0; i < policy->source_count; i++)
 		freeze_command(view, policy->sources[i]->from.fetch);

@@ -209,6 +209,11 @@ static void begin_signed(void)
 	turn();
 }
 
+static void stop_waiting_for_body(void)
+{
+	call->timer.expire(&call->timer);
+}
+
 /* How to reach each state. */
 static const struct {
 	enum call_state state;
@@ -218,7 +223,8 @@ static const struct {
 } states[] = {
 	{CALL_INTERNAL, false, POST("/requests", TO(INTERNAL_HOST)), NULL},
 	{CALL_INSPECTING, false, PUSH, NULL},
-	{CALL_AWAITING_APPROVAL, false, POST("/", TO("ask.test")), NULL},
+	{CALL_PREVIEWING, false, POST("/", TO("ask.test")), NULL},
+	{CALL_AWAITING_APPROVAL, false, POST("/", TO("ask.test")), stop_waiting_for_body},
 	{CALL_HOLDING_BODY, false, FORM, NULL},
 	{CALL_RECORDING, true, PLAIN, NULL},
 	{CALL_AWAITING_KEY, true, NULL, begin_signed},
@@ -287,7 +293,8 @@ START_TEST(a_disconnect_ends_each_state)
 	ck_assert(front.heads == heads && front.ending == ENDING_BROKEN);
 	ck_assert_int_eq(back.heads, has_origin(state));
 	ck_assert_int_eq(count_in_log("aborted"), states[_i].is_recorded);
-	ck_assert_int_eq(count_in_log("not_approved"), state == CALL_AWAITING_APPROVAL);
+	ck_assert_int_eq(count_in_log("not_approved"),
+	                 state == CALL_PREVIEWING || state == CALL_AWAITING_APPROVAL);
 }
 
 START_TEST(a_refusal_ends_each_state)
