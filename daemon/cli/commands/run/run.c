@@ -294,8 +294,16 @@ int run_start(const struct invocation *invocation, const struct run_plan *plan)
 	if (!read_invocation(&run, &error) || !build_layout(&run, &error) ||
 	    !run_tools_start(&run, run_start, &error) ||
 	    !jail_open(&run.jail, &run.layout, &run.limiter.cgroup, &error) ||
-	    !connect_network(&run, &error) || !run_session(&run, &error)) {
+	    !connect_network(&run, &error)) {
 		notice("%s", error.text);
+		return RUN_FAILED;
+	}
+	if (!run_session(&run, &error)) {
+		notice("%s", error.text);
+		/* The command may have run, and left files that the host's tools would obey. */
+		jail_close(&run.jail);
+		if (!plan->parent)
+			run_git_finish(&run);
 		return RUN_FAILED;
 	}
 
