@@ -178,3 +178,14 @@ def test_in_tmux_a_pane_asks_and_the_full_screen_command_cannot_answer(screen, o
     assert command(runner, "approved").stdout == f"GET {API}\n"
     os.kill(runner.objects("status")[0]["pid"], 15)
     wait_until(lambda: panes() == ["1"], "the pane to close")
+
+
+def test_in_tmux_the_pane_shows_the_query_below_a_long_body(screen, origin):
+    screen.runner.write("project/body", "x" * 5000 + "its-end")
+    screen.press(f"$K run --mode ask curl -X DELETE -d @body 'https://{API}/users?all=true'",
+                 "Enter")
+    wait_until(lambda: len(screen.tmux("list-panes", "-t", ":0").splitlines()) == 2, "the pane")
+    for text in ("[y]es", "query: all=true", "its-end"):
+        screen.expect(text, "-t", ":0.1")
+    screen.press("-t", ":0.1", "y", "Enter")
+    wait_until(lambda: origin.targets == ["/users?all=true"], "the call to arrive")
