@@ -99,6 +99,7 @@ policy = declare_dependency(
     'rules/rule_set.c',
     'rules/trie.c',
     'sandboxes/dynamic_sandbox.c',
+    'sandboxes/leak_policy.c',
     'sandboxes/limits.c',
     'sandboxes/resource.c',
     'sandboxes/sandbox.c',

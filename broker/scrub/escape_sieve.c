@@ -2,20 +2,13 @@
 
 #include "base/codec/encoding.h"
 #include "base/text/number.h"
+#include "base/vector.h"
 #include "broker/scrub/escape.h"
 #include "broker/scrub/sieve.h"
-
-#include <endian.h>
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 enum {
 	BLOCK = 64 /* bytes, one for each bit of a mask */
 };
-
-typedef uint8_t unsigned_bytes __attribute__((vector_size(16)));
-typedef int8_t signed_bytes __attribute__((vector_size(16)));
 
 void escape_sieve_add(struct escape_sieve *sieve, struct slice string)
 {
@@ -116,34 +109,24 @@ void escape_sieve_close(struct escape_sieve *sieve)
 	}
 }
 
-/* Collects the top bit of each byte. The first byte gives the lowest bit of the result. */
-static uint64_t top_bits(signed_bytes bytes)
-{
-#ifdef __SSE2__
-	return (unsigned)_mm_movemask_epi8((__m128i)bytes);
-#else
-	uint64_t words[2], bits = 0;
-
-	memcpy(words, &bytes, sizeof words);
-	for (size_t i = 0; i < COUNT_OF(words); i++)
-		bits |= (le64toh(words[i]) & 0x8080808080808080U) * 0x0002040810204081U >> 56 << 8 * i;
-	return bits;
-#endif
-}
-
-/* A bit for each byte of the block that is a backslash, or is in the range from "%" to `last`. */
+/*
+ * A bit for each byte of the block that is a backslash, or is in the range from "%" to `last`. It
+ * leaves out \n and \t, which are most of the escapes in a prompt, and so reads one byte more.
+ */
 static inline uint64_t find_starts(const char *block, char last)
 {
 	signed_bytes found[BLOCK / sizeof(signed_bytes)];
 
 #pragma GCC unroll 4
 	for (size_t i = 0; i < COUNT_OF(found); i++) {
-		unsigned_bytes bytes;
+		unsigned_bytes bytes, next;
 		memcpy(&bytes, block + i * sizeof bytes, sizeof bytes);
+		memcpy(&next, block + i * sizeof bytes + 1, sizeof next);
 
 		/* Shift the range to the highest signed values, so that one comparison tests it. */
 		signed_bytes moved = (signed_bytes)(bytes + (uint8_t)(INT8_MAX - last));
-		found[i] = (moved > (int8_t)(INT8_MAX - 1 - (last - '%'))) | (bytes == '\\');
+		found[i] = (moved > (int8_t)(INT8_MAX - 1 - (last - '%'))) |
+		           ((bytes == '\\') & ~((next == 'n') | (next == 't')));
 	}
 	if (!top_bits(found[0] | found[1] | found[2] | found[3]))
 		return 0;

@@ -27,11 +27,13 @@ struct node {
 	uint32_t fallback; /* a proper suffix in the trie; no longer one has a child that this lacks */
 	uint32_t depth;
 	uint32_t match; /* the length of the longest form that ends here, or 0 */
+	uint16_t value; /* the index of that form's value */
 	uint8_t byte;
 };
 
 struct scanner {
 	size_t references;
+	uint16_t adding; /* the index of the value whose forms are being added */
 	struct buffer storage;
 	struct node *nodes;
 	uint32_t of_root[UINT8_MAX + 1];
@@ -107,6 +109,7 @@ static void add_form(struct slice form, void *context)
 		state = next;
 	}
 	if (!scanner->nodes[state].match) {
+		scanner->nodes[state].value = scanner->adding;
 		sieve_add(&scanner->sieve, form);
 		escape_sieve_add(&scanner->escape_sieve, form);
 	}
@@ -138,6 +141,7 @@ static void link_fallbacks(struct scanner *scanner)
 		for (uint32_t child = nodes[parent].child; child; child = nodes[child].sibling) {
 			struct node *node = &nodes[child];
 			node->fallback = parent ? step(scanner, nodes[parent].fallback, node->byte) : 0;
+			node->value = node->match ? node->value : nodes[node->fallback].value;
 			node->match = node->match ? node->match : nodes[node->fallback].match;
 			queue[end++] = child;
 		}
@@ -158,6 +162,7 @@ struct scanner *scanner_new(const struct slice *values, size_t count)
 	scanner->nameables = scanner->storage;
 	add_node(scanner, (struct node){0});
 	for (size_t i = 0; i < count; i++) {
+		scanner->adding = (uint16_t)i;
 		forms_visit(values[i], add_form, scanner);
 		scanner->escape_sieve.takes_plus |= slice_has(values[i], ' ');
 	}
@@ -434,6 +439,16 @@ size_t scanner_next(const struct scanner *scanner, struct scan *scan, struct sli
 	}
 	*text = slice_skip(all, at);
 	return match;
+}
+
+size_t scanner_matched(const struct scanner *scanner, const struct scan *scan)
+{
+	const struct node *longest = &scanner->nodes[scan->node];
+
+	for (size_t i = 0; i < scan->now.count; i++)
+		if (scanner->nodes[scan->now.items[i].node].match > longest->match)
+			longest = &scanner->nodes[scan->now.items[i].node];
+	return longest->value;
 }
 
 bool scanner_rules_out(const struct scanner *scanner, struct slice text)

@@ -9,7 +9,8 @@
 #include <stdint.h>
 
 enum {
-	SCAN_BRANCHES_MAX = 16
+	SCAN_BRANCHES_MAX = 16,
+	SCANNER_INDEX_MAX = UINT16_MAX,
 };
 
 struct scanner;
@@ -63,6 +64,9 @@ size_t scanner_shortest(const struct scanner *scanner);
  * match, it consumes everything and returns 0. A match may have begun in earlier text.
  */
 size_t scanner_next(const struct scanner *scanner, struct scan *scan, struct slice *text);
+
+/* After a match: the index of its value, if that is at most SCANNER_INDEX_MAX. */
+size_t scanner_matched(const struct scanner *scanner, const struct scan *scan);
 
 /* A quick test of a complete text. True means that it has no match; false means that it may. */
 bool scanner_rules_out(const struct scanner *scanner, struct slice text);

@@ -22,6 +22,7 @@ daemon_files += files(
   'review/facts.c',
   'review/rejudge.c',
   'review/replay.c',
+  'review/replay_leaks.c',
   'review/report/aggregator.c',
   'review/report/breadth.c',
   'review/report/charts.c',

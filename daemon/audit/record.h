@@ -23,6 +23,8 @@ enum audit_flag {
 	AUDIT_SECRET_SCRUBBED = 1 << 4,
 	AUDIT_LEARNED = 1 << 5, /* the call was allowed only because of `mode: learn` */
 	AUDIT_USAGE_ESTIMATED = 1 << 6,
+	AUDIT_SECRET_IN_REQUEST = 1 << 7,
+	AUDIT_SECRET_REDACTED = 1 << 8,
 };
 
 /* An id is unique, and tells a sandbox nothing about other calls. */

@@ -59,6 +59,7 @@ void snapshot_inherit(struct snapshot *snapshot, const struct snapshot *old)
 {
 	struct table by_name = {0};
 
+	secret_assign(&snapshot->hidden, secret_reveal(&old->hidden));
 	for (size_t i = 0; i < old->policy->source_count; i++)
 		table_put(&by_name, slice_of(old->policy->sources[i]->name),
 		          (void *)old->policy->sources[i]);
@@ -107,6 +108,7 @@ void snapshot_free(struct snapshot *snapshot)
 	if (snapshot->policy)
 		POLICY_EACH_SANDBOX (sandbox, snapshot->policy)
 			sandbox_credentials_release(&snapshot->sandbox_credentials[sandbox->index]);
+	secret_release(&snapshot->hidden);
 	free(snapshot->sandbox_credentials);
 	policy_free(snapshot->policy);
 	policy_input_release(&snapshot->input);
@@ -183,6 +185,7 @@ static void encode(struct buffer *out, const struct snapshot *snapshot)
 	buffer_add_counted(out, snapshot->resolvers, 4);
 	buffer_add_counted(out, snapshot->hosts, 4);
 	out->sensitive = true;
+	buffer_add_counted(out, secret_reveal(&snapshot->hidden), 4);
 	for (size_t i = 0; i < policy->source_count; i++) {
 		snapshot_encode_value(out, policy->sources[i], &snapshot->values[i], 4);
 		for (size_t j = 0; j < COUNT_OF(snapshot->histories[i].values); j++)
@@ -208,6 +211,7 @@ static bool decode(struct snapshot *snapshot, struct reader *reader, struct erro
 	snapshot->roots = arena_copy(arena, reader_counted(reader, 4));
 	snapshot->resolvers = arena_copy(arena, reader_counted(reader, 4));
 	snapshot->hosts = arena_copy(arena, reader_counted(reader, 4));
+	secret_assign(&snapshot->hidden, reader_counted(reader, 4));
 	for (size_t i = 0; i < policy->source_count; i++) {
 		secret_assign(&snapshot->values[i], reader_counted(reader, 4));
 		for (size_t j = 0; j < COUNT_OF(snapshot->histories[i].values); j++)

@@ -26,6 +26,7 @@ struct snapshot {
 	struct slice hosts;        /* the text of the system's hosts file, if it applies */
 	struct secret *values;     /* by the secret's index; empty where the source fails */
 	struct history *histories; /* by the secret's index */
+	struct secret hidden; /* what `dotenv` hid: names and values, each after a length of 4 bytes */
 	struct sandbox_credentials *sandbox_credentials; /* by the sandbox's index */
 };
 

@@ -33,6 +33,7 @@ static const struct {
 	{"dotenv", "hide the secrets in"},
 	{"reveal", "reveal the real value of"},
 	{"hide", "hide"},
+	{"leaks", "set the search for leaked secrets to at least"},
 	{"repo", "show the whole repository:"},
 };
 
@@ -204,6 +205,9 @@ static bool check_item(struct loader *loader, struct item *item)
 		return refuse_key(loader, item->key);
 	if (slice_equal(item->key->text, SLICE("secrets")) && item->value->kind == NODE_MAP)
 		return define_secrets(loader, &item->value);
+	if (setting == SETTING_LEAKS && slice_equal(item->value->text, SLICE("off")))
+		return loader_fail(loader, item->value,
+		                   "a project's file can only make leaks stricter; use --leaks off");
 	if (setting == SETTING_ENV)
 		return loader_each(loader, item->value, check_variable, NULL);
 	if (setting != SETTING_COUNT && setting_specs[setting].path != SETTING_NO_PATH)

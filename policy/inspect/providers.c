@@ -86,3 +86,16 @@ const char *providers_skipped_by_rule(const struct policy *policy, const struct 
 	}
 	return skipped_on_named_mirror(sandbox, target);
 }
+
+bool providers_is_model(const struct sandbox *sandbox, const struct target *target)
+{
+	const struct policy *policy = sandbox->policy;
+
+	for (size_t i = 0; i < policy->providers.count; i++)
+		if (has_prompts_at(policy->providers.sets[i], &target->origin))
+			return true;
+	for (size_t i = 0; i < sandbox->use_count; i++)
+		if (has_prompts_at(sandbox->uses[i]->bindings, &target->origin))
+			return true;
+	return meter_is_format(metered_kind_of(&policy->metered, target));
+}

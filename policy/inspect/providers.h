@@ -12,3 +12,6 @@
  */
 const char *providers_skipped_by_rule(const struct policy *policy, const struct sandbox *sandbox,
                                       const struct target *target);
+
+/* Whether the target is a route of a model, or on a host of one. */
+bool providers_is_model(const struct sandbox *sandbox, const struct target *target);

@@ -27,6 +27,24 @@ static bool setting_check_mode(const char *name, struct slice value, struct erro
 	                 SLICE_ARGS(slice_head(value, 100)));
 }
 
+static size_t find_leaks_mode(struct slice name)
+{
+	static const char *const names[] = {
+		[LEAKS_OFF] = "off", [LEAKS_FLAG] = "flag", [LEAKS_REFUSE] = "refuse"};
+	size_t mode = 0;
+
+	while (mode < COUNT_OF(names) && !slice_equal(name, slice_of(names[mode])))
+		mode++;
+	return mode;
+}
+
+static bool setting_check_leaks(const char *name, struct slice value, struct error *error)
+{
+	return find_leaks_mode(value) <= LEAKS_REFUSE ||
+	       error_set(error, "%s takes flag, refuse or off, not \"%.*s\"", name,
+	                 SLICE_ARGS(slice_head(value, 100)));
+}
+
 static bool setting_check_env(const char *name, struct slice value, struct error *error)
 {
 	return !slice_starts_with(value, SLICE("=")) ||
@@ -148,4 +166,15 @@ enum sandbox_mode settings_mode(const struct settings *settings)
 	const struct setting *last = settings_last(settings, SETTING_MODE);
 
 	return last ? (enum sandbox_mode)find_mode(slice_of(last->text)) : MODE_ENFORCE;
+}
+
+enum leaks_mode settings_leaks(const struct settings *settings)
+{
+	size_t mode = LEAKS_FLAG;
+
+	SETTINGS_EACH (leaks, settings, SETTING_LEAKS) {
+		size_t named = find_leaks_mode(slice_of(leaks->text));
+		mode = leaks->origin == SETTING_BY_PROJECT ? size_max(mode, named) : named;
+	}
+	return (enum leaks_mode)mode;
 }

@@ -25,6 +25,10 @@
 	  .path = SETTING_PATH_FROM_WORK)                                                              \
 	X(REVEAL, "reveal", "NAME", true, "leave this variable's value in dotenv files",               \
 	  .check = NULL)                                                                               \
+	X(LEAKS, "leaks", "MODE", false, "for a secret in a request: flag, refuse or off",             \
+	  .check = setting_check_leaks)                                                                \
+	X(EXEMPT, "exempt", "NAME", true, "let this secret or fingerprint pass as a test key",         \
+	  .check = NULL)                                                                               \
 	X(REPO, "repo", NULL, false, "show the whole git repository, and set git up", .check = NULL)   \
 	X(ENV, "env", "NAME[=VALUE]", true, "pass on or set a variable", .check = setting_check_env)   \
 	X(PUBLISH, "publish", "[HOST_PORT:]PORT", true, "show this port on the host's loopback",       \
@@ -143,3 +147,13 @@ enum sandbox_mode {
 const char *sandbox_mode_name(enum sandbox_mode mode);
 
 enum sandbox_mode settings_mode(const struct settings *settings);
+
+/* What happens to a call that has a secret in it, from the weakest to the strictest. */
+enum leaks_mode {
+	LEAKS_OFF,
+	LEAKS_FLAG,
+	LEAKS_REFUSE,
+};
+
+/* A project's file can only make the mode stricter. */
+enum leaks_mode settings_leaks(const struct settings *settings);

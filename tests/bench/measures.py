@@ -135,6 +135,9 @@ FIELD = {"nginx": nginx, "HAProxy": haproxy, "Squid": squid, "mitmproxy": mitmpr
 BEST = ["nginx", "HAProxy"]
 LEVEL = 1.05
 RELAYS = {"nginx": model.nginx_relay, "keymoat": model.keymoat}
+SEARCHING = RELAYS | {"leaks: off": partial(model.keymoat, leaks="off"),
+                      "leaks: refuse": partial(model.keymoat, leaks="refuse")}
+PROMPT_TARGETS = [Target("keymoat", ["nginx"], 1.5), Target("leaks: off", ["nginx"], 1.3)]
 streams = Streams()
 
 MEASURES = {
@@ -142,11 +145,11 @@ MEASURES = {
         "CPU per agent turn, µs", RELAYS, prompts.cpu_per_turn, [Target("keymoat", ["nginx"], 1.3)],
         origin=model.origin),
     "prompt-200kb": Measure(
-        "CPU per MiB of 200 KB prompts, µs", RELAYS, prompts.cpu_per_mebibyte(200_000),
-        [Target("keymoat", ["nginx"], 1.3)], origin=model.origin),
+        "CPU per MiB of 200 KB prompts, µs", SEARCHING, prompts.cpu_per_mebibyte(200_000),
+        PROMPT_TARGETS, origin=model.origin),
     "prompt-2mb": Measure(
-        "CPU per MiB of 2 MB prompts, µs", RELAYS, prompts.cpu_per_mebibyte(2_000_000),
-        [Target("keymoat", ["nginx"], 1.3)], origin=model.origin),
+        "CPU per MiB of 2 MB prompts, µs", SEARCHING, prompts.cpu_per_mebibyte(2_000_000),
+        PROMPT_TARGETS, origin=model.origin),
     "first-byte": Measure(
         "Added time to the first byte after a 2 MB prompt, µs",
         {"no proxy": model.no_proxy} | RELAYS, prompts.time_to_first_byte,

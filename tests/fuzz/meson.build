@@ -37,6 +37,7 @@ fuzz_targets = {
     [],
     ['clock_wall', 'audit_signer_record', 'kill', 'notice', 'series_advance'],
   ],
+  'leaks': [[daemon], [], []],
   'loader': [[daemon], [], []],
   'openings': [[daemon], [], []],
   'packages': [[daemon], [], []],

@@ -381,6 +381,17 @@ CGROUPS = [
     b"1:cpu,cpuacct:/a\n0::/\n\f31 20 0:27 / /cg/cpu rw - cgroup cgroup rw,cpu,cpuacct\n",
 ]
 
+TOKEN = b"ghp_" + b"0123456789abcdefgh" * 2
+PRIVATE_KEY = (b"-----BEGIN " + b"PRIVATE KEY-----\\n"
+               + (base64.b64encode(bytes(range(48))) + b"\\n") * 30 + b"-----END")
+PUSH = (packets(b"a b refs/heads/c\0report-status", b"") + b"PACK" + struct.pack("!II", 2, 3)
+        + b"\xb8\x02" + zlib.compress(TOKEN)
+        + b"\x61\x01" + zlib.compress(b"\1\1\x90\1\x28" + TOKEN)
+        + b"\x71" + bytes(20) + zlib.compress(b"\1\1\1a") + bytes(20))
+LEAKS = [b"\0%20" + TOKEN + b" " + PRIVATE_KEY, b"\1" + PUSH,
+         b"\2" + gzip.compress(TOKEN, mtime=0), b"\3" + gzip.compress(PUSH, mtime=0),
+         b"\4" + message(0x81, TOKEN, masked=True)]
+
 SEEDS = {
     "agents": AGENTS,
     "audit": AUDIT,
@@ -393,6 +404,7 @@ SEEDS = {
                b"%s refs/heads/a\n%s*refs/heads/b\n%s*HEAD\n" % (b"a" * 40, b"0" * 40, b"f" * 64)],
     "filters": FILTERS,
     "git": GIT,
+    "leaks": LEAKS,
     "graphql": GRAPHQL,
     "http": HTTP,
     "json": JSON,

@@ -3,6 +3,7 @@
 #include "base/codec/encoding.h"
 #include "base/json/writer.h"
 #include "daemon/audit/review/facts.h"
+#include "daemon/audit/review/replay_leaks.h"
 
 /* The sandbox and all of its ancestors must allow a call, so the strictest judgement wins. */
 static struct judgement judge_with_ancestors(const struct policy *policy,
@@ -20,6 +21,8 @@ static struct judgement judge_with_ancestors(const struct policy *policy,
 		                              .reason = REASON_UNKNOWN_SANDBOX};
 		if (sandbox)
 			judgement = rejudge(sandbox, call);
+		if (sandbox && judgement.kind != JUDGED_DENY && replay_leaks_refuses(sandbox, call))
+			judgement = (struct judgement){.kind = JUDGED_DENY, .reason = REASON_SECRET_LEAK};
 		if (i == 0 || judgement.kind > strictest.kind || judgement.reason == REASON_DENIED)
 			strictest = judgement;
 	}
@@ -40,7 +43,7 @@ enum replay_result replay_call(const struct policy *policy, const struct audit_e
 {
 	bool was_refused = audit_entry_is_denied(call);
 
-	if (was_refused && !rejudge_was_ruled_out(call))
+	if (was_refused && !rejudge_was_ruled_out(call) && !facts_has_reason(call, REASON_SECRET_LEAK))
 		return REPLAY_SKIPPED;
 	/* A refusal can depend on data that is not recorded, such as a method override header. */
 	if (was_refused && slice_equal(call->policy, slice_of(policy->digest)))

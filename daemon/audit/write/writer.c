@@ -48,6 +48,8 @@ static const struct {
 	{AUDIT_FOLDED, "folded"},
 	{AUDIT_LEARNED, "learned"},
 	{AUDIT_USAGE_ESTIMATED, "usage_estimated"},
+	{AUDIT_SECRET_IN_REQUEST, "secret_in_request"},
+	{AUDIT_SECRET_REDACTED, "secret_redacted"},
 };
 
 const char *audit_kind_name(enum audit_kind kind)

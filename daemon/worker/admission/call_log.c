@@ -37,7 +37,7 @@ static struct audit_call describe(const struct call_log *log, const struct call_
 		.policy = slice_of(caller->tenants->snapshot->policy->digest),
 		.origin = target->origin.host.length ? &target->origin : NULL,
 		.method = target->method,
-		.path = target->path,
+		.path = log->masked_path.length ? log->masked_path : target->path,
 		.flags = facts->flags,
 	};
 

@@ -29,6 +29,7 @@ struct call_log {
 	struct audit_outcome outcome; /* the owner fills it as the call goes on */
 	/* The record includes these if the owner sets them before it begins. They are borrowed. */
 	struct slice grant, approved_by, trace_id, span_id, detail;
+	struct slice masked_path; /* recorded in place of a path that has a secret in it */
 	struct audit_queue_waiter waiter;
 };
 

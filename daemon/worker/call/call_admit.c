@@ -8,10 +8,12 @@
 #include "daemon/worker/call/call_end.h"
 #include "daemon/worker/call/call_inspect.h"
 #include "daemon/worker/call/call_internal.h"
+#include "daemon/worker/call/call_leaks.h"
 #include "daemon/worker/call/call_origin.h"
 #include "daemon/worker/call/call_packages.h"
 #include "daemon/worker/call/call_preview.h"
 #include "daemon/worker/call/call_state.h"
+#include "daemon/worker/call/leaks_refuse.h"
 #include "daemon/worker/dial/dial.h"
 
 enum {
@@ -134,11 +136,25 @@ static void index_body(struct call *call)
 	plan(call);
 }
 
-static void record(struct call *call)
+static void plan_secrets(struct call *call)
 {
 	call->state = CALL_INDEXING;
 	call_secrets_begin_index(&call->secrets, buffer_slice(&call->kept), &call->arena);
 	index_body(call);
+}
+
+static void record(struct call *call)
+{
+	struct failure failure;
+	enum progress progress = leaks_refuse_search_kept(call, &failure);
+
+	call->state = CALL_SEARCHING;
+	if (progress == PARSE_DONE)
+		plan_secrets(call);
+	else if (progress == PARSE_INCOMPLETE)
+		go_on_later(call);
+	else
+		call_fail(call, &failure);
 }
 
 /* An inspector may have gathered some or all of the body already. */
@@ -172,7 +188,7 @@ static void on_held(struct admission *admission)
 
 static void go_on_allowed(struct call *call)
 {
-	if (call_secrets_needs_body(&call->secrets, &call->request))
+	if (call_secrets_needs_body(&call->secrets, &call->request) || leaks_refuse_needs_body(call))
 		hold_body(call);
 	else
 		record(call);
@@ -232,6 +248,8 @@ static void meter(struct call *call)
 		                 metering_request_filter(call->metering));
 	if (call->streams)
 		inspect_as_filter(call);
+	if (!call->request.websocket)
+		leaks_refuse_add_filter(call);
 	call_connect(call);
 }
 
@@ -262,7 +280,8 @@ static bool should_stream(struct call *call)
 {
 	return (call->request.length > UNSTREAMED_MAX || buffer_length(&call->kept) > UNSTREAMED_MAX) &&
 	       inspection_may_stream(call->inspections) && verdict_allows(&call->admission.verdict) &&
-	       !call_secrets_needs_body(&call->secrets, &call->request);
+	       !call_secrets_needs_body(&call->secrets, &call->request) &&
+	       !leaks_refuse_needs_body(call);
 }
 
 /* Shows the inspectors the body so far. */
@@ -320,6 +339,8 @@ void call_take_steps(struct call *call)
 {
 	if (call->state == CALL_INSPECTING && call->is_behind)
 		inspect(call);
+	else if (call->state == CALL_SEARCHING)
+		record(call);
 	else if (call->state == CALL_INDEXING)
 		index_body(call);
 	else if (call->state == CALL_LOOKING_UP && !call->lookup.call)
@@ -408,13 +429,16 @@ static bool check_head(struct call *call, struct failure *failure)
 	if (!is_identified || !is_readable)
 		return false;
 	admission_decide(admission);
+
+	/* A call that the rules refuse is searched too, because its record must show no secret. */
+	bool is_clean = verdict->is_internal || call_leaks_begin(call, failure);
 	if (!verdict_allows(verdict) && !verdict->asks && !verdict->is_internal)
 		return failure_set(failure, verdict->reason, NULL);
 	call->secrets.scanners = client->services->scanners;
 	call->secrets.tenant = client->tenant;
 	call->secrets.permit = &verdict->permit;
 	call->secrets.filters = &call->filters;
-	return count_call(call, failure);
+	return is_clean && count_call(call, failure);
 }
 
 void call_begin(struct call *call)
@@ -446,7 +470,8 @@ static void review(struct call *call)
 	if (call->state == CALL_INDEXING) /* the places may have changed */
 		call_secrets_begin_index(&call->secrets, buffer_slice(&call->kept), &call->arena);
 	admission_decide_again(&call->admission);
-	if (!packages_review(call, &failure) || !inspect_review(call, &failure)) {
+	if (!packages_review(call, &failure) || !inspect_review(call, &failure) ||
+	    !call_leaks_review(call, &failure)) {
 		call_fail(call, &failure);
 		return;
 	}

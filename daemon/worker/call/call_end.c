@@ -1,8 +1,10 @@
 #include "daemon/worker/call/call_end.h"
 
 #include "daemon/worker/call/call_inspect.h"
+#include "daemon/worker/call/call_leaks.h"
 #include "daemon/worker/call/call_packages.h"
 #include "daemon/worker/call/call_state.h"
+#include "daemon/worker/call/leaks_flag.h"
 
 /* Completes the outcome, just before the record ends. */
 static void conclude(struct call *call, bool is_whole)
@@ -10,6 +12,8 @@ static void conclude(struct call *call, bool is_whole)
 	if (call->secrets.scrubbed)
 		call->admission.log.outcome.flags |= AUDIT_SECRET_SCRUBBED;
 	call_end_metering(call, is_whole);
+	leaks_flag_end(call);
+	call_leaks_conclude(call);
 	packages_conclude(call);
 }
 
@@ -29,6 +33,7 @@ static void finish(struct call *call, enum ending for_client, enum ending for_or
 	filter_chain_release(&call->filters.to_client);
 	call_secrets_release(&call->secrets);
 	inspect_release(call);
+	call_leaks_release(call);
 	packages_release(call);
 	if (call->counted_by) {
 		call->counted_by->calls--;

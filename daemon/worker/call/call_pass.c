@@ -4,9 +4,12 @@
 #include "daemon/worker/call/call_admit.h"
 #include "daemon/worker/call/call_end.h"
 #include "daemon/worker/call/call_inspect.h"
+#include "daemon/worker/call/call_leaks.h"
 #include "daemon/worker/call/call_origin.h"
 #include "daemon/worker/call/call_packages.h"
 #include "daemon/worker/call/call_state.h"
+#include "daemon/worker/call/leaks_flag.h"
+#include "daemon/worker/call/leaks_refuse.h"
 
 enum {
 	FILTERED_MAX = 4 * 1024 * 1024
@@ -45,6 +48,8 @@ bool call_has_room(struct side *from)
 	if (from == call->back)
 		from->stalled =
 			!call->front->kind->has_room(call->front) || must_wait(from, &call->filters.to_client);
+	else if (leaks_flag_is_behind(call))
+		from->stalled = true;
 	else if (call->state == CALL_INSPECTING)
 		from->stalled = call->is_behind;
 	else
@@ -132,6 +137,7 @@ static void pass_request(struct call *call, struct slice data)
 	if (call->metering && !meter(call, data, metering_read_request))
 		return;
 	call->admission.log.outcome.sent += data.length;
+	leaks_flag_watch(call, data);
 	if (call_takes_body(call))
 		call_take_body(call, data);
 	else
@@ -216,6 +222,7 @@ static void pass_head(struct call *call, const struct message *response)
 		return;
 	}
 	if (is_upgrade) {
+		leaks_refuse_add_filter(call);
 		call->follows_frames = call->filters.to_origin.first || call->metering;
 		call->request_state = REQUEST_ARRIVING;
 	}
@@ -269,8 +276,9 @@ static void end_request(struct call *call, const struct fields *trailers)
 	struct failure failure;
 
 	call->request_state = REQUEST_RECEIVED;
-	if (trailers->count && verdict_allows(&call->admission.verdict) &&
-	    !call_secrets_check_trailers(&call->secrets, trailers, &failure)) {
+	if (trailers->count && (!call_leaks_check_trailers(call, trailers, &failure) ||
+	                        (verdict_allows(&call->admission.verdict) &&
+	                         !call_secrets_check_trailers(&call->secrets, trailers, &failure)))) {
 		call_fail(call, &failure);
 		return;
 	}

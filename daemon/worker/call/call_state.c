@@ -47,7 +47,7 @@ void call_count_held(struct call *call)
 		held += metering_held(call->metering);
 	if (call->packages && call->packages->selection.releases)
 		held += call->packages->selection.releases->bytes;
-	held += inspection_held(call->inspections);
+	held += inspection_held(call->inspections) + call->leaks.held;
 	call->counted_by->held_bytes = call->counted_by->held_bytes - call->counted_bytes + held;
 	call->counted_bytes = held;
 }

@@ -5,6 +5,7 @@
 #include "daemon/inspect/packages/selection.h"
 #include "daemon/wire/websocket/websocket_frames.h"
 #include "daemon/worker/admission/admission.h"
+#include "daemon/worker/call/leaks_state.h"
 #include "daemon/worker/call/metering.h"
 #include "daemon/worker/call/side.h"
 #include "daemon/worker/client/client.h"
@@ -26,6 +27,7 @@ enum call_state {
 	CALL_AWAITING_APPROVAL, /* the operator has been asked */
 	CALL_LOOKING_UP,        /* it needs the ages of a package's versions */
 	CALL_HOLDING_BODY,      /* the whole body is needed, to check it for credentials or sign it */
+	CALL_SEARCHING,         /* the body so far is being searched for leaked secrets */
 	CALL_INDEXING,          /* the held body is being searched for secrets' places */
 	CALL_GUARDING,          /* the body so far is being checked for foreign credentials */
 	CALL_RECORDING,         /* its record is not in the file yet */
@@ -68,6 +70,7 @@ struct call {
 	struct metering *metering;       /* NULL unless a call to a model is under way */
 	struct metering *early_metering; /* listens to the inspection, and then becomes `metering` */
 	struct call_secrets secrets;
+	struct call_leaks leaks;
 	struct body_filters filters;
 	struct pool_request connection;
 	unsigned retries;

@@ -1,8 +1,10 @@
 #include "daemon/worker/secrets/scanners.h"
 
 #include "base/memory.h"
+#include "base/reader.h"
 #include "broker/capture/capture.h"
 #include "policy/decide/address_guard.h"
+#include "policy/secrets/aws.h"
 
 enum {
 	HOSTS_MAX = 16384,
@@ -17,7 +19,11 @@ struct choice {
 void scanners_forget(struct scanners *scanners)
 {
 	struct choice *choice;
+	struct leak_values *values;
 
+	TABLE_EACH (values, &scanners->leak_values)
+		leak_values_drop(values);
+	table_release(&scanners->leak_values);
 	TABLE_EACH (choice, &scanners->by_secrets)
 		scanner_drop(choice->scanner);
 	table_release(&scanners->by_host);
@@ -106,4 +112,47 @@ struct scanner *scanners_take(struct scanners *scanners, const struct snapshot *
 
 	return captured->count ? make_scanner(snapshot, choice->chosen, captured)
 	                       : scanner_retain(choice->scanner);
+}
+
+static struct leak_values *make_leak_values(const struct snapshot *snapshot,
+                                            const struct sandbox *sandbox)
+{
+	SCOPED(buffer_release) struct buffer items = buffer_growing(SIZE_MAX / 2);
+	struct reader hidden = reader_of(secret_reveal(&snapshot->hidden));
+	struct named_value item;
+
+	for (size_t i = 0; i < sandbox->secret_count; i++) {
+		const struct secret_spec *secret = sandbox->secrets[i];
+
+		item.name = slice_of(secret->name);
+		item.value = secret_reveal(&snapshot->values[secret->index]);
+		if (aws_part_of(secret->name) != AWS_SECRET_KEY) /* a worker has only a hash of that */
+			buffer_add(&items, KEY_OF(item));
+	}
+	while (hidden.rest.length && !hidden.failed) {
+		item.name = reader_counted(&hidden, 4);
+		item.value = reader_counted(&hidden, 4);
+		buffer_add(&items, KEY_OF(item));
+	}
+	return leak_values_new((const void *)items.data, buffer_length(&items) / sizeof item);
+}
+
+/* Sandboxes that hold the same secrets share the values. */
+struct leak_values *scanners_take_leak_values(struct scanners *scanners,
+                                              const struct snapshot *snapshot,
+                                              const struct sandbox *sandbox)
+{
+	SCOPED(buffer_release) struct buffer key = buffer_growing(SIZE_MAX / 2);
+
+	if (sandbox->secret_count == 0 && snapshot->hidden.length == 0)
+		return NULL;
+	for (size_t i = 0; i < sandbox->secret_count; i++)
+		buffer_add(&key, KEY_OF(sandbox->secrets[i]->index));
+
+	struct leak_values *values = table_get(&scanners->leak_values, buffer_slice(&key));
+	if (!values) {
+		values = make_leak_values(snapshot, sandbox);
+		table_put(&scanners->leak_values, arena_copy(&scanners->arena, buffer_slice(&key)), values);
+	}
+	return leak_values_retain(values);
 }

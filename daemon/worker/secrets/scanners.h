@@ -8,12 +8,13 @@
 
 #include "broker/scrub/scanner.h"
 #include "broker/secret_set.h"
+#include "daemon/inspect/leak/leak_values.h"
 #include "daemon/ipc/snapshot.h"
 
 /* The zero value is empty. */
 struct scanners {
 	struct arena arena;
-	struct table by_host, by_secrets;
+	struct table by_host, by_secrets, leak_values;
 };
 
 /*
@@ -24,6 +25,11 @@ MUST_USE struct scanner *scanners_take(struct scanners *scanners, const struct s
                                        const struct permit *permit,
                                        const struct secret_set *secret_set,
                                        const struct secret_set *captured);
+
+/* Returns the values that the sandbox's requests are searched for. The caller drops them. */
+MUST_USE struct leak_values *scanners_take_leak_values(struct scanners *scanners,
+                                                       const struct snapshot *snapshot,
+                                                       const struct sandbox *sandbox);
 
 /* Empties the cache. Call it whenever a secret's value or the policy changes. */
 void scanners_forget(struct scanners *scanners);

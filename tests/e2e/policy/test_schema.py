@@ -89,6 +89,8 @@ sandboxes:
     hide: [private]
     dotenv: [auto, config/keys]
     reveal: DATABASE_URL
+    leaks: refuse
+    exempt: [3f9a1c0e5b7d2468]
     env: [A, B=1]
     repo: true
     publish: [5173, "8080:80"]

@@ -135,7 +135,8 @@ static void note(struct findings *findings, const struct observed_call *observed
 static void watch_marks(struct findings *findings, const struct observed_call *observed)
 {
 	static const enum report_finding_kind flags[] = {FOUND_PLACEHOLDER_MISDIRECTED,
-	                                                 FOUND_SECRET_SCRUBBED, FOUND_LEARNED};
+	                                                 FOUND_SECRET_SCRUBBED, FOUND_SECRET_IN_REQUEST,
+	                                                 FOUND_LEARNED};
 	static const enum report_finding_kind reasons[] = {
 		FOUND_FOREIGN_CREDENTIAL, FOUND_SECRET_OUT_OF_SCOPE, FOUND_PRIVATE_ADDRESS};
 	const struct audit_entry *call = observed->call;

@@ -8,6 +8,9 @@ const struct report_finding_info *report_finding_info(enum report_finding_kind k
 	         "The sandbox sent what it takes for a secret to the wrong place. No value left."},
 		[FOUND_SECRET_SCRUBBED] = {"secret_scrubbed", "high", "Scrubbed secrets",
 	                               "An answer showed a secret. Take that path out of its `to`."},
+		[FOUND_SECRET_IN_REQUEST] =
+			{"secret_in_request", "high", "Secrets in requests",
+	         "The sandbox has a real credential. Replace it, unless it is a test key."},
 		[FOUND_FOREIGN_CREDENTIAL] =
 			{"foreign_credential", "high", "Foreign credentials",
 	         "The sandbox tried a key that is not its own, and was refused. Find its source."},

@@ -14,6 +14,7 @@ enum {
 static const struct doubt flags[] = {
 	{"placeholder_misdirected", "it carried a placeholder that is not for this place", true},
 	{"secret_scrubbed", "its answer showed a secret", true},
+	{"secret_in_request", "it carried a secret", true},
 	{"path_truncated", "its path was too long to record", true},
 };
 

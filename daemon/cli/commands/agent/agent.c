@@ -22,6 +22,7 @@ static void add_defaults(struct buffer *overlay)
 	overlay_add_setting(overlay, OVERLAY_DEFAULT, SETTING_MODE, sandbox_mode_name(MODE_ASK));
 	overlay_add_setting(overlay, OVERLAY_DEFAULT, SETTING_DOTENV, SETTING_DOTENV_AUTO);
 	overlay_add_setting(overlay, OVERLAY_DEFAULT, SETTING_REPO, "true");
+	overlay_add_setting(overlay, OVERLAY_DEFAULT, SETTING_LEAKS, "refuse");
 }
 
 static void add_each(struct buffer *overlay, enum overlay_kind kind, struct word_list items)

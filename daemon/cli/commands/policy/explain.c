@@ -91,7 +91,8 @@ static void add_package(struct answer *answer, const struct sandbox *sandbox,
 }
 
 static void print_verdict(const struct sandbox *sandbox, const struct verdict *verdict,
-                          const struct target *target, const char *cause, bool as_json)
+                          const struct target *target, const char *cause, struct slice leaks,
+                          bool as_json)
 {
 	SCOPED(buffer_release) struct buffer suggestion = buffer_growing(SIZE_MAX / 2);
 	struct answer answer = {as_json, buffer_growing(SIZE_MAX / 2)};
@@ -115,6 +116,10 @@ static void print_verdict(const struct sandbox *sandbox, const struct verdict *v
 	add_field(&answer, "rule", verdict->rule ? verdict->rule->text : NULL);
 	add_field(&answer, "rule_source", verdict->rule ? verdict->rule->source : NULL);
 	add_intent(&answer, verdict, target, cause);
+	if (leaks.length && as_json)
+		jsonw_raw(&answer.text, "leaks", leaks);
+	else if (leaks.length)
+		add_field(&answer, "leaks", leaks.data);
 	add_package(&answer, sandbox, target);
 	add_secrets(&answer, &verdict->permit);
 	add_field(&answer, "suggestion", buffer_length(&suggestion) ? buffer_text(&suggestion) : NULL);
@@ -163,7 +168,8 @@ static int run(const struct invocation *invocation)
 		return command_fail(STATUS_USAGE, &error);
 
 	struct verdict verdict = explain_judge(sandbox, &call, &arena, &cause);
-	print_verdict(sandbox, &verdict, &call.target, cause, invocation_has(invocation, "json"));
+	print_verdict(sandbox, &verdict, &call.target, cause, call.leaks,
+	              invocation_has(invocation, "json"));
 	return explain_is_served(&verdict) ? STATUS_DONE : STATUS_FAILED;
 }
 

@@ -65,8 +65,8 @@ bool explain_add_field(struct fields *fields, const char *line, struct error *er
 	return true;
 }
 
-static struct message request_for(const struct target *target, struct slice query,
-                                  struct fields given, struct slice body, struct arena *arena)
+struct message explain_request(const struct target *target, struct slice query, struct fields given,
+                               struct slice body, struct arena *arena)
 {
 	struct fields fields = {ARENA_NEW(arena, struct field, given.count + 2), 0};
 
@@ -99,7 +99,7 @@ struct verdict explain_inspect(const struct sandbox *sandbox, struct target *tar
 	if (!route.binding)
 		return route;
 
-	const struct message request = request_for(target, query, fields, body, arena);
+	const struct message request = explain_request(target, query, fields, body, arena);
 	struct inspection *inspection = inspection_list_new((struct inspection){
 		.kind = route.binding->kind,
 		.sandbox = sandbox,

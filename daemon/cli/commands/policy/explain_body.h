@@ -18,3 +18,7 @@ MUST_USE bool explain_add_field(struct fields *fields, const char *line, struct 
 struct verdict explain_inspect(const struct sandbox *sandbox, struct target *target,
                                struct slice query, struct fields fields, struct slice body,
                                struct arena *arena, const char **cause);
+
+/* Returns the head of a request with this body, whose coding it guesses. */
+struct message explain_request(const struct target *target, struct slice query, struct fields given,
+                               struct slice body, struct arena *arena);

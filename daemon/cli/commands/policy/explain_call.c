@@ -1,6 +1,7 @@
 #include "daemon/cli/commands/policy/explain_call.h"
 
 #include "daemon/cli/commands/policy/explain_body.h"
+#include "daemon/cli/commands/policy/explain_leaks.h"
 #include "daemon/wire/http/method_override.h"
 #include "policy/decide/address_guard.h"
 #include "policy/decide/package_verdict.h"
@@ -136,6 +137,10 @@ struct verdict explain_judge(const struct sandbox *sandbox, struct explained_cal
 	                                               call->fields, call->body, arena, cause)
 	                             : policy_decide(sandbox, &call->target);
 	judge_package(sandbox, &call->target, arena, &verdict, cause);
+	const struct message request =
+		explain_request(&call->target, call->query, call->fields, call->body, arena);
+	call->leaks =
+		explain_leaks(sandbox, &call->target, &request, call->body, arena, &verdict, cause);
 	if (verdict_allows(&verdict) && is_known_private(&verdict.permit))
 		return (struct verdict){.reason = REASON_PRIVATE_ADDRESS, .rule = verdict.rule};
 	return verdict;

@@ -12,6 +12,7 @@ struct explained_call {
 
 	struct target target;
 	struct slice query;
+	struct slice leaks; /* set by explain_judge(): a JSON array, or empty */
 };
 
 /* Fills the target and the query. Set the other members first. `method` may be empty. */

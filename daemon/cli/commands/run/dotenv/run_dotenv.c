@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "daemon/cli/commands/run/dotenv/dotenv_accept.h"
 #include "daemon/cli/commands/run/dotenv/dotenv_files.h"
+#include "daemon/cli/commands/run/dotenv/dotenv_hidden.h"
 #include "daemon/cli/commands/run/dotenv/dotenv_offers.h"
 
 #include <stdlib.h>
@@ -61,9 +62,12 @@ bool run_dotenv_load(struct run *run, struct error *error)
 {
 	run->dotenv = NEW(struct dotenv);
 	run->dotenv->arena.sensitive = true;
-	return read_names(run, error) && dotenv_accept_load(run, error) &&
-	       dotenv_files_find(run, error) && dotenv_accept_load_files(run, error) &&
-	       dotenv_offers_apply(run, error) && dotenv_accept_save(run, error);
+	if (!read_names(run, error) || !dotenv_accept_load(run, error) ||
+	    !dotenv_files_find(run, error) || !dotenv_accept_load_files(run, error) ||
+	    !dotenv_offers_apply(run, error) || !dotenv_accept_save(run, error))
+		return false;
+	dotenv_hidden_share(run);
+	return true;
 }
 
 /* Returns false if the placeholder stays inert. */

@@ -1,0 +1,163 @@
+#include "daemon/inspect/leak/leak_search.h"
+
+#include "daemon/inspect/leak/candidates.h"
+
+enum {
+	TAIL = SHAPE_BEHIND + SHAPE_AHEAD,
+	UNICODE_ESCAPE = sizeof "\\u0000" - 1,
+};
+
+/* A part of the stream that lies in one piece of memory. */
+struct window {
+	struct leak_search *search;
+	struct slice text;
+	uint64_t offset; /* of `text` in the stream */
+	size_t end;      /* of the candidates that have enough text after them */
+};
+
+/* Leaves the punctuation and the escapes of JSON, so that a prompt stays valid. */
+static void overwrite(char *text, size_t from, size_t to)
+{
+	size_t backslashes = 0;
+
+	while (backslashes < size_min(from, LEAK_HELD_BACK) && text[from - backslashes - 1] == '\\')
+		backslashes++;
+	for (size_t at = from - backslashes % 2; at < to; at++) {
+		if (text[at] == '\\' && at + UNICODE_ESCAPE <= to && text[at + 1] == 'u') {
+			slice_copy(text + at, SLICE("\\u002a"));
+			at += UNICODE_ESCAPE - 1;
+		} else if (text[at] == '\\') {
+			at++;
+		} else if (!slice_has(SLICE("\":,{}[]"), text[at])) {
+			text[at] = '*';
+		}
+	}
+}
+
+static void mask(struct leak_search *search, uint64_t from, uint64_t to)
+{
+	struct buffer *masked = search->masked;
+
+	if (masked && !masked->overflowed && to > search->masked_from)
+		overwrite(masked->data + masked->start,
+		          from > search->masked_from ? (size_t)(from - search->masked_from) : 0,
+		          (size_t)(to - search->masked_from));
+}
+
+static bool report(struct leak_search *search, struct leak *leak)
+{
+	leak->place = search->place;
+	if ((search->belongs && search->belongs(search, leak)) || !leaks_add(search->leaks, leak))
+		return false;
+	search->found++;
+	return true;
+}
+
+static void find_values(struct leak_search *search, struct slice data)
+{
+	const struct leak_values *values = search->leaks->values;
+	uint64_t end = search->length + data.length;
+
+	for (size_t length; (length = scanner_next(values->scanner, &search->scan, &data));) {
+		struct leak leak = {.secret =
+		                        values->names[scanner_matched(values->scanner, &search->scan)]};
+		if (report(search, &leak))
+			mask(search, end - data.length - length, end - data.length);
+	}
+}
+
+/* Returns the offset in the stream at which the part ends. */
+static uint64_t mask_part(const struct window *window, struct slice part)
+{
+	uint64_t from = window->offset + (size_t)(part.data - window->text.data);
+
+	mask(window->search, from, from + part.length);
+	return from + part.length;
+}
+
+static void mask_key_lines(const struct window *window)
+{
+	struct leak_search *search = window->search;
+
+	while (search->key_rest && search->key_rest < window->offset + window->end) {
+		struct slice rest = slice_skip(window->text, (size_t)(search->key_rest - window->offset));
+		struct slice line = shapes_take_key_line(&rest);
+		search->key_rest = line.length ? mask_part(window, line) : 0;
+	}
+}
+
+static void examine_candidate(void *context, size_t at)
+{
+	const struct window *window = context;
+	struct leak_search *search = window->search;
+	const struct leaks *leaks = search->leaks;
+	struct shape_match match = shapes_match(window->text, at);
+
+	if (!match.kind || (leaks->is_placeholder && leaks->is_placeholder(leaks, match.text)))
+		return;
+
+	struct leak leak = {.kind = match.kind};
+	shapes_fingerprint(match, slice_head(window->text, at + SHAPE_AHEAD), leak.fingerprint);
+	if (!report(search, &leak))
+		return;
+
+	uint64_t end = mask_part(window, match.text);
+	if (match.kind == &shapes_private_key && search->masked) {
+		search->key_rest = end;
+		mask_key_lines(window);
+	}
+}
+
+static void examine(struct leak_search *search, struct slice text, uint64_t offset, bool is_end)
+{
+	struct window window = {search, text, offset,
+	                        text.length - (is_end ? 0 : size_min(text.length, SHAPE_AHEAD))};
+
+	if (offset + window.end <= search->examined)
+		return;
+	mask_key_lines(&window);
+	candidates_visit(text, (size_t)(search->examined - offset), window.end, examine_candidate,
+	                 &window);
+	search->examined = offset + window.end;
+}
+
+/* Only the bytes around the joint of two pieces are copied. */
+static void find_shapes(struct leak_search *search, struct slice data, bool is_end)
+{
+	struct buffer *tail = &search->tail;
+	size_t kept = buffer_length(tail);
+
+	if (kept) {
+		buffer_add(tail, slice_head(data, TAIL));
+		examine(search, buffer_slice(tail), search->length - kept, is_end && data.length <= TAIL);
+		if (data.length <= TAIL) {
+			buffer_consume(tail, buffer_length(tail) - size_min(buffer_length(tail), TAIL));
+			return;
+		}
+		buffer_truncate(tail, 0);
+	}
+	examine(search, data, search->length, is_end);
+	if (!is_end) {
+		tail->limit = 8 * (size_t)TAIL;
+		buffer_add(tail, slice_skip(data, data.length - size_min(data.length, TAIL)));
+	}
+}
+
+void leak_search_add(struct leak_search *search, struct slice data, bool is_end)
+{
+	if (search->leaks->values && search->leaks->values->scanner)
+		find_values(search, data);
+	find_shapes(search, data, is_end);
+	search->length += data.length;
+	if (is_end) {
+		search->key_rest = 0;
+		scan_reset(&search->scan);
+		leak_search_release(search);
+	}
+}
+
+void leak_search_release(struct leak_search *search)
+{
+	if (search->tail.data)
+		buffer_release(&search->tail);
+}

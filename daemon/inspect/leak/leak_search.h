@@ -1,0 +1,38 @@
+/* Searches a stream of text for known values and for shapes, and can mask what it finds. */
+#pragma once
+
+#include "daemon/inspect/leak/leaks.h"
+
+enum {
+	/*
+	 * How much text must follow a byte before that byte may leave. It is the same for every text:
+	 * otherwise a sandbox that watches the origin could learn a secret from which bytes wait.
+	 */
+	LEAK_HELD_BACK = 16 * 1024
+};
+
+/* Set the first two members, perhaps the next three, and zero the rest. */
+struct leak_search {
+	struct leaks *leaks;
+	enum leak_place place;
+	/* Whether the match is a credential in its own place. */
+	bool (*belongs)(const struct leak_search *search, const struct leak *leak);
+	/* The stream from the offset `masked_from` on, in which matches are overwritten. */
+	struct buffer *masked;
+	uint64_t masked_from;
+
+	size_t found;    /* counts the matches; the owner may reset it */
+	uint64_t length; /* of the stream so far */
+
+	/* Private. */
+	uint64_t examined; /* the candidates before this offset */
+	uint64_t key_rest; /* where the next line of a private key may follow, or 0 */
+	struct buffer tail;
+	struct scan scan;
+};
+
+/* With `is_end` a text ends after `data`, and what is added later is another text. */
+void leak_search_add(struct leak_search *search, struct slice data, bool is_end);
+
+/* Needed only if the last text has not ended. */
+void leak_search_release(struct leak_search *search);
