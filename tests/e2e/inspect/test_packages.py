@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, SECRET, wait_until
+from harness import API, PATIENCE, SECRET, wait_until
 from harness.mocks.depots import NPM_MIRROR, Site
 from harness.mocks.packages import (NPM_SHORT, PYPI_JSON, PYPI_MIRROR, ago, npm_file, pypi_file,
                                     serve_npm_package, serve_pypi_package)
@@ -25,7 +25,7 @@ def site(keymoat, tmp_path):
     serve_npm_package(site, TINY, {"1.9.0": 20, "1.10.0": 30, "1.11.0-rc.1": 10, "3.0.0": 9,
                                    "3.1.0": 0, "2.0.0": 1}, next="3.1.0", old="1.9.0")
     serve_pypi_package(site, "tiny-lib", {"1.0": 30, "1.1.0": 10, "2.0": 1})
-    site.put("api.example.com/control", "ok")
+    site.put(f"{API}/control", "ok")
     return site
 
 
@@ -217,11 +217,22 @@ def test_metadata_of_50_mb_is_not_held(keymoat, site):
     assert len(document) > 50_000_000
     site.put(f"{NPM_MIRROR}/large", gzip.compress(document.encode(), 1), "application/json",
              **{"Content-Encoding": "gzip"})
+    other = keymoat.add_sandbox("other", allow=[API])
     proxy = start(keymoat)
     proxy.call(METADATA)
+    neighbour = proxy.tunnel(address=other)
     worker, = proxy.workers()
     before = peak_memory(worker)
-    filtered = proxy.call(f"https://{NPM_MIRROR}/large").json()
+    client = proxy.tunnel(NPM_MIRROR)
+    client.send_request("/large")
+
+    # The lookup's few compressed bytes have all arrived, yet another sandbox is served meanwhile.
+    wait_until(lambda: site.seen[-1][0].endswith("/large"), "the lookup")
+    for _ in range(3):
+        assert neighbour.request("/control").body == b"ok"
+    assert [call for call, _ in site.seen].count(f"GET {NPM_MIRROR}/large") == 1
+
+    filtered = client.read_body(client.read_head()).json()
     assert list(filtered["versions"]) == versions[:4000]
     assert filtered["dist-tags"] == {"latest": versions[3999]}
     assert peak_memory(worker) - before < (35 if proxy.sanitized else 8) * 1024 * 1024
