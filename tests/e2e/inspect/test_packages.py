@@ -12,6 +12,7 @@ from harness import API, PATIENCE, SECRET, wait_until
 from harness.mocks.depots import NPM_MIRROR, Site
 from harness.mocks.packages import (NPM_SHORT, PYPI_JSON, PYPI_MIRROR, ago, npm_file, pypi_file,
                                     serve_npm_package, serve_pypi_package)
+from harness.protocols.versions import each_origin
 
 TINY = "@acme/tiny"
 METADATA = f"https://{NPM_MIRROR}/@acme%2ftiny"
@@ -43,6 +44,7 @@ def files_seen(site):
     return [call for call, _ in site.seen if re.search("tgz|whl", call, re.I)]
 
 
+@each_origin
 def test_npm_metadata_loses_young_versions(keymoat, site):
     proxy = start(keymoat)
     stale = {"If-None-Match": '"1"', "If-Modified-Since": "Sat, 01 Jan 2000 00:00:00 GMT"}
@@ -84,6 +86,7 @@ def test_a_new_file_of_an_old_version_is_young(keymoat, site):
     assert "was published at" in refusal(proxy, f"https://{PYPI_MIRROR}/{new}")
 
 
+@each_origin
 def test_files_are_judged_without_their_metadata(keymoat, site):
     keymoat.config["secrets"]["NPM_TOKEN"] = {"from": {"env": "API_KEY"}}
     keymoat.agent["secrets"] = ["NPM_TOKEN"]
@@ -162,6 +165,7 @@ def test_a_section_cannot_lift_an_inherited_one(keymoat, site):
         assert error in keymoat.command("check", status=None).stderr
 
 
+@each_origin
 def test_a_call_may_end_or_be_judged_anew_during_its_lookup(keymoat, site):
     gate = threading.Event()
     site.script(f"{NPM_MIRROR}/slow", lambda peer, request: gate.wait(PATIENCE) and peer.respond(

@@ -50,7 +50,7 @@ class Site:
 
     def _serve(self, peer, request):
         peer.read_body(request)
-        url = request["Host"] + request.path
+        url = (request["Host"] or request[":authority"]) + request.path
         self.seen.append((f"{request.method} {url}", request.head.decode()))
         if page := self._pages.get(url):
             page(peer, request)
