@@ -72,6 +72,19 @@ void view_guard(struct view *view, enum view_kind kind, const char *path)
 	pin_parents(view, real);
 }
 
+void view_pin_shown(struct view *view)
+{
+	const char **paths = ARENA_NEW(&view->arena, const char *, view->entries.count + 1);
+	const struct view_entry *entry;
+	size_t count = 0;
+
+	TABLE_EACH (entry, &view->entries)
+		if (view_entry_shows_host(entry))
+			paths[count++] = entry->path;
+	while (count--)
+		pin_parents(view, paths[count]);
+}
+
 void view_freeze_links(struct view *view, const char *path)
 {
 	SCOPED(view_release) struct view crossed = {0};

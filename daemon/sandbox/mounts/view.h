@@ -48,6 +48,9 @@ void view_add(struct view *view, enum view_kind kind, const char *path, const ch
 /* Adds the file that `path` resolves to, if it exists, and pins the folders above it. */
 void view_guard(struct view *view, enum view_kind kind, const char *path);
 
+/* Pins the folders above each entry that shows the host's files, so that it keeps its path. */
+void view_pin_shown(struct view *view);
+
 /* Protects each link that `path` crosses and that the sandbox could replace. */
 void view_freeze_links(struct view *view, const char *path);
 

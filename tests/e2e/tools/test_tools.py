@@ -201,6 +201,24 @@ def test_the_sandbox_cannot_redirect_a_tool_s_folder(user):
         ":", "--sandbox", "agent", status=125).stderr
 
 
+def test_neither_side_can_replace_a_program_in_a_read_only_folder(user):
+    program = user.write("project/a/bin/server",
+                         f"#!/bin/sh\nexec python3 {user.folder}/server/main.py\n", 0o755)
+    user.config["tools"]["jira"] |= {"command": [str(program)], "project": "rw"}
+    assert not user.can("mv a b", "--sandbox", "agent", "--ro=a/bin")
+    session = Session(user, "--ro=a/bin")
+    assert session.shell(f"cd {user.work}; mv a b; touch a/bin/new a/new; find . -name new") == (
+        "./a/new")
+    session.finish()
+
+
+def test_the_sandbox_cannot_put_a_link_where_its_working_folder_was(user):
+    inner = user.write("project/a/inner/file").parent
+    user.config["tools"]["jira"]["project"] = "rw"
+    assert not user.can(f"mv {user.work}/a {user.work}/b", "--sandbox", "agent",
+                        f"--rw={user.work}", cwd=inner)
+
+
 @pytest.mark.parametrize("access, flags, is_written", [
     ("rw", [], True), ("ro", [], False), ("rw", ["--draft", "try"], False)])
 def test_a_tool_that_sees_the_project_has_the_same_masks(user, access, flags, is_written):

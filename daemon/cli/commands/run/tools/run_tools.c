@@ -36,6 +36,9 @@ bool run_tools_start(struct run *run, run_starter *start, struct error *error)
 
 	if (tools.count > SANDBOX_TOOLS_MAX)
 		return error_set(error, "a sandbox has at most %d tools", SANDBOX_TOOLS_MAX);
+	/* A tool finds its program and the working folder by their paths, while the sandbox runs. */
+	if (tools.count)
+		view_pin_shown(&run->layout.view);
 	for (size_t i = 0; i < tools.count; i++) {
 		const struct tool_spec *tool = tools.items[i];
 

@@ -25,6 +25,8 @@ static void inherit_guards(struct view *view, const struct view *parent)
 	TABLE_EACH (entry, &parent->entries) {
 		if (entry->kind == VIEW_REPLACED)
 			replace_with_empty(view, entry->path);
+		else if (entry->kind == VIEW_NAMED_READ)
+			view_add(view, VIEW_FROZEN, entry->path, NULL);
 		else if (entry->kind == VIEW_PINNED || entry->kind == VIEW_FROZEN ||
 		         entry->kind == VIEW_FROZEN_LINK || entry->kind == VIEW_HIDDEN ||
 		         entry->kind == VIEW_FORBIDDEN)
