@@ -174,6 +174,8 @@ static bool settle(struct changes *changes, struct project_draft *draft, struct 
 
 bool apply_changes(struct changes *changes, struct project_draft *draft, struct error *error)
 {
+	for (size_t i = 0; i < changes->count; i++)
+		bases_add_folder(&changes->bases, changes->items[i].entry);
 	if (!bases_write(&changes->bases, draft, error))
 		return false;
 	for (size_t i = changes->count; i--;) {

@@ -7,7 +7,7 @@
 
 #define BASES_FILE "bases.json"
 
-/* Stands for a file that the host deleted before its base could be taken. */
+/* Stands for what the host deleted or replaced before its base could be taken. */
 #define UNKNOWN_INODE UINT64_MAX
 
 struct update {
@@ -56,10 +56,20 @@ void bases_renew(struct bases *bases, const char *path, const struct stat *host)
 }
 
 /* A file that the sandbox has renamed is also a copy, but then the host's folder is unchanged. */
-static bool was_deleted_meanwhile(const struct update *update, const struct layer_entry *entry)
+static bool was_deleted_meanwhile(const struct layer_entry *entry, const struct stat *parent,
+                                  int64_t since)
 {
 	return !entry->host.st_mode && entry->was_copied_up && !S_ISDIR(entry->draft.st_mode) &&
-	       changed_at(entry->parent ? &entry->parent->host : update->root) >= update->since;
+	       changed_at(parent) >= since;
+}
+
+/*
+ * Renaming a folder changes its own time and its new parent's, and not those of its files. So these
+ * can look old, although the sandbox never saw them.
+ */
+static bool may_have_arrived(const struct stat *host, const struct stat *parent, int64_t since)
+{
+	return S_ISDIR(host->st_mode) && changed_at(host) >= since && changed_at(parent) >= since;
 }
 
 /* It enters only the folders that both layers share, so a new node_modules has a single base. */
@@ -73,8 +83,11 @@ static enum layers_step keep_base(const struct layer_entry *entry, void *context
 	if (!entry->parent && strcmp(entry->name, ".git") == 0)
 		return LAYERS_SKIP;
 	if (!base) {
+		const struct stat *parent = entry->parent ? &entry->parent->host : update->root;
+
 		base = put(update->bases, entry->path, &entry->host, update->since);
-		if (was_deleted_meanwhile(update, entry))
+		if (was_deleted_meanwhile(entry, parent, update->since) ||
+		    (entry->hides_host && may_have_arrived(&entry->host, parent, update->since)))
 			base->inode = UNKNOWN_INODE;
 	}
 	table_put(&update->kept, slice_of(base->path), base);
@@ -165,16 +178,31 @@ void bases_release(struct bases *bases)
 
 /*
  * The nearest base at or above the path decides. If the host now has another file or folder there,
- * as after a rename, times prove nothing, and the result is 0.
+ * or may have one on the way down from it, times prove nothing, and the result is 0.
  */
 static int64_t find_since(const struct bases *bases, const struct layer_entry *entry)
 {
-	for (; entry; entry = entry->parent) {
-		const struct base *base = table_get(&bases->by_path, slice_of(entry->path));
-		if (base)
-			return base->inode == entry->host.st_ino ? base->since : 0;
-	}
-	return 0;
+	const struct layer_entry *above = entry;
+	const struct base *base = NULL;
+
+	while (above && !(base = table_get(&bases->by_path, slice_of(above->path))))
+		above = above->parent;
+	if (!base || base->inode != above->host.st_ino)
+		return 0;
+	for (; entry != above; entry = entry->parent)
+		if (may_have_arrived(&entry->host, &entry->parent->host, base->since))
+			return 0;
+	return base->since;
+}
+
+void bases_add_folder(struct bases *bases, const struct layer_entry *entry)
+{
+	if (!S_ISDIR(entry->host.st_mode) || table_get(&bases->by_path, slice_of(entry->path)))
+		return;
+
+	int64_t since = find_since(bases, entry);
+	if (since)
+		put(bases, entry->path, &entry->host, since);
 }
 
 bool bases_is_conflict(const struct bases *bases, const struct layer_entry *entry)

@@ -33,6 +33,9 @@ void bases_release(struct bases *bases);
 /* Whether the host has changed, created or deleted this file since the draft changed it. */
 bool bases_is_conflict(const struct bases *bases, const struct layer_entry *entry);
 
+/* Gives a folder of the host's its own base, so that writing in it is not taken for a rename. */
+void bases_add_folder(struct bases *bases, const struct layer_entry *entry);
+
 /* Makes the host's present file the base of a path. */
 void bases_renew(struct bases *bases, const char *path, const struct stat *host);
 

@@ -1,6 +1,7 @@
 #include "daemon/draft/changes.h"
 
 #include "base/os/file.h"
+#include "daemon/draft/host_git.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -19,14 +20,6 @@ struct search {
 	struct word_list git_paths, placeholders;
 	struct buffer found; /* an array of struct change */
 };
-
-/* Whether `path` is `folder` or lies below it, in any letter case. */
-static bool is_within_caseless(const char *path, const char *folder)
-{
-	size_t length = strlen(folder);
-
-	return strncasecmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
-}
 
 static bool has_sibling(struct changes *changes, const struct layer_entry *entry, const char *name)
 {
@@ -47,14 +40,8 @@ static bool makes_repository(struct changes *changes, const struct layer_entry *
 
 static bool belongs_to_git(const struct search *search, const struct layer_entry *entry)
 {
-	for (size_t i = 0; i < search->git_paths.count; i++) {
-		const char *path = search->git_paths.words[i];
-
-		if (is_within_caseless(entry->path, path) ||
-		    (S_ISLNK(entry->draft.st_mode) && is_within_caseless(path, entry->path)))
-			return true;
-	}
-	return strcasecmp(entry->name, ".git") == 0 || makes_repository(search->changes, entry);
+	return host_git_reads(search->git_paths, entry->path, S_ISLNK(entry->draft.st_mode)) ||
+	       strcasecmp(entry->name, ".git") == 0 || makes_repository(search->changes, entry);
 }
 
 static const char *find_reason(const struct search *search, const struct layer_entry *entry)

@@ -1,6 +1,7 @@
 #include "daemon/draft/commits.h"
 
 #include "base/os/file.h"
+#include "daemon/draft/history.h"
 #include "daemon/draft/host_git.h"
 
 #include <stdlib.h>
@@ -58,7 +59,7 @@ static bool choose_refs(struct commits *commits, struct draft_refs all, struct b
 	}
 	commits->refs = (struct draft_refs){ARENA_NEW(arena, struct draft_ref, all.count + 1), 0};
 	for (size_t i = 0; i < all.count; i++) {
-		const struct draft_ref *ref = &all.items[i];
+		struct draft_ref *ref = &all.items[i];
 		const char *own = arena_format(arena, "%s %s", ref->commit, full_name(commits, ref->name));
 
 		if (ref->is_head)
@@ -120,25 +121,14 @@ bool commits_fetch(struct commits *commits, const char *objects, struct error *e
 	    !choose_refs(commits, all, &revisions, error))
 		return false;
 	if (!commits->refs.count)
-		return true;
+		return history_check(commits, error);
 
 	SCOPED(fd_close)
 	int pack = draft_git_pack(commits->draft, commits->repository, buffer_slice(&revisions), error);
 	return pack >= 0 && (!objects || divert_objects(commits, objects, error)) &&
 	       host_git_run(commits->repository, GIT_WORDS("unpack-objects", "-q", "--strict"), pack,
 	                    NULL, error) &&
-	       check_refs(commits, error);
-}
-
-bool commits_describe(const struct commits *commits, const struct draft_ref *ref,
-                      struct buffer *out, struct error *error)
-{
-	return host_git_run(commits->repository,
-	                    GIT_WORDS("log", "--no-color", "--no-show-signature", "--no-notes",
-	                              "--no-renames", "--name-status", "--diff-merges=first-parent",
-	                              "--format=%h %s", ref->commit, "--not", "--branches", "--remotes",
-	                              "--"),
-	                    -1, out, error);
+	       check_refs(commits, error) && history_check(commits, error);
 }
 
 bool commits_has_diverged(const struct commits *commits)
@@ -174,6 +164,30 @@ static bool move_index(const struct commits *commits, const char *from, const ch
 	           error);
 }
 
+/* git would take a new branch named origin/main in place of the remote's. */
+static bool would_shadow(const struct commits *commits, const char *branch)
+{
+	return ask(commits, GIT_WORDS("rev-parse", "-q", "--verify", "--end-of-options", branch));
+}
+
+/* The branch may have the only copy of an earlier draft's commits, so it only moves forward. */
+static bool apply_apart(const struct commits *commits, const struct draft_ref *ref,
+                        const char **branch, struct error *error)
+{
+	struct arena *arena = &commits->draft->arena;
+
+	*branch = arena_format(arena, COMMITS_PREFIX "%s/%s", commits->draft->name,
+	                       ref->name ? ref->name : "detached");
+	for (;; *branch = arena_format(arena, "%s-%.7s", *branch, ref->commit)) {
+		const char *old = find_on_host(commits, *branch);
+
+		if (is_ancestor(commits, ref->commit, old))
+			return true;
+		if (is_ancestor(commits, old, ref->commit))
+			return move_branch(commits, *branch, ref->commit, error);
+	}
+}
+
 /* Sets `*branch` to the host's branch that now has the commits. */
 static bool apply_ref(const struct commits *commits, const struct draft_ref *ref,
                       const char **branch, struct error *error)
@@ -182,7 +196,8 @@ static bool apply_ref(const struct commits *commits, const struct draft_ref *ref
 	struct error refused;
 
 	*branch = ref->name;
-	if (ref->name && is_ancestor(commits, old, ref->commit)) {
+	if (ref->name && !ref->warning &&
+	    (old ? is_ancestor(commits, old, ref->commit) : !would_shadow(commits, ref->name))) {
 		if (!is_checked_out(commits, ref->name)) {
 			if (move_branch(commits, ref->name, ref->commit, &refused))
 				return true;
@@ -194,9 +209,7 @@ static bool apply_ref(const struct commits *commits, const struct draft_ref *ref
 			           error);
 		}
 	}
-	*branch = arena_format(&commits->draft->arena, "draft/%s/%s", commits->draft->name,
-	                       ref->name ? ref->name : "detached");
-	return move_branch(commits, *branch, ref->commit, error);
+	return apply_apart(commits, ref, branch, error);
 }
 
 static bool follow_head(const struct commits *commits, const char *branch, struct error *error)
@@ -229,15 +242,16 @@ bool commits_apply(const struct commits *commits, struct error *error)
 		if (branch == ref->name)
 			notice("the branch %s has the draft's commits", branch);
 		else
-			notice("the commits of the draft's %s are on the branch %s, since yours cannot move",
-			       ref->name ? ref->name : "HEAD", branch);
+			notice("the commits of the draft's %s are on the branch %s, since %s",
+			       ref->name ? ref->name : "HEAD", branch,
+			       ref->warning ? ref->warning : "yours cannot take them");
 		if (ref->is_head) {
 			head = branch;
 			is_head_new = true;
 		}
 	}
 	/* An interrupted application may have made the branch and not yet switched to it. */
-	if (!commits->head || !head ||
+	if (!commits->head || !head || commits->head->warning ||
 	    (!is_head_new && is_ancestor(commits, commits->head->commit, find_on_host(commits, NULL))))
 		return true;
 

@@ -3,12 +3,15 @@
 
 #include "daemon/draft/draft_git.h"
 
+/* Starts the name of a branch that gets the commits when the host's own branch must not. */
+#define COMMITS_PREFIX "draft/"
+
 /* The draft's branches that have commits which the host's branch of that name lacks. */
 struct commits {
 	struct project_draft *draft;
 	const struct repository *repository;
 	struct draft_refs refs;
-	const struct draft_ref *head; /* what the draft has checked out, among them or not; or NULL */
+	struct draft_ref *head; /* what the draft has checked out, among them or not; or NULL */
 };
 
 /*
@@ -17,10 +20,6 @@ struct commits {
  */
 MUST_USE bool commits_fetch(struct commits *commits, const char *objects, struct error *error);
 
-/* Adds git's log of one branch's new commits to `out`. The sandbox chose the text. */
-MUST_USE bool commits_describe(const struct commits *commits, const struct draft_ref *ref,
-                               struct buffer *out, struct error *error);
-
 /*
  * Whether the host's HEAD and the draft's each have commits that the other lacks. The draft's files
  * then belong to another history than the host's.
@@ -28,8 +27,9 @@ MUST_USE bool commits_describe(const struct commits *commits, const struct draft
 bool commits_has_diverged(const struct commits *commits);
 
 /*
- * Creates or fast-forwards each branch, and prints a line for it. If that would lose commits, the
- * draft's go to the branch draft/NAME/BRANCH. Where the draft's HEAD is ahead, the host's HEAD and
- * index follow it. No file of the working tree changes.
+ * Creates or fast-forwards each branch, and prints a line for it. If that would lose commits, or
+ * the ref has a warning, the draft's go to the branch draft/NAME/BRANCH. Where the draft's HEAD is
+ * ahead and has no warning, the host's HEAD and index follow it. No file of the working tree
+ * changes.
  */
 MUST_USE bool commits_apply(const struct commits *commits, struct error *error);

@@ -11,6 +11,7 @@ struct draft_ref {
 	const char *name; /* a branch without refs/heads/; NULL for a detached HEAD */
 	const char *commit;
 	bool is_head;
+	const char *warning; /* why the user must read its commits before merging them, or NULL */
 };
 
 struct draft_refs {

@@ -112,3 +112,20 @@ bool host_git_list_paths(const struct repository *repository, const char *root, 
 				arena_copy(arena, slice_of(entry->path + strlen(root) + 1)).data;
 	return true;
 }
+
+/* Whether `path` is `folder` or lies below it, in any letter case. */
+static bool is_within_caseless(const char *path, const char *folder)
+{
+	size_t length = strlen(folder);
+
+	return strncasecmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
+}
+
+bool host_git_reads(struct word_list paths, const char *path, bool is_link)
+{
+	for (size_t i = 0; i < paths.count; i++)
+		if (is_within_caseless(path, paths.words[i]) ||
+		    (is_link && is_within_caseless(paths.words[i], path)))
+			return true;
+	return false;
+}

@@ -26,3 +26,6 @@ const char *host_git_ask(const struct repository *repository, const char *const 
 MUST_USE bool host_git_list_paths(const struct repository *repository, const char *root,
                                   struct arena *arena, struct word_list *paths,
                                   struct error *error);
+
+/* Whether `path` is at or below one of those paths, or is a link on the way to one. */
+bool host_git_reads(struct word_list paths, const char *path, bool is_link);

@@ -5,6 +5,7 @@ daemon_files += files(
   'commits.c',
   'draft.c',
   'draft_git.c',
+  'history.c',
   'host_git.c',
   'layers.c',
 )

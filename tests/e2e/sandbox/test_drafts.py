@@ -98,6 +98,21 @@ def test_terminal_controls_stay_text(project):
         assert text in output
 
 
+def test_content_cannot_be_hidden_from_the_diff(project):
+    work(project, r"""echo committed >>a; git commit -qam tidy; git show @~:a >a
+                      printf '\0\nsourced\n' >.envrc""")
+    output = draft(project, "diff", "try").stdout
+    assert "\n+committed\n" in output and "\n+sourced\n" in output
+
+
+def test_a_deletion_can_be_applied_in_parts(project):
+    host(project, "touch src/deep/e")
+    work(project, "rm -r src")
+    draft(project, "apply", "try", "src/c", "src/deep/d")
+    draft(project, "apply", "try")
+    assert host(project, "ls") == "a\nb\n"
+
+
 def test_some_paths_can_be_applied(project):
     work(project, "echo 1 >a; echo 2 >src/c; mkdir -p src/new; touch src/new/e src/new/f")
     draft(project, "apply", "try", "new/e", "../a", cwd=project.work / "src")
@@ -117,8 +132,11 @@ def test_some_paths_can_be_applied(project):
     ("echo 1 >new", "echo 2 >new", "new"),
     ("rm a", "echo 2 >>a", "a"),
     ("rm -r src", "echo 2 >src/deep/new", "src/deep/new"),
+    ("rm -r src", "mv ../notes src", "src/notes/old"),
+    ("rm -r src", "mv src ../was; mv ../notes src", "src/old"),
 ])
 def test_a_file_that_the_host_changed_is_not_overwritten(project, during, in_draft, on_host, path):
+    project.write("notes/old")
     process = project.hold(OBEY, "--draft=try")
     assert ask(process, f"{in_draft}; echo 1 >b; echo done") == "done"
     if not during:
@@ -234,6 +252,50 @@ def test_commits_on_a_branch_that_has_moved_are_kept_for_a_merge(project):
     assert host(project, "git status --short; git merge -q draft/try/main") == ""
     draft(project, "apply", "try")
     assert host(project, "cat a b; git status --short") == "1\n1\n?? loose\n"
+
+
+def test_the_commits_of_an_earlier_draft_of_that_name_stay(project):
+    for subject in "one", "two":
+        work(project, f"echo {subject} >a; git commit -qam {subject}")
+        host(project, "git commit -q --allow-empty -m host")
+        for _ in range(2):
+            draft(project, "apply", "try", status=1)
+        draft(project, "discard", "try")
+    assert host(project, "git branch --list 'draft/*' --format='%(subject)'") == "one\ntwo\n"
+
+
+@pytest.mark.parametrize("script, cause", [
+    ("mkdir hooks; touch hooks/pre-push", "they change hooks/pre-push"),
+    ("git init -q --bare bare", "they change bare/HEAD"),
+    ("echo $API_KEY >a", "they put a placeholder into a file"),
+])
+def test_commits_with_what_is_never_applied_move_no_branch(project, script, cause):
+    host(project, "git config core.hooksPath hooks")
+    work(project, f"{script}; git add -A; git commit -qm second", "--sandbox=agent")
+    assert cause in draft(project, "diff", "try").stdout
+    for then in "true", "git switch -q draft/try/main", None:
+        assert cause in draft(project, "apply", "try", status=1).stderr
+        assert host(project, "git status -sb; git log --format=%s") == "## main\nfirst\n"
+        if then:
+            work(project, then)
+    host(project, "git merge -q draft/try/main")
+    draft(project, "apply", "try")
+
+
+def test_a_new_branch_cannot_stand_in_for_a_remote_one(project):
+    host(project, "git update-ref refs/remotes/origin/main HEAD")
+    work(project, "git branch origin/main $(git commit-tree -m other -p @ @^{tree})")
+    assert "draft/try/origin/main" in draft(project, "apply", "try").stderr
+    assert host(project, "git log --format=%s origin/main") == "first\n"
+
+
+def test_the_first_commit_of_a_repository_is_applied(runner):
+    runner.write(".gitconfig", IDENTITY)
+    host(runner, "git init -q -b main")
+    work(runner, "echo 1 >a; git add a; git commit -qm first")
+    assert "A a" in changes(runner)
+    draft(runner, "apply", "try")
+    assert host(runner, "git status -sb; git log --format=%s") == "## main\nfirst\n"
 
 
 def test_a_commit_that_git_would_refuse_from_a_remote_is_refused(project):

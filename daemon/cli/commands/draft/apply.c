@@ -40,6 +40,12 @@ static bool take_commits(struct review *review, struct error *error)
 {
 	if (!fetch_commits(review, error))
 		return false;
+	if (review->commits.head && review->commits.head->warning)
+		return commits_apply(&review->commits, error) &&
+		       error_set(error,
+		                 "applied no file. Read the draft's commits before you merge them, because "
+		                 "%s. `keymoat draft apply %s PATH` takes files without the commits",
+		                 review->commits.head->warning, review->draft.name);
 	if (!commits_has_diverged(&review->commits))
 		return check_conflicts(review, error) && commits_apply(&review->commits, error);
 	return commits_apply(&review->commits, error) &&

@@ -2,6 +2,7 @@
 #include "base/os/tree.h"
 #include "daemon/cli/commands/draft/patch.h"
 #include "daemon/cli/commands/draft/review.h"
+#include "daemon/draft/history.h"
 #include "daemon/sandbox/changes/runnable.h"
 
 #include <stdio.h>
@@ -101,38 +102,27 @@ static size_t print_group(struct changes *changes, enum group group)
 	return count;
 }
 
-static bool describe_commits(struct commits *commits, const char *objects, struct error *error)
+static bool print_commits(const struct commits *commits, enum history_form form,
+                          struct error *error)
 {
-	if (!commits_fetch(commits, objects, error))
-		return false;
+	SCOPED(buffer_release) struct buffer log = buffer_growing(0);
+
 	for (size_t i = 0; i < commits->refs.count; i++) {
 		const struct draft_ref *ref = &commits->refs.items[i];
-		SCOPED(buffer_release) struct buffer log = buffer_growing(SIZE_MAX / 2);
 
-		if (!commits_describe(commits, ref, &log, error))
+		if (!history_describe(commits, ref, form, &log, error))
 			return false;
-		fputs("Commits on ", stdout);
+		fputs(form == HISTORY_PATCH ? "\nContent of the commits on " : "Commits on ", stdout);
 		command_print_escaped(ref->name ? ref->name : "a detached HEAD");
+		if (ref->warning) {
+			fputs(" (", stdout);
+			command_print_escaped(ref->warning);
+			putchar(')');
+		}
 		puts(":");
-		patch_print_lines("  ", buffer_slice(&log));
+		patch_print_lines(form == HISTORY_PATCH ? "" : "  ", buffer_slice(&log));
 	}
 	return true;
-}
-
-/* A damaged repository must not hide the files' changes, so this only prints its error. */
-static bool print_commits(struct review *review)
-{
-	const char *objects =
-		draft_path(&review->draft, arena_format(&review->draft.arena, "objects-%d", getpid()));
-	struct error error, unremoved;
-	bool is_shown = describe_commits(&review->commits, objects, &error);
-
-	fflush(stdout);
-	if (!is_shown)
-		notice("%s", error.text);
-	if (!tree_remove(objects, &unremoved))
-		notice("%s", unremoved.text);
-	return is_shown;
 }
 
 static bool print_patches(const struct changes *changes, struct error *error)
@@ -140,28 +130,49 @@ static bool print_patches(const struct changes *changes, struct error *error)
 	for (enum group group = GROUP_RUNNABLE; group <= GROUP_OTHER; group++)
 		for (size_t i = 0; i < changes->count; i++)
 			if (group_of(&changes->items[i]) == group &&
-			    !patch_print(changes, &changes->items[i], error))
+			    !patch_print(changes, &changes->items[i], group == GROUP_RUNNABLE, error))
 				return false;
 	return true;
+}
+
+/* The commits' objects go to the folder `objects`. */
+static bool print_all(struct review *review, const char *objects, struct error *error)
+{
+	struct commits *commits = &review->commits;
+	size_t count = 0;
+
+	for (enum group group = GROUP_RUNNABLE; group < GROUP_NONE; group++)
+		count += print_group(&review->changes, group);
+
+	/* A damaged repository must not hide the content of the files. */
+	bool has_commits = review_has_paths(review) || (commits_fetch(commits, objects, error) &&
+	                                                print_commits(commits, HISTORY_SUMMARY, error));
+	if (has_commits && !count && !commits->refs.count)
+		notice("the draft has no changes");
+	if (invocation_has(review->invocation, "names"))
+		return has_commits;
+
+	struct error unprinted;
+	if (!print_patches(&review->changes, &unprinted))
+		return error_set(error, "%s", unprinted.text);
+	return has_commits && print_commits(commits, HISTORY_PATCH, error);
 }
 
 static int run(const struct invocation *invocation)
 {
 	SCOPED(review_release) struct review review = REVIEW_NONE(invocation);
-	struct error error;
-	size_t count = 0;
+	struct error error, unremoved;
 
 	if (!review_open(&review, DRAFT_READ, &error) || !review_choose(&review, &error))
 		return command_fail(STATUS_FAILED, &error);
-	for (enum group group = GROUP_RUNNABLE; group < GROUP_NONE; group++)
-		count += print_group(&review.changes, group);
 
-	bool is_whole = review_has_paths(&review) || print_commits(&review);
-	if (!invocation_has(invocation, "names") && !print_patches(&review.changes, &error))
-		return command_fail(STATUS_FAILED, &error);
-	if (is_whole && !count && !review.commits.refs.count)
-		notice("the draft has no changes");
-	return is_whole ? STATUS_DONE : STATUS_FAILED;
+	const char *objects =
+		draft_path(&review.draft, arena_format(&review.draft.arena, "objects-%d", getpid()));
+	bool is_whole = print_all(&review, objects, &error);
+	fflush(stdout);
+	if (!tree_remove(objects, &unremoved))
+		notice("%s", unremoved.text);
+	return is_whole ? STATUS_DONE : command_fail(STATUS_FAILED, &error);
 }
 
 static const struct option_spec options[] = {

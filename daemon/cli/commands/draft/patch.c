@@ -76,7 +76,8 @@ static bool print_hunks(struct slice old, struct slice new, struct error *error)
 	return true;
 }
 
-bool patch_print(const struct changes *changes, const struct change *change, struct error *error)
+bool patch_print(const struct changes *changes, const struct change *change, bool is_text,
+                 struct error *error)
 {
 	const struct layer_entry *entry = change->entry;
 	SCOPED(buffer_release) struct buffer old = buffer_growing(CONTENT_MAX);
@@ -90,7 +91,7 @@ bool patch_print(const struct changes *changes, const struct change *change, str
 		return false;
 	print_name("\n--- ", entry->path, &entry->host);
 	print_name("+++ ", entry->path, &entry->draft);
-	if (old.overflowed || new.overflowed || is_binary(&old) || is_binary(&new)) {
+	if (old.overflowed || new.overflowed || (!is_text && (is_binary(&old) || is_binary(&new)))) {
 		printf("Not shown: the file is %s. It had %jd bytes, and has %jd in the draft.\n",
 		       old.overflowed || new.overflowed ? "too large" : "binary",
 		       (intmax_t)entry->host.st_size, (intmax_t)entry->draft.st_size);

@@ -1,0 +1,19 @@
+/* Reads what a draft's commits change. The host's git must be able to read their objects. */
+#pragma once
+
+#include "daemon/draft/commits.h"
+
+enum history_form {
+	HISTORY_SUMMARY, /* each commit's subject, and the names of its files */
+	HISTORY_PATCH,   /* each commit's message and diff */
+};
+
+/* Replaces `out` with git's log of one ref's new commits. The sandbox chose the text. */
+MUST_USE bool history_describe(const struct commits *commits, const struct draft_ref *ref,
+                               enum history_form form, struct buffer *out, struct error *error);
+
+/*
+ * Sets `warning` in each ref whose new commits change what `draft apply` leaves out of the files:
+ * hooks, git's configuration or a file with a placeholder.
+ */
+MUST_USE bool history_check(struct commits *commits, struct error *error);
