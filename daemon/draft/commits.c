@@ -110,6 +110,25 @@ static bool check_refs(struct commits *commits, struct error *error)
 	return true;
 }
 
+static bool find_warnings(struct commits *commits, struct error *error)
+{
+	bool has_head = false;
+
+	for (size_t i = 0; i < commits->refs.count; i++) {
+		struct draft_ref *ref = &commits->refs.items[i];
+
+		if (!history_check(commits->draft, commits->repository, ref, error))
+			return false;
+		if (ref->is_head) {
+			commits->head = ref;
+			has_head = true;
+		}
+	}
+	/* The draft may have checked out a branch that an earlier application made. */
+	return has_head || !commits->head ||
+	       history_check(commits->draft, commits->repository, commits->head, error);
+}
+
 bool commits_fetch(struct commits *commits, const char *objects, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer revisions = buffer_growing(SIZE_MAX / 2);
@@ -121,14 +140,14 @@ bool commits_fetch(struct commits *commits, const char *objects, struct error *e
 	    !choose_refs(commits, all, &revisions, error))
 		return false;
 	if (!commits->refs.count)
-		return history_check(commits, error);
+		return find_warnings(commits, error);
 
 	SCOPED(fd_close)
 	int pack = draft_git_pack(commits->draft, commits->repository, buffer_slice(&revisions), error);
 	return pack >= 0 && (!objects || divert_objects(commits, objects, error)) &&
 	       host_git_run(commits->repository, GIT_WORDS("unpack-objects", "-q", "--strict"), pack,
 	                    NULL, error) &&
-	       check_refs(commits, error) && history_check(commits, error);
+	       check_refs(commits, error) && find_warnings(commits, error);
 }
 
 bool commits_has_diverged(const struct commits *commits)
@@ -176,7 +195,7 @@ static bool apply_apart(const struct commits *commits, const struct draft_ref *r
 {
 	struct arena *arena = &commits->draft->arena;
 
-	*branch = arena_format(arena, COMMITS_PREFIX "%s/%s", commits->draft->name,
+	*branch = arena_format(arena, DRAFT_BRANCH_PREFIX "%s/%s", commits->draft->name,
 	                       ref->name ? ref->name : "detached");
 	for (;; *branch = arena_format(arena, "%s-%.7s", *branch, ref->commit)) {
 		const char *old = find_on_host(commits, *branch);

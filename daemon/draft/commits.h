@@ -3,9 +3,6 @@
 
 #include "daemon/draft/draft_git.h"
 
-/* Starts the name of a branch that gets the commits when the host's own branch must not. */
-#define COMMITS_PREFIX "draft/"
-
 /* The draft's branches that have commits which the host's branch of that name lacks. */
 struct commits {
 	struct project_draft *draft;

@@ -7,6 +7,9 @@
 #include "daemon/draft/draft.h"
 #include "daemon/sandbox/git/repository.h"
 
+/* Starts the name of a branch that gets a draft's commits when the host's own branch must not. */
+#define DRAFT_BRANCH_PREFIX "draft/"
+
 struct draft_ref {
 	const char *name; /* a branch without refs/heads/; NULL for a detached HEAD */
 	const char *commit;

@@ -7,53 +7,52 @@ enum {
 };
 
 /* The commits on a branch below draft/ are still new, since the user has not merged them. */
-static bool read_log(const struct commits *commits, const struct draft_ref *ref, const char *diff,
-                     const char *format, const char *option, struct buffer *out,
+static bool read_log(const struct repository *repository, const struct draft_ref *ref,
+                     const char *diff, const char *format, const char *option, struct buffer *out,
                      struct error *error)
 {
 	buffer_release(out);
 	*out = buffer_growing(LOG_MAX);
 
-	bool has_run =
-		host_git_run(commits->repository,
-	                 GIT_WORDS("log", "--no-color", "--no-show-signature", "--no-notes",
-	                           "--no-renames", "--no-ext-diff", "--no-textconv",
-	                           "--submodule=short", "--root", "--diff-merges=first-parent", diff,
-	                           format, option, ref->commit, "--not", "--ignore-missing", "HEAD",
-	                           "--exclude=" COMMITS_PREFIX "*", "--branches", "--remotes", "--"),
-	                 -1, out, error);
+	bool has_run = host_git_run(
+		repository,
+		GIT_WORDS("log", "--no-color", "--no-show-signature", "--no-notes", "--no-renames",
+	              "--no-ext-diff", "--no-textconv", "--submodule=short", "--root",
+	              "--diff-merges=first-parent", diff, format, option, ref->commit, "--not",
+	              "--ignore-missing", "HEAD", "--exclude=" DRAFT_BRANCH_PREFIX "*", "--branches",
+	              "--remotes", "--"),
+		-1, out, error);
 	return out->overflowed ? error_set(error, "the draft's commits have over 1 GiB of text")
 	                       : has_run;
 }
 
-bool history_describe(const struct commits *commits, const struct draft_ref *ref,
+bool history_describe(const struct repository *repository, const struct draft_ref *ref,
                       enum history_form form, struct buffer *out, struct error *error)
 {
 	return form == HISTORY_SUMMARY
-	           ? read_log(commits, ref, "--name-status", "--format=%h %s", "--date-order", out,
+	           ? read_log(repository, ref, "--name-status", "--format=%h %s", "--date-order", out,
 	                      error)
-	           : read_log(commits, ref, "--patch", "--format=medium", "--reverse", out, error);
+	           : read_log(repository, ref, "--patch", "--format=medium", "--reverse", out, error);
 }
 
 /* A bare repository needs a file named HEAD. */
-static bool check_names(const struct commits *commits, struct draft_ref *ref,
-                        struct word_list git_paths, struct error *error)
+static bool check_names(const struct repository *repository, struct draft_ref *ref,
+                        struct word_list git_paths, struct arena *arena, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer names = buffer_growing(0);
 	struct slice name;
 
-	if (!read_log(commits, ref, "--name-only", "--format=", "-z", &names, error))
+	if (!read_log(repository, ref, "--name-only", "--format=", "-z", &names, error))
 		return false;
 	for (struct slice rest = buffer_slice(&names); !ref->warning && slice_cut(&rest, '\0', &name);)
 		if (name.length && (host_git_reads(git_paths, name.data, true) ||
 		                    strcmp(basename(name.data), "HEAD") == 0))
-			ref->warning =
-				arena_format(&commits->draft->arena,
-			                 "they change %s, a part of git's hooks or configuration", name.data);
+			ref->warning = arena_format(
+				arena, "they change %s, a part of git's hooks or configuration", name.data);
 	return true;
 }
 
-static bool check_content(const struct commits *commits, struct draft_ref *ref,
+static bool check_content(const struct repository *repository, struct draft_ref *ref,
                           struct word_list placeholders, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer patch = buffer_growing(0);
@@ -61,7 +60,7 @@ static bool check_content(const struct commits *commits, struct draft_ref *ref,
 
 	if (ref->warning || !placeholders.count)
 		return true;
-	if (!read_log(commits, ref, "--patch", "--format=", "--unified=0", &patch, error))
+	if (!read_log(repository, ref, "--patch", "--format=", "--unified=0", &patch, error))
 		return false;
 	for (struct slice rest = buffer_slice(&patch); slice_cut(&rest, '\n', &line);)
 		for (size_t i = 0; i < placeholders.count && slice_starts_with(line, SLICE("+")); i++)
@@ -70,27 +69,13 @@ static bool check_content(const struct commits *commits, struct draft_ref *ref,
 	return true;
 }
 
-bool history_check(struct commits *commits, struct error *error)
+bool history_check(struct project_draft *draft, const struct repository *repository,
+                   struct draft_ref *ref, struct error *error)
 {
-	const struct repository *repository = commits->repository;
 	struct word_list git_paths, placeholders;
-	const struct draft_ref *checked_head = NULL;
 
-	if (!host_git_list_paths(repository, repository->root, &commits->draft->arena, &git_paths,
-	                         error) ||
-	    !draft_read_placeholders(commits->draft, &placeholders, error))
-		return false;
-	for (size_t i = 0; i < commits->refs.count; i++) {
-		struct draft_ref *ref = &commits->refs.items[i];
-
-		if (!check_names(commits, ref, git_paths, error) ||
-		    !check_content(commits, ref, placeholders, error))
-			return false;
-		if (ref->is_head)
-			checked_head = commits->head = ref;
-	}
-	/* The draft may have checked out a branch that an earlier application made. */
-	return !commits->head || checked_head ||
-	       (check_names(commits, commits->head, git_paths, error) &&
-	        check_content(commits, commits->head, placeholders, error));
+	return host_git_list_paths(repository, repository->root, &draft->arena, &git_paths, error) &&
+	       draft_read_placeholders(draft, &placeholders, error) &&
+	       check_names(repository, ref, git_paths, &draft->arena, error) &&
+	       check_content(repository, ref, placeholders, error);
 }

@@ -1,7 +1,7 @@
 /* Reads what a draft's commits change. The host's git must be able to read their objects. */
 #pragma once
 
-#include "daemon/draft/commits.h"
+#include "daemon/draft/draft_git.h"
 
 enum history_form {
 	HISTORY_SUMMARY, /* each commit's subject, and the names of its files */
@@ -9,11 +9,12 @@ enum history_form {
 };
 
 /* Replaces `out` with git's log of one ref's new commits. The sandbox chose the text. */
-MUST_USE bool history_describe(const struct commits *commits, const struct draft_ref *ref,
+MUST_USE bool history_describe(const struct repository *repository, const struct draft_ref *ref,
                                enum history_form form, struct buffer *out, struct error *error);
 
 /*
- * Sets `warning` in each ref whose new commits change what `draft apply` leaves out of the files:
+ * Sets the ref's `warning` if its new commits change what `draft apply` leaves out of the files:
  * hooks, git's configuration or a file with a placeholder.
  */
-MUST_USE bool history_check(struct commits *commits, struct error *error);
+MUST_USE bool history_check(struct project_draft *draft, const struct repository *repository,
+                            struct draft_ref *ref, struct error *error);

@@ -110,7 +110,7 @@ static bool print_commits(const struct commits *commits, enum history_form form,
 	for (size_t i = 0; i < commits->refs.count; i++) {
 		const struct draft_ref *ref = &commits->refs.items[i];
 
-		if (!history_describe(commits, ref, form, &log, error))
+		if (!history_describe(commits->repository, ref, form, &log, error))
 			return false;
 		fputs(form == HISTORY_PATCH ? "\nContent of the commits on " : "Commits on ", stdout);
 		command_print_escaped(ref->name ? ref->name : "a detached HEAD");

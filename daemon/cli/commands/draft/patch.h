@@ -6,7 +6,9 @@
 /* Prints each line after `prefix`. Tabs stay as they are. */
 void patch_print_lines(const char *prefix, struct slice text);
 
-/* Prints a unified diff, if the change concerns the content of a regular file. With `is_text`, it
- * does so even if the file looks binary. */
+/*
+ * Prints a unified diff, if the change concerns the content of a regular file. With `is_text`, it
+ * does so even if the file looks binary.
+ */
 MUST_USE bool patch_print(const struct changes *changes, const struct change *change, bool is_text,
                           struct error *error);
