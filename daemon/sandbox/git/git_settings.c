@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#define SETTINGS_FOLDER "/.keymoat/git/"
+#define SETTINGS_FOLDER LAYOUT_GIT "/"
 #define VARIABLE "GIT_CONFIG_SYSTEM"
 
 static const char *const identity[] = {"user.name",    "user.email",     "author.name",

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 /* Inside, these folders have numbered links to the paths. Each stand-in is beside its link. */
-#define MASKED "/.keymoat/git/masked/"
-#define REPLACED "/.keymoat/git/replaced/"
+#define MASKED LAYOUT_GIT "/masked/"
+#define REPLACED LAYOUT_GIT "/replaced/"
 #define STAND_IN ".stand-in"
 
 /* Each script gets the path in $1, and its link in $2. */

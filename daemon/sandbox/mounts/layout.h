@@ -12,6 +12,7 @@
  */
 #define LAYOUT_HOME "/keymoat-home"
 #define LAYOUT_PROGRAM "/.keymoat/keymoat"
+#define LAYOUT_GIT "/.keymoat/git" /* the sandbox's own copies of files that git needs */
 #define LAYOUT_BUNDLE "/.keymoat/bundle.pem"
 
 struct layout_path {

@@ -13,7 +13,8 @@ static bool is_expected(const struct mount_line *mount)
 	struct slice path = slice_of(mount->path);
 	struct stat status;
 
-	if (slice_is_listed(mount->type, "proc devpts mqueue") || strcmp(mount->path, LAYOUT_HOME) == 0)
+	if (slice_is_listed(mount->type, "proc devpts mqueue") ||
+	    strcmp(mount->path, LAYOUT_HOME) == 0 || view_is_within(mount->path, LAYOUT_GIT))
 		return true;
 	if (slice_is_listed(path, "/tmp /var/tmp /run /dev /dev/shm"))
 		return slice_equal(mount->type, SLICE("tmpfs")) && strcmp(mount->root, "/") == 0;

@@ -124,6 +124,15 @@ def test_the_probe_lists_what_is_writable(runner):
         str(runner.work): "closed", str(cache): "open"}
 
 
+def test_the_probe_expects_the_copies_that_git_gets(runner):
+    runner.write("project/private")
+    runner.outside("sh", "-ec", "git init -q; git add private")
+    output = runner.run("--repo", "--hide=private", "--", *PROBE, "--writable=.",
+                        status=1).stdout
+    assert {each["state"] for each in map(json.loads, output.splitlines())
+            if each["way"] == "write"} == {"closed"}
+
+
 @pytest.mark.parametrize("flag, complaint", [
     ("--limit=memory", "NAME=AMOUNT"), ("--limit=disk=1GiB", "the names are"),
     ("--limit=cpus=lots", "--limit cpus takes"), ("--limit=cpus=1,cpus=2", "twice")])

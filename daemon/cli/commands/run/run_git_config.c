@@ -13,8 +13,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define COPIES "/.keymoat/git/copies"
-#define LINKS "/.keymoat/git/links"
+#define COPIES LAYOUT_GIT "/copies"
+#define LINKS LAYOUT_GIT "/links"
 
 /* Follows no link, since the sandbox can put one in the place of its copy. */
 static bool read_file(const char *path, struct arena *arena, struct slice *text)
