@@ -97,6 +97,7 @@ struct policy {
 	struct tool_list tools;
 	const struct sandbox *private_sandbox; /* the sandbox that the overlay names, or NULL */
 	const char *services_folder;           /* the user's service files; may not exist, or be NULL */
+	bool names_services;                   /* the file has the key `services` */
 	const struct service_spec *services; /* sorted by name; only policy_load_catalogue() fills it */
 	size_t service_count;
 	struct word_list service_names; /* of every service, whether or not it is used */

@@ -36,7 +36,6 @@ struct loader {
 	struct table rule_indexes; /* for rule_index_of() */
 
 	struct catalogue_entry *catalogue;
-	bool names_services;         /* the file has the key `services` */
 	struct buffer builtins_read; /* the texts of the built-in services read, for the digest */
 	struct table uses;           /* by text */
 	struct table bound_secrets;  /* by secret and uses */

@@ -32,9 +32,13 @@ MUST_USE bool finding_next(struct slice *findings, enum finding_kind kind, struc
 /* Returns the default folder of the user's services, or NULL. The caller frees it. */
 MUST_USE char *find_services_folder(const char *config_path);
 
+/* Fails if an agent could have written a default folder that is not in the usual place. */
+MUST_USE bool find_services_check(const char *folder, bool (*is_writable)(const char *path),
+                                  struct error *error);
+
 /*
  * `is_named` says that the configuration names the folder. Otherwise the folder need not exist, and
- * is refused if it is in the project.
+ * is refused if it is in the working folder.
  */
 MUST_USE bool find_services(struct buffer *findings, const char *folder, bool is_named,
                             struct error *error);

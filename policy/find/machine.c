@@ -72,6 +72,14 @@ const char *machine_find_project(struct arena *arena)
 	return top;
 }
 
+bool machine_is_in_working_folder(const char *path)
+{
+	SCOPED(memory_release) char *real = realpath(path, NULL);
+	SCOPED(memory_release) char *work = getcwd(NULL, 0);
+
+	return real && work && starts_at(real, work) && machine_is_in_project(real);
+}
+
 bool machine_is_in_project(const char *path)
 {
 	SCOPED(arena_release) struct arena arena = {0};

@@ -26,6 +26,9 @@ MUST_USE const char *machine_find_project(struct arena *arena);
 /* Whether an existing path leads into that folder. */
 bool machine_is_in_project(const char *path);
 
+/* The same, for only the working folder. */
+bool machine_is_in_working_folder(const char *path);
+
 /* Returns the first program with this name on PATH, outside the project's folders; or NULL. */
 MUST_USE const char *machine_find_program(const char *name, struct arena *arena);
 

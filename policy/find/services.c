@@ -50,6 +50,17 @@ static bool add_file(struct buffer *findings, const char *path, struct error *er
 	return true;
 }
 
+bool find_services_check(const char *folder, bool (*is_writable)(const char *path),
+                         struct error *error)
+{
+	return is_usual(folder) || !is_writable(folder) ||
+	       error_set(error,
+	                 "%s is in the working folder or its repository, where an agent could have "
+	                 "written it: to use it, add \"services: " FOLDER_NAME
+	                 "\" to the configuration",
+	                 folder);
+}
+
 bool find_services(struct buffer *findings, const char *folder, bool is_named, struct error *error)
 {
 	SCOPED(arena_release) struct arena arena = {0};
@@ -60,12 +71,8 @@ bool find_services(struct buffer *findings, const char *folder, bool is_named, s
 		return true;
 	if (!paths)
 		return error_set_errno(error, "cannot read the services in %s", folder);
-	if (!is_named && !is_usual(folder) && machine_is_in_project(folder))
-		return error_set(error,
-		                 "%s is in the working folder or its repository, where an agent could have "
-		                 "written it: to use it, add \"services: " FOLDER_NAME
-		                 "\" to the configuration",
-		                 folder);
+	if (!is_named && !find_services_check(folder, machine_is_in_working_folder, error))
+		return false;
 	for (; *paths; paths++)
 		if (!add_file(findings, *paths, error))
 			return false;

@@ -80,14 +80,15 @@ static bool find_user_services(struct loader *loader, enum finding_kind kind,
 	const char *folder = loader->policy->services_folder;
 
 	(void)kind;
-	return !folder || find_services(findings, folder, loader->names_services, loader->error);
+	return !folder ||
+	       find_services(findings, folder, loader->policy->names_services, loader->error);
 }
 
 static bool locate_folder(struct loader *loader, const struct node *folder)
 {
 	const char **path = &loader->policy->services_folder;
 
-	loader->names_services = folder != NULL;
+	loader->policy->names_services = folder != NULL;
 	if (folder)
 		return loader_expect_text(loader, folder) &&
 		       loader_path(loader, folder, folder->text, path);

@@ -97,16 +97,18 @@ def test_hooks_and_files_that_git_s_settings_name_are_listed(runner):
 
 @pytest.mark.parametrize("folder, text", [
     ("agents.d", "command: [sh]"),
-    ("services.d", "version: 1"),
+    ("services.d", "version: 1\nread: [mine.example.com]"),
 ])
 def test_files_beside_a_configuration_in_the_repository_are_refused(runner, folder, text):
     install_shell_as(runner, "claude")
     runner.write("project/sub/file")
     runner.write(f"project/{folder}/claude.yaml", text)
     host(runner, "git init -q; git init -q sub")
-    config = runner.write("project/keymoat.yaml", f"state: {runner.state}")
+    config = runner.write("project/keymoat.yaml", f"state: {runner.state}\nsandboxes: {{}}")
+    runner.environment["ANTHROPIC_API_KEY"] = SECRET
     result = agent(runner, "claude", ":", flags=["-c", config], cwd=runner.work / "sub", status=125)
     assert "where an agent could have written it" in result.stderr
+    runner.run("-c", config, "true", cwd=runner.work / "sub")
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@
 #include "daemon/sandbox/git/stand_in.h"
 
 #include "base/os/file.h"
+#include "policy/find/find.h"
 #include "policy/find/machine.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -24,10 +25,15 @@ enum {
 
 bool run_git_open(struct run *run, struct error *error)
 {
-	run->layout.protects_links = settings_is_on(run->settings, SETTING_REPO);
+	const struct policy *policy = run->snapshot->policy;
+	bool is_whole = settings_is_on(run->settings, SETTING_REPO);
+
+	if (is_whole && policy->services_folder && !policy->names_services &&
+	    !find_services_check(policy->services_folder, machine_is_in_project, error))
+		return false;
+	run->layout.protects_links = is_whole;
 	run->git.folder = arena_format(&run->arena, "%s/" GIT_FOLDER "/%s", run->state, run->id);
-	return repository_open(&run->git.repository, &run->layout,
-	                       settings_is_on(run->settings, SETTING_REPO), error);
+	return repository_open(&run->git.repository, &run->layout, is_whole, error);
 }
 
 /* Returns a descriptor that holds the folder's lock, or -1. */

@@ -74,6 +74,7 @@ static struct grant_balance *grant(uint64_t uses, uint64_t bytes)
 	balance->bytes = bytes;
 	buffer_add(&body, slice_make(&terms, sizeof terms));
 	buffer_add_counted(&body, SLICE("tcp://a.test:22"), 2);
+	buffer_add_counted(&body, SLICE(""), 2); /* no exceptions */
 	struct reader reader = reader_of(buffer_slice(&body));
 	ck_assert(grant_use_on_grant(&services.grant_use, services.tenants.budgets, &reader));
 	return balance;
