@@ -3,6 +3,7 @@
 #include "base/os/file.h"
 #include "daemon/draft/history.h"
 #include "daemon/draft/host_git.h"
+#include "daemon/draft/start_point.h"
 
 #include <stdlib.h>
 
@@ -39,12 +40,14 @@ static bool is_ancestor(const struct commits *commits, const char *older, const 
 	       (newer && ask(commits, GIT_WORDS("merge-base", "--is-ancestor", older, newer)));
 }
 
-/* Keeps the refs that the host lacks, and writes the revisions for draft_git_pack(). */
+/* Keeps the refs that the draft has moved, and writes the revisions for draft_git_pack(). */
 static bool choose_refs(struct commits *commits, struct draft_refs all, struct buffer *revisions,
                         struct error *error)
 {
 	SCOPED(buffer_release) struct buffer text = buffer_growing(LIST_MAX);
+	SCOPED(buffer_release) struct buffer start = buffer_growing(LIST_MAX);
 	SCOPED(table_release) struct table on_host = {0};
+	SCOPED(table_release) struct table at_start = {0};
 	struct arena *arena = &commits->draft->arena;
 	struct slice line, commit;
 
@@ -52,6 +55,10 @@ static bool choose_refs(struct commits *commits, struct draft_refs all, struct b
 	                  GIT_WORDS("for-each-ref", "--format=%(objectname) %(refname)"), -1, &text,
 	                  error))
 		return false;
+	if (!start_point_read(commits->draft, &start, error))
+		return false;
+	for (struct slice rest = buffer_slice(&start); slice_cut(&rest, '\n', &line);)
+		table_put(&at_start, line, commits);
 	for (struct slice rest = buffer_slice(&text); slice_cut(&rest, '\n', &line);) {
 		table_put(&on_host, line, commits);
 		slice_cut(&line, ' ', &commit);
@@ -62,6 +69,8 @@ static bool choose_refs(struct commits *commits, struct draft_refs all, struct b
 		struct draft_ref *ref = &all.items[i];
 		const char *own = arena_format(arena, "%s %s", ref->commit, full_name(commits, ref->name));
 
+		if (table_get(&at_start, slice_of(own)))
+			continue;
 		if (ref->is_head)
 			commits->head = ref;
 		if (table_get(&on_host, slice_of(own)))

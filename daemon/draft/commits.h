@@ -8,7 +8,7 @@ struct commits {
 	struct project_draft *draft;
 	const struct repository *repository;
 	struct draft_refs refs;
-	struct draft_ref *head; /* what the draft has checked out, among them or not; or NULL */
+	struct draft_ref *head; /* what the draft has checked out, if it has moved that; or NULL */
 };
 
 /*

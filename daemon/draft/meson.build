@@ -8,4 +8,5 @@ daemon_files += files(
   'history.c',
   'host_git.c',
   'layers.c',
+  'start_point.c',
 )

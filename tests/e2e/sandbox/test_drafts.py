@@ -298,6 +298,23 @@ def test_the_first_commit_of_a_repository_is_applied(runner):
     assert host(runner, "git status -sb; git log --format=%s") == "## main\nfirst\n"
 
 
+def test_a_draft_s_commit_does_not_undo_a_later_one_of_the_host(project):
+    host(project, "git branch gone; git pack-refs --all")
+    work(project, "echo x >x; git add x")
+    host(project, "echo h >h; git add h; git commit -qm host; git branch -qD gone")
+    work(project, "git commit -qm draft")
+    draft(project, "apply", "try", status=1)
+    assert host(project, "git merge -q draft/try/main; git ls-files h x; git branch") == (
+        "h\nx\n  draft/try/main\n* main\n")
+
+
+def test_a_draft_without_commits_applies_to_a_rewritten_history(project):
+    work(project, "git status; echo 1 >a")
+    host(project, "git commit -q --amend -m other")
+    draft(project, "apply", "try")
+    assert host(project, "git branch; git status --short") == "* main\n M a\n"
+
+
 def test_a_commit_that_git_would_refuse_from_a_remote_is_refused(project):
     work(project, r"""tree=$(printf '100644 blob %s\t.git\n' $(git rev-parse :a) | git mktree)
                       git branch bad $(git commit-tree -m bad $tree); touch new""")

@@ -1,5 +1,6 @@
 /* `keymoat draft list` and `keymoat draft discard`. */
 #include "base/os/clock.h"
+#include "base/os/question.h"
 #include "daemon/cli/commands/draft/review.h"
 
 #include <stdio.h>
@@ -34,10 +35,17 @@ static int discard(const struct invocation *invocation)
 	SCOPED(review_release) struct review review = REVIEW_NONE(invocation);
 	struct error error;
 
-	if (!review_open(&review, DRAFT_CHANGE, &error) || !draft_discard(&review.draft, &error))
+	if (!review_open(&review, DRAFT_CHANGE, &error))
 		return command_fail(STATUS_FAILED, &error);
-	return STATUS_DONE;
+	if (!invocation_has(invocation, "yes") && question_can_ask(stderr) &&
+	    !question_ask(stderr, "Delete the draft, with all that you have not applied?", false))
+		return STATUS_FAILED;
+	return draft_discard(&review.draft, &error) ? STATUS_DONE : command_fail(STATUS_FAILED, &error);
 }
+
+static const struct option_spec discard_options[] = {
+	{.name = "yes", .help = "do not ask, even at a terminal", .letter = 'y'},
+};
 
 const struct command draft_list_command = {
 	.name = "draft list",
@@ -55,5 +63,7 @@ const struct command draft_discard_command = {
 	.summary = "delete a draft",
 	.description = "Deletes the draft, with every change and commit that you have not applied.",
 	.example = "keymoat draft discard refactor",
+	.options = discard_options,
+	.option_count = COUNT_OF(discard_options),
 	.run = discard,
 };

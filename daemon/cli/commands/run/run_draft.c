@@ -2,6 +2,7 @@
 
 #include "daemon/cli/commands/run/dotenv/run_dotenv.h"
 #include "daemon/draft/bases.h"
+#include "daemon/draft/start_point.h"
 
 bool run_draft_open(struct run *run, struct error *error)
 {
@@ -15,7 +16,8 @@ bool run_draft_open(struct run *run, struct error *error)
 		return true;
 	if (repository && !view_entry_is_writable(view_cover(&run->layout.view, repository)))
 		repository = NULL;
-	if (!draft_open(draft, &project, repository, name, DRAFT_CREATE, error))
+	if (!draft_open(draft, &project, repository, name, DRAFT_CREATE, error) ||
+	    (repository && !start_point_take(draft, &run->git.repository, error)))
 		return false;
 	/* A bare repository may contain its worktrees, so its overlay goes underneath. */
 	run->layout.overlays[0] = draft->git;
@@ -49,5 +51,5 @@ void run_draft_finish(struct run *run)
 	if (!layers_open(&layers, draft, &error) || !bases_read(&bases, draft, &layers, &error) ||
 	    !bases_write(&bases, draft, &error))
 		notice("%s", error.text);
-	notice("the changes are in the draft; `keymoat draft diff %s` shows them", draft->name);
+	notice("your files are unchanged; `keymoat draft diff %s` shows the draft", draft->name);
 }
