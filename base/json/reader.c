@@ -64,8 +64,6 @@ static struct json_event read_string(struct json_reader *reader, struct slice *i
 	*input = slice_skip(*input, length + !is_partial);
 	if (!is_partial)
 		reader->state = token == JSON_TOKEN_KEY ? WANTS_COLON : AFTER_VALUE;
-	if (token == JSON_TOKEN_STRING && reader->skips_strings)
-		return (struct json_event){is_partial ? JSON_TOKEN_NONE : token, SLICE(""), false};
 	return (struct json_event){token, {.data = start, .length = length}, is_partial};
 }
 

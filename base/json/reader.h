@@ -36,13 +36,8 @@ struct json_event {
 struct json_reader {
 	size_t depth; /* how many objects and arrays are open */
 
-	/* Settings for json_reader_next(). */
+	/* A setting for json_reader_next(). */
 	bool checks_utf8; /* a key or a string that is not UTF-8 is invalid */
-	/*
-	 * A string that is not a key is checked as usual, but gives only one event, at its end and with
-	 * no text. This may be changed between any two calls.
-	 */
-	bool skips_strings;
 
 	/* Private. */
 	struct string_scan string;

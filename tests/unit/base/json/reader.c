@@ -114,28 +114,6 @@ START_TEST(utf8_is_checked_if_asked)
 }
 END_TEST
 
-static struct json_event next_skipping(struct json_reader *reader, struct slice *input)
-{
-	reader->skips_strings = true;
-
-	struct json_event event = json_reader_next(reader, input);
-	ck_assert(event.token != JSON_TOKEN_STRING || !event.is_partial);
-	return event;
-}
-
-START_TEST(a_skipped_string_is_checked_and_gives_one_event)
-{
-	struct slice text = SLICE("{\"key\":[\"a\\\"b\",\"\",1]}");
-
-	for (size_t length = 1; length <= text.length; length++) {
-		SCOPED(buffer_release) struct buffer events = buffer_growing(1000);
-		ck_assert(describe_with(next_skipping, &events, text, length));
-		assert_slice(buffer_slice(&events), "o{ kkey a[ s s w1 c] c}");
-		ck_assert(!describe_with(next_skipping, &events, SLICE("[\"a\\x\"]"), length));
-	}
-}
-END_TEST
-
 START_TEST(depth_is_limited)
 {
 	for (size_t depth = JSON_DEPTH_MAX - 1; depth <= JSON_DEPTH_MAX + 1; depth++) {
@@ -189,7 +167,6 @@ void unit_suite(TCase *tests)
 	unit_add_rows(tests, events_do_not_depend_on_the_pieces, documents);
 	unit_add_rows(tests, skimming_goes_on_past_any_fault, skimmed);
 	unit_add_rows(tests, utf8_is_checked_if_asked, encoded);
-	tcase_add_test(tests, a_skipped_string_is_checked_and_gives_one_event);
 	tcase_add_test(tests, depth_is_limited);
 	tcase_add_test(tests, jansson_accepts_the_same);
 	tcase_add_test(tests, escapes_are_decoded);
