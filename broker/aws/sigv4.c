@@ -5,6 +5,7 @@
 #include "base/os/clock.h"
 #include "policy/secrets/aws.h"
 
+#include <openssl/evp.h>
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
 #include <stdlib.h>
@@ -78,6 +79,37 @@ struct sigv4_hex sigv4_hash(struct slice bytes)
 	unsigned char hash[SHA256_DIGEST_LENGTH];
 
 	return hex_of(memory_require(SHA256((const unsigned char *)bytes.data, bytes.length, hash)));
+}
+
+/* OpenSSL's SHA-256 fails only for lack of memory. */
+static void require_success(int result)
+{
+	if (result != 1)
+		abort();
+}
+
+void sigv4_hasher_add(struct sigv4_hasher *hasher, struct slice bytes)
+{
+	if (!hasher->context) {
+		hasher->context = memory_require(EVP_MD_CTX_new());
+		require_success(EVP_DigestInit_ex(hasher->context, EVP_sha256(), NULL));
+	}
+	require_success(EVP_DigestUpdate(hasher->context, bytes.data, bytes.length));
+}
+
+struct sigv4_hex sigv4_hasher_finish(struct sigv4_hasher *hasher)
+{
+	unsigned char hash[SHA256_DIGEST_LENGTH];
+
+	sigv4_hasher_add(hasher, SLICE(""));
+	require_success(EVP_DigestFinal_ex(hasher->context, hash, NULL));
+	sigv4_hasher_release(hasher);
+	return hex_of(hash);
+}
+
+void sigv4_hasher_release(struct sigv4_hasher *hasher)
+{
+	EVP_MD_CTX_free(STEAL(hasher->context));
 }
 
 static void add_scope(struct buffer *out, const struct sigv4_scope *scope)

@@ -6,6 +6,8 @@
 #include "broker/filter.h"
 #include "policy/net/host.h"
 
+#include <openssl/types.h>
+
 #define SIGV4_ALGORITHM "AWS4-HMAC-SHA256"
 
 enum {
@@ -13,6 +15,7 @@ enum {
 	SIGV4_HEX_SIZE = 64,
 	SIGV4_NAME_MAX = 63, /* of a region or a service */
 	SIGV4_CHUNK_MAX = 16 * 1024 * 1024,
+	SIGV4_STEP = 32 * 1024, /* how many bytes of a body are hashed in one step */
 };
 
 /* The date, region and service for which a derived key is valid. */
@@ -57,6 +60,17 @@ bool sigv4_scope_fits(const struct sigv4_scope *scope, const struct host *host);
 void sigv4_derive(struct slice secret, const struct sigv4_scope *scope, struct sigv4_key *key);
 
 struct sigv4_hex sigv4_hash(struct slice bytes);
+
+/* sigv4_hash() for bytes that come in pieces. The zero value is ready. */
+struct sigv4_hasher {
+	EVP_MD_CTX *context;
+};
+
+void sigv4_hasher_add(struct sigv4_hasher *hasher, struct slice bytes);
+
+/* Both of these leave the zero value. */
+struct sigv4_hex sigv4_hasher_finish(struct sigv4_hasher *hasher);
+void sigv4_hasher_release(struct sigv4_hasher *hasher);
 
 /* Signs these lines: the algorithm's name plus `suffix`, the time, the scope, and `rest`. */
 struct sigv4_hex sigv4_sign_text(const struct sigv4_signer *signer, const char *suffix,

@@ -1,6 +1,6 @@
 /*
  * The filter that signs an aws-chunked body again. A chunk's signature comes before the data that
- * it covers, so the filter holds each chunk until it is complete.
+ * it covers, so the filter holds each chunk until it is complete. It hashes the data as it arrives.
  */
 #include "base/memory.h"
 #include "base/text/number.h"
@@ -13,12 +13,14 @@
 
 enum {
 	LINE_LENGTH_MAX = 1024,
-	TRAILER_MAX = 16 * 1024
+	TRAILER_MAX = 16 * 1024,
+	LINE_COST = 2 * 1024, /* a line, which may be signed, counts as this many bytes of a step */
 };
 
 enum stage {
 	STAGE_SIZE,
 	STAGE_DATA,
+	STAGE_SENDING,
 	STAGE_DATA_END,
 	STAGE_TRAILER,
 	STAGE_LAST_LINE,
@@ -36,6 +38,7 @@ struct chunks {
 	uint64_t size;
 	struct buffer line; /* the current line; a size line stays until its chunk is complete */
 	struct buffer data; /* the chunk's data, or the trailer in the form that is signed */
+	struct sigv4_hasher hasher; /* of the chunk's data */
 };
 
 static struct chunks *chunks_of(struct filter *filter)
@@ -48,12 +51,11 @@ static struct slice without_line_end(struct slice line)
 	return slice_head(line, line.length - (slice_ends_with(line, SLICE("\r\n")) ? 2 : 1));
 }
 
-/* Signs `data`, and adds `line` to `out` with the new signature in place of the old one. */
-static void sign_line(struct chunks *chunks, struct buffer *out)
+/* Signs the hash, and adds `line` to `out` with the new signature in place of the old one. */
+static void sign_line(struct chunks *chunks, struct sigv4_hex hash, struct buffer *out)
 {
 	char storage[3 * (SIGV4_HEX_SIZE + 1)];
 	struct buffer text = buffer_fixed(storage, sizeof storage);
-	struct sigv4_hex hash = sigv4_hash(buffer_slice(&chunks->data));
 	struct slice line = buffer_slice(&chunks->line);
 	size_t end = without_line_end(line).length;
 	bool is_trailer = chunks->stage == STAGE_TRAILER;
@@ -73,14 +75,12 @@ static void sign_line(struct chunks *chunks, struct buffer *out)
 	buffer_add(out, slice_skip(line, end));
 }
 
-static void send_chunk(struct chunks *chunks, struct buffer *out)
+static void sign_chunk(struct chunks *chunks, struct buffer *out)
 {
-	sign_line(chunks, out);
-	buffer_add(out, buffer_slice(&chunks->data));
-	buffer_release(&chunks->data);
+	sign_line(chunks, sigv4_hasher_finish(&chunks->hasher), out);
 	buffer_truncate(&chunks->line, 0);
 	if (chunks->size)
-		chunks->stage = STAGE_DATA_END;
+		chunks->stage = STAGE_SENDING;
 	else
 		chunks->stage = chunks->has_trailer ? STAGE_TRAILER : STAGE_LAST_LINE;
 }
@@ -96,7 +96,7 @@ static enum reason read_size(struct chunks *chunks, struct slice text, struct bu
 		return REASON_TOO_LARGE;
 	chunks->stage = STAGE_DATA;
 	if (chunks->size == 0)
-		send_chunk(chunks, out);
+		sign_chunk(chunks, out);
 	return REASON_NONE;
 }
 
@@ -108,7 +108,7 @@ static enum reason read_trailer(struct chunks *chunks, struct slice text, struct
 	if (slice_take_prefix(&text, SLICE(TRAILER_MARK))) {
 		if (text.length != SIGV4_HEX_SIZE)
 			return REASON_MALFORMED;
-		sign_line(chunks, out);
+		sign_line(chunks, sigv4_hash(buffer_slice(&chunks->data)), out);
 		chunks->stage = STAGE_LAST_LINE;
 		return REASON_NONE;
 	}
@@ -155,14 +155,31 @@ static enum reason take_line(struct chunks *chunks, struct slice *input, struct 
 	return reason;
 }
 
-static void take_data(struct chunks *chunks, struct slice *input, struct buffer *out)
+/* This and the next return how many bytes they have handled, which is at most `most`. */
+static size_t take_data(struct chunks *chunks, struct slice *input, size_t most, struct buffer *out)
 {
-	struct slice piece = slice_head(*input, (size_t)chunks->size - buffer_length(&chunks->data));
+	size_t missing = (size_t)chunks->size - buffer_length(&chunks->data);
+	struct slice piece = slice_head(*input, size_min(missing, most));
 
 	*input = slice_skip(*input, piece.length);
 	buffer_add(&chunks->data, piece);
-	if (buffer_length(&chunks->data) == chunks->size)
-		send_chunk(chunks, out);
+	sigv4_hasher_add(&chunks->hasher, piece);
+	if (piece.length == missing)
+		sign_chunk(chunks, out);
+	return piece.length;
+}
+
+static size_t send_data(struct chunks *chunks, size_t most, struct buffer *out)
+{
+	struct slice piece = slice_head(buffer_slice(&chunks->data), most);
+
+	buffer_add(out, piece);
+	buffer_consume(&chunks->data, piece.length);
+	if (buffer_length(&chunks->data) == 0) {
+		buffer_release(&chunks->data);
+		chunks->stage = STAGE_DATA_END;
+	}
+	return piece.length;
 }
 
 static enum reason feed(struct filter *filter, struct slice input, struct buffer *out)
@@ -170,13 +187,20 @@ static enum reason feed(struct filter *filter, struct slice input, struct buffer
 	struct chunks *chunks = chunks_of(filter);
 	enum reason reason = REASON_NONE;
 
-	while (input.length && reason == REASON_NONE) {
-		if (chunks->stage == STAGE_DATA)
-			take_data(chunks, &input, out);
-		else
+	for (size_t done = 0;
+	     (input.length || chunks->stage == STAGE_SENDING) && reason == REASON_NONE;) {
+		if (done >= SIGV4_STEP)
+			return filter_pause(filter, input);
+		if (chunks->stage == STAGE_SENDING) {
+			done += send_data(chunks, SIGV4_STEP - done, out);
+		} else if (chunks->stage == STAGE_DATA) {
+			done += take_data(chunks, &input, SIGV4_STEP - done, out);
+		} else {
 			reason = take_line(chunks, &input, out);
+			done += LINE_COST;
+		}
+		filter->held = buffer_length(&chunks->data);
 	}
-	filter->held = buffer_length(&chunks->data);
 	return reason;
 }
 
@@ -196,6 +220,7 @@ static void chunks_free(struct filter *filter)
 	explicit_bzero(&chunks->key, sizeof chunks->key);
 	buffer_release(&chunks->line);
 	buffer_release(&chunks->data);
+	sigv4_hasher_release(&chunks->hasher);
 	arena_release(&chunks->arena);
 	free(chunks);
 }

@@ -1,5 +1,6 @@
-/* The signatures here were computed with botocore. */
+/* The signatures here were computed with botocore, and the long chunk's with Python's hmac. */
 #include "broker/aws/sigv4.h"
+#include "tests/unit/filtering.h"
 #include "tests/unit/unit.h"
 
 #define ANY "0000000000000000000000000000000000000000000000000000000000000000"
@@ -85,6 +86,37 @@ START_TEST(chunks_are_signed_however_they_arrive)
 }
 END_TEST
 
+START_TEST(a_long_chunk_is_hashed_and_sent_in_steps)
+{
+	struct sigv4_key key;
+	struct sigv4_signer signer = signer_for("s3", &key);
+	struct sigv4_hex seed = sigv4_hash(SLICE(""));
+	SCOPED(filtering_release)
+	struct filtering run = filtering_new(sigv4_chunks_new(&signer, &seed, false));
+	SCOPED(buffer_release) struct buffer body = buffer_growing(SIGV4_CHUNK_MAX);
+	struct slice line =
+		SLICE("50000;chunk-signature="
+	          "d0b7dc68344cef903a5df4453ce7117a123e726ff906a8d67a54be48aaa2bc47\r\n");
+
+	buffer_add_text(&body, "50000;chunk-signature=" ANY "\r\n");
+	for (size_t i = 0; i < 0x10000; i++)
+		buffer_add_text(&body, "abcde");
+
+	size_t size = buffer_length(&body) - line.length;
+	buffer_add_text(&body, "\r\n" LAST_CHUNK "\r\n");
+	filtering_finish(&run, buffer_slice(&body));
+	ck_assert_int_eq(run.reason, REASON_NONE);
+	ck_assert_uint_ge(run.steps, 2 * size / SIGV4_STEP);
+	ck_assert_uint_le(run.longest, SIGV4_STEP + line.length);
+
+	struct slice passed = buffer_slice(&run.out);
+	ck_assert_uint_eq(passed.length, buffer_length(&body));
+	ck_assert(slice_take_prefix(&passed, line));
+	ck_assert(
+		slice_starts_with(slice_skip(buffer_slice(&body), line.length), slice_head(passed, size)));
+}
+END_TEST
+
 static const struct {
 	const char *body;
 	enum reason reason;
@@ -158,6 +190,7 @@ void unit_suite(TCase *tests)
 {
 	unit_add_rows(tests, a_head_is_signed, heads);
 	tcase_add_test(tests, chunks_are_signed_however_they_arrive);
+	tcase_add_test(tests, a_long_chunk_is_hashed_and_sent_in_steps);
 	unit_add_rows(tests, broken_chunks_are_refused, broken);
 	unit_add_rows(tests, a_scope_fits_its_host, scopes);
 	tcase_add_test(tests, a_date_is_near_for_a_day);
