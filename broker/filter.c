@@ -50,6 +50,7 @@ static enum reason run_filter(struct filter *filter, struct slice data, bool *is
 	if (reason == REASON_NONE && *is_end && filter->kind->finish && !filter->is_finished) {
 		filter->is_finished = true;
 		reason = filter->kind->finish(filter, out);
+		*is_end = !filter->is_paused;
 	}
 	return reason == REASON_NONE && out->overflowed ? REASON_TOO_LARGE : reason;
 }

@@ -40,7 +40,8 @@ struct filter_kind {
 /*
  * For a `feed` that has done one step of work, about 50 microseconds, and has more to do. `rest` is
  * the end of its data that it has not read, and may be empty. The chain keeps those bytes, and
- * calls `feed` with them after other sandboxes have had their turn. `finish` waits until then.
+ * calls `feed` with them after other sandboxes have had their turn. `finish` waits until then. A
+ * `finish` may pause too, and its work then goes on in `feed`, with no data.
  */
 static inline enum reason filter_pause(struct filter *filter, struct slice rest)
 {

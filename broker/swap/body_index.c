@@ -35,8 +35,10 @@ static const struct indexed_place *find_place(const struct body_index *index, st
 	return place;
 }
 
-void body_index_look_for(struct body_index *index, struct places places)
+bool body_index_look_for(struct body_index *index, struct places places)
 {
+	const struct indexed_place *before = index->places;
+
 	for (size_t i = 0; i < places.count; i++) {
 		if (places.items[i].kind != index->kind || find_place(index, places.items[i].name))
 			continue;
@@ -44,10 +46,11 @@ void body_index_look_for(struct body_index *index, struct places places)
 		struct indexed_place *place = ARENA_NEW(index->arena, struct indexed_place, 1);
 		place->name = arena_copy(index->arena, places.items[i].name);
 		place->next = index->places;
-		if (index->kind == PLACE_JSON)
+		if (index->kind != PLACE_FORM)
 			place->scanner = json_scanner_new(index->body, place->name, index->arena);
 		index->places = index->unscanned = place;
 	}
+	return index->places != before;
 }
 
 static enum reason count_found(struct body_index *index, struct slice found)
@@ -115,7 +118,7 @@ static enum reason step_form(struct body_index *index)
 
 enum reason body_index_step(struct body_index *index, bool *has_more)
 {
-	bool is_json = index->kind == PLACE_JSON;
+	bool is_json = index->kind != PLACE_FORM;
 	enum reason reason = is_json ? step_json(index) : step_form(index);
 
 	*has_more = is_json ? index->unscanned != NULL : index->offset < index->body.length;

@@ -27,11 +27,17 @@ struct body_index {
 	size_t pair_start, offset;       /* a form: the pair whose end is being looked for */
 };
 
-/* `kind` is PLACE_FORM or PLACE_JSON. The index lives in `arena`, and borrows the body. */
+/*
+ * `kind` is PLACE_FORM, PLACE_JSON or PLACE_WEBSOCKET. The index lives in `arena`, and borrows the
+ * body.
+ */
 struct body_index *body_index_new(enum place_kind kind, struct slice body, struct arena *arena);
 
-/* Before the first step: copies those of the places that are of the body's kind. */
-void body_index_look_for(struct body_index *index, struct places places);
+/*
+ * Copies those of the places that are of the body's kind, and says whether any was new. A new place
+ * after the first step makes the index unusable.
+ */
+bool body_index_look_for(struct body_index *index, struct places places);
 
 /* Returns REASON_TOO_LARGE beyond the limits above. `*has_more` says to call it again. */
 MUST_USE enum reason body_index_step(struct body_index *index, bool *has_more);

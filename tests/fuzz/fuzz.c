@@ -91,6 +91,10 @@ enum reason fuzz_filter(struct filter *filter, struct slice input, bool in_piece
 	}
 	if (reason == REASON_NONE && filter->kind->finish)
 		reason = filter->kind->finish(filter, out);
+	while (filter->is_paused && reason == REASON_NONE) {
+		filter->is_paused = false;
+		reason = filter->kind->feed(filter, SLICE(""), out);
+	}
 	filter_free(filter);
 	return reason;
 }

@@ -1,184 +1,293 @@
+/*
+ * A message is read as it arrives, and copied without its hidden tools. None of it is sent until it
+ * has ended and is known to be valid. Both the reading and the sending go in bounded steps.
+ */
 #include "daemon/inspect/mcp/mcp_listing.h"
 
 #include "base/codec/sse.h"
 #include "base/memory.h"
-#include "daemon/inspect/json/strict_json.h"
+#include "base/text/name.h"
 #include "policy/inspect/specs/mcp.h"
 
 #include <stdlib.h>
 
+enum {
+	READ_STEP = 1024,
+	SEND_STEP = 16 * 1024,
+};
+
+/* How deep a value is in its message. */
+enum {
+	MESSAGE,
+	RESULT,
+	TOOLS,
+	TOOL,
+	NAME,
+};
+
+/* What is known of the body, or of one event's data. It starts as zero. */
+struct reading {
+	struct json_listener listener;
+	struct json_pass *pass;
+	struct slice unread, uncopied; /* both are ends of the piece that is being read */
+	bool has_object, is_invalid, is_batch, has_hidden;
+	size_t kept_end;  /* in `shorter`: after the list's bracket, or its last tool that is kept */
+	bool has_kept;    /* in this list */
+	bool drops_comma; /* the next one, because every tool before it is hidden */
+	bool has_name, is_callable;
+};
+
 struct listing {
 	struct filter filter;
 	const struct inspection *inspection;
-	struct buffer held;         /* the body, or the event from its first data line on */
-	struct buffer data, others; /* that event's data, and its other lines */
-	size_t line_start;          /* in `held`; in a line of data, just after "data:" */
+	struct reading reading;
+	struct buffer shorter; /* the body, or the event's lines of data, without the hidden tools */
+	bool is_sending;
+
+	/* Only for a stream. */
 	struct sse_reader events;
+	struct buffer held;   /* the line, or the event from its first line of data on, as it came */
+	struct buffer others; /* the lines among those that have no data */
+	size_t line_start;    /* in `others` */
 };
 
-static bool is_callable(const struct inspection *inspection, struct slice tool)
+/* Copies what the pass has read since the last call. */
+static void copy_read(struct listing *listing)
 {
-	SCOPED(arena_release) struct arena scratch = {0};
-	struct intent_act act = {&act_mcp_tool,
-	                         strict_json_text(strict_json_get(tool, "name"), &scratch)};
-	struct failure failure;
+	struct reading *reading = &listing->reading;
+	struct slice text =
+		slice_head(reading->uncopied, reading->uncopied.length - reading->unread.length);
 
-	return strict_json_is_clear(tool, &failure) && inspection_permits(inspection, &act);
-}
-
-/*
- * If this message lists a tool that must be hidden, moves `*rest` to `out` up to the end of the
- * list, leaving out the hidden tools.
- */
-static void cut_tools(const struct inspection *inspection, struct slice message, struct slice *rest,
-                      struct buffer *out)
-{
-	SCOPED(buffer_release) struct buffer kept = buffer_growing(HELD_BODY_MAX);
-	struct slice tools = strict_json_get(strict_json_get(message, "result"), "tools");
-	bool hides = false;
-
-	if (strict_json_kind(tools) != STRICT_ARRAY)
-		return;
-	for (struct strict_json_walk walk = {.rest = tools}; strict_json_next(&walk);) {
-		if (is_callable(inspection, walk.value)) {
-			buffer_add_text(&kept, buffer_length(&kept) ? "," : "");
-			buffer_add(&kept, walk.value);
-		} else {
-			hides = true;
-		}
+	reading->uncopied = reading->unread;
+	if (reading->drops_comma && slice_has(text, ',')) {
+		struct slice space;
+		slice_cut(&text, ',', &space);
+		buffer_add(&listing->shorter, space);
+		reading->drops_comma = false;
 	}
-	if (!hides)
-		return;
-	size_t before = (size_t)(tools.data - rest->data);
-	buffer_add(out, slice_head(*rest, before + 1));
-	buffer_add(out, buffer_slice(&kept));
-	*rest = slice_skip(*rest, before + tools.length - 1);
+	buffer_add(&listing->shorter, text);
 }
 
-/*
- * Adds `text` without its hidden tools to `out`, or nothing if it has none. Text that holds no
- * object, as in a ping, is not read.
- */
-static bool rewrite(const struct inspection *inspection, struct slice text, struct buffer *out)
+static bool is_callable(const struct listing *listing, struct slice name)
 {
-	struct slice value, rest = text;
+	return name.length <= JSON_TEXT_MAX &&
+	       inspection_permits(listing->inspection, &(struct intent_act){&act_mcp_tool, name});
+}
+
+static bool is_member(const struct json_value *value, const char *key, enum strict_json_kind kind)
+{
+	return value->kind == kind && name_equal_folded(value->key, slice_of(key));
+}
+
+static bool wants(struct listing *listing, const struct json_value *value)
+{
+	struct reading *reading = &listing->reading;
+
+	if (value->depth == 0 && value->kind == STRICT_ARRAY)
+		return reading->is_batch = true;
+	switch (value->depth - reading->is_batch) {
+	case MESSAGE:
+		return value->kind == STRICT_OBJECT;
+	case RESULT:
+		return is_member(value, "result", STRICT_OBJECT);
+	case TOOLS:
+		copy_read(listing);
+		reading->kept_end = buffer_length(&listing->shorter);
+		reading->has_kept = false;
+		return is_member(value, "tools", STRICT_ARRAY);
+	case TOOL:
+		reading->has_name = false;
+		return true;
+	default:
+		return is_member(value, "name", STRICT_STRING);
+	}
+}
+
+static enum json_interest begin_value(struct json_listener *listener,
+                                      const struct json_value *value)
+{
+	return wants(CONTAINER_OF(listener, struct listing, reading.listener), value) ? JSON_READ
+	                                                                              : JSON_SKIP;
+}
+
+static void end_tool(struct listing *listing)
+{
+	struct reading *reading = &listing->reading;
+
+	copy_read(listing);
+	if (reading->has_name ? reading->is_callable : is_callable(listing, SLICE(""))) {
+		reading->kept_end = buffer_length(&listing->shorter);
+		reading->has_kept = true;
+	} else {
+		buffer_truncate(&listing->shorter, reading->kept_end);
+		reading->has_hidden = true;
+		reading->drops_comma = !reading->has_kept;
+	}
+}
+
+static void end_value(struct json_listener *listener, const struct json_value *value)
+{
+	struct listing *listing = CONTAINER_OF(listener, struct listing, reading.listener);
+	struct reading *reading = &listing->reading;
+	size_t batch = reading->is_batch;
+
+	if (value->depth == batch + NAME) {
+		reading->has_name = true;
+		reading->is_callable = is_callable(listing, value->text);
+	} else if (value->depth == batch + TOOL) {
+		end_tool(listing);
+	} else if (value->depth == batch + TOOLS) {
+		reading->drops_comma = false;
+	}
+}
+
+static void read_text(struct listing *listing, struct slice text)
+{
+	struct reading *reading = &listing->reading;
 	struct failure failure;
 
-	if (!slice_has(text, '{'))
-		return true;
-	if (!strict_json_read(text, &value, &failure))
-		return false;
-	if (strict_json_kind(value) != STRICT_ARRAY)
-		cut_tools(inspection, value, &rest, out);
-	else
-		for (struct strict_json_walk walk = {.rest = value}; strict_json_next(&walk);)
-			cut_tools(inspection, walk.value, &rest, out);
-	if (buffer_length(out))
-		buffer_add(out, rest);
-	return true;
+	if (!reading->pass) {
+		reading->pass = json_pass_new();
+		reading->listener = (struct json_listener){.begin = begin_value, .end = end_value};
+		json_pass_listen(reading->pass, &reading->listener);
+	}
+	reading->has_object |= slice_has(text, '{');
+	reading->unread = reading->uncopied = text;
+	while (reading->unread.length && !reading->is_invalid)
+		reading->is_invalid = !json_pass_step(reading->pass, &reading->unread, &failure);
+	reading->unread = SLICE("");
+	copy_read(listing);
 }
 
-static enum reason count_held(struct listing *listing)
+/* Text that holds no object, as in a ping, need not be JSON. */
+static bool end_reading(struct reading *reading)
 {
-	listing->filter.held = buffer_length(&listing->held) + buffer_length(&listing->data) +
-	                       buffer_length(&listing->others);
-	return listing->held.overflowed ? REASON_TOO_LARGE : REASON_NONE;
+	struct failure failure;
+	bool is_valid =
+		!reading->has_object || (!reading->is_invalid && json_pass_finish(reading->pass, &failure));
+
+	json_pass_free(reading->pass);
+	*reading = (struct reading){0};
+	return is_valid;
 }
 
-static void forget(struct listing *listing)
+static void send_step(struct listing *listing, struct buffer *out)
 {
-	buffer_release(&listing->held);
-	buffer_release(&listing->data);
-	buffer_release(&listing->others);
-	listing->line_start = 0;
+	struct buffer *const parts[] = {&listing->others, &listing->shorter, &listing->held};
+
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		buffer_add(out, slice_head(buffer_slice(parts[i]), SEND_STEP));
+		buffer_consume(parts[i], SEND_STEP);
+		listing->is_sending = buffer_length(parts[i]) > 0;
+		if (listing->is_sending)
+			return;
+		buffer_release(parts[i]);
+	}
+}
+
+static bool has_overflowed(const struct listing *listing)
+{
+	return listing->held.overflowed || listing->shorter.overflowed;
+}
+
+static enum reason end_step(struct listing *listing, struct slice rest)
+{
+	listing->filter.held = buffer_length(&listing->held) + buffer_length(&listing->shorter) +
+	                       buffer_length(&listing->others) + json_pass_size(listing->reading.pass);
+	if (has_overflowed(listing))
+		return REASON_TOO_LARGE;
+	return rest.length || listing->is_sending ? filter_pause(&listing->filter, rest) : REASON_NONE;
 }
 
 static enum reason feed_body(struct filter *filter, struct slice data, struct buffer *out)
 {
 	struct listing *listing = (struct listing *)filter;
 
-	(void)out;
-	buffer_add(&listing->held, data);
-	return count_held(listing);
+	if (listing->is_sending)
+		send_step(listing, out);
+	else
+		read_text(listing, slice_head(data, READ_STEP));
+	return end_step(listing, slice_skip(data, READ_STEP));
 }
 
 static enum reason finish_body(struct filter *filter, struct buffer *out)
 {
-	SCOPED(buffer_release) struct buffer shorter = buffer_growing(HELD_BODY_MAX);
 	struct listing *listing = (struct listing *)filter;
 
-	if (!rewrite(listing->inspection, buffer_slice(&listing->held), &shorter))
+	if (!end_reading(&listing->reading))
 		return REASON_ORIGIN_MALFORMED;
-	buffer_add(out, buffer_slice(buffer_length(&shorter) ? &shorter : &listing->held));
-	forget(listing);
-	return count_held(listing);
+	send_step(listing, out);
+	return end_step(listing, SLICE(""));
 }
 
-static bool end_event(struct listing *listing, struct slice line_end, struct buffer *out)
+/* Ends an event, or a line outside an event's data. False if the data cannot be read. */
+static bool end_held(struct listing *listing, struct slice line_end, struct buffer *out)
 {
-	SCOPED(buffer_release) struct buffer shorter = buffer_growing(HELD_BODY_MAX);
+	bool has_hidden = listing->reading.has_hidden;
 
-	if (!rewrite(listing->inspection, buffer_slice(&listing->data), &shorter))
+	if (!end_reading(&listing->reading))
 		return false;
-	if (buffer_length(&shorter) == 0) {
-		buffer_add(out, buffer_slice(&listing->held));
-		return true;
+	if (has_hidden) {
+		buffer_release(&listing->held);
+		/* After a CR an LF may still follow, which must not make a second empty line. */
+		buffer_add(&listing->shorter, line_end);
+	} else {
+		buffer_release(&listing->others);
+		buffer_release(&listing->shorter);
 	}
-	buffer_add(out, buffer_slice(&listing->others));
-	for (struct slice rest = buffer_slice(&shorter), line; slice_cut(&rest, '\n', &line);) {
-		buffer_add_text(out, "data:");
-		buffer_add(out, line);
-		buffer_add_byte(out, '\n');
-	}
-	/* After a CR an LF may still follow, which must not make a second empty line. */
-	buffer_add(out, line_end);
+	listing->line_start = 0;
+	send_step(listing, out);
 	return true;
 }
 
 /* Lines pass at once, except from an event's first line of data to the event's end. */
-static bool end_line(struct listing *listing, struct sse_piece end, struct buffer *out)
+static bool take_piece(struct listing *listing, struct sse_piece piece, struct buffer *out)
 {
-	struct slice line = slice_skip(buffer_slice(&listing->held), listing->line_start);
-	bool has_data = buffer_length(&listing->data), is_valid = true;
+	bool is_line_sent = piece.token == SSE_LINE_FEED && buffer_length(&listing->held) == 0;
+	bool has_data = buffer_length(&listing->shorter) > 0;
 
-	listing->line_start = buffer_length(&listing->held);
-	if (end.token == SSE_DATA_END || (end.token == SSE_OTHER_END && has_data)) {
-		struct buffer *lines = end.token == SSE_DATA_END ? &listing->data : &listing->others;
-		buffer_add(lines, slice_head(line, line.length - 1));
-		buffer_add_byte(lines, '\n');
+	buffer_add(is_line_sent ? out : &listing->held, piece.bytes);
+	if (has_overflowed(listing) || piece.token == SSE_LINE_FEED)
 		return true;
+	if (piece.token == SSE_OTHER) {
+		buffer_add(&listing->others, piece.bytes);
+	} else if (piece.token == SSE_DATA_START) {
+		buffer_truncate(&listing->others, listing->line_start);
+		buffer_add_text(&listing->shorter, "data:");
+	} else if (piece.token == SSE_DATA || piece.token == SSE_DATA_END) {
+		read_text(listing, piece.token == SSE_DATA ? piece.bytes : SLICE("\n"));
+	} else if (piece.token == SSE_OTHER_END && has_data) {
+		buffer_add_byte(&listing->others, '\n');
+		listing->line_start = buffer_length(&listing->others);
+	} else {
+		return end_held(listing, piece.bytes, out);
 	}
-	if (has_data)
-		is_valid = end_event(listing, end.bytes, out);
-	else
-		buffer_add(out, buffer_slice(&listing->held));
-	forget(listing);
-	return is_valid;
+	return true;
 }
 
 static enum reason feed_events(struct filter *filter, struct slice data, struct buffer *out)
 {
 	struct listing *listing = (struct listing *)filter;
+	struct slice input = slice_head(data, READ_STEP);
+	size_t length = input.length;
 
-	while (data.length && !listing->held.overflowed) {
-		struct sse_piece piece = sse_reader_next(&listing->events, &data);
-		bool is_line_sent = piece.token == SSE_LINE_FEED && buffer_length(&listing->held) == 0;
-
-		buffer_add(is_line_sent ? out : &listing->held, piece.bytes);
-		if (piece.token == SSE_OTHER || piece.token == SSE_DATA || listing->held.overflowed)
-			continue;
-		if (piece.token == SSE_DATA_START || piece.token == SSE_LINE_FEED)
-			listing->line_start = buffer_length(&listing->held);
-		else if (!end_line(listing, piece, out))
+	if (listing->is_sending)
+		send_step(listing, out);
+	while (input.length && !listing->is_sending && !has_overflowed(listing))
+		if (!take_piece(listing, sse_reader_next(&listing->events, &input), out))
 			return REASON_ORIGIN_MALFORMED;
-	}
-	return count_held(listing);
+	return end_step(listing, slice_skip(data, length - input.length));
 }
 
 static void release(struct filter *filter)
 {
-	forget((struct listing *)filter);
-	free(filter);
+	struct listing *listing = (struct listing *)filter;
+
+	json_pass_free(listing->reading.pass);
+	buffer_release(&listing->shorter);
+	buffer_release(&listing->held);
+	buffer_release(&listing->others);
+	free(listing);
 }
 
 struct filter *mcp_listing_new(const struct inspection *inspection, bool is_stream)
@@ -190,6 +299,6 @@ struct filter *mcp_listing_new(const struct inspection *inspection, bool is_stre
 
 	listing->filter.kind = is_stream ? &events : &body;
 	listing->inspection = inspection;
-	listing->held = listing->data = listing->others = buffer_growing(HELD_BODY_MAX);
+	listing->held = listing->shorter = listing->others = buffer_growing(HELD_BODY_MAX);
 	return &listing->filter;
 }

@@ -100,16 +100,21 @@ void frames_write_refusal(struct buffer *out, struct slice cause)
 	buffer_add(out, cause);
 }
 
-void frames_write_text(struct buffer *out, const uint8_t key[4], struct slice text)
+void frames_begin_text(struct buffer *out, const uint8_t key[4], size_t size)
 {
-	uint8_t length = text.length > UINT16_MAX       ? LENGTH_IN_EIGHT
-	                 : text.length >= LENGTH_IN_TWO ? LENGTH_IN_TWO
-	                                                : (uint8_t)text.length;
+	uint8_t length = size > UINT16_MAX       ? LENGTH_IN_EIGHT
+	                 : size >= LENGTH_IN_TWO ? LENGTH_IN_TWO
+	                                         : (uint8_t)size;
 
 	buffer_add_number(out, FINAL | FRAME_TEXT, 1);
 	buffer_add_number(out, MASKED | length, 1);
 	if (length_width(length))
-		buffer_add_number(out, text.length, length_width(length));
+		buffer_add_number(out, size, length_width(length));
 	buffer_add(out, slice_make(key, 4));
+}
+
+void frames_write_text(struct buffer *out, const uint8_t key[4], struct slice text)
+{
+	frames_begin_text(out, key, text.length);
 	frames_add_masked(out, key, 0, text);
 }

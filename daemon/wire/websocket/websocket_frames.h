@@ -58,5 +58,8 @@ static inline bool frames_are_open(const struct frames *frames)
 /* Writes a server's Close frame for a policy violation. `cause` is ASCII, and is cut to fit. */
 void frames_write_refusal(struct buffer *out, struct slice cause);
 
+/* Writes the header of a client's text message in one frame. frames_add_masked() adds the text. */
+void frames_begin_text(struct buffer *out, const uint8_t key[4], size_t size);
+
 /* Writes a client's whole text message as one frame. */
 void frames_write_text(struct buffer *out, const uint8_t key[4], struct slice text);

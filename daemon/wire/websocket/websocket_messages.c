@@ -40,22 +40,27 @@ static enum reason take_data(struct messages *messages, const struct frame_piece
 	return reason;
 }
 
+enum reason messages_step(struct messages *messages, struct slice *data, message_handler *handle,
+                          struct buffer *out)
+{
+	struct frame_piece piece;
+
+	if (!frames_step(&messages->frames, data, &piece) ||
+	    (piece.header.length && !messages->frames.is_masked))
+		return REASON_MALFORMED;
+	if (!frames_in_control(&messages->frames))
+		return take_data(messages, &piece, handle, out);
+	buffer_add(out, piece.header);
+	buffer_add(out, piece.payload);
+	return REASON_NONE;
+}
+
 enum reason messages_feed(struct messages *messages, struct slice data, message_handler *handle,
                           struct buffer *out)
 {
 	enum reason reason = REASON_NONE;
 
-	while (data.length && reason == REASON_NONE) {
-		struct frame_piece piece;
-		if (!frames_step(&messages->frames, &data, &piece) ||
-		    (piece.header.length && !messages->frames.is_masked))
-			return REASON_MALFORMED;
-		if (frames_in_control(&messages->frames)) {
-			buffer_add(out, piece.header);
-			buffer_add(out, piece.payload);
-		} else {
-			reason = take_data(messages, &piece, handle, out);
-		}
-	}
+	while (data.length && reason == REASON_NONE)
+		reason = messages_step(messages, &data, handle, out);
 	return reason;
 }

@@ -20,6 +20,11 @@ typedef enum reason message_handler(struct messages *messages, struct buffer *ou
 struct messages messages_new(bool holds_binary);
 void messages_release(struct messages *messages);
 
+/* Consumes `*data`, which is not empty, up to the end of one frame at most. */
+enum reason messages_step(struct messages *messages, struct slice *data, message_handler *handle,
+                          struct buffer *out);
+
+/* Takes all the steps for `data`. */
 enum reason messages_feed(struct messages *messages, struct slice data, message_handler *handle,
                           struct buffer *out);
 

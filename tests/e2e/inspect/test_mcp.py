@@ -141,6 +141,14 @@ def test_a_list_in_json_lacks_the_other_tools(keymoat, origin):
                          502, "origin_malformed")
 
 
+def test_a_list_of_several_megabytes_arrives_whole(keymoat, origin):
+    cursor = "a" * (5 << 20)
+    origin.script("/mcp", lambda peer, request: (
+        peer.read_body(request),
+        peer.respond(json.dumps(listing(TOOLS, nextCursor=cursor)), headers=JSON)))
+    assert post(start(keymoat), message("tools/list")).json() == listing(LISTED, nextCursor=cursor)
+
+
 @pytest.mark.parametrize("kind, form", [("application/json", "{}"),
                                         ("text/event-stream", "data: {}\n\n")])
 def test_a_list_that_cannot_be_read_is_not_passed_on(keymoat, origin, kind, form):

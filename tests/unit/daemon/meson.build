@@ -13,6 +13,7 @@ foreach name : [
   'inspect/git/git_inspector',
   'inspect/graphql/graphql',
   'inspect/json/strict_json',
+  'inspect/mcp/mcp_listing',
   'inspect/plain_reading',
   'inspect/usage/aws_events',
   'inspect/usage/usage',
@@ -49,6 +50,7 @@ foreach name : [
   'worker/core/pool',
   'worker/dial/hosts_file',
   'worker/secrets/scrub',
+  'worker/secrets/websocket_swap',
 ]
   unit_tests += {'daemon' / name: daemon}
 endforeach
