@@ -120,6 +120,8 @@ static void search_basic(struct head_search *head, struct slice encoded)
 
 static void search_fields(struct head_search *head, const struct fields *fields)
 {
+	const struct slice basic = SLICE("Basic ");
+
 	head->search.place = LEAK_IN_FIELD;
 	for (size_t i = 0; i < fields->count; i++) {
 		struct field field = fields->items[i];
@@ -127,9 +129,9 @@ static void search_fields(struct head_search *head, const struct fields *fields)
 		head->place = (struct place){PLACE_HEADER, field.name};
 		search_text(head, field.name);
 		search_text(head, field.value);
-		if (field.value.length > MATCH_MIN && field.value.data[0] == 'B' &&
-		    slice_take_prefix(&field.value, SLICE("Basic ")))
-			search_basic(head, field.value);
+		if (field.value.length > MATCH_MIN &&
+		    slice_equal_caseless(slice_head(field.value, basic.length), basic))
+			search_basic(head, slice_trim(slice_skip(field.value, basic.length)));
 	}
 }
 

@@ -15,14 +15,29 @@ struct window {
 	size_t end;      /* of the candidates that have enough text after them */
 };
 
-/* Leaves the punctuation and the escapes of JSON, so that a prompt stays valid. */
-static void overwrite(char *text, size_t from, size_t to)
+static bool starts_escape(const char *text, size_t at)
 {
 	size_t backslashes = 0;
 
-	while (backslashes < size_min(from, LEAK_HELD_BACK) && text[from - backslashes - 1] == '\\')
+	while (backslashes <= size_min(at, LEAK_HELD_BACK) && text[at - backslashes] == '\\')
 		backslashes++;
-	for (size_t at = from - backslashes % 2; at < to; at++) {
+	return backslashes % 2;
+}
+
+/* If the byte at `at` is inside an escape of JSON, returns where that starts, and otherwise `at`.
+ */
+static size_t start_of_character(const char *text, size_t at)
+{
+	for (size_t back = 1; back <= at && back < UNICODE_ESCAPE; back++)
+		if ((back == 1 || text[at - back + 1] == 'u') && starts_escape(text, at - back))
+			return at - back;
+	return at;
+}
+
+/* Leaves the punctuation and the escapes of JSON, so that a prompt or a record stays valid. */
+static void overwrite(char *text, size_t from, size_t to)
+{
+	for (size_t at = start_of_character(text, from); at < to; at++) {
 		if (text[at] == '\\' && at + UNICODE_ESCAPE <= to && text[at + 1] == 'u') {
 			slice_copy(text + at, SLICE("\\u002a"));
 			at += UNICODE_ESCAPE - 1;

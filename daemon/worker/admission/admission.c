@@ -89,6 +89,9 @@ static void hold(struct admission *admission)
 	const struct admission_owner *owner = admission->owner;
 	struct failure failure;
 
+	/* The record of an approval has the rule that this path makes. */
+	if (admission->log.masked_path.length)
+		request.target.path = admission->log.masked_path;
 	if (!admission->approval.open && owner->preview &&
 	    !owner->preview(admission, &request.content, &fields)) {
 		admission->awaits_preview = true;

@@ -54,7 +54,9 @@ static struct admission_cost cost_of(const struct call *call)
 
 	if (quota_applies(call->client->tenant, LIMIT_SENT)) {
 		cost.sent = size_of_head(call) + body;
-		cost.to_send = call->request.body == BODY_SIZED ? call->request.length - body : 0;
+		/* Once a body is whole, masking may have given it another length. */
+		if (call->request.body == BODY_SIZED && !call_is_received(call))
+			cost.to_send = call->request.length - body;
 	}
 	return cost;
 }
@@ -143,16 +145,38 @@ static void plan_secrets(struct call *call)
 	index_body(call);
 }
 
-static void record(struct call *call)
+/* Searches the body so far for leaked secrets, and then takes the step `next`. */
+static void search_kept(struct call *call, void (*next)(struct call *))
 {
 	struct failure failure;
 	enum progress progress = leaks_refuse_search_kept(call, &failure);
 
 	call->state = CALL_SEARCHING;
 	if (progress == PARSE_DONE)
-		plan_secrets(call);
+		next(call);
 	else if (progress == PARSE_INCOMPLETE)
 		go_on_later(call);
+	else
+		call_fail(call, &failure);
+}
+
+static void record(struct call *call)
+{
+	search_kept(call, plan_secrets);
+}
+
+static void ask(struct call *call)
+{
+	call->leaks.is_searched_for_approval = true;
+	admission_proceed(&call->admission);
+}
+
+static void search_before_asking(struct call *call)
+{
+	struct failure failure;
+
+	if (has_budget(call, &failure))
+		search_kept(call, ask);
 	else
 		call_fail(call, &failure);
 }
@@ -339,6 +363,8 @@ void call_take_steps(struct call *call)
 {
 	if (call->state == CALL_INSPECTING && call->is_behind)
 		inspect(call);
+	else if (call->state == CALL_SEARCHING && admission_is_held(&call->admission))
+		search_before_asking(call);
 	else if (call->state == CALL_SEARCHING)
 		record(call);
 	else if (call->state == CALL_INDEXING)

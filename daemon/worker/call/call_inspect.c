@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "daemon/io/time_share.h"
+#include "daemon/worker/call/call_leaks.h"
 
 #include <stdlib.h>
 
@@ -56,7 +57,7 @@ void inspect_decide(struct call *call)
 	admission->target.intent = &call->inspections->intent;
 	admission_decide(admission);
 	intent_write_detail(&detail, admission->target.intent, admission->verdict.act);
-	admission->log.detail = arena_copy(&call->arena, buffer_slice(&detail));
+	admission->log.detail = call_leaks_mask(call, arena_copy(&call->arena, buffer_slice(&detail)));
 }
 
 static enum reason refuse(struct call *call, struct failure failure)

@@ -3,6 +3,7 @@
 #include "base/json/writer.h"
 #include "daemon/inspect/json/strict_json.h"
 #include "daemon/worker/call/call_end.h"
+#include "daemon/worker/call/call_leaks.h"
 #include "daemon/worker/call/call_state.h"
 #include "daemon/worker/call/self_view.h"
 
@@ -82,6 +83,9 @@ static bool read_request(struct call *call, struct approval_request *approval_re
 		                 "`rule` takes 1 to %d bytes of printable ASCII, and `reason` 1 to %d "
 		                 "without a NUL",
 		                 APPROVAL_REQUEST_RULE_MAX, APPROVAL_REQUEST_REASON_MAX);
+	if (!slice_equal(call_leaks_mask(call, approval_request->rule), approval_request->rule))
+		return error_set(error, "`rule` has a secret in it, and rules are written to the log");
+	approval_request->reason = call_leaks_mask(call, approval_request->reason);
 	return rule_parse_grant(approval_request->rule, arena, &rule, error);
 }
 

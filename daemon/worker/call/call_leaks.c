@@ -25,7 +25,9 @@ static bool is_placeholder(const struct leaks *leaks, struct slice token)
 
 static bool is_exempt(const struct leaks *leaks, struct slice name)
 {
-	return sandbox_exempts(tenant_of(leaks)->sandbox, name);
+	const struct sandbox *sandbox = tenant_of(leaks)->sandbox; /* NULL once it is removed */
+
+	return sandbox && sandbox_exempts(sandbox, name);
 }
 
 static bool is_prompt(const struct call *call)
@@ -39,7 +41,7 @@ bool call_leaks_fail(const struct call *call, struct failure *failure)
 	return failure_set(failure, REASON_SECRET_LEAK, leaks_describe(&call->leaks.found));
 }
 
-bool call_leaks_begin(struct call *call, struct failure *failure)
+static void prepare(struct call *call)
 {
 	struct call_leaks *leaks = &call->leaks;
 	const struct tenant *tenant = call->client->tenant;
@@ -47,11 +49,39 @@ bool call_leaks_begin(struct call *call, struct failure *failure)
 	leaks->tenant = tenant;
 	leaks->mode = sandbox_leaks(tenant->sandbox);
 	if (leaks->mode == LEAKS_OFF)
-		return true;
+		return;
 	leaks->found = (struct leaks){&call->arena,
 	                              scanners_take_leak_values(call->client->services->scanners,
 	                                                        tenant->snapshot, tenant->sandbox),
 	                              is_placeholder, .is_exempt = is_exempt};
+}
+
+struct slice call_leaks_mask(struct call *call, struct slice text)
+{
+	if (!call->leaks.tenant)
+		prepare(call);
+	if (call->leaks.mode == LEAKS_OFF || text.length == 0)
+		return text;
+
+	/* The matches go into a list of their own, since this text is not one that leaves. */
+	struct call_leaks unlisted = call->leaks;
+	struct buffer copy = buffer_fixed(arena_new(&call->arena, text.length, 1), text.length);
+
+	unlisted.found.items = NULL;
+	unlisted.found.count = 0;
+	buffer_add(&copy, text);
+	leak_search_add(&(struct leak_search){&unlisted.found, .masked = &copy}, text, true);
+	return buffer_slice(&copy);
+}
+
+bool call_leaks_begin(struct call *call, struct failure *failure)
+{
+	struct call_leaks *leaks = &call->leaks;
+	const struct tenant *tenant = call->client->tenant;
+
+	prepare(call);
+	if (leaks->mode == LEAKS_OFF)
+		return true;
 
 	struct slice path =
 		leak_head_search(&leaks->found, tenant->sandbox, &call->admission.target, &call->request);
@@ -123,6 +153,7 @@ void call_leaks_conclude(struct call *call)
 
 	SCOPED(buffer_release) struct buffer json = buffer_growing(SIZE_MAX / 2);
 	struct slice *detail = log->open ? &log->outcome.detail : &log->detail;
+	*detail = call_leaks_mask(call, *detail); /* it may have a model's name from the prompt */
 	buffer_add(&json, detail->length ? slice_head(*detail, detail->length - 1) : SLICE("{"));
 	leaks_write(&leaks->found, "leaks", leaks->tenant->sandbox && is_prompt(call), &json);
 	jsonw_close(&json, '}');

@@ -13,6 +13,9 @@ MUST_USE bool call_leaks_begin(struct call *call, struct failure *failure);
 MUST_USE bool call_leaks_check_trailers(struct call *call, const struct fields *trailers,
                                         struct failure *failure);
 
+/* Returns `text`, which may be JSON, with each match masked. Use it on what goes into the log. */
+struct slice call_leaks_mask(struct call *call, struct slice text);
+
 /* Returns the search of the call's body, which the first use begins. */
 struct body_search *call_leaks_body(struct call *call);
 

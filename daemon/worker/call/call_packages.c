@@ -5,6 +5,7 @@
 #include "daemon/inspect/packages/metadata.h"
 #include "daemon/io/time_share.h"
 #include "daemon/wire/http/content.h"
+#include "daemon/worker/call/call_leaks.h"
 
 #define CACHE_TIME (5 * MINUTE)
 
@@ -60,7 +61,7 @@ static void describe(struct call *call, const char *key, struct package package)
 		jsonw_string(&out, "version", package.version);
 	if (published)
 		jsonw_time(&out, "published", published);
-	call->admission.log.detail = close_section(&out, &call->arena);
+	call->admission.log.detail = call_leaks_mask(call, close_section(&out, &call->arena));
 }
 
 static const char *why_unknown(struct call *call)

@@ -276,6 +276,7 @@ static void end_request(struct call *call, const struct fields *trailers)
 	struct failure failure;
 
 	call->request_state = REQUEST_RECEIVED;
+	leaks_flag_note_received(call);
 	if (trailers->count && (!call_leaks_check_trailers(call, trailers, &failure) ||
 	                        (verdict_allows(&call->admission.verdict) &&
 	                         !call_secrets_check_trailers(&call->secrets, trailers, &failure)))) {

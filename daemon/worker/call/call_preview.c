@@ -7,11 +7,21 @@
 /* The client of a stream may send no more until it has an answer, so the wait must be short. */
 #define PREVIEW_WAIT (2 * SECOND)
 
-/* Inspectors that stream must themselves be given each byte that follows what they have read. */
 static bool has_enough(const struct call *call)
 {
+	/* A leak is found only once some text has followed it. */
+	size_t margin = call->leaks.mode == LEAKS_REFUSE ? LEAK_HELD_BACK : 0;
+
+	/* Inspectors that stream must themselves be given each byte after what they have read. */
 	return call->is_previewed || call->streams || call_is_received(call) ||
-	       buffer_length(&call->kept) > APPROVAL_BODY_MAX;
+	       buffer_length(&call->kept) > APPROVAL_BODY_MAX + margin;
+}
+
+/* Under `leaks: refuse`, nobody is shown a secret, or asked about a call that it will stop. */
+static bool needs_search(const struct call *call)
+{
+	return call->leaks.mode == LEAKS_REFUSE && buffer_length(&call->kept) &&
+	       !call->leaks.is_searched_for_approval;
 }
 
 static void begin(struct call *call)
@@ -35,6 +45,13 @@ bool call_preview(struct admission *admission, struct approval_content *content,
 			begin(call);
 		return false;
 	}
+	if (needs_search(call)) {
+		call_preview_stop(call);
+		call->state = CALL_SEARCHING;
+		call_resume_later(call);
+		return false;
+	}
+
 	struct slice body = slice_head(buffer_slice(&call->kept), APPROVAL_BODY_MAX);
 	/* An inspector may be done with the last byte, just before the call is told of the end. */
 	bool is_whole = request->body == BODY_SIZED

@@ -2,11 +2,6 @@
 
 #include "daemon/wire/http/request.h"
 
-enum {
-	/* The most that one sandbox's calls may make a worker hold at once. */
-	HELD_BY_ONE_MAX = 16 * HELD_BODY_MAX,
-};
-
 void call_resume_later(struct call *call)
 {
 	call->resumption.gate = &call->client->tenant->share.gate;

@@ -12,7 +12,9 @@
 #include "daemon/worker/secrets/call_secrets.h"
 
 enum {
-	REPLAY_MAX = 64 * 1024 /* the most of a body that is kept only to be sent again */
+	REPLAY_MAX = 64 * 1024, /* the most of a body that is kept only to be sent again */
+	/* The most that one sandbox's calls may make a worker hold at once. */
+	HELD_BY_ONE_MAX = 16 * HELD_BODY_MAX,
 };
 
 /*

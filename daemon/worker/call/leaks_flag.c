@@ -4,7 +4,10 @@
 #include "daemon/worker/call/call_state.h"
 
 enum {
-	LAST_STEPS = 64 /* that a search which is behind may take when its call ends */
+	LAST_STEPS = 64, /* that a search which is behind may take when its call ends */
+	/* The rest of what a sandbox may hold is left for work that refuses a call if it has no room.
+	 */
+	FLAG_HELD_MAX = HELD_BY_ONE_MAX / 2,
 };
 
 static void watch_step(struct body_search *body, struct slice *rest)
@@ -15,11 +18,37 @@ static void watch_step(struct body_search *body, struct slice *rest)
 	body->is_behind = !body->is_done && step != LEAK_NEEDS_INPUT;
 }
 
+static void stop(struct body_search *body)
+{
+	leak_body_end(&body->reader);
+	leak_body_release(&body->reader);
+	body->is_done = true;
+	body->is_behind = false;
+}
+
+/* A decoder can take megabytes. `flag` refuses nothing, so without room the search ends. */
+static void settle(struct body_search *body)
+{
+	struct call *call = body->call;
+	size_t before = call->leaks.held;
+
+	call->leaks.held = leak_body_size(&body->reader);
+	if (call->leaks.held != before)
+		call_count_held(call);
+	if (body->is_done || (!body->is_behind && call_is_received(call)) ||
+	    (call->leaks.held > before && call->counted_by->held_bytes > FLAG_HELD_MAX)) {
+		stop(body);
+		call->leaks.held = 0;
+		call_count_held(call);
+	}
+}
+
 static void watch_steps(struct body_search *body, struct slice *rest)
 {
 	do
 		watch_step(body, rest);
 	while (body->is_behind && !time_share_must_yield());
+	settle(body);
 	if (body->is_behind)
 		task_schedule(&body->catching_up);
 }
@@ -53,6 +82,14 @@ void leaks_flag_watch(struct call *call, struct slice data)
 		buffer_add(&body->waiting, data);
 }
 
+void leaks_flag_note_received(struct call *call)
+{
+	struct body_search *body = call->leaks.body;
+
+	if (call->leaks.mode == LEAKS_FLAG && body && !body->is_done && !call->leaks.is_concluded)
+		settle(body);
+}
+
 bool leaks_flag_is_behind(const struct call *call)
 {
 	return call->leaks.body && call->leaks.body->is_behind;
@@ -69,7 +106,6 @@ void leaks_flag_end(struct call *call)
 
 	for (size_t i = 0; body->is_behind && i < LAST_STEPS; i++)
 		watch_step(body, &rest);
-	body->is_behind = false;
 	task_cancel(&body->catching_up);
-	leak_body_end(&body->reader);
+	stop(body);
 }

@@ -59,7 +59,8 @@ static void send_decoded(struct call *call, struct buffer *decoded)
 
 enum progress leaks_refuse_search_kept(struct call *call, struct failure *failure)
 {
-	if (call->leaks.mode != LEAKS_REFUSE || call->request.body == BODY_NONE)
+	if (call->leaks.mode != LEAKS_REFUSE || call->request.body == BODY_NONE ||
+	    call_leaks_body(call)->is_done)
 		return PARSE_DONE;
 
 	struct body_search *body = call_leaks_body(call);

@@ -26,5 +26,6 @@ struct call_leaks {
 	struct body_search *body; /* NULL until there is a body to search */
 	bool is_prompt;           /* under `refuse`: matches in the body are masked */
 	size_t held;              /* the memory that counts against the sandbox */
+	bool is_searched_for_approval;
 	bool has_masked, is_concluded;
 };

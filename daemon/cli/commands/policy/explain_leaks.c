@@ -34,8 +34,8 @@ struct slice explain_leaks(const struct sandbox *sandbox, const struct target *t
 {
 	SCOPED(buffer_release) struct buffer detail = buffer_growing(SIZE_MAX / 2);
 	struct explained_leaks found = {{arena, .is_exempt = is_exempt}, sandbox};
-	bool is_prompt =
-		content_type_of(request) == CONTENT_JSON && providers_is_model(sandbox, target);
+	bool is_prompt = (request->websocket || content_type_of(request) == CONTENT_JSON) &&
+	                 providers_is_model(sandbox, target);
 
 	if (sandbox_leaks(sandbox) == LEAKS_OFF || verdict->is_internal)
 		return SLICE("");
