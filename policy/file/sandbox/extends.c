@@ -140,6 +140,9 @@ static bool complete(struct loader *loader, struct draft *drafts, struct draft *
 	sandbox->ask = as_rule_sets(draft->lists[DRAFT_ASK]);
 	sandbox->deny = as_rule_sets(draft->lists[DRAFT_DENY]);
 	sandbox->quiet = as_rule_sets(draft->lists[DRAFT_QUIET]);
+	sandbox->packages = (struct package_rule_sets){
+		(const struct package_rules *const *)draft->lists[DRAFT_PACKAGES].items,
+		draft->lists[DRAFT_PACKAGES].count};
 	sandbox->secrets = (const struct secret_spec *const *)draft->lists[DRAFT_SECRETS].items;
 	sandbox->secret_count = draft->lists[DRAFT_SECRETS].count;
 	sandbox->uses = (const struct service_use *const *)draft->lists[DRAFT_USES].items;
