@@ -1,6 +1,7 @@
 #include "daemon/inspect/leak/shapes.h"
 
 #include "base/codec/encoding.h"
+#include "base/codec/form.h"
 #include "base/memory.h"
 
 #include <openssl/evp.h>
@@ -8,7 +9,7 @@
 enum {
 	TOKEN_MAX = 512, /* the rest of a longer token is of no use without its start */
 	REPEATS = 8,
-	LABEL_MAX = 40,
+	LABEL_MAX = 48,
 	FIRST_LINE_MIN = 40,
 	LINE_MIN = 32,
 	LINE_LIMIT = 192,  /* a longer line is taken in parts */
@@ -199,11 +200,14 @@ struct slice shapes_take_key_line(struct slice *rest)
 /* A program that reads keys has the first line too, so base64 must follow it (RFC 7468, 2). */
 static struct shape_match match_key(struct slice rest)
 {
+	SCOPED(buffer_release) struct buffer room = {0};
 	size_t length = slice_find(slice_head(rest, LABEL_MAX), SLICE("-----"));
-	struct slice label = slice_head(rest, length);
+	/* In a form or a query, its spaces are escaped. */
+	struct slice label = form_decode(slice_head(rest, length), &room);
 
 	rest = slice_skip(rest, length);
-	if ((!slice_ends_with(label, SLICE("PRIVATE KEY")) &&
+	if (!slice_starts_with(label, SLICE(" ")) ||
+	    (!slice_ends_with(label, SLICE("PRIVATE KEY")) &&
 	     !slice_ends_with(label, SLICE("PRIVATE KEY BLOCK"))) ||
 	    !slice_take_prefix(&rest, SLICE("-----")))
 		return (struct shape_match){0};
@@ -219,7 +223,7 @@ struct shape_match shapes_match(struct slice text, size_t at)
 	struct slice rest = slice_skip(text, at);
 	char before = (char)(at ? text.data[at - 1] : '\0'), first = rest.data[0];
 
-	if (before == '-' && slice_take_prefix(&rest, SLICE("-BEGIN ")))
+	if (before == '-' && slice_take_prefix(&rest, SLICE("-BEGIN")))
 		return match_key(rest);
 	if (before == '.' && at >= dotted && memcmp(rest.data - dotted, "ya29.", dotted) == 0)
 		return match_token(text, at - dotted);

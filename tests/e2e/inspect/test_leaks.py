@@ -7,6 +7,7 @@ import random
 import re
 import string
 import subprocess
+from urllib.parse import quote, urlencode
 
 import pytest
 
@@ -95,6 +96,8 @@ def test_refuse_in_each_place(keymoat, pem):
         ({"body": json.dumps({"a": f"line\n{TOKEN}"})}, ("github_token", "body")),
         ({"body": SECRET.replace("-", "%2D")}, ("API_KEY", "body")),
         ({"body": json.dumps(pem)}, ("private_key", "body")),
+        ({"body": urlencode({"text": pem})}, ("private_key", "body")),
+        ({"body": quote(pem)}, ("private_key", "body")),
         ({"body": gzip.compress(FILLER * 99999 + TOKEN.encode()),
           "headers": {"Content-Encoding": "gzip"}}, ("github_token", "body")),
     ]:

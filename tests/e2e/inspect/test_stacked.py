@@ -90,7 +90,8 @@ def test_approvals_and_requests_are_recorded_without_secrets(keymoat, origin):
 def test_nobody_is_asked_about_a_call_that_leaks(keymoat, origin):
     proxy = keymoat.start(leaks="refuse", ask=[f"{OTHER}/send"])
     # The last token ends where the part that is shown does.
-    for body, headers in [(SECRET, {}), (gzip.compress(TOKEN.encode()), {"Content-Encoding": "gzip"}),
+    for body, headers in [(SECRET, {}),
+                          (gzip.compress(TOKEN.encode()), {"Content-Encoding": "gzip"}),
                           (TOKEN.rjust(64 * 1024) + " " * 20_000, {})]:
         proxy.assert_refused(proxy.call(SEND, "POST", headers, body), 403, "secret_leak")
 
