@@ -95,6 +95,13 @@ static void guard(struct call *call)
 {
 	struct failure failure;
 
+	while (signing_hash_step(&call->secrets.signing,
+	                         call->secrets.holds_body ? buffer_slice(&call->kept) : SLICE(""))) {
+		if (time_share_must_yield()) {
+			go_on_later(call);
+			return;
+		}
+	}
 	while (call->secrets.guard) {
 		if (!call_secrets_guard(&call->secrets, &call->unread, call_is_received(call), &failure)) {
 			call_fail(call, &failure);

@@ -275,7 +275,7 @@ bool call_secrets_prepare(struct call_secrets *secrets, struct message *request,
 		held_answer_ask(&request->fields, arena);
 	if (secrets->signing.wanted)
 		filter_chain_add(&secrets->filters->to_origin, FILTER_SIGN,
-		                 signing_apply(&secrets->signing, request, body, arena));
+		                 signing_apply(&secrets->signing, request, arena));
 	return true;
 }
 

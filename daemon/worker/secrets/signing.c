@@ -252,6 +252,21 @@ bool signing_plan(struct signing *signing, const struct permit *permit,
 	return true;
 }
 
+bool signing_hash_step(struct signing *signing, struct slice body)
+{
+	if (!signing->wanted || signing->payload.length)
+		return false;
+
+	struct slice piece = slice_head(slice_skip(body, signing->hashed), SIGV4_STEP);
+	sigv4_hasher_add(&signing->hasher, piece);
+	signing->hashed += piece.length;
+	if (signing->hashed < body.length)
+		return true;
+	signing->body_hash = sigv4_hasher_finish(&signing->hasher);
+	signing->payload = sigv4_hex_slice(&signing->body_hash);
+	return false;
+}
+
 bool signing_take_key(struct signing *signing, const struct secret_set *secret_set,
                       const struct sigv4_key *key)
 {
@@ -281,12 +296,12 @@ static bool is_to_be_signed(const struct signing *signing, struct slice name)
 }
 
 struct filter *signing_apply(const struct signing *signing, struct message *request,
-                             struct slice body, struct arena *arena)
+                             struct arena *arena)
 {
 	const struct sigv4_signer signer = {&signing->key, signing->scope, signing->time};
 	struct fields sent = {ARENA_NEW(arena, struct field, request->fields.count + 2), 0};
 	struct fields covered = {ARENA_NEW(arena, struct field, request->fields.count + 2), 0};
-	struct sigv4_hex hash = sigv4_hash(body), signature;
+	struct sigv4_hex signature;
 
 	arena->sensitive = true;
 	covered.items[covered.count++] = (struct field){SLICE("Host"), request->host};
@@ -303,8 +318,7 @@ struct filter *signing_apply(const struct signing *signing, struct message *requ
 			(struct field){SLICE(TOKEN_FIELD), secret_reveal(&signing->token)};
 
 	struct sigv4_request whole = {request->method, request->path, request->query, covered,
-	                              signing->payload.length ? signing->payload
-	                                                      : sigv4_hex_slice(&hash)};
+	                              signing->payload};
 	sent.items[sent.count++] = (struct field){
 		SLICE("Authorization"),
 		sigv4_authorize(&signer, secret_reveal(&signing->key_id), &whole, arena, &signature),
@@ -321,6 +335,7 @@ void signing_release(struct signing *signing)
 {
 	list_remove(&signing->claim.link);
 	explicit_bzero(&signing->key, sizeof signing->key);
+	sigv4_hasher_release(&signing->hasher);
 	secret_release(&signing->key_id);
 	secret_release(&signing->token);
 }

@@ -10,7 +10,10 @@ struct signing {
 	bool wanted;
 	struct sigv4_scope scope;
 	struct slice time, names; /* X-Amz-Date and SignedHeaders */
-	struct slice payload;     /* X-Amz-Content-SHA256; empty if the body is to be hashed */
+	struct slice payload;     /* X-Amz-Content-SHA256; without it, empty until the body is hashed */
+	struct sigv4_hasher hasher;
+	size_t hashed; /* how many bytes of the body */
+	struct sigv4_hex body_hash;
 	struct key_claim claim;
 
 	/* These are copied at the same moment, so that a rotation cannot mix old and new values. */
@@ -34,12 +37,18 @@ MUST_USE bool signing_plan(struct signing *signing, const struct permit *permit,
                            struct arena *arena, struct swap_plan *plan, struct fields *rest,
                            struct failure *failure);
 
+/*
+ * After signing_plan(): takes a step of hashing the body, if the signature needs that. Call it
+ * again with the same body for as long as it returns true.
+ */
+MUST_USE bool signing_hash_step(struct signing *signing, struct slice body);
+
 /* Copies the derived key, and the sandbox's key id and session token. False if one is missing. */
 MUST_USE bool signing_take_key(struct signing *signing, const struct secret_set *secret_set,
                                const struct sigv4_key *key);
 
 /* Signs the request as it now is. Returns the filter that signs its body's chunks, or NULL. */
 MUST_USE struct filter *signing_apply(const struct signing *signing, struct message *request,
-                                      struct slice body, struct arena *arena);
+                                      struct arena *arena);
 
 void signing_release(struct signing *signing);

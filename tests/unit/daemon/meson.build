@@ -50,6 +50,7 @@ foreach name : [
   'worker/core/pool',
   'worker/dial/hosts_file',
   'worker/secrets/scrub',
+  'worker/secrets/signing',
   'worker/secrets/websocket_swap',
 ]
   unit_tests += {'daemon' / name: daemon}
