@@ -10,15 +10,15 @@ static const struct {
 	{SLICE_INIT("\u017f"), 's'},
 };
 
-char name_take_folded(struct slice *name)
+char name_take_non_ascii(struct slice *name)
 {
 	char byte = name->data[0];
 
-	for (size_t i = 0; (uint8_t)byte >= 0x80 && i < COUNT_OF(non_ascii_letters); i++)
+	for (size_t i = 0; i < COUNT_OF(non_ascii_letters); i++)
 		if (slice_take_prefix(name, non_ascii_letters[i].bytes))
 			return non_ascii_letters[i].letter;
 	*name = slice_skip(*name, 1);
-	return ascii_lower(byte);
+	return byte;
 }
 
 void name_fold(struct buffer *out, struct slice name)

@@ -6,13 +6,24 @@
 
 #include "base/buffer.h"
 
+/* Only for name_take_folded(). */
+char name_take_non_ascii(struct slice *name);
+
 /*
  * Takes one letter or byte from the front of `*name`, which must not be empty, and returns it in
  * lower case. The four letters that Unicode's simple case mappings turn into ASCII are returned as
  * ASCII: Go reads the Kelvin sign as k and the long s as s, and Java reads the two Turkish letters
  * as i.
  */
-char name_take_folded(struct slice *name);
+static inline char name_take_folded(struct slice *name)
+{
+	char byte = name->data[0];
+
+	if ((uint8_t)byte >= 0x80)
+		return name_take_non_ascii(name);
+	*name = slice_make(name->data + 1, name->length - 1);
+	return ascii_lower(byte);
+}
 
 /* Adds the whole name, folded as by name_take_folded(). Folding never makes a name longer. */
 void name_fold(struct buffer *out, struct slice name);

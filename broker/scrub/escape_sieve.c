@@ -2,7 +2,6 @@
 
 #include "base/codec/encoding.h"
 #include "base/text/number.h"
-#include "base/vector.h"
 #include "broker/scrub/escape.h"
 #include "broker/scrub/sieve.h"
 
@@ -85,6 +84,10 @@ static bool could_be_in_string(const struct escape_sieve *sieve, struct slice te
 			return offsets && fits(sieve, offsets, text, at, 3);
 		}
 	}
+	/* Source code is full of "&name", which can stand only after a byte of a string, or first. */
+	if (text.data[at] == '&' && at && at + ESCAPE_MAX < text.length && text.data[at + 1] != '#' &&
+	    !(sieve->nameable & (sieve->offsets[(uint8_t)text.data[at - 1]] << 1 | 1)))
+		return false;
 	return any_escape_fits(sieve, text, at);
 }
 
@@ -107,14 +110,21 @@ void escape_sieve_close(struct escape_sieve *sieve)
 				sieve->as_second[second] |= bit;
 		}
 	}
+	for (unsigned byte = 0; byte <= UINT8_MAX; byte++) {
+		sieve->firsts.by_low[byte % 16] |= sieve->as_first[byte];
+		sieve->firsts.by_high[byte / 16] |= sieve->as_first[byte];
+		sieve->seconds.by_low[byte % 16] |= sieve->as_second[byte];
+		sieve->seconds.by_high[byte / 16] |= sieve->as_second[byte];
+	}
 }
 
 /*
- * A bit for each byte of the block that is a backslash, or is in the range from "%" to `last`. It
- * leaves out \n and \t, which are most of the escapes in a prompt, and so reads one byte more.
+ * A bit for each byte of the block that is a backslash, or is in the range from "%" to "&" or "+".
+ * It leaves out \n and \t, which are most of the escapes in a prompt, and so reads one byte more.
  */
-static inline uint64_t find_starts(const char *block, char last)
+static inline uint64_t find_starts(const struct escape_sieve *sieve, const char *block)
 {
+	const char last = sieve->takes_plus ? '+' : '&';
 	signed_bytes found[BLOCK / sizeof(signed_bytes)];
 
 #pragma GCC unroll 4
@@ -134,22 +144,22 @@ static inline uint64_t find_starts(const char *block, char last)
 	       top_bits(found[3]) << 48;
 }
 
-size_t escape_sieve_find(const struct escape_sieve *sieve, struct slice text, size_t from,
-                         size_t to)
+static inline __attribute__((always_inline)) size_t
+find_in_blocks(const struct escape_sieve *sieve, struct slice text, size_t from, size_t to,
+               uint64_t (*find_in_block)(const struct escape_sieve *, const char *))
 {
-	const char last = sieve->takes_plus ? '+' : '&';
 	const size_t blocks_end = size_min(to, text.length - size_min(text.length, BLOCK));
 	char padded[BLOCK + 1] = {0}; /* for the text's last block */
 
 	for (; from < to; from += BLOCK) {
 		uint64_t found = 0;
-		while (from < blocks_end && !(found = find_starts(text.data + from, last)))
+		while (from < blocks_end && !(found = find_in_block(sieve, text.data + from)))
 			from += BLOCK;
 
 		const char *block = text.data + from;
 		if (!found && from < to) {
 			block = memcpy(padded, block, text.length - from);
-			found = find_starts(block, last);
+			found = find_in_block(sieve, block);
 		}
 		for (; found; found &= found - 1) {
 			size_t i = (unsigned)__builtin_ctzll(found);
@@ -159,4 +169,36 @@ size_t escape_sieve_find(const struct escape_sieve *sieve, struct slice text, si
 		}
 	}
 	return to;
+}
+
+#ifdef __x86_64__
+/* Like find_starts(), but it also leaves out most starts that the next byte rules out. */
+WIDE static inline uint64_t find_starts_wide(const struct escape_sieve *sieve, const char *block)
+{
+	uint64_t found = 0;
+
+#pragma GCC unroll 2
+	for (size_t at = 0; at < BLOCK; at += sizeof(__m256i))
+		found |= wide_positive_bits(wide_find_sets(&sieve->firsts, wide_load(block + at)) &
+		                            wide_find_sets(&sieve->seconds, wide_load(block + at + 1)))
+		         << at;
+	return found;
+}
+
+WIDE static size_t find_wide(const struct escape_sieve *sieve, struct slice text, size_t from,
+                             size_t to)
+{
+	return find_in_blocks(sieve, text, from, to, find_starts_wide);
+}
+#endif
+
+/* A short text takes the narrow path, so tests cover that on any processor. */
+size_t escape_sieve_find(const struct escape_sieve *sieve, struct slice text, size_t from,
+                         size_t to)
+{
+#ifdef __x86_64__
+	if (from + (size_t)2 * BLOCK < text.length && vector_has_wide())
+		return find_wide(sieve, text, from, to);
+#endif
+	return find_in_blocks(sieve, text, from, to, find_starts);
 }

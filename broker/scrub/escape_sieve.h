@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/slice.h"
+#include "base/vector.h"
 
 #include <stdint.h>
 
@@ -23,7 +24,8 @@ struct escape_sieve {
 	 * rules out most escapes, such as \n, without parsing them.
 	 */
 	uint8_t as_first[UINT8_MAX + 1], as_second[UINT8_MAX + 1];
-	int8_t digits[UINT8_MAX + 1]; /* number_digit() of each byte */
+	struct byte_sets firsts, seconds; /* the same for vectors, with some more bytes */
+	int8_t digits[UINT8_MAX + 1];     /* number_digit() of each byte */
 };
 
 void escape_sieve_add(struct escape_sieve *sieve, struct slice string);

@@ -2,10 +2,6 @@
 
 #include "base/vector.h"
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
-
 enum {
 	BLOCK = 64 /* bytes, one for each bit of a mask */
 };
@@ -86,34 +82,23 @@ visit_blocks(struct slice text, size_t from, size_t to, candidate_visitor *visit
 }
 
 #ifdef __x86_64__
-#define WIDE __attribute__((target("avx2,bmi")))
-
-/*
- * Like classify(). Each of the low four bits of a byte has a set of the high four with which it
- * makes a character of a word. The lookup of a byte above ASCII gives the empty set.
- */
+/* Like classify(). */
 WIDE static inline struct block_masks classify_wide(const char *block)
 {
-	const __m256i by_low =
-		_mm256_broadcastsi128_si256(_mm_setr_epi8(0x2a, 0x3e, 0x3e, 0x3e, 0x3e, 0x3e, 0x3e, 0x3e,
-	                                              0x3e, 0x3e, 0x3c, 0x14, 0x14, 0x15, 0x14, 0x1c));
-	const __m256i by_high = _mm256_broadcastsi128_si256(
-		_mm_setr_epi8(0, 0, 1, 2, 4, 8, 16, 32, 0, 0, 0, 0, 0, 0, 0, 0));
+	static const struct byte_sets word = {
+		{0x2a, 0x3e, 0x3e, 0x3e, 0x3e, 0x3e, 0x3e, 0x3e, 0x3e, 0x3e, 0x3c, 0x14, 0x14, 0x15, 0x14,
+	     0x1c},
+		{0, 0, 1, 2, 4, 8, 16, 32},
+	};
 	struct block_masks masks = {0};
 
 #pragma GCC unroll 2
 	for (size_t at = 0; at < BLOCK; at += sizeof(__m256i)) {
-		__m256i bytes = _mm256_loadu_si256((const void *)(block + at));
-		__m256i next = _mm256_loadu_si256((const void *)(block + at + 1));
-		__m256i sets =
-			_mm256_shuffle_epi8(by_low, bytes) &
-			_mm256_shuffle_epi8(by_high, _mm256_srli_epi16(bytes, 4) & _mm256_set1_epi8(15));
+		__m256i bytes = wide_load(block + at);
 		__m256i begins = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('-')) &
-		                 _mm256_cmpeq_epi8(next, _mm256_set1_epi8('B'));
+		                 _mm256_cmpeq_epi8(wide_load(block + at + 1), _mm256_set1_epi8('B'));
 
-		masks.word |= (uint64_t)(uint32_t)_mm256_movemask_epi8(
-						  _mm256_cmpgt_epi8(sets, _mm256_setzero_si256()))
-		              << at;
+		masks.word |= wide_positive_bits(wide_find_sets(&word, bytes)) << at;
 		masks.begin |= (uint64_t)(uint32_t)_mm256_movemask_epi8(begins) << at;
 	}
 	return masks;
@@ -132,8 +117,7 @@ void candidates_visit(struct slice text, size_t from, size_t to, candidate_visit
 	if (text.length - from < CANDIDATE_LENGTH_MIN)
 		return;
 #ifdef __x86_64__
-	if (text.length - from > BLOCK && __builtin_cpu_supports("avx2") &&
-	    __builtin_cpu_supports("bmi")) {
+	if (text.length - from > BLOCK && vector_has_wide()) {
 		visit_wide(text, from, to, visit, context);
 		return;
 	}
