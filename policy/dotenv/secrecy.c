@@ -260,6 +260,9 @@ static struct slice take_bare_login(struct slice *rest)
 
 bool secrecy_next(struct secrecy_scan *scan, struct slice *secret)
 {
+	/* The name of a folder can look random. */
+	if (!scan->has_begun && is_file_path(scan->rest))
+		return false;
 	while (scan->rest.length) {
 		*secret = scan->has_begun ? take_step(scan) : take_bare_login(&scan->rest);
 		scan->has_begun = true;

@@ -38,6 +38,7 @@ static const struct {
 	{REDACT_DOTENV,
      .text = "TLS_KEY=./certs/a.pem\nCLIENT_ID=" RANDOM "\nDIR='C:\\'\nMAIL=a@b.example"},
 	{REDACT_DOTENV, .text = "A=claude-3-5-sonnet-20241022\n# API key: ask the team for one"},
+	{REDACT_DOTENV, .text = "HOOK=/home/a1b2c3d4/builds/e5f6/check.sh"},
 	{REDACT_NPMRC, .text = "//r.example/:_authToken=t ; ours\r\n",
      "//r.example/:_authToken=* ; ours\r\n"},
 	{REDACT_NPMRC, .text = "_auth=\"YTpi\"\n;//r/:_password=cA", "_auth=\"*\"\n;//r/:_password=*"},
