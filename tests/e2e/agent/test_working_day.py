@@ -47,7 +47,7 @@ AGENTS = {
 COMMIT = "git switch -c fix && echo Fixed. > NOTES && git add -A && git commit -m Fix"
 PUSH = "git push -u origin fix"
 WORK = ["npm install && npm test", f"{COMMIT} && {PUSH}", "gh pr create --title Fix --body Done."]
-QUESTION = re.compile(r"Approve this (\w+) from \S+ to (\S+)\?")
+QUESTION = re.compile(r"Approve this (\w+)(?: \([^()]*\))? from \S+ to (\S+)\?")
 
 
 @pytest.fixture

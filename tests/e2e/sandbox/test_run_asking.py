@@ -189,3 +189,31 @@ def test_in_tmux_the_pane_shows_the_query_below_a_long_body(screen, origin):
         screen.expect(text, "-t", ":0.1")
     screen.press("-t", ":0.1", "y", "Enter")
     wait_until(lambda: origin.targets == ["/users?all=true"], "the call to arrive")
+
+
+def test_the_pane_goes_on_after_an_answer_from_elsewhere_and_takes_words(screen, origin):
+    runner = screen.runner
+    runner.write("project/calls", f"""curl https://{API}/1; curl https://{API}/2
+        curl -X PUT https://{API}/3; cat""")
+    screen.press("$K run --mode ask sh calls", "Enter")
+    wait_until(lambda: len(screen.tmux("list-panes", "-t", ":0").splitlines()) == 2, "the pane")
+    screen.expect("[y]es", "-t", ":0.1")
+    screen.press("-t", ":0.1", "n")  # half of an answer, which must not decide the next call
+    command(runner, "approve", runner.objects("pending")[0]["id"])
+    wait_until(lambda: screen.text(":0.1", "-S", "-").count("[y]es") == 2, "the next question")
+    screen.press("-t", ":0.1", "Enter")
+    screen.expect("one of the letters in brackets", "-t", ":0.1")
+    screen.press("-t", ":0.1", "Yes", "Enter")
+    screen.expect("Approve this PUT", "-t", ":0.1")
+    screen.press("-t", ":0.1", "a", "Enter")
+    screen.expect("lists such rules", "-t", ":0.1")
+    wait_until(lambda: origin.targets == ["/1", "/2", "/3"], "the calls to arrive")
+    assert runner.objects("grants")[0]["id"] not in screen.text(":0.1")
+
+
+def test_the_question_names_the_operation(screen, origin):
+    screen.runner.keymoat.agent["graphql"] = [{"endpoint": f"{API}/graphql", "ask": ["addStar"]}]
+    screen.runner.write("project/body", '{"query": "mutation { addStar }"}')
+    screen.press(f"$K run --sandbox agent curl --json @body https://{API}/graphql", "Enter")
+    wait_until(lambda: len(screen.tmux("list-panes", "-t", ":0").splitlines()) == 2, "the pane")
+    screen.expect("Approve this POST (mutation addStar) from", "-t", ":0.1")

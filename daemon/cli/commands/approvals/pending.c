@@ -3,6 +3,7 @@
 #include "base/os/clock.h"
 #include "daemon/api/routes.h"
 #include "daemon/cli/commands/approvals/pending_requests.h"
+#include "policy/inspect/intent.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -12,12 +13,16 @@
 #define POLL_INTERVAL (SECOND / 4)
 /* Input typed this soon after a call appears was meant for something else, and is discarded. */
 #define TYPE_AHEAD_TIME (SECOND / 2)
+/* After a call has gone, an answer to it is discarded for this long. */
+#define LATE_ANSWER_TIME (3 * SECOND)
 
 enum {
 	/* A daemon that is just ending may fail to answer, so one failure does not end --follow. */
 	FAILURES_MAX = 3,
 	/* A longer body can scroll the call out of a small pane, so the call is repeated below it. */
-	SHORT_BODY_MAX = 80
+	SHORT_BODY_MAX = 80,
+	/* A longer list of operations is left out of the question. */
+	SHORT_OPERATION_MAX = 120
 };
 
 enum typing {
@@ -77,7 +82,7 @@ static int stream(const struct invocation *invocation)
 	return STATUS_DONE;
 }
 
-/* Waits briefly for a line. Sets `*key` to the line's only character, or else to 0. */
+/* Waits briefly for a line. Sets `*key` to the letter that the line is or spells out, or to 0. */
 static enum typing await_line(char *key)
 {
 	struct pollfd input = {STDIN_FILENO, POLLIN, 0};
@@ -89,8 +94,12 @@ static enum typing await_line(char *key)
 
 	ssize_t length = read(STDIN_FILENO, line, sizeof line);
 	*key = '\0';
-	if (length == 2 && line[1] == '\n')
-		*key = ascii_lower(line[0]);
+	for (ssize_t i = 0; i < length; i++)
+		line[i] = ascii_lower(line[i]);
+	if (length > 1 && line[length - 1] == '\n' &&
+	    (length == 2 ||
+	     slice_is_listed(slice_make(line, (size_t)length - 1), "yes no host always grant")))
+		*key = line[0];
 	return length > 0 ? TYPED_LINE : TYPED_END;
 }
 
@@ -103,15 +112,15 @@ static bool is_waiting(const struct invocation *invocation, const json_t *reques
 }
 
 /* The user may be typing an answer for the call that has gone. It must not decide the next call. */
-static bool discard_next_line(const struct invocation *invocation)
+static bool discard_late_answer(void)
 {
-	enum typing typing;
+	enum typing typing = TYPED_NOTHING;
 	char key;
 
-	printf("\nIt is no longer waiting. Press Enter to go on. ");
-	while ((typing = await_line(&key)) == TYPED_NOTHING && !run_has_ended(invocation))
-		continue;
-	return typing == TYPED_LINE;
+	puts("\nIt is no longer waiting.");
+	for (int i = 0; i < LATE_ANSWER_TIME / POLL_INTERVAL && typing == TYPED_NOTHING; i++)
+		typing = await_line(&key);
+	return typing != TYPED_END;
 }
 
 static void offer(struct choices *choices, char key, const char *label, struct approval_scope scope)
@@ -153,6 +162,28 @@ static bool act_on(const struct invocation *invocation, const json_t *request, c
 	return false;
 }
 
+/* Names all of the call's operations or none, since a part of the list could mislead. */
+static void print_operations(const char *detail)
+{
+	SCOPED(arena_release) struct arena arena = {0};
+	SCOPED(buffer_release) struct buffer text = buffer_growing(SHORT_OPERATION_MAX);
+	struct intent first = {0};
+
+	if (!intent_read_detail(slice_of(detail), &arena, &first))
+		return;
+	for (const struct intent *intent = &first; intent; intent = intent->next) {
+		for (size_t i = 0; i < intent->count; i++) {
+			buffer_add_text(&text, buffer_length(&text) ? ", " : "");
+			act_format(&text, &intent->acts[i]);
+		}
+	}
+	printf(" (");
+	command_print_escaped(text.overflowed || strstr(detail, "\"omitted\"")
+	                          ? "see the operation above"
+	                          : buffer_text(&text));
+	printf(")");
+}
+
 /* Repeats what is being decided, since the sandbox's own text can scroll that off the screen. */
 static void print_question(const json_t *request)
 {
@@ -164,8 +195,9 @@ static void print_question(const json_t *request)
 		command_print_escaped(daemon_text(request, "rule"));
 		printf(" for 10 minutes?");
 	} else {
-		printf("Approve this %s from %s to %s?", *method ? method : "tunnel",
-		       daemon_text(request, "sandbox"), daemon_text(request, "host"));
+		printf("Approve this %s", *method ? method : "tunnel");
+		print_operations(daemon_text(request, "operation"));
+		printf(" from %s to %s?", daemon_text(request, "sandbox"), daemon_text(request, "host"));
 	}
 	for (size_t i = 0; i < choices.count; i++)
 		printf("%s %s", i ? "," : "", choices.items[i].label);
@@ -192,10 +224,12 @@ static bool ask_about(const struct invocation *invocation, const json_t *request
 		enum typing typing = await_line(&key);
 		if (typing == TYPED_END || (typing == TYPED_LINE && act_on(invocation, request, key)))
 			return typing == TYPED_LINE;
-		if (typing == TYPED_LINE)
+		if (typing == TYPED_LINE) {
+			puts("Type one of the letters in brackets, then Enter.");
 			print_question(request);
-		else if (!is_waiting(invocation, request))
-			return discard_next_line(invocation);
+		} else if (!is_waiting(invocation, request)) {
+			return discard_late_answer();
+		}
 	}
 }
 

@@ -80,14 +80,16 @@ static int print_grant(const struct invocation *invocation, const struct daemon_
 {
 	const struct approval_scope *scope = answer->context;
 	const char *rule = daemon_text(answer->json, "rule");
+	bool is_asking = invocation_has(invocation, "follow");
 
-	(void)invocation;
 	daemon_print_warnings(answer);
 	if (scope->always)
 		notice("kept \"%s\" for this project; `keymoat approved` lists such rules", rule);
 	else if (scope->host)
 		notice("granted \"%s\"", rule);
-	if (*daemon_text(answer->json, "grant"))
+	else if (scope->duration && is_asking)
+		notice("granted \"%s\" for %s", rule, scope->duration);
+	if (*daemon_text(answer->json, "grant") && !is_asking)
 		puts(daemon_text(answer->json, "grant"));
 	return STATUS_DONE;
 }

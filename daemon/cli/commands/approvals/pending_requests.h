@@ -21,7 +21,7 @@ struct approval_scope {
 	bool host, always;
 };
 
-/* These print the grant's id if a grant results. */
+/* These print the grant's id if a grant results, except under `pending --follow`. */
 MUST_USE int pending_request_approve(const struct invocation *invocation, const json_t *request,
                                      struct approval_scope scope);
 MUST_USE int pending_request_refuse(const struct invocation *invocation, const json_t *request);
