@@ -7,10 +7,15 @@
 #include "daemon/sandbox/git/forge.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define SETTINGS_FOLDER LAYOUT_GIT "/"
+#define IGNORE_COPY SETTINGS_FOLDER "ignore"
+#define HOME_FOLDER LAYOUT_HOME "/.config/git"
+#define HOME_IGNORE HOME_FOLDER "/ignore"
 #define VARIABLE "GIT_CONFIG_SYSTEM"
 
 static const char *const identity[] = {"user.name",    "user.email",     "author.name",
@@ -187,4 +192,23 @@ void git_settings_add(struct layout *layout, struct repository *repository, bool
 	if (buffer_length(&settings))
 		layout_extend_named_file(layout, VARIABLE, "[include]\n\tpath = /etc/gitconfig\n",
 		                         buffer_text(&settings), environment);
+}
+
+void git_settings_link_ignore_file(void)
+{
+	char target[sizeof IGNORE_COPY + 1] = "";
+	bool is_linked =
+		readlink(HOME_IGNORE, target, sizeof target - 1) > 0 && strcmp(target, IGNORE_COPY) == 0;
+	bool has_copy = access(IGNORE_COPY, F_OK) == 0;
+	struct error error;
+
+	if (is_linked && !has_copy)
+		unlink(HOME_IGNORE);
+	if (is_linked || !has_copy)
+		return;
+	(void)!rename(HOME_IGNORE, HOME_IGNORE ".old");
+	if (!file_make_folders(HOME_FOLDER, 0700, &error) || symlink(IGNORE_COPY, HOME_IGNORE) != 0)
+		notice("git may not ignore what your global ignore file lists: cannot make " HOME_IGNORE
+		       ": %s",
+		       strerror(errno));
 }

@@ -11,3 +11,10 @@
  */
 void git_settings_add(struct layout *layout, struct repository *repository, bool personal,
                       struct buffer *environment);
+
+/*
+ * Links ~/.config/git/ignore to the copy of the global ignore file, for a git whose system file is
+ * turned off. Call it in the sandbox, where a link that an earlier run left cannot lead to the
+ * host.
+ */
+void git_settings_link_ignore_file(void);

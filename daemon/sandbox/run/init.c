@@ -5,6 +5,7 @@
 #include "daemon/io/channel.h"
 #include "daemon/io/socket.h"
 #include "daemon/ipc/messages.h"
+#include "daemon/sandbox/git/git_settings.h"
 #include "daemon/sandbox/git/stand_in.h"
 #include "daemon/sandbox/mounts/layout.h"
 #include "daemon/sandbox/run/confine.h"
@@ -64,6 +65,7 @@ static _Noreturn void exec_command(const struct init *init, int words_fd)
 		_exit(RUN_FAILED);
 	}
 	layout_prepare_home();
+	git_settings_link_ignore_file();
 
 	char **command = take_words(&words);
 	if (!command[0])

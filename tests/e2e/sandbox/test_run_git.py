@@ -37,6 +37,16 @@ def test_the_global_ignore_file_applies(repo, path, setting):
     assert repo.shell(script).stdout == "b\n"
 
 
+def test_the_global_ignore_file_applies_without_gits_other_files(repo):
+    path = repo.write(".config/git/ignore", ".env")
+    script = ("export GIT_CONFIG_NOSYSTEM=1 GIT_CONFIG_SYSTEM=/dev/null GIT_CONFIG_GLOBAL=/dev/null"
+              "; touch .env b; git status --short; cd ~/.config/git; ")
+    assert repo.shell(script + "rm ignore; echo b >ignore").stdout == "?? b\n"
+    assert repo.shell(script + "cat ignore.old").stdout == "?? b\nb\n"
+    path.unlink()
+    assert repo.shell(script + "ls").stdout == "?? .env\n?? b\nignore.old\n"
+
+
 def test_a_repositorys_own_settings_show_nothing(repo):
     host(repo, f"git config core.excludesFile {repo.write('notes', 'diary')}")
     repo.write(".config/git/ignore", "usual")
