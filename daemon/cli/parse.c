@@ -75,12 +75,15 @@ const struct option_spec *command_find_option(const struct command *command, str
 			return spec;
 		spelling_offer(&spelling, spec->name);
 	}
+
+	const char *hint =
+		command && command->own_arguments ? " (the program's own options go after --)" : "";
 	if (spelling.nearest)
-		error_write(error, "unknown option %.*s; did you mean --%s?", SLICE_ARGS(written),
+		error_write(error, "unknown option %.*s%s; did you mean --%s?", SLICE_ARGS(written), hint,
 		            spelling.nearest);
 	else
 		error_write(error, "unknown option %.*s%s", SLICE_ARGS(written),
-		            command ? "" : " before the command");
+		            command ? hint : " before the command");
 	return NULL;
 }
 

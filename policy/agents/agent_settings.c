@@ -5,6 +5,12 @@
 #include "policy/agents/toml.h"
 #include "policy/dotenv/secrecy.h"
 
+enum {
+	JSON_DEPTH_MAX = 32,
+	JSON_VALUES_MAX = 100000,
+	TOML_SIZE_MAX = 256 * 1024,
+};
+
 static const char key_prefixes[] =
 	"sk- sk_live_ rk_live_ ghp_ gho_ ghs_ ghu_ github_pat_ glpat- xoxb- xoxp- AIza AKIA npm_ hf_";
 
@@ -40,6 +46,24 @@ static void blank_extensions(char *text, size_t length)
 			comma = text[at] == ',' ? text + at : NULL;
 		}
 	}
+}
+
+bool agent_settings_check_size(enum agent_format format, struct slice text, struct error *error)
+{
+	size_t depth = 0, values = 0;
+
+	if (format == AGENT_FORMAT_TOML)
+		return text.length <= TOML_SIZE_MAX ||
+		       error_set(error, "it is larger than %d KiB", TOML_SIZE_MAX / 1024);
+	for (; text.length; text = slice_skip(text, measure_token(text))) {
+		if (slice_has(SLICE("[{"), text.data[0]) && ++depth > JSON_DEPTH_MAX)
+			return error_set(error, "it is nested more than %d deep", JSON_DEPTH_MAX);
+		if (slice_has(SLICE("]}"), text.data[0]) && depth)
+			depth--;
+		if (slice_has(SLICE("[{,"), text.data[0]) && ++values > JSON_VALUES_MAX)
+			return error_set(error, "it has more than %d values", JSON_VALUES_MAX);
+	}
+	return true;
 }
 
 json_t *agent_settings_parse(enum agent_format format, struct slice text, struct error *error)

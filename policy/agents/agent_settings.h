@@ -30,3 +30,7 @@ size_t agent_settings_redact(json_t *settings);
  * has a well-known key's prefix, is a URL's password, or is given to a name such as `token`.
  */
 void agent_text_redact(struct buffer *out, struct slice text);
+
+/* Refuses text that would take much memory to parse or to write. Use it on a sandbox's files. */
+MUST_USE bool agent_settings_check_size(enum agent_format format, struct slice text,
+                                        struct error *error);

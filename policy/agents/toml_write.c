@@ -2,6 +2,11 @@
 #include "base/text/word.h"
 #include "policy/agents/toml.h"
 
+enum {
+	/* Each table's header repeats its parent's, so tables below a longer one are written inline. */
+	HEADER_MAX = 256
+};
+
 static void write_string(struct buffer *out, const char *text)
 {
 	buffer_add_byte(out, '"');
@@ -90,7 +95,7 @@ static void write_table(struct buffer *out, const char *header, json_t *table, j
 	json_object_foreach (table, key, value) {
 		SCOPED(buffer_release) struct buffer name = buffer_growing(SIZE_MAX / 2);
 
-		if (json_is_object(value)) {
+		if (json_is_object(value) && strlen(header) <= HEADER_MAX) {
 			buffer_format(&name, "%s%s", header, *header ? "." : "");
 			write_key(&name, key);
 			json_array_append_new(queue, json_pack("[sO]", buffer_text(&name), value));

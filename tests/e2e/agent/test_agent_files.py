@@ -144,3 +144,26 @@ def test_the_originals_are_protected_when_the_dotfiles_are_the_project(user):
     (user.home / ".claude").symlink_to("project/claude")
     assert MARK not in inside(user, "echo changed >claude/CLAUDE.md; cat claude/*; mv claude c; :")
     assert rules.read_text() == "Be brief."
+
+
+@pytest.mark.parametrize("value, cause", [
+    ("[" * 32 + "]" * 32, "nested more than 32 deep"),
+    ("[" + "0," * 100_000 + "0]", "more than 100000 values")], ids=["deep", "long"])
+def test_settings_that_would_take_much_memory_are_set_aside(user, value, cause):
+    user.write("project/big", f'{{"own": {value}}}')
+    inside(user, "cp big ~/.claude/settings.json")
+    result = agent(user, "claude", "cd ~/.claude; cmp settings.json.damaged $OLDPWD/big")
+    assert cause in result.stderr
+
+
+def test_an_option_of_the_agent_needs_two_dashes_before_it(user):
+    result = agent(user, "claude", flags=["--continue"], status=125)
+    assert "unknown option --continue (the program's own options go after --)" in result.stderr
+
+
+def test_toml_tables_below_a_long_name_do_not_multiply_it(user):
+    text = f"[{'a' * 1000}]\n" + "".join(f"t{number}.x = 1\n" for number in range(100))
+    user.write("project/big", text)
+    inside(user, "cp big ~/.codex/config.toml", "codex")
+    written = inside(user, "cat ~/.codex/config.toml", "codex")
+    assert tomllib.loads(text).items() <= tomllib.loads(written).items() and len(written) < 5000

@@ -146,7 +146,7 @@ static json_t *read_user_settings(struct agent_copy *copy, const struct agent_fi
 	return settings;
 }
 
-/* A file that cannot be parsed is kept under another name. */
+/* A file that cannot be parsed, or has too much in it, is kept under another name. */
 static json_t *read_kept_settings(const struct home_file *target, const struct agent_file *file,
                                   struct arena *arena)
 {
@@ -157,7 +157,9 @@ static json_t *read_kept_settings(const struct home_file *target, const struct a
 	if (!home_file_read(target, &text))
 		return json_object();
 
-	json_t *settings = agent_settings_parse(file->format, buffer_slice(&text), &error);
+	json_t *settings = agent_settings_check_size(file->format, buffer_slice(&text), &error)
+	                       ? agent_settings_parse(file->format, buffer_slice(&text), &error)
+	                       : NULL;
 	if (!settings && renameat(target->folder, target->name, target->folder, aside) == 0)
 		notice("the sandbox's %s is now %s, since %s", file->path, aside, error.text);
 	return settings ? settings : json_object();
