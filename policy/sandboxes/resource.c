@@ -70,6 +70,11 @@ bool resource_parse(enum resource resource, const char *label, struct slice text
 	    (resources[resource].parse(text, amount) && *amount >= resources[resource].least &&
 	     *amount <= resources[resource].most))
 		return true;
+	if (resources[resource].parse == number_parse_size && !number_parse_size(text, amount))
+		return error_set(error,
+		                 "%s takes a size with a unit such as MiB, GiB, MB or GB, as in 4GiB, or "
+		                 "none; not \"%.*s\"",
+		                 label, SLICE_ARGS(slice_head(text, 100)));
 	return error_set(error, "%s takes %s, or none; not \"%.*s\"", label, resources[resource].wanted,
 	                 SLICE_ARGS(slice_head(text, 100)));
 }

@@ -7,6 +7,7 @@
 #include "policy/net/target.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 enum {
 	LINES_MAX = 20,
@@ -29,7 +30,7 @@ struct section {
 struct summary {
 	const struct sandbox *sandbox;
 	struct arena arena;
-	struct section rules, others;
+	struct section rules, others, forwards;
 	uint64_t total;
 	bool has_ssh;
 };
@@ -158,6 +159,32 @@ static bool is_quiet(const struct sandbox *sandbox, const struct audit_entry *ca
 	       sandbox_has_quiet_rule(sandbox, call->rule);
 }
 
+/* The command sees only a reset, because the sandbox's end of the port has already accepted. */
+static void add_failed_forward(struct summary *summary, const struct audit_entry *call)
+{
+	char text[sizeof "127.0.0.1:65535"];
+
+	if (!slice_equal(call->reason, slice_of(reason_info(REASON_CONNECT_FAILED)->name)) ||
+	    !slice_equal(call->host, SLICE("127.0.0.1")))
+		return;
+	SETTINGS_EACH (forward, &summary->sandbox->settings, SETTING_FORWARD) {
+		uint16_t port = setting_ports(forward).host;
+
+		if (port != call->port)
+			continue;
+		snprintf(text, sizeof text, "127.0.0.1:%u", port);
+		add_line(summary, &summary->forwards, (struct line){slice_of(text), slice_of(text), false});
+	}
+}
+
+static void add_call(struct summary *summary, const struct audit_entry *call)
+{
+	if (!audit_entry_is_denied(call))
+		add_failed_forward(summary, call);
+	else if (!is_quiet(summary->sandbox, call))
+		add_refusal(summary, call);
+}
+
 static void write_section(struct buffer *out, const struct section *section, const char *heading)
 {
 	if (section->count)
@@ -181,14 +208,16 @@ bool summary_write(struct buffer *out, const struct sandbox *sandbox, const char
 
 	if (audit_reader_refresh(reader, error))
 		while ((step = audit_reader_next(reader, &call, error)) == AUDIT_STEP_CALL)
-			if (slice_equal(call->run, slice_of(run)) && audit_entry_is_denied(call) &&
-			    slice_equal(call->sandbox, slice_of(sandbox->name)) && !is_quiet(sandbox, call))
-				add_refusal(&summary, call);
+			if (slice_equal(call->run, slice_of(run)) &&
+			    slice_equal(call->sandbox, slice_of(sandbox->name)))
+				add_call(&summary, call);
 	if (summary.total)
 		buffer_format(out, "keymoat: refused %" PRIu64 " call%s\n", summary.total,
 		              summary.total == 1 ? "" : "s");
 	write_section(out, &summary.rules, "these rules would allow what was tried:");
 	write_section(out, &summary.others, "no rule is suggested for:");
+	write_section(out, &summary.forwards,
+	              "a forwarded connection failed, since nothing on the host answered at:");
 	if (summary.has_ssh)
 		buffer_add_text(out, "keymoat: port 22 is SSH; for git, --repo sends the SSH remotes of "
 		                     "known forges over HTTPS\n");

@@ -6,8 +6,8 @@
 #include "policy/policy.h"
 
 /*
- * Adds lines that are safe for a terminal, if any call was refused. `since` is the wall-clock time
- * at which the run began.
+ * Adds lines that are safe for a terminal, if any call was refused or a forwarded port had no
+ * server. `since` is the wall-clock time at which the run began.
  */
 MUST_USE bool summary_write(struct buffer *out, const struct sandbox *sandbox,
                             const char *audit_folder, const char *run, int64_t since,

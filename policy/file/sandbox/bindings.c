@@ -169,6 +169,13 @@ static bool add_patterns(struct loader *loader, struct binding_draft *draft, str
 	return true;
 }
 
+static bool is_ssh_address(struct slice text)
+{
+	return slice_starts_with(text, SLICE("ssh://")) ||
+	       slice_find(text, SLICE("@")) <
+	           size_min(slice_find(text, SLICE("/")), slice_find(text, SLICE(":")));
+}
+
 static bool read_place(struct loader *loader, struct binding_draft *draft, const struct node *node)
 {
 	struct binding *binding = draft->binding;
@@ -179,6 +186,9 @@ static bool read_place(struct loader *loader, struct binding_draft *draft, const
 		arena_format(&loader->scratch, "%s %s", binding->spec->methods, node->text.data);
 	struct slice path;
 
+	if (binding->spec->is_repo && is_ssh_address(node->text))
+		return error_set(loader->error, "repo takes a host and a path, not an SSH address: for "
+		                                "git@github.com:acme/app.git, write github.com/acme/app");
 	if (!rule_parse(node->text, RULE_DENY, loader->kept, pattern, loader->error) ||
 	    !read_path(loader, draft, pattern, &path) ||
 	    !rule_parse(slice_of(allowing), RULE_ALLOW, loader->kept, rule, loader->error))

@@ -215,3 +215,20 @@ def test_a_file_from_windows_is_stored_whole(runner):
     trust(runner, "--yes")
     result = runner.shell(reaches(API), "--project")
     assert (result.stdout, result.stderr) == ("ok", "")
+
+
+def test_check_points_to_trust(runner):
+    runner.write(FILE, f"allow: [{API}]")
+    valid = runner.outside(runner.program, "check")
+    assert "trust" not in valid.stderr
+    named = runner.outside(runner.program, "check", "-c", ".keymoat.yaml", status=2)
+    assert "check it with `keymoat trust`" in named.stderr
+    runner.write(FILE, f"alow: [{API}]")
+    broken = runner.outside(runner.program, "check")
+    assert broken.stdout == valid.stdout and "`keymoat trust` lists its errors" in broken.stderr
+
+
+@pytest.mark.parametrize("repo", ["git@github.com:acme/shop.git", "ssh://git@github.com/acme/shop"])
+def test_an_ssh_address_as_a_repo_gets_the_right_form(runner, repo):
+    runner.write(FILE, f'git: [{{repo: "{repo}"}}]')
+    assert "write github.com/acme/app" in trust(runner, status=2).stderr

@@ -100,7 +100,8 @@ def test_limits_come_from_the_file_and_an_option_lifts_one(runner):
 
 
 @pytest.mark.parametrize("flag, complaint", [
-    ("--memory=4G", "--memory takes a size"), ("--timeout=30", "--timeout takes a duration")])
+    ("--memory=4G", "a size with a unit such as"), ("--memory=4MiB", "at least 8MiB"),
+    ("--timeout=30", "--timeout takes a duration")])
 def test_a_wrong_amount(runner, flag, complaint):
     assert complaint in runner.run(flag, "--", "true", status=125).stderr
 

@@ -47,6 +47,14 @@ def test_a_forwarded_port_is_a_recorded_tunnel(runner, server, form):
             "received": 5}.items() <= record.items()
 
 
+def test_the_summary_names_a_forwarded_port_without_a_server(runner):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        port = unused.getsockname()[1]
+        result = runner.shell("! curl -s 127.0.0.1:8098", "--forward", f"8098:{port}")
+    assert result.stderr.endswith(f"nothing on the host answered at:\n  127.0.0.1:{port}\n")
+
+
 def test_a_deny_rule_covers_a_forwarded_port(runner, server):
     port = server.getsockname()[1]
     runner.keymoat.agent |= {"forward": f"8080:{port}", "deny": "127.0.0.1"}

@@ -4,10 +4,13 @@
 #include "broker/sources/source.h"
 #include "certs/trust.h"
 #include "daemon/cli/config.h"
+#include "daemon/state/project_file.h"
 #include "policy/file/load.h"
+#include "policy/file/overlay.h"
 #include "policy/warn/warn.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 struct report {
 	bool as_json;
@@ -145,10 +148,46 @@ static struct policy *load(const struct invocation *invocation, struct report *r
 	SCOPED(memory_release) char *path = config_locate(invocation, &error);
 	SCOPED(policy_input_release) struct policy_input input = {0};
 
-	if (path && policy_input_read(&input, path, &error))
-		return policy_check(&input, report_error, report);
-	report_error(&error, report);
-	return NULL;
+	if (!path || !policy_input_read(&input, path, &error)) {
+		report_error(&error, report);
+		return NULL;
+	}
+
+	struct policy *policy = policy_check(&input, report_error, report);
+	if (!policy && strcmp(basename(path), POLICY_PROJECT_FILE) == 0)
+		notice("%s is a project's file, not a configuration: check it with `keymoat trust`", path);
+	return policy;
+}
+
+/* The project's file is no part of the configuration, so an error in it is only a notice. */
+static void try_project_file(const struct invocation *invocation)
+{
+	SCOPED(arena_release) struct arena arena = {0};
+	SCOPED(buffer_release) struct buffer overlay = buffer_growing(SIZE_MAX / 2);
+	SCOPED(policy_input_release) struct policy_input input = {0};
+	SCOPED(policy_release) struct policy *policy = NULL;
+	struct error error;
+	SCOPED(memory_release) char *config = config_locate(invocation, &error);
+	SCOPED(memory_release) char *state = config_state(invocation, &error);
+	SCOPED(memory_release) char *work = getcwd(NULL, 0);
+	struct project_file file;
+
+	if (!state || !work)
+		return;
+
+	const struct project project = {state, project_find_root(state, work, &arena)};
+	const char *path = project_file_path(&project, &arena);
+	if (access(path, F_OK) != 0)
+		return;
+	if (project_file_read(&project, &arena, &file, &error)) {
+		overlay_add(&overlay, OVERLAY_NEW_SANDBOX, SLICE("of_this_project"));
+		overlay_add_project(&overlay, path, file.text);
+		input.overlay = buffer_slice(&overlay);
+		if (policy_input_read(&input, config, &error))
+			policy = policy_load(&input, &error);
+	}
+	if (!policy)
+		notice("the configuration is valid, but %s is not: `keymoat trust` lists its errors", path);
 }
 
 static int run(const struct invocation *invocation)
@@ -172,6 +211,8 @@ static int run(const struct invocation *invocation)
 		return command_fail_with(STATUS_FAILED, "%zu warning%s, and --strict allows none",
 		                         report.warning_count, report.warning_count == 1 ? "" : "s");
 	report_success(&report, policy);
+	fflush(stdout);
+	try_project_file(invocation);
 	return STATUS_DONE;
 }
 
