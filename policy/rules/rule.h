@@ -32,8 +32,8 @@ struct rule {
 	bool any_scheme; /* only a deny or ask rule can match any scheme, or any port */
 	uint16_t port;   /* 0 for any */
 	enum rule_reach reach;
-	struct slice host; /* canonical, without the wildcard */
 	bool is_address;
+	struct slice host; /* canonical, without the wildcard */
 	struct slice path; /* as it was written; empty for any */
 };
 

@@ -43,7 +43,7 @@ static void add_path(struct buffer *key, struct slice path)
 static int compare_keys(struct slice a, struct slice b)
 {
 	size_t shared = size_min(a.length, b.length);
-	int order = shared ? memcmp(a.data, b.data, shared) : 0;
+	int order = a.data && b.data ? memcmp(a.data, b.data, shared) : 0;
 
 	return order ? order : (a.length > b.length) - (a.length < b.length);
 }

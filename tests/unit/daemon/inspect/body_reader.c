@@ -106,7 +106,7 @@ static struct slice mutated(struct slice text, struct chance *chance)
 	char *copy = slice_copy(arena_new(&arena, text.length, 1), text);
 	size_t at = chance_below(chance, text.length);
 
-	copy[at] = text.data[chance_below(chance, text.length)];
+	copy[at] = copy[chance_below(chance, text.length)];
 	return slice_make(copy, text.length);
 }
 

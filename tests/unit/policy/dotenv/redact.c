@@ -55,7 +55,7 @@ static const struct {
 
 static const char *const invalid[] = {
 	"A=1\nB=\"open", "A=1\nB='a' b", "A=1\nif true; then",
-	"A=1\n=b",       "A=1\nword",    "A=1\n" RANDOM "==",
+	"A=1\n=b",       "A=1\nword",    ("A=1\n" RANDOM "=="),
 };
 
 static struct found_secret *find(enum redact_format format, const char *text, struct arena *arena)
