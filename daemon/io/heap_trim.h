@@ -1,6 +1,6 @@
 /*
- * Returns the process's free memory to the system every few seconds. By itself, malloc() returns only
- * the top of the heap, so one small block there would keep all the memory of an earlier burst.
+ * Returns the process's free memory to the system every few seconds. By itself, malloc() returns
+ * only the top of the heap, so one small block there would keep all the memory of an earlier burst.
  */
 #pragma once
 
