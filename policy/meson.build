@@ -115,6 +115,7 @@ policy = declare_dependency(
     'services/service.c',
     'store.c',
     'warn/warn.c',
+    'warn/warn_content.c',
     'warn/warn_rule.c',
     agent_files,
     builtin_services,

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "policy/rules/rule_index.h"
 #include "policy/secrets/aws.h"
+#include "policy/warn/warn_content.h"
 
 #include <libpsl.h>
 
@@ -235,6 +236,7 @@ static void review_sandbox(struct review *review, const struct sandbox *sandbox)
 	}
 	if (sandbox->is_template)
 		return;
+	sandbox_warn_content(sandbox, review->callback, review->context);
 	if (sandbox->mode == MODE_LEARN)
 		warn(review, sandbox->source,
 		     "sandbox %s is in mode learn, so data can leave for any public host that it does not "

@@ -96,3 +96,27 @@ def test_under_run_the_advice_for_loopback_reaches_this_machine(runner, keymoat,
 def test_run_warns_of_a_mirror_on_loopback(runner):
     said = runner.run("--use", "npm@http://localhost:4873", "--", "true").stderr
     assert suggestion_in(said) == "npm@http://host.internal:4873"
+
+
+def required(method):
+    return {"call": f"{method} {API}/send".strip(), "values": {"query:to": ["a"]}}
+
+
+@pytest.mark.parametrize("keys, warning", [
+    ({"allow": [API], "require": [required("POST")]}, "checks no other method"),
+    ({"allow": [f"GET POST {API}/*"], "require": [required("POST")]}, "checks no other method"),
+    ({"allow": [f"GET POST {API}/*"], "require": [required("POST"), required("GET")]}, None),
+    ({"allow": [f"POST {API}/send", f"GET {API}/sender"], "require": [required("POST")]}, None),
+    ({"allow": [API], "require": [required("")]}, None),
+    ({"allow": [f"tls://{API}:443"], "require": [required("")]}, "refused the tunnel"),
+    ({"allow": ["tls://api.anthropic.com:443"], "models": ["a"]}, "refused the tunnel"),
+    ({"allow": [f"tls://{OTHER}:443"], "models": ["a"], "require": [required("")]}, None),
+    ({"allow": [OTHER], "packages": {"min_age": "1d"}}, "covers no registry"),
+    ({"allow": ["npm.corp.example"], "use": ["pypi"], "packages": {"min_age": "1d"}},
+     'does not cover "npm.corp.example"'),
+    ({"allow": [OTHER], "use": ["npm@npm.corp.example"], "packages": {"min_age": "1d"}}, None),
+])
+def test_check_warns_of_what_a_content_rule_does_not_cover(keymoat, keys, warning):
+    keymoat.config["sandboxes"]["checked"] = keys
+    said = warnings_in(keymoat.command("check").stderr)
+    assert [warning in line for line in said] == ([True] if warning else []), said
