@@ -59,6 +59,41 @@ static void mask(struct leak_search *search, uint64_t from, uint64_t to)
 		          (size_t)(to - search->masked_from));
 }
 
+/* Reads on to the offset `to`, or until it is known whether the string is a key. */
+static void follow_string(struct leak_search *search, uint64_t to)
+{
+	for (; search->string != STRING_NONE && search->followed < to; search->followed++) {
+		struct slice text = buffer_slice(search->masked);
+		uint64_t at = search->followed - search->masked_from;
+
+		if (at >= text.length)
+			return;
+		if (search->string == STRING_OPEN) {
+			search->followed += text.data[at] == '\\';
+			search->string = text.data[at] == '"' ? STRING_CLOSED : STRING_OPEN;
+		} else if (!slice_has(SLICE(" \t\r\n"), text.data[at])) {
+			search->has_masked_key |= text.data[at] == ':';
+			search->string = STRING_NONE;
+		}
+	}
+}
+
+/* Unlike a shape, a value can be any text, such as a key by which a prompt has been judged. */
+static void mask_value(struct leak_search *search, uint64_t from, uint64_t to)
+{
+	if (!search->masked || search->masked->overflowed || to <= search->masked_from)
+		return;
+	follow_string(search, to);
+
+	size_t at = from > search->masked_from ? (size_t)(from - search->masked_from) : 0;
+	search->followed =
+		search->masked_from + start_of_character(buffer_slice(search->masked).data, at);
+	search->string = STRING_OPEN;
+	follow_string(search, to);
+	search->has_masked_key |= search->string != STRING_OPEN;
+	mask(search, from, to);
+}
+
 static bool report(struct leak_search *search, struct leak *leak)
 {
 	leak->place = search->place;
@@ -77,8 +112,9 @@ static void find_values(struct leak_search *search, struct slice data)
 		struct leak leak = {.secret =
 		                        values->names[scanner_matched(values->scanner, &search->scan)]};
 		if (report(search, &leak))
-			mask(search, end - data.length - length, end - data.length);
+			mask_value(search, end - data.length - length, end - data.length);
 	}
+	follow_string(search, end);
 }
 
 /* Returns the offset in the stream at which the part ends. */
@@ -166,6 +202,7 @@ void leak_search_add(struct leak_search *search, struct slice data, bool is_end)
 	search->length += data.length;
 	if (is_end) {
 		search->key_rest = 0;
+		search->string = STRING_NONE;
 		scan_reset(&search->scan);
 		leak_search_release(search);
 	}

@@ -23,10 +23,19 @@ struct leak_search {
 
 	size_t found;    /* counts the matches; the owner may reset it */
 	uint64_t length; /* of the stream so far */
+	/* If the stream is JSON: a value was masked in a key, or across the end of a string. */
+	bool has_masked_key;
 
 	/* Private. */
 	uint64_t examined; /* the candidates before this offset */
 	uint64_t key_rest; /* where the next line of a private key may follow, or 0 */
+	/* How far the JSON string with the last masked value has been followed. */
+	enum {
+		STRING_NONE,
+		STRING_OPEN,
+		STRING_CLOSED
+	} string;
+	uint64_t followed;
 	struct buffer tail;
 	struct scan scan;
 };

@@ -74,6 +74,21 @@ struct slice call_leaks_mask(struct call *call, struct slice text)
 	return buffer_slice(&copy);
 }
 
+/* aws-chunked only frames the bytes, so such a body can be searched as it is. */
+static bool has_unknown_coding(struct call *call)
+{
+	struct message request = call->request;
+	bool is_only_framed = true;
+
+	if (request.body == BODY_NONE || content_coding_of(&request) != CODING_OTHER)
+		return false;
+	for (size_t i = 0; i < request.fields.count; i++)
+		if (slice_equal_caseless(request.fields.items[i].name, SLICE("content-encoding")))
+			is_only_framed &= slice_equal(request.fields.items[i].value, SLICE("aws-chunked"));
+	request.fields = fields_without(&request.fields, "Content-Encoding", &call->arena);
+	return !is_only_framed || content_coding_of(&request) != CODING_NONE;
+}
+
 bool call_leaks_begin(struct call *call, struct failure *failure)
 {
 	struct call_leaks *leaks = &call->leaks;
@@ -94,7 +109,12 @@ bool call_leaks_begin(struct call *call, struct failure *failure)
 			fields_without(&call->request.fields, "Sec-WebSocket-Extensions", &call->arena);
 	leaks->is_prompt =
 		(call->request.body != BODY_NONE || call->request.websocket) && is_prompt(call);
-	return leaks->found.count == 0 || call_leaks_fail(call, failure);
+	if (leaks->found.count)
+		return call_leaks_fail(call, failure);
+	return !has_unknown_coding(call) ||
+	       failure_set(failure, REASON_MALFORMED,
+	                   "its body must be searched for secrets, so it may have one Content-Encoding "
+	                   "of gzip, deflate, zstd or br, and no grpc-encoding");
 }
 
 struct body_search *call_leaks_body(struct call *call)

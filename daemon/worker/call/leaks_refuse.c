@@ -36,6 +36,8 @@ static bool check(struct body_search *body, bool is_readable, struct failure *fa
 	struct call *call = body->call;
 	const struct leak_body *reader = &body->reader;
 
+	if (reader->search.has_masked_key)
+		return call_leaks_fail(call, failure);
 	if (reader->search.found && (!call->leaks.is_prompt || reader->copy.overflowed ||
 	                             (reader->is_websocket && !reader->is_text_message)))
 		return call_leaks_fail(call, failure);

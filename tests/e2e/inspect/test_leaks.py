@@ -271,3 +271,55 @@ def test_a_run_knows_the_values_that_dotenv_hid(runner, origin):
                           "--allow", OTHER)
     assert "its body has the value of DB_PASSWORD" in result.stdout
     assert origin.requests == []
+
+
+def test_refuse_lets_no_body_pass_undecoded(keymoat, origin):
+    proxy = keymoat.start(leaks="refuse")
+    once = gzip.compress(TOKEN.encode())
+    for body, headers in [
+        (gzip.compress(once), {"Content_Encoding": "gzip, gzip"}),
+        (once, {"Content_Encoding": "gzip", "grpc_encoding": "a"}),
+        (once, {"Content_Encoding": "gzip, aws-chunked"}),
+        (once, {"Content_Type": "application/grpc", "grpc_encoding": "gzip"}),
+    ]:
+        proxy.assert_refused(post(proxy, body, **headers), 400, "malformed")
+    assert origin.requests == []
+    assert post(proxy, FILLER, Content_Encoding="aws-chunked").status == 200
+
+
+def test_grpc_messages_and_trailers(keymoat, origin):
+    proxy = keymoat.start(leaks="refuse")
+    grpc = {"Content-Type": "application/grpc", "grpc-encoding": "identity",
+            "Transfer-Encoding": "chunked"}
+    for number, last in enumerate([chunk(b"\0\0\0\0\x28" + TOKEN.encode()),
+                                   f"0\r\nX-Note: {TOKEN}\r\n\r\n".encode()]):
+        client = proxy.tunnel(OTHER)
+        client.send_request("/", "POST", grpc)
+        client.send(chunk(b"\0\0\0\0\5first"))
+        wait_until(lambda: origin.received.count(b"first") > number, "the first message")
+        client.send(last)
+        proxy.assert_refused(client.read_response(), 403, "secret_leak")
+    assert TOKEN.encode() not in origin.received
+
+
+def test_a_reload_to_refuse_ends_an_upload(keymoat, origin):
+    client = keymoat.start().tunnel(OTHER)
+    client.send_request("/", "POST", {"Transfer-Encoding": "chunked"})
+    client.send(chunk("first"))
+    wait_until(lambda: b"first" in origin.received, "the start of the body")
+    keymoat.reload(leaks="refuse")
+    assert client.read_response()["Keymoat-Reason"] == "secret_leak"
+
+
+@pytest.mark.parametrize("hidden", ["disable_parallel_tool", '"model":"small-model"'])
+def test_masking_cannot_remove_a_key_of_a_prompt(keymoat, origin, hidden):
+    keymoat.environment["HIDDEN"] = hidden
+    keymoat.config["secrets"]["HIDDEN"] = {"from": {"env": "HIDDEN"}, "to": [API]}
+    proxy = start_with_model(keymoat, leaks="refuse", secrets=["API_KEY", "HIDDEN"])
+    url = f"https://{MODEL}/v1/messages"
+    for gap in (0, 3 * HELD_BACK):
+        body = f'{{"model":"small-model","disable_parallel_tool_use"{" " * gap}:true}}'
+        proxy.assert_refused(proxy.call(url, "POST", JSON, body), 403, "secret_leak")
+    assert origin.requests == []
+    proxy.assert_serves(url, method="POST", headers=JSON,
+                        body=json.dumps({"system": f'{hidden}": 1', "messages": [hidden, hidden]}))
