@@ -48,8 +48,17 @@ static const struct model_key model_keys[] = {
 	{"preset", HIDES, ""},
 };
 
-static const char main_places[] =
-	"json:/model json:/models json:/modelId json:/agent json:/requests/params/model";
+static const char main_places[] = "json:/model json:/models json:/requests/params/model";
+
+/* Other routes ignore these keys, and would use their default model. */
+static bool is_main_on_route(struct slice place, struct slice path)
+{
+	if (slice_equal(place, SLICE("json:/agent")))
+		return slice_ends_with(path, SLICE("/interactions"));
+	return slice_equal(place, SLICE("json:/modelId")) &&
+	       (slice_ends_with(path, SLICE("/async-invoke")) ||
+	        slice_ends_with(path, SLICE("/model-invocation-job")));
+}
 
 /* A long batch or session names the same few models again and again. */
 static void add_act(struct model_names *names, const struct act_kind *kind, struct slice name)
@@ -240,8 +249,9 @@ static void end_value(struct json_listener *listener, const struct json_value *v
 	for (size_t depth = 1; depth <= value->depth; depth++)
 		if (names->is_keyed[depth])
 			buffer_format(&place, "/%s", names->keys[depth]->name);
-	names->has_main |=
-		names->is_exact[value->depth] && slice_is_listed(buffer_slice(&place), main_places);
+	names->has_main |= names->is_exact[value->depth] &&
+	                   (slice_is_listed(buffer_slice(&place), main_places) ||
+	                    is_main_on_route(buffer_slice(&place), names->inspection->request->path));
 	model_names_add(names, buffer_text(&place), value->text);
 }
 

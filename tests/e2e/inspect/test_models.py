@@ -76,6 +76,7 @@ def test_a_model_that_cannot_be_known_is_refused_and_free_calls_pass(keymoat, or
     proxy = start(keymoat)
     for url, body in [
         (ROUTED, {}), (ROUTED, {"Model": "small"}), (f"{ROUTED}?model=small", {}),
+        (ROUTED, {"agent": "small"}), (ROUTED, {"modelId": "small"}),
         (ROUTED, {"tools": [{"model": "small"}]}), (ROUTED, {"model": "small", "preset": "a"}),
         (MESSAGES, {"model": "small,large"}), (MESSAGES, {"model": "small/../large"}),
         (MESSAGES, {"model": {"id": "small"}}), (f"{MESSAGES}?$req=e30", {"model": "small"}),
@@ -88,6 +89,11 @@ def test_a_model_that_cannot_be_known_is_refused_and_free_calls_pass(keymoat, or
     assert origin.requests == []
     assert send(proxy, f"{MESSAGES}/count_tokens", {"model": "large"}).status == 200
     proxy.assert_serves(f"{OPENAI}/models/large")
+
+
+def test_an_agent_stands_for_the_model_of_an_interaction(keymoat):
+    proxy = start(keymoat, use=["gemini-write"])
+    assert send(proxy, f"{GEMINI}/interactions", {"agent": "small"}).status == 200
 
 
 @pytest.mark.parametrize("use", ["openai", "openai-write"])
