@@ -35,3 +35,12 @@ def test_the_sandbox_must_not_be_able_to_write_it(runner):
         refused = runner.shell("echo ran", *flags, status=None)
         assert "which the sandbox can write" in refused.stderr, command
         assert refused.returncode and not refused.stdout
+
+
+def test_an_earlier_run_must_not_have_been_able_to_write_it(runner):
+    program = runner.write("tools/decide", DECIDER, 0o755)
+    runner.shell("true", "--rw", program.parent)
+    runner.config["decider"] = {"command": [str(program)]}
+    refused = runner.shell("echo ran", status=None)
+    assert f"an earlier run could write {program.parent}" in refused.stderr
+    assert refused.returncode and not refused.stdout

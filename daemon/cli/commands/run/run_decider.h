@@ -6,8 +6,9 @@
 #include "policy/policy.h"
 
 /*
- * Fails if the sandbox can write the program, its interpreter, or a path among its arguments. To
- * make them read-only would not do, because programs load code from beside themselves.
+ * Fails if the sandbox can write the program, its interpreter, or a path among its arguments, or if
+ * an earlier one could. To make them read-only would not do, because programs load code from beside
+ * themselves.
  */
-MUST_USE bool run_decider_check(const struct view *view, struct word_list command,
-                                struct error *error);
+MUST_USE bool run_decider_check(const struct view *view, const char *state,
+                                struct word_list command, struct error *error);

@@ -86,7 +86,7 @@ bool run_guard(struct layout *layout, const struct snapshot *snapshot, const cha
 	struct view *view = &layout->view;
 
 	/* Forbid first, or layout_forbid() would take a frozen file as one the user asked for. */
-	if (!run_decider_check(view, policy->decider.command, error) ||
+	if (!run_decider_check(view, state, policy->decider.command, error) ||
 	    !forbid_all(layout, snapshot, state, error) || !note_writable(view, state, error))
 		return false;
 	for (size_t i = 0; i < policy->source_count; i++)
