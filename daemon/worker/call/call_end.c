@@ -11,6 +11,7 @@ static void conclude(struct call *call, bool is_whole)
 {
 	if (call->secrets.scrubbed)
 		call->admission.log.outcome.flags |= AUDIT_SECRET_SCRUBBED;
+	inspect_conclude(call);
 	call_end_metering(call, is_whole);
 	leaks_flag_end(call);
 	call_leaks_conclude(call);

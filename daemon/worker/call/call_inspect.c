@@ -150,6 +150,20 @@ void inspect_as_filter(struct call *call)
 	filter_chain_add(&call->filters.to_origin, FILTER_INSPECT, &stream->filter);
 }
 
+void inspect_conclude(struct call *call)
+{
+	SCOPED(buffer_release) struct buffer detail = buffer_growing(WORDS_MAX);
+	struct audit_outcome *outcome = &call->admission.log.outcome;
+	const struct inspection *models = call->inspections;
+
+	while (models && models->kind != INTENT_MODELS)
+		models = models->next;
+	if (call->state != CALL_UPGRADED || outcome->detail.length || !models || !models->intent.count)
+		return;
+	intent_write_detail(&detail, &call->inspections->intent, NULL);
+	outcome->detail = call_leaks_mask(call, arena_copy(&call->arena, buffer_slice(&detail)));
+}
+
 void inspect_forget_rulings(struct call *call)
 {
 	for (struct inspection *each = call->inspections; each; each = each->next)

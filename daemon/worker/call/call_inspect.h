@@ -26,6 +26,9 @@ void inspect_decide(struct call *call);
  */
 void inspect_as_filter(struct call *call);
 
+/* Puts the models that a WebSocket's messages named into the record's end. */
+void inspect_conclude(struct call *call);
+
 /* After a reload, and before the new verdict. */
 void inspect_forget_rulings(struct call *call);
 

@@ -114,6 +114,8 @@ def test_a_websocket_is_cut_before_another_model_is_named(keymoat, origin, use):
         socket.send_frame(refused)
         socket.assert_refused("model_not_allowed")
         assert len(origin.received) == arrived
+    assert proxy.records(3)[0]["detail"]["models"] == {
+        "named": ["json:/model=small", "json:/model=large"]}
 
 
 def test_a_long_prompt_is_judged_and_recorded(keymoat, origin):
