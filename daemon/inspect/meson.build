@@ -11,6 +11,7 @@ daemon_files += files(
   'graphql/graphql_syntax.c',
   'graphql/graphql_variables.c',
   'inspection.c',
+  'json/json_messages.c',
   'json/json_pass.c',
   'json/key_set.c',
   'json/strict_json.c',

@@ -3,15 +3,11 @@
 #include "base/memory.h"
 #include "base/text/name.h"
 #include "broker/body/parameters.h"
+#include "daemon/inspect/json/json_messages.h"
 #include "daemon/inspect/model/model_names.h"
 #include "daemon/wire/http/content.h"
-#include "daemon/wire/websocket/websocket_messages.h"
 
 #include <stdlib.h>
-
-enum {
-	MESSAGE_STEP = 8 * 1024
-};
 
 struct reading {
 	struct model_names names;
@@ -19,15 +15,6 @@ struct reading {
 	bool is_multipart;
 	struct multipart_reader multipart;
 	struct parameter_judge judge;
-};
-
-/* The filter of a WebSocket's messages. */
-struct session {
-	struct filter filter;
-	struct reading *reading;
-	struct messages messages;
-	struct json_pass *json; /* NULL until a message has its first byte */
-	size_t taken;           /* of the message's text */
 };
 
 static bool are_permitted(struct reading *reading)
@@ -116,81 +103,28 @@ static void release(struct inspection *inspection)
 	multipart_reader_release(&((struct reading *)inspection->state)->multipart);
 }
 
-/* Reads what has come of the message since the last call. */
-static enum reason read_message(struct session *session)
+static enum reason begin_message(struct inspection *inspection, struct json_pass *json)
 {
-	struct slice text = slice_skip(buffer_slice(&session->messages.text), session->taken);
-	struct failure failure;
-
-	session->taken += text.length;
-	if (text.length && !session->json) {
-		session->json = json_pass_new();
-		model_names_listen(&session->reading->names, session->json);
-	}
-	while (text.length)
-		if (!json_pass_step(session->json, &text, &failure))
-			return failure.reason;
+	model_names_listen(&((struct reading *)inspection->state)->names, json);
 	return REASON_NONE;
 }
 
 /* If the handshake named no model, the first message must. Later ones may rely on that model. */
-static enum reason judge_message(struct messages *messages, struct buffer *out)
+static enum reason end_message(struct inspection *inspection)
 {
-	struct session *session = CONTAINER_OF(messages, struct session, messages);
-	enum reason reason = read_message(session);
-	struct failure failure;
+	struct reading *reading = inspection->state;
 
-	if (reason != REASON_NONE)
-		return reason;
-	if (session->json && !json_pass_finish(session->json, &failure))
-		return failure.reason;
-	if (!are_permitted(session->reading) || session->reading->permitted == 0)
-		return REASON_MODEL_NOT_ALLOWED;
-	json_pass_free(STEAL(session->json));
-	session->taken = 0;
-	buffer_add(out, buffer_slice(&messages->raw));
-	return REASON_NONE;
-}
-
-static enum reason feed(struct filter *filter, struct slice data, struct buffer *out)
-{
-	struct session *session = (struct session *)filter;
-	enum reason reason =
-		messages_feed(&session->messages, slice_head(data, MESSAGE_STEP), judge_message, out);
-
-	if (reason == REASON_NONE)
-		reason = read_message(session);
-	filter->held = messages_held(&session->messages) + json_pass_size(session->json);
-	if (reason == REASON_NONE && data.length > MESSAGE_STEP)
-		return filter_pause(filter, slice_skip(data, MESSAGE_STEP));
-	return reason;
-}
-
-static void free_session(struct filter *filter)
-{
-	json_pass_free(((struct session *)filter)->json);
-	messages_release(&((struct session *)filter)->messages);
-	free(filter);
-}
-
-static void prepare(struct inspection *inspection, struct message *request, struct arena *arena)
-{
-	if (inspection->request->websocket)
-		request->fields = fields_without(&request->fields, "Sec-WebSocket-Extensions", arena);
+	return are_permitted(reading) && reading->permitted ? REASON_NONE : REASON_MODEL_NOT_ALLOWED;
 }
 
 static bool receive(struct inspection *inspection, const struct message *response,
                     struct answer_filters *filters, struct failure *failure)
 {
-	static const struct filter_kind kind = {feed, NULL, free_session};
+	static const struct json_messages_judge judge = {begin_message, end_message, NULL};
 
 	(void)failure;
-	if (response->status == 101) {
-		struct session *session = NEW(struct session);
-		*session =
-			(struct session){{.kind = &kind}, inspection->state, .messages = messages_new(true)};
-		filters->to_origin = &session->filter;
-	}
+	if (response->status == 101)
+		filters->to_origin = json_messages_new(inspection, &judge);
 	return true;
 }
 
@@ -199,5 +133,5 @@ const struct inspector models_inspector = {.begin = begin,
                                            .finish = finish,
                                            .release = release,
                                            .streams = true,
-                                           .prepare = prepare,
+                                           .prepare = json_messages_prepare,
                                            .receive = receive};

@@ -5,16 +5,15 @@
 #include "base/codec/encoding.h"
 #include "base/memory.h"
 #include "daemon/inspect/inspection.h"
+#include "daemon/inspect/json/json_messages.h"
 #include "daemon/inspect/model/provider_fetch.h"
 #include "daemon/wire/http/content.h"
-#include "daemon/wire/websocket/websocket_messages.h"
 #include "policy/inspect/specs/provider.h"
 
 #include <stdlib.h>
 
 enum {
 	SERVICES_MAX = BOUND_MAX * (1 + POLICY_ANCESTORS_MAX),
-	MESSAGE_STEP = 8 * 1024,
 };
 
 /* The services that check a call, for the sandbox or an ancestor. */
@@ -29,15 +28,6 @@ struct check {
 	char *service;
 	struct fetch_search *search;
 	struct check *next;
-};
-
-/* The filter of a WebSocket's messages. */
-struct prompts {
-	struct filter filter;
-	struct inspection *inspection;
-	struct messages messages;
-	struct json_pass *json; /* NULL until a message has its first byte */
-	size_t taken;           /* of the message's text */
 };
 
 static bool refuse(struct failure *failure, const char *cause)
@@ -181,87 +171,31 @@ static enum progress begin(struct inspection *inspection, struct failure *failur
 	           : PARSE_INVALID;
 }
 
-/* Reads what has come of the message since the last call. */
-static enum reason read_message(struct prompts *prompts)
+static enum reason begin_message(struct inspection *inspection, struct json_pass *json)
 {
-	struct slice text = slice_skip(buffer_slice(&prompts->messages.text), prompts->taken);
 	struct failure failure;
 
-	prompts->taken += text.length;
-	if (text.length && !prompts->json) {
-		prompts->json = json_pass_new();
-		if (begin_checks(prompts->inspection, prompts->json, &failure) != PARSE_INCOMPLETE)
-			return REASON_PROVIDER_FETCH;
-	}
-	while (text.length)
-		if (!json_pass_step(prompts->json, &text, &failure))
-			return failure.reason;
-	return REASON_NONE;
+	return begin_checks(inspection, json, &failure) == PARSE_INCOMPLETE ? REASON_NONE
+	                                                                    : REASON_PROVIDER_FETCH;
 }
 
-static void forget_message(struct prompts *prompts)
+static enum reason end_message(struct inspection *inspection)
 {
-	release_checks(prompts->inspection);
-	json_pass_free(STEAL(prompts->json));
-	prompts->taken = 0;
-}
-
-static enum reason judge_message(struct messages *messages, struct buffer *out)
-{
-	struct prompts *prompts = CONTAINER_OF(messages, struct prompts, messages);
-	enum reason reason = read_message(prompts);
 	struct failure failure;
 
-	if (reason != REASON_NONE)
-		return reason;
-	if ((prompts->json && !json_pass_finish(prompts->json, &failure)) ||
-	    finish_checks(prompts->inspection, &failure) == PARSE_INVALID)
+	if (finish_checks(inspection, &failure) == PARSE_INVALID)
 		return failure.reason;
-	if (prompts->inspection->intent.count)
-		return REASON_PROVIDER_FETCH;
-	forget_message(prompts);
-	buffer_add(out, buffer_slice(&messages->raw));
-	return REASON_NONE;
-}
-
-static enum reason feed(struct filter *filter, struct slice data, struct buffer *out)
-{
-	struct prompts *prompts = (struct prompts *)filter;
-	enum reason reason =
-		messages_feed(&prompts->messages, slice_head(data, MESSAGE_STEP), judge_message, out);
-
-	if (reason == REASON_NONE)
-		reason = read_message(prompts);
-	filter->held = messages_held(&prompts->messages) + json_pass_size(prompts->json);
-	if (reason == REASON_NONE && data.length > MESSAGE_STEP)
-		return filter_pause(filter, slice_skip(data, MESSAGE_STEP));
-	return reason;
-}
-
-static void release(struct filter *filter)
-{
-	forget_message((struct prompts *)filter);
-	messages_release(&((struct prompts *)filter)->messages);
-	free(filter);
-}
-
-static void prepare(struct inspection *inspection, struct message *request, struct arena *arena)
-{
-	if (inspection->request->websocket)
-		request->fields = fields_without(&request->fields, "Sec-WebSocket-Extensions", arena);
+	return inspection->intent.count ? REASON_PROVIDER_FETCH : REASON_NONE;
 }
 
 static bool receive(struct inspection *inspection, const struct message *response,
                     struct answer_filters *filters, struct failure *failure)
 {
-	static const struct filter_kind kind = {feed, NULL, release};
+	static const struct json_messages_judge judge = {begin_message, end_message, release_checks};
 
 	(void)failure;
-	if (response->status == 101) {
-		struct prompts *prompts = NEW(struct prompts);
-		*prompts = (struct prompts){{.kind = &kind}, inspection, .messages = messages_new(true)};
-		filters->to_origin = &prompts->filter;
-	}
+	if (response->status == 101)
+		filters->to_origin = json_messages_new(inspection, &judge);
 	return true;
 }
 
@@ -270,5 +204,5 @@ const struct inspector provider_inspector = {.begin = begin,
                                              .release = release_checks,
                                              .review = review,
                                              .streams = true,
-                                             .prepare = prepare,
+                                             .prepare = json_messages_prepare,
                                              .receive = receive};
