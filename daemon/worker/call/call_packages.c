@@ -51,7 +51,8 @@ static struct slice close_section(struct buffer *out, struct arena *arena)
 	return arena_copy(arena, buffer_slice(out));
 }
 
-static void describe(struct call *call, const char *key, struct package package)
+/* `cause` says why the call is refused, or is NULL. */
+static void describe(struct call *call, const char *key, struct package package, const char *cause)
 {
 	SCOPED(buffer_release) struct buffer out = buffer_growing(SIZE_MAX / 2);
 	int64_t published = published_of(call->packages);
@@ -61,6 +62,8 @@ static void describe(struct call *call, const char *key, struct package package)
 		jsonw_string(&out, "version", package.version);
 	if (published)
 		jsonw_time(&out, "published", published);
+	if (cause)
+		jsonw_text(&out, "cause", cause);
 	call->admission.log.detail = call_leaks_mask(call, close_section(&out, &call->arena));
 }
 
@@ -124,15 +127,30 @@ static bool check_some_left(struct call *call, struct failure *failure)
 	return !selection->counts[PACKAGE_NEEDS_AGE] || refuse(call, verdict, failure);
 }
 
+/* One word for the record of a refused call, since pip does not show the refusal's message. */
+static const char *name_cause(const struct call_packages *packages, enum package_ruling ruling)
+{
+	const struct selection *selection = &packages->selection;
+
+	if (ruling == PACKAGE_DENIED)
+		return "denied";
+	if (ruling == PACKAGE_TOO_YOUNG || selection->counts[PACKAGE_TOO_YOUNG])
+		return "too_young";
+	return selection->is_learned ? "no_upload_time" : "metadata_unreadable";
+}
+
 static enum packages_result decide(struct call *call, struct failure *failure)
 {
 	const struct package_route *route = &call->packages->route;
 	struct package_verdict verdict = judge(call);
-
-	if (route->kind == PACKAGE_ROUTE_FILE)
-		describe(call, "package", route->package);
 	bool passes = verdict.ruling == PACKAGE_ALLOWED ? check_some_left(call, failure)
 	                                                : refuse(call, verdict, failure);
+	const char *cause = passes ? NULL : name_cause(call->packages, verdict.ruling);
+
+	if (route->kind == PACKAGE_ROUTE_FILE)
+		describe(call, "package", route->package, cause);
+	else if (route->kind == PACKAGE_ROUTE_METADATA && !passes)
+		describe(call, "metadata", route->package, cause);
 	return passes ? PACKAGES_PASS : PACKAGES_REFUSE;
 }
 
@@ -187,7 +205,8 @@ enum packages_result packages_begin(struct call *call, struct failure *failure)
 	if (is_lookup(call)) {
 		describe(call, "lookup",
 		         (struct package){call->packages->route.package.ecosystem,
-		                          .name = call->packages->route.package.name});
+		                          .name = call->packages->route.package.name},
+		         NULL);
 		return PACKAGES_PASS;
 	}
 
