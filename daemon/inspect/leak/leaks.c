@@ -55,6 +55,7 @@ const char *leaks_describe(const struct leaks *leaks)
 		                    SLICE_ARGS(leak->secret));
 	return arena_format(leaks->arena,
 	                    "%s has a credential of the kind %s. If that is a test key, the operator "
-	                    "can add --exempt %s",
+	                    "can list its fingerprint under the sandbox's key `exempt`, or give `run` "
+	                    "or `agent` --exempt %s",
 	                    places[leak->place], leak->kind->name, leak->fingerprint);
 }
