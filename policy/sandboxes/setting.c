@@ -1,6 +1,7 @@
 #include "policy/sandboxes/setting.h"
 
 #include "base/text/number.h"
+#include "base/text/word.h"
 
 static const char *const mode_names[] = {
 	[MODE_ENFORCE] = "enforce", [MODE_ASK] = "ask", [MODE_LEARN] = "learn"};
@@ -43,6 +44,49 @@ static bool setting_check_leaks(const char *name, struct slice value, struct err
 	return find_leaks_mode(value) <= LEAKS_REFUSE ||
 	       error_set(error, "%s takes flag, refuse or off, not \"%.*s\"", name,
 	                 SLICE_ARGS(slice_head(value, 100)));
+}
+
+/* A token can be spelled like a variable, but has a long part that is not a word. */
+static bool looks_like_token(struct slice text)
+{
+	enum {
+		LONG_WITH_DIGIT = 20,
+		LONG = 32
+	};
+	size_t length = 0;
+	bool has_digit = false;
+
+	for (size_t i = 0; i < text.length; i++) {
+		length = slice_has(SLICE("_.-"), text.data[i]) ? 0 : length + 1;
+		has_digit = length && (has_digit || ascii_is_digit(text.data[i]));
+		if (length >= (has_digit ? LONG_WITH_DIGIT : LONG))
+			return true;
+	}
+	return false;
+}
+
+static bool has_only(struct slice text, struct slice bytes)
+{
+	while (text.length && slice_has(bytes, text.data[0]))
+		text = slice_skip(text, 1);
+	return text.length == 0;
+}
+
+/* The error leaves the value out, because it may be a key. */
+static bool setting_check_exempt(const char *name, struct slice value, struct error *error)
+{
+	bool is_fingerprint =
+		value.length == FINGERPRINT_LENGTH && has_only(value, SLICE("0123456789abcdef"));
+	bool is_hex =
+		value.length >= FINGERPRINT_LENGTH / 2 && has_only(value, SLICE("0123456789abcdefABCDEF"));
+	bool is_name = value.length && !ascii_is_digit(value.data[0]) && word_has_only(value, "_.-") &&
+	               !is_hex && !looks_like_token(value);
+
+	return is_fingerprint || is_name ||
+	       error_set(error,
+	                 "%s takes the name of a secret or a variable, or the %d characters of a "
+	                 "fingerprint as a refusal gives them; never the key itself",
+	                 name, FINGERPRINT_LENGTH);
 }
 
 static bool setting_check_env(const char *name, struct slice value, struct error *error)

@@ -28,7 +28,7 @@
 	X(LEAKS, "leaks", "MODE", false, "for a secret in a request: flag, refuse or off",             \
 	  .check = setting_check_leaks)                                                                \
 	X(EXEMPT, "exempt", "NAME", true, "let this secret or fingerprint pass as a test key",         \
-	  .check = NULL)                                                                               \
+	  .check = setting_check_exempt)                                                               \
 	X(REPO, "repo", NULL, false, "show the whole git repository, and set git up", .check = NULL)   \
 	X(ENV, "env", "NAME[=VALUE]", true, "pass on or set a variable", .check = setting_check_env)   \
 	X(PUBLISH, "publish", "[HOST_PORT:]PORT", true, "show this port on the host's loopback",       \
@@ -147,6 +147,10 @@ enum sandbox_mode {
 const char *sandbox_mode_name(enum sandbox_mode mode);
 
 enum sandbox_mode settings_mode(const struct settings *settings);
+
+enum {
+	FINGERPRINT_LENGTH = 16 /* hexadecimal digits, which stand for a key in `exempt` */
+};
 
 /* What happens to a call that has a secret in it, from the weakest to the strictest. */
 enum leaks_mode {

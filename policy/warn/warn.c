@@ -314,6 +314,7 @@ void policy_warn(const struct policy *policy, warning_callback *callback, void *
 	policy_warn_rules(policy, callback, context);
 	review_listeners(&review);
 	review_private_names(&review);
+	policy_warn_require(policy, callback, context);
 	review_secrets(&review);
 	for (size_t i = 0; i < policy->sandbox_count; i++)
 		review_sandbox(&review, &policy->sandboxes[i]);

@@ -179,3 +179,59 @@ void sandbox_warn_content(const struct sandbox *sandbox, warning_callback *callb
 	if (sandbox->packages.count)
 		review_packages(&review);
 }
+
+/* A `call` also covers its path with an ending, such as ".json". */
+static bool may_allow_call(const struct rule *allowing, const void *context)
+{
+	const struct rule *call = context;
+	struct slice path = allowing->path;
+
+	return may_share_path(allowing, call) ||
+	       (path.length > call->path.length &&
+	        slice_has(SLICE("./"), path.data[call->path.length]) &&
+	        slice_equal_caseless(slice_head(path, call->path.length), call->path));
+}
+
+static bool may_make_call(const struct sandbox *sandbox, const struct rule *call)
+{
+	const struct rule_sets lists[] = {sandbox->allow, sandbox->ask};
+
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		for (size_t j = 0; j < lists[i].count; j++)
+			if (rule_set_find_overlapping(lists[i].sets[j], call, may_allow_call))
+				return true;
+	return sandbox->mode != MODE_ENFORCE;
+}
+
+/* Adds the items that apply to `settled`, or with a callback, warns once about each other one. */
+static void review_calls(const struct content_review *review, struct table *settled)
+{
+	const struct sandbox *sandbox = review->sandbox;
+
+	for (size_t i = 0; !sandbox->is_template && i < sandbox->bindings.count; i++)
+		for (size_t j = 0; j < sandbox->bindings.sets[i]->content_rule_count; j++) {
+			const struct binding *binding = &sandbox->bindings.sets[i]->content_rules[j];
+			struct slice key = slice_make(&binding->settings, sizeof binding->settings);
+
+			if (binding->kind != INTENT_REQUIRE ||
+			    (!review->callback && !may_make_call(sandbox, call_of(binding))))
+				continue;
+			if (table_add(settled, key, settled) && review->callback)
+				warn(review, call_of(binding)->source,
+				     memory_format("\"%s\" in require checks nothing: no rule allows sandbox %s a "
+				                   "call there; check its spelling",
+				                   call_of(binding)->text, sandbox->name));
+		}
+}
+
+/* An inherited item is of use if it applies to any one of the sandboxes that have it. */
+void policy_warn_require(const struct policy *policy, warning_callback *callback, void *context)
+{
+	SCOPED(table_release) struct table settled = {0};
+
+	for (size_t i = 0; i < policy->sandbox_count; i++)
+		review_calls(&(struct content_review){.sandbox = &policy->sandboxes[i]}, &settled);
+	for (size_t i = 0; i < policy->sandbox_count; i++)
+		review_calls(&(struct content_review){&policy->sandboxes[i], callback, .context = context},
+		             &settled);
+}

@@ -5,11 +5,11 @@
 #pragma once
 
 #include "base/slice.h"
+#include "policy/sandboxes/setting.h"
 
 enum {
 	SHAPE_BEHIND = 8,   /* how many bytes before a candidate are looked at */
 	SHAPE_AHEAD = 1024, /* and how many from it on */
-	FINGERPRINT_LENGTH = 16,
 };
 
 struct credential_kind {

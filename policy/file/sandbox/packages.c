@@ -12,13 +12,33 @@ static bool read_min_age(struct loader *loader, const struct node *value, void *
 	       loader_text(loader, value, &rules->min_age_text);
 }
 
+/* Finds what looks like a version and would match none: "1.x", "latest", and npm's "1.2". */
+static bool is_range(const struct package *pattern)
+{
+	struct slice rest = pattern->version, part;
+	size_t count = 0;
+
+	if (rest.length == 0)
+		return false;
+	if (!ascii_is_digit(rest.data[0]) && rest.data[0] != '*')
+		return true;
+	rest = slice_head(rest, size_min(slice_find(rest, SLICE("-")), slice_find(rest, SLICE("+"))));
+	for (; rest.length; count++) {
+		slice_cut(&rest, '.', &part);
+		if (slice_equal_caseless(part, SLICE("x")))
+			return true;
+	}
+	return pattern->ecosystem == ECOSYSTEM_NPM && count < 3 && !slice_has(pattern->version, '*');
+}
+
 static bool read_pattern(struct loader *loader, const struct node *node, void *into)
 {
 	struct package pattern;
 
 	if (!loader_expect_text(loader, node))
 		return false;
-	if (node->text.length > NAME_PATTERN_MAX || !package_parse(node->text, &pattern))
+	if (node->text.length > NAME_PATTERN_MAX || !package_parse(node->text, &pattern) ||
+	    is_range(&pattern))
 		return loader_fail(loader, node,
 		                   "%s takes " PACKAGE_WANTED ", with stars but no ranges; not \"%.100s\"",
 		                   loader->key, node->text.data);

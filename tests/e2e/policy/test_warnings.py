@@ -108,9 +108,13 @@ def required(method):
     ({"allow": [f"GET POST {API}/*"], "require": [required("POST"), required("GET")]}, None),
     ({"allow": [f"POST {API}/send", f"GET {API}/sender"], "require": [required("POST")]}, None),
     ({"allow": [API], "require": [required("")]}, None),
+    ({"allow": [f"{API}/sends"], "require": [required("")]}, "checks nothing"),
+    ({"allow": [OTHER], "require": [required("")]}, "checks nothing"),
+    ({"ask": [f"{API}/send.json"], "require": [required("")]}, None),
+    ({"git": [f"{API}/send"], "require": [required("")]}, None),
     ({"allow": [f"tls://{API}:443"], "require": [required("")]}, "refused the tunnel"),
     ({"allow": ["tls://api.anthropic.com:443"], "models": ["a"]}, "refused the tunnel"),
-    ({"allow": [f"tls://{OTHER}:443"], "models": ["a"], "require": [required("")]}, None),
+    ({"allow": [f"tls://{OTHER}:443", API], "models": ["a"], "require": [required("")]}, None),
     ({"allow": [OTHER], "packages": {"min_age": "1d"}}, "covers no registry"),
     ({"allow": ["npm.corp.example"], "use": ["pypi"], "packages": {"min_age": "1d"}},
      'does not cover "npm.corp.example"'),
@@ -120,3 +124,33 @@ def test_check_warns_of_what_a_content_rule_does_not_cover(keymoat, keys, warnin
     keymoat.config["sandboxes"]["checked"] = keys
     said = warnings_in(keymoat.command("check").stderr)
     assert [warning in line for line in said] == ([True] if warning else []), said
+
+
+def test_an_inherited_require_need_not_apply_to_every_sandbox(keymoat):
+    keymoat.config["sandboxes"] |= {"base": {"allow": [OTHER], "require": [required("")]},
+                                    "sender": {"extends": "base", "allow": [API]}}
+    keymoat.command("check", "--strict")
+
+
+def test_check_warns_of_a_decider_that_cannot_run(keymoat):
+    for program in ("/no/such/program", "no-such-program", "/etc/passwd", "/usr", "cat", "/bin/sh"):
+        keymoat.config["decider"] = {"command": [program]}
+        said = keymoat.command("check").stderr
+        assert ("missing or not executable" in said) == (program not in ("cat", "/bin/sh"))
+
+
+def test_a_range_of_versions_is_an_error(keymoat):
+    for item in ("npm:a@1.x", "npm:a@1.2", "npm:a@1.X.*", "npm:a@latest", "pypi:a@1.2.x"):
+        keymoat.agent["packages"] = {"deny": [item]}
+        assert "no ranges" in keymoat.command("check", status=2).stderr
+    keymoat.agent["packages"] = {"deny": ["npm:a@1.*", "npm:a@1.0.0-rc.x", "pypi:a@1", "npm:a@*"]}
+    keymoat.command("check")
+
+
+def test_exempt_takes_no_key_and_no_wrong_fingerprint(keymoat):
+    for value in ("ghp_" + "aB3" * 12, "AKIA" + "A2" * 8, "f39a1c0e5b7d246", "3f9a1c0e5b7d24680"):
+        keymoat.agent["exempt"] = [value]
+        said = keymoat.command("check", status=2).stderr
+        assert "never the key itself" in said and value not in said
+    keymoat.agent["exempt"] = ["3f9a1c0e5b7d2468", "S3_TEST_SECRET_ACCESS_KEY_2", "db.password"]
+    keymoat.command("check")

@@ -10,6 +10,8 @@
 #include "policy/warn/warn.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct report {
@@ -135,6 +137,30 @@ static void try_secret(struct report *report, const struct secret_spec *secret)
 			report_warning(secret->source, error.text, report);
 }
 
+static bool is_executable(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+static void try_decider(struct report *report, const char *program)
+{
+	bool is_path = strchr(program, '/'), is_found = is_path && is_executable(program);
+
+	for (struct slice rest = slice_of(getenv("PATH")), folder; !is_path && rest.length;) {
+		slice_cut(&rest, ':', &folder);
+		is_found |=
+			is_executable(arena_format(&report->arena, "%.*s/%s", SLICE_ARGS(folder), program));
+	}
+	if (!is_found)
+		report_warning(NULL,
+		               arena_format(&report->arena,
+		                            "the decider's program %s is missing or not executable",
+		                            program),
+		               report);
+}
+
 static bool try_roots(const struct upstream_spec *upstream, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer pem = buffer_growing(TRUST_PEM_MAX);
@@ -207,6 +233,8 @@ static int run(const struct invocation *invocation)
 	policy_warn(policy, report_warning, &report);
 	for (size_t i = 0; i < policy->source_count; i++)
 		try_secret(&report, policy->sources[i]);
+	if (policy->decider.command.count)
+		try_decider(&report, policy->decider.command.words[0]);
 	if (report.warning_count && invocation_has(invocation, "strict"))
 		return command_fail_with(STATUS_FAILED, "%zu warning%s, and --strict allows none",
 		                         report.warning_count, report.warning_count == 1 ? "" : "s");
