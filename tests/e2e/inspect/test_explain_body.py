@@ -51,3 +51,15 @@ def test_a_method_that_the_query_names_is_judged(keymoat):
     keymoat.agent.update(allow=[f"GET {API}"])
     [answer] = keymoat.objects("explain", "agent", f"{API}/?$httpMethod=POST", status=1)
     assert answer["reason"] == "not_allowed"
+
+
+def test_without_a_body_require_judges_what_the_query_decides(keymoat):
+    keymoat.agent["require"] = [
+        {"call": f"{API}/json", "values": {"json:/to": ["a"]}},
+        {"call": f"{API}/query", "values": {"header:X-Team": ["a"], "query:to": ["a"]}},
+        {"call": f"{API}/asks", "values": {"query:to": ["a"]}, "else": "ask"}]
+    for path, verdict in [("json", "allow"), ("json?to=a", "deny"), ("query?to=a", "allow"),
+                          ("query?to=b", "deny"), ("query", "deny"), ("asks?to=b", "ask")]:
+        [answer] = keymoat.objects("explain", "agent", f"{API}/{path}",
+                                   status=int(verdict != "allow"))
+        assert (answer["verdict"], "not_judged" in answer) == (verdict, verdict != "deny"), path

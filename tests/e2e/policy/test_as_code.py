@@ -87,6 +87,10 @@ def test_replay_and_report_strict(keymoat):
     keymoat.records(2)
     assert keymoat.objects("audit", "report", "--strict")[0]["findings"]
     keymoat.command("audit", "replay", "--strict")
+    for command in ("replay", "report"):
+        mistyped = ("audit", command, "--sandbox", "agnet")
+        keymoat.command(*mistyped)
+        assert "no call was read" in keymoat.command(*mistyped, "--strict", status=1).stderr
 
     keymoat.call(f"https://{OTHER}/", headers=bearer(keymoat.placeholder()))
     keymoat.records(3)
@@ -107,3 +111,9 @@ def test_content_rules_judge_a_case(keymoat):
     judge(keymoat, good | {"expect": "allow"}, bad | refused, {"call": call, "expect": "deny"},
           good | {"call": f"{call}?channel=C2", "expect": "deny"}, status=0)
     assert "C1" in judge(keymoat, bad | {"expect": "allow"}, status=1).stdout
+
+
+def test_a_case_says_that_an_age_was_not_judged(keymoat):
+    keymoat.agent.update(use=["npm@npm.corp.example"], packages={"min_age": "3d"})
+    case = {"call": "npm.corp.example/a/-/a-1.0.0.tgz", "expect": "allow"}
+    assert "passed; not judged: the version's age" in judge(keymoat, case, status=0).stdout

@@ -45,13 +45,16 @@ static int run(const struct invocation *invocation)
 	if (fflush(stdout) == 0 && step == AUDIT_STEP_NONE)
 		notice("calls with another verdict: %" PRIu64 ", the same: %" PRIu64 ", skipped: %" PRIu64,
 		       counts[REPLAY_CHANGED], counts[REPLAY_SAME], counts[REPLAY_SKIPPED]);
+	if (invocation_has(invocation, "strict") && !counts[REPLAY_CHANGED] && !counts[REPLAY_SAME] &&
+	    !counts[REPLAY_SKIPPED])
+		return command_fail_with(STATUS_FAILED, LOG_INPUT_NO_CALL);
 	return counts[REPLAY_CHANGED] && invocation_has(invocation, "strict") ? STATUS_FAILED
 	                                                                      : STATUS_DONE;
 }
 
 static const struct option_spec options[] = {
 	{.name = "json", .help = "one JSON object a line"},
-	{.name = "strict", .help = "exit with 1 if a verdict changes"},
+	{.name = "strict", .help = "exit with 1 if a verdict changes, or if there is no call"},
 	LOG_INPUT_OPTIONS,
 };
 

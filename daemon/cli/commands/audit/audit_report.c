@@ -85,6 +85,8 @@ static int run(const struct invocation *invocation)
 		command_print(buffer_slice(&out));
 	else if (!file_replace(path, buffer_slice(&out), 0600, &error))
 		return command_fail(STATUS_FAILED, &error);
+	if (invocation_has(invocation, "strict") && report.total.calls == 0)
+		return command_fail_with(STATUS_FAILED, LOG_INPUT_NO_CALL);
 	if (invocation_has(invocation, "strict") && has_high_finding(&report))
 		return command_fail_with(STATUS_FAILED, "the report has a finding of high severity");
 	return STATUS_DONE;
@@ -94,7 +96,7 @@ static const struct option_spec options[] = {
 	{.name = "json", .help = "one JSON object"},
 	{.name = "html", .help = "one page with charts, which needs no other file"},
 	{.name = "top", .value = "N", .help = "rows in each list: 20; 100 in HTML; all in JSON"},
-	{.name = "strict", .help = "exit with 1 if a finding has high severity"},
+	{.name = "strict", .help = "exit with 1 on a finding of high severity, or no call"},
 	LOG_INPUT_OPTIONS,
 };
 

@@ -67,3 +67,6 @@ MUST_USE enum audit_step log_input_next(struct log_input *input, const struct au
 struct audit_span log_input_span(const struct log_input *input);
 
 void log_input_release(struct log_input *input);
+
+/* For --strict, which must not pass because it read the wrong log. */
+#define LOG_INPUT_NO_CALL "no call was read, so --strict fails; check `state` and the filters"

@@ -91,9 +91,10 @@ static void add_package(struct answer *answer, const struct sandbox *sandbox,
 }
 
 static void print_verdict(const struct sandbox *sandbox, const struct verdict *verdict,
-                          const struct target *target, const char *cause, struct slice leaks,
-                          bool as_json)
+                          const struct explained_call *call, const char *cause, bool as_json)
 {
+	const struct target *target = &call->target;
+	struct slice leaks = call->leaks;
 	SCOPED(buffer_release) struct buffer suggestion = buffer_growing(SIZE_MAX / 2);
 	struct answer answer = {as_json, buffer_growing(SIZE_MAX / 2)};
 	bool is_refused = !explain_is_served(verdict) && !verdict->asks;
@@ -109,6 +110,8 @@ static void print_verdict(const struct sandbox *sandbox, const struct verdict *v
 		jsonw_open(&answer.text, NULL, '{');
 	add_field(&answer, "verdict", explain_verdict_name(verdict));
 	add_field(&answer, "reason", is_refused ? reason_info(verdict->reason)->name : NULL);
+	if (call->not_judged)
+		add_field(&answer, "not_judged", call->not_judged);
 	if (verdict->is_internal)
 		add_field(&answer, "answered_by", "keymoat");
 	if (verdict->learned || (verdict->asks && !verdict->rule))
@@ -168,8 +171,7 @@ static int run(const struct invocation *invocation)
 		return command_fail(STATUS_USAGE, &error);
 
 	struct verdict verdict = explain_judge(sandbox, &call, &arena, &cause);
-	print_verdict(sandbox, &verdict, &call.target, cause, call.leaks,
-	              invocation_has(invocation, "json"));
+	print_verdict(sandbox, &verdict, &call, cause, invocation_has(invocation, "json"));
 	return explain_is_served(&verdict) ? STATUS_DONE : STATUS_FAILED;
 }
 
@@ -192,7 +194,7 @@ const struct command explain_command = {
 	.summary = "say whether a call would be allowed, and by which rule",
 	.description = "Judges a call by the configuration alone: nothing is resolved or sent. The\n"
 				   "method defaults to GET, or to POST with a body, and the scheme to https.\n"
-				   "Without --body or --header, only the route is judged. Exits with 0 only for\n"
+				   "Without --body or --header, only the URL is judged. Exits with 0 only for\n"
 				   "allow.",
 	.example = "keymoat explain coder POST https://api.example.com/v1/items",
 	.options = options,

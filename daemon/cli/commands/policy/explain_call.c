@@ -126,6 +126,58 @@ static void judge_package(const struct sandbox *sandbox, const struct target *ta
 	*cause = package_explain(package, &route.package, 0, arena);
 }
 
+/* Applies one item of `require`, except to values that a body or a header could still supply. */
+static void weigh_query(const struct binding *binding, const struct intent *intent,
+                        struct verdict *verdict)
+{
+	for (size_t i = 0; i < binding->values.count && (verdict_allows(verdict) || verdict->asks);
+	     i++) {
+		const struct value_rule *rule = &binding->values.items[i];
+		const struct intent_act *act;
+		enum ruling ruling = value_rule_weigh(rule, binding->values.otherwise, intent, &act);
+
+		if (act && (rule->source == VALUE_IN_QUERY || act->kind == &act_value_unclear))
+			*verdict = (struct verdict){.reason = binding->spec->reason,
+			                            .asks = ruling == RULING_ASK,
+			                            .rule = binding->rule,
+			                            .binding = binding,
+			                            .act = act,
+			                            .allowed = rule->allowed};
+	}
+}
+
+/* Judges a call whose body and headers are not known. */
+static struct verdict judge_url(const struct sandbox *sandbox, const struct explained_call *call,
+                                struct arena *arena)
+{
+	struct verdict verdict = policy_decide(sandbox, &call->target);
+	const struct bound bound = bindings_find(sandbox->bindings, &call->target);
+	struct target inspected = call->target;
+	const char *cause;
+
+	explain_inspect(sandbox, &inspected, call->query, call->fields, SLICE(""), arena, &cause);
+
+	const struct intent *intent = intent_of_kind(inspected.intent, INTENT_REQUIRE);
+	for (size_t i = 0; intent && i < bound.count; i++)
+		if (bound.bindings[i]->kind == INTENT_REQUIRE)
+			weigh_query(bound.bindings[i], intent, &verdict);
+	return verdict;
+}
+
+static const char *find_not_judged(const struct sandbox *sandbox, const struct explained_call *call,
+                                   const struct verdict *verdict, struct arena *arena)
+{
+	struct package_route route = package_route_of(sandbox, &call->target, arena);
+
+	if (!verdict_allows(verdict) && !verdict->asks)
+		return NULL;
+	if (package_judge_route(sandbox, &route, PACKAGE_AGE_UNKNOWN).ruling == PACKAGE_NEEDS_AGE)
+		return "the version's age, which only the registry knows";
+	return verdict->binding && !call->is_whole
+	           ? "what the request says; give --body, and any --header"
+	           : NULL;
+}
+
 struct verdict explain_judge(const struct sandbox *sandbox, struct explained_call *call,
                              struct arena *arena, const char **cause)
 {
@@ -135,7 +187,7 @@ struct verdict explain_judge(const struct sandbox *sandbox, struct explained_cal
 	struct verdict verdict = call->is_whole
 	                             ? explain_inspect(sandbox, &call->target, call->query,
 	                                               call->fields, call->body, arena, cause)
-	                             : policy_decide(sandbox, &call->target);
+	                             : judge_url(sandbox, call, arena);
 	judge_package(sandbox, &call->target, arena, &verdict, cause);
 	const struct message request =
 		explain_request(&call->target, call->query, call->fields, call->body, arena);
@@ -143,6 +195,7 @@ struct verdict explain_judge(const struct sandbox *sandbox, struct explained_cal
 		explain_leaks(sandbox, &call->target, &request, call->body, arena, &verdict, cause);
 	if (verdict_allows(&verdict) && is_known_private(&verdict.permit))
 		return (struct verdict){.reason = REASON_PRIVATE_ADDRESS, .rule = verdict.rule};
+	call->not_judged = find_not_judged(sandbox, call, &verdict, arena);
 	return verdict;
 }
 

@@ -8,11 +8,12 @@
 struct explained_call {
 	struct fields fields;
 	struct slice body;
-	bool is_whole; /* the body is known, even if it is empty; otherwise only the route is judged */
+	bool is_whole; /* the body is known, even if it is empty; otherwise only the URL is judged */
 
 	struct target target;
 	struct slice query;
-	struct slice leaks; /* set by explain_judge(): a JSON array, or empty */
+	struct slice leaks;     /* set by explain_judge(): a JSON array, or empty */
+	const char *not_judged; /* set by explain_judge(): what could still refuse the call, or NULL */
 };
 
 /* Fills the target and the query. Set the other members first. `method` may be empty. */

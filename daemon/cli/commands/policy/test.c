@@ -43,10 +43,17 @@ static bool passes(const char *path, struct test_case *test)
 	const char *cause;
 	struct verdict verdict = explain_judge(test->sandbox, &test->call, &arena, &cause);
 
-	if (is_expected(test, &verdict))
-		return true;
-	print_failure(path, test, &verdict, cause);
-	return false;
+	if (!is_expected(test, &verdict)) {
+		print_failure(path, test, &verdict, cause);
+		return false;
+	}
+	if (test->call.not_judged) {
+		command_print_escaped(arena_format(&arena, "%s:%u: %s: %s: passed; not judged: %s", path,
+		                                   test->line, test->sandbox->name, test->name,
+		                                   test->call.not_judged));
+		putchar('\n');
+	}
+	return true;
 }
 
 static int run(const struct invocation *invocation)
