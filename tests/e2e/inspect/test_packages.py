@@ -136,7 +136,7 @@ def test_an_unknown_age_is_refused(keymoat, site):
                       ("broken", "origin_malformed"), ("barred", "ended with denied")]:
         assert re.search(f"unknown age.*{why}", refusal(proxy, npm_file(name, "1.0.0")))
     assert "unknown age" in refusal(proxy, f"https://{NPM_MIRROR}/undated")
-    wait_until(lambda: "metadata.cause=no_upload_time" in keymoat.command("log").stdout, "the cause")
+    wait_until(lambda: "metadata.cause=no_upload_time" in keymoat.command("log").stdout, "a cause")
     assert "unknown age" in refusal(proxy, f"https://{NPM_MIRROR}/broken")
     assert "no version of fresh is old enough" in refusal(proxy, f"https://{NPM_MIRROR}/fresh")
     assert files_seen(site) == []
