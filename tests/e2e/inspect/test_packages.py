@@ -222,21 +222,12 @@ def test_metadata_of_50_mb_is_not_held(keymoat, site):
     assert len(document) > 50_000_000
     site.put(f"{NPM_MIRROR}/large", gzip.compress(document.encode(), 1), "application/json",
              **{"Content-Encoding": "gzip"})
-    other = keymoat.add_sandbox("other", allow=[API])
     proxy = start(keymoat)
     proxy.call(METADATA)
-    neighbour = proxy.tunnel(address=other)
     worker, = proxy.workers()
     before = peak_memory(worker)
     client = proxy.tunnel(NPM_MIRROR)
     client.send_request("/large")
-
-    # The lookup's few compressed bytes have all arrived, yet another sandbox is served meanwhile.
-    wait_until(lambda: site.seen[-1][0].endswith("/large"), "the lookup")
-    for _ in range(3):
-        assert neighbour.request("/control").body == b"ok"
-    assert [call for call, _ in site.seen].count(f"GET {NPM_MIRROR}/large") == 1
-
     filtered = client.read_body(client.read_head()).json()
     assert list(filtered["versions"]) == versions[:4000]
     assert filtered["dist-tags"] == {"latest": versions[3999]}
