@@ -148,7 +148,7 @@ static bool is_settled(const struct change *change)
 	return is_applied(change) || (change->kind == CHANGE_NONE && !change->left_out);
 }
 
-static bool settle(struct changes *changes, struct project_draft *draft, struct error *error)
+static bool settle(struct changes *changes, struct draft *draft, struct error *error)
 {
 	const struct layers *layers = &changes->layers;
 
@@ -172,7 +172,7 @@ static bool settle(struct changes *changes, struct project_draft *draft, struct 
 	       bases_write(&changes->bases, draft, error);
 }
 
-bool apply_changes(struct changes *changes, struct project_draft *draft, struct error *error)
+bool apply_changes(struct changes *changes, struct draft *draft, struct error *error)
 {
 	for (size_t i = 0; i < changes->count; i++)
 		bases_add_folder(&changes->bases, changes->items[i].entry);

@@ -8,5 +8,4 @@
 #include "daemon/draft/changes.h"
 
 /* Applies the chosen changes that are not left out, conflicts too. Open the draft for a change. */
-MUST_USE bool apply_changes(struct changes *changes, struct project_draft *draft,
-                            struct error *error);
+MUST_USE bool apply_changes(struct changes *changes, struct draft *draft, struct error *error);

@@ -127,7 +127,7 @@ static bool update_bases(struct bases *bases, const struct layers *layers, int64
 	return is_read;
 }
 
-bool bases_read(struct bases *bases, struct project_draft *draft, const struct layers *layers,
+bool bases_read(struct bases *bases, struct draft *draft, const struct layers *layers,
                 struct error *error)
 {
 	const char *path = draft_path(draft, BASES_FILE);
@@ -153,7 +153,7 @@ bool bases_prune(struct bases *bases, const struct layers *layers, struct error 
 	return update_bases(bases, layers, 0, error);
 }
 
-bool bases_write(struct bases *bases, struct project_draft *draft, struct error *error)
+bool bases_write(struct bases *bases, struct draft *draft, struct error *error)
 {
 	struct word_list items = {ARENA_NEW(&bases->arena, const char *, bases->by_path.count + 1), 0};
 	const struct base *base;

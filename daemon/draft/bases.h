@@ -22,11 +22,11 @@ struct bases {
 };
 
 /* Reads the stored bases, and takes those of the paths that an unfinished run has added. */
-MUST_USE bool bases_read(struct bases *bases, struct project_draft *draft,
-                         const struct layers *layers, struct error *error);
+MUST_USE bool bases_read(struct bases *bases, struct draft *draft, const struct layers *layers,
+                         struct error *error);
 
 /* Stores them, and notes that no run is unfinished. The draft must be open for a change. */
-MUST_USE bool bases_write(struct bases *bases, struct project_draft *draft, struct error *error);
+MUST_USE bool bases_write(struct bases *bases, struct draft *draft, struct error *error);
 
 void bases_release(struct bases *bases);
 

@@ -208,7 +208,7 @@ static void keep_folders(struct changes *changes)
 	}
 }
 
-bool changes_find(struct changes *changes, struct project_draft *draft, struct word_list git_paths,
+bool changes_find(struct changes *changes, struct draft *draft, struct word_list git_paths,
                   struct error *error)
 {
 	struct search search = {changes, git_paths, .found = buffer_growing(SIZE_MAX / 2)};

@@ -34,8 +34,8 @@ struct changes {
  * `git_paths` has the paths, relative to the root, from which the host's git takes hooks and
  * configuration. Release the changes even after a failure.
  */
-MUST_USE bool changes_find(struct changes *changes, struct project_draft *draft,
-                           struct word_list git_paths, struct error *error);
+MUST_USE bool changes_find(struct changes *changes, struct draft *draft, struct word_list git_paths,
+                           struct error *error);
 
 /*
  * Chooses the changes at and below a path, and the new folders above them. "" is the root. Returns

@@ -5,7 +5,7 @@
 
 /* The draft's branches that have commits which the host's branch of that name lacks. */
 struct commits {
-	struct project_draft *draft;
+	struct draft *draft;
 	const struct repository *repository;
 	struct draft_refs refs;
 	struct draft_ref *head; /* what the draft has checked out, if it has moved that; or NULL */

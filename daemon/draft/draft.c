@@ -48,7 +48,7 @@ static const char *drafts_folder(const struct project *project, struct arena *ar
 	return arena_format(arena, "%s/" DRAFTS_FOLDER, project_store_folder(project, arena));
 }
 
-const char *draft_path(struct project_draft *draft, const char *name)
+const char *draft_path(struct draft *draft, const char *name)
 {
 	return arena_format(&draft->arena, "%s/%s", draft->folder, name);
 }
@@ -58,7 +58,7 @@ static bool take_lock(int folder, int kind)
 	return flock(folder, kind | LOCK_NB) == 0;
 }
 
-bool draft_open(struct project_draft *draft, const struct project *project, const char *repository,
+bool draft_open(struct draft *draft, const struct project *project, const char *repository,
                 const char *name, enum draft_access access, struct error *error)
 {
 	if (!is_name(name))
@@ -87,14 +87,14 @@ bool draft_open(struct project_draft *draft, const struct project *project, cons
 	           : error_set_errno(error, "cannot open %s", draft->folder);
 }
 
-void draft_close(struct project_draft *draft)
+void draft_close(struct draft *draft)
 {
 	fd_close(&draft->lock);
 	arena_release(&draft->arena);
 }
 
 /* The rename comes first, because half of an upper layer would read as other changes. */
-bool draft_discard(struct project_draft *draft, struct error *error)
+bool draft_discard(struct draft *draft, struct error *error)
 {
 	int parent = (int)(strlen(draft->folder) - strlen(draft->name));
 	const char *discarded = arena_format(&draft->arena, "%.*s" DISCARDED_PREFIX "%s", parent,
@@ -131,7 +131,7 @@ const struct draft_summary *draft_list(const struct project *project, struct are
 	return list;
 }
 
-bool draft_read_placeholders(struct project_draft *draft, struct word_list *placeholders,
+bool draft_read_placeholders(struct draft *draft, struct word_list *placeholders,
                              struct error *error)
 {
 	SCOPED(buffer_release) struct buffer text = buffer_growing(PLACEHOLDERS_MAX);
@@ -149,7 +149,7 @@ bool draft_read_placeholders(struct project_draft *draft, struct word_list *plac
 	return true;
 }
 
-static bool add_placeholders(struct project_draft *draft, struct slice held, struct error *error)
+static bool add_placeholders(struct draft *draft, struct slice held, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer added = buffer_growing(PLACEHOLDERS_MAX);
 	SCOPED(table_release) struct table seen = {0};
@@ -172,7 +172,7 @@ static bool add_placeholders(struct project_draft *draft, struct slice held, str
 }
 
 /* A link is written in one step, so the start of a run need not wait for the disk. */
-bool draft_begin_run(struct project_draft *draft, struct slice placeholders, struct error *error)
+bool draft_begin_run(struct draft *draft, struct slice placeholders, struct error *error)
 {
 	const char *path = draft_path(draft, RUNNING_LINK);
 
@@ -181,7 +181,7 @@ bool draft_begin_run(struct project_draft *draft, struct slice placeholders, str
 	        errno == EEXIST || error_set_errno(error, "cannot make %s", path));
 }
 
-int64_t draft_run_start(struct project_draft *draft)
+int64_t draft_run_start(struct draft *draft)
 {
 	char text[32] = "";
 	uint64_t time;
@@ -192,7 +192,7 @@ int64_t draft_run_start(struct project_draft *draft)
 	return (int64_t)time;
 }
 
-void draft_end_run(struct project_draft *draft)
+void draft_end_run(struct draft *draft)
 {
 	unlink(draft_path(draft, RUNNING_LINK));
 }

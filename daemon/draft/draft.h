@@ -8,7 +8,7 @@
 #include "daemon/state/project_store.h"
 
 /* Initialize it with DRAFT_NONE. */
-struct project_draft {
+struct draft {
 	struct arena arena;
 	const char *name, *folder;
 	struct overlayfs files; /* on the project's root */
@@ -16,7 +16,7 @@ struct project_draft {
 	int lock;
 };
 
-#define DRAFT_NONE ((struct project_draft){.lock = -1})
+#define DRAFT_NONE ((struct draft){.lock = -1})
 
 enum draft_access {
 	DRAFT_READ,   /* takes no lock, so a run may be writing the draft */
@@ -28,17 +28,16 @@ enum draft_access {
 const char *draft_find_root(const struct project *project, const char *repository_root);
 
 /* `repository` is the folder with git's objects, or NULL. Close the draft even after a failure. */
-MUST_USE bool draft_open(struct project_draft *draft, const struct project *project,
-                         const char *repository, const char *name, enum draft_access access,
-                         struct error *error);
+MUST_USE bool draft_open(struct draft *draft, const struct project *project, const char *repository,
+                         const char *name, enum draft_access access, struct error *error);
 
-void draft_close(struct project_draft *draft);
+void draft_close(struct draft *draft);
 
 /* Returns the path of a file in the draft's folder. */
-const char *draft_path(struct project_draft *draft, const char *name);
+const char *draft_path(struct draft *draft, const char *name);
 
 /* Deletes the draft, which must be open for a change. */
-MUST_USE bool draft_discard(struct project_draft *draft, struct error *error);
+MUST_USE bool draft_discard(struct draft *draft, struct error *error);
 
 struct draft_summary {
 	const char *name;
@@ -53,14 +52,13 @@ const struct draft_summary *draft_list(const struct project *project, struct are
  * Notes that a run is about to write the draft, with a line for each placeholder that it holds. If
  * an earlier run was killed, the time of that one stays.
  */
-MUST_USE bool draft_begin_run(struct project_draft *draft, struct slice placeholders,
-                              struct error *error);
+MUST_USE bool draft_begin_run(struct draft *draft, struct slice placeholders, struct error *error);
 
 /* Returns the wall time at which the unfinished run began, or 0 if there is none. */
-int64_t draft_run_start(struct project_draft *draft);
+int64_t draft_run_start(struct draft *draft);
 
-void draft_end_run(struct project_draft *draft);
+void draft_end_run(struct draft *draft);
 
 /* Reads the placeholders of all the draft's runs. */
-MUST_USE bool draft_read_placeholders(struct project_draft *draft, struct word_list *placeholders,
+MUST_USE bool draft_read_placeholders(struct draft *draft, struct word_list *placeholders,
                                       struct error *error);

@@ -61,7 +61,7 @@ bool draft_refs_parse(struct slice text, struct arena *arena, struct draft_refs 
 	return line.length == 0;
 }
 
-bool draft_git_is_changed(struct project_draft *draft, const struct repository *repository)
+bool draft_git_is_changed(struct draft *draft, const struct repository *repository)
 {
 	struct error unused;
 
@@ -78,8 +78,8 @@ bool draft_git_is_changed(struct project_draft *draft, const struct repository *
  * configuration, which no run can write. So nothing in the draft can make git run a command, or put
  * a file into the pack that the draft's runs could not read.
  */
-static bool run_script(struct project_draft *draft, const struct repository *repository,
-                       const char *script, struct jail_command command, struct error *error)
+static bool run_script(struct draft *draft, const struct repository *repository, const char *script,
+                       struct jail_command command, struct error *error)
 {
 	const struct overlayfs *written = draft->git.lower ? &draft->git : &draft->files;
 	struct layout layout = {.work = repository->common,
@@ -102,7 +102,7 @@ static bool run_script(struct project_draft *draft, const struct repository *rep
 	return has_run || error_prefix(error, "cannot read the draft's repository");
 }
 
-bool draft_git_list(struct project_draft *draft, const struct repository *repository,
+bool draft_git_list(struct draft *draft, const struct repository *repository,
                     struct draft_refs *refs, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer text = buffer_growing(LIST_MAX);
@@ -117,8 +117,8 @@ bool draft_git_list(struct project_draft *draft, const struct repository *reposi
 	       error_set(error, "cannot read the draft's repository: its branches are damaged");
 }
 
-int draft_git_pack(struct project_draft *draft, const struct repository *repository,
-                   struct slice revisions, struct error *error)
+int draft_git_pack(struct draft *draft, const struct repository *repository, struct slice revisions,
+                   struct error *error)
 {
 	SCOPED(fd_close) int input = file_from_bytes(revisions);
 	SCOPED(fd_close) int pack = open(draft->folder, O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);

@@ -23,17 +23,17 @@ struct draft_refs {
 };
 
 /* Whether the draft has written anything in the repository. */
-bool draft_git_is_changed(struct project_draft *draft, const struct repository *repository);
+bool draft_git_is_changed(struct draft *draft, const struct repository *repository);
 
 /* Lists the draft's branches, and its HEAD if that is detached. */
-MUST_USE bool draft_git_list(struct project_draft *draft, const struct repository *repository,
+MUST_USE bool draft_git_list(struct draft *draft, const struct repository *repository,
                              struct draft_refs *refs, struct error *error);
 
 /*
  * Returns a file with a pack, at its start. `revisions` has a line for each wanted commit, and one
  * that starts with ^ for each that the host has.
  */
-MUST_USE int draft_git_pack(struct project_draft *draft, const struct repository *repository,
+MUST_USE int draft_git_pack(struct draft *draft, const struct repository *repository,
                             struct slice revisions, struct error *error);
 
 /* Parses lines of "COMMIT", "*" or a space, and "refs/heads/NAME" or "HEAD". */

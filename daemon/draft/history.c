@@ -69,8 +69,8 @@ static bool check_content(const struct repository *repository, struct draft_ref 
 	return true;
 }
 
-bool history_check(struct project_draft *draft, const struct repository *repository,
-                   struct draft_ref *ref, struct error *error)
+bool history_check(struct draft *draft, const struct repository *repository, struct draft_ref *ref,
+                   struct error *error)
 {
 	struct word_list git_paths, placeholders;
 

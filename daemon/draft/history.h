@@ -16,5 +16,5 @@ MUST_USE bool history_describe(const struct repository *repository, const struct
  * Sets the ref's `warning` if its new commits change what `draft apply` leaves out of the files:
  * hooks, git's configuration or a file with a placeholder.
  */
-MUST_USE bool history_check(struct project_draft *draft, const struct repository *repository,
+MUST_USE bool history_check(struct draft *draft, const struct repository *repository,
                             struct draft_ref *ref, struct error *error);

@@ -22,7 +22,7 @@ struct folder {
 	int host, draft;
 };
 
-bool layers_open(struct layers *layers, const struct project_draft *draft, struct error *error)
+bool layers_open(struct layers *layers, const struct draft *draft, struct error *error)
 {
 	layers->host = open(draft->files.lower, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (layers->host < 0)

@@ -41,8 +41,7 @@ enum layers_step {
 typedef enum layers_step layers_visitor(const struct layer_entry *entry, void *context,
                                         struct error *error);
 
-MUST_USE bool layers_open(struct layers *layers, const struct project_draft *draft,
-                          struct error *error);
+MUST_USE bool layers_open(struct layers *layers, const struct draft *draft, struct error *error);
 void layers_close(struct layers *layers);
 
 /* Visits each folder before what it contains. The entries are allocated in `arena`. */

@@ -37,8 +37,8 @@ static bool create_file(int root, struct slice path, struct slice text)
 	}
 }
 
-static bool put(struct project_draft *draft, const char *folder, struct slice name,
-                struct slice text, struct error *error)
+static bool put(struct draft *draft, const char *folder, struct slice name, struct slice text,
+                struct error *error)
 {
 	const struct overlayfs *overlay = draft->git.lower ? &draft->git : &draft->files;
 	const char *path = arena_format(&draft->arena, "%s/%.*s", folder, SLICE_ARGS(name));
@@ -48,8 +48,7 @@ static bool put(struct project_draft *draft, const char *folder, struct slice na
 	                      error_set_errno(error, "cannot copy %s into the draft", path));
 }
 
-bool start_point_take(struct project_draft *draft, const struct repository *repository,
-                      struct error *error)
+bool start_point_take(struct draft *draft, const struct repository *repository, struct error *error)
 {
 	SCOPED(buffer_release) struct buffer head = buffer_growing(LIST_MAX);
 	SCOPED(buffer_release) struct buffer branches = buffer_growing(LIST_MAX);
@@ -79,7 +78,7 @@ bool start_point_take(struct project_draft *draft, const struct repository *repo
 	return put(draft, repository->folder, SLICE("HEAD"), buffer_slice(&head), error);
 }
 
-bool start_point_read(struct project_draft *draft, struct buffer *out, struct error *error)
+bool start_point_read(struct draft *draft, struct buffer *out, struct error *error)
 {
 	return file_read(draft_path(draft, BRANCHES_FILE), out, error) || errno == ENOENT;
 }

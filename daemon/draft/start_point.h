@@ -8,9 +8,8 @@
 #include "daemon/draft/draft_git.h"
 
 /* Copies the host's HEAD and branches into a draft that has nothing of the repository yet. */
-MUST_USE bool start_point_take(struct project_draft *draft, const struct repository *repository,
+MUST_USE bool start_point_take(struct draft *draft, const struct repository *repository,
                                struct error *error);
 
 /* Adds a line to `out` for each branch that was copied: its commit, a space and its full name. */
-MUST_USE bool start_point_read(struct project_draft *draft, struct buffer *out,
-                               struct error *error);
+MUST_USE bool start_point_read(struct draft *draft, struct buffer *out, struct error *error);

@@ -82,17 +82,17 @@ bool control_open(struct control *control, const char *state_path, struct error 
 
 	random_fill(&name, sizeof name);
 	SCOPED(memory_release)
-	char *draft = memory_format("%s/%s/%016" PRIx64, state_path, STATE_CONTROL_FOLDER, name);
-	SCOPED(memory_release) char *path = memory_format("%s%s", draft, CONTROL_SOCKET_ENDING);
+	char *temporary = memory_format("%s/%s/%016" PRIx64, state_path, STATE_CONTROL_FOLDER, name);
+	SCOPED(memory_release) char *path = memory_format("%s%s", temporary, CONTROL_SOCKET_ENDING);
 
 	/*
 	 * The socket gets its final name only once it listens. So if a socket with such a name refuses
 	 * a connection, its daemon is dead.
 	 */
-	SCOPED(fd_close) int fd = socket_listen_unix(draft, 0600, error);
+	SCOPED(fd_close) int fd = socket_listen_unix(temporary, 0600, error);
 	if (fd < 0)
 		return error_prefix(error, "cannot make the control socket %s", path);
-	if (rename(draft, path) < 0)
+	if (rename(temporary, path) < 0)
 		return error_set_errno(error, "cannot make the control socket %s", path);
 	control->path = STEAL(path);
 	control->httpd.options = &httpd_options;

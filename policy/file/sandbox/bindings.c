@@ -6,13 +6,13 @@
 #include "policy/net/path.h"
 
 /* A set that is being read, and its current entry. */
-struct binding_draft {
+struct binding_builder {
 	struct binding_set *set;
 	struct binding *bindings, *binding;
 	enum intent_kind kind;
 	enum binding_rank rank;
 	const struct service_spec *service;
-	struct draft_rules allow, repos, endpoints;
+	struct rules_builder allow, repos, endpoints;
 	struct table places; /* the binding for each host, port and path */
 };
 
@@ -100,11 +100,11 @@ static bool read_entry_keys(struct loader *loader, const struct node *map, struc
 }
 
 /* Sets `path` to the canonical spelling: decoded, in lower case, and with no final slash. */
-static bool read_path(struct loader *loader, const struct binding_draft *draft,
+static bool read_path(struct loader *loader, const struct binding_builder *builder,
                       const struct rule *written, struct slice *path)
 {
 	SCOPED(buffer_release) struct buffer read = buffer_growing(written->path.length + 1);
-	const struct inspector_spec *spec = draft->binding->spec;
+	const struct inspector_spec *spec = builder->binding->spec;
 	size_t depth = 0;
 
 	if (written->method_count || scheme_is_tunnel(written->scheme))
@@ -128,8 +128,8 @@ static bool read_path(struct loader *loader, const struct binding_draft *draft,
 }
 
 /* The pattern matches every scheme, and every port unless the entry names one. */
-static void add_pattern(struct loader *loader, struct binding_draft *draft,
-                        struct draft_rules *rules, const struct rule *pattern, const char *ending)
+static void add_pattern(struct loader *loader, struct binding_builder *builder,
+                        struct rules_builder *rules, const struct rule *pattern, const char *ending)
 {
 	struct rule *rule = &rules->rules[rules->count++];
 	uintptr_t *key = ARENA_NEW(loader->kept, uintptr_t, 1);
@@ -137,35 +137,37 @@ static void add_pattern(struct loader *loader, struct binding_draft *draft,
 	*rule = *pattern;
 	rule->path = slice_of(arena_format(loader->kept, "%.*s%s", SLICE_ARGS(pattern->path), ending));
 	*key = (uintptr_t)rule;
-	store_put(&loader->policy->store, &draft->set->by_rule, KEY_OF(*key), draft->binding);
+	store_put(&loader->policy->store, &builder->set->by_rule, KEY_OF(*key), builder->binding);
 }
 
-static bool take_place(struct loader *loader, struct binding_draft *draft,
+static bool take_place(struct loader *loader, struct binding_builder *builder,
                        const struct rule *pattern, uint16_t port)
 {
 	struct slice place =
 		slice_of(arena_format(&loader->scratch, "%d %.*s %u %.*s", pattern->reach,
 	                          SLICE_ARGS(pattern->host), port, SLICE_ARGS(pattern->path)));
-	const struct binding *existing = table_get(&draft->places, place);
+	const struct binding *existing = table_get(&builder->places, place);
 
-	table_put(&draft->places, place, draft->binding);
-	return !existing || existing == draft->binding ||
+	table_put(&builder->places, place, builder->binding);
+	return !existing || existing == builder->binding ||
 	       error_set(loader->error, "\"%.300s\" is the same place as \"%.300s\" at %s",
 	                 pattern->text, existing->rule->text, existing->rule->source);
 }
 
-static bool add_patterns(struct loader *loader, struct binding_draft *draft, struct rule *pattern)
+static bool add_patterns(struct loader *loader, struct binding_builder *builder,
+                         struct rule *pattern)
 {
-	if (!take_place(loader, draft, pattern, pattern->port) ||
-	    !take_place(loader, draft, pattern, draft->binding->rule->port))
+	if (!take_place(loader, builder, pattern, pattern->port) ||
+	    !take_place(loader, builder, pattern, builder->binding->rule->port))
 		return false;
-	draft->binding->pattern = pattern;
-	if (draft->binding->spec->is_repo) {
-		add_pattern(loader, draft, &draft->repos, pattern, "");
+	builder->binding->pattern = pattern;
+	if (builder->binding->spec->is_repo) {
+		add_pattern(loader, builder, &builder->repos, pattern, "");
 		return true;
 	}
-	add_pattern(loader, draft, &draft->endpoints, pattern, "/**");
-	add_pattern(loader, draft, &draft->endpoints, pattern, pattern->path.length ? ".*/**" : "/*");
+	add_pattern(loader, builder, &builder->endpoints, pattern, "/**");
+	add_pattern(loader, builder, &builder->endpoints, pattern,
+	            pattern->path.length ? ".*/**" : "/*");
 	return true;
 }
 
@@ -176,12 +178,13 @@ static bool is_ssh_address(struct slice text)
 	           size_min(slice_find(text, SLICE("/")), slice_find(text, SLICE(":")));
 }
 
-static bool read_place(struct loader *loader, struct binding_draft *draft, const struct node *node)
+static bool read_place(struct loader *loader, struct binding_builder *builder,
+                       const struct node *node)
 {
-	struct binding *binding = draft->binding;
+	struct binding *binding = builder->binding;
 	struct rule *pattern = ARENA_NEW(loader->kept, struct rule, 1);
 	struct rule *rule = binding->spec->only_checks ? ARENA_NEW(loader->kept, struct rule, 1)
-	                                               : &draft->allow.rules[draft->allow.count++];
+	                                               : &builder->allow.rules[builder->allow.count++];
 	const char *allowing =
 		arena_format(&loader->scratch, "%s %s", binding->spec->methods, node->text.data);
 	struct slice path;
@@ -190,7 +193,7 @@ static bool read_place(struct loader *loader, struct binding_draft *draft, const
 		return error_set(loader->error, "repo takes a host and a path, not an SSH address: for "
 		                                "git@github.com:acme/app.git, write github.com/acme/app");
 	if (!rule_parse(node->text, RULE_DENY, loader->kept, pattern, loader->error) ||
-	    !read_path(loader, draft, pattern, &path) ||
+	    !read_path(loader, builder, pattern, &path) ||
 	    !rule_parse(slice_of(allowing), RULE_ALLOW, loader->kept, rule, loader->error))
 		return false;
 	/* The rule makes the host known to DNS and CONNECT. The binding says which paths it allows. */
@@ -199,15 +202,16 @@ static bool read_place(struct loader *loader, struct binding_draft *draft, const
 	                                   : path.length          ? ""
 	                                                          : "/"));
 	rule->text = arena_format(loader->kept, "%s %s", binding->spec->key, pattern->text);
-	rule->source = draft->service ? arena_format(loader->kept, "service %s", draft->service->name)
-	                              : loader_source(loader, node);
+	rule->source = builder->service
+	                   ? arena_format(loader->kept, "service %s", builder->service->name)
+	                   : loader_source(loader, node);
 	rule->line = node->line;
 	binding->rule = rule;
 	pattern->text = rule->text;
 	pattern->source = rule->source;
 	pattern->path = arena_copy(loader->kept, path);
 	pattern->any_scheme = true;
-	return add_patterns(loader, draft, pattern);
+	return add_patterns(loader, builder, pattern);
 }
 
 /* Until now, the copy had only its own list. */
@@ -223,17 +227,17 @@ static void complete_ask_mode_copy(const struct binding *binding)
 /* An entry with no lists may be written as just its repository or endpoint. */
 static bool read_binding(struct loader *loader, const struct node *node, void *into)
 {
-	struct binding_draft *draft = into;
-	const struct inspector_spec *spec = inspector_spec(draft->kind);
+	struct binding_builder *builder = into;
+	const struct inspector_spec *spec = inspector_spec(builder->kind);
 	const struct node *place = node;
 
-	draft->binding = &draft->bindings[draft->set->count++];
-	draft->binding->kind = draft->kind;
-	draft->binding->spec = spec;
-	draft->binding->rank = draft->rank;
-	draft->binding->service = draft->service;
+	builder->binding = &builder->bindings[builder->set->count++];
+	builder->binding->kind = builder->kind;
+	builder->binding->spec = spec;
+	builder->binding->rank = builder->rank;
+	builder->binding->service = builder->service;
 	if (node->kind == NODE_MAP) {
-		if (!read_entry_keys(loader, node, draft->binding))
+		if (!read_entry_keys(loader, node, builder->binding))
 			return false;
 		place = node_get(node, spec->place_key);
 	}
@@ -242,10 +246,10 @@ static bool read_binding(struct loader *loader, const struct node *node, void *i
 		                   spec->place_key, spec->example);
 	if (!loader_expect_text(loader, place))
 		return false;
-	if (!read_place(loader, draft, place))
+	if (!read_place(loader, builder, place))
 		return loader_place(loader, place);
-	if (draft->binding->in_ask_mode)
-		complete_ask_mode_copy(draft->binding);
+	if (builder->binding->in_ask_mode)
+		complete_ask_mode_copy(builder->binding);
 	return true;
 }
 
@@ -258,14 +262,14 @@ static const struct node *entries_in(const struct node *section, enum intent_kin
 }
 
 static bool read_all_kinds(struct loader *loader, const struct node *section,
-                           struct binding_draft *draft)
+                           struct binding_builder *builder)
 {
 	const char *outer = loader->key;
 
-	for (draft->kind = 0; draft->kind < INTENT_KIND_COUNT; draft->kind++) {
-		loader->key = inspector_spec(draft->kind)->key;
-		const struct node *list = entries_in(section, draft->kind);
-		if (list && !loader_each(loader, list, read_binding, draft))
+	for (builder->kind = 0; builder->kind < INTENT_KIND_COUNT; builder->kind++) {
+		loader->key = inspector_spec(builder->kind)->key;
+		const struct node *list = entries_in(section, builder->kind);
+		if (list && !loader_each(loader, list, read_binding, builder))
 			return false;
 	}
 	loader->key = outer;
@@ -286,7 +290,7 @@ bool bindings_read(struct loader *loader, const struct node *section, enum bindi
 	if (count == 0)
 		return true;
 
-	struct binding_draft draft = {
+	struct binding_builder builder = {
 		.set = ARENA_NEW(loader->kept, struct binding_set, 1),
 		.bindings = ARENA_NEW(loader->kept, struct binding, count),
 		.rank = rank,
@@ -295,15 +299,15 @@ bool bindings_read(struct loader *loader, const struct node *section, enum bindi
 		.repos = {RULE_DENY, .rules = ARENA_NEW(loader->kept, struct rule, count)},
 		.endpoints = {RULE_DENY, .rules = ARENA_NEW(loader->kept, struct rule, 2 * count)},
 	};
-	bool is_read = read_all_kinds(loader, section, &draft);
-	table_release(&draft.places);
+	bool is_read = read_all_kinds(loader, section, &builder);
+	table_release(&builder.places);
 	if (!is_read)
 		return false;
-	draft.set->bindings = draft.bindings;
-	draft.set->inherited = sandbox ? &sandbox->bindings : NULL;
-	draft.set->allow = draft_rules_finish(loader, &draft.allow, NULL);
-	draft.set->repos = draft_rules_finish(loader, &draft.repos, NULL);
-	draft.set->endpoints = draft_rules_finish(loader, &draft.endpoints, NULL);
-	*set = draft.set;
+	builder.set->bindings = builder.bindings;
+	builder.set->inherited = sandbox ? &sandbox->bindings : NULL;
+	builder.set->allow = rules_builder_finish(loader, &builder.allow, NULL);
+	builder.set->repos = rules_builder_finish(loader, &builder.repos, NULL);
+	builder.set->endpoints = rules_builder_finish(loader, &builder.endpoints, NULL);
+	*set = builder.set;
 	return true;
 }

@@ -3,8 +3,8 @@
 #include "base/text/word.h"
 #include "policy/file/sandbox/values.h"
 
-struct binding *content_rules_add(struct loader *loader, struct draft *draft, enum intent_kind kind,
-                                  size_t count)
+struct binding *content_rules_add(struct loader *loader, struct sandbox_builder *builder,
+                                  enum intent_kind kind, size_t count)
 {
 	struct binding_set *set = ARENA_NEW(loader->kept, struct binding_set, 1);
 	struct binding *bindings = ARENA_NEW(loader->kept, struct binding, count);
@@ -13,10 +13,10 @@ struct binding *content_rules_add(struct loader *loader, struct draft *draft, en
 		bindings[i] = (struct binding){kind, inspector_spec(kind), .rank = BINDING_OF_SANDBOX};
 	set->content_rules = bindings;
 	set->content_rule_count = count;
-	set->inherited = draft->is_project ? NULL : &draft->sandbox->bindings;
+	set->inherited = builder->is_project ? NULL : &builder->sandbox->bindings;
 	set->allow = rule_set_new(&loader->policy->store, RULE_ALLOW, NULL, 0);
 	set->repos = set->endpoints = rule_set_new(&loader->policy->store, RULE_DENY, NULL, 0);
-	shared_list_append(loader, &draft->lists[DRAFT_BINDINGS],
+	shared_list_append(loader, &builder->lists[BUILDER_BINDINGS],
 	                   (struct shared_list){&(const void *){set}, 1});
 	return bindings;
 }

@@ -15,9 +15,10 @@ void shared_list_append(struct loader *loader, struct shared_list *list, struct 
 	*list = (struct shared_list){items, list->count + more.count};
 }
 
-static struct draft *parent_of(struct draft *drafts, const struct draft *draft, size_t index)
+static struct sandbox_builder *parent_of(struct sandbox_builder *builders,
+                                         const struct sandbox_builder *builder, size_t index)
 {
-	return &drafts[((const struct sandbox *)draft->parents.items[index])->index];
+	return &builders[((const struct sandbox *)builder->parents.items[index])->index];
 }
 
 static void add_new(struct buffer *merged, struct table *seen, struct shared_list list)
@@ -30,37 +31,39 @@ static void add_new(struct buffer *merged, struct table *seen, struct shared_lis
 }
 
 /*
- * Returns the parents' items and then the draft's own, without repeats. If the draft has one parent
- * and adds nothing, it shares the parent's list.
+ * Returns the parents' items and then the builder's own, without repeats. If the builder has one
+ * parent and adds nothing, it shares the parent's list.
  */
-static struct shared_list merge_lists(struct loader *loader, struct draft *drafts,
-                                      const struct draft *draft, enum draft_list which)
+static struct shared_list merge_lists(struct loader *loader, struct sandbox_builder *builders,
+                                      const struct sandbox_builder *builder,
+                                      enum builder_list which)
 {
 	SCOPED(buffer_release) struct buffer merged = buffer_growing(SIZE_MAX / 2);
 	SCOPED(table_release) struct table seen = {0};
 
-	if (draft->lists[which].count == 0 && draft->parents.count == 1)
-		return parent_of(drafts, draft, 0)->lists[which];
-	for (size_t i = 0; i < draft->parents.count; i++)
-		add_new(&merged, &seen, parent_of(drafts, draft, i)->lists[which]);
-	add_new(&merged, &seen, draft->lists[which]);
+	if (builder->lists[which].count == 0 && builder->parents.count == 1)
+		return parent_of(builders, builder, 0)->lists[which];
+	for (size_t i = 0; i < builder->parents.count; i++)
+		add_new(&merged, &seen, parent_of(builders, builder, i)->lists[which]);
+	add_new(&merged, &seen, builder->lists[which]);
 	return (struct shared_list){(void *)arena_copy(loader->kept, buffer_slice(&merged)).data,
 	                            seen.count};
 }
 
 /* Like merge_lists(), but a repeated setting keeps its last place, since the last value wins. */
-static struct shared_list merge_settings(struct loader *loader, struct draft *drafts,
-                                         const struct draft *draft)
+static struct shared_list merge_settings(struct loader *loader, struct sandbox_builder *builders,
+                                         const struct sandbox_builder *builder)
 {
 	SCOPED(buffer_release) struct buffer reversed = buffer_growing(SIZE_MAX / 2);
 	SCOPED(table_release) struct table seen = {0};
-	struct shared_list own = draft->lists[DRAFT_SETTINGS];
+	struct shared_list own = builder->lists[BUILDER_SETTINGS];
 
-	if (own.count == 0 && draft->parents.count == 1)
-		return parent_of(drafts, draft, 0)->lists[DRAFT_SETTINGS];
-	for (size_t i = draft->parents.count + 1; i--;) {
-		struct shared_list list =
-			i < draft->parents.count ? parent_of(drafts, draft, i)->lists[DRAFT_SETTINGS] : own;
+	if (own.count == 0 && builder->parents.count == 1)
+		return parent_of(builders, builder, 0)->lists[BUILDER_SETTINGS];
+	for (size_t i = builder->parents.count + 1; i--;) {
+		struct shared_list list = i < builder->parents.count
+		                              ? parent_of(builders, builder, i)->lists[BUILDER_SETTINGS]
+		                              : own;
 		while (list.count--)
 			add_new(&reversed, &seen, (struct shared_list){&list.items[list.count], 1});
 	}
@@ -71,13 +74,14 @@ static struct shared_list merge_settings(struct loader *loader, struct draft *dr
 	return merged;
 }
 
-static struct settings complete_settings(struct loader *loader, const struct draft *draft)
+static struct settings complete_settings(struct loader *loader,
+                                         const struct sandbox_builder *builder)
 {
-	struct shared_list list = draft->lists[DRAFT_SETTINGS];
+	struct shared_list list = builder->lists[BUILDER_SETTINGS];
 
-	if (draft->defaults.count) {
-		list = draft->defaults;
-		shared_list_append(loader, &list, draft->lists[DRAFT_SETTINGS]);
+	if (builder->defaults.count) {
+		list = builder->defaults;
+		shared_list_append(loader, &list, builder->lists[BUILDER_SETTINGS]);
 	}
 	return (struct settings){(const struct setting *const *)list.items, list.count};
 }
@@ -87,122 +91,125 @@ static struct rule_sets as_rule_sets(struct shared_list list)
 	return (struct rule_sets){(const struct rule_set *const *)list.items, list.count};
 }
 
-static bool add_project_uses(struct loader *loader, struct draft *draft)
+static bool add_project_uses(struct loader *loader, struct sandbox_builder *builder)
 {
-	struct sandbox *sandbox = draft->sandbox;
-	struct shared_list *uses = &draft->lists[DRAFT_USES];
+	struct sandbox *sandbox = builder->sandbox;
+	struct shared_list *uses = &builder->lists[BUILDER_USES];
 
-	for (size_t i = 0; i < draft->project_uses.count; i++)
-		if (!project_check_use(loader, sandbox, draft->project_uses.items[i]) &&
+	for (size_t i = 0; i < builder->project_uses.count; i++)
+		if (!project_check_use(loader, sandbox, builder->project_uses.items[i]) &&
 		    !loader_recover(loader))
 			return false;
-	for (size_t i = 0; i < draft->project_uses.count; i++) {
+	for (size_t i = 0; i < builder->project_uses.count; i++) {
 		size_t place = 0;
 
-		while (place < uses->count && uses->items[place] != draft->project_uses.items[i])
+		while (place < uses->count && uses->items[place] != builder->project_uses.items[i])
 			place++;
 		if (place == uses->count)
 			shared_list_append(loader, uses,
-			                   (struct shared_list){&draft->project_uses.items[i], 1});
+			                   (struct shared_list){&builder->project_uses.items[i], 1});
 	}
 	sandbox->uses = (const struct service_use *const *)uses->items;
 	sandbox->use_count = uses->count;
 	return true;
 }
 
-static bool add_forward_rules(struct loader *loader, struct draft *draft)
+static bool add_forward_rules(struct loader *loader, struct sandbox_builder *builder)
 {
 	const struct rule_set *set;
 
-	if (!forward_make_rules(loader, &draft->sandbox->settings, &set))
+	if (!forward_make_rules(loader, &builder->sandbox->settings, &set))
 		return false;
 	if (set)
-		shared_list_append(loader, &draft->lists[DRAFT_ALLOW],
+		shared_list_append(loader, &builder->lists[BUILDER_ALLOW],
 		                   (struct shared_list){&(const void *){set}, 1});
 	return true;
 }
 
 /* Every parent must be complete already. */
-static bool complete(struct loader *loader, struct draft *drafts, struct draft *draft)
+static bool complete(struct loader *loader, struct sandbox_builder *builders,
+                     struct sandbox_builder *builder)
 {
-	struct sandbox *sandbox = draft->sandbox;
+	struct sandbox *sandbox = builder->sandbox;
 
-	for (enum draft_list which = 0; which < DRAFT_LIST_COUNT; which++)
-		draft->lists[which] = which == DRAFT_SETTINGS ? merge_settings(loader, drafts, draft)
-		                                              : merge_lists(loader, drafts, draft, which);
-	for (size_t i = draft->parents.count; i--;) {
-		struct draft *parent = parent_of(drafts, draft, i);
+	for (enum builder_list which = 0; which < BUILDER_LIST_COUNT; which++)
+		builder->lists[which] = which == BUILDER_SETTINGS
+		                            ? merge_settings(loader, builders, builder)
+		                            : merge_lists(loader, builders, builder, which);
+	for (size_t i = builder->parents.count; i--;) {
+		struct sandbox_builder *parent = parent_of(builders, builder, i);
 		parent->sandbox->is_template = !parent->has_identity;
-		limits_inherit(&draft->limits, &parent->limits);
+		limits_inherit(&builder->limits, &parent->limits);
 	}
-	sandbox->extended = (const struct sandbox *const *)draft->parents.items;
-	sandbox->extended_count = draft->parents.count;
-	sandbox->ask = as_rule_sets(draft->lists[DRAFT_ASK]);
-	sandbox->deny = as_rule_sets(draft->lists[DRAFT_DENY]);
-	sandbox->quiet = as_rule_sets(draft->lists[DRAFT_QUIET]);
+	sandbox->extended = (const struct sandbox *const *)builder->parents.items;
+	sandbox->extended_count = builder->parents.count;
+	sandbox->ask = as_rule_sets(builder->lists[BUILDER_ASK]);
+	sandbox->deny = as_rule_sets(builder->lists[BUILDER_DENY]);
+	sandbox->quiet = as_rule_sets(builder->lists[BUILDER_QUIET]);
 	sandbox->packages = (struct package_rule_sets){
-		(const struct package_rules *const *)draft->lists[DRAFT_PACKAGES].items,
-		draft->lists[DRAFT_PACKAGES].count};
-	sandbox->secrets = (const struct secret_spec *const *)draft->lists[DRAFT_SECRETS].items;
-	sandbox->secret_count = draft->lists[DRAFT_SECRETS].count;
-	sandbox->uses = (const struct service_use *const *)draft->lists[DRAFT_USES].items;
-	sandbox->use_count = draft->lists[DRAFT_USES].count;
+		(const struct package_rules *const *)builder->lists[BUILDER_PACKAGES].items,
+		builder->lists[BUILDER_PACKAGES].count};
+	sandbox->secrets = (const struct secret_spec *const *)builder->lists[BUILDER_SECRETS].items;
+	sandbox->secret_count = builder->lists[BUILDER_SECRETS].count;
+	sandbox->uses = (const struct service_use *const *)builder->lists[BUILDER_USES].items;
+	sandbox->use_count = builder->lists[BUILDER_USES].count;
 	sandbox->tools =
-		(struct tool_list){(const struct tool_spec *const *)draft->lists[DRAFT_TOOLS].items,
-	                       draft->lists[DRAFT_TOOLS].count};
-	sandbox->settings = complete_settings(loader, draft);
+		(struct tool_list){(const struct tool_spec *const *)builder->lists[BUILDER_TOOLS].items,
+	                       builder->lists[BUILDER_TOOLS].count};
+	sandbox->settings = complete_settings(loader, builder);
 	sandbox->mode = settings_mode(&sandbox->settings);
-	sandbox->bindings =
-		(struct binding_sets){(const struct binding_set *const *)draft->lists[DRAFT_BINDINGS].items,
-	                          draft->lists[DRAFT_BINDINGS].count, sandbox->mode == MODE_ASK};
-	sandbox->limits = limits_with_defaults(draft->limits);
-	draft->stage = DRAFT_DONE;
+	sandbox->bindings = (struct binding_sets){
+		(const struct binding_set *const *)builder->lists[BUILDER_BINDINGS].items,
+		builder->lists[BUILDER_BINDINGS].count, sandbox->mode == MODE_ASK};
+	sandbox->limits = limits_with_defaults(builder->limits);
+	builder->stage = BUILDER_DONE;
 	if (sandbox == loader->policy->private_sandbox &&
-	    (!add_project_uses(loader, draft) || !add_forward_rules(loader, draft)))
+	    (!add_project_uses(loader, builder) || !add_forward_rules(loader, builder)))
 		return false;
-	sandbox->allow = as_rule_sets(draft->lists[DRAFT_ALLOW]);
+	sandbox->allow = as_rule_sets(builder->lists[BUILDER_ALLOW]);
 
 	if (sandbox->allow.count > POLICY_RULE_LISTS_MAX ||
 	    sandbox->ask.count > POLICY_RULE_LISTS_MAX || sandbox->deny.count > POLICY_RULE_LISTS_MAX)
-		return loader_fail(loader, draft->name,
+		return loader_fail(loader, builder->name,
 		                   "sandbox %s unites more than the limit of %d allow, ask or deny lists",
 		                   sandbox->name, POLICY_RULE_LISTS_MAX);
 	if (!credentials_bind(loader, sandbox))
-		return loader_place(loader, draft->name);
+		return loader_place(loader, builder->name);
 	return tunnels_check(loader, sandbox);
 }
 
 /* A depth-first walk without recursion. The `resume_next` pointers are its stack. */
-static bool resolve(struct loader *loader, struct draft *drafts, struct draft *draft)
+static bool resolve(struct loader *loader, struct sandbox_builder *builders,
+                    struct sandbox_builder *builder)
 {
-	while (draft) {
-		draft->stage = DRAFT_OPEN;
-		if (draft->parents_done == draft->parents.count) {
-			if (!complete(loader, drafts, draft) && !loader_recover(loader))
+	while (builder) {
+		builder->stage = BUILDER_OPEN;
+		if (builder->parents_done == builder->parents.count) {
+			if (!complete(loader, builders, builder) && !loader_recover(loader))
 				return false;
-			draft = draft->resume_next;
+			builder = builder->resume_next;
 			continue;
 		}
 
-		struct draft *parent = parent_of(drafts, draft, draft->parents_done++);
-		if (parent->stage == DRAFT_OPEN &&
-		    !loader_fail(loader, draft->name,
+		struct sandbox_builder *parent = parent_of(builders, builder, builder->parents_done++);
+		if (parent->stage == BUILDER_OPEN &&
+		    !loader_fail(loader, builder->name,
 		                 "extends makes a cycle: %s extends %s, which leads back to it",
-		                 draft->sandbox->name, parent->sandbox->name) &&
+		                 builder->sandbox->name, parent->sandbox->name) &&
 		    !loader_recover(loader))
 			return false;
-		if (parent->stage == DRAFT_WAITING) {
-			parent->resume_next = draft;
-			draft = parent;
+		if (parent->stage == BUILDER_WAITING) {
+			parent->resume_next = builder;
+			builder = parent;
 		}
 	}
 	return true;
 }
 
-bool drafts_resolve(struct loader *loader, struct draft *drafts, size_t count)
+bool sandbox_builders_resolve(struct loader *loader, struct sandbox_builder *builders, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		if (drafts[i].stage == DRAFT_WAITING && !resolve(loader, drafts, &drafts[i]))
+		if (builders[i].stage == BUILDER_WAITING && !resolve(loader, builders, &builders[i]))
 			return false;
 	return true;
 }

@@ -1,4 +1,5 @@
-/* Resolves `extends`. A draft is a sandbox as it is written, before it inherits anything. */
+/* Resolves `extends`. A builder holds a sandbox as it is written, until it has inherited the rest.
+ */
 #pragma once
 
 #include "policy/file/loader.h"
@@ -11,24 +12,24 @@ struct shared_list {
 
 void shared_list_append(struct loader *loader, struct shared_list *list, struct shared_list more);
 
-enum draft_list {
-	DRAFT_ALLOW,
-	DRAFT_ASK,
-	DRAFT_DENY,
-	DRAFT_QUIET,
-	DRAFT_BINDINGS,
-	DRAFT_PACKAGES,
-	DRAFT_SECRETS,
-	DRAFT_USES,
-	DRAFT_TOOLS,
-	DRAFT_SETTINGS,
-	DRAFT_LIST_COUNT
+enum builder_list {
+	BUILDER_ALLOW,
+	BUILDER_ASK,
+	BUILDER_DENY,
+	BUILDER_QUIET,
+	BUILDER_BINDINGS,
+	BUILDER_PACKAGES,
+	BUILDER_SECRETS,
+	BUILDER_USES,
+	BUILDER_TOOLS,
+	BUILDER_SETTINGS,
+	BUILDER_LIST_COUNT
 };
 
-struct draft {
+struct sandbox_builder {
 	struct sandbox *sandbox;
 	const struct node *name;
-	struct shared_list lists[DRAFT_LIST_COUNT];
+	struct shared_list lists[BUILDER_LIST_COUNT];
 	struct limits limits;        /* each is 0 until it is set or inherited */
 	struct shared_list defaults; /* the settings that come before all others */
 	bool has_identity;
@@ -38,13 +39,14 @@ struct draft {
 
 	struct shared_list parents; /* of struct sandbox */
 	enum {
-		DRAFT_WAITING,
-		DRAFT_OPEN,
-		DRAFT_DONE
+		BUILDER_WAITING,
+		BUILDER_OPEN,
+		BUILDER_DONE
 	} stage;
 	size_t parents_done;
-	struct draft *resume_next; /* the draft to resume when this one is done */
+	struct sandbox_builder *resume_next; /* the builder to resume when this one is done */
 };
 
-/* Completes each draft's sandbox. The drafts are in the order of the policy's sandboxes. */
-MUST_USE bool drafts_resolve(struct loader *loader, struct draft *drafts, size_t count);
+/* Completes each builder's sandbox. The builders are in the order of the policy's sandboxes. */
+MUST_USE bool sandbox_builders_resolve(struct loader *loader, struct sandbox_builder *builders,
+                                       size_t count);

@@ -13,7 +13,7 @@ static bool read_connections(struct loader *loader, const struct node *value, vo
 
 	if (!loader_number(loader, value, 1, CONNECTIONS_MAX, &count))
 		return false;
-	((struct draft *)into)->limits.connections = (uint32_t)count;
+	((struct sandbox_builder *)into)->limits.connections = (uint32_t)count;
 	return true;
 }
 
@@ -26,7 +26,7 @@ static bool read_rate_limit(struct loader *loader, const struct node *value, voi
 		return false;
 	while (strcmp(limit_info(limit)->name, loader->key) != 0)
 		limit++;
-	struct rate_limit *rate_limit = &((struct draft *)into)->limits.on[limit];
+	struct rate_limit *rate_limit = &((struct sandbox_builder *)into)->limits.on[limit];
 	bool in_bytes = limit_info(limit)->in_bytes;
 
 	slice_cut(&period, '/', &amount);
@@ -48,7 +48,7 @@ static bool read_resource(struct loader *loader, const struct node *value, void 
 	                     into);
 }
 
-bool limits_read(struct loader *loader, const struct node *value, struct draft *draft)
+bool limits_read(struct loader *loader, const struct node *value, struct sandbox_builder *builder)
 {
 	struct key keys[1 + LIMIT_COUNT + RESOURCE_COUNT + 1] = {{"connections", read_connections}};
 
@@ -56,5 +56,5 @@ bool limits_read(struct loader *loader, const struct node *value, struct draft *
 		keys[1 + limit] = (struct key){limit_info(limit)->name, read_rate_limit};
 	for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
 		keys[1 + LIMIT_COUNT + resource] = (struct key){resource_name(resource), read_resource};
-	return loader_keys(loader, value, keys, draft);
+	return loader_keys(loader, value, keys, builder);
 }

@@ -71,7 +71,7 @@ bool read_packages(struct loader *loader, const struct node *value, void *into)
 		{0},
 	};
 	struct package_rules *rules = ARENA_NEW(loader->kept, struct package_rules, 1);
-	struct draft *draft = into;
+	struct sandbox_builder *builder = into;
 
 	if (!loader_keys(loader, value, keys, rules))
 		return false;
@@ -84,7 +84,7 @@ bool read_packages(struct loader *loader, const struct node *value, void *into)
 		return false;
 	rules->registries = registries_of(loader, &pypi);
 	rules->source = loader_source(loader, value);
-	shared_list_append(loader, &draft->lists[DRAFT_PACKAGES],
+	shared_list_append(loader, &builder->lists[BUILDER_PACKAGES],
 	                   (struct shared_list){&(const void *){rules}, 1});
 	return true;
 }

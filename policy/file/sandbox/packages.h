@@ -3,5 +3,5 @@
 
 #include "policy/file/loader.h"
 
-/* Adds the section to a `struct draft`. */
+/* Adds the section to a `struct sandbox_builder`. */
 value_reader read_packages;

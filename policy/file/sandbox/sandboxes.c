@@ -17,15 +17,15 @@
 
 static bool read_own_listeners(struct loader *loader, const struct node *value, void *into)
 {
-	struct draft *draft = into;
+	struct sandbox_builder *builder = into;
 
-	draft->has_identity |= loader_count(value) > 0;
-	return read_listeners(loader, value, draft->sandbox);
+	builder->has_identity |= loader_count(value) > 0;
+	return read_listeners(loader, value, builder->sandbox);
 }
 
 static bool read_source(struct loader *loader, const struct node *node, void *into)
 {
-	struct draft *draft = into;
+	struct sandbox_builder *builder = into;
 	struct policy *policy = loader->policy;
 	struct network *network = ARENA_NEW(loader->kept, struct network, 1);
 
@@ -38,9 +38,9 @@ static bool read_source(struct loader *loader, const struct node *node, void *in
 	if (existing)
 		return loader_fail(loader, node, "the source %s belongs to sandbox %s already",
 		                   node->text.data, existing->name);
-	store_put(&policy->store, &policy->sandbox_sources, KEY_OF(*network), draft->sandbox);
+	store_put(&policy->store, &policy->sandbox_sources, KEY_OF(*network), builder->sandbox);
 	policy->source_prefixes[network->prefix] = true;
-	draft->has_identity = true;
+	builder->has_identity = true;
 	return true;
 }
 
@@ -52,7 +52,7 @@ static bool read_sources(struct loader *loader, const struct node *value, void *
 static bool read_generation(struct loader *loader, const struct node *value, void *into)
 {
 	return loader_number(loader, value, 0, UINT64_MAX,
-	                     &((struct draft *)into)->sandbox->generation);
+	                     &((struct sandbox_builder *)into)->sandbox->generation);
 }
 
 static bool read_rules(struct loader *loader, const struct node *value, enum rule_use use,
@@ -69,57 +69,61 @@ static bool read_rules(struct loader *loader, const struct node *value, enum rul
 
 static bool read_allow(struct loader *loader, const struct node *value, void *into)
 {
-	struct draft *draft = into;
-	struct shared_list *list = &draft->lists[DRAFT_ALLOW];
+	struct sandbox_builder *builder = into;
+	struct shared_list *list = &builder->lists[BUILDER_ALLOW];
 
 	if (!read_rules(loader, value, RULE_ALLOW, list))
 		return false;
-	draft->sandbox->own_allow = list->count ? list->items[0] : NULL;
+	builder->sandbox->own_allow = list->count ? list->items[0] : NULL;
 	return true;
 }
 
 static bool read_ask(struct loader *loader, const struct node *value, void *into)
 {
-	return read_rules(loader, value, RULE_ASK, &((struct draft *)into)->lists[DRAFT_ASK]);
+	return read_rules(loader, value, RULE_ASK,
+	                  &((struct sandbox_builder *)into)->lists[BUILDER_ASK]);
 }
 
 static bool read_deny(struct loader *loader, const struct node *value, void *into)
 {
-	return read_rules(loader, value, RULE_DENY, &((struct draft *)into)->lists[DRAFT_DENY]);
+	return read_rules(loader, value, RULE_DENY,
+	                  &((struct sandbox_builder *)into)->lists[BUILDER_DENY]);
 }
 
 static bool read_quiet(struct loader *loader, const struct node *value, void *into)
 {
-	struct draft *draft = into;
+	struct sandbox_builder *builder = into;
 	struct shared_list quiet;
 
 	if (!read_rules(loader, value, RULE_DENY, &quiet))
 		return false;
-	shared_list_append(loader, &draft->lists[DRAFT_QUIET], quiet);
-	shared_list_append(loader, &draft->lists[DRAFT_DENY], quiet);
+	shared_list_append(loader, &builder->lists[BUILDER_QUIET], quiet);
+	shared_list_append(loader, &builder->lists[BUILDER_DENY], quiet);
 	return true;
 }
 
-/* The sandbox whose inherited entries the draft's entries replace, or NULL if they replace none. */
-static const struct sandbox *heir_of(const struct draft *draft)
+/* The sandbox whose inherited entries the builder's entries replace, or NULL if they replace none.
+ */
+static const struct sandbox *heir_of(const struct sandbox_builder *builder)
 {
-	return draft->is_project ? NULL : draft->sandbox;
+	return builder->is_project ? NULL : builder->sandbox;
 }
 
-static void add_bindings(struct loader *loader, struct draft *draft, const struct binding_set *set)
+static void add_bindings(struct loader *loader, struct sandbox_builder *builder,
+                         const struct binding_set *set)
 {
 	if (!set)
 		return;
-	shared_list_append(loader, &draft->lists[DRAFT_BINDINGS],
+	shared_list_append(loader, &builder->lists[BUILDER_BINDINGS],
 	                   (struct shared_list){&(const void *){set}, 1});
-	shared_list_append(loader, &draft->lists[DRAFT_ALLOW],
+	shared_list_append(loader, &builder->lists[BUILDER_ALLOW],
 	                   (struct shared_list){&(const void *){set->allow}, 1});
 }
 
 /* One item may name several services with commas between, as in --use anthropic,github. */
 static bool read_use(struct loader *loader, const struct node *node, void *into)
 {
-	struct draft *draft = into;
+	struct sandbox_builder *builder = into;
 	struct slice rest = node->text, text;
 
 	if (!loader_expect_text(loader, node))
@@ -130,11 +134,11 @@ static bool read_use(struct loader *loader, const struct node *node, void *into)
 		const struct service_use *use = use_read(loader, slice_trim(text), node);
 		if (!use)
 			return loader_place(loader, node);
-		shared_list_append(loader, &draft->lists[DRAFT_USES],
+		shared_list_append(loader, &builder->lists[BUILDER_USES],
 		                   (struct shared_list){&(const void *){use}, 1});
-		shared_list_append(loader, &draft->lists[DRAFT_ALLOW],
+		shared_list_append(loader, &builder->lists[BUILDER_ALLOW],
 		                   (struct shared_list){&(const void *){use->rules}, 1});
-		add_bindings(loader, draft, use->bindings);
+		add_bindings(loader, builder, use->bindings);
 	}
 	return true;
 }
@@ -146,12 +150,12 @@ static bool read_uses(struct loader *loader, const struct node *value, void *int
 
 static bool read_tools(struct loader *loader, const struct node *value, void *into)
 {
-	struct draft *draft = into;
+	struct sandbox_builder *builder = into;
 	const struct binding_set *set;
 
-	if (!tools_read_choices(loader, value, heir_of(draft), &draft->lists[DRAFT_TOOLS], &set))
+	if (!tools_read_choices(loader, value, heir_of(builder), &builder->lists[BUILDER_TOOLS], &set))
 		return false;
-	add_bindings(loader, draft, set);
+	add_bindings(loader, builder, set);
 	return true;
 }
 
@@ -186,7 +190,7 @@ static bool read_secret_name(struct loader *loader, const struct node *node, voi
 static bool read_held_secrets(struct loader *loader, const struct node *value, void *into)
 {
 	return read_names(loader, value, read_secret_name,
-	                  &((struct draft *)into)->lists[DRAFT_SECRETS]);
+	                  &((struct sandbox_builder *)into)->lists[BUILDER_SECRETS]);
 }
 
 static bool read_parent(struct loader *loader, const struct node *node, void *into)
@@ -204,7 +208,7 @@ static bool read_parent(struct loader *loader, const struct node *node, void *in
 
 static bool read_extends(struct loader *loader, const struct node *value, void *into)
 {
-	return read_names(loader, value, read_parent, &((struct draft *)into)->parents);
+	return read_names(loader, value, read_parent, &((struct sandbox_builder *)into)->parents);
 }
 
 static bool read_limits(struct loader *loader, const struct node *value, void *into)
@@ -233,15 +237,16 @@ static const struct key sandbox_keys[] = {
 	{0},
 };
 
-static bool read_sandbox(struct loader *loader, const struct node *section, struct draft *draft)
+static bool read_sandbox(struct loader *loader, const struct node *section,
+                         struct sandbox_builder *builder)
 {
 	const struct binding_set *set;
 
-	if (!loader_keys(loader, section, sandbox_keys, draft) && !loader_recover(loader))
+	if (!loader_keys(loader, section, sandbox_keys, builder) && !loader_recover(loader))
 		return false;
-	if (!bindings_read(loader, section, BINDING_OF_SANDBOX, NULL, heir_of(draft), &set))
+	if (!bindings_read(loader, section, BINDING_OF_SANDBOX, NULL, heir_of(builder), &set))
 		return loader_recover(loader);
-	add_bindings(loader, draft, set);
+	add_bindings(loader, builder, set);
 	return true;
 }
 
@@ -269,53 +274,55 @@ static const struct node *overlay_items(struct loader *loader, enum overlay_kind
 }
 
 /* The project's services stay apart until the user's own are all known. */
-static bool read_project(struct loader *loader, struct draft *draft)
+static bool read_project(struct loader *loader, struct sandbox_builder *builder)
 {
-	const struct rule_set *own_allow = draft->sandbox->own_allow;
-	struct draft added = {.sandbox = draft->sandbox, .is_project = true};
+	const struct rule_set *own_allow = builder->sandbox->own_allow;
+	struct sandbox_builder added = {.sandbox = builder->sandbox, .is_project = true};
 	const struct node *section;
 
 	if (!project_read(loader, &section) || !read_sandbox(loader, section, &added))
 		return false;
-	draft->sandbox->own_allow = own_allow;
-	draft->project_uses = added.lists[DRAFT_USES];
-	for (enum draft_list which = 0; which < DRAFT_LIST_COUNT; which++)
-		if (which != DRAFT_USES)
-			shared_list_append(loader, &draft->lists[which], added.lists[which]);
-	limits_inherit(&added.limits, &draft->limits);
-	draft->limits = added.limits;
+	builder->sandbox->own_allow = own_allow;
+	builder->project_uses = added.lists[BUILDER_USES];
+	for (enum builder_list which = 0; which < BUILDER_LIST_COUNT; which++)
+		if (which != BUILDER_USES)
+			shared_list_append(loader, &builder->lists[which], added.lists[which]);
+	limits_inherit(&added.limits, &builder->limits);
+	builder->limits = added.limits;
 	return true;
 }
 
-static bool read_flags(struct loader *loader, struct draft *draft)
+static bool read_flags(struct loader *loader, struct sandbox_builder *builder)
 {
 	const struct node *names = overlay_items(loader, OVERLAY_SECRET);
 	struct shared_list secrets = {0}, allow;
 
-	loader->policy->private_sandbox = draft->sandbox;
+	loader->policy->private_sandbox = builder->sandbox;
 	loader->key = "--secret";
 	if (!read_names(loader, names, read_secret_name, &secrets) ||
-	    (loader->project && !read_project(loader, draft)) || !settings_read_overlay(loader, draft))
+	    (loader->project && !read_project(loader, builder)) ||
+	    !settings_read_overlay(loader, builder))
 		return false;
 	loader->key = "--allow";
 	if (!read_rules(loader, overlay_items(loader, OVERLAY_ALLOW), RULE_ALLOW, &allow))
 		return false;
-	shared_list_append(loader, &draft->lists[DRAFT_SECRETS], secrets);
-	shared_list_append(loader, &draft->lists[DRAFT_ALLOW], allow);
+	shared_list_append(loader, &builder->lists[BUILDER_SECRETS], secrets);
+	shared_list_append(loader, &builder->lists[BUILDER_ALLOW], allow);
 	loader->key = "keymoat approved";
 	if (!read_rules(loader, overlay_items(loader, OVERLAY_KEPT), RULE_ALLOW, &allow))
 		return false;
-	shared_list_append(loader, &draft->lists[DRAFT_ALLOW], allow);
+	shared_list_append(loader, &builder->lists[BUILDER_ALLOW], allow);
 	loader->key = "--quiet";
-	if (!read_quiet(loader, overlay_items(loader, OVERLAY_QUIET), draft))
+	if (!read_quiet(loader, overlay_items(loader, OVERLAY_QUIET), builder))
 		return false;
 	loader->key = "--use";
-	return read_uses(loader, overlay_items(loader, OVERLAY_USE), draft) &&
-	       offers_read(loader, draft);
+	return read_uses(loader, overlay_items(loader, OVERLAY_USE), builder) &&
+	       offers_read(loader, builder);
 }
 
 /* Both arrays must have room for one more sandbox. */
-static bool read_overlay(struct loader *loader, struct sandbox *sandboxes, struct draft *drafts)
+static bool read_overlay(struct loader *loader, struct sandbox *sandboxes,
+                         struct sandbox_builder *builders)
 {
 	const struct node *known = overlay_items(loader, OVERLAY_SANDBOX);
 	const struct node *added = overlay_items(loader, OVERLAY_NEW_SANDBOX);
@@ -326,7 +333,7 @@ static bool read_overlay(struct loader *loader, struct sandbox *sandboxes, struc
 		known = known->items[0].value;
 		const struct sandbox *found =
 			policy_find_sandbox(loader->policy, known->text, loader->error);
-		return found ? read_flags(loader, &drafts[found->index]) : loader_place(loader, known);
+		return found ? read_flags(loader, &builders[found->index]) : loader_place(loader, known);
 	}
 	if (added->count == 0)
 		return true;
@@ -338,8 +345,8 @@ static bool read_overlay(struct loader *loader, struct sandbox *sandboxes, struc
 		                 "the working folder has the name of the sandbox at %s, and a name alone "
 		                 "grants nothing: say --sandbox %s to run as that sandbox",
 		                 existing->source, existing->name);
-	drafts[next] = (struct draft){.sandbox = &sandboxes[next], .name = added};
-	return declare(loader, added, &sandboxes[next]) && read_flags(loader, &drafts[next]);
+	builders[next] = (struct sandbox_builder){.sandbox = &sandboxes[next], .name = added};
+	return declare(loader, added, &sandboxes[next]) && read_flags(loader, &builders[next]);
 }
 
 bool read_sandboxes(struct loader *loader, const struct node *value, void *into)
@@ -350,7 +357,8 @@ bool read_sandboxes(struct loader *loader, const struct node *value, void *into)
 		return false;
 
 	struct sandbox *sandboxes = ARENA_NEW(loader->kept, struct sandbox, value->count + 1);
-	struct draft *drafts = ARENA_NEW(&loader->scratch, struct draft, value->count + 1);
+	struct sandbox_builder *builders =
+		ARENA_NEW(&loader->scratch, struct sandbox_builder, value->count + 1);
 	policy->sandboxes = sandboxes;
 	/* Names come first, since a sandbox may extend one that is written below it. */
 	for (size_t i = 0; i < value->count; i++)
@@ -359,11 +367,12 @@ bool read_sandboxes(struct loader *loader, const struct node *value, void *into)
 	if (loader->tools && !tools_read(loader, loader->tools) && !loader_recover(loader))
 		return false;
 	for (size_t i = 0; i < value->count; i++) {
-		drafts[i] = (struct draft){.sandbox = &sandboxes[i], .name = value->items[i].key};
+		builders[i] =
+			(struct sandbox_builder){.sandbox = &sandboxes[i], .name = value->items[i].key};
 		loader->key = arena_format(&loader->scratch, "sandbox %s", sandboxes[i].name);
-		if (!read_sandbox(loader, value->items[i].value, &drafts[i]))
+		if (!read_sandbox(loader, value->items[i].value, &builders[i]))
 			return false;
 	}
-	return read_overlay(loader, sandboxes, drafts) &&
-	       drafts_resolve(loader, drafts, policy->sandbox_count);
+	return read_overlay(loader, sandboxes, builders) &&
+	       sandbox_builders_resolve(loader, builders, policy->sandbox_count);
 }

@@ -47,7 +47,7 @@ static bool read_value(struct loader *loader, const struct node *node, void *int
 }
 
 bool settings_read(struct loader *loader, const struct node *value, enum setting_id id,
-                   struct draft *draft)
+                   struct sandbox_builder *builder)
 {
 	struct values values = {id, SETTING_BY_FILE, {0}};
 
@@ -57,7 +57,7 @@ bool settings_read(struct loader *loader, const struct node *value, enum setting
 	if (setting_specs[values.id].is_list ? !loader_each(loader, value, read_value, &values)
 	                                     : !read_value(loader, value, &values))
 		return false;
-	shared_list_append(loader, &draft->lists[DRAFT_SETTINGS], values.read);
+	shared_list_append(loader, &builder->lists[BUILDER_SETTINGS], values.read);
 	return true;
 }
 
@@ -88,8 +88,9 @@ static bool read_items(struct loader *loader, enum overlay_kind kind, enum setti
 	return true;
 }
 
-bool settings_read_overlay(struct loader *loader, struct draft *draft)
+bool settings_read_overlay(struct loader *loader, struct sandbox_builder *builder)
 {
-	return read_items(loader, OVERLAY_DEFAULT, SETTING_BY_DEFAULT, &draft->defaults) &&
-	       read_items(loader, OVERLAY_SETTING, SETTING_BY_OPTION, &draft->lists[DRAFT_SETTINGS]);
+	return read_items(loader, OVERLAY_DEFAULT, SETTING_BY_DEFAULT, &builder->defaults) &&
+	       read_items(loader, OVERLAY_SETTING, SETTING_BY_OPTION,
+	                  &builder->lists[BUILDER_SETTINGS]);
 }

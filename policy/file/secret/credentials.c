@@ -6,15 +6,15 @@
 #include "policy/secrets/aws.h"
 
 static bool add_destinations(struct loader *loader, const struct service_use *use,
-                             const struct service_secret *known, struct draft_rules *to)
+                             const struct service_secret *known, struct rules_builder *to)
 {
 	const struct routes everything = {&(struct route){.text = "/**"}, 1};
 
 	for (size_t i = 0; i < use->mirror_count; i++)
 		if (service_mirror_gets_secret(use, &use->mirrors[i]) &&
-		    !draft_rules_add(loader, to, use, &everything, use->mirrors[i].url))
+		    !rules_builder_add(loader, to, use, &everything, use->mirrors[i].url))
 			return false;
-	return use->mirror_count || draft_rules_add(loader, to, use, &known->to, NULL);
+	return use->mirror_count || rules_builder_add(loader, to, use, &known->to, NULL);
 }
 
 /*
@@ -26,15 +26,15 @@ static const struct rule_set *make_destinations(struct loader *loader, const cha
                                                 const struct service_use *const *uses, size_t count,
                                                 bool are_own)
 {
-	struct draft_rules to = {.use = RULE_SECRET}, except = {.use = RULE_DENY};
+	struct rules_builder to = {.use = RULE_SECRET}, except = {.use = RULE_DENY};
 
 	for (size_t i = 0; i < count; i++)
 		if (!add_destinations(loader, uses[i], service_find_secret(uses[i]->service, name), &to) ||
-		    !draft_rules_add_kind(loader, &except, uses[i], ROUTE_ANONYMOUS) ||
-		    !draft_rules_add_kind(loader, &except, uses[i], ROUTE_LOGINS) ||
+		    !rules_builder_add_kind(loader, &except, uses[i], ROUTE_ANONYMOUS) ||
+		    !rules_builder_add_kind(loader, &except, uses[i], ROUTE_LOGINS) ||
 		    (!are_own && !captures_add_routes(loader, &except, uses[i])))
 			return NULL;
-	return draft_rules_finish(loader, &to, &except);
+	return rules_builder_finish(loader, &to, &except);
 }
 
 /*

@@ -67,7 +67,7 @@ static bool define(struct loader *loader, const struct offer *offer)
 
 static bool read_offer(struct loader *loader, const struct node *item, void *into)
 {
-	struct draft *draft = into;
+	struct sandbox_builder *builder = into;
 	const struct offer offer = decode(item->text, loader->kept);
 
 	if (!table_get(&loader->secrets, slice_of(offer.name)) && !define(loader, &offer))
@@ -84,15 +84,15 @@ static bool read_offer(struct loader *loader, const struct node *item, void *int
 		.is_dotenv = true, .is_redacted = true, .root = secret->from.root,
 	};
 	if (offer.adds_secret)
-		shared_list_append(loader, &draft->lists[DRAFT_SECRETS],
+		shared_list_append(loader, &builder->lists[BUILDER_SECRETS],
 		                   (struct shared_list){&(const void *){secret}, 1});
 	return true;
 }
 
-bool offers_read(struct loader *loader, struct draft *draft)
+bool offers_read(struct loader *loader, struct sandbox_builder *builder)
 {
 	loader->key = "--dotenv";
 	return loader_each(loader,
 	                   overlay_list(loader->input->overlay, OVERLAY_OFFER, &loader->scratch),
-	                   read_offer, draft);
+	                   read_offer, builder);
 }

@@ -14,4 +14,4 @@ struct offer {
 void offer_add(struct buffer *overlay, const struct offer *offer);
 
 /* Makes each offer the source of its secret. Skips a new secret that would have no destination. */
-MUST_USE bool offers_read(struct loader *loader, struct draft *draft);
+MUST_USE bool offers_read(struct loader *loader, struct sandbox_builder *builder);

@@ -6,20 +6,20 @@
 #define DEFAULT_TIMEOUT (30 * SECOND)
 #define TIMEOUT_MAX (10 * MINUTE)
 
-struct draft_source {
+struct source_builder {
 	struct source_spec spec;
 	struct fetch_spec fetch;
 	size_t kinds; /* how many kinds of source the file gives; it must give one */
 };
 
-static struct draft_source *choose(void *into, enum source_kind kind, const char *name)
+static struct source_builder *choose(void *into, enum source_kind kind, const char *name)
 {
-	struct draft_source *draft = into;
+	struct source_builder *builder = into;
 
-	draft->kinds++;
-	draft->spec.kind = kind;
-	draft->spec.name = name;
-	return draft;
+	builder->kinds++;
+	builder->spec.kind = kind;
+	builder->spec.name = name;
+	return builder;
 }
 
 static bool read_env(struct loader *loader, const struct node *value, void *into)
@@ -41,7 +41,7 @@ static bool read_file(struct loader *loader, const struct node *value, void *int
 
 static bool read_dotenv(struct loader *loader, const struct node *value, void *into)
 {
-	((struct draft_source *)into)->spec.is_dotenv = true;
+	((struct source_builder *)into)->spec.is_dotenv = true;
 	return read_file(loader, value, into);
 }
 
@@ -100,7 +100,7 @@ bool sources_read_pointer(struct loader *loader, const struct node *value, const
 
 static bool read_json(struct loader *loader, const struct node *value, void *into)
 {
-	struct source_spec *spec = &((struct draft_source *)into)->spec;
+	struct source_spec *spec = &((struct source_builder *)into)->spec;
 
 	if (spec->is_dotenv)
 		return loader_fail(loader, value,
@@ -112,42 +112,43 @@ static bool read_json(struct loader *loader, const struct node *value, void *int
 
 static bool read_expiry(struct loader *loader, const struct node *value, void *into)
 {
-	struct draft_source *draft = into;
+	struct source_builder *builder = into;
 
-	if (draft->spec.kind != SOURCE_COMMAND)
+	if (builder->spec.kind != SOURCE_COMMAND)
 		return loader_fail(loader, value, "expiry goes with command only");
-	return sources_read_pointer(loader, value, &draft->fetch.expiry_pointer);
+	return sources_read_pointer(loader, value, &builder->fetch.expiry_pointer);
 }
 
-static bool is_local(const struct draft_source *draft)
+static bool is_local(const struct source_builder *builder)
 {
-	return draft->spec.kind == SOURCE_ENV || draft->spec.kind == SOURCE_FILE;
+	return builder->spec.kind == SOURCE_ENV || builder->spec.kind == SOURCE_FILE;
 }
 
 static bool expect_fetched(struct loader *loader, const struct node *value,
-                           const struct draft_source *draft)
+                           const struct source_builder *builder)
 {
-	return !is_local(draft) ||
+	return !is_local(builder) ||
 	       loader_fail(loader, value, "%s goes with a command or an endpoint, not env or file",
 	                   loader->key);
 }
 
 static bool read_refresh(struct loader *loader, const struct node *value, void *into)
 {
-	struct draft_source *draft = into;
+	struct source_builder *builder = into;
 
-	return expect_fetched(loader, value, draft) &&
-	       loader_duration(loader, value, &draft->fetch.refresh) &&
-	       (draft->fetch.refresh >= SECOND || loader_fail(loader, value, "refresh is at least 1s"));
+	return expect_fetched(loader, value, builder) &&
+	       loader_duration(loader, value, &builder->fetch.refresh) &&
+	       (builder->fetch.refresh >= SECOND ||
+	        loader_fail(loader, value, "refresh is at least 1s"));
 }
 
 static bool read_timeout(struct loader *loader, const struct node *value, void *into)
 {
-	struct draft_source *draft = into;
+	struct source_builder *builder = into;
 
-	return expect_fetched(loader, value, draft) &&
-	       loader_duration(loader, value, &draft->fetch.timeout) &&
-	       (draft->fetch.timeout <= TIMEOUT_MAX ||
+	return expect_fetched(loader, value, builder) &&
+	       loader_duration(loader, value, &builder->fetch.timeout) &&
+	       (builder->fetch.timeout <= TIMEOUT_MAX ||
 	        loader_fail(loader, value, "timeout is at most 10m"));
 }
 
@@ -159,12 +160,12 @@ bool sources_read_input(struct loader *loader, const struct node *value, struct 
 		{"json", read_json},
 		{0},
 	};
-	struct draft_source draft = {0};
+	struct source_builder builder = {0};
 
-	if (value->kind == NODE_MAP && !loader_keys(loader, value, keys, &draft))
+	if (value->kind == NODE_MAP && !loader_keys(loader, value, keys, &builder))
 		return false;
-	*input = draft.spec;
-	return draft.kinds == 1 ||
+	*input = builder.spec;
+	return builder.kinds == 1 ||
 	       loader_fail(loader, value,
 	                   "%s does not belong in the file: give it {env: NAME} or {file: PATH}",
 	                   loader->key);
@@ -178,12 +179,12 @@ static void add_words(struct buffer *out, const char *const *words, size_t count
 }
 
 /* Encodes every field that affects a fetch's result. Timing and the `json` pointer are left out. */
-static struct slice identify(struct loader *loader, const struct draft_source *draft)
+static struct slice identify(struct loader *loader, const struct source_builder *builder)
 {
 	SCOPED(buffer_release) struct buffer out = buffer_growing(SIZE_MAX / 2);
-	const struct fetch_spec *fetch = &draft->fetch;
+	const struct fetch_spec *fetch = &builder->fetch;
 	const char *const words[] = {
-		draft->spec.name,       fetch->expiry_pointer, fetch->url,          fetch->path,
+		builder->spec.name,     fetch->expiry_pointer, fetch->url,          fetch->path,
 		fetch->vault_namespace, fetch->client,         fetch->subject,      fetch->key.name,
 		fetch->key.pointer,     fetch->seed.name,      fetch->seed.pointer,
 	};
@@ -199,14 +200,14 @@ static struct slice identify(struct loader *loader, const struct draft_source *d
 	return arena_copy(loader->kept, buffer_slice(&out));
 }
 
-static struct source_spec finish(struct loader *loader, const struct draft_source *draft)
+static struct source_spec finish(struct loader *loader, const struct source_builder *builder)
 {
-	struct source_spec spec = draft->spec;
+	struct source_spec spec = builder->spec;
 
-	if (!is_local(draft)) {
+	if (!is_local(builder)) {
 		struct fetch_spec *fetch = ARENA_NEW(loader->kept, struct fetch_spec, 1);
-		*fetch = draft->fetch;
-		fetch->identity = identify(loader, draft);
+		*fetch = builder->fetch;
+		fetch->identity = identify(loader, builder);
 		spec.fetch = fetch;
 	}
 	return spec;
@@ -215,12 +216,12 @@ static struct source_spec finish(struct loader *loader, const struct draft_sourc
 struct source_spec sources_make_command(struct loader *loader, struct word_list command,
                                         const char *pointer)
 {
-	const struct draft_source draft = {
+	const struct source_builder builder = {
 		.spec = {.kind = SOURCE_COMMAND, .name = "command", .pointer = pointer},
 		.fetch = {.timeout = DEFAULT_TIMEOUT, .command = command},
 	};
 
-	return finish(loader, &draft);
+	return finish(loader, &builder);
 }
 
 bool read_secret_source(struct loader *loader, const struct node *value, void *into)
@@ -241,17 +242,17 @@ bool read_secret_source(struct loader *loader, const struct node *value, void *i
 		{0},
 	};
 	struct secret_spec *secret = into;
-	struct draft_source draft = {.fetch.timeout = DEFAULT_TIMEOUT};
+	struct source_builder builder = {.fetch.timeout = DEFAULT_TIMEOUT};
 
-	if (value->kind == NODE_MAP && !loader_keys(loader, value, keys, &draft))
+	if (value->kind == NODE_MAP && !loader_keys(loader, value, keys, &builder))
 		return false;
-	if (draft.kinds != 1)
+	if (builder.kinds != 1)
 		return loader_fail(loader, value,
 		                   "from takes one source: {env: NAME}, {file: PATH}, or one of dotenv, "
 		                   "command, vault, oauth, github_app and google");
-	if (draft.spec.is_dotenv)
-		draft.spec.pointer = secret->name;
+	if (builder.spec.is_dotenv)
+		builder.spec.pointer = secret->name;
 	secret->has_own_from = true;
-	secret->from = finish(loader, &draft);
+	secret->from = finish(loader, &builder);
 	return true;
 }

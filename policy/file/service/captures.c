@@ -3,23 +3,23 @@
 #include "policy/file/secret/fields.h"
 
 /* One capture that is being read. */
-struct draft_capture {
+struct capture_builder {
 	struct capture_spec *spec;
 	bool is_on_mirror;
 };
 
 static bool read_from(struct loader *loader, const struct node *value, void *into)
 {
-	struct draft_capture *draft = into;
+	struct capture_builder *builder = into;
 
-	return routes_read(loader, value, RULE_DENY, draft->is_on_mirror, &draft->spec->from);
+	return routes_read(loader, value, RULE_DENY, builder->is_on_mirror, &builder->spec->from);
 }
 
 static bool read_to(struct loader *loader, const struct node *value, void *into)
 {
-	struct draft_capture *draft = into;
+	struct capture_builder *builder = into;
 
-	return routes_read(loader, value, RULE_SECRET, draft->is_on_mirror, &draft->spec->to);
+	return routes_read(loader, value, RULE_SECRET, builder->is_on_mirror, &builder->spec->to);
 }
 
 static bool read_places(struct loader *loader, const struct node *value, enum place_kind body_kind,
@@ -36,33 +36,33 @@ static bool read_places(struct loader *loader, const struct node *value, enum pl
 
 static bool read_take(struct loader *loader, const struct node *value, void *into)
 {
-	return read_places(loader, value, PLACE_JSON, &((struct draft_capture *)into)->spec->take);
+	return read_places(loader, value, PLACE_JSON, &((struct capture_builder *)into)->spec->take);
 }
 
 static bool read_in(struct loader *loader, const struct node *value, void *into)
 {
-	return read_places(loader, value, PLACE_FORM, &((struct draft_capture *)into)->spec->places);
+	return read_places(loader, value, PLACE_FORM, &((struct capture_builder *)into)->spec->places);
 }
 
 static bool read_optional(struct loader *loader, const struct node *value, void *into)
 {
-	return loader_boolean(loader, value, &((struct draft_capture *)into)->spec->is_optional);
+	return loader_boolean(loader, value, &((struct capture_builder *)into)->spec->is_optional);
 }
 
 static bool read_capture(struct loader *loader, const struct node *name, const struct node *value,
-                         struct draft_capture draft)
+                         struct capture_builder builder)
 {
 	static const struct key keys[] = {
 		{"from", read_from}, {"take", read_take},         {"to", read_to},
 		{"in", read_in},     {"optional", read_optional}, {0},
 	};
-	struct capture_spec *spec = draft.spec;
+	struct capture_spec *spec = builder.spec;
 
 	if (!secrets_is_variable(name->text))
 		return loader_fail(loader, name, "a capture's name has letters, digits and underscores");
 	loader->key = spec->name = loader_keep(loader, name);
 	spec->places = secrets_default_places();
-	if (!loader_keys(loader, value, keys, &draft))
+	if (!loader_keys(loader, value, keys, &builder))
 		return false;
 	return (spec->from.count && spec->take.count && spec->to.count) ||
 	       loader_fail(loader, name, "the capture %s needs \"from\", \"take\" and \"to\"",
@@ -79,7 +79,7 @@ static bool read_list(struct loader *loader, const struct node *map, bool is_on_
 	*list = (struct capture_specs){specs, map->count};
 	for (size_t i = 0; i < map->count; i++)
 		if (!read_capture(loader, map->items[i].key, map->items[i].value,
-		                  (struct draft_capture){&specs[i], is_on_mirror}))
+		                  (struct capture_builder){&specs[i], is_on_mirror}))
 			return false;
 	return true;
 }
@@ -115,24 +115,24 @@ static size_t count_captures(const struct service_use *use)
 static bool bind_one(struct loader *loader, const struct service_use *use, size_t index,
                      struct capture *capture)
 {
-	struct draft_rules from = {.use = RULE_DENY}, to = {.use = RULE_SECRET};
+	struct rules_builder from = {.use = RULE_DENY}, to = {.use = RULE_SECRET};
 	const struct capture_spec *spec = spec_at(use, index);
 	const char *url = url_at(use, index);
 	struct secret_spec *secret = ARENA_NEW(loader->kept, struct secret_spec, 1);
 
-	if (!draft_rules_add(loader, &from, use, &spec->from, url) ||
-	    !draft_rules_add(loader, &to, use, &spec->to, url))
+	if (!rules_builder_add(loader, &from, use, &spec->from, url) ||
+	    !rules_builder_add(loader, &to, use, &spec->to, url))
 		return false;
 	/* A capture allows foreign credentials. Only the sandbox's real secrets can forbid them. */
 	*secret = (struct secret_spec){
 		.name = arena_format(loader->kept, "%s:%s", use->service->name, spec->name),
 		.places = spec->places,
 		.allows_foreign = true,
-		.to = draft_rules_finish(loader, &to, NULL),
+		.to = rules_builder_finish(loader, &to, NULL),
 	};
 	*capture = (struct capture){
 		.identity = arena_format(loader->kept, "%s@%s", secret->name, url ? url : ""),
-		.from = draft_rules_finish(loader, &from, NULL),
+		.from = rules_builder_finish(loader, &from, NULL),
 		.take = spec->take,
 		.is_optional = spec->is_optional,
 		.secret = secret,
@@ -152,12 +152,12 @@ bool captures_bind(struct loader *loader, struct service_use *use)
 	return true;
 }
 
-bool captures_add_routes(struct loader *loader, struct draft_rules *rules,
+bool captures_add_routes(struct loader *loader, struct rules_builder *rules,
                          const struct service_use *use)
 {
 	for (size_t i = 0; i < count_captures(use); i++)
 		if (!spec_at(use, i)->is_optional &&
-		    !draft_rules_add(loader, rules, use, &spec_at(use, i)->from, url_at(use, i)))
+		    !rules_builder_add(loader, rules, use, &spec_at(use, i)->from, url_at(use, i)))
 			return false;
 	return true;
 }

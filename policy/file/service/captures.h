@@ -10,5 +10,5 @@ value_reader read_own_captures, read_mirrored_captures;
 MUST_USE bool captures_bind(struct loader *loader, struct service_use *use);
 
 /* Adds the routes whose purpose is to issue a token: those of captures that are not optional. */
-MUST_USE bool captures_add_routes(struct loader *loader, struct draft_rules *rules,
+MUST_USE bool captures_add_routes(struct loader *loader, struct rules_builder *rules,
                                   const struct service_use *use);

@@ -1,17 +1,17 @@
 #include "policy/file/service/fetches.h"
 
-struct draft_fetch {
+struct fetch_builder {
 	struct fetches *fetches;
 	struct fetch_rule *rule; /* NULL for a path of `user_data` */
 };
 
 static bool read_path(struct loader *loader, const struct node *node, void *into)
 {
-	const struct draft_fetch *draft = into;
-	struct fetch_path *path = &draft->fetches->paths[draft->fetches->count++];
+	const struct fetch_builder *builder = into;
+	struct fetch_path *path = &builder->fetches->paths[builder->fetches->count++];
 	struct slice rest = node->text, key;
 
-	path->rule = draft->rule;
+	path->rule = builder->rule;
 	path->is_anchored = slice_take_prefix(&rest, SLICE("."));
 	path->text = arena_copy(loader->kept, rest).data;
 	for (bool has_more = true; has_more;) {
@@ -32,7 +32,7 @@ static bool read_path(struct loader *loader, const struct node *node, void *into
 
 static bool read_paths(struct loader *loader, const struct node *list, void *into)
 {
-	struct fetches *fetches = ((struct draft_fetch *)into)->fetches;
+	struct fetches *fetches = ((struct fetch_builder *)into)->fetches;
 	const struct fetch_path *old = fetches->paths;
 
 	fetches->paths =
@@ -49,12 +49,12 @@ static bool read_value(struct loader *loader, const struct node *node, void *int
 
 static bool read_allowed(struct loader *loader, const struct node *list, void *into)
 {
-	return loader_each(loader, list, read_value, &((struct draft_fetch *)into)->rule->allowed);
+	return loader_each(loader, list, read_value, &((struct fetch_builder *)into)->rule->allowed);
 }
 
 static bool read_refused(struct loader *loader, const struct node *list, void *into)
 {
-	struct fetch_rule *rule = ((struct draft_fetch *)into)->rule;
+	struct fetch_rule *rule = ((struct fetch_builder *)into)->rule;
 
 	rule->refused.any_case = true;
 	return rule->allowed.count ? loader_fail(loader, list, "give \"allow\" or \"refuse\", not both")
@@ -63,7 +63,7 @@ static bool read_refused(struct loader *loader, const struct node *list, void *i
 
 static bool read_switch(struct loader *loader, const struct node *map, void *into)
 {
-	struct fetch_rule *rule = ((struct draft_fetch *)into)->rule;
+	struct fetch_rule *rule = ((struct fetch_builder *)into)->rule;
 
 	if (map->kind != NODE_MAP || map->count != 1 || map->items[0].value->text.length == 0)
 		return loader_fail(loader, map, "allow_if_false takes one value and a key: {VALUE: KEY}");
@@ -81,9 +81,9 @@ static bool read_fetch(struct loader *loader, const struct node *node, void *int
 		{"allow_if_false", read_switch},
 		{0},
 	};
-	struct draft_fetch draft = {into, ARENA_NEW(loader->kept, struct fetch_rule, 1)};
+	struct fetch_builder builder = {into, ARENA_NEW(loader->kept, struct fetch_rule, 1)};
 
-	return loader_keys(loader, node, keys, &draft) &&
+	return loader_keys(loader, node, keys, &builder) &&
 	       (node_get(node, "at") || loader_fail(loader, node, "an item of fetches needs \"at\""));
 }
 
@@ -95,5 +95,5 @@ bool read_fetches(struct loader *loader, const struct node *value, void *into)
 bool read_user_data(struct loader *loader, const struct node *value, void *into)
 {
 	return read_paths(loader, value,
-	                  &(struct draft_fetch){.fetches = &((struct service_spec *)into)->fetches});
+	                  &(struct fetch_builder){.fetches = &((struct service_spec *)into)->fetches});
 }

@@ -8,49 +8,50 @@ static enum rule_use use_of(enum meter_kind kind)
 	return kind == METER_FREE ? RULE_ALLOW : RULE_DENY;
 }
 
-struct draft_meter {
+struct meter_builder {
 	struct routes *kinds;
 	bool is_on_mirror;
 };
 
 static bool read_kind(struct loader *loader, const struct node *value, void *into)
 {
-	const struct draft_meter *draft = into;
+	const struct meter_builder *builder = into;
 	enum meter_kind kind = 0;
 
 	while (strcmp(meter_kind_name(kind), loader->key) != 0)
 		kind++;
 
-	struct routes *routes = &draft->kinds[kind];
+	struct routes *routes = &builder->kinds[kind];
 	/* For a built-in file, the catalogue may have read this list already. */
-	return routes->count || routes_read(loader, value, use_of(kind), draft->is_on_mirror, routes);
+	return routes->count || routes_read(loader, value, use_of(kind), builder->is_on_mirror, routes);
 }
 
-static bool read_kinds(struct loader *loader, const struct node *value, struct draft_meter draft)
+static bool read_kinds(struct loader *loader, const struct node *value,
+                       struct meter_builder builder)
 {
 	struct key keys[METER_KIND_COUNT + 1] = {0};
 
 	for (enum meter_kind kind = 0; kind < METER_KIND_COUNT; kind++)
 		keys[kind] = (struct key){meter_kind_name(kind), read_kind};
-	return loader_keys(loader, value, keys, &draft);
+	return loader_keys(loader, value, keys, &builder);
 }
 
 bool read_meter(struct loader *loader, const struct node *value, void *into)
 {
 	struct service_spec *service = into;
 
-	return read_kinds(loader, value, (struct draft_meter){service->metered, false});
+	return read_kinds(loader, value, (struct meter_builder){service->metered, false});
 }
 
 bool read_mirrored_meter(struct loader *loader, const struct node *value, void *into)
 {
 	struct service_spec *service = into;
 
-	return read_kinds(loader, value, (struct draft_meter){service->mirror.metered, true});
+	return read_kinds(loader, value, (struct meter_builder){service->mirror.metered, true});
 }
 
 /* Adds the routes below each mirror on which any sandbox uses the service. */
-static bool add_mirrored(struct loader *loader, struct draft_rules *rules,
+static bool add_mirrored(struct loader *loader, struct rules_builder *rules,
                          const struct service_spec *service, enum meter_kind kind)
 {
 	const struct routes *routes = &service->mirror.metered[kind];
@@ -60,7 +61,7 @@ static bool add_mirrored(struct loader *loader, struct draft_rules *rules,
 		return true;
 	TABLE_EACH (use, &loader->uses)
 		for (size_t i = 0; use->service == service && i < use->mirror_count; i++)
-			if (!draft_rules_add(loader, rules, use, routes, use->mirrors[i].url))
+			if (!rules_builder_add(loader, rules, use, routes, use->mirrors[i].url))
 				return false;
 	return true;
 }
@@ -68,16 +69,16 @@ static bool add_mirrored(struct loader *loader, struct draft_rules *rules,
 static bool gather(struct loader *loader, const struct service_spec *const *services, size_t count,
                    enum meter_kind kind, const struct rule_set **set)
 {
-	struct draft_rules rules = {.use = use_of(kind)};
+	struct rules_builder rules = {.use = use_of(kind)};
 
 	for (size_t i = 0; i < count; i++) {
 		const struct service_use use = {.service = services[i]};
 		const struct routes *routes = &services[i]->metered[kind];
-		if ((routes->count && !draft_rules_add(loader, &rules, &use, routes, NULL)) ||
+		if ((routes->count && !rules_builder_add(loader, &rules, &use, routes, NULL)) ||
 		    !add_mirrored(loader, &rules, services[i], kind))
 			return false;
 	}
-	*set = draft_rules_finish(loader, &rules, NULL);
+	*set = rules_builder_finish(loader, &rules, NULL);
 	return true;
 }
 

@@ -84,7 +84,7 @@ bool routes_read_kind(struct loader *loader, const struct node *value, struct ro
 	                                       kind == ROUTE_DOWNLOADS, is_on_mirror});
 }
 
-static struct rule *add_rule(struct loader *loader, struct draft_rules *rules)
+static struct rule *add_rule(struct loader *loader, struct rules_builder *rules)
 {
 	if (rules->count == rules->capacity) {
 		struct rule *old = rules->rules;
@@ -96,8 +96,8 @@ static struct rule *add_rule(struct loader *loader, struct draft_rules *rules)
 	return &rules->rules[rules->count++];
 }
 
-bool draft_rules_add(struct loader *loader, struct draft_rules *rules,
-                     const struct service_use *use, const struct routes *routes, const char *url)
+bool rules_builder_add(struct loader *loader, struct rules_builder *rules,
+                       const struct service_use *use, const struct routes *routes, const char *url)
 {
 	const struct service_spec *service = use->service;
 	const char *source =
@@ -118,23 +118,24 @@ bool draft_rules_add(struct loader *loader, struct draft_rules *rules,
 	return true;
 }
 
-bool draft_rules_add_kind(struct loader *loader, struct draft_rules *rules,
-                          const struct service_use *use, enum route_kind kind)
+bool rules_builder_add_kind(struct loader *loader, struct rules_builder *rules,
+                            const struct service_use *use, enum route_kind kind)
 {
 	const struct routes *routes = service_routes(use, kind);
 
 	for (size_t i = 0; i < use->mirror_count; i++)
-		if (!draft_rules_add(loader, rules, use, routes, use->mirrors[i].url))
+		if (!rules_builder_add(loader, rules, use, routes, use->mirrors[i].url))
 			return false;
 	for (size_t i = 0; i < use->extra_mirror_count; i++)
-		if (!draft_rules_add(loader, rules, use, &use->service->mirror.routes[kind],
-		                     use->extra_mirrors[i].url))
+		if (!rules_builder_add(loader, rules, use, &use->service->mirror.routes[kind],
+		                       use->extra_mirrors[i].url))
 			return false;
-	return use->mirror_count || draft_rules_add(loader, rules, use, routes, NULL);
+	return use->mirror_count || rules_builder_add(loader, rules, use, routes, NULL);
 }
 
-const struct rule_set *draft_rules_finish(struct loader *loader, const struct draft_rules *rules,
-                                          const struct draft_rules *except)
+const struct rule_set *rules_builder_finish(struct loader *loader,
+                                            const struct rules_builder *rules,
+                                            const struct rules_builder *except)
 {
 	struct store *store = &loader->policy->store;
 	struct rule_set *set = rule_set_new(store, rules->use, rules->rules, rules->count);

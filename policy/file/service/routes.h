@@ -17,22 +17,23 @@ MUST_USE bool routes_read_kind(struct loader *loader, const struct node *value,
  */
 struct slice route_expand(struct loader *loader, const struct route *route, const char *url);
 
-/* A growing list of rules, which draft_rules_finish() turns into a set. */
-struct draft_rules {
+/* A growing list of rules, which rules_builder_finish() turns into a set. */
+struct rules_builder {
 	enum rule_use use;
 	struct rule *rules;
 	size_t count, capacity;
 };
 
 /* Adds a rule for each route, below `url` unless that is NULL. */
-MUST_USE bool draft_rules_add(struct loader *loader, struct draft_rules *rules,
-                              const struct service_use *use, const struct routes *routes,
-                              const char *url);
+MUST_USE bool rules_builder_add(struct loader *loader, struct rules_builder *rules,
+                                const struct service_use *use, const struct routes *routes,
+                                const char *url);
 
 /* Adds the routes of one kind, on every host and mirror of the use. */
-MUST_USE bool draft_rules_add_kind(struct loader *loader, struct draft_rules *rules,
-                                   const struct service_use *use, enum route_kind kind);
+MUST_USE bool rules_builder_add_kind(struct loader *loader, struct rules_builder *rules,
+                                     const struct service_use *use, enum route_kind kind);
 
 /* `except` holds the exceptions to the rules, and may be NULL. */
-const struct rule_set *draft_rules_finish(struct loader *loader, const struct draft_rules *rules,
-                                          const struct draft_rules *except);
+const struct rule_set *rules_builder_finish(struct loader *loader,
+                                            const struct rules_builder *rules,
+                                            const struct rules_builder *except);

@@ -8,17 +8,18 @@
 
 static bool make_rules(struct loader *loader, struct service_use *use)
 {
-	struct draft_rules allow = {.use = RULE_ALLOW}, anonymous = allow, except = {.use = RULE_DENY};
+	struct rules_builder allow = {.use = RULE_ALLOW}, anonymous = allow,
+						 except = {.use = RULE_DENY};
 	enum route_kind left_out = use->writes ? ROUTE_WRITE_ONLY : ROUTE_WRITE;
 
 	for (enum route_kind kind = 0; kind < ROUTE_KIND_COUNT; kind++)
 		if (kind != left_out &&
-		    !draft_rules_add_kind(loader, kind > ROUTE_WRITE ? &except : &allow, use, kind))
+		    !rules_builder_add_kind(loader, kind > ROUTE_WRITE ? &except : &allow, use, kind))
 			return false;
-	if (!draft_rules_add_kind(loader, &anonymous, use, ROUTE_ANONYMOUS))
+	if (!rules_builder_add_kind(loader, &anonymous, use, ROUTE_ANONYMOUS))
 		return false;
-	use->rules = draft_rules_finish(loader, &allow, &except);
-	use->anonymous = draft_rules_finish(loader, &anonymous, NULL);
+	use->rules = rules_builder_finish(loader, &allow, &except);
+	use->anonymous = rules_builder_finish(loader, &anonymous, NULL);
 	return true;
 }
 

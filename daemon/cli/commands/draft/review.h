@@ -12,7 +12,7 @@ struct review {
 	struct layout layout; /* tells which programs of the host no sandbox can have written */
 	struct repository repository;
 	struct project project; /* its root is that of the drafts */
-	struct project_draft draft;
+	struct draft draft;
 	struct changes changes;
 	struct commits commits;
 };

@@ -10,7 +10,7 @@ bool run_draft_open(struct run *run, struct error *error)
 	const struct project project = {run->state,
 	                                draft_find_root(&run->project, run->git.repository.root)};
 	const char *repository = run->git.repository.common;
-	struct project_draft *draft = &run->draft;
+	struct draft *draft = &run->draft;
 
 	if (!name)
 		return true;
@@ -43,7 +43,7 @@ void run_draft_finish(struct run *run)
 {
 	SCOPED(layers_close) struct layers layers = LAYERS_NONE;
 	SCOPED(bases_release) struct bases bases = {0};
-	struct project_draft *draft = &run->draft;
+	struct draft *draft = &run->draft;
 	struct error error;
 
 	if (!draft->name)

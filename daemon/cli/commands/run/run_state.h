@@ -30,7 +30,7 @@ struct run {
 	struct dotenv *dotenv; /* the project's files with secrets: see dotenv/dotenv_state.h */
 	struct private_daemon daemon;
 	struct layout layout;
-	struct project_draft draft; /* its name is NULL without --draft */
+	struct draft draft; /* its name is NULL without --draft */
 	struct run_git git;
 	struct buffer environment;
 	struct limiter limiter;
