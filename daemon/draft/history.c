@@ -19,7 +19,7 @@ static bool read_log(const struct repository *repository, const struct draft_ref
 		GIT_WORDS("log", "--no-color", "--no-show-signature", "--no-notes", "--no-renames",
 	              "--no-ext-diff", "--no-textconv", "--submodule=short", "--root",
 	              "--diff-merges=first-parent", diff, format, option, ref->commit, "--not",
-	              "--ignore-missing", "HEAD", "--exclude=" DRAFT_BRANCH_PREFIX "*", "--branches",
+	              "--ignore-missing", "HEAD", ("--exclude=" DRAFT_BRANCH_PREFIX "*"), "--branches",
 	              "--remotes", "--"),
 		-1, out, error);
 	return out->overflowed ? error_set(error, "the draft's commits have over 1 GiB of text")

@@ -135,9 +135,9 @@ FIELD = {"nginx": nginx, "HAProxy": haproxy, "Squid": squid, "mitmproxy": mitmpr
 BEST = ["nginx", "HAProxy"]
 LEVEL = 1.05
 RELAYS = {"nginx": model.nginx_relay, "keymoat": model.keymoat}
-SEARCHING = RELAYS | {"leaks: off": partial(model.keymoat, leaks="off"),
+SEARCHING = RELAYS | {"no leak search": partial(model.keymoat, leaks="off"),
                       "leaks: refuse": partial(model.keymoat, leaks="refuse")}
-PROMPT_TARGETS = [Target("keymoat", ["nginx"], 1.5), Target("leaks: off", ["nginx"], 1.3)]
+PROMPT_TARGETS = [Target("keymoat", ["nginx"], 1.5), Target("no leak search", ["nginx"], 1.3)]
 streams = Streams()
 
 MEASURES = {

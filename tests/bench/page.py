@@ -56,7 +56,7 @@ def rows_of(lines):
 
 
 def name_of(row):
-    return row["Measure"].partition(":")[0]
+    return row["Measure"].partition(": ")[0]
 
 
 def draw_chart(lines):
