@@ -414,13 +414,14 @@ __attribute__((noinline)) static size_t skip(const struct scanner *scanner, stru
  * `candidates_end`. Once every partial match starts after that offset, the sieves resume at the
  * start of the longest one. This goes back by less than a stride, so the work stays linear.
  */
-size_t scanner_next(const struct scanner *scanner, struct scan *scan, struct slice *text)
+size_t scanner_next_within(const struct scanner *scanner, struct scan *scan, struct slice *text,
+                           size_t *budget)
 {
 	const size_t stride = scanner->sieve.stride;
 	const struct slice all = *text;
 	size_t at = 0, match = 0, candidates_end = 0;
 
-	while (at < all.length && !match) {
+	while (at < all.length && !match && *budget) {
 		size_t depth = scanner->nodes[scan->node].depth;
 		if (at >= candidates_end + depth && depth < stride && is_plain(scan)) {
 			at = skip(scanner, all, at - depth);
@@ -431,6 +432,7 @@ size_t scanner_next(const struct scanner *scanner, struct scan *scan, struct sli
 		if (!is_plain(scan) || scanner->forks[(uint8_t)all.data[at]]) {
 			match = step_near_escape(scanner, scan, all.data + at, all.length - at);
 			at++;
+			--*budget;
 			continue;
 		}
 		do
@@ -439,6 +441,11 @@ size_t scanner_next(const struct scanner *scanner, struct scan *scan, struct sli
 	}
 	*text = slice_skip(all, at);
 	return match;
+}
+
+size_t scanner_next(const struct scanner *scanner, struct scan *scan, struct slice *text)
+{
+	return scanner_next_within(scanner, scan, text, &(size_t){SIZE_MAX});
 }
 
 size_t scanner_matched(const struct scanner *scanner, const struct scan *scan)

@@ -65,6 +65,13 @@ size_t scanner_shortest(const struct scanner *scanner);
  */
 size_t scanner_next(const struct scanner *scanner, struct scan *scan, struct slice *text);
 
+/*
+ * The same, but it also returns 0, with text left, once `*budget` is spent. Each byte near an
+ * escape takes one from it, because such a byte costs a hundred times as much as others.
+ */
+size_t scanner_next_within(const struct scanner *scanner, struct scan *scan, struct slice *text,
+                           size_t *budget);
+
 /* After a match: the index of its value, if that is at most SCANNER_INDEX_MAX. */
 size_t scanner_matched(const struct scanner *scanner, const struct scan *scan);
 

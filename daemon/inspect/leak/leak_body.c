@@ -4,6 +4,7 @@
 
 enum {
 	STEP = 16 * 1024,
+	STEP_BUDGET = 1024,
 	GRPC_PREFIX_SIZE = 5, /* a flag byte and a four-byte length precede each message */
 	PACK_SIZE = 48 * 1024 /* zlib's window and tables */
 };
@@ -18,6 +19,7 @@ void leak_body_init(struct leak_body *body, struct leaks *leaks, const struct me
 {
 	body->search.leaks = leaks;
 	body->search.place = LEAK_IN_BODY;
+	body->unsearched = buffer_growing(SIZE_MAX / 2);
 	body->is_websocket = request->websocket;
 	if (request->websocket)
 		return;
@@ -36,6 +38,7 @@ void leak_body_release(struct leak_body *body)
 	decoder_free(STEAL(body->decoder));
 	git_pack_free(STEAL(body->pack));
 	buffer_release(&body->decoded);
+	buffer_release(&body->unsearched);
 	buffer_release(&body->copy);
 }
 
@@ -54,7 +57,22 @@ static void search(struct leak_body *body, struct slice text, bool is_end)
 {
 	if (has_copy(body))
 		buffer_add(&body->copy, text);
-	leak_search_add(&body->search, text, is_end);
+	buffer_add(&body->unsearched,
+	           slice_skip(text, leak_search_add_within(&body->search, text, is_end, STEP_BUDGET)));
+	body->ends_text = is_end;
+}
+
+static void search_rest(struct leak_body *body, size_t budget)
+{
+	buffer_consume(&body->unsearched,
+	               leak_search_add_within(&body->search, buffer_slice(&body->unsearched),
+	                                      body->ends_text, budget));
+}
+
+static void end_text(struct leak_body *body)
+{
+	body->ends_text = true;
+	search_rest(body, SIZE_MAX);
 }
 
 /* Advances through the framing. Returns how much of `data` is in the current prefix or message. */
@@ -188,18 +206,25 @@ static void clear(struct leak_body *body, enum leak_step step)
 enum leak_step leak_body_step(struct leak_body *body, struct slice *sent)
 {
 	size_t before = sent->length;
-	enum leak_step step = read_step(body, sent);
+	enum leak_step step = body->postponed;
 
+	if (buffer_length(&body->unsearched))
+		search_rest(body, STEP_BUDGET);
+	else
+		step = body->postponed = read_step(body, sent);
 	body->taken += before - sent->length;
+	if (buffer_length(&body->unsearched))
+		return LEAK_HAS_MORE;
 	clear(body, step);
 	if (step == LEAK_UNREADABLE)
-		search(body, SLICE(""), true);
-	return step;
+		end_text(body);
+	/* More may have arrived while the result waited. */
+	return step == LEAK_NEEDS_INPUT && sent->length ? LEAK_HAS_MORE : step;
 }
 
 bool leak_body_end(struct leak_body *body)
 {
-	search(body, SLICE(""), true);
+	end_text(body);
 	body->cleared = body->taken;
 	return !body->decoder || body->taken == 0 || decoder_is_complete(body->decoder);
 }

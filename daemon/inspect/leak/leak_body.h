@@ -35,6 +35,9 @@ struct leak_body {
 	uint32_t grpc_left;
 	struct buffer decoded;
 	bool decoder_has_more, pack_has_more;
+	struct buffer unsearched;       /* the rest of a step's text, if the step ran out of budget */
+	bool ends_text;                 /* the text ends with that rest */
+	enum leak_step postponed;       /* the step's result, which waits until the rest is searched */
 	uint64_t marked, marked_length; /* `taken` and the search's length at an earlier time */
 };
 

@@ -103,18 +103,21 @@ static bool report(struct leak_search *search, struct leak *leak)
 	return true;
 }
 
-static void find_values(struct leak_search *search, struct slice data)
+/* Returns how much of the data it has read. */
+static size_t find_values(struct leak_search *search, struct slice data, size_t budget)
 {
 	const struct leak_values *values = search->leaks->values;
 	uint64_t end = search->length + data.length;
 
-	for (size_t length; (length = scanner_next(values->scanner, &search->scan, &data));) {
+	for (size_t length;
+	     (length = scanner_next_within(values->scanner, &search->scan, &data, &budget));) {
 		struct leak leak = {.secret =
 		                        values->names[scanner_matched(values->scanner, &search->scan)]};
 		if (report(search, &leak))
 			mask_value(search, end - data.length - length, end - data.length);
 	}
-	follow_string(search, end);
+	follow_string(search, end - data.length);
+	return (size_t)(end - data.length - search->length);
 }
 
 /* Returns the offset in the stream at which the part ends. */
@@ -194,10 +197,15 @@ static void find_shapes(struct leak_search *search, struct slice data, bool is_e
 	}
 }
 
-void leak_search_add(struct leak_search *search, struct slice data, bool is_end)
+size_t leak_search_add_within(struct leak_search *search, struct slice data, bool is_end,
+                              size_t budget)
 {
-	if (search->leaks->values && search->leaks->values->scanner)
-		find_values(search, data);
+	if (search->leaks->values && search->leaks->values->scanner) {
+		size_t length = find_values(search, data, budget);
+
+		is_end &= length == data.length;
+		data.length = length;
+	}
 	find_shapes(search, data, is_end);
 	search->length += data.length;
 	if (is_end) {
@@ -206,6 +214,12 @@ void leak_search_add(struct leak_search *search, struct slice data, bool is_end)
 		scan_reset(&search->scan);
 		leak_search_release(search);
 	}
+	return data.length;
+}
+
+void leak_search_add(struct leak_search *search, struct slice data, bool is_end)
+{
+	leak_search_add_within(search, data, is_end, SIZE_MAX);
 }
 
 void leak_search_release(struct leak_search *search)

@@ -43,5 +43,9 @@ struct leak_search {
 /* With `is_end` a text ends after `data`, and what is added later is another text. */
 void leak_search_add(struct leak_search *search, struct slice data, bool is_end);
 
+/* The same, with a budget as for scanner_next_within(). Returns how much of `data` it took. */
+size_t leak_search_add_within(struct leak_search *search, struct slice data, bool is_end,
+                              size_t budget);
+
 /* Needed only if the last text has not ended. */
 void leak_search_release(struct leak_search *search);

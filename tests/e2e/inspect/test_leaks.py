@@ -25,6 +25,7 @@ MODEL = "api.anthropic.com"
 URL = f"https://{OTHER}/upload"
 HELD_BACK = 16 * 1024
 FILLER = b"some plain words\n"
+SLOW = f"%{ord(SECRET[0]):02x}" * 20_000
 
 
 def made_up(shape, seed=0):
@@ -95,6 +96,10 @@ def test_refuse_in_each_place(keymoat, pem):
         ({"url": f"https://{API}/", "headers": {"X-Note": SECRET}}, ("API_KEY", "field")),
         ({"body": json.dumps({"a": f"line\n{TOKEN}"})}, ("github_token", "body")),
         ({"body": SECRET.replace("-", "%2D")}, ("API_KEY", "body")),
+        # Escapes of the secret's first character make the search take many short steps.
+        ({"body": SLOW + SECRET + SLOW}, ("API_KEY", "body")),
+        ({"body": gzip.compress(f"{SLOW} {TOKEN}".encode()),
+          "headers": {"Content-Encoding": "gzip"}}, ("github_token", "body")),
         ({"body": json.dumps(pem)}, ("private_key", "body")),
         ({"body": urlencode({"text": pem})}, ("private_key", "body")),
         ({"body": quote(pem)}, ("private_key", "body")),
@@ -106,6 +111,7 @@ def test_refuse_in_each_place(keymoat, pem):
     cut = gzip.compress(FILLER)[:-9]
     proxy.assert_refused(post(proxy, cut, Content_Encoding="gzip"), 400, "malformed")
     proxy.assert_only_control_arrives()
+    assert post(proxy, SLOW).status == 200
 
 
 def test_each_distinct_shape_of_the_catalogue_is_known(keymoat):
