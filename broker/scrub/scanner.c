@@ -11,7 +11,7 @@
 
 enum {
 	/* The search for escapes looks only this far ahead, since a match discards the rest of it. */
-	LOOK_AHEAD = 4096,
+	LOOK_AHEAD = 1024,
 	WIDTHS_KEPT = sizeof(uint64_t),
 };
 
