@@ -18,6 +18,7 @@ daemon_files += files(
   'call/call_origin.c',
   'call/call_packages.c',
   'call/call_pass.c',
+  'call/call_prepare.c',
   'call/call_preview.c',
   'call/call_state.c',
   'call/leaks_flag.c',

@@ -34,8 +34,7 @@ static const struct credential_kind
 	google_key = {"google_api_key", "gemini vertex", "googleapis.com google.com"},
 	google_token = {"google_token", "gemini vertex", "googleapis.com google.com gcr.io pkg.dev"},
 	huggingface = {"huggingface_token", "huggingface", "huggingface.co hf.co"},
-	npm = {"npm_token", "npm", ""},
-	openai = {"openai_key", "openai", "openai.com"},
+	npm = {"npm_token", "npm", ""}, openai = {"openai_key", "openai", "openai.com"},
 	openrouter = {"openrouter_key", "openrouter", "openrouter.ai"},
 	pypi = {"pypi_token", "pypi", "pypi.org"},
 	rubygems = {"rubygems_key", "rubygems", "rubygems.org"};

@@ -2,6 +2,7 @@
 
 #include "daemon/wire/http/request.h"
 #include "daemon/worker/call/call_lookup.h"
+#include "daemon/worker/call/call_prepare.h"
 #include "daemon/worker/call/call_preview.h"
 #include "daemon/worker/call/call_state.h"
 #include "daemon/worker/dial/upstream.h"

@@ -1,10 +1,7 @@
-/* The steps of a call from its head to its record: inspect, admit, and hold the body if needed. */
+/* The steps of a call from its head to its verdict, and its new verdict after a change. */
 #pragma once
 
-#include "daemon/worker/admission/admission.h"
 #include "daemon/worker/call/side.h"
-
-extern const struct admission_owner call_admission_owner;
 
 /* The request's head is whole. Outside a tunnel, its credentials say who the client is. */
 void call_begin(struct call *call);
