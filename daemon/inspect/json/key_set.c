@@ -7,7 +7,10 @@
 #include <stdlib.h>
 
 enum {
-	FIRST_CAPACITY = 16
+	FIRST_CAPACITY = 16,
+	/* Moving a large table at once would stall other sandboxes. This ends before the next growth.
+	 */
+	MOVES_FOR_A_KEY = 4,
 };
 
 struct key_hashes {
@@ -36,10 +39,10 @@ static struct key_hashes hash_key(struct slice key, bool folds)
 }
 
 /* The slot that has this hash, or else the free one where it belongs. */
-static struct key_hashes *find_slot(const struct key_set *set, uint64_t compared)
+static struct key_hashes *find_slot(struct key_hashes *slots, uint32_t capacity, uint64_t compared)
 {
 	for (uint64_t index = compared >> 1;; index++) {
-		struct key_hashes *slot = &set->slots[index & (set->capacity - 1)];
+		struct key_hashes *slot = &slots[index & (capacity - 1)];
 		if (slot->compared == compared || slot->compared == 0)
 			return slot;
 	}
@@ -47,14 +50,22 @@ static struct key_hashes *find_slot(const struct key_set *set, uint64_t compared
 
 static void grow(struct key_set *set)
 {
-	struct key_set old = *set;
-
-	set->capacity = old.capacity ? 2 * old.capacity : FIRST_CAPACITY;
+	set->old_slots = set->slots;
+	set->unmoved = set->capacity;
+	set->capacity = set->capacity ? 2 * set->capacity : FIRST_CAPACITY;
 	set->slots = memory_require(calloc(set->capacity, sizeof *set->slots));
-	for (size_t i = 0; i < old.capacity; i++)
-		if (old.slots[i].compared)
-			*find_slot(set, old.slots[i].compared) = old.slots[i];
-	free(old.slots);
+}
+
+/* The old table stays whole until all of it is copied, so it can still be searched. */
+static void move_some(struct key_set *set)
+{
+	for (size_t i = 0; i < MOVES_FOR_A_KEY && set->unmoved; i++) {
+		struct key_hashes old = set->old_slots[--set->unmoved];
+		if (old.compared)
+			*find_slot(set->slots, set->capacity, old.compared) = old;
+	}
+	if (!set->unmoved)
+		free(STEAL(set->old_slots));
 }
 
 enum key_novelty key_set_add(struct key_set *set, struct slice key, bool folds)
@@ -64,17 +75,23 @@ enum key_novelty key_set_add(struct key_set *set, struct slice key, bool folds)
 	if (set->count >= set->capacity / 4 * 3)
 		grow(set);
 
-	struct key_hashes *slot = find_slot(set, hashes.compared);
-	if (slot->compared)
-		return slot->exact == hashes.exact ? KEY_REPEATED : KEY_ALIKE;
+	struct key_hashes *slot = find_slot(set->slots, set->capacity, hashes.compared);
+	const struct key_hashes *earlier =
+		slot->compared || !set->old_slots
+			? slot
+			: find_slot(set->old_slots, set->capacity / 2, hashes.compared);
+	if (earlier->compared)
+		return earlier->exact == hashes.exact ? KEY_REPEATED : KEY_ALIKE;
 	*slot = hashes;
 	set->count++;
+	if (set->old_slots)
+		move_some(set);
 	return KEY_NEW;
 }
 
 size_t key_set_size(const struct key_set *set)
 {
-	return set->capacity * sizeof *set->slots;
+	return (set->capacity + (set->old_slots ? set->capacity / 2 : 0)) * sizeof *set->slots;
 }
 
 void key_set_clear(struct key_set *set)
@@ -89,5 +106,6 @@ void key_set_clear(struct key_set *set)
 void key_set_release(struct key_set *set)
 {
 	free(set->slots);
+	free(set->old_slots);
 	*set = (struct key_set){0};
 }

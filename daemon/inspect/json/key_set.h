@@ -9,6 +9,10 @@
 struct key_set {
 	struct key_hashes *slots;
 	uint32_t count, capacity;
+	/* The table before the last growth, which is half as large. It is emptied a little at a time.
+	 */
+	struct key_hashes *old_slots;
+	uint32_t unmoved;
 };
 
 enum key_novelty {

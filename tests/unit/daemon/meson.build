@@ -12,6 +12,7 @@ foreach name : [
   'inspect/body_reader',
   'inspect/git/git_inspector',
   'inspect/graphql/graphql',
+  'inspect/json/key_set',
   'inspect/json/strict_json',
   'inspect/mcp/mcp_listing',
   'inspect/plain_reading',
