@@ -57,8 +57,10 @@ static void search(struct leak_body *body, struct slice text, bool is_end)
 {
 	if (has_copy(body))
 		buffer_add(&body->copy, text);
-	buffer_add(&body->unsearched,
-	           slice_skip(text, leak_search_add_within(&body->search, text, is_end, STEP_BUDGET)));
+
+	size_t taken = leak_search_add_within(&body->search, text, is_end, STEP_BUDGET);
+	if (text.data && taken < text.length)
+		buffer_add(&body->unsearched, slice_skip(text, taken));
 	body->ends_text = is_end;
 }
 

@@ -53,7 +53,7 @@ static void mask(struct leak_search *search, uint64_t from, uint64_t to)
 {
 	struct buffer *masked = search->masked;
 
-	if (masked && !masked->overflowed && to > search->masked_from)
+	if (masked && masked->data && !masked->overflowed && to > search->masked_from)
 		overwrite(masked->data + masked->start,
 		          from > search->masked_from ? (size_t)(from - search->masked_from) : 0,
 		          (size_t)(to - search->masked_from));
@@ -81,7 +81,8 @@ static void follow_string(struct leak_search *search, uint64_t to)
 /* Unlike a shape, a value can be any text, such as a key by which a prompt has been judged. */
 static void mask_value(struct leak_search *search, uint64_t from, uint64_t to)
 {
-	if (!search->masked || search->masked->overflowed || to <= search->masked_from)
+	if (!search->masked || !search->masked->data || search->masked->overflowed ||
+	    to <= search->masked_from)
 		return;
 	follow_string(search, to);
 

@@ -53,8 +53,10 @@ static void kill_process(struct decider *decider)
 	fd_close(&process->output);
 	buffer_release(&process->unsent);
 	buffer_release(&process->answer);
-	list_append(&decider->killed, &process->link);
-	decider_reap(decider);
+	if (waitpid(process->pid, NULL, WNOHANG) == 0)
+		list_append(&decider->killed, &process->link);
+	else
+		free(process);
 }
 
 static void conclude(struct decider *decider, enum decision decision, const char *cause)

@@ -1,5 +1,9 @@
 """A terminal for a Runner's user, which tmux plays."""
 
+import contextlib
+import os
+import signal
+
 from .system import run, wait_until
 
 
@@ -7,7 +11,8 @@ class Screen:
     def __init__(self, runner):
         self.runner = runner
         runner.environment |= {"SHELL": "/bin/sh", "PS1": "host> ", "K": str(runner.program)}
-        self.tmux("new-session", "-d", "-x", 100, "-y", 40, "sh -i")
+        self.session = int(self.tmux("new-session", "-d", "-PF", "#{pane_pid}", "-x", 100,
+                                     "-y", 40, "sh -i"))
 
     def tmux(self, *words):
         return self.runner.outside("tmux", "-S", self.runner.folder / "tmux", *words).stdout
@@ -31,3 +36,8 @@ class Screen:
     def close(self):
         print(self.tmux("capture-pane", "-pJ"))
         self.tmux("kill-server")
+        # The Gemini CLI outlives the loss of its terminal, and then keeps a core busy.
+        for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+            with contextlib.suppress(ProcessLookupError):
+                if os.getsid(pid) == self.session:
+                    os.kill(pid, signal.SIGKILL)
