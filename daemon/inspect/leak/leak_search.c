@@ -88,7 +88,7 @@ static void mask_value(struct leak_search *search, uint64_t from, uint64_t to)
 
 	size_t at = from > search->masked_from ? (size_t)(from - search->masked_from) : 0;
 	search->followed =
-		search->masked_from + start_of_character(buffer_slice(search->masked).data, at);
+		search->masked_from + start_of_character(search->masked->data + search->masked->start, at);
 	search->string = STRING_OPEN;
 	follow_string(search, to);
 	search->has_masked_key |= search->string != STRING_OPEN;
