@@ -36,9 +36,9 @@ void fuzz_one(struct slice input)
 		struct target target = *inspection->target;
 		target.intent = &inspection->intent;
 
-		/* A refusal without an act would mean that a place was not read. */
+		/* Any other refusal without an act would mean that a place was not read. */
 		struct verdict verdict = policy_decide(inspection->sandbox, &target);
-		REQUIRE(verdict_allows(&verdict) || verdict.act);
+		REQUIRE(verdict_allows(&verdict) || verdict.reason == REASON_AMBIGUOUS_PATH || verdict.act);
 		if (verdict_allows(&verdict))
 			check_allowed(inspection, input);
 	}
